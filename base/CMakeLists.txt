@@ -1,0 +1,5 @@
+sea_sources(sources . linux)
+add_library(sea_base STATIC ${sources})
+sea_check_types(sea_base)
+sea_link_packages(sea_base PUBLIC libuv libutf8proc)
+target_link_libraries(sea_base PUBLIC m)

@@ -1,0 +1,36 @@
+#include "base/error.h"
+
+#include "base/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char *program_name = "seatrace";
+
+void sea_error_set(struct sea_error *error, const char *format, ...)
+{
+    struct sea_error fresh; /* the arguments may quote the old text */
+    va_list values;
+    va_start(values, format);
+    vsnprintf(fresh.text, sizeof(fresh.text), format, values);
+    va_end(values);
+    *error = fresh;
+}
+
+void sea_log(const char *format, ...)
+{
+    char line[2 * sizeof(struct sea_error)];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(line, sizeof(line), format, values);
+    va_end(values);
+    char *safe = sea_text_printable(line);
+    fprintf(stderr, "%s: %s\n", program_name, safe);
+    free(safe);
+}
+
+void sea_log_as(const char *program)
+{
+    program_name = program;
+}

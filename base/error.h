@@ -1,0 +1,17 @@
+/* error.h: a failure's cause and remedy, carried up to the one place that reports it. */
+#pragma once
+
+#define SEA_PRINTF(format_index) __attribute__((format(printf, format_index, format_index + 1)))
+
+struct sea_error {
+    char text[1024];
+};
+
+void sea_error_set(struct sea_error *error, const char *format, ...) SEA_PRINTF(2);
+
+/* Sets the error and gives -1, for the caller to return. */
+#define sea_fail(...) (sea_error_set(__VA_ARGS__), -1)
+
+/* One line on standard error, after the program's name, and safe for a terminal whatever the arguments hold. */
+void sea_log(const char *format, ...) SEA_PRINTF(1);
+void sea_log_as(const char *program);

@@ -1,0 +1,94 @@
+#include "base/map.h"
+
+#include "base/memory.h"
+
+#include <uv.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+/* Keys come from traced programs. A secret seed keeps them from choosing ones that collide. */
+static uint64_t seed;
+#define HASH_FUNCTION(key, bytes, hash) ((hash) = (unsigned)XXH3_64bits_withSeed(key, bytes, seed))
+#define uthash_malloc(bytes) sea_zalloc(bytes)
+#include <uthash.h>
+
+struct sea_map_item {
+    UT_hash_handle hh;
+    _Alignas(8) char value[]; /* and then the key */
+};
+
+__attribute__((constructor)) static void choose_seed(void)
+{
+    uv_random(NULL, NULL, &seed, sizeof(seed), 0, NULL);
+}
+
+static struct sea_map_item *item_of(const void *value)
+{
+    return (struct sea_map_item *)((const char *)value - offsetof(struct sea_map_item, value));
+}
+
+static void *value_of(struct sea_map_item *item)
+{
+    return item ? item->value : NULL;
+}
+
+void *sea_map_find(const struct sea_map *map, const void *key, size_t key_bytes)
+{
+    struct sea_map_item *item;
+    HASH_FIND(hh, map->items, key, (unsigned)key_bytes, item);
+    return value_of(item);
+}
+
+void *sea_map_add(struct sea_map *map, const void *key, size_t key_bytes, size_t value_bytes)
+{
+    value_bytes = (value_bytes + 7) & ~(size_t)7;
+    struct sea_map_item *item = sea_zalloc(sizeof(*item) + value_bytes + key_bytes);
+    char *own_key = memcpy(item->value + value_bytes, key, key_bytes);
+    HASH_ADD_KEYPTR(hh, map->items, own_key, (unsigned)key_bytes, item);
+    return item->value;
+}
+
+void *sea_map_find_or_add(struct sea_map *map, const void *key, size_t key_bytes, size_t value_bytes)
+{
+    void *value = sea_map_find(map, key, key_bytes);
+    return value ? value : sea_map_add(map, key, key_bytes, value_bytes);
+}
+
+void sea_map_remove(struct sea_map *map, void *value)
+{
+    struct sea_map_item *item = item_of(value);
+    HASH_DEL(map->items, item);
+    free(item);
+}
+
+void sea_map_clear(struct sea_map *map)
+{
+    struct sea_map_item *item = map->items;
+    HASH_CLEAR(hh, map->items);
+    while (item) {
+        struct sea_map_item *next = item->hh.next;
+        free(item);
+        item = next;
+    }
+}
+
+size_t sea_map_count(const struct sea_map *map)
+{
+    return HASH_COUNT(map->items);
+}
+
+void *sea_map_first(const struct sea_map *map)
+{
+    return value_of(map->items);
+}
+
+void *sea_map_next(const void *value)
+{
+    return value_of(item_of(value)->hh.next);
+}
+
+const void *sea_map_key(const void *value)
+{
+    return item_of(value)->hh.key;
+}

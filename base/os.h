@@ -1,0 +1,29 @@
+/* os.h: the few calls to the operating system that libuv lacks. Callers free returned text. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The session's clock, and the wall clock. */
+#define SEA_CLOCK_NAME "CLOCK_MONOTONIC"
+int64_t sea_now_ns(void);
+int64_t sea_wall_ns(void);
+
+/* Up to max_bytes of a file, with a zero byte after them. NULL and errno on failure. `bytes` may be NULL. */
+char *sea_read_file(const char *path, size_t max_bytes, size_t *bytes);
+char *sea_boot_id(void);
+char *sea_host_name(void);
+
+/* Creates the folder and any above it that are missing. */
+int sea_make_folders(const char *path, int mode, struct sea_error *error);
+
+/* Marks a file or folder as in use for as long as the returned descriptor is open, or its owner lives. A negative
+ * errno on failure, -EWOULDBLOCK if another has it. Closing drops the process's SQLite locks on the file too. */
+int sea_claim_path(const char *path);
+bool sea_path_is_claimed(const char *path);
+
+/* The absolute path of an installed file, given relative to the folder of the running program. */
+char *sea_installed_path(const char *relative);

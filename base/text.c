@@ -1,0 +1,100 @@
+#include "base/text.h"
+
+#include "base/memory.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <utf8proc.h>
+
+enum { INVALID = -1, LONGEST_ESCAPE = sizeof("\\u0000") };
+
+/* Returns the bytes taken, which is one for an INVALID point. */
+static size_t decode(const char *at, const char *end, int32_t *point)
+{
+    utf8proc_ssize_t taken = utf8proc_iterate((const uint8_t *)at, end - at, point);
+    if (taken > 0)
+        return (size_t)taken;
+    *point = INVALID;
+    return 1;
+}
+
+/* C0 and C1 controls, and those that reorder the text around them. */
+static bool is_unsafe(int32_t point)
+{
+    return point < 0x20 || (point >= 0x7f && point < 0xa0) || (point >= 0x202a && point <= 0x202e) ||
+           (point >= 0x2066 && point <= 0x2069);
+}
+
+static char *escape(const char *text, size_t bytes, bool doubles_backslashes)
+{
+    char *result = sea_zalloc(4 * bytes + 1), *out = result;
+    for (const char *end = text + bytes; text < end;) {
+        int32_t point;
+        size_t taken = decode(text, end, &point);
+        if (point == '\t' || point == '\n' || point == '\r' || (point == '\\' && doubles_backslashes)) {
+            *out++ = '\\';
+            *out++ = (char)(point == '\t' ? 't' : point == '\n' ? 'n' : point == '\r' ? 'r' : '\\');
+        } else if (is_unsafe(point)) {
+            for (size_t i = 0; i < taken; i++)
+                out += sprintf(out, "\\x%02x", (uint8_t)text[i]);
+        } else {
+            out = (char *)memcpy(out, text, taken) + taken;
+        }
+        text += taken;
+    }
+    return result;
+}
+
+char *sea_text_printable(const char *text)
+{
+    return escape(text, strlen(text), false);
+}
+
+char *sea_text_escaped(const char *text, size_t bytes)
+{
+    return escape(text, bytes, true);
+}
+
+char *sea_text_valid(const char *text)
+{
+    const char *end = text + strlen(text);
+    char *result = sea_zalloc(3 * (size_t)(end - text) + 1), *out = result;
+    while (text < end) {
+        int32_t point;
+        text += decode(text, end, &point);
+        out += utf8proc_encode_char(point == INVALID ? 0xfffd : point, (uint8_t *)out);
+    }
+    return result;
+}
+
+size_t sea_text_width(const char *text)
+{
+    size_t width = 0;
+    for (const char *end = text + strlen(text); text < end;) {
+        int32_t point;
+        text += decode(text, end, &point);
+        width += point == INVALID ? 1 : (size_t)utf8proc_charwidth(point);
+    }
+    return width;
+}
+
+void sea_text_append_json(char **array, const char *text, size_t bytes)
+{
+    for (const char *end = text + bytes; text < end;) {
+        int32_t point = (uint8_t)*text;
+        size_t taken = point < 0x80 ? 1 : decode(text, end, &point), length = taken;
+        char escaped[LONGEST_ESCAPE];
+        const char *from = escaped;
+        if (point == INVALID)
+            length = (size_t)sprintf(escaped, "\\\\x%02x", (uint8_t)*text);
+        else if (point == '"' || point == '\\')
+            length = (size_t)sprintf(escaped, "\\%c", (char)point);
+        else if (is_unsafe(point))
+            length = (size_t)sprintf(escaped, "\\u%04x", (uint16_t)point);
+        else
+            from = text;
+        memcpy(arraddnptr(*array, length), from, length);
+        text += taken;
+    }
+}

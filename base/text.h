@@ -1,0 +1,16 @@
+/* text.h: making any bytes safe to show. Callers free what is returned. */
+#pragma once
+
+#include <stddef.h>
+
+/* For a terminal or a line of output: control characters and invalid UTF-8 become \t, \n, \r or \xNN. */
+char *sea_text_printable(const char *text);
+/* The same with backslashes doubled, so that a program can undo it. */
+char *sea_text_escaped(const char *text, size_t bytes);
+/* Valid UTF-8, with U+FFFD for each byte that was not. */
+char *sea_text_valid(const char *text);
+/* Columns that printable text takes on a terminal. */
+size_t sea_text_width(const char *text);
+
+/* Appends the inside of a JSON string to an stb_ds array. Invalid bytes become the text \xNN, and so stay apart. */
+void sea_text_append_json(char **array, const char *text, size_t bytes);

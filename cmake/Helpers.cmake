@@ -1,0 +1,27 @@
+# The type check, for the product's source. Tests do without it.
+function(sea_check_types target)
+    target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Wno-missing-field-initializers
+                                             $<$<BOOL:${SEATRACE_WERROR}>:-Werror>)
+endfunction()
+
+# Sets `out` to the C files that lie directly in the given folders.
+function(sea_sources out)
+    list(TRANSFORM ARGN APPEND /*.c)
+    file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+    set(${out} ${sources} PARENT_SCOPE)
+endfunction()
+
+# Links libraries by their pkg-config names.
+function(sea_link_packages target scope)
+    foreach(package ${ARGN})
+        pkg_check_modules(${package} REQUIRED IMPORTED_TARGET GLOBAL ${package})
+        target_link_libraries(${target} ${scope} PkgConfig::${package})
+    endforeach()
+endfunction()
+
+# Installs a program or a shared library, and builds it in the same place under the stage.
+function(sea_install target folder)
+    set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${SEATRACE_STAGE}/${folder}
+                                               LIBRARY_OUTPUT_DIRECTORY ${SEATRACE_STAGE}/${folder})
+    install(TARGETS ${target} DESTINATION ${folder})
+endfunction()

@@ -1,0 +1,23 @@
+/* diagnostics.h: what a session's `diagnostic` table counts. Most rows are the collector's tallies, by their names. */
+#pragma once
+
+#define SEA_DIAGNOSTICS(X) \
+    X("null_handle", "a null handle, name, id or value") \
+    X("bad_type", "a value of an unknown type") \
+    X("bad_format", "a printf format that is unsafe or unknown, kept as text from there on") \
+    X("bad_clock", "a time that its clock domain cannot convert, so that of the call was used") \
+    X("cut_value", "a value that was cut at its limit") \
+    X("cut_name", "a name that was cut at 8 KiB") \
+    X("too_many_names", "past the limit on names, where new ones become one") \
+    X("too_deep", "a task nested past the limit") \
+    X("too_many_open", "past the limit on what may be open at once") \
+    X("unmatched_end", "an end without a begin") \
+    X("duplicate_begin", "a begin for a frame or an object that was open") \
+    X("unknown_id", "an id that nothing in the session had") \
+    X("unknown_block", "a free of memory allocated before the session") \
+    X("unknown_record", "an event from a newer collector") \
+    X("ignored_model", "a model annotation for Advisor") \
+    X("ignored_suppress", "a suppression for Inspector") \
+    X("ignored_memory", "a memory check for Inspector") \
+    X("ignored_stitch", "stack stitching for a sampling profiler") \
+    X("ignored_other", "another call that means nothing in a trace")
