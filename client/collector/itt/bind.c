@@ -1,0 +1,64 @@
+/* The entry points that ITT's static part looks for. */
+#include "client/collector/itt/bind.h"
+
+#include "client/collector/code.h"
+#include "client/collector/itt/handles.h"
+#include "client/collector/process.h"
+
+#define PREFIX "__itt_"
+#define AS_FAMILY(family) sea_##family##_bindings,
+
+static void *function_named(const char *name)
+{
+    static const struct sea_binding *const families[] = { SEA_FAMILIES(AS_FAMILY) };
+    if (strncmp(name, PREFIX, strlen(PREFIX)) != 0)
+        return NULL;
+    name += strlen(PREFIX);
+    for (size_t i = 0; i < sizeof(families) / sizeof(*families); i++)
+        for (const struct sea_binding *binding = families[i]; binding->name; binding++)
+            if (*binding->name == *name && strcmp(binding->name, name) == 0)
+                return (void *)binding->function;
+    return NULL;
+}
+
+static void adopt_handles(const struct itt_global *global)
+{
+    for (struct itt_domain *domain = global->domains; domain; domain = domain->next)
+        sea_adopt_domain(domain);
+    if (global->version_build >= ITT_BUILD_WITH_COUNTER_METADATA)
+        for (const struct itt_counter_metadata *each = global->counter_metadata; each; each = each->next)
+            sea_adopt_counter_metadata(each);
+}
+
+/* Loading the unwinder allocates, which is safe here and may not be inside the first event that wants a stack. */
+static void prepare_for_stacks(void)
+{
+    const struct sea_link *link = sea_link_current();
+    void *frame;
+    if (link && (link->region.control->groups & SEA_GROUP_BIT(SEA_GROUP_STACKS)))
+        sea_os_backtrace(&frame, 1);
+}
+
+/* Called once by each module that has a static part. Nothing here keeps a pointer into it: it may be unloaded. */
+SEA_EXPORT void __itt_api_init(struct itt_global *global, int groups)
+{
+    bool works = sea_process_start();
+    if (works) {
+        struct sea_shield shield;
+        sea_lock(&shield);
+        sea_code_modules_changed();
+        sea_unlock(&shield);
+        adopt_handles(global);
+        prepare_for_stacks();
+    }
+    for (struct itt_api_entry *entry = global->api_list; entry->name; entry++) {
+        void *function = works && (entry->group & groups) ? function_named(entry->name) : NULL;
+        __atomic_store_n(entry->function, function ? function : entry->null_function, __ATOMIC_RELEASE);
+    }
+}
+
+/* Every event is in shared memory from the moment it is made, so there is nothing to flush. */
+SEA_EXPORT void __itt_api_fini(struct itt_global *global)
+{
+    (void)global;
+}

@@ -1,0 +1,126 @@
+/* emit.h: the common way from an ITT call to a long record. */
+#pragma once
+
+#include "client/collector/code.h"
+#include "client/collector/itt/handles.h"
+#include "client/collector/ring.h"
+
+/* The time argument of an _ex call. */
+struct sea_when {
+    const struct itt_clock_domain *clock;
+    uint64_t timestamp;
+};
+#define SEA_NOW ((struct sea_when){ 0 })
+
+/* False if the time is simply that of the call. */
+bool sea_resolve_time(struct sea_thread *thread, struct sea_when when, uint64_t *monotonic_ns);
+
+SEA_INLINE void sea_set_time(struct sea_thread *thread, struct sea_record *record, struct sea_when when)
+{
+    uint64_t at;
+    if ((when.clock || when.timestamp) && sea_resolve_time(thread, when, &at)) {
+        record->at = at;
+        record->fields |= SEA_FIELD_AT;
+    }
+}
+
+SEA_INLINE void sea_set_ids(struct sea_record *record, const struct sea_id *id, const struct sea_id *other)
+{
+    if (id && sea_id_is_set(id)) {
+        record->id = *id;
+        record->fields |= SEA_FIELD_ID;
+    }
+    if (other && sea_id_is_set(other)) {
+        record->other = *other;
+        record->fields |= SEA_FIELD_OTHER;
+    }
+}
+
+/* `caller` is the program's return address, or NULL for a record that takes no call stack. */
+SEA_INLINE void sea_set_place(const struct sea_thread *thread, struct sea_record *record, const void *caller)
+{
+    record->track = thread->track;
+    if (caller && (thread->groups & SEA_GROUP_BIT(SEA_GROUP_STACKS)))
+        record->stack = sea_code_stack(caller);
+    if (record->track | record->stack)
+        record->fields |= SEA_FIELD_PLACE;
+}
+
+/* ITT's C macros test the flags themselves, but other bindings do not. A null domain is counted. */
+SEA_INLINE bool sea_domain_is_on(const struct itt_domain *domain)
+{
+    if (sea_unlikely(!domain))
+        sea_tally(SEA_TALLY_NULL_HANDLE);
+    return domain && domain->flags;
+}
+
+/* Writes the record if a session wants it. */
+SEA_INLINE void sea_emit_inline(struct sea_record *record, struct sea_when when, const void *caller)
+{
+    struct sea_thread *thread = sea_enter();
+    if (!thread)
+        return;
+    if (sea_wants(thread, sea_record_group(record->kind, record->variant), sea_label_domain(record->label))) {
+        sea_set_time(thread, record, when);
+        sea_set_place(thread, record, caller);
+        sea_ring_write(thread, record);
+    }
+    sea_leave(thread);
+}
+
+/* The same, for calls that are too rare to be worth a copy of their own. */
+void sea_emit(struct sea_record *record, struct sea_when when, const void *caller);
+
+/* The label for a call that should have had a name. A null one is counted. */
+SEA_INLINE uint64_t sea_named_label(struct itt_domain *domain, struct itt_string *name)
+{
+    if (sea_unlikely(!name))
+        sea_tally(SEA_TALLY_NULL_HANDLE);
+    return sea_label(sea_domain_id(domain), sea_string_id(name));
+}
+
+#define SEA_CALLER __builtin_return_address(0)
+
+SEA_INLINE bool sea_type_is_known(int type)
+{
+    return type >= ITT_U64 && type <= ITT_DOUBLE;
+}
+
+SEA_INLINE uint64_t sea_real_bits(double real)
+{
+    uint64_t bits;
+    memcpy(&bits, &real, sizeof(bits));
+    return bits;
+}
+
+SEA_INLINE enum sea_wire_type sea_wire_type_of(int type)
+{
+    return type >= ITT_FLOAT ? SEA_WIRE_REAL : type == ITT_U64 ? SEA_WIRE_UINT : SEA_WIRE_INT;
+}
+
+#define SEA_ELEMENT(type, array, index) \
+    (((const struct __attribute__((packed, may_alias)) { type value; } *)(array))[index].value)
+
+SEA_INLINE uint64_t sea_widen(int type, const void *array, size_t index)
+{
+    if (sea_likely(type == ITT_U64 || type == ITT_S64 || type == ITT_DOUBLE))
+        return SEA_ELEMENT(uint64_t, array, index);
+    switch (type) {
+    case ITT_U32:
+        return SEA_ELEMENT(uint32_t, array, index);
+    case ITT_S32:
+        return (uint64_t)(int64_t)SEA_ELEMENT(int32_t, array, index);
+    case ITT_U16:
+        return SEA_ELEMENT(uint16_t, array, index);
+    case ITT_S16:
+        return (uint64_t)(int64_t)SEA_ELEMENT(int16_t, array, index);
+    default:
+        return sea_real_bits(SEA_ELEMENT(float, array, index));
+    }
+}
+
+/* Metadata for other families to add. `id` may be NULL. */
+void sea_emit_numbers(uint64_t label, const struct sea_id *id, enum sea_reach reach, int type, const void *array,
+                      size_t count);
+/* How much of the text a record takes. A length of 0 means all of it. A cut is counted. */
+uint32_t sea_fit_text(const char *text, size_t length);

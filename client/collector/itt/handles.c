@@ -1,0 +1,71 @@
+#include "client/collector/itt/handles.h"
+
+#include "client/collector/itt/bind.h"
+#include "client/collector/thread.h"
+
+void sea_itt_build_text_handle(struct sea_entry *entry)
+{
+    if (entry->definition.kind == SEA_DEFINE_DOMAIN)
+        *(struct itt_domain *)entry->object = (struct itt_domain){ 1, entry->bytes, .id = (int)entry->id };
+    else
+        *(struct itt_string *)entry->object = (struct itt_string){ entry->bytes, .id = (int)entry->id };
+}
+
+uint32_t sea_text_id(uint16_t kind, const char *text)
+{
+    return text ? sea_intern_text(kind, text, SIZE_MAX)->id : 0;
+}
+
+static uint32_t adopt(_Atomic int *id, uint16_t kind, const char *text)
+{
+    uint32_t found = sea_text_id(kind, text);
+    if (found)
+        atomic_store_explicit(id, (int)found, memory_order_release);
+    return found;
+}
+
+uint32_t sea_adopt_domain(struct itt_domain *domain)
+{
+    return domain ? adopt(&domain->id, SEA_DEFINE_DOMAIN, domain->name) : 0;
+}
+
+uint32_t sea_adopt_string(struct itt_string *string)
+{
+    return string ? adopt(&string->id, SEA_DEFINE_STRING, string->text) : 0;
+}
+
+void *sea_handle_for(struct sea_handle_key key)
+{
+    struct sea_entry *entry = sea_intern(SEA_PRIVATE_HANDLE, &key, sizeof(key), NULL);
+    return entry ? entry->object : NULL;
+}
+
+struct itt_domain *sea_own_domain(const char *name)
+{
+    return (struct itt_domain *)sea_intern_text(SEA_DEFINE_DOMAIN, name ? name : "", SIZE_MAX)->object;
+}
+
+struct itt_string *sea_own_string(const char *text)
+{
+    return (struct itt_string *)sea_intern_text(SEA_DEFINE_STRING, text ? text : "", SIZE_MAX)->object;
+}
+
+/* Unlike the static part's null, a switched-off domain is safe in ITT's macros, which read its flags unchecked. */
+static struct itt_domain *domain_create(const char *name)
+{
+    static struct itt_domain switched_off;
+    if (name)
+        return sea_own_domain(name);
+    sea_tally(SEA_TALLY_NULL_HANDLE);
+    return &switched_off;
+}
+
+static struct itt_string *string_handle_create(const char *text)
+{
+    if (sea_likely(text))
+        return sea_own_string(text);
+    sea_tally(SEA_TALLY_NULL_HANDLE);
+    return NULL;
+}
+
+const struct sea_binding sea_handle_bindings[] = { SEA_BIND(domain_create), SEA_BIND(string_handle_create), { 0 } };

@@ -1,0 +1,37 @@
+/* handles.h: from the handles that a program passes to the numbers that records hold. */
+#pragma once
+
+#include "client/collector/dictionary.h"
+#include "client/collector/itt/abi.h"
+
+void sea_itt_build_text_handle(struct sea_entry *entry);
+
+/* Null text gives 0. */
+uint32_t sea_text_id(uint16_t kind, const char *text);
+
+/* Handles that the static part made before we were loaded get their id on first use. Null handles give 0. */
+uint32_t sea_adopt_domain(struct itt_domain *domain);
+uint32_t sea_adopt_string(struct itt_string *string);
+
+SEA_INLINE uint32_t sea_domain_id(struct itt_domain *domain)
+{
+    int id = domain ? atomic_load_explicit(&domain->id, memory_order_acquire) : 0;
+    return id ? (uint32_t)id : sea_adopt_domain(domain);
+}
+
+SEA_INLINE uint32_t sea_string_id(struct itt_string *string)
+{
+    int id = string ? atomic_load_explicit(&string->id, memory_order_acquire) : 0;
+    return id ? (uint32_t)id : sea_adopt_string(string);
+}
+
+/* The one lasting object for a kind of handle and up to three numbers. Zeroed at first; NULL past the limits. */
+enum sea_handle_kind { SEA_HANDLE_HEAP, SEA_HANDLE_HISTOGRAM, SEA_HANDLE_TRACK_GROUP };
+struct sea_handle_key {
+    uint32_t kind, numbers[3];
+};
+void *sea_handle_for(struct sea_handle_key key);
+
+/* The lasting handles for text, which any null text maps to "". */
+struct itt_domain *sea_own_domain(const char *name);
+struct itt_string *sea_own_string(const char *text);

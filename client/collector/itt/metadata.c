@@ -1,0 +1,158 @@
+/* Metadata: numbers, arrays, text and formatted text. */
+#include "client/collector/itt/bind.h"
+#include "client/collector/itt/emit.h"
+#include "client/collector/itt/format.h"
+
+enum { ELEMENTS_PER_RECORD = 128, MAX_ELEMENTS = 65536, FORMATTED_BYTES = 1024 };
+
+static enum sea_reach reach_of(int scope)
+{
+    return scope > 0 && scope <= SEA_REACH_MARKER ? (enum sea_reach)scope : SEA_REACH_TASK;
+}
+
+static bool is_wanted(uint32_t domain)
+{
+    struct sea_thread *thread = sea_enter();
+    if (!thread)
+        return false;
+    bool wanted = sea_wants(thread, SEA_GROUP_METADATA, domain);
+    sea_leave(thread);
+    return wanted;
+}
+
+SEA_INLINE struct sea_record number_record(uint64_t label, enum sea_reach reach, int type, uint64_t value)
+{
+    return (struct sea_record){ SEA_RECORD_ARG, SEA_ARG_VARIANT(sea_wire_type_of(type), reach), SEA_FIELD_VALUE,
+                                .label = label, .value = value };
+}
+
+void sea_emit_numbers(uint64_t label, const struct sea_id *id, enum sea_reach reach, int type, const void *array,
+                      size_t count)
+{
+    if (!array || !count || !sea_type_is_known(type)) {
+        sea_tally(array && count ? SEA_TALLY_BAD_TYPE : SEA_TALLY_NULL_HANDLE);
+        return;
+    }
+    if (count > 1 && !is_wanted(sea_label_domain(label)))
+        return;
+    if (count > MAX_ELEMENTS) {
+        sea_tally(SEA_TALLY_CUT_VALUE);
+        count = MAX_ELEMENTS;
+    }
+    uint64_t values[ELEMENTS_PER_RECORD];
+    for (size_t first = 0; first < count; first += ELEMENTS_PER_RECORD) {
+        struct sea_record record = number_record(label, reach, type, count == 1 ? sea_widen(type, array, 0) : first);
+        if (count > 1) {
+            size_t taken = count - first < ELEMENTS_PER_RECORD ? count - first : ELEMENTS_PER_RECORD;
+            for (size_t i = 0; i < taken; i++)
+                values[i] = sea_widen(type, array, first + i);
+            record.fields |= SEA_FIELD_DATA;
+            record.data = values;
+            record.data_bytes = (uint32_t)(taken * sizeof(*values));
+        }
+        sea_set_ids(&record, id, NULL);
+        sea_emit(&record, SEA_NOW, NULL);
+    }
+}
+
+SEA_INLINE void add_numbers(struct itt_domain *domain, const struct sea_id *id, enum sea_reach reach,
+                            struct itt_string *key, int type, size_t count, const void *data)
+{
+    if (!sea_domain_is_on(domain))
+        return;
+    uint64_t label = sea_named_label(domain, key);
+    if (sea_likely(count == 1 && data && sea_type_is_known(type) && !(id && sea_id_is_set(id)))) {
+        struct sea_record record = number_record(label, reach, type, sea_widen(type, data, 0));
+        sea_emit_inline(&record, SEA_NOW, NULL);
+    } else {
+        sea_emit_numbers(label, id, reach, type, data, count);
+    }
+}
+
+static void metadata_add(struct itt_domain *domain, struct sea_id id, struct itt_string *key, int type, size_t count,
+                         const void *data)
+{
+    add_numbers(domain, &id, SEA_REACH_TASK, key, type, count, data);
+}
+
+static void metadata_add_with_scope(struct itt_domain *domain, int scope, struct itt_string *key, int type,
+                                    size_t count, const void *data)
+{
+    add_numbers(domain, NULL, reach_of(scope), key, type, count, data);
+}
+
+uint32_t sea_fit_text(const char *text, size_t length)
+{
+    size_t size = strnlen(text, length && length <= SEA_MAX_TEXT_BYTES ? length : SEA_MAX_TEXT_BYTES + 1);
+    if (size <= SEA_MAX_TEXT_BYTES)
+        return (uint32_t)size;
+    sea_tally(SEA_TALLY_CUT_VALUE);
+    return SEA_MAX_TEXT_BYTES;
+}
+
+static void add_text(struct itt_domain *domain, const struct sea_id *id, enum sea_reach reach, struct itt_string *key,
+                     const char *text, size_t length)
+{
+    if (!sea_domain_is_on(text ? domain : NULL) || !is_wanted(sea_domain_id(domain)))
+        return;
+    struct sea_record record = {
+        .kind = SEA_RECORD_ARG,
+        .variant = SEA_ARG_VARIANT(SEA_WIRE_TEXT, reach),
+        .fields = SEA_FIELD_DATA,
+        .label = sea_named_label(domain, key),
+        .data = text,
+        .data_bytes = sea_fit_text(text, length),
+    };
+    sea_set_ids(&record, id, NULL);
+    sea_emit(&record, SEA_NOW, NULL);
+}
+
+static void metadata_str_add(struct itt_domain *domain, struct sea_id id, struct itt_string *key, const char *text,
+                             size_t length)
+{
+    add_text(domain, &id, SEA_REACH_TASK, key, text, length);
+}
+
+static void metadata_str_add_with_scope(struct itt_domain *domain, int scope, struct itt_string *key, const char *text,
+                                        size_t length)
+{
+    add_text(domain, NULL, reach_of(scope), key, text, length);
+}
+
+static void add_formatted(struct itt_domain *domain, const struct sea_id *id, struct itt_string *format, va_list values)
+{
+    if (!sea_domain_is_on(format && format->text ? domain : NULL) || !is_wanted(sea_domain_id(domain)))
+        return;
+    char text[FORMATTED_BYTES];
+    enum sea_format_result result = sea_format(text, sizeof(text), format->text, values);
+    if (result != SEA_FORMAT_WHOLE)
+        sea_tally(result == SEA_FORMAT_CUT ? SEA_TALLY_CUT_VALUE : SEA_TALLY_BAD_FORMAT);
+    add_text(domain, id, SEA_REACH_TASK, format, text, 0);
+}
+
+static void formatted_metadata_add(struct itt_domain *domain, struct itt_string *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    add_formatted(domain, NULL, format, values);
+    va_end(values);
+}
+
+static void formatted_metadata_add_overlapped(struct itt_domain *domain, struct sea_id id, struct itt_string *format,
+                                              ...)
+{
+    va_list values;
+    va_start(values, format);
+    add_formatted(domain, &id, format, values);
+    va_end(values);
+}
+
+const struct sea_binding sea_metadata_bindings[] = {
+    SEA_BIND(metadata_add),
+    SEA_BIND(metadata_add_with_scope),
+    SEA_BIND(metadata_str_add),
+    SEA_BIND(metadata_str_add_with_scope),
+    SEA_BIND(formatted_metadata_add),
+    SEA_BIND(formatted_metadata_add_overlapped),
+    { 0 },
+};

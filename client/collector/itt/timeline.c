@@ -1,0 +1,136 @@
+/* When and where an event lies, if not now and on its thread: clock domains and tracks. */
+#include "client/collector/itt/bind.h"
+#include "client/collector/itt/emit.h"
+#include "client/collector/process.h"
+
+#define NS_PER_SECOND 1000000000U
+#define MAX_SECONDS (100ULL * 365 * 24 * 3600)
+
+struct anchor {
+    struct itt_clock_info info;
+    uint64_t monotonic_ns; /* when the clock read info.base */
+};
+
+struct clock {
+    struct itt_clock_domain handle;
+    struct anchor anchors[2]; /* a reset fills the one that no reader is using */
+    _Atomic uint32_t resets;
+    uint32_t module; /* where the callback was */
+    struct clock *next;
+};
+
+static struct clock *_Atomic clocks;
+
+static void anchor(struct clock *clock)
+{
+    struct anchor fresh = { 0 };
+    uint64_t before = sea_os_monotonic_ns();
+    clock->handle.callback(&fresh.info, clock->handle.data);
+    fresh.monotonic_ns = before + (sea_os_monotonic_ns() - before) / 2;
+    clock->handle.info = fresh.info;
+    clock->anchors[(clock->resets + 1) % 2] = fresh;
+    clock->resets++;
+}
+
+static struct itt_clock_domain *clock_domain_create(itt_clock_callback *callback, void *data)
+{
+    if (!callback)
+        sea_tally(SEA_TALLY_NULL_HANDLE);
+    struct sea_shield shield;
+    sea_lock(&shield);
+    struct clock *clock = sea_allocate(sizeof(*clock));
+    sea_unlock(&shield);
+    if (!clock || !callback) /* with no anchor it has frequency 0, and its times are counted as bad */
+        return clock ? &clock->handle : NULL;
+    clock->handle.callback = callback;
+    clock->handle.data = data;
+    clock->module = sea_code_module_at((uintptr_t)callback);
+    anchor(clock);
+    clock->next = clocks;
+    while (!atomic_compare_exchange_weak(&clocks, &clock->next, clock))
+        continue;
+    return &clock->handle;
+}
+
+static void clock_domain_reset(void)
+{
+    for (struct clock *clock = clocks; clock; clock = clock->next)
+        if (sea_code_module_at((uintptr_t)clock->handle.callback) == clock->module) /* else it was unloaded */
+            anchor(clock);
+}
+
+static bool convert(const struct anchor *from, uint64_t timestamp, uint64_t *monotonic_ns)
+{
+    uint64_t frequency = from->info.frequency;
+    bool earlier = timestamp < from->info.base;
+    uint64_t ticks = earlier ? from->info.base - timestamp : timestamp - from->info.base;
+    if (!frequency || ticks / frequency > MAX_SECONDS)
+        return false;
+    uint64_t rest = ticks % frequency;
+    uint64_t ns = ticks / frequency * NS_PER_SECOND +
+                  (rest <= UINT64_MAX / NS_PER_SECOND ? rest * NS_PER_SECOND / frequency
+                                                      : (uint64_t)((double)rest / (double)frequency * NS_PER_SECOND));
+    *monotonic_ns = earlier ? from->monotonic_ns - ns : from->monotonic_ns + ns;
+    return !earlier || ns <= from->monotonic_ns;
+}
+
+bool sea_resolve_time(struct sea_thread *thread, struct sea_when when, uint64_t *monotonic_ns)
+{
+    if (when.timestamp == UINT64_MAX) /* __itt_timestamp_none */
+        return false;
+    if (!when.clock) {
+        *monotonic_ns = when.timestamp;
+        return true;
+    }
+    const struct clock *clock = (const struct clock *)when.clock;
+    if (convert(&clock->anchors[clock->resets % 2], when.timestamp, monotonic_ns))
+        return true;
+    sea_thread_tally(thread, SEA_TALLY_BAD_CLOCK);
+    return false;
+}
+
+static struct itt_track_group *track_group_create(struct itt_string *name, int type)
+{
+    struct itt_string *own_name = sea_own_string(name ? name->text : NULL);
+    struct itt_track_group *group =
+        sea_handle_for((struct sea_handle_key){ SEA_HANDLE_TRACK_GROUP, { sea_string_id(own_name) } });
+    if (group) {
+        group->name = own_name;
+        group->type = type;
+    }
+    return group;
+}
+
+static struct itt_track *track_create(struct itt_track_group *group, struct itt_string *name, int type)
+{
+    if (!name)
+        sea_tally(SEA_TALLY_NULL_HANDLE);
+    struct itt_string *own_name = sea_own_string(name ? name->text : NULL);
+    struct sea_track_definition definition = { sea_string_id(own_name), group ? sea_string_id(group->name) : 0 };
+    struct sea_entry *entry = sea_intern(SEA_DEFINE_TRACK, &definition, sizeof(definition), NULL);
+    if (!entry)
+        return NULL;
+    struct itt_track *track = (struct itt_track *)entry->object;
+    *track = (struct itt_track){ own_name, group, type, (int)entry->id, NULL, NULL };
+    return track;
+}
+
+static void set_track(const struct itt_track *track)
+{
+    struct sea_thread *thread = sea_enter();
+    if (!thread)
+        return;
+    thread->track = track ? (uint32_t)track->id : 0;
+    sea_thread_choose_paths(thread);
+    sea_leave(thread);
+}
+
+const struct sea_binding sea_timeline_bindings[] = {
+    SEA_BIND_AS(get_timestamp, sea_os_monotonic_ns),
+    SEA_BIND(clock_domain_create),
+    SEA_BIND(clock_domain_reset),
+    SEA_BIND(track_group_create),
+    SEA_BIND(track_create),
+    SEA_BIND(set_track),
+    { 0 },
+};

@@ -1,0 +1,165 @@
+#include "client/collector/link.h"
+
+#include "client/collector/process.h"
+#include "proto/environment.h"
+
+#include <string.h>
+
+/* A new process waits this long to learn whether it is wanted. Without an answer it records, in case it is. */
+enum { ANSWER_TIMEOUT_US = 50000 };
+
+static struct sea_endpoint endpoints[SEA_MAX_ENDPOINTS];
+static size_t endpoint_count;
+static struct sea_hello hello = {
+    .magic = { 'S', 'E', 'A', 'T', 'R', 'A', 'C', 'E' },
+    .abi_version = SEA_ABI_VERSION,
+    .size_bytes = sizeof(hello),
+};
+static struct sea_link *_Atomic current;
+static struct sea_link *newest;
+static bool has_tried;
+static uint32_t tried_at_ms;
+
+void sea_link_set_up(void)
+{
+    /* Read once: getenv() is not safe later, beside the program's setenv(). */
+    endpoint_count = sea_find_endpoints(endpoints);
+    hello.rank = sea_find_rank();
+    hello.own_pid = sea_os_pid();
+    sea_os_process_name(hello.name);
+}
+
+struct sea_link *sea_link_current(void)
+{
+    return current;
+}
+
+static void publish_to(struct sea_link *link, const struct sea_entry *entry)
+{
+    struct sea_control *control = link->region.control;
+    uint32_t used = atomic_load_explicit(&control->definition_bytes, memory_order_relaxed);
+    uint32_t size = sea_definition_size(entry->definition.bytes);
+    /* Once one does not fit, no later one may: ids follow from the order. */
+    link->definitions_full |= (uint64_t)used + size > link->region.layout.definition_capacity;
+    if (link->definitions_full)
+        return;
+    uint8_t *out = sea_region_definitions(&link->region) + used;
+    memcpy(out, &entry->definition, sizeof(entry->definition));
+    memcpy(out + sizeof(entry->definition), entry->bytes, entry->definition.bytes);
+    /* Publishes those bytes. Pairs with the acquire load in sea_definitions_update(). */
+    atomic_store_explicit(&control->definition_bytes, used + size, memory_order_release);
+}
+
+void sea_link_publish(const struct sea_entry *entry)
+{
+    if (current)
+        publish_to(current, entry);
+}
+
+static int find_daemon(void)
+{
+    for (size_t i = 0; i < endpoint_count; i++) {
+        int fd = sea_endpoint_connect(&endpoints[i]);
+        if (fd >= 0)
+            return fd;
+        if (!has_tried)
+            sea_os_debug(endpoints[i].path, -fd);
+    }
+    return -1;
+}
+
+/* Even without a region the daemon is told, so that it can say that this process's events are missing. */
+static bool greet(struct sea_link *link)
+{
+    int region_fd = sea_os_region_create(&link->region);
+    hello.region_errno = region_fd < 0 ? -region_fd : 0;
+    hello.block_count = link->region.layout.block_count;
+    if (region_fd < 0) {
+        sea_os_debug("cannot share memory with the daemon", -region_fd);
+        sea_os_channel_send(&link->channel, &hello, sizeof(hello), -1);
+        return false;
+    }
+
+    struct sea_control *control = link->region.control;
+    control->groups = SEA_DEFAULT_GROUPS;
+    control->buffer_words = SEA_DEFAULT_BUFFER_BYTES / 8;
+    for (const struct sea_entry *entry = sea_first_definition(); entry; entry = entry->next)
+        publish_to(link, entry);
+    /* If this fails, the channel shows it as hung up and the link is given up like any other. */
+    sea_os_channel_send(&link->channel, &hello, sizeof(hello), region_fd);
+    sea_os_close(region_fd);
+    return true;
+}
+
+static void connect_to_daemon(void)
+{
+    static struct sea_link *spare;
+    if (!spare && !(spare = sea_allocate(sizeof(*spare))))
+        return;
+    int fd = find_daemon();
+    if (fd < 0)
+        return;
+    *spare = (struct sea_link){ .holders = 1, .older = newest };
+    sea_os_channel_adopt(&spare->channel, fd);
+    if (!greet(spare)) {
+        sea_os_channel_close(&spare->channel);
+        return;
+    }
+    struct sea_link *link = spare;
+    spare = NULL;
+    current = newest = link;
+    sea_process_announce_change();
+    sea_os_debug("connected", 0);
+    /* A process that is already at work is not held up. */
+    if (!has_tried)
+        sea_os_wait(&link->region.control->gate.generation, 0, ANSWER_TIMEOUT_US);
+}
+
+void sea_link_release(struct sea_link *link)
+{
+    if (link && --link->holders == 0)
+        sea_os_region_release(&link->region);
+}
+
+static void abandon(struct sea_link *link)
+{
+    sea_os_debug("the daemon has gone, or refused this process", 0);
+    current = NULL;
+    sea_process_announce_change();
+    sea_os_channel_close(&link->channel);
+    /* A thread that sleeps for days would otherwise pin every page. */
+    if (link->region.control->gate.owner & SEA_OWNER_GONE)
+        sea_os_region_empty(&link->region);
+    sea_link_release(link);
+}
+
+struct sea_link *sea_link_maintain(void)
+{
+    struct sea_link *link = current;
+    if (link) {
+        union sea_gate *gate = &link->region.control->gate;
+        if ((gate->owner & SEA_OWNER_GONE) || (gate->generation == 0 && sea_os_channel_is_hung_up(&link->channel)))
+            abandon(link);
+    }
+    if (!current && (!has_tried || sea_os_coarse_ms() - tried_at_ms >= SEA_RETRY_MS)) {
+        connect_to_daemon();
+        has_tried = true;
+        tried_at_ms = sea_os_coarse_ms();
+    }
+    return current;
+}
+
+void sea_link_after_fork(bool mid_call)
+{
+    for (struct sea_link *link = newest; link; link = link->older) {
+        bool mapped = link->holders > 0;
+        sea_os_channel_close(&link->channel);
+        sea_os_region_disown(&link->region, !(mapped && mid_call));
+        if (mapped && !mid_call)
+            sea_os_region_release(&link->region);
+    }
+    current = newest = NULL;
+    has_tried = false;
+    hello.forked_from = hello.own_pid;
+    hello.own_pid = sea_os_pid();
+}

@@ -1,0 +1,78 @@
+/* os.h: all that the collector asks of the operating system. Nothing here allocates, and only the functions that say
+ * so may change errno; their callers hold the process lock, which restores it. */
+#pragma once
+
+#include "proto/region.h"
+
+#include <signal.h>
+#include <stdbool.h>
+
+#define SEA_EXPORT __attribute__((visibility("default")))
+
+uint64_t sea_os_monotonic_ns(void);
+/* Cheap, but only good to a few milliseconds. Wraps. */
+uint32_t sea_os_coarse_ms(void);
+
+/* Sleeps until the word is woken, at most timeout_us, and not at all unless it holds `expected`. */
+void sea_os_wait(_Atomic uint32_t *word, uint32_t expected, uint32_t timeout_us);
+void sea_os_wake(_Atomic uint32_t *word);
+
+/* Holds off signal handlers and cancellation, and keeps errno, until the matching sea_os_unshield(). */
+struct sea_shield {
+    sigset_t signals;
+    int cancel_state, saved_errno;
+};
+void sea_os_shield(struct sea_shield *shield);
+void sea_os_unshield(const struct sea_shield *shield);
+
+int32_t sea_os_pid(void);
+int32_t sea_os_tid(void);
+bool sea_os_thread_is_gone(int32_t tid);
+void sea_os_thread_name(char name[16]);
+void sea_os_process_name(char name[16]);
+/* Once per process, and then once by each thread whose end should be reported. */
+void sea_os_watch_threads(void (*on_exit)(void *));
+void sea_os_watch_this_thread(void);
+void sea_os_on_fork(void (*in_child)(void));
+
+/* Whether reading the byte would not fault. */
+bool sea_os_is_readable(const void *address);
+/* Return addresses, innermost first. The first call loads the unwinder, which allocates. */
+size_t sea_os_backtrace(void **frames, size_t capacity);
+void sea_os_debug(const char *what, int error);
+
+/* The rest may change errno. Failures are NULL or a negative errno. */
+
+void *sea_os_allocate(size_t bytes);
+/* A page that reads as zeros in a child process, however that was forked. */
+void *sea_os_allocate_unforked(void);
+
+/* Makes a sealed region, as large as the process can spare, and returns its descriptor. */
+int sea_os_region_create(struct sea_region *region);
+/* Unmaps all but the control block, which late callers may still touch. */
+void sea_os_region_release(const struct sea_region *region);
+/* Frees the region's pages. It stays mapped. */
+void sea_os_region_empty(const struct sea_region *region);
+/* Puts private zeros in the region's place, so that a child cannot write to its parent's. */
+void sea_os_region_disown(const struct sea_region *region, bool control_only);
+void sea_os_close(int fd);
+
+/* The program may close our descriptor and reuse its number, so each use checks that it is still the same socket. */
+struct sea_channel {
+    int fd;
+    uint64_t device, inode;
+};
+void sea_os_channel_adopt(struct sea_channel *channel, int fd);
+/* Never blocks. `attached_fd` is -1 for none. */
+int sea_os_channel_send(const struct sea_channel *channel, const void *message, size_t bytes, int attached_fd);
+bool sea_os_channel_is_hung_up(const struct sea_channel *channel);
+void sea_os_channel_close(struct sea_channel *channel);
+
+struct sea_mapping {
+    uintptr_t start, end;
+    uint64_t file_offset;
+    const char *path; /* empty unless a file is mapped */
+};
+/* Calls `visit` for each executable mapping, in order of address. */
+void sea_os_each_code_mapping(void (*visit)(const struct sea_mapping *mapping));
+int sea_os_open_module(const char *path);

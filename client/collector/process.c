@@ -1,0 +1,116 @@
+#include "client/collector/process.h"
+
+#include "client/collector/dictionary.h"
+#include "client/collector/link.h"
+#include "client/collector/thread.h"
+
+enum { ARENA_BYTES = 256 << 10, LOCK_NAP_US = 10000 };
+enum { FREE, TAKEN, CONTENDED };
+
+struct unforked {
+    _Atomic uint32_t epoch;
+    _Alignas(128) _Atomic uint32_t lock;
+};
+
+static struct unforked *unforked;
+static uint32_t last_epoch, incarnation;
+
+static void notice_birth(void)
+{
+    incarnation++;
+    sea_link_after_fork(sea_thread_is_in_call());
+    sea_thread_after_fork();
+    sea_process_announce_change();
+}
+
+/* Lets go of the parent's socket and memory at once. A child of a raw clone() does so at its first call instead. */
+static void in_child(void)
+{
+    struct sea_shield shield;
+    atomic_store(&unforked->epoch, 0);
+    atomic_store(&unforked->lock, FREE);
+    sea_lock(&shield);
+    sea_unlock(&shield);
+}
+
+/* The loader runs constructors one at a time, before any entry point can be called. */
+__attribute__((constructor)) static void set_up(void)
+{
+    struct sea_shield shield;
+    sea_os_shield(&shield);
+    struct unforked *page = sea_os_allocate_unforked();
+    if (page && sea_dictionary_set_up()) {
+        unforked = page;
+        sea_process_announce_change();
+        sea_link_set_up();
+        sea_thread_set_up();
+        sea_os_on_fork(in_child);
+    }
+    sea_os_unshield(&shield);
+}
+
+bool sea_process_start(void)
+{
+    if (!unforked)
+        return false;
+    struct sea_shield shield;
+    sea_lock(&shield);
+    sea_link_maintain();
+    sea_unlock(&shield);
+    return true;
+}
+
+void sea_lock(struct sea_shield *shield)
+{
+    sea_os_shield(shield);
+    uint32_t expected = FREE;
+    if (!atomic_compare_exchange_strong(&unforked->lock, &expected, TAKEN))
+        while (atomic_exchange(&unforked->lock, CONTENDED) != FREE)
+            sea_os_wait(&unforked->lock, CONTENDED, LOCK_NAP_US);
+    if (atomic_load(&unforked->epoch) == 0)
+        notice_birth();
+}
+
+void sea_unlock(const struct sea_shield *shield)
+{
+    if (atomic_exchange(&unforked->lock, FREE) == CONTENDED)
+        sea_os_wake(&unforked->lock);
+    sea_os_unshield(shield);
+}
+
+const _Atomic uint32_t *sea_process_epoch(void)
+{
+    return &unforked->epoch;
+}
+
+void sea_process_announce_change(void)
+{
+    last_epoch = last_epoch == UINT32_MAX ? 1 : last_epoch + 1;
+    atomic_store(&unforked->epoch, last_epoch);
+}
+
+uint32_t sea_process_incarnation(void)
+{
+    return incarnation;
+}
+
+void *sea_allocate(size_t bytes)
+{
+    static struct arena {
+        _Atomic size_t used;
+    } * _Atomic arena;
+
+    if (bytes > ARENA_BYTES / 4)
+        return sea_os_allocate(bytes);
+    size_t alignment = bytes >= 1024 ? 128 : 16;
+    size_t start = arena ? (arena->used + alignment - 1) & ~(alignment - 1) : ARENA_BYTES;
+    if (start + bytes > ARENA_BYTES) {
+        struct arena *fresh = sea_os_allocate(ARENA_BYTES);
+        if (!fresh)
+            return NULL;
+        fresh->used = start = alignment;
+        arena = fresh;
+    }
+    arena->used = start + bytes;
+    return (char *)arena + start;
+}

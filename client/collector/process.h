@@ -1,0 +1,22 @@
+/* process.h: the lock, the memory and the fork detection that the collector's slow paths share. */
+#pragma once
+
+#include "client/collector/os.h"
+
+/* Sets the collector up on the first call. False if the process cannot spare even a page. */
+bool sea_process_start(void);
+
+/* Guards every structure that threads share. No signal handler runs on a thread that holds it, and a child process
+ * finds it free, so each update under it must leave things whole at every step. Not recursive. */
+void sea_lock(struct sea_shield *shield);
+void sea_unlock(const struct sea_shield *shield);
+
+/* Changes whenever threads must look at the process again, and reads 0 in a child that has not noticed its birth. */
+const _Atomic uint32_t *sea_process_epoch(void);
+
+/* The rest needs the lock. */
+void sea_process_announce_change(void);
+/* Counts the forks that led to this process. */
+uint32_t sea_process_incarnation(void);
+/* Zeroed, aligned to a cache line if it is that large, and never freed. NULL if memory has run out. */
+void *sea_allocate(size_t bytes);

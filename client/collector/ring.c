@@ -1,0 +1,223 @@
+#include "client/collector/ring.h"
+
+#include "client/collector/process.h"
+
+enum {
+    TIME_WORDS = 3,
+    STALL_WORDS = 3,
+    NAP_US = 100,
+    PATIENCE_MS = 2000, /* for a daemon that reads nothing */
+    NO_BLOCK = SEA_MAX_BLOCKS,
+};
+
+static uint64_t read_clock(const struct sea_thread *thread)
+{
+    return thread->clock == SEA_CLOCK_CYCLES ? sea_cycles() : sea_os_monotonic_ns();
+}
+
+static uint32_t tail_of(const struct sea_thread *thread)
+{
+    return atomic_load_explicit(&thread->slot->tail, memory_order_relaxed);
+}
+
+static uint32_t pending_words(const struct sea_thread *thread)
+{
+    return sea_ring_head_at(thread, thread->cursor) - tail_of(thread);
+}
+
+static uint32_t take_block(const struct sea_region *region)
+{
+    struct sea_control *control = region->control;
+    /* The acquire load keeps us off a block that the daemon is still copying. Pairs with sea_block_pool_return(). */
+    uint32_t position = atomic_load(&control->blocks_reused);
+    while (position != atomic_load_explicit(&control->blocks_returned, memory_order_acquire)) {
+        uint32_t block = atomic_load_explicit(sea_region_free_entry(region, position), memory_order_relaxed);
+        if (atomic_compare_exchange_weak(&control->blocks_reused, &position, position + 1))
+            return block < region->layout.block_count ? block : NO_BLOCK;
+    }
+    uint32_t opened = atomic_load(&control->blocks_opened);
+    while (opened < region->layout.block_count)
+        if (atomic_compare_exchange_weak(&control->blocks_opened, &opened, opened + 1))
+            return opened;
+    return NO_BLOCK;
+}
+
+static bool move_to_next_block(struct sea_thread *thread)
+{
+    uint32_t block = take_block(&thread->link->region);
+    if (block == NO_BLOCK)
+        return false;
+    if (thread->cursor)
+        thread->cursor = sea_record_encode(thread->cursor, &(struct sea_record){ SEA_RECORD_LINK, .label = block }, 0);
+    else
+        thread->slot->first_block = block;
+    uint32_t head = sea_ring_head_at(thread, thread->cursor);
+    thread->cursor = sea_region_block(&thread->link->region, block);
+    thread->block_end = thread->cursor + SEA_BLOCK_WORDS - SEA_LINK_WORDS;
+    thread->head_bias += head - sea_ring_head_at(thread, thread->cursor);
+    return true;
+}
+
+static bool find_room(struct sea_thread *thread, uint32_t words)
+{
+    /* After a drop, wait for half the buffer, or sync records would take most of what comes free. */
+    if (pending_words(thread) >= (thread->is_dropping ? thread->buffer_words / 2 : thread->buffer_words))
+        return false;
+    return (thread->cursor && thread->block_end - thread->cursor >= (ptrdiff_t)words) || move_to_next_block(thread);
+}
+
+static void wake_daemon(const struct sea_thread *thread)
+{
+    _Atomic uint32_t *wanted = &thread->link->region.control->wake_wanted;
+    if (!atomic_load_explicit(wanted, memory_order_relaxed) || !atomic_exchange(wanted, 0))
+        return;
+    struct sea_shield shield;
+    sea_lock(&shield);
+    sea_os_channel_send(&thread->link->channel, &(struct sea_notice){ .kind = SEA_NOTICE_WAKE },
+                        sizeof(struct sea_notice), -1);
+    sea_unlock(&shield);
+}
+
+/* Whether the daemon is alive and the sessions still ask for waiting. */
+static bool is_worth_waiting(const struct sea_thread *thread)
+{
+    const struct sea_control *control = thread->link->region.control;
+    return *thread->epoch && !(control->gate.owner & SEA_OWNER_GONE) && control->groups && control->wait_when_full;
+}
+
+static bool wait_for_room(struct sea_thread *thread, uint32_t words)
+{
+    if (thread->has_given_up && tail_of(thread) == thread->given_up_tail)
+        return false;
+    thread->has_given_up = false;
+    uint32_t tail = tail_of(thread), moved_at_ms = sea_os_coarse_ms();
+    while (is_worth_waiting(thread) && sea_os_coarse_ms() - moved_at_ms < PATIENCE_MS) {
+        wake_daemon(thread);
+        sea_os_wait(&thread->slot->tail, tail, NAP_US);
+        if (find_room(thread, words))
+            return true;
+        if (tail_of(thread) != tail) {
+            tail = tail_of(thread);
+            moved_at_ms = sea_os_coarse_ms();
+        }
+    }
+    thread->has_given_up = true;
+    thread->given_up_tail = tail;
+    return false;
+}
+
+void sea_ring_demand_sync(struct sea_thread *thread)
+{
+    thread->needs_sync = true;
+    thread->fast_limit = NULL;
+    sea_thread_choose_paths(thread);
+}
+
+static void open_gap_at(struct sea_thread *thread, uint64_t ticks)
+{
+    struct sea_context *context = &thread->slot->context;
+    if (!(context->flags & SEA_CONTEXT_GAP) || context->clock != thread->clock) {
+        if (!(context->flags & SEA_CONTEXT_GAP))
+            context->kept = thread->depth;
+        context->clock = thread->clock;
+        context->gap_begin = ticks;
+        context->flags |= SEA_CONTEXT_GAP;
+    }
+    context->gap_end = ticks;
+    sea_ring_demand_sync(thread);
+}
+
+void sea_ring_open_gap(struct sea_thread *thread)
+{
+    open_gap_at(thread, read_clock(thread));
+}
+
+static void put(struct sea_thread *thread, const struct sea_record *record)
+{
+    thread->cursor = sea_record_encode(thread->cursor, record, 0);
+}
+
+static struct sea_record sync_record(const struct sea_thread *thread, uint64_t ticks)
+{
+    return (struct sea_record){
+        .kind = SEA_RECORD_SYNC,
+        .fields = SEA_FIELD_VALUE | SEA_FIELD_DATA,
+        .value = ticks,
+        .data = &thread->slot->context,
+        .data_bytes = (uint32_t)(offsetof(struct sea_context, stack) + sea_shadowed(thread->depth) * sizeof(uint64_t)),
+    };
+}
+
+static void put_sync(struct sea_thread *thread, const struct sea_record *record)
+{
+    struct sea_context *context = &thread->slot->context;
+    if (context->clock != thread->clock) /* the times of a gap were read from the other clock */
+        context->gap_begin = context->gap_end = record->value;
+    context->clock = thread->clock;
+    put(thread, record);
+    context->flags &= ~(uint32_t)SEA_CONTEXT_GAP;
+    thread->needs_sync = thread->is_dropping = false;
+}
+
+static void set_fast_limit(struct sea_thread *thread)
+{
+    if (thread->clock != SEA_CLOCK_CYCLES)
+        return;
+    /* Coming back by half way, even in a small buffer, gives a sleeping daemon time to wake. */
+    uint32_t pending = pending_words(thread), half = thread->buffer_words / 2;
+    uint32_t goal = pending < half ? half : thread->buffer_words;
+    ptrdiff_t allowed = pending < goal ? (ptrdiff_t)(goal - pending) : 0;
+    thread->fast_limit = thread->block_end - thread->cursor < allowed ? thread->block_end : thread->cursor + allowed;
+    sea_thread_choose_paths(thread);
+}
+
+/* Writes whatever must precede a record of `words` words stamped `now`, and leaves last_ticks within reach of it. */
+static bool prepare(struct sea_thread *thread, uint32_t words, uint64_t now, bool may_wait)
+{
+    struct sea_record sync = sync_record(thread, now);
+    words += STALL_WORDS + (thread->needs_sync ? sea_record_words(&sync) : TIME_WORDS);
+    bool stalled = !find_room(thread, words);
+    if (stalled && !(may_wait && wait_for_room(thread, words))) {
+        wake_daemon(thread);
+        return false;
+    }
+
+    if (thread->needs_sync || stalled || now - thread->last_ticks > SEA_MAX_DELTA) {
+        if (thread->needs_sync)
+            put_sync(thread, &sync);
+        else
+            put(thread, &(struct sea_record){ SEA_RECORD_TIME, .fields = SEA_FIELD_VALUE, .value = now });
+        thread->last_ticks = now;
+    }
+    if (stalled)
+        put(thread, &(struct sea_record){ SEA_RECORD_STALL, .fields = SEA_FIELD_VALUE, .value = read_clock(thread) });
+    sea_ring_commit(thread, thread->cursor, 0);
+
+    uint32_t pending = pending_words(thread);
+    if (pending >= SEA_BLOCK_WORDS / 2 || pending >= thread->buffer_words / 4)
+        wake_daemon(thread);
+    set_fast_limit(thread);
+    return true;
+}
+
+uint64_t sea_ring_reserve_slowly(struct sea_thread *thread, uint32_t words)
+{
+    if (!sea_has_ring(thread)) {
+        sea_thread_tally(thread, SEA_TALLY_NO_RING);
+        return SEA_DROPPED;
+    }
+    uint64_t now = read_clock(thread);
+    if (prepare(thread, words, now, thread->waits_when_full))
+        return now - thread->last_ticks;
+    open_gap_at(thread, now);
+    thread->is_dropping = true;
+    thread->slot->context.dropped++;
+    return SEA_DROPPED;
+}
+
+void sea_ring_sync_now(struct sea_thread *thread)
+{
+    sea_ring_demand_sync(thread);
+    if (thread->groups && sea_has_ring(thread))
+        prepare(thread, 0, read_clock(thread), false);
+}
