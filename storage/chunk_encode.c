@@ -1,0 +1,86 @@
+#include "storage/chunk.h"
+
+#include "base/memory.h"
+
+#include <assert.h>
+#include <zstd.h>
+
+enum { ZSTD_LEVEL = 1 };
+
+struct sea_packer {
+    ZSTD_CCtx *context;
+    uint8_t *packed;
+};
+
+uint8_t *sea_put_value(uint8_t *out, const struct sea_value *value)
+{
+    *out++ = (uint8_t)value->type;
+    switch (value->type) {
+    case SEA_NULL:
+        return out;
+    case SEA_INT:
+        return sea_put_varint(out, sea_zigzag(value->integer));
+    case SEA_REAL:
+        /* Round numbers end in zeros, which this moves to where a varint leaves them out. */
+        return sea_put_varint(out, __builtin_bswap64(value->bits));
+    case SEA_TEXT:
+    case SEA_BLOB:
+        out = sea_put_varint(out, value->bytes);
+        return (uint8_t *)memcpy(out, value->text, value->bytes) + value->bytes;
+    default:
+        return sea_put_varint(out, value->bits);
+    }
+}
+
+uint8_t *sea_put_note(uint8_t *out, int64_t previous, int64_t id, const struct sea_note *note)
+{
+    out = sea_put_varint(out, sea_zigzag(id - previous) << 3 | note->type);
+    if (note->type == SEA_NOTE_PARENT)
+        return sea_put_reference(out, id, note->parent_id);
+    out = sea_put_varint(out, note->label);
+    if (note->type == SEA_NOTE_ARG)
+        return sea_put_value(sea_put_varint(out, note->element), &note->value);
+    *out++ = (uint8_t)(note->from.is_off_thread | note->to.is_off_thread << 1);
+    out = sea_put_reference(out, id, note->from.id);
+    out = sea_put_varint(out, sea_zigzag(note->to.ts));
+    return sea_put_varint(out, sea_zigzag(note->to.ts - note->from.ts));
+}
+
+struct sea_packer *sea_packer_new(void)
+{
+    struct sea_packer *packer = SEA_NEW(struct sea_packer);
+    packer->context = ZSTD_createCCtx();
+    assert(packer->context);
+    ZSTD_CCtx_setParameter(packer->context, ZSTD_c_compressionLevel, ZSTD_LEVEL);
+    ZSTD_CCtx_setParameter(packer->context, ZSTD_c_checksumFlag, 1);
+    return packer;
+}
+
+void sea_packer_free(struct sea_packer *packer)
+{
+    ZSTD_freeCCtx(packer->context);
+    arrfree(packer->packed);
+    free(packer);
+}
+
+struct sea_bytes sea_chunk_pack(struct sea_packer *packer, const struct sea_bytes columns[SEA_COLUMN_COUNT])
+{
+    size_t bound = 1;
+    for (size_t i = 0; i < SEA_COLUMN_COUNT; i++)
+        bound += ZSTD_compressBound(columns[i].size);
+    arrsetlen(packer->packed, bound);
+
+    /* A frame each, so that each column gets statistics of its own. */
+    size_t used = 1;
+    packer->packed[0] = 0;
+    for (size_t i = 0; i < SEA_COLUMN_COUNT; i++) {
+        if (!columns[i].size)
+            continue;
+        packer->packed[0] |= (uint8_t)(1 << i);
+        size_t size =
+            ZSTD_compress2(packer->context, packer->packed + used, bound - used, columns[i].at, columns[i].size);
+        assert(!ZSTD_isError(size));
+        used += size;
+    }
+    return (struct sea_bytes){ packer->packed, used };
+}

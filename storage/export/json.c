@@ -1,0 +1,262 @@
+/* The Chrome trace event format, streamed. Viewers sort by time and keep the file's order among equal times, so a
+ * slice is written before its children, and flows after everything that they bind to. */
+#include "storage/export/json_private.h"
+
+enum {
+    FLUSH_BYTES = 256 << 10,
+    MADE_UP_IDS = 1 << 22, /* above any pid or tid that Linux gives */
+};
+
+static void build_label(struct sea_json_label *label, const struct sea_label_info *info)
+{
+    const char *kind = info->kind ? info->kind : "";
+    sea_array_clear(label->name);
+    sea_array_clear(label->members);
+    sea_array_clear(label->args);
+    label->is_set = true;
+    label->id = info->id;
+    label->key_of = 0;
+    if (info->name)
+        sea_text_append_json(&label->name, info->name, strlen(info->name));
+    sea_json_raw(&label->members, ",\"name\":");
+    sea_json_string(&label->members, info->name);
+    sea_json_raw(&label->members, ",\"cat\":");
+    sea_json_string(&label->members, info->domain ? info->domain : kind);
+    label->scope = (char)(strcmp(kind, "global") == 0 ? 'g' : strcmp(kind, "process") == 0 ? 'p' : 't');
+    if (info->file) {
+        sea_json_raw(&label->args, ",\"source_file\":");
+        sea_json_string(&label->args, info->file);
+        sea_json_raw(&label->args, ",\"source_line\":");
+        sea_json_int(&label->args, info->line);
+    }
+}
+
+struct sea_json_label *sea_json_label(struct sea_json *json, uint32_t id)
+{
+    struct sea_json_label *label = &json->labels[id % SEA_JSON_CACHED_LABELS];
+    if (!label->is_set || label->id != id)
+        build_label(label, sea_reader_label(json->job->reader, id));
+    return label;
+}
+
+void sea_json_open_event(struct sea_json *json, const char *phase, int64_t ts)
+{
+    char opening[] = ",\n{\"ph\":\"?\",\"ts\":";
+    opening[0] = json->has_events ? ',' : ' ';
+    opening[strlen(",\n{\"ph\":\"")] = *phase;
+    json->has_events = true;
+    sea_json_bytes(&json->out, opening, sizeof(opening) - 1);
+    sea_json_time(&json->out, ts - json->origin);
+}
+
+void sea_json_place(char **out, const struct sea_track_info *track)
+{
+    int64_t pid = track->reuses_pid ? MADE_UP_IDS + (int64_t)track->upid : track->pid;
+    sea_json_raw(out, ",\"pid\":");
+    sea_json_int(out, pid);
+    sea_json_raw(out, ",\"tid\":");
+    if (!track->id || (track->tid == track->pid && !track->reuses_tid))
+        sea_json_int(out, pid);
+    else
+        sea_json_int(out, track->tid && !track->reuses_tid ? track->tid : 2 * MADE_UP_IDS + (int64_t)track->id);
+}
+
+static void write_out(struct sea_json *json, FILE *stream)
+{
+    if (arrlenu(json->out))
+        fwrite(json->out, 1, arrlenu(json->out), stream);
+    sea_array_clear(json->out);
+}
+
+void sea_json_flush(struct sea_json *json)
+{
+    if (arrlenu(json->out) >= FLUSH_BYTES)
+        write_out(json, json->job->stream);
+}
+
+static struct sea_json_label *open_named(struct sea_json *json, const char *phase, int64_t ts, uint32_t label_id,
+                                         const char *place)
+{
+    sea_json_open_event(json, phase, ts);
+    sea_json_bytes(&json->out, place, arrlenu(place));
+    struct sea_json_label *label = sea_json_label(json, label_id);
+    sea_json_bytes(&json->out, label->members, arrlenu(label->members));
+    return label;
+}
+
+static void put_async_id(struct sea_json *json, int64_t id)
+{
+    sea_json_raw(&json->out, ",\"id2\":{\"local\":\"");
+    sea_json_int(&json->out, id);
+    sea_json_raw(&json->out, "\"}");
+}
+
+static void put_slice(struct sea_json *json, const struct sea_batch *batch, const struct sea_event *slice,
+                      const char *place)
+{
+    if (slice->track == sea_track_of(batch->first_id)) {
+        open_named(json, "X", slice->ts, slice->label, place);
+        sea_json_raw(&json->out, ",\"dur\":");
+        sea_json_duration(&json->out, slice->dur);
+        sea_json_args(json, batch, slice);
+    } else {
+        int64_t id = batch->first_id + (slice - batch->events);
+        open_named(json, "b", slice->ts, slice->label, place);
+        put_async_id(json, id);
+        sea_json_args(json, batch, slice);
+        arrput(json->out, '}');
+        open_named(json, "e", slice->ts + slice->dur, slice->label, place);
+        put_async_id(json, id);
+    }
+    arrput(json->out, '}');
+}
+
+static void put_instant(struct sea_json *json, const struct sea_batch *batch, const struct sea_event *instant,
+                        const char *place)
+{
+    char scope = open_named(json, "i", instant->ts, instant->label, place)->scope;
+    sea_json_raw(&json->out, scope == 'g' ? ",\"s\":\"g\"" : scope == 'p' ? ",\"s\":\"p\"" : ",\"s\":\"t\"");
+    sea_json_args(json, batch, instant);
+    arrput(json->out, '}');
+}
+
+static void put_counter(struct sea_json *json, const struct sea_event *sample, const char *place)
+{
+    open_named(json, "C", sample->ts, sample->label, place);
+    if (sea_reader_track(json->job->reader, sample->track)->shares_name) { /* viewers do not tell domains apart */
+        sea_json_raw(&json->out, ",\"id\":\"");
+        sea_json_int(&json->out, sample->track);
+        arrput(json->out, '"');
+    }
+    sea_json_raw(&json->out, ",\"args\":{\"value\":");
+    sea_json_value(&json->out, &(struct sea_value){ sample->value_type, .bits = sample->bits });
+    sea_json_raw(&json->out, "}}");
+}
+
+static void put_flow_end(struct sea_json *json, const char *phase, const struct sea_anchor *anchor, uint32_t kind)
+{
+    /* A flow binds only to what is on a thread's own track, so anything else gets an instant there to stand for it. */
+    for (const char *each = anchor->is_off_thread ? "i" : phase;; each = phase) {
+        sea_json_open_event(json, each, anchor->ts);
+        sea_json_place(&json->out, sea_reader_track(json->job->reader, sea_track_of(anchor->id)));
+        const struct sea_json_label *label = sea_json_label(json, kind);
+        sea_json_raw(&json->out, ",\"cat\":\"flow\",\"name\":\"");
+        sea_json_bytes(&json->out, label->name, arrlenu(label->name));
+        if (each == phase)
+            break;
+        sea_json_raw(&json->out, "\",\"s\":\"t\"}");
+    }
+    sea_json_raw(&json->out, "\",\"bp\":\"e\",\"id\":");
+    sea_json_int(&json->out, (int64_t)json->last_id);
+    arrput(json->out, '}');
+}
+
+/* Arrows cannot point back in time, so each runs from its earlier end. */
+static void put_flows(struct sea_json *json, const struct sea_batch *batch)
+{
+    struct sea_window window = json->job->window;
+    SEA_EACH(flow, batch->notes) {
+        if (flow->type != SEA_NOTE_FLOW)
+            continue;
+        const struct sea_anchor *first = flow->from.ts <= flow->to.ts ? &flow->from : &flow->to;
+        const struct sea_anchor *last = first == &flow->from ? &flow->to : &flow->from;
+        if (first->ts < window.from || last->ts > window.to)
+            continue;
+        json->last_id++;
+        put_flow_end(json, "s", first, flow->label);
+        put_flow_end(json, "f", last, flow->label);
+        sea_json_flush(json);
+    }
+}
+
+static void put_events(struct sea_json *json, const struct sea_batch *batch)
+{
+    char *place = NULL;
+    sea_json_place(&place, sea_reader_track(json->job->reader, sea_track_of(batch->first_id)));
+    SEA_EACH(event, batch->events) {
+        if (!sea_window_holds(json->job->window, event))
+            continue;
+        if (event->type == SEA_SLICE)
+            put_slice(json, batch, event, place);
+        else if (event->type == SEA_INSTANT)
+            put_instant(json, batch, event, place);
+        else if (event->type == SEA_COUNTER)
+            put_counter(json, event, place);
+        sea_json_flush(json);
+    }
+    arrfree(place);
+}
+
+static bool has_flows(const struct sea_batch *batch)
+{
+    SEA_EACH(note, batch->notes)
+        if (note->type == SEA_NOTE_FLOW)
+            return true;
+    return false;
+}
+
+/* Notes the first id of each batch that has flows. */
+static int put_all_events(struct sea_json *json, int64_t **with_flows, struct sea_error *error)
+{
+    const struct sea_export *job = json->job;
+    struct sea_scan *scan = sea_scan_start(job->reader, job->window, ~0U);
+    const struct sea_batch *batch;
+    int rc = 0;
+    while (!ferror(job->stream) && (rc = sea_scan_next(scan, &batch, error)) > 0) {
+        put_events(json, batch);
+        if (has_flows(batch))
+            arrput(*with_flows, batch->first_id);
+        if (!job->progress(sea_scan_progress(scan))) {
+            rc = sea_fail(error, "interrupted");
+            break;
+        }
+    }
+    sea_scan_end(scan);
+    return rc < 0 ? -1 : 0;
+}
+
+static int put_all_flows(struct sea_json *json, const int64_t *first_ids, struct sea_error *error)
+{
+    SEA_EACH(id, first_ids) {
+        const struct sea_batch *batch;
+        if (sea_reader_pin(json->job->reader, *id, &batch, error) < 0)
+            return -1;
+        if (batch)
+            put_flows(json, batch);
+        sea_reader_unpin(batch);
+        if (!json->job->progress(1))
+            return sea_fail(error, "interrupted");
+    }
+    return 0;
+}
+
+int sea_export_json(const struct sea_export *job, struct sea_error *error)
+{
+    struct sea_json *json = SEA_NEW(struct sea_json);
+    json->job = job;
+    json->origin = sea_reader_origin(job->reader);
+    sea_json_raw(&json->out, "{\"displayTimeUnit\":\"ns\",");
+    sea_json_metadata(json);
+    sea_json_raw(&json->out, ",\n\"traceEvents\":[");
+
+    int64_t *with_flows = NULL;
+    int rc = sea_json_names(json, error) < 0 || put_all_events(json, &with_flows, error) < 0 ||
+                     put_all_flows(json, with_flows, error) < 0 || sea_json_gaps(json, error) < 0
+                 ? -1
+                 : 0;
+    if (rc == 0) {
+        sea_json_raw(&json->out, "\n]}\n");
+        write_out(json, job->stream);
+    }
+
+    arrfree(with_flows);
+    for (size_t i = 0; i < SEA_JSON_CACHED_LABELS; i++) {
+        arrfree(json->labels[i].name);
+        arrfree(json->labels[i].members);
+        arrfree(json->labels[i].args);
+    }
+    sqlite3_finalize(json->frames);
+    arrfree(json->out);
+    free(json);
+    return rc;
+}

@@ -1,0 +1,46 @@
+/* json_private.h: what the parts of the Chrome JSON export share. */
+#pragma once
+
+#include "storage/export/export.h"
+#include "storage/export/json_text.h"
+
+enum { SEA_JSON_CACHED_LABELS = 16384 };
+
+/* A label, escaped once. The texts are stb_ds arrays. */
+struct sea_json_label {
+    bool is_set;
+    uint32_t id;
+    char *name;     /* without its quotes */
+    char *members;  /* "name":…,"cat":… */
+    char *args;     /* those that every event with this label has, each after a comma */
+    char scope;     /* of an instant */
+    int64_t key_of; /* the last event that used it as an argument's key, and how often */
+    uint32_t key_uses;
+};
+
+struct sea_json {
+    const struct sea_export *job;
+    int64_t origin;
+    char *out; /* not yet written */
+    bool has_events;
+    uint64_t last_id; /* of flows and gaps */
+    sqlite3_stmt *frames;
+    struct sea_json_label labels[SEA_JSON_CACHED_LABELS];
+};
+
+/* Valid until the next call. */
+struct sea_json_label *sea_json_label(struct sea_json *json, uint32_t id);
+
+/* Starts an event with its phase and time. The caller adds members, each after a comma, and the closing brace. */
+void sea_json_open_event(struct sea_json *json, const char *phase, int64_t ts);
+/* The "pid" and "tid" members. Viewers merge equal numbers, so a reused or missing one is replaced by a made-up one. */
+void sea_json_place(char **out, const struct sea_track_info *track);
+void sea_json_flush(struct sea_json *json);
+
+/* The "args" member, if the event has any. */
+void sea_json_args(struct sea_json *json, const struct sea_batch *batch, const struct sea_event *event);
+
+/* From the plain tables. */
+int sea_json_names(struct sea_json *json, struct sea_error *error);
+int sea_json_gaps(struct sea_json *json, struct sea_error *error);
+void sea_json_metadata(struct sea_json *json);

@@ -1,0 +1,26 @@
+/* json_text.h: JSON tokens, appended to an stb_ds array of char. An export writes hundreds of millions of them. */
+#pragma once
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "storage/chunk.h"
+
+SEA_HOT void sea_json_bytes(char **out, const char *bytes, size_t size)
+{
+    if (size)
+        memcpy(arraddnptr(*out, size), bytes, size);
+}
+
+SEA_HOT void sea_json_raw(char **out, const char *text)
+{
+    sea_json_bytes(out, text, strlen(text));
+}
+
+/* Null is written as the empty string. */
+void sea_json_string(char **out, const char *text);
+void sea_json_int(char **out, int64_t value);
+/* Nanoseconds as microseconds, exactly. */
+void sea_json_time(char **out, int64_t ns);
+void sea_json_duration(char **out, int64_t ns);
+/* What JSON has no number for becomes the string "NaN", "Infinity" or "-Infinity". */
+void sea_json_value(char **out, const struct sea_value *value);

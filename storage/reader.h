@@ -1,0 +1,65 @@
+/* reader.h: the one way to read a session. It trusts nothing in the file, holds no transaction between calls and
+ * needs the same memory for any size of session. One thread at a time. */
+#pragma once
+
+#include "storage/chunk.h"
+#include "storage/schema.h"
+
+struct sea_reader;
+
+int sea_reader_open(const char *path, struct sea_reader **out, struct sea_error *error);
+void sea_reader_close(struct sea_reader *reader); /* accepts NULL */
+
+/* For the plain tables. */
+sqlite3 *sea_reader_db(struct sea_reader *reader);
+
+/* As of the opening. No text is null. */
+struct sea_summary {
+    char *path, *name, *state, *stop_reason, *host, *clock, *boot_id;
+    int64_t start_ts, end_ts, start_wall_ns;
+    uint32_t owner;
+    uint64_t processes, threads, emitted;
+    struct sea_ledger ledger;
+    bool has_uncounted_loss;
+};
+const struct sea_summary *sea_reader_summary(const struct sea_reader *reader);
+/* The time of the earliest event, or the session's start if none is before that. */
+int64_t sea_reader_origin(struct sea_reader *reader);
+
+/* These stay valid until the next call of the same function. An unknown id gives nulls and zeros. */
+struct sea_label_info {
+    uint32_t id, line;
+    char *name, *domain, *kind, *file;
+};
+const struct sea_label_info *sea_reader_label(struct sea_reader *reader, uint32_t id);
+
+struct sea_track_info {
+    uint32_t id, upid, utid;
+    int32_t pid, tid;
+    /* An earlier process has this pid; an earlier thread of the process this tid; another of its tracks this name. */
+    bool reuses_pid, reuses_tid, shares_name;
+};
+const struct sea_track_info *sea_reader_track(struct sea_reader *reader, uint32_t id);
+
+/* Both ends belong to it. */
+struct sea_window {
+    int64_t from, to;
+};
+#define SEA_ALL_TIME ((struct sea_window){ -SEA_MAX_TIME, SEA_MAX_TIME })
+
+static inline bool sea_window_holds(struct sea_window window, const struct sea_event *event)
+{
+    return event->ts <= window.to && event->ts + (event->type == SEA_SLICE ? event->dur : 0) >= window.from;
+}
+
+/* Visits each chunk that may hold events of these types in the window; within a track, in the order of their ids. */
+struct sea_scan;
+struct sea_scan *sea_scan_start(struct sea_reader *reader, struct sea_window window, unsigned types);
+/* 1 with a batch that lasts until the next call, 0 at the end, -1 on failure. Slices come with their ends. */
+int sea_scan_next(struct sea_scan *scan, const struct sea_batch **batch, struct sea_error *error);
+double sea_scan_progress(const struct sea_scan *scan);
+void sea_scan_end(struct sea_scan *scan); /* accepts NULL */
+
+/* The batch that holds the event, or NULL if none does. Recent ones are kept. Give it back with sea_reader_unpin(). */
+int sea_reader_pin(struct sea_reader *reader, int64_t id, const struct sea_batch **batch, struct sea_error *error);
+void sea_reader_unpin(const struct sea_batch *batch); /* accepts NULL */

@@ -1,0 +1,227 @@
+/* From rows of the file to whole batches: finding chunks, and completing the slices that outlive them. */
+#include "storage/reader_private.h"
+
+#include "base/memory.h"
+
+enum { KEPT_BATCHES = 16 };
+
+struct sea_pinned {
+    struct sea_batch batch;
+    unsigned pins;
+};
+
+struct sea_scan {
+    struct sea_reader *reader;
+    struct sea_window window;
+    unsigned types;
+    bool is_planned, is_windowed;
+    int64_t *chunks; /* of a window; a whole session is walked without a list */
+    size_t visited;
+    int64_t chunk, last_chunk;
+    struct sea_batch batch;
+};
+
+static int damaged(const struct sea_reader *reader, const char *cause, struct sea_error *error)
+{
+    return sea_fail(error, "%s is damaged (%s); --from and --to may get around the damage", reader->summary.path,
+                    cause);
+}
+
+/* Ends a statement whose last step gave `rc`. */
+static int finish(struct sea_reader *reader, sqlite3_stmt *statement, int rc, struct sea_error *error)
+{
+    rc = rc == SQLITE_ROW || rc == SQLITE_DONE ? 0 : damaged(reader, sqlite3_errmsg(reader->db), error);
+    sqlite3_reset(statement);
+    return rc;
+}
+
+static int end_slices(struct sea_reader *reader, struct sea_batch *batch, struct sea_error *error)
+{
+    SEA_EACH(index, batch->unended) {
+        struct sea_event *slice = &batch->events[*index];
+        sqlite3_stmt *row =
+            sea_reader_select(reader, "SELECT coalesce(end_ts, ?2), incomplete FROM crossing WHERE id = ?1",
+                              batch->first_id + *index, reader->summary.end_ts);
+        int rc = sqlite3_step(row);
+        if (rc == SQLITE_ROW) {
+            int64_t end_ts = SEA_MIN(sqlite3_column_int64(row, 0), SEA_MAX_TIME);
+            slice->dur = end_ts > slice->ts ? end_ts - slice->ts : 0;
+            slice->incomplete = sqlite3_column_int(row, 1) & (SEA_NO_BEGIN | SEA_NO_END);
+        }
+        if (finish(reader, row, rc, error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static struct sea_bytes blob_at(sqlite3_stmt *row, int column)
+{
+    const uint8_t *at = sqlite3_column_blob(row, column);
+    return (struct sea_bytes){ at, (size_t)sqlite3_column_bytes(row, column) };
+}
+
+static int add_late_notes(struct sea_reader *reader, struct sea_batch *batch, struct sea_error *error)
+{
+    sqlite3_stmt *row = sea_reader_select(
+        reader, "SELECT event_id, data FROM late_note WHERE event_id >= ? AND event_id < ? ORDER BY event_id, rowid",
+        batch->first_id, batch->first_id + arrlen(batch->events));
+    int rc;
+    while ((rc = sqlite3_step(row)) == SQLITE_ROW) {
+        if (sea_batch_add_late_note(batch, sqlite3_column_int64(row, 0), blob_at(row, 1), error) < 0) {
+            sqlite3_reset(row);
+            return damaged(reader, error->text, error);
+        }
+    }
+    return finish(reader, row, rc, error);
+}
+
+#define SELECT_CHUNK "SELECT id, first_id, parent_id, depth, events, codec, data FROM chunk "
+
+/* Decodes the chunk that a SELECT_CHUNK statement finds. Returns 1, or 0 if it finds none. */
+static int load(struct sea_reader *reader, sqlite3_stmt *row, int64_t *chunk, struct sea_batch *batch,
+                struct sea_error *error)
+{
+    int rc = sqlite3_step(row);
+    if (rc != SQLITE_ROW)
+        return finish(reader, row, rc, error);
+    *chunk = sqlite3_column_int64(row, 0);
+    struct sea_chunk_header header = { sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2),
+                                       (uint32_t)sqlite3_column_int64(row, 3), (uint32_t)sqlite3_column_int64(row, 4) };
+    if (sqlite3_column_int64(row, 5) != SEA_CODEC_COLUMNS)
+        rc =
+            sea_fail(error, "%s has events in an encoding of a newer Seatrace; upgrade Seatrace", reader->summary.path);
+    else if ((rc = sea_chunk_decode(&header, blob_at(row, 6), batch, error)) < 0)
+        damaged(reader, error->text, error);
+    sqlite3_reset(row);
+    return rc < 0 || end_slices(reader, batch, error) < 0 || add_late_notes(reader, batch, error) < 0 ? -1 : 1;
+}
+
+#define OVERLAPPING(table) \
+    "FROM scales CROSS JOIN " table " x WHERE x.scale = n AND x.ts BETWEEN ?1 - (1 << n) AND ?2" \
+    " AND coalesce(x.end_ts, ?1) >= ?1 "
+
+static int plan(struct sea_scan *scan, struct sea_error *error)
+{
+    struct sea_reader *reader = scan->reader;
+    scan->is_planned = true;
+    scan->is_windowed = scan->window.from > -SEA_MAX_TIME || scan->window.to < SEA_MAX_TIME;
+    if (!scan->is_windowed) {
+        scan->last_chunk = sea_select_int(reader->db, "SELECT max(id) FROM chunk");
+        return 0;
+    }
+    sqlite3_stmt *row = sea_reader_select(
+        reader,
+        "WITH RECURSIVE scales(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM scales WHERE n < 62)"
+        " SELECT x.id " OVERLAPPING("chunk") " UNION SELECT (SELECT id FROM chunk WHERE first_id <= x.id ORDER BY "
+                                             "first_id DESC LIMIT 1) " OVERLAPPING("crossing") " ORDER BY 1",
+        scan->window.from, scan->window.to);
+    int rc;
+    while ((rc = sqlite3_step(row)) == SQLITE_ROW)
+        arrput(scan->chunks, sqlite3_column_int64(row, 0));
+    return finish(reader, row, rc, error);
+}
+
+struct sea_scan *sea_scan_start(struct sea_reader *reader, struct sea_window window, unsigned types)
+{
+    struct sea_scan *scan = SEA_NEW(struct sea_scan);
+    *scan = (struct sea_scan){ .reader = reader, .window = window, .types = types };
+    return scan;
+}
+
+int sea_scan_next(struct sea_scan *scan, const struct sea_batch **batch, struct sea_error *error)
+{
+    if (!scan->is_planned && plan(scan, error) < 0)
+        return -1;
+    *batch = &scan->batch;
+    struct sea_reader *reader = scan->reader;
+    int rc = 0;
+    while (rc == 0 && scan->visited < arrlenu(scan->chunks))
+        rc = load(reader,
+                  sea_reader_select(reader, SELECT_CHUNK "WHERE id = ? AND types & ?", scan->chunks[scan->visited++],
+                                    scan->types),
+                  &scan->chunk, &scan->batch, error);
+    if (scan->is_windowed || scan->chunk >= scan->last_chunk)
+        return rc;
+    int64_t previous = scan->chunk;
+    rc = load(reader,
+              sea_reader_select(reader, SELECT_CHUNK "WHERE id > ? AND types & ? ORDER BY id", previous, scan->types),
+              &scan->chunk, &scan->batch, error);
+    return rc == 1 && scan->chunk <= previous ? damaged(reader, "its chunks are out of order", error) : rc;
+}
+
+double sea_scan_progress(const struct sea_scan *scan)
+{
+    double done = scan->is_windowed ? (double)scan->visited : (double)scan->chunk;
+    double all = scan->is_windowed ? (double)arrlenu(scan->chunks) : (double)scan->last_chunk;
+    return done < all ? done / all : 1;
+}
+
+void sea_scan_end(struct sea_scan *scan)
+{
+    if (!scan)
+        return;
+    sea_batch_release(&scan->batch);
+    arrfree(scan->chunks);
+    free(scan);
+}
+
+static bool holds(const struct sea_batch *batch, int64_t id)
+{
+    return (uint64_t)id - (uint64_t)batch->first_id < arrlenu(batch->events);
+}
+
+/* Takes out of the list the batch that has the event, or else one to load it into. */
+static struct sea_pinned *take_batch(struct sea_reader *reader, int64_t id)
+{
+    ptrdiff_t count = arrlen(reader->pinned), found = count - 1;
+    while (found >= 0 && !holds(&reader->pinned[found]->batch, id))
+        found--;
+    for (ptrdiff_t i = 0; found < 0 && count >= KEPT_BATCHES && i < count; i++)
+        if (!reader->pinned[i]->pins)
+            found = i;
+    if (found < 0)
+        return SEA_NEW(struct sea_pinned);
+    struct sea_pinned *pinned = reader->pinned[found];
+    arrdel(reader->pinned, (size_t)found);
+    return pinned;
+}
+
+int sea_reader_pin(struct sea_reader *reader, int64_t id, const struct sea_batch **batch, struct sea_error *error)
+{
+    *batch = NULL;
+    if (id <= 0)
+        return 0;
+    struct sea_pinned *pinned = take_batch(reader, id);
+    arrput(reader->pinned, pinned);
+    if (!holds(&pinned->batch, id)) {
+        sqlite3_stmt *row =
+            sea_reader_select(reader,
+                              SELECT_CHUNK "WHERE id = (SELECT id FROM chunk WHERE first_id <= ?1"
+                                           " ORDER BY first_id DESC LIMIT 1) AND first_id + events > ?1",
+                              id, 0);
+        if (load(reader, row, &(int64_t){ 0 }, &pinned->batch, error) < 0) {
+            sea_batch_release(&pinned->batch);
+            return -1;
+        }
+    }
+    if (holds(&pinned->batch, id)) {
+        pinned->pins++;
+        *batch = &pinned->batch;
+    }
+    return 0;
+}
+
+void sea_reader_unpin(const struct sea_batch *batch)
+{
+    if (batch)
+        ((struct sea_pinned *)batch)->pins--;
+}
+
+void sea_reader_drop_batches(struct sea_reader *reader)
+{
+    SEA_EACH(pinned, reader->pinned) {
+        sea_batch_release(&(*pinned)->batch);
+        free(*pinned);
+    }
+    arrfree(reader->pinned);
+}

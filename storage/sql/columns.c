@@ -1,0 +1,138 @@
+#include "storage/sql/columns.h"
+
+#define C(id) SEA_SQL_##id
+#define WHOSE C(UPID), C(UTID), C(PID), C(TID)
+#define NOTED (SEA_TYPE_BIT(SEA_SLICE) | SEA_TYPE_BIT(SEA_INSTANT))
+
+const struct sea_sql_table sea_sql_tables[] = {
+    { "slice", SEA_TYPE_BIT(SEA_SLICE),
+      .columns = { C(ID), C(TS), C(DUR), C(NAME), C(DOMAIN), C(KIND), C(DEPTH), C(PARENT_ID), C(INCOMPLETE),
+                   C(TRACK_ID), WHOSE, C(FILE), C(LINE) } },
+    { "instant", SEA_TYPE_BIT(SEA_INSTANT),
+      .columns = { C(ID), C(TS), C(NAME), C(DOMAIN), C(SCOPE), C(TRACK_ID), WHOSE } },
+    { "counter", SEA_TYPE_BIT(SEA_COUNTER),
+      .columns = { C(TS), C(NAME), C(DOMAIN), C(COUNTER_VALUE), C(TRACK_ID), C(UPID), C(PID) } },
+    { "arg", NOTED, true, SEA_NOTE_ARG, { C(EVENT_ID), C(KEY), C(ARG_VALUE) } },
+    { "flow", NOTED, true, SEA_NOTE_FLOW, { C(FROM_ID), C(TO_ID), C(FLOW_KIND) } },
+    { "heap", SEA_TYPE_BIT(SEA_HEAP),
+      .columns = { C(TS), C(NAME), C(DOMAIN), C(ADDRESS), C(BYTES), C(SLICE_ID), C(STACK_ID), WHOSE } },
+    { "sched", SEA_TYPE_BIT(SEA_SCHED), .columns = { C(TS), C(DUR), C(CPU), C(END_STATE), WHOSE } },
+    { 0 },
+};
+
+const char *sea_sql_declaration(enum sea_sql_column column)
+{
+#define AS_DECLARATION(id, declaration) declaration,
+    static const char *const declarations[] = { NULL, SEA_SQL_COLUMNS(AS_DECLARATION) };
+    return declarations[column];
+}
+
+static void give(sqlite3_context *result, struct sea_value value)
+{
+    if (value.type == SEA_NULL)
+        sqlite3_result_null(result);
+    else if (value.type == SEA_REAL)
+        sqlite3_result_double(result, value.real);
+    else if (value.type == SEA_TEXT)
+        sqlite3_result_text(result, value.text, (int)value.bytes, SQLITE_TRANSIENT);
+    else if (value.type == SEA_BLOB)
+        sqlite3_result_blob(result, value.text, (int)value.bytes, SQLITE_TRANSIENT);
+    else if (value.type == SEA_UINT &&
+             value.bits > INT64_MAX) /* SQLite has no such integer, and a real would round it */
+        sqlite3_result_text(result, sqlite3_mprintf("%llu", (unsigned long long)value.bits), -1, sqlite3_free);
+    else
+        sqlite3_result_int64(result, value.integer);
+}
+
+static struct sea_value of_label(const struct sea_label_info *label, enum sea_sql_column column)
+{
+    switch (column) {
+    case SEA_SQL_DOMAIN:
+        return sea_text(label->domain);
+    case SEA_SQL_KIND:
+    case SEA_SQL_SCOPE:
+        return sea_text(label->kind);
+    case SEA_SQL_FILE:
+        return sea_text(label->file);
+    case SEA_SQL_LINE:
+        return sea_int_or_null(label->line);
+    default:
+        return sea_text(label->name);
+    }
+}
+
+static struct sea_value of_track(const struct sea_track_info *track, enum sea_sql_column column)
+{
+    switch (column) {
+    case SEA_SQL_UPID:
+        return sea_int_or_null(track->upid);
+    case SEA_SQL_UTID:
+        return sea_int_or_null(track->utid);
+    case SEA_SQL_PID:
+        return sea_int_or_null(track->pid);
+    default:
+        return sea_int_or_null(track->tid);
+    }
+}
+
+static struct sea_value value_of(struct sea_reader *reader, const struct sea_sql_row *row, enum sea_sql_column column)
+{
+    const struct sea_event *event = &row->batch->events[row->index];
+    switch (column) {
+    case SEA_SQL_ID:
+    case SEA_SQL_EVENT_ID:
+    case SEA_SQL_TO_ID:
+        return sea_int(row->batch->first_id + (int64_t)row->index);
+    case SEA_SQL_TS:
+        return sea_int(event->ts);
+    case SEA_SQL_DUR:
+    case SEA_SQL_BYTES:
+        return sea_int(event->dur);
+    case SEA_SQL_NAME:
+    case SEA_SQL_DOMAIN:
+    case SEA_SQL_KIND:
+    case SEA_SQL_SCOPE:
+    case SEA_SQL_FILE:
+    case SEA_SQL_LINE:
+        return of_label(sea_reader_label(reader, event->label), column);
+    case SEA_SQL_DEPTH:
+        return sea_int(event->depth);
+    case SEA_SQL_PARENT_ID:
+    case SEA_SQL_SLICE_ID:
+        return sea_int_or_null(event->parent_id);
+    case SEA_SQL_INCOMPLETE:
+        return sea_text(sea_incomplete_name(event->incomplete));
+    case SEA_SQL_TRACK_ID:
+        return sea_int(event->track);
+    case SEA_SQL_UPID:
+    case SEA_SQL_UTID:
+    case SEA_SQL_PID:
+    case SEA_SQL_TID:
+        return of_track(sea_reader_track(reader, sea_track_of(row->batch->first_id)), column);
+    case SEA_SQL_COUNTER_VALUE:
+        return (struct sea_value){ event->value_type, .bits = event->bits };
+    case SEA_SQL_KEY:
+    case SEA_SQL_FLOW_KIND:
+        return sea_text(sea_reader_label(reader, row->note->label)->name);
+    case SEA_SQL_ARG_VALUE:
+        return row->note->value;
+    case SEA_SQL_FROM_ID:
+        return sea_int(row->note->from.id);
+    case SEA_SQL_ADDRESS:
+        return (struct sea_value){ SEA_UINT, .bits = row->batch->heap[event->depth].address };
+    case SEA_SQL_STACK_ID:
+        return sea_int_or_null(row->batch->heap[event->depth].stack);
+    default:
+        return sea_text(NULL);
+    }
+}
+
+void sea_sql_give(sqlite3_context *result, struct sea_reader *reader, const struct sea_sql_row *row,
+                  enum sea_sql_column column)
+{
+    struct sea_value value = value_of(reader, row, column);
+    if (column == SEA_SQL_KEY && row->note->element)
+        sqlite3_result_text(result, sqlite3_mprintf("%s[%u]", value.text, row->note->element - 1), -1, sqlite3_free);
+    else
+        give(result, value);
+}

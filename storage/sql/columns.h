@@ -1,0 +1,60 @@
+/* columns.h: what each event table holds. module.c walks the rows. */
+#pragma once
+
+#include "storage/reader.h"
+
+#define SEA_SQL_COLUMNS(X) \
+    X(ID, "id INTEGER") \
+    X(EVENT_ID, "event_id INTEGER") \
+    X(TS, "ts INTEGER") \
+    X(DUR, "dur INTEGER") \
+    X(NAME, "name TEXT") \
+    X(DOMAIN, "domain TEXT") \
+    X(KIND, "kind TEXT") \
+    X(SCOPE, "scope TEXT") \
+    X(FILE, "file TEXT") \
+    X(LINE, "line INTEGER") \
+    X(DEPTH, "depth INTEGER") \
+    X(PARENT_ID, "parent_id INTEGER") \
+    X(INCOMPLETE, "incomplete TEXT") \
+    X(TRACK_ID, "track_id INTEGER") \
+    X(UPID, "upid INTEGER") \
+    X(UTID, "utid INTEGER") \
+    X(PID, "pid INTEGER") \
+    X(TID, "tid INTEGER") \
+    X(COUNTER_VALUE, "value") \
+    X(KEY, "key TEXT") \
+    X(ARG_VALUE, "value") \
+    X(FROM_ID, "from_id INTEGER") \
+    X(TO_ID, "to_id INTEGER") \
+    X(FLOW_KIND, "kind TEXT") \
+    X(ADDRESS, "address INTEGER") \
+    X(BYTES, "bytes INTEGER") \
+    X(SLICE_ID, "slice_id INTEGER") \
+    X(STACK_ID, "stack_id INTEGER") \
+    X(CPU, "cpu INTEGER") \
+    X(END_STATE, "end_state TEXT")
+
+#define SEA_AS_SQL_COLUMN(id, declaration) SEA_SQL_##id,
+enum sea_sql_column { SEA_SQL_NONE, SEA_SQL_COLUMNS(SEA_AS_SQL_COLUMN) };
+
+struct sea_sql_table {
+    const char *name;
+    unsigned types; /* of the events that give its rows */
+    bool has_notes; /* a row is not an event but each note of note_type on it */
+    enum sea_note_type note_type;
+    enum sea_sql_column columns[20]; /* up to the first SEA_SQL_NONE */
+};
+
+/* Ends with a null name. */
+extern const struct sea_sql_table sea_sql_tables[];
+
+struct sea_sql_row {
+    const struct sea_batch *batch;
+    size_t index;
+    const struct sea_note *note;
+};
+
+const char *sea_sql_declaration(enum sea_sql_column column);
+void sea_sql_give(sqlite3_context *result, struct sea_reader *reader, const struct sea_sql_row *row,
+                  enum sea_sql_column column);

@@ -1,0 +1,354 @@
+#include "storage/track.h"
+
+#include "base/memory.h"
+#include "storage/schema.h"
+#include "storage/writer_private.h"
+
+#include <utlist.h>
+
+enum {
+    /* Large enough to compress well, and small enough that a decoded chunk stays in the cache. */
+    TARGET_EVENTS = 16384,
+    TARGET_BYTES = 256 << 10,
+    OPEN_BYTES_IN_ALL = 16 << 20,
+    OP_BYTES = 5,
+    DETAIL_BYTES = 4 * SEA_MAX_VARINT,
+};
+
+struct column {
+    uint8_t *bytes;
+    size_t size, capacity;
+};
+
+struct sea_track {
+    struct sea_writer *writer;
+    uint32_t id;
+    int64_t next_id;
+    struct sea_frame *stack;
+    size_t depth, stack_capacity;
+
+    /* The open chunk. */
+    bool is_dirty;
+    struct sea_track *prev, *next;
+    struct sea_chunk_header header;
+    struct column columns[SEA_COLUMN_COUNT];
+    size_t floor;
+    int64_t last_ts, min_ts, max_ts, last_noted_id;
+    unsigned types;
+    struct sea_span *spans; /* one for each duration */
+};
+
+static uint8_t *reserve(struct column *column, size_t bytes)
+{
+    if (column->capacity - column->size < bytes) {
+        column->capacity = SEA_MAX(2 * column->capacity, column->size + bytes);
+        column->bytes = sea_realloc(column->bytes, column->capacity);
+    }
+    return column->bytes + column->size;
+}
+
+static void advance(struct column *column, const uint8_t *end)
+{
+    column->size = (size_t)(end - column->bytes);
+}
+
+static size_t open_bytes(const struct sea_track *track)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < SEA_COLUMN_COUNT; i++)
+        bytes += track->columns[i].size;
+    return bytes;
+}
+
+static int64_t id_below(const struct sea_track *track, size_t depth)
+{
+    return depth ? track->stack[depth - 1].id : 0;
+}
+
+static void add_crossing(struct sea_track *track, const struct sea_span *span)
+{
+    SEA_SPOOL(track->writer->spool, "INSERT INTO crossing VALUES(?, ?, ?, NULL, ?, ?, ?, ?, ?)", sea_int(span->id),
+              sea_int(SEA_OPEN_SCALE), sea_int(span->ts), sea_int(span->incomplete | SEA_NO_END), sea_int(span->label),
+              sea_int(span->track), sea_int(span->depth), sea_int_or_null(span->parent_id));
+}
+
+static void end_crossing(struct sea_writer *writer, int64_t id, int64_t ts, int64_t end_ts, unsigned incomplete)
+{
+    SEA_SPOOL(writer->spool, "UPDATE crossing SET scale = ?, end_ts = ?, incomplete = ? WHERE id = ?",
+              sea_int(sea_scale_of(ts, end_ts)), sea_int(SEA_MAX(ts, end_ts)), sea_int(incomplete), sea_int(id));
+}
+
+static uint64_t *duration_at(const struct sea_track *track, size_t index)
+{
+    return (uint64_t *)track->columns[SEA_DURATIONS].bytes + index;
+}
+
+static void write_chunk(struct sea_track *track)
+{
+    for (size_t depth = track->floor; depth < track->depth; depth++) {
+        const struct sea_frame *frame = &track->stack[depth];
+        add_crossing(track, &(struct sea_span){ frame->ts, id_below(track, depth), frame->label, track->id,
+                                                (uint32_t)depth, frame->incomplete, frame->id, 0 });
+    }
+    SEA_EACH(span, track->spans)
+        if (*duration_at(track, span->index) == SEA_DURATION_ELSEWHERE)
+            add_crossing(track, span);
+
+    struct sea_bytes columns[SEA_COLUMN_COUNT];
+    for (size_t i = 0; i < SEA_COLUMN_COUNT; i++)
+        columns[i] = (struct sea_bytes){ track->columns[i].bytes, track->columns[i].size };
+    const struct sea_value row[] = {
+        sea_int(track->header.first_id), sea_int(track->next_id - track->header.first_id),
+        sea_int(track->types),           sea_int(sea_scale_of(track->min_ts, track->max_ts)),
+        sea_int(track->min_ts),          sea_int(track->max_ts),
+        sea_int(track->header.depth),    sea_int_or_null(track->header.parent_id),
+        sea_int(SEA_CODEC_COLUMNS),
+    };
+    sea_spool_put_chunk(track->writer->spool, "INSERT INTO chunk VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row,
+                        SEA_COUNT(row), columns);
+}
+
+/* A busy track keeps its buffers for the next chunk. */
+static void close_chunk(struct sea_track *track, bool keeps_buffers)
+{
+    if (track->next_id != track->header.first_id) /* ends alone are in the crossing rows already */
+        write_chunk(track);
+    for (size_t i = 0; i < SEA_COLUMN_COUNT; i++) {
+        track->columns[i].size = 0;
+        if (!keeps_buffers) {
+            free(track->columns[i].bytes);
+            track->columns[i] = (struct column){ 0 };
+        }
+    }
+    arrfree(track->spans);
+    track->floor = track->depth;
+    track->header =
+        (struct sea_chunk_header){ track->next_id, id_below(track, track->depth), (uint32_t)track->depth, 0 };
+    track->last_ts = 0;
+    track->min_ts = INT64_MAX;
+    track->max_ts = INT64_MIN;
+    track->last_noted_id = track->next_id;
+    track->types = 0;
+    if (track->is_dirty && !keeps_buffers) {
+        DL_DELETE(track->writer->dirty, track);
+        track->is_dirty = false;
+    }
+}
+
+void sea_tracks_flush(struct sea_writer *writer, bool all)
+{
+    struct sea_track *track, *next;
+    size_t total = 0;
+    DL_FOREACH_SAFE(writer->dirty, track, next) {
+        size_t bytes = open_bytes(track);
+        if (all || total + bytes > OPEN_BYTES_IN_ALL)
+            close_chunk(track, false);
+        else if (bytes >= TARGET_BYTES || track->next_id - track->header.first_id >= TARGET_EVENTS)
+            close_chunk(track, true);
+        else
+            total += bytes;
+    }
+}
+
+/* Keeps the chunk within the format's limits, whatever is written between two trims. */
+static void make_room(struct sea_track *track, size_t events, size_t bytes)
+{
+    if ((size_t)(track->next_id - track->header.first_id) + events > SEA_MAX_CHUNK_EVENTS ||
+        open_bytes(track) + bytes > SEA_MAX_COLUMN_BYTES)
+        close_chunk(track, true);
+    if (!track->is_dirty) {
+        DL_APPEND(track->writer->dirty, track);
+        track->is_dirty = true;
+    }
+}
+
+struct sea_track *sea_track_open(struct sea_writer *writer, uint32_t id)
+{
+    struct sea_track *track = sea_map_add(&writer->tracks, &id, sizeof(id), sizeof(*track));
+    track->writer = writer;
+    track->id = id;
+    track->next_id = track->header.first_id = sea_first_id_of(id);
+    close_chunk(track, false);
+    return track;
+}
+
+void sea_track_close(struct sea_track *track, int64_t ts)
+{
+    while (track->depth)
+        sea_track_end(track, ts, SEA_NO_END);
+    close_chunk(track, false);
+    free(track->stack);
+    sea_map_remove(&track->writer->tracks, track);
+}
+
+uint32_t sea_track_id(const struct sea_track *track)
+{
+    return track->id;
+}
+
+uint32_t sea_track_depth(const struct sea_track *track)
+{
+    return (uint32_t)track->depth;
+}
+
+const struct sea_frame *sea_track_top(const struct sea_track *track)
+{
+    return track->depth ? &track->stack[track->depth - 1] : NULL;
+}
+
+struct sea_pen sea_track_take_pen(struct sea_track *track, size_t events, int64_t first_ts)
+{
+    make_room(track, events, events * (OP_BYTES + SEA_MAX_VARINT + DETAIL_BYTES));
+    if (track->stack_capacity < track->depth + events) {
+        track->stack_capacity = 2 * track->depth + events;
+        track->stack = sea_realloc(track->stack, track->stack_capacity * sizeof(*track->stack));
+    }
+    track->min_ts = SEA_MIN(track->min_ts, first_ts);
+    track->max_ts = SEA_MAX(track->max_ts, first_ts);
+    return (struct sea_pen){
+        .ops = reserve(&track->columns[SEA_OPS], events * OP_BYTES),
+        .times = reserve(&track->columns[SEA_TIMES], events * SEA_MAX_VARINT),
+        .last_ts = track->last_ts,
+        .next_id = track->next_id,
+        .top = track->stack + track->depth,
+        .floor = track->stack + track->floor,
+    };
+}
+
+static void put_pen(struct sea_track *track, const struct sea_pen *pen, enum sea_event_type type)
+{
+    if (pen->next_id != track->next_id)
+        track->types |= SEA_TYPE_BIT(type);
+    advance(&track->columns[SEA_OPS], pen->ops);
+    advance(&track->columns[SEA_TIMES], pen->times);
+    track->last_ts = pen->last_ts;
+    track->max_ts = SEA_MAX(track->max_ts, pen->last_ts);
+    track->next_id = pen->next_id;
+    track->depth = (size_t)(pen->top - track->stack);
+}
+
+void sea_track_put_pen(struct sea_track *track, struct sea_pen pen)
+{
+    put_pen(track, &pen, SEA_SLICE);
+}
+
+int64_t sea_track_begin(struct sea_track *track, int64_t ts, uint32_t label, unsigned incomplete)
+{
+    struct sea_pen pen = sea_track_take_pen(track, 1, ts);
+    int64_t id = pen.next_id++;
+    sea_pen_write(&pen, ts, incomplete ? SEA_OP_BEGIN_UNSEEN : SEA_OP_BEGIN, label);
+    *pen.top++ = (struct sea_frame){ id, ts, label, incomplete };
+    put_pen(track, &pen, SEA_SLICE);
+    return id;
+}
+
+void sea_track_end(struct sea_track *track, int64_t ts, unsigned incomplete)
+{
+    struct sea_pen pen = sea_track_take_pen(track, 1, ts);
+    sea_pen_write(&pen, ts, SEA_OP_END, incomplete);
+    const struct sea_frame *frame = --pen.top;
+    put_pen(track, &pen, SEA_SLICE);
+    if (track->depth >= track->floor)
+        return;
+    track->floor = track->depth;
+    end_crossing(track->writer, frame->id, frame->ts, ts, frame->incomplete | incomplete);
+    struct column *details = &track->columns[SEA_DETAILS];
+    advance(details,
+            sea_put_reference(reserve(details, SEA_MAX_VARINT), track->header.first_id, id_below(track, track->depth)));
+}
+
+/* Returns where the event's details go. */
+static uint8_t *add_event(struct sea_track *track, int64_t ts, enum sea_op op, uint32_t label, enum sea_event_type type)
+{
+    struct sea_pen pen = sea_track_take_pen(track, 1, ts);
+    sea_pen_write(&pen, ts, op, label);
+    pen.next_id++;
+    put_pen(track, &pen, type);
+    return reserve(&track->columns[SEA_DETAILS], DETAIL_BYTES);
+}
+
+int64_t sea_track_instant(struct sea_track *track, int64_t ts, uint32_t label)
+{
+    add_event(track, ts, SEA_OP_INSTANT, label, SEA_INSTANT);
+    return track->next_id - 1;
+}
+
+int64_t sea_track_counter(struct sea_track *track, int64_t ts, uint32_t label, uint32_t counter_track,
+                          struct sea_value value)
+{
+    uint8_t *out = add_event(track, ts, SEA_OP_COUNTER, label, SEA_COUNTER);
+    advance(&track->columns[SEA_DETAILS], sea_put_value(sea_put_varint(out, counter_track), &value));
+    return track->next_id - 1;
+}
+
+int64_t sea_track_heap(struct sea_track *track, int64_t ts, uint32_t label, int64_t change, int64_t slice_id,
+                       struct sea_heap_detail detail)
+{
+    uint8_t *out = add_event(track, ts, SEA_OP_HEAP, label, SEA_HEAP);
+    int64_t id = track->next_id - 1;
+    out = sea_put_reference(sea_put_varint(out, sea_zigzag(change)), id, slice_id);
+    advance(&track->columns[SEA_DETAILS], sea_put_varint(sea_put_varint(out, detail.address), detail.stack));
+    return id;
+}
+
+void sea_track_begin_span(struct sea_track *track, struct sea_span *span)
+{
+    uint8_t *out = add_event(track, span->ts, SEA_OP_SPAN, span->label, SEA_SLICE);
+    span->id = track->next_id - 1;
+    span->index = (uint32_t)arrlenu(track->spans);
+    out = sea_put_varint(sea_put_varint(out, span->track), span->depth);
+    advance(&track->columns[SEA_DETAILS], sea_put_reference(out, span->id, span->parent_id));
+
+    struct column *durations = &track->columns[SEA_DURATIONS];
+    advance(durations, reserve(durations, sizeof(uint64_t)) + sizeof(uint64_t));
+    *duration_at(track, span->index) = SEA_DURATION_ELSEWHERE;
+    arrput(track->spans, *span);
+}
+
+/* The track whose open chunk holds the event, if any does. */
+static struct sea_track *holder_of(struct sea_writer *writer, int64_t id)
+{
+    uint32_t track_id = sea_track_of(id);
+    struct sea_track *track = sea_map_find(&writer->tracks, &track_id, sizeof(track_id));
+    return track && id >= track->header.first_id ? track : NULL;
+}
+
+void sea_writer_end_span(struct sea_writer *writer, const struct sea_span *span, int64_t ts, unsigned incomplete)
+{
+    struct sea_track *track = holder_of(writer, span->id);
+    incomplete |= span->incomplete;
+    if (!track) {
+        end_crossing(writer, span->id, span->ts, ts, incomplete);
+        return;
+    }
+    *duration_at(track, span->index) = (uint64_t)SEA_MAX(ts - span->ts, 0) << 2 | incomplete;
+    track->max_ts = SEA_MAX(track->max_ts, ts);
+}
+
+static void add_note(struct sea_writer *writer, struct sea_track *track, int64_t id, const struct sea_note *note)
+{
+    size_t bytes = SEA_MAX_NOTE_BYTES + (note->type == SEA_NOTE_ARG ? note->value.bytes : 0);
+    if (track)
+        make_room(track, 0, bytes);
+    if (track && id >= track->header.first_id) {
+        struct column *notes = &track->columns[SEA_NOTES];
+        advance(notes, sea_put_note(reserve(notes, bytes), track->last_noted_id, id, note));
+        track->last_noted_id = id;
+        return;
+    }
+    uint8_t *encoded = sea_realloc(NULL, bytes);
+    struct sea_value blob = { SEA_BLOB, (uint32_t)(sea_put_note(encoded, id, id, note) - encoded),
+                              .text = (char *)encoded };
+    SEA_SPOOL(writer->spool, "INSERT INTO late_note VALUES(?, ?)", sea_int(id), blob);
+    free(encoded);
+}
+
+void sea_writer_add_note(struct sea_writer *writer, int64_t id, const struct sea_note *note)
+{
+    add_note(writer, holder_of(writer, id), id, note);
+}
+
+void sea_track_add_note(struct sea_track *track, int64_t id, const struct sea_note *note)
+{
+    add_note(track->writer, sea_track_of(id) == track->id ? track : holder_of(track->writer, id), id, note);
+}
