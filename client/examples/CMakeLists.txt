@@ -1,0 +1,4 @@
+add_executable(onednn_pipeline onednn_pipeline.c)
+sea_check_types(onednn_pipeline)
+target_link_libraries(onednn_pipeline PRIVATE dnnl m)
+set_target_properties(onednn_pipeline PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/examples)

@@ -1,0 +1,108 @@
+#include "client/seactl/output.h"
+
+#include "base/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static int fail_to_write(const char *path, int cause, struct sea_error *error)
+{
+    const char *remedy = cause == ENOENT   ? "create its folder first"
+                         : cause == EISDIR ? "give a file's name"
+                         : cause == ENOSPC || cause == EDQUOT || cause == EFBIG
+                             ? "make room, or write less with --from and --to"
+                             : "choose another place with -o";
+    return sea_fail(error, "cannot write %s: %s; %s", path, strerror(cause), remedy);
+}
+
+static mode_t default_mode(void)
+{
+    mode_t mask = umask(0);
+    umask(mask);
+    return 0666 & ~mask;
+}
+
+static FILE *open_partial(struct sea_output *output, mode_t mode)
+{
+    const char *slash = strrchr(output->path, '/');
+    char *partial = sea_asprintf("%.*s.seactl-XXXXXX", slash ? (int)(slash + 1 - output->path) : 0, output->path);
+    int fd = mkostemp(partial, O_CLOEXEC);
+    if (fd < 0) {
+        free(partial);
+        return NULL;
+    }
+    fchmod(fd, mode);
+    output->partial = partial;
+    return fdopen(fd, "w");
+}
+
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
+int sea_output_open(struct sea_output *output, const char *path, struct sea_error *error)
+{
+    *output = (struct sea_output){ 0 };
+    struct stat status;
+    bool exists = stat(path, &status) == 0, is_creatable = !exists && errno == ENOENT && *path;
+    if (strcmp(path, "-") == 0) {
+        output->stream = stdout;
+        output->path = sea_strdup("standard output");
+    } else if (exists && !S_ISREG(status.st_mode)) {
+        output->path = sea_strdup(path);
+        output->stream = fopen(path, "we");
+    } else if (is_creatable) {
+        output->path = sea_strdup(path);
+        output->stream = open_partial(output, default_mode());
+    } else if (access(path, W_OK) == 0 && (output->path = realpath(path, NULL))) {
+        output->stream = open_partial(output, status.st_mode & 0777);
+    }
+    if (output->stream) {
+        signal(SIGXFSZ, do_nothing); /* unlike ignoring it, this does not reach a command that we run */
+        return 0;
+    }
+    int cause = errno;
+    sea_output_abandon(output);
+    return fail_to_write(path, cause, error);
+}
+
+int sea_output_commit(struct sea_output *output, struct sea_error *error)
+{
+    bool is_written = fflush(output->stream) == 0 && !ferror(output->stream);
+    int cause = errno;
+    if (output->stream != stdout && fclose(output->stream) != 0 && is_written) {
+        is_written = false;
+        cause = errno;
+    }
+    output->stream = NULL;
+    if (is_written && output->partial && rename(output->partial, output->path) < 0) {
+        is_written = false;
+        cause = errno;
+    }
+    int rc = is_written ? 0 : fail_to_write(output->path, cause, error);
+    sea_output_abandon(output);
+    return rc;
+}
+
+void sea_output_abandon(struct sea_output *output)
+{
+    if (output->stream && output->stream != stdout)
+        fclose(output->stream);
+    if (output->partial)
+        unlink(output->partial);
+    free(output->partial);
+    free(output->path);
+    *output = (struct sea_output){ 0 };
+}
+
+bool sea_is_same_file(const char *path, const char *other)
+{
+    struct stat first, second;
+    return stat(path, &first) == 0 && stat(other, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}

@@ -1,0 +1,14 @@
+/* session_options.h: the options that `start` and `record` share. */
+#pragma once
+
+#include "client/seactl/control.h"
+#include "client/seactl/options.h"
+
+/* The table to include in a command's own. */
+const struct sea_option *sea_session_options(void);
+
+/* Once they are parsed: the request that they describe. Exits on wrong usage. */
+Sea__Ctl__Start *sea_session_request(const struct sea_command *command, bool waits_by_default);
+
+/* A reply has one session. */
+Sea__Ctl__Reply *sea_start_session(Sea__Ctl__Start *start, struct sea_error *error);
