@@ -42,7 +42,7 @@ if(SEATRACE_COLLECTOR_ONLY)
 endif()
 
 find_package(PkgConfig REQUIRED)
-foreach(part base proto storage client/seactl)
+foreach(part base proto storage daemon client/seactl)
     add_subdirectory(${part})
 endforeach()
 

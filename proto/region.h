@@ -38,7 +38,7 @@ struct sea_hello {
     uint32_t block_count;
     int32_t region_errno; /* non-zero: there is no region, and this is why */
     int32_t own_pid;      /* in the sender's pid namespace */
-    int32_t forked_from;  /* the parent's own_pid, or 0 */
+    int32_t forked_from;  /* the own_pid of the nearest ancestor that connected, or 0 */
     int32_t rank;         /* MPI or Slurm, or -1 */
     char name[16];
 };

@@ -158,8 +158,9 @@ void sea_link_after_fork(bool mid_call)
         if (mapped && !mid_call)
             sea_os_region_release(&link->region);
     }
+    if (newest || !hello.forked_from) /* the daemon never saw the middle process of a double fork */
+        hello.forked_from = hello.own_pid;
     current = newest = NULL;
     has_tried = false;
-    hello.forked_from = hello.own_pid;
     hello.own_pid = sea_os_pid();
 }

@@ -8,6 +8,7 @@
 #include "proto/environment.h"
 
 #include <limits.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <uv.h>
 
@@ -66,7 +67,10 @@ static int make_folders(struct recording *recording, struct sea_error *error)
         return -1;
     bool socket_fits = strlen(recording->state_dir) + strlen("/socket") < SEA_ENDPOINT_BYTES;
     recording->socket_dir = socket_fits ? sea_strdup(recording->state_dir) : make_folder("/tmp", error);
-    return recording->socket_dir ? 0 : -1;
+    if (!recording->socket_dir)
+        return -1;
+    chmod(recording->socket_dir, 0711); /* the command's children may run as another user */
+    return 0;
 }
 
 static int run_in_session(struct recording *recording, const char *socket_path, struct sea_error *error)

@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -143,7 +144,7 @@ static _Noreturn void become_daemon(const char *program, int listener, const cha
     setenv("LISTEN_FDS", "1", 1);
     setenv("LISTEN_PID", sea_asprintf("%d", getpid()), 1);
     unsetenv("NOTIFY_SOCKET");
-    execl(program, "seatraced", "--quiet", "--config", "/dev/null", "--state-dir", state_dir, NULL);
+    execl(program, "seatraced", "--private", "--config", "/dev/null", "--state-dir", state_dir, NULL);
     _exit(STATUS_CANNOT_RUN);
 }
 
@@ -162,6 +163,7 @@ int sea_os_start_daemon(const char *socket_path, const char *state_dir, int *pid
     else if (*pid == 0)
         become_daemon(program, listener, state_dir);
     close(listener);
+    chmod(socket_path, 0666);
     free(program);
     return rc;
 }

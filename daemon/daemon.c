@@ -1,0 +1,49 @@
+#include "daemon/daemon.h"
+
+#include "daemon/catalog.h"
+#include "daemon/client.h"
+#include "daemon/drain.h"
+#include "daemon/os.h"
+#include "daemon/server.h"
+#include "daemon/session.h"
+
+#include <stdlib.h>
+#include <utlist.h>
+
+int sea_daemon_open(struct sea_daemon *daemon, const char *state_dir, struct sea_error *error)
+{
+    int rc = uv_loop_init(&daemon->loop);
+    if (rc < 0)
+        return sea_fail(error, "cannot start: %s; raise the limit on open files", uv_strerror(rc));
+    if (sea_catalog_open(daemon, state_dir, error) < 0) {
+        uv_loop_close(&daemon->loop);
+        return -1;
+    }
+    sea_clock_start(&daemon->clock, sea_os_best_clock());
+    sea_drain_open(daemon);
+    sea_server_open(daemon);
+    return 0;
+}
+
+void sea_daemon_stop(struct sea_daemon *daemon)
+{
+    sea_server_stop(daemon->server);
+    struct sea_session *session, *next;
+    DL_FOREACH_SAFE(daemon->sessions, session, next)
+        sea_session_stop(session, "the daemon was stopped", NULL);
+    while (daemon->clients)
+        sea_client_end(daemon->clients, NULL);
+    sea_drain_stop(daemon->drain);
+    sea_catalog_stop(daemon->catalog);
+}
+
+void sea_daemon_finish(struct sea_daemon *daemon)
+{
+    uv_run(&daemon->loop, UV_RUN_DEFAULT);
+    uv_loop_close(&daemon->loop);
+    sea_catalog_free(daemon->catalog);
+    free(daemon->server);
+    free(daemon->drain);
+    sea_map_clear(&daemon->users);
+    sea_clock_release(&daemon->clock);
+}

@@ -1,0 +1,180 @@
+/* Reading one ring's records. The loop over nested tasks is the daemon's hot path. */
+#include "daemon/ingest/private.h"
+
+enum { SHORTEST_RUN = 4, LONGEST_RUN = 256 };
+
+static struct sea_lane *lane_of(struct sea_tap *tap, uint32_t slot)
+{
+    while (arrlenu(tap->lanes) <= slot)
+        arrput(tap->lanes, (struct sea_lane){ 0 });
+    return &tap->lanes[slot];
+}
+
+/* Writes short records for as long as nothing needs a second look, and returns the first that does. */
+static const uint64_t *write_run(struct sea_tap *tap, struct sea_lane *lane, const uint64_t *at, const uint64_t *end)
+{
+    struct sea_strand *strand = lane->strand;
+    const struct sea_segment segment = lane->segment;
+    uint64_t elapsed = lane->ticks - segment.first_ticks;
+    if (strand->unnamed || elapsed >= segment.span || sea_segment_ns(&segment, elapsed) < lane->last_ts ||
+        sea_track_depth(strand->line.track) >= SEA_MAX_DEPTH - LONGEST_RUN)
+        return at;
+
+    const struct sea_task_name *names = tap->task_names;
+    const size_t name_count = arrlenu(names);
+    const uint64_t *first = at;
+    end = SEA_MIN(end, at + LONGEST_RUN);
+    struct sea_pen pen = sea_track_take_pen(strand->line.track, (size_t)(end - at), sea_segment_ns(&segment, elapsed));
+    for (; at < end; at++) {
+        uint64_t word = *at, next = elapsed + (word >> SEA_DELTA_SHIFT);
+        uint32_t name = sea_short_name(word);
+        if (__builtin_expect(!(word & SEA_TAG_MASK) || next >= segment.span || name >= name_count ||
+                                 names[name].domain != sea_short_domain(word),
+                             0))
+            break;
+        int64_t ts = sea_segment_ns(&segment, next);
+        if (word & SEA_TAG_BEGIN)
+            sea_pen_begin(&pen, ts, names[name].label);
+        else if (!sea_pen_end(&pen, ts))
+            break;
+        elapsed = next;
+    }
+    sea_track_put_pen(strand->line.track, pen);
+    lane->ticks = segment.first_ticks + elapsed;
+    lane->last_ts = sea_segment_ns(&segment, elapsed);
+    strand->nesting_changes += (uint64_t)(at - first);
+    tap->ledger.stored += (uint64_t)(at - first);
+    return at;
+}
+
+void sea_tap_dispatch(struct sea_tap *tap, struct sea_call *call)
+{
+    static sea_handler *const handlers[SEA_RECORD_KIND_COUNT] = {
+        [SEA_RECORD_TASK_BEGIN] = sea_on_task_begin,
+        [SEA_RECORD_TASK_END] = sea_on_task_end,
+        [SEA_RECORD_SPAN_BEGIN] = sea_on_span_begin,
+        [SEA_RECORD_SPAN_END] = sea_on_span_end,
+        [SEA_RECORD_FRAME] = sea_on_frame,
+        [SEA_RECORD_MARKER] = sea_on_marker,
+        [SEA_RECORD_COUNTER] = sea_on_counter,
+        [SEA_RECORD_ARG] = sea_on_arg,
+        [SEA_RECORD_RELATION] = sea_on_relation,
+        [SEA_RECORD_ID_CREATE] = sea_on_id_create,
+        [SEA_RECORD_ID_DESTROY] = sea_on_id_destroy,
+        [SEA_RECORD_SYNC_OBJECT] = sea_on_sync_object,
+        [SEA_RECORD_HEAP] = sea_on_heap,
+    };
+    handlers[call->record.kind](tap, call);
+}
+
+static bool is_span(const struct sea_record *record)
+{
+    return record->kind == SEA_RECORD_SPAN_BEGIN || record->kind == SEA_RECORD_SPAN_END;
+}
+
+static bool can_be_on_custom_track(const struct sea_record *record)
+{
+    return record->kind == SEA_RECORD_TASK_BEGIN || record->kind == SEA_RECORD_TASK_END ||
+           record->kind == SEA_RECORD_MARKER || record->kind == SEA_RECORD_ARG || record->kind == SEA_RECORD_RELATION ||
+           record->kind == SEA_RECORD_FRAME || (is_span(record) && record->variant <= SEA_SPAN_FRAME);
+}
+
+static void take_event(struct sea_tap *tap, struct sea_lane *lane, struct sea_call *call)
+{
+    const struct sea_record *record = &call->record;
+    if (record->kind >= SEA_RECORD_KIND_COUNT || (is_span(record) && record->variant >= SEA_SPAN_KIND_COUNT)) {
+        tap->ledger.stored++;
+        sea_tap_ignore(tap, "unknown_record");
+        return;
+    }
+    /* A pause explains a hole in any session. */
+    if (!sea_tap_wants(tap, sea_record_group(record->kind, record->variant), sea_label_domain(record->label)) &&
+        !(is_span(record) && record->variant == SEA_SPAN_PAUSE)) {
+        tap->ledger.filtered++;
+        return;
+    }
+    tap->ledger.stored++;
+    call->made_at = lane->last_ts = sea_lane_time(tap, lane, lane->ticks);
+    call->ts = record->fields & SEA_FIELD_AT ? sea_tap_time(tap, record->at) : call->made_at;
+    call->strand = lane->strand;
+    call->line = &lane->strand->line;
+    if (record->track && can_be_on_custom_track(record))
+        sea_tap_defer(tap, call, sea_on_custom_track);
+    else
+        sea_tap_dispatch(tap, call);
+}
+
+static const uint64_t *take_record(struct sea_tap *tap, struct sea_lane *lane, const uint64_t *at, const uint64_t *end,
+                                   bool may_resume)
+{
+    struct sea_call call;
+    struct sea_record *record = &call.record;
+    uint32_t words = 1;
+    if (*at & SEA_TAG_MASK)
+        *record = (struct sea_record){ *at & SEA_TAG_BEGIN ? SEA_RECORD_TASK_BEGIN : SEA_RECORD_TASK_END,
+                                       .label = sea_label(sea_short_domain(*at), sea_short_name(*at)) };
+    else
+        words = sea_record_decode(at, (size_t)(end - at), record);
+    lane->ticks += *at >> SEA_DELTA_SHIFT;
+    call.subject = (struct sea_anchor){ 0 };
+    call.depth = 0;
+
+    if (record->kind == SEA_RECORD_SYNC) {
+        if (may_resume || !lane->strand)
+            sea_lane_sync(tap, lane, record);
+    } else if (record->kind == SEA_RECORD_TIME) {
+        lane->ticks = record->value;
+    } else if (!lane->strand) {
+        /* from before the session */
+    } else if (lane->skip_reason || !may_resume) {
+        lane->skipped += record->kind != SEA_RECORD_STALL;
+    } else if (record->kind == SEA_RECORD_STALL) {
+        sea_writer_add_stall(tap->writer, &lane->strand->owner, sea_lane_time(tap, lane, lane->ticks),
+                             sea_lane_time(tap, lane, record->value));
+    } else {
+        take_event(tap, lane, &call);
+    }
+    return at + words;
+}
+
+static bool starts_run(const uint64_t *at, const uint64_t *end)
+{
+    return end - at >= SHORTEST_RUN && (at[0] & SEA_TAG_MASK) && (at[1] & SEA_TAG_MASK);
+}
+
+bool sea_tap_feed(struct sea_tap *tap, uint32_t slot, const struct sea_ring_batch *batch)
+{
+    struct sea_lane *lane = lane_of(tap, slot);
+    sea_names_update(tap);
+    const uint64_t *at = batch->words, *end = at + batch->count;
+    while (at < end && !tap->is_malformed) {
+        if (starts_run(at, end) && lane->strand && !lane->skip_reason)
+            at = write_run(tap, lane, at, end);
+        if (at < end)
+            at = take_record(tap, lane, at, end, true);
+    }
+    return !tap->is_malformed;
+}
+
+void sea_tap_skip(struct sea_tap *tap, uint32_t slot, const struct sea_ring_batch *batch, const char *reason)
+{
+    struct sea_lane *lane = lane_of(tap, slot);
+    sea_names_update(tap);
+    for (const uint64_t *at = batch->words, *end = at + batch->count; at < end;)
+        at = take_record(tap, lane, at, end, false);
+    if (lane->strand)
+        lane->skip_reason = reason;
+}
+
+void sea_tap_hold_back(struct sea_tap *tap, uint32_t slot)
+{
+    const struct sea_lane *lane = lane_of(tap, slot);
+    if (!lane->skip_reason)
+        tap->held_back_at = SEA_MIN(tap->held_back_at, lane->last_ts);
+}
+
+void sea_tap_take_last_word(struct sea_tap *tap, uint32_t slot, const struct sea_context *context_untrusted, int64_t ts)
+{
+    sea_names_update(tap);
+    sea_lane_conclude(tap, lane_of(tap, slot), context_untrusted, ts);
+}

@@ -1,0 +1,54 @@
+/* The machine and its service manager. */
+#include "daemon/os.h"
+
+#include "base/memory.h"
+#include "base/os.h"
+#include "proto/cycles.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
+
+enum sea_clock_kind sea_os_best_clock(void)
+{
+    /* The kernel picks the counter only if it runs evenly and agrees between processors. */
+    char *source = sea_read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource", 64, NULL);
+    bool is_trusted = source && strcmp(source, SEA_CYCLES_CLOCKSOURCE "\n") == 0;
+    free(source);
+    return is_trusted ? SEA_CLOCK_CYCLES : SEA_CLOCK_MONOTONIC;
+}
+
+char *sea_os_default_state_dir(void)
+{
+    const char *given = getenv("STATE_DIRECTORY"), *state = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
+    if (given && *given)
+        return sea_strdup(given);
+    if (geteuid() != 0 && state && *state)
+        return sea_asprintf("%s/seatrace", state);
+    if (geteuid() != 0 && home && *home)
+        return sea_asprintf("%s/.local/state/seatrace", home);
+    return sea_strdup("/var/lib/seatrace");
+}
+
+uint64_t sea_os_prepare(void)
+{
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* the write fails instead, and its session ends with the reason */
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+    return limit.rlim_max;
+}
+
+void sea_os_notify(const char *state)
+{
+    sd_notify(false, state);
+}
+
+uint64_t sea_os_watchdog_ms(void)
+{
+    uint64_t us;
+    return sd_watchdog_enabled(false, &us) > 0 ? us / 1000 / 3 : 0;
+}

@@ -1,0 +1,27 @@
+/* definitions.h: our checked copy of a process's names and other definitions. */
+#pragma once
+
+#include "proto/definition.h"
+#include "proto/region.h"
+
+#include <stdbool.h>
+
+/* Empty when zeroed. Pointers into it last until the next update. */
+struct sea_definitions {
+    uint32_t read_bytes;
+    uint64_t *copies;           /* each definition with a zero after it */
+    uint32_t *domains, *others; /* where each is in `copies`, by id less one */
+};
+
+/* Copies what is new, but stops at max_bytes of memory. Returns 0, -EBADMSG or -ENOMEM. */
+int sea_definitions_update(struct sea_definitions *definitions, const struct sea_region *region, size_t max_bytes);
+size_t sea_definitions_bytes(const struct sea_definitions *definitions);
+void sea_definitions_release(struct sea_definitions *definitions);
+
+uint32_t sea_domain_count(const struct sea_definitions *definitions);
+uint32_t sea_definition_count(const struct sea_definitions *definitions);
+
+/* These give NULL for an id that is unknown or of another kind. A definition has at least the size of its struct. */
+const struct sea_definition *sea_domain_at(const struct sea_definitions *definitions, uint32_t id);
+const struct sea_definition *sea_definition_at(const struct sea_definitions *definitions, uint32_t id);
+const void *sea_defined(const struct sea_definitions *definitions, enum sea_definition_kind kind, uint32_t id);

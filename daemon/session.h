@@ -1,0 +1,50 @@
+/* session.h: one recording, from its start until its file is complete. From then on only the catalog knows it. */
+#pragma once
+
+#include "daemon/daemon.h"
+#include "daemon/ingest/tap.h"
+#include "daemon/server.h"
+
+enum sea_session_state { SEA_SESSION_CREATING, SEA_SESSION_RECORDING, SEA_SESSION_STOPPING };
+
+struct sea_session {
+    struct sea_daemon *daemon;
+    enum sea_session_state state;
+    Sea__Ctl__Start *options;
+    char *name, *path;
+    uint64_t buffer_bytes, size_bytes;
+    bool has_quota;
+    struct sea_sink sink;
+    uint32_t processes;
+    int64_t committed_at;
+    struct sea_map missed; /* pids of processes that could not be recorded */
+
+    struct sea_connection *starter, **stoppers;
+    const char *stop_reason;
+    uv_work_t work;
+    int work_result;
+    struct sea_error work_error;
+    struct sea_session *prev, *next;
+};
+
+/* The name is valid and free. Answers `connection`, if there is one, once events are being recorded. */
+int sea_session_start(struct sea_daemon *daemon, const char *name, const Sea__Ctl__Start *options,
+                      const struct sea_peer *owner, struct sea_connection *connection, struct sea_error *error);
+/* `reason` is a literal. Answers `connection`, if there is one, once the file is complete. */
+void sea_session_stop(struct sea_session *session, const char *reason, struct sea_connection *connection);
+
+struct sea_session *sea_session_named(const struct sea_daemon *daemon, const char *name);
+/* Borrows from the session. */
+Sea__Ctl__Session sea_session_describe(const struct sea_session *session);
+
+/* After each pass over the rings: commits when it is time, and stops the session at its limits. */
+void sea_session_tick(struct sea_session *session);
+/* No longer than until a session's --duration is over. */
+uint64_t sea_sessions_limit_sleep(const struct sea_daemon *daemon, uint64_t sleep_ms);
+
+/* How far the disk lags behind. */
+enum sea_load { SEA_LOAD_LIGHT, SEA_LOAD_HEAVY, SEA_LOAD_FULL };
+enum sea_load sea_session_load(const struct sea_session *session);
+
+/* Notes in each session that wants the peer that its events are missing. `reason` is a literal. */
+void sea_sessions_miss(struct sea_daemon *daemon, struct sea_peer *peer, int socket_fd, const char *reason);
