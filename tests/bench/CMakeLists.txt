@@ -18,3 +18,11 @@ target_include_directories(bench_lttng PRIVATE workloads)
 target_link_libraries(bench_lttng PRIVATE PkgConfig::LTTNG_UST ${CMAKE_DL_LIBS})
 
 add_bench_program(bench_peak_rss workloads/peak_rss.c)
+
+# Each C file in workloads/programs/ is a whole program, bench_NAME.
+sea_sources(programs workloads/programs)
+foreach(source ${programs})
+    get_filename_component(name ${source} NAME_WE)
+    add_bench_program(bench_${name} ${source})
+    target_link_libraries(bench_${name} PRIVATE itt_static sea_storage)
+endforeach()

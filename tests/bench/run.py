@@ -4,19 +4,19 @@
 import argparse
 import sys
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
 
+import groups
 from figures import Figure, format_table
-from groups import daemon_load, event_cost, idle_cost, json_export
 from machine import describe_hardware
 from processes import BenchError
 from programs import Programs
 
+# Each module in groups/ has a measure().
 GROUPS: dict[str, Callable[[Programs], list[Figure]]] = {
-    "event": event_cost.measure,
-    "idle": idle_cost.measure,
-    "daemon": daemon_load.measure,
-    "export": json_export.measure,
+    module.name: import_module(f"groups.{module.name}").measure for module in iter_modules(groups.__path__)
 }
 
 
