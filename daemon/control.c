@@ -10,6 +10,8 @@
 #include <time.h>
 #include <utlist.h>
 
+enum { MAX_LISTED_DOMAINS = 1024 };
+
 struct request {
     struct sea_daemon *daemon;
     struct sea_connection *connection;
@@ -179,28 +181,40 @@ static int remove_session(const struct request *request, const char *name, struc
     return rc;
 }
 
-static Sea__Ctl__Process *visible_processes(const struct request *request)
+static void list_domains(const struct sea_definitions *definitions, Sea__Ctl__Process *process)
+{
+    for (uint32_t id = SEA_OVERFLOW_ID + 1; id <= SEA_MIN(sea_domain_count(definitions), MAX_LISTED_DOMAINS); id++) {
+        const char *name = sea_defined(definitions, SEA_DEFINE_DOMAIN, id);
+        if (name)
+            arrput(process->domains, ((ProtobufCBinaryData){ strlen(name), (uint8_t *)name }));
+    }
+    process->n_domains = arrlenu(process->domains);
+}
+
+static Sea__Ctl__Process *visible_processes(const struct request *request, const Sea__Ctl__Pid *only)
 {
     Sea__Ctl__Process *processes = NULL;
     const struct sea_client *client;
     DL_FOREACH(request->daemon->clients, client) {
         const struct sea_process *known = &client->source.peer.process;
-        if (!may_use(request, known->uid))
+        if (!may_use(request, known->uid) || (only && only->pid != known->pid))
             continue;
         Sea__Ctl__Process process = SEA__CTL__PROCESS__INIT;
         process.pid = known->pid;
         process.uid = known->uid;
         process.name = (ProtobufCBinaryData){ strlen(known->name), (uint8_t *)known->name };
         process.sessions = (uint32_t)arrlenu(client->attachments);
+        if (only)
+            list_domains(&client->source.definitions, &process);
         arrput(processes, process);
     }
     return processes;
 }
 
-static int list(const struct request *request, bool is_status)
+static int list(const struct request *request, bool is_status, const Sea__Ctl__Pid *only)
 {
     Sea__Ctl__Session *sessions = visible_sessions(request, !is_status);
-    Sea__Ctl__Process *processes = is_status ? visible_processes(request) : NULL;
+    Sea__Ctl__Process *processes = is_status ? visible_processes(request, only) : NULL;
     Sea__Ctl__Reply reply = SEA__CTL__REPLY__INIT;
     SEA_EACH(session, sessions)
         arrput(reply.sessions, session);
@@ -208,6 +222,7 @@ static int list(const struct request *request, bool is_status)
         arrput(reply.processes, process);
     reply.n_sessions = arrlenu(sessions);
     reply.n_processes = arrlenu(processes);
+    reply.is_privileged = request->caller->is_privileged;
     reply.daemon_version = SEA_VERSION;
     reply.daemon_pid = uv_os_getpid();
     reply.state_dir = (char *)sea_catalog_folder(request->daemon->catalog);
@@ -216,6 +231,8 @@ static int list(const struct request *request, bool is_status)
     arrfree(reply.sessions);
     arrfree(reply.processes);
     arrfree(sessions);
+    SEA_EACH(process, processes)
+        arrfree(process->domains);
     arrfree(processes);
     return 0;
 }
@@ -230,7 +247,9 @@ static int answer(const struct request *request, const Sea__Ctl__Request *messag
     if (request->daemon->is_private && request->caller->process.uid != sea_os_own_uid())
         return sea_fail(error, "this daemon belongs to another user's 'seactl record'; unset SEATRACE_SOCKET");
     if (message->command_case == SEA__CTL__REQUEST__COMMAND_STATUS)
-        return list(request, true);
+        return list(request, true, NULL);
+    if (message->command_case == SEA__CTL__REQUEST__COMMAND_INSPECT)
+        return list(request, true, message->inspect);
     sea_catalog_refresh(request->daemon->catalog);
     switch (message->command_case) {
     case SEA__CTL__REQUEST__COMMAND_START:
@@ -242,7 +261,7 @@ static int answer(const struct request *request, const Sea__Ctl__Request *messag
     case SEA__CTL__REQUEST__COMMAND_REMOVE:
         return remove_session(request, message->remove->name, error);
     case SEA__CTL__REQUEST__COMMAND_LIST:
-        return list(request, false);
+        return list(request, false, NULL);
     default:
         return sea_fail(error, "the daemon does not know this request; restart it after an upgrade");
     }

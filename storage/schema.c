@@ -33,7 +33,7 @@ static const char tables[] =
     "CREATE TABLE chunk(id INTEGER PRIMARY KEY, first_id INTEGER, events INTEGER, types INTEGER, scale INTEGER,"
     " ts INTEGER, end_ts INTEGER, depth INTEGER, parent_id INTEGER, codec INTEGER, data BLOB);"
     "CREATE INDEX chunk_by_time ON chunk(scale, ts, end_ts);"
-    "CREATE INDEX chunk_by_event ON chunk(first_id, events);"
+    "CREATE INDEX chunk_by_event ON chunk(first_id, events, types, ts, end_ts);"
     "CREATE TABLE crossing(id INTEGER PRIMARY KEY, scale INTEGER, ts INTEGER, end_ts INTEGER, incomplete INTEGER,"
     " label INTEGER, track_id INTEGER, depth INTEGER, parent_id INTEGER);"
     "CREATE INDEX crossing_by_time ON crossing(scale, ts, end_ts);"

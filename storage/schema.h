@@ -11,8 +11,9 @@
 enum {
     SEA_APPLICATION_ID = 0x53454154, /* "SEAT" */
     SEA_FORMAT_VERSION = 1,
-    SEA_KNOWN_FEATURES = 0, /* a reader refuses a file that requires any other */
-    SEA_OPEN_SCALE = 62,    /* of a slice whose end is not known yet */
+    SEA_KNOWN_FEATURES = 0,       /* a reader refuses a file that requires any other */
+    SEA_OPEN_SCALE = 62,          /* of a slice whose end is not known yet */
+    SEA_CHUNK_NO_SPANS = 1 << 15, /* in chunk.types: all its slices are drawn on the track that stores them */
 };
 
 /* A time range is indexed by the power of two above its length and then by its start. A window then needs one

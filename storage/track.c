@@ -97,15 +97,10 @@ static void write_chunk(struct sea_track *track)
     struct sea_bytes columns[SEA_COLUMN_COUNT];
     for (size_t i = 0; i < SEA_COLUMN_COUNT; i++)
         columns[i] = (struct sea_bytes){ track->columns[i].bytes, track->columns[i].size };
-    const struct sea_value row[] = {
-        sea_int(track->header.first_id), sea_int(track->next_id - track->header.first_id),
-        sea_int(track->types),           sea_int(sea_scale_of(track->min_ts, track->max_ts)),
-        sea_int(track->min_ts),          sea_int(track->max_ts),
-        sea_int(track->header.depth),    sea_int_or_null(track->header.parent_id),
-        sea_int(SEA_CODEC_COLUMNS),
-    };
-    sea_spool_put_chunk(track->writer->spool, "INSERT INTO chunk VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row,
-                        SEA_COUNT(row), columns);
+    struct sea_chunk_row row = { track->header, track->types | (track->spans ? 0 : SEA_CHUNK_NO_SPANS),
+                                 SEA_CODEC_COLUMNS, track->min_ts, track->max_ts };
+    row.header.events = (uint32_t)(track->next_id - track->header.first_id);
+    sea_writer_put_chunk(track->writer, &row, columns);
 }
 
 /* A busy track keeps its buffers for the next chunk. */

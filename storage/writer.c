@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/os.h"
+#include "storage/schema.h"
 
 int sea_writer_create(const char *path, struct sea_writer **out, struct sea_error *error)
 {
@@ -65,6 +66,25 @@ void sea_writer_trim(struct sea_writer *writer)
 struct sea_spool_status sea_writer_status(struct sea_writer *writer)
 {
     return sea_spool_status(writer->spool);
+}
+
+void sea_writer_put_chunk(struct sea_writer *writer, const struct sea_chunk_row *row,
+                          const struct sea_bytes columns[SEA_COLUMN_COUNT])
+{
+    const struct sea_value values[] = {
+        sea_int(++writer->last_chunk),
+        sea_int(row->header.first_id),
+        sea_int(row->header.events),
+        sea_int(row->types),
+        sea_int(sea_scale_of(row->ts, row->end_ts)),
+        sea_int(row->ts),
+        sea_int(row->end_ts),
+        sea_int(row->header.depth),
+        sea_int_or_null(row->header.parent_id),
+        sea_int(row->codec),
+    };
+    sea_spool_put_chunk(writer->spool, "INSERT INTO chunk VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values,
+                        SEA_COUNT(values), columns);
 }
 
 uint32_t sea_writer_add_process(struct sea_writer *writer, const struct sea_process *process)

@@ -21,6 +21,15 @@ void sea_writer_commit(struct sea_writer *writer, int64_t ts);
 void sea_writer_trim(struct sea_writer *writer);
 struct sea_spool_status sea_writer_status(struct sea_writer *writer);
 
+/* For events that are encoded elsewhere than in a sea_track. The columns are copied. */
+struct sea_chunk_row {
+    struct sea_chunk_header header;
+    unsigned types, codec;
+    int64_t ts, end_ts;
+};
+void sea_writer_put_chunk(struct sea_writer *writer, const struct sea_chunk_row *row,
+                          const struct sea_bytes columns[SEA_COLUMN_COUNT]);
+
 struct sea_process {
     int32_t pid, ns_pid, rank /* or -1 */;
     uint32_t uid;

@@ -9,6 +9,7 @@ struct sea_writer {
     struct sea_map labels, stacks;
     char *key; /* scratch for a label's */
     uint32_t last_upid, last_utid, last_track, last_symbol, last_method;
+    int64_t last_chunk;
 
     struct sea_map tracks;   /* those that are open, by id */
     struct sea_track *dirty; /* those with an open chunk */
