@@ -15,6 +15,4 @@ struct sea_reader {
     struct sea_pinned **pinned; /* the least recently used first */
 };
 
-/* The statement for a literal, reset, with two integer parameters bound. NULL on failure. Reset it after use. */
-sqlite3_stmt *sea_reader_select(struct sea_reader *reader, const char *sql, int64_t first, int64_t second);
 void sea_reader_drop_batches(struct sea_reader *reader);

@@ -18,6 +18,8 @@ struct sea_scan {
     int64_t *chunks; /* of a window; a whole session is walked without a list */
     size_t visited;
     int64_t chunk, last_chunk;
+    bool (*wants_track)(void *context, uint32_t track);
+    void *context;
     struct sea_batch batch;
 };
 
@@ -78,13 +80,11 @@ static int add_late_notes(struct sea_reader *reader, struct sea_batch *batch, st
 #define SELECT_CHUNK "SELECT id, first_id, parent_id, depth, events, codec, data FROM chunk "
 
 /* Decodes the chunk that a SELECT_CHUNK statement finds. Returns 1, or 0 if it finds none. */
-static int load(struct sea_reader *reader, sqlite3_stmt *row, int64_t *chunk, struct sea_batch *batch,
-                struct sea_error *error)
+static int load(struct sea_reader *reader, sqlite3_stmt *row, struct sea_batch *batch, struct sea_error *error)
 {
     int rc = sqlite3_step(row);
     if (rc != SQLITE_ROW)
         return finish(reader, row, rc, error);
-    *chunk = sqlite3_column_int64(row, 0);
     struct sea_chunk_header header = { sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2),
                                        (uint32_t)sqlite3_column_int64(row, 3), (uint32_t)sqlite3_column_int64(row, 4) };
     if (sqlite3_column_int64(row, 5) != SEA_CODEC_COLUMNS)
@@ -128,25 +128,48 @@ struct sea_scan *sea_scan_start(struct sea_reader *reader, struct sea_window win
     return scan;
 }
 
+void sea_scan_only_tracks(struct sea_scan *scan, bool (*wants)(void *context, uint32_t track), void *context)
+{
+    scan->wants_track = wants;
+    scan->context = context;
+}
+
+#define SELECT_OUTLINE "SELECT id, first_id, types FROM chunk "
+
+/* Moves to the next chunk, and says from its row alone whether to decode it. Returns 1, or 0 at the end. */
+static int advance(struct sea_scan *scan, bool *is_wanted, struct sea_error *error)
+{
+    struct sea_reader *reader = scan->reader;
+    *is_wanted = false;
+    if (scan->is_windowed ? scan->visited == arrlenu(scan->chunks) : scan->chunk >= scan->last_chunk)
+        return 0;
+    int64_t previous = scan->chunk;
+    sqlite3_stmt *row = scan->is_windowed
+                            ? sea_reader_select(reader, SELECT_OUTLINE "WHERE id = ?", scan->chunks[scan->visited++], 0)
+                            : sea_reader_select(reader, SELECT_OUTLINE "WHERE id > ? ORDER BY id", previous, 0);
+    int rc = sqlite3_step(row);
+    if (rc != SQLITE_ROW)
+        return finish(reader, row, rc, error) < 0 ? -1 : scan->is_windowed;
+    scan->chunk = sqlite3_column_int64(row, 0);
+    uint32_t track = sea_track_of(sqlite3_column_int64(row, 1));
+    *is_wanted = sqlite3_column_int64(row, 2) & scan->types;
+    sqlite3_reset(row);
+    *is_wanted = *is_wanted && (!scan->wants_track || scan->wants_track(scan->context, track));
+    return scan->is_windowed || scan->chunk > previous ? 1 : damaged(reader, "its chunks are out of order", error);
+}
+
 int sea_scan_next(struct sea_scan *scan, const struct sea_batch **batch, struct sea_error *error)
 {
     if (!scan->is_planned && plan(scan, error) < 0)
         return -1;
     *batch = &scan->batch;
-    struct sea_reader *reader = scan->reader;
-    int rc = 0;
-    while (rc == 0 && scan->visited < arrlenu(scan->chunks))
-        rc = load(reader,
-                  sea_reader_select(reader, SELECT_CHUNK "WHERE id = ? AND types & ?", scan->chunks[scan->visited++],
-                                    scan->types),
-                  &scan->chunk, &scan->batch, error);
-    if (scan->is_windowed || scan->chunk >= scan->last_chunk)
-        return rc;
-    int64_t previous = scan->chunk;
-    rc = load(reader,
-              sea_reader_select(reader, SELECT_CHUNK "WHERE id > ? AND types & ? ORDER BY id", previous, scan->types),
-              &scan->chunk, &scan->batch, error);
-    return rc == 1 && scan->chunk <= previous ? damaged(reader, "its chunks are out of order", error) : rc;
+    int rc;
+    for (bool is_wanted; (rc = advance(scan, &is_wanted, error)) > 0;)
+        if (is_wanted &&
+            (rc = load(scan->reader, sea_reader_select(scan->reader, SELECT_CHUNK "WHERE id = ?", scan->chunk, 0),
+                       &scan->batch, error)))
+            break;
+    return rc;
 }
 
 double sea_scan_progress(const struct sea_scan *scan)
@@ -199,7 +222,7 @@ int sea_reader_pin(struct sea_reader *reader, int64_t id, const struct sea_batch
                               SELECT_CHUNK "WHERE id = (SELECT id FROM chunk WHERE first_id <= ?1"
                                            " ORDER BY first_id DESC LIMIT 1) AND first_id + events > ?1",
                               id, 0);
-        if (load(reader, row, &(int64_t){ 0 }, &pinned->batch, error) < 0) {
+        if (load(reader, row, &pinned->batch, error) < 0) {
             sea_batch_release(&pinned->batch);
             return -1;
         }
