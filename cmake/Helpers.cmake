@@ -25,3 +25,12 @@ function(sea_install target folder)
                                                LIBRARY_OUTPUT_DIRECTORY ${SEATRACE_STAGE}/${folder})
     install(TARGETS ${target} DESTINATION ${folder})
 endfunction()
+
+# Installs a unit with @SEATRACE_DAEMON@ filled in, which `cmake --install --prefix` decides only at install time.
+function(sea_install_unit template destination)
+    install(CODE "
+        set(template [[${CMAKE_CURRENT_SOURCE_DIR}/${template}]])
+        set(destination [[${destination}]])
+        set(bindir [[${CMAKE_INSTALL_BINDIR}]])
+        include([[${CMAKE_SOURCE_DIR}/cmake/InstallUnit.cmake]])")
+endfunction()

@@ -2,30 +2,60 @@
 
 #include "base/memory.h"
 #include "base/units.h"
+#include "daemon/catalog.h"
+#include "daemon/config_lines.h"
+#include "daemon/filter.h"
 #include "proto/region.h"
 
-#include <errno.h>
-#include <ini.h>
-#include <stdio.h>
+#include <ctype.h>
+#include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 
-static const struct setting {
+enum { MAX_BOOT_SESSIONS = 64 };
+
+/* PATTERNS takes each value whole, and WORDS splits it at commas. Only these two may be repeated. */
+enum kind { COUNT, SIZE, DURATION, YES_OR_NO, DROP_OR_WAIT, PATTERNS, WORDS };
+
+struct setting {
     const char *section, *key;
+    enum kind kind;
     size_t offset;
-    bool is_size;
     uint64_t least, most;
-} settings[] = {
-    { "buffers", "size", offsetof(struct sea_config, buffer_bytes), true, SEA_MIN_BUFFER_BYTES, SEA_MAX_BUFFER_BYTES },
-    { "quotas", "connections", offsetof(struct sea_config, user_connections), false, 1, UINT32_MAX },
-    { "quotas", "memory", offsetof(struct sea_config, user_memory_bytes), true, 1 << 20, INT64_MAX },
-    { "quotas", "sessions", offsetof(struct sea_config, user_sessions), false, 0, UINT32_MAX },
-    { "quotas", "disk", offsetof(struct sea_config, user_disk_bytes), true, 0, INT64_MAX },
+    size_t count_offset; /* of a list */
 };
+
+#define SESSION "session"
+#define OF_DAEMON(field) offsetof(struct sea_config, field)
+#define OF_SESSION(field) offsetof(Sea__Ctl__Start, field)
+#define LIST(field) OF_SESSION(field), .count_offset = OF_SESSION(n_##field)
+
+static const struct setting settings[] = {
+    { "buffers", "size", SIZE, OF_DAEMON(buffer_bytes), SEA_MIN_BUFFER_BYTES, SEA_MAX_BUFFER_BYTES },
+    { "quotas", "connections", COUNT, OF_DAEMON(user_connections), 1, UINT32_MAX },
+    { "quotas", "memory", SIZE, OF_DAEMON(user_memory_bytes), 1 << 20, INT64_MAX },
+    { "quotas", "sessions", COUNT, OF_DAEMON(user_sessions), 0, UINT32_MAX },
+    { "quotas", "disk", SIZE, OF_DAEMON(user_disk_bytes), 0, INT64_MAX },
+    { "retention", "max-age", DURATION, OF_DAEMON(retention_age_ns) },
+    { "retention", "max-size", SIZE, OF_DAEMON(retention_bytes), 0, INT64_MAX },
+    { SESSION, "domain", PATTERNS, LIST(domains) },
+    { SESSION, "process", PATTERNS, LIST(processes) },
+    { SESSION, "unit", PATTERNS, LIST(units) },
+    { SESSION, "cgroup", PATTERNS, LIST(cgroups) },
+    { SESSION, "without", WORDS, LIST(without) },
+    { SESSION, "duration", DURATION, OF_SESSION(duration_ns) },
+    { SESSION, "max-size", SIZE, OF_SESSION(max_bytes), 0, INT64_MAX },
+    { SESSION, "buffer-size", SIZE, OF_SESSION(buffer_bytes), SEA_MIN_BUFFER_BYTES, SEA_MAX_BUFFER_BYTES },
+    { SESSION, "overflow", DROP_OR_WAIT, OF_SESSION(wait_when_full) },
+    { SESSION, "stacks", YES_OR_NO, OF_SESSION(stacks) },
+};
+
+#define EACH_SETTING(setting) for (const struct setting *setting = settings; setting < settings + SEA_COUNT(settings); setting++)
 
 struct parse {
     struct sea_config config;
-    struct sea_error error;
+    const char *section;
+    int set_on_line[SEA_COUNT(settings)];
 };
 
 struct sea_config sea_config_defaults(void)
@@ -33,42 +63,181 @@ struct sea_config sea_config_defaults(void)
     return (struct sea_config){ SEA_DEFAULT_BUFFER_BYTES, 2048, UINT64_C(1) << 30, 8, UINT64_C(4) << 30 };
 }
 
-static int parse_value(const struct setting *setting, const char *text, uint64_t *value, struct sea_error *error)
+static char *keep(struct sea_config *config, const char *text, size_t length)
 {
-    char *end = NULL;
-    if (setting->is_size && sea_parse_size(text, value, error) < 0)
+    arrput(config->texts, sea_asprintf("%.*s", (int)length, text));
+    return arrlast(config->texts);
+}
+
+static int parse_amount(const struct setting *setting, const char *text, uint64_t *value, struct sea_error *error)
+{
+    if (setting->kind == SIZE && sea_parse_size(text, value, error) < 0)
         return -1;
-    if (!setting->is_size && (*value = strtoull(text, &end, 10), end == text || *end))
+    if (setting->kind == COUNT && text[strspn(text, "0123456789")])
         return sea_fail(error, "'%s' is not a whole number", text);
-    if (*value < setting->least || *value > setting->most)
-        return sea_fail(error, "%s must be from %llu to %llu", setting->key, (unsigned long long)setting->least,
-                        (unsigned long long)setting->most);
+    if (setting->kind == COUNT)
+        *value = strtoull(text, NULL, 10);
+    if (*value >= setting->least && *value <= setting->most)
+        return 0;
+    if (setting->kind == COUNT)
+        return sea_fail(error, "%s must be from %" PRIu64 " to %" PRIu64, setting->key, setting->least, setting->most);
+    if (*value < setting->least)
+        return sea_fail(error, "%s must be at least %s", setting->key, sea_size_text(setting->least).text);
+    return sea_fail(error, "%s must be at most %s", setting->key, sea_size_text(setting->most).text);
+}
+
+/* The words come in pairs, of which the second means true. */
+static int parse_choice(const char *const *words, const char *text, protobuf_c_boolean *value, struct sea_error *error)
+{
+    for (size_t i = 0; words[i]; i++) {
+        *value = i % 2 == 1;
+        if (strcasecmp(text, words[i]) == 0)
+            return 0;
+    }
+    return sea_fail(error, "write %s or %s, not '%s'", words[0], words[1], text);
+}
+
+static void add_to_list(struct sea_config *config, const char *text, const char *separators, char ***list,
+                        size_t *count)
+{
+    while (*(text += strspn(text, separators))) {
+        size_t length = strcspn(text, separators);
+        arrput(*list, keep(config, text, length));
+        text += length;
+    }
+    *count = arrlenu(*list);
+}
+
+static int store(struct sea_config *config, const struct setting *setting, char *target, const char *text,
+                 struct sea_error *error)
+{
+    static const char *const truths[] = { "no", "yes", "false", "true", "off", "on", "0", "1", NULL };
+    static const char *const overflows[] = { "drop", "wait", NULL };
+    void *field = target + setting->offset;
+    switch (setting->kind) {
+    case COUNT:
+    case SIZE:
+        return parse_amount(setting, text, field, error);
+    case DURATION:
+        return sea_parse_duration(text, field, error);
+    case YES_OR_NO:
+    case DROP_OR_WAIT:
+        return parse_choice(setting->kind == YES_OR_NO ? truths : overflows, text, field, error);
+    default:
+        add_to_list(config, text, setting->kind == WORDS ? ", \t" : "", field,
+                    (size_t *)(target + setting->count_offset));
+        return 0;
+    }
+}
+
+static int check_session(const Sea__Ctl__Start *options, struct sea_error *error)
+{
+    struct sea_filter filter;
+    int rc = sea_filter_init(&filter, options, &(struct sea_peer){ .is_privileged = true }, error);
+    sea_filter_release(&filter);
+    return rc;
+}
+
+static int begin_session(struct parse *parse, const char *name, struct sea_error *error)
+{
+    if (!*name)
+        return sea_fail(error, "the session has no name; write [session NAME]");
+    if (sea_check_session_name(name, error) < 0)
+        return -1;
+    SEA_EACH(other, parse->config.boot_sessions)
+        if (strcmp(other->name, name) == 0)
+            return sea_fail(error, "there is a [session %s] already; give this one another name", name);
+    if (arrlen(parse->config.boot_sessions) == MAX_BOOT_SESSIONS)
+        return sea_fail(error, "there may be %d sessions in the file; remove some", MAX_BOOT_SESSIONS);
+    Sea__Ctl__Start options = SEA__CTL__START__INIT;
+    options.name = keep(&parse->config, name, strlen(name));
+    arrput(parse->config.boot_sessions, options);
+    EACH_SETTING(setting)
+        if (strcmp(setting->section, SESSION) == 0)
+            parse->set_on_line[setting - settings] = 0;
     return 0;
 }
 
-static int on_line(void *context, const char *section, const char *key, const char *text)
+static int begin_section(struct parse *parse, const char *heading, struct sea_error *error)
+{
+    heading += strspn(heading, " \t");
+    size_t length = strcspn(heading, " \t");
+    const char *rest = heading + length + strspn(heading + length, " \t");
+    parse->section = NULL;
+    EACH_SETTING(setting)
+        if (strncasecmp(setting->section, heading, length) == 0 && !setting->section[length])
+            parse->section = setting->section;
+    if (parse->section && strcmp(parse->section, SESSION) == 0) {
+        for (length = strlen(rest); length && isspace((unsigned char)rest[length - 1]);)
+            length--;
+        return begin_session(parse, keep(&parse->config, rest, length), error);
+    }
+    if (!parse->section || *rest)
+        return sea_fail(error, "there is no section [%s]; write [buffers], [quotas], [retention] or [session NAME]",
+                        heading);
+    return 0;
+}
+
+static bool is_same_key(const char *key, const char *typed)
+{
+    while (*key && *key == (*typed == '_' ? '-' : tolower((unsigned char)*typed)))
+        key++, typed++;
+    return !*key && !*typed;
+}
+
+static const struct setting *find_setting(const char *section, const char *key, struct sea_error *error)
+{
+    sea_error_set(error, "[%s] has no setting '%s'; it has", section, key);
+    EACH_SETTING(setting) {
+        if (strcmp(setting->section, section) != 0)
+            continue;
+        if (is_same_key(setting->key, key))
+            return setting;
+        sea_error_set(error, "%s %s", error->text, setting->key);
+    }
+    return NULL;
+}
+
+static int take_line(void *context, const struct sea_config_line *line, struct sea_error *error)
 {
     struct parse *parse = context;
-    if (*parse->error.text)
-        return false;
-    for (const struct setting *setting = settings; setting < settings + SEA_COUNT(settings); setting++)
-        if (strcasecmp(section, setting->section) == 0 && strcasecmp(key, setting->key) == 0)
-            return parse_value(setting, text, (uint64_t *)((char *)&parse->config + setting->offset), &parse->error) ==
-                   0;
-    sea_error_set(&parse->error, "[%s] has no setting '%s'; check the spelling", section, key);
-    return false;
+    if (!line->key)
+        return begin_section(parse, line->section, error);
+    if (!parse->section)
+        return sea_fail(error, "'%s' is in no section; put its [section] above it", line->key);
+    const struct setting *setting = find_setting(parse->section, line->key, error);
+    if (!setting)
+        return -1;
+    if (!*line->value)
+        return sea_fail(error, "%s has no value; give one, or remove the line", setting->key);
+    int *earlier = &parse->set_on_line[setting - settings];
+    if (*earlier && !setting->count_offset)
+        return sea_fail(error, "%s is set on line %d too; remove one of them", setting->key, *earlier);
+    *earlier = line->number;
+    if (strcmp(setting->section, SESSION) != 0)
+        return store(&parse->config, setting, (char *)&parse->config, line->value, error);
+    Sea__Ctl__Start *session = &arrlast(parse->config.boot_sessions);
+    return store(&parse->config, setting, (char *)session, line->value, error) < 0 ? -1 : check_session(session, error);
 }
 
-int sea_config_load(struct sea_config *config, const char *path, struct sea_error *error)
+int sea_config_load(struct sea_config *config, const char *path, bool may_be_absent, struct sea_error *error)
 {
     struct parse parse = { sea_config_defaults() };
-    const char *file = path ? path : SEA_DEFAULT_CONFIG_PATH;
-    int line = ini_parse(file, on_line, &parse);
-    if (line < 0 && (path || errno != ENOENT))
-        return sea_fail(error, "cannot read %s: %s; check the path", file, strerror(errno));
-    if (line > 0)
-        return sea_fail(error, "%s:%d: %s", file, line,
-                        *parse.error.text ? parse.error.text : "write [section] or name = value");
-    *config = parse.config;
-    return 0;
+    int rc = sea_config_read_lines(path, may_be_absent, take_line, &parse, error);
+    sea_config_release(rc < 0 ? &parse.config : config);
+    if (rc == 0)
+        *config = parse.config;
+    return rc;
+}
+
+void sea_config_release(struct sea_config *config)
+{
+    SEA_EACH(session, config->boot_sessions)
+        EACH_SETTING(setting)
+            if (setting->count_offset)
+                arrfree(*(char ***)((char *)session + setting->offset));
+    SEA_EACH(text, config->texts)
+        free(*text);
+    arrfree(config->boot_sessions);
+    arrfree(config->texts);
 }

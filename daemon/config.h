@@ -1,19 +1,26 @@
-/* config.h: the daemon's settings. */
+/* config.h: the daemon's settings. docs/service.md describes the file. */
 #pragma once
 
 #include "base/error.h"
+#include "proto/control.h"
 
 #include <stdbool.h>
 #include <stdint.h>
-
-#define SEA_DEFAULT_CONFIG_PATH "/etc/seatrace/seatraced.conf"
 
 struct sea_config {
     uint64_t buffer_bytes;
     /* For each user but root and the daemon's own. The group seatrace is held only to the first two. */
     uint64_t user_connections, user_memory_bytes, user_sessions, user_disk_bytes;
+    /* For the finished sessions of all users. 0 is no limit. */
+    uint64_t retention_age_ns, retention_bytes;
+    Sea__Ctl__Start *boot_sessions; /* an stb_ds array */
+    char **texts;                   /* the same, of what they point to */
 };
 
 struct sea_config sea_config_defaults(void);
-/* Without a path, the default file if there is one. On failure `config` is unchanged. */
-int sea_config_load(struct sea_config *config, const char *path, struct sea_error *error);
+/* Replaces `config`, which is zeroed or loaded. On failure it is unchanged. */
+int sea_config_load(struct sea_config *config, const char *path, bool may_be_absent, struct sea_error *error);
+void sea_config_release(struct sea_config *config);
+
+/* The system's file for root and the system service, and a file of their own for other users. */
+char *sea_os_default_config_path(void);

@@ -1,5 +1,7 @@
-# The unit names the daemon's path, which `cmake --install --prefix` decides only at install time.
-install(CODE "
-    get_filename_component(SEATRACE_INSTALLED_BINDIR \"${CMAKE_INSTALL_BINDIR}\" ABSOLUTE BASE_DIR \"\${CMAKE_INSTALL_PREFIX}\")
-    configure_file(\"${CMAKE_CURRENT_SOURCE_DIR}/seatraced.service.in\"
-                   \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/lib/systemd/system/seatraced.service\" @ONLY)")
+# systemd looks in lib, whatever the platform's library folder is.
+foreach(manager system user)
+    sea_install_unit(${manager}/seatraced.service.in lib/systemd/${manager}/seatraced.service)
+    install(FILES ${manager}/seatraced.socket DESTINATION lib/systemd/${manager})
+endforeach()
+install(FILES sysusers.conf DESTINATION lib/sysusers.d RENAME seatrace.conf)
+install(FILES seatraced.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/seatrace)

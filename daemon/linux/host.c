@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/os.h"
+#include "daemon/config.h"
 #include "proto/cycles.h"
 
 #include <signal.h>
@@ -20,16 +21,31 @@ enum sea_clock_kind sea_os_best_clock(void)
     return is_trusted ? SEA_CLOCK_CYCLES : SEA_CLOCK_MONOTONIC;
 }
 
-char *sea_os_default_state_dir(void)
+/* The one that systemd names, else a user's own, else the system's. */
+static char *default_folder(const char *systemd_variable, const char *xdg_variable, const char *in_home,
+                            const char *for_root)
 {
-    const char *given = getenv("STATE_DIRECTORY"), *state = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
+    const char *given = getenv(systemd_variable), *base = getenv(xdg_variable), *home = getenv("HOME");
     if (given && *given)
         return sea_strdup(given);
-    if (geteuid() != 0 && state && *state)
-        return sea_asprintf("%s/seatrace", state);
+    if (geteuid() != 0 && base && *base)
+        return sea_asprintf("%s/seatrace", base);
     if (geteuid() != 0 && home && *home)
-        return sea_asprintf("%s/.local/state/seatrace", home);
-    return sea_strdup("/var/lib/seatrace");
+        return sea_asprintf("%s/%s/seatrace", home, in_home);
+    return sea_strdup(for_root);
+}
+
+char *sea_os_default_state_dir(void)
+{
+    return default_folder("STATE_DIRECTORY", "XDG_STATE_HOME", ".local/state", "/var/lib/seatrace");
+}
+
+char *sea_os_default_config_path(void)
+{
+    char *folder = default_folder("CONFIGURATION_DIRECTORY", "XDG_CONFIG_HOME", ".config", "/etc/seatrace");
+    char *path = sea_asprintf("%s/seatraced.conf", folder);
+    free(folder);
+    return path;
 }
 
 uint64_t sea_os_prepare(void)

@@ -1,0 +1,10 @@
+# Runs at install time, for sea_install_unit().
+get_filename_component(prefix "${CMAKE_INSTALL_PREFIX}/" ABSOLUTE)
+get_filename_component(SEATRACE_DAEMON "${bindir}/seatraced" ABSOLUTE BASE_DIR "${prefix}")
+string(REPLACE "%" "%%" SEATRACE_DAEMON "${SEATRACE_DAEMON}")
+if(SEATRACE_DAEMON MATCHES " ")
+    set(SEATRACE_DAEMON "\"${SEATRACE_DAEMON}\"")
+endif()
+message(STATUS "Installing: $ENV{DESTDIR}${prefix}/${destination}")
+configure_file("${template}" "$ENV{DESTDIR}${prefix}/${destination}" @ONLY)
+list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${prefix}/${destination}")

@@ -1,0 +1,112 @@
+/* inih gets one line at a time. Given more, it joins an indented line to the one before, splits a long one in two and
+ * passes over a section that has no settings. */
+#include "daemon/config_lines.h"
+
+#include "base/memory.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <ini.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MAX_FILE_BYTES = 1 << 20, MAX_LINE_BYTES = INI_MAX_LINE - 10, MAX_HEADING_BYTES = 49 };
+
+struct parsed {
+    char section[INI_MAX_LINE], key[INI_MAX_LINE], value[INI_MAX_LINE];
+};
+
+static int on_setting(void *context, const char *section, const char *key, const char *value)
+{
+    struct parsed *parsed = context;
+    int length = (int)strlen(value);
+    int quotes = length >= 2 && strchr("\"'", *value) && value[length - 1] == *value;
+    if (*section)
+        snprintf(parsed->section, sizeof(parsed->section), "%s", section);
+    snprintf(parsed->key, sizeof(parsed->key), "%s", key);
+    snprintf(parsed->value, sizeof(parsed->value), "%.*s", length - 2 * quotes, value + quotes);
+    return true;
+}
+
+static char *without_comment_and_spaces(char *text)
+{
+    while (isspace((unsigned char)*text))
+        text++;
+    char *end = text;
+    while (*end && !(strchr("#;", *end) && (end == text || isspace((unsigned char)end[-1]))))
+        end++;
+    while (end > text && isspace((unsigned char)end[-1]))
+        end--;
+    *end = '\0';
+    return text;
+}
+
+static int parse_line(const char *text, struct parsed *parsed, struct sea_error *error)
+{
+    size_t length = strlen(text);
+    if (length > MAX_LINE_BYTES)
+        return sea_fail(error, "the line has more than %d bytes; shorten it", MAX_LINE_BYTES);
+    if (*text != '[')
+        return ini_parse_string(text, on_setting, parsed) ? sea_fail(error, "write [section] or name = value") : 0;
+    if (length <= strlen("[]") || strchr(text, ']') != text + length - 1)
+        return sea_fail(error, "write [section] on a line of its own");
+    if (length > MAX_HEADING_BYTES + strlen("[]"))
+        return sea_fail(error, "the section's name has more than %d bytes; shorten it", MAX_HEADING_BYTES);
+    char *with_setting = sea_asprintf("%s\nx=", text);
+    int failed = ini_parse_string(with_setting, on_setting, parsed);
+    free(with_setting);
+    return failed ? sea_fail(error, "write [section] on a line of its own") : 0;
+}
+
+/* Gives NULL, without a failure, for a file that may be absent and is. */
+static int read_text(const char *path, bool may_be_absent, char **text, struct sea_error *error)
+{
+    FILE *file = fopen(path, "re");
+    if (!file && errno == ENOENT && may_be_absent)
+        return 0;
+    if (!file)
+        return sea_fail(error, "cannot read %s: %s; check the path", path, strerror(errno));
+    *text = sea_zalloc(MAX_FILE_BYTES + 2);
+    size_t bytes = fread(*text, 1, MAX_FILE_BYTES + 1, file);
+    int rc = 0;
+    if (ferror(file))
+        rc = sea_fail(error, "cannot read %s: %s; check the path", path, strerror(errno));
+    else if (strlen(*text) != bytes)
+        rc = sea_fail(error, "%s is UTF-16, or is not text; save it as UTF-8", path);
+    else if (bytes > MAX_FILE_BYTES)
+        rc = sea_fail(error, "%s is larger than 1 MiB; check that it is the file of settings", path);
+    fclose(file);
+    return rc;
+}
+
+static char *next_line(char **rest)
+{
+    char *line = *rest, *end = line + strcspn(line, "\r\n");
+    *rest = !*end ? NULL : end + (strncmp(end, "\r\n", 2) == 0 ? 2 : 1);
+    *end = '\0';
+    return line;
+}
+
+int sea_config_read_lines(const char *path, bool may_be_absent,
+                          int (*take)(void *context, const struct sea_config_line *line, struct sea_error *error),
+                          void *context, struct sea_error *error)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    char *whole = NULL;
+    int rc = read_text(path, may_be_absent, &whole, error), number = 0;
+    struct parsed parsed = { "" };
+    for (char *rest = whole; rc == 0 && rest;) {
+        char *text = next_line(&rest);
+        number++;
+        if (strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0)
+            text += strlen(byte_order_mark);
+        text = without_comment_and_spaces(text);
+        struct sea_config_line line = { number, parsed.section, parsed.key, parsed.value };
+        if (*text == '[')
+            line.key = line.value = NULL;
+        if (*text && (parse_line(text, &parsed, error) < 0 || take(context, &line, error) < 0))
+            rc = sea_fail(error, "%s:%d: %s", path, number, error->text);
+    }
+    free(whole);
+    return rc;
+}
