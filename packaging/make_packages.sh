@@ -1,0 +1,61 @@
+#!/usr/bin/env bash
+# Usage: make_packages.sh BUILD OUT. Makes OUT/seatrace_*.deb and OUT/seatrace-*.tar.gz from a finished CMake build.
+set -euo pipefail
+umask 022
+
+here=$(dirname "$(realpath "$0")")
+build=$(realpath "$1")
+out=$(realpath -m "$2")
+version=$("$build/stage/bin/seactl" --version | cut -d' ' -f2)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+mkdir -p "$out"
+rm -f "$out"/seatrace_*.deb "$out"/seatrace-*.tar.gz
+
+install_under() {
+    local root=$1 prefix=$2
+    DESTDIR=$root cmake --install "$build" --prefix "$prefix" --strip >/dev/null
+    /usr/bin/python3 -B "$here/manuals/generate.py" "$root$prefix"
+    mkdir -p "$root$prefix/share/doc/seatrace"
+    (cd "$here/.." && find . -maxdepth 2 \( -path ./README.md -o -path "./docs/*.md" \) -exec cp --parents -t "$root$prefix/share/doc/seatrace" {} +)
+    chmod -R u+w,go-w,a+rX "$root"
+}
+
+# The 32-bit collector is left out: a program that loads it has its own C library already.
+needed_libraries() (
+    mkdir "$work/debian"
+    cd "$work"
+    touch debian/control
+    find "$1" -type f -exec file -N {} + | sed -n 's/: ELF 64-bit.*//p' |
+        xargs -d '\n' dpkg-shlibdeps -O --warnings=0 --ignore-missing-info -l"$1/usr/lib" | sed 's/^shlibs:Depends=//'
+)
+
+make_deb() {
+    local root=$work/deb architecture libraries kib
+    architecture=$(dpkg --print-architecture)
+    install_under "$root" /usr
+    install -D -m 644 "$root/usr/share/seatrace/seatraced.conf" "$root/etc/seatrace/seatraced.conf"
+    mv "$root/usr/share/zsh/site-functions" "$root/usr/share/zsh/vendor-completions"
+    gzip -9nr "$root/usr/share/man"
+    kib=$(du -sk "$root" | cut -f1)
+    install -D -m 755 -t "$root/DEBIAN" "$here"/debian/{postinst,prerm,postrm}
+    install -m 644 -t "$root/DEBIAN" "$here/debian/conffiles"
+    libraries=$(needed_libraries "$root")
+    sed -e "s#@VERSION@#$version#; s#@ARCHITECTURE@#$architecture#; s#@KIB@#$kib#; s#@LIBRARIES@#$libraries#" \
+        "$here/debian/control.in" >"$root/DEBIAN/control"
+    (cd "$root" && find usr -type f -print0 | sort -z | xargs -0 md5sum >DEBIAN/md5sums)
+    dpkg-deb --root-owner-group --build "$root" "$out/seatrace_${version}_$architecture.deb" >/dev/null
+}
+
+# Its programs work from any folder. Its units name /usr/local.
+make_tarball() {
+    local name
+    name=seatrace-$version-linux-$(uname -m)
+    install_under "$work/tar" /usr/local
+    mv "$work/tar/usr/local" "$work/$name"
+    tar -C "$work" --owner=0 --group=0 --sort=name -czf "$out/$name.tar.gz" "$name"
+}
+
+make_deb
+make_tarball
+ls "$out"/seatrace_*.deb "$out"/seatrace-*.tar.gz
