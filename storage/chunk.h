@@ -18,6 +18,7 @@ enum sea_op {
     SEA_OP_COUNTER,
     SEA_OP_SPAN,
     SEA_OP_HEAP,
+    SEA_OP_KERNEL, /* the operand is 0 for a tracepoint, or a thread's state; see sea_put_state() */
     SEA_OP_BITS = 3,
 };
 
@@ -53,6 +54,22 @@ SEA_HOT uint8_t *sea_put_reference(uint8_t *out, int64_t from, int64_t id)
     return sea_put_varint(out, id ? sea_zigzag(from - id) + 1 : 0);
 }
 
+/* The operand of a state. Its time in the times column is its end. */
+enum {
+    SEA_STATE_BITS = 3,
+    SEA_STATE_OUTCOME_SHIFT = 3, /* the end state, or the cause */
+    SEA_STATE_INCOMPLETE_SHIFT = 6,
+    SEA_STATE_TAKES_OVER = 1 << 8,
+    SEA_STATE_HANDS_OVER = 1 << 9,
+    SEA_STATE_HAS_DURATION = 1 << 10, /* without it, the state began at the time of the op before */
+    SEA_MAX_KERNEL_OP_BYTES = 25,
+};
+
+/* These write a whole op, with all that follows it in the ops column. `previous_ts` is that of the op before. */
+uint8_t *sea_put_state(uint8_t *out, int64_t previous_ts, int64_t ts, int64_t end_ts, unsigned incomplete,
+                       const struct sea_kernel_detail *detail);
+uint8_t *sea_put_tracepoint(uint8_t *out, uint32_t label, uint16_t cpu);
+
 uint8_t *sea_put_value(uint8_t *out, const struct sea_value *value);
 /* `previous` is the event of the note before it, or the first of the chunk. */
 uint8_t *sea_put_note(uint8_t *out, int64_t previous, int64_t id, const struct sea_note *note);
@@ -82,6 +99,7 @@ struct sea_batch {
     struct sea_event *events;
     struct sea_note *notes;
     struct sea_heap_detail *heap;
+    struct sea_kernel_detail *kernel;
     uint32_t *unended; /* slices whose end lies beyond the chunk; they come with SEA_NO_END and no duration */
     struct sea_batch_scratch *scratch;
 };
@@ -97,4 +115,11 @@ void sea_batch_release(struct sea_batch *batch);
 static inline const struct sea_note *sea_batch_note(const struct sea_batch *batch, uint32_t number)
 {
     return number ? &batch->notes[number - 1] : NULL;
+}
+
+/* For an event of one of SEA_KERNEL_TYPES. */
+static inline const struct sea_kernel_detail *sea_batch_kernel(const struct sea_batch *batch,
+                                                               const struct sea_event *event)
+{
+    return &batch->kernel[event->depth];
 }

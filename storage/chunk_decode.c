@@ -190,6 +190,42 @@ static bool read_other(struct sea_batch *batch, struct sea_event *event, int64_t
     return op <= SEA_OP_HEAP;
 }
 
+/* The event comes with the op's time and, as its label, the operand. Returns the cursor past the op. */
+static struct cursor read_kernel(struct sea_batch *batch, struct sea_event *event, uint64_t elapsed, struct cursor ops)
+{
+    uint32_t operand = event->label;
+    uint64_t cpu = get_varint(&ops);
+    struct sea_kernel_detail detail = { .cpu = (uint16_t)cpu, .state = operand & ((1 << SEA_STATE_BITS) - 1) };
+    if (!operand) {
+        event->type = SEA_KERNEL;
+        event->label = (uint32_t)get_varint(&ops);
+    } else {
+        uint8_t outcome = operand >> SEA_STATE_OUTCOME_SHIFT & ((1 << SEA_STATE_BITS) - 1);
+        if (detail.state <= SEA_RUNNABLE)
+            detail.peer = (uint32_t)get_varint(&ops);
+        if (detail.state == SEA_RUNNING) {
+            detail.priority = (int16_t)unzigzag(get_varint(&ops));
+            detail.end_state = outcome;
+            detail.takes_over = operand & SEA_STATE_TAKES_OVER;
+            detail.hands_over = operand & SEA_STATE_HANDS_OVER;
+        } else {
+            detail.cause = outcome;
+        }
+        uint64_t dur = operand & SEA_STATE_HAS_DURATION ? get_varint(&ops) : elapsed;
+        ops.is_broken |= dur > (uint64_t)(event->ts + SEA_MAX_TIME) || detail.state == SEA_UNKNOWN_STATE ||
+                         detail.state >= SEA_DEAD || detail.end_state > SEA_DEAD || detail.cause > SEA_PREEMPTED;
+        event->type = detail.state == SEA_RUNNING ? SEA_SCHED : SEA_OFF_CPU;
+        event->label = 0;
+        event->dur = (int64_t)dur;
+        event->ts = wrapping_minus(event->ts, event->dur);
+        event->incomplete = operand >> SEA_STATE_INCOMPLETE_SHIFT & (SEA_NO_BEGIN | SEA_NO_END);
+    }
+    ops.is_broken |= cpu >= SEA_MAX_CPUS;
+    event->depth = (uint32_t)arrlenu(batch->kernel);
+    arrput(batch->kernel, detail);
+    return ops;
+}
+
 static bool read_events(const struct sea_chunk_header *header, struct cursor *columns, struct sea_batch *batch)
 {
     struct cursor ops = columns[SEA_OPS], times = columns[SEA_TIMES];
@@ -201,7 +237,8 @@ static bool read_events(const struct sea_chunk_header *header, struct cursor *co
     while (ops.at < ops.end) {
         uint64_t word = get_varint(&ops);
         unsigned op = word & ((1 << SEA_OP_BITS) - 1);
-        ts = (int64_t)((uint64_t)ts + get_varint(&times));
+        uint64_t elapsed = get_varint(&times);
+        ts = (int64_t)((uint64_t)ts + elapsed);
         if (!is_time(ts))
             return false;
         if (op == SEA_OP_END) {
@@ -229,6 +266,8 @@ static bool read_events(const struct sea_chunk_header *header, struct cursor *co
         };
         if (op <= SEA_OP_BEGIN_UNSEEN)
             open[open_count++] = count;
+        else if (op == SEA_OP_KERNEL)
+            ops = read_kernel(batch, event, elapsed, ops);
         else if (!read_other(batch, event, first_id + count, op, columns))
             return false;
         count++;
@@ -258,6 +297,7 @@ int sea_chunk_decode(const struct sea_chunk_header *header_untrusted, struct sea
     drop_late_notes(batch->scratch);
     sea_array_clear(batch->notes);
     sea_array_clear(batch->heap);
+    sea_array_clear(batch->kernel);
     sea_array_clear(batch->unended);
 
     struct cursor columns[SEA_COLUMN_COUNT];
@@ -305,6 +345,7 @@ void sea_batch_release(struct sea_batch *batch)
     arrfree(batch->events);
     arrfree(batch->notes);
     arrfree(batch->heap);
+    arrfree(batch->kernel);
     arrfree(batch->unended);
     *batch = (struct sea_batch){ 0 };
 }

@@ -51,8 +51,18 @@ static inline struct sea_value sea_text(const char *text)
     return (struct sea_value){ text ? SEA_TEXT : SEA_NULL, text ? (uint32_t)strlen(text) : 0, .text = text };
 }
 
-enum sea_event_type { SEA_SLICE, SEA_INSTANT, SEA_COUNTER, SEA_HEAP, SEA_SCHED };
+enum sea_event_type {
+    SEA_SLICE,
+    SEA_INSTANT,
+    SEA_COUNTER,
+    SEA_HEAP,
+    SEA_SCHED,   /* a stretch in which a thread ran */
+    SEA_OFF_CPU, /* a stretch in which it did not */
+    SEA_KERNEL,  /* a tracepoint: its label has the system as domain, and its fields are arguments */
+};
 #define SEA_TYPE_BIT(type) (1U << (type))
+#define SEA_THREAD_STATE_TYPES (SEA_TYPE_BIT(SEA_SCHED) | SEA_TYPE_BIT(SEA_OFF_CPU))
+#define SEA_KERNEL_TYPES (SEA_THREAD_STATE_TYPES | SEA_TYPE_BIT(SEA_KERNEL))
 
 /* Which ends of a slice were not seen. */
 enum sea_incomplete { SEA_NO_BEGIN = 1, SEA_NO_END = 2 };
@@ -66,16 +76,64 @@ static inline const char *sea_incomplete_name(unsigned incomplete)
 struct sea_event {
     int64_t ts;
     union {
-        int64_t dur;    /* a slice */
+        int64_t dur;    /* a slice or a thread's state; 0 for an instant or a tracepoint */
         uint64_t bits;  /* a counter's value */
         int64_t change; /* the heap's, in bytes */
     };
     int64_t parent_id;   /* of a slice; for the heap, the enclosing slice */
     uint32_t label;      /* name, domain and kind */
     uint32_t track;      /* where it is drawn, which for counters and async slices is not where it is stored */
-    uint32_t depth;      /* for the heap: an index into the batch's heap details */
+    uint32_t depth;      /* for the heap and the kernel's types: an index into the batch's details */
     uint32_t first_note; /* in the batch, counted from 1 */
     uint8_t type, incomplete, value_type;
+};
+
+static inline int64_t sea_event_end(const struct sea_event *event)
+{
+    return event->ts +
+           (SEA_TYPE_BIT(event->type) & (SEA_TYPE_BIT(SEA_SLICE) | SEA_THREAD_STATE_TYPES) ? event->dur : 0);
+}
+
+/* The kind of the track that holds a thread's states and tracepoints. The one with no thread is for idle CPUs. */
+#define SEA_KERNEL_TRACK "kernel"
+
+enum sea_state {
+    SEA_UNKNOWN_STATE,
+    SEA_RUNNING,
+    SEA_RUNNABLE,
+    SEA_SLEEPING,
+    SEA_UNINTERRUPTIBLE,
+    SEA_STOPPED,
+    SEA_DEAD,
+};
+
+static inline const char *sea_state_name(unsigned state)
+{
+    static const char *const names[8] = {
+        NULL, "running", "runnable", "sleeping", "uninterruptible", "stopped", "dead"
+    };
+    return names[state & 7];
+}
+
+/* Why a thread became runnable. */
+enum sea_cause { SEA_UNKNOWN_CAUSE, SEA_WOKEN, SEA_WOKEN_BY_INTERRUPT, SEA_FORKED, SEA_PREEMPTED };
+
+static inline const char *sea_cause_name(unsigned cause)
+{
+    static const char *const names[8] = { NULL, "wakeup", "interrupt", "fork", "preemption" };
+    return names[cause & 7];
+}
+
+enum { SEA_MAX_CPUS = 8192 };
+
+struct sea_kernel_detail {
+    /* A kernel track, or 0. Running: the thread that got the CPU next. Runnable: the waker, parent or preempter. */
+    uint32_t peer;
+    uint16_t cpu;     /* off the CPU: where the event that began the state happened */
+    int16_t priority; /* while running, as the kernel counts it: 120 is normal and less is higher */
+    uint8_t state, end_state /* of a running thread */, cause /* of a runnable one */;
+    /* The CPU came straight from, or went straight to, another thread whose states are in the session. */
+    bool takes_over, hands_over;
 };
 
 struct sea_heap_detail {

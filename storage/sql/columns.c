@@ -12,11 +12,16 @@ const struct sea_sql_table sea_sql_tables[] = {
       .columns = { C(ID), C(TS), C(NAME), C(DOMAIN), C(SCOPE), C(TRACK_ID), WHOSE } },
     { "counter", SEA_TYPE_BIT(SEA_COUNTER),
       .columns = { C(TS), C(NAME), C(DOMAIN), C(COUNTER_VALUE), C(TRACK_ID), C(UPID), C(PID) } },
-    { "arg", NOTED, true, SEA_NOTE_ARG, { C(EVENT_ID), C(KEY), C(ARG_VALUE) } },
+    { "arg", NOTED | SEA_TYPE_BIT(SEA_KERNEL), true, SEA_NOTE_ARG, { C(EVENT_ID), C(KEY), C(ARG_VALUE) } },
     { "flow", NOTED, true, SEA_NOTE_FLOW, { C(FROM_ID), C(TO_ID), C(FLOW_KIND) } },
     { "heap", SEA_TYPE_BIT(SEA_HEAP),
       .columns = { C(TS), C(NAME), C(DOMAIN), C(ADDRESS), C(BYTES), C(SLICE_ID), C(STACK_ID), WHOSE } },
-    { "sched", SEA_TYPE_BIT(SEA_SCHED), .columns = { C(TS), C(DUR), C(CPU), C(END_STATE), WHOSE } },
+    { "sched", SEA_TYPE_BIT(SEA_SCHED),
+      .columns = { C(TS), C(DUR), C(CPU), C(END_STATE), WHOSE, C(PRIORITY), C(NEXT_UTID), C(INCOMPLETE) } },
+    { "thread_state", SEA_THREAD_STATE_TYPES,
+      .columns = { C(TS), C(DUR), C(STATE), C(CPU), C(CAUSE), C(WAKER_UTID), C(PREEMPTER_UTID), C(INCOMPLETE),
+                   WHOSE } },
+    { "kernel_event", SEA_TYPE_BIT(SEA_KERNEL), .columns = { C(ID), C(TS), C(SYSTEM), C(NAME), C(CPU), WHOSE } },
     { 0 },
 };
 
@@ -48,6 +53,7 @@ static struct sea_value of_label(const struct sea_label_info *label, enum sea_sq
 {
     switch (column) {
     case SEA_SQL_DOMAIN:
+    case SEA_SQL_SYSTEM:
         return sea_text(label->domain);
     case SEA_SQL_KIND:
     case SEA_SQL_SCOPE:
@@ -75,6 +81,29 @@ static struct sea_value of_track(const struct sea_track_info *track, enum sea_sq
     }
 }
 
+static struct sea_value of_kernel(struct sea_reader *reader, const struct sea_event *event,
+                                  const struct sea_kernel_detail *detail, enum sea_sql_column column)
+{
+    switch (column) {
+    case SEA_SQL_CPU:
+        return event->type == SEA_OFF_CPU ? sea_text(NULL) : sea_int(detail->cpu);
+    case SEA_SQL_STATE:
+        return sea_text(sea_state_name(detail->state));
+    case SEA_SQL_END_STATE:
+        return sea_text(sea_state_name(detail->end_state));
+    case SEA_SQL_CAUSE:
+        return sea_text(sea_cause_name(detail->cause));
+    case SEA_SQL_PRIORITY:
+        return sea_int(detail->priority);
+    default: {
+        enum sea_sql_column role = event->type == SEA_SCHED         ? SEA_SQL_NEXT_UTID
+                                   : detail->cause == SEA_PREEMPTED ? SEA_SQL_PREEMPTER_UTID
+                                                                    : SEA_SQL_WAKER_UTID;
+        return sea_int_or_null(column == role && detail->peer ? sea_reader_track(reader, detail->peer)->utid : 0);
+    }
+    }
+}
+
 static struct sea_value value_of(struct sea_reader *reader, const struct sea_sql_row *row, enum sea_sql_column column)
 {
     const struct sea_event *event = &row->batch->events[row->index];
@@ -90,6 +119,7 @@ static struct sea_value value_of(struct sea_reader *reader, const struct sea_sql
         return sea_int(event->dur);
     case SEA_SQL_NAME:
     case SEA_SQL_DOMAIN:
+    case SEA_SQL_SYSTEM:
     case SEA_SQL_KIND:
     case SEA_SQL_SCOPE:
     case SEA_SQL_FILE:
@@ -123,7 +153,7 @@ static struct sea_value value_of(struct sea_reader *reader, const struct sea_sql
     case SEA_SQL_STACK_ID:
         return sea_int_or_null(row->batch->heap[event->depth].stack);
     default:
-        return sea_text(NULL);
+        return of_kernel(reader, event, sea_batch_kernel(row->batch, event), column);
     }
 }
 

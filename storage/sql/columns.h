@@ -33,7 +33,14 @@
     X(SLICE_ID, "slice_id INTEGER") \
     X(STACK_ID, "stack_id INTEGER") \
     X(CPU, "cpu INTEGER") \
-    X(END_STATE, "end_state TEXT")
+    X(END_STATE, "end_state TEXT") \
+    X(PRIORITY, "priority INTEGER") \
+    X(NEXT_UTID, "next_utid INTEGER") \
+    X(STATE, "state TEXT") \
+    X(CAUSE, "cause TEXT") \
+    X(WAKER_UTID, "waker_utid INTEGER") \
+    X(PREEMPTER_UTID, "preempter_utid INTEGER") \
+    X(SYSTEM, "system TEXT")
 
 #define SEA_AS_SQL_COLUMN(id, declaration) SEA_SQL_##id,
 enum sea_sql_column { SEA_SQL_NONE, SEA_SQL_COLUMNS(SEA_AS_SQL_COLUMN) };
