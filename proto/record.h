@@ -106,29 +106,17 @@ struct sea_record {
     const void *data;
 };
 
+/* For a domain below SEA_SHORT_DOMAINS and a name below SEA_MAX_NAMES. */
+SEA_INLINE uint64_t sea_short_label(uint32_t domain, uint32_t name)
+{
+    return ((uint64_t)name * SEA_SHORT_DOMAINS + domain) * 4;
+}
+
+/* A label is laid out like a short record, with the rest of a high domain number in place of the delta. */
 SEA_INLINE uint64_t sea_label(uint32_t domain, uint32_t name)
 {
-    return (uint64_t)domain << 32 | name;
-}
-
-SEA_INLINE uint32_t sea_label_domain(uint64_t label)
-{
-    return (uint32_t)(label >> 32);
-}
-
-SEA_INLINE uint32_t sea_label_name(uint64_t label)
-{
-    return (uint32_t)label;
-}
-
-SEA_INLINE bool sea_id_is_set(const struct sea_id *id)
-{
-    return (id->d1 | id->d2 | id->d3) != 0;
-}
-
-SEA_INLINE uint64_t sea_short_record(enum sea_tag tag, uint32_t domain, uint32_t name, uint64_t delta)
-{
-    return delta << SEA_DELTA_SHIFT | (uint64_t)name << 12 | domain << 2 | tag;
+    return (uint64_t)(domain / SEA_SHORT_DOMAINS) << SEA_DELTA_SHIFT |
+           sea_short_label(domain % SEA_SHORT_DOMAINS, name % SEA_MAX_NAMES);
 }
 
 SEA_INLINE uint32_t sea_short_domain(uint64_t word)
@@ -136,9 +124,30 @@ SEA_INLINE uint32_t sea_short_domain(uint64_t word)
     return (uint32_t)(word >> 2) % SEA_SHORT_DOMAINS;
 }
 
-SEA_INLINE uint32_t sea_short_name(uint64_t word)
+SEA_INLINE uint32_t sea_label_domain(uint64_t label)
 {
-    return (uint32_t)(word >> 12) % SEA_MAX_NAMES;
+    return (uint32_t)(label >> SEA_DELTA_SHIFT) * SEA_SHORT_DOMAINS + sea_short_domain(label);
+}
+
+/* Of a short record too. */
+SEA_INLINE uint32_t sea_label_name(uint64_t label)
+{
+    return (uint32_t)(label >> 12) % SEA_MAX_NAMES;
+}
+
+SEA_INLINE bool sea_label_is_short_in(uint64_t label, uint32_t domain)
+{
+    return (label & ~sea_short_label(0, SEA_MAX_NAMES - 1)) == (uint64_t)domain * 4;
+}
+
+SEA_INLINE bool sea_id_is_set(const struct sea_id *id)
+{
+    return (id->d1 | id->d2 | id->d3) != 0;
+}
+
+SEA_INLINE uint64_t sea_short_record(enum sea_tag tag, uint64_t label, uint64_t delta)
+{
+    return (delta << SEA_DELTA_SHIFT) + label + tag;
 }
 
 SEA_INLINE uint32_t sea_record_words(const struct sea_record *record)

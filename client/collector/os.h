@@ -44,8 +44,9 @@ void sea_os_debug(const char *what, int error);
 /* The rest may change errno. Failures are NULL or a negative errno. */
 
 void *sea_os_allocate(size_t bytes);
-/* A page that reads as zeros in a child process, however that was forked. */
-void *sea_os_allocate_unforked(void);
+enum { SEA_LARGEST_PAGE_BYTES = 65536 };
+/* Has the pages read as zeros in a child process, however that was forked. */
+void sea_os_wipe_on_fork(void *pages, size_t bytes);
 
 /* Makes a sealed region, as large as the process can spare, and returns its descriptor. */
 int sea_os_region_create(struct sea_region *region);

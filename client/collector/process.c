@@ -7,12 +7,8 @@
 enum { ARENA_BYTES = 256 << 10, LOCK_NAP_US = 10000 };
 enum { FREE, TAKEN, CONTENDED };
 
-struct unforked {
-    _Atomic uint32_t epoch;
-    _Alignas(128) _Atomic uint32_t lock;
-};
-
-static struct unforked *unforked;
+struct sea_unforked sea_unforked;
+static bool is_set_up;
 static uint32_t last_epoch, incarnation;
 
 static void notice_birth(void)
@@ -27,8 +23,8 @@ static void notice_birth(void)
 static void in_child(void)
 {
     struct sea_shield shield;
-    atomic_store(&unforked->epoch, 0);
-    atomic_store(&unforked->lock, FREE);
+    atomic_store(&sea_unforked.epoch, 0);
+    atomic_store(&sea_unforked.lock, FREE);
     sea_lock(&shield);
     sea_unlock(&shield);
 }
@@ -38,9 +34,9 @@ __attribute__((constructor)) static void set_up(void)
 {
     struct sea_shield shield;
     sea_os_shield(&shield);
-    struct unforked *page = sea_os_allocate_unforked();
-    if (page && sea_dictionary_set_up()) {
-        unforked = page;
+    is_set_up = sea_dictionary_set_up();
+    if (is_set_up) {
+        sea_os_wipe_on_fork(&sea_unforked, sizeof(sea_unforked));
         sea_process_announce_change();
         sea_link_set_up();
         sea_thread_set_up();
@@ -51,7 +47,7 @@ __attribute__((constructor)) static void set_up(void)
 
 bool sea_process_start(void)
 {
-    if (!unforked)
+    if (!is_set_up)
         return false;
     struct sea_shield shield;
     sea_lock(&shield);
@@ -64,29 +60,24 @@ void sea_lock(struct sea_shield *shield)
 {
     sea_os_shield(shield);
     uint32_t expected = FREE;
-    if (!atomic_compare_exchange_strong(&unforked->lock, &expected, TAKEN))
-        while (atomic_exchange(&unforked->lock, CONTENDED) != FREE)
-            sea_os_wait(&unforked->lock, CONTENDED, LOCK_NAP_US);
-    if (atomic_load(&unforked->epoch) == 0)
+    if (!atomic_compare_exchange_strong(&sea_unforked.lock, &expected, TAKEN))
+        while (atomic_exchange(&sea_unforked.lock, CONTENDED) != FREE)
+            sea_os_wait(&sea_unforked.lock, CONTENDED, LOCK_NAP_US);
+    if (atomic_load(&sea_unforked.epoch) == 0)
         notice_birth();
 }
 
 void sea_unlock(const struct sea_shield *shield)
 {
-    if (atomic_exchange(&unforked->lock, FREE) == CONTENDED)
-        sea_os_wake(&unforked->lock);
+    if (atomic_exchange(&sea_unforked.lock, FREE) == CONTENDED)
+        sea_os_wake(&sea_unforked.lock);
     sea_os_unshield(shield);
-}
-
-const _Atomic uint32_t *sea_process_epoch(void)
-{
-    return &unforked->epoch;
 }
 
 void sea_process_announce_change(void)
 {
     last_epoch = last_epoch == UINT32_MAX ? 1 : last_epoch + 1;
-    atomic_store(&unforked->epoch, last_epoch);
+    atomic_store(&sea_unforked.epoch, last_epoch);
 }
 
 uint32_t sea_process_incarnation(void)

@@ -11,8 +11,17 @@ bool sea_process_start(void);
 void sea_lock(struct sea_shield *shield);
 void sea_unlock(const struct sea_shield *shield);
 
+/* Whole pages, which read as zeros in a child process. Static, as every event looks here. */
+extern struct sea_unforked {
+    _Alignas(SEA_LARGEST_PAGE_BYTES) _Atomic uint32_t epoch;
+    _Alignas(128) _Atomic uint32_t lock;
+} sea_unforked __attribute__((visibility("hidden")));
+
 /* Changes whenever threads must look at the process again, and reads 0 in a child that has not noticed its birth. */
-const _Atomic uint32_t *sea_process_epoch(void);
+static inline uint32_t sea_process_epoch(void)
+{
+    return atomic_load_explicit(&sea_unforked.epoch, memory_order_relaxed);
+}
 
 /* The rest needs the lock. */
 void sea_process_announce_change(void);

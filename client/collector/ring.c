@@ -82,7 +82,7 @@ static void wake_daemon(const struct sea_thread *thread)
 static bool is_worth_waiting(const struct sea_thread *thread)
 {
     const struct sea_control *control = thread->link->region.control;
-    return *thread->epoch && !(control->gate.owner & SEA_OWNER_GONE) && control->groups && control->wait_when_full;
+    return sea_process_epoch() && !(control->gate.owner & SEA_OWNER_GONE) && control->groups && control->wait_when_full;
 }
 
 static bool wait_for_room(struct sea_thread *thread, uint32_t words)

@@ -9,7 +9,7 @@ enum { SWEEP_SLACK = 8 };
 
 _Thread_local struct sea_tls sea_tls;
 
-static const _Atomic uint64_t no_gate;
+static struct sea_control no_daemon;
 static struct sea_thread *in_use, *unused;
 static uint32_t in_use_count, sweep_at = SWEEP_SLACK;
 static bool is_paused;
@@ -76,13 +76,12 @@ static void read_settings(struct sea_thread *thread)
 {
     struct sea_control *control = thread->link->region.control;
     control->paused = is_paused;
-    thread->gate = &control->gate.whole;
+    thread->control = control;
     /* Pairs with the release store of the generation in sea_client_apply(), which publishes the settings. */
-    union sea_gate seen = { .whole = atomic_load_explicit(thread->gate, memory_order_acquire) };
+    union sea_gate seen = { .whole = atomic_load_explicit(&control->gate.whole, memory_order_acquire) };
     /* A daemon that died just now must not look like the normal state of things. */
     thread->gate_seen = seen.whole & ~(uint64_t)SEA_OWNER_GONE;
     thread->polls = seen.generation == 0;
-    thread->domain_off = control->domain_off;
     thread->buffer_words = control->buffer_words;
     thread->waits_when_full = control->wait_when_full;
     thread->slot->context.generation = seen.generation;
@@ -108,13 +107,12 @@ static void refresh_locked(struct sea_thread *thread)
     if (link != thread->link)
         move_to(thread, link);
 
-    thread->epoch = sea_process_epoch();
-    thread->epoch_seen = *thread->epoch;
+    thread->epoch_seen = sea_process_epoch();
     thread->polled_at_ms = sea_os_coarse_ms();
     if (link) {
         read_settings(thread);
     } else {
-        thread->gate = &no_gate;
+        thread->control = &no_daemon;
         thread->gate_seen = 0;
         thread->mode = SEA_MODE_ALONE;
         thread->groups = 0;
@@ -156,7 +154,7 @@ static void tally_in_process(enum sea_tally tally)
 {
     struct sea_link *link = sea_link_current();
     /* Epoch 0 is a child that still has its parent's link. */
-    if (link && *sea_process_epoch() && link->region.control->groups && !link->region.control->paused)
+    if (link && sea_process_epoch() && link->region.control->groups && !link->region.control->paused)
         atomic_fetch_add_explicit(&link->region.control->tallies[tally], 1, memory_order_relaxed);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/collector/link.h"
+#include "client/collector/process.h"
 #include "proto/record.h"
 
 #define sea_likely(condition) __builtin_expect(!!(condition), 1)
@@ -20,19 +21,17 @@ struct sea_thread {
     uint64_t *fast_limit; /* records that end here or before need no other check; NULL sends all to the slow path */
     uint64_t *task_limit; /* the same for short records, which have no room for a track or a stack */
     uint64_t last_ticks;
-    const _Atomic uint64_t *gate;
+    const struct sea_control *control; /* a stand-in while there is no daemon */
     uint64_t gate_seen;
-    const _Atomic uint32_t *epoch;
     uint32_t epoch_seen;
     uint32_t head_bias; /* the ring's head, less the cursor's address in words */
     struct sea_slot *slot;
-    const _Atomic uint8_t *domain_off;
     uint32_t depth;
     enum sea_mode mode;
-    uint32_t groups; /* 0 unless recording */
-    uint32_t track;  /* a track definition that takes this thread's events, or 0 */
-    bool is_quiet;   /* a task needs only its place on the shadow stack */
-    bool polls;      /* nothing will change the gate, so the clock says when to look again */
+    uint32_t groups;                   /* 0 unless recording */
+    uint32_t track;                    /* a track definition that takes this thread's events, or 0 */
+    bool begins_quietly, ends_quietly; /* a task needs only its place on the shadow stack */
+    bool polls;                        /* nothing will change the gate, so the clock says when to look again */
     uint32_t polled_at_ms;
 
     struct sea_link *link;
@@ -71,8 +70,8 @@ SEA_INLINE void sea_leave(struct sea_thread *thread)
 
 SEA_INLINE bool sea_is_current(const struct sea_thread *thread)
 {
-    return atomic_load_explicit(thread->epoch, memory_order_relaxed) == thread->epoch_seen &&
-           atomic_load_explicit(thread->gate, memory_order_relaxed) == thread->gate_seen;
+    return sea_likely(sea_process_epoch() == thread->epoch_seen) &&
+           sea_likely(atomic_load_explicit(&thread->control->gate.whole, memory_order_relaxed) == thread->gate_seen);
 }
 
 SEA_INLINE bool sea_poll_is_due(const struct sea_thread *thread)
@@ -85,7 +84,8 @@ SEA_INLINE void sea_thread_choose_paths(struct sea_thread *thread)
 {
     uint32_t groups = thread->groups & (SEA_GROUP_BIT(SEA_GROUP_TASK) | SEA_GROUP_BIT(SEA_GROUP_STACKS));
     thread->task_limit = groups == SEA_GROUP_BIT(SEA_GROUP_TASK) && !thread->track ? thread->fast_limit : NULL;
-    thread->is_quiet = thread->mode == SEA_MODE_IDLE && !thread->track && !thread->polls;
+    thread->begins_quietly = thread->mode == SEA_MODE_IDLE && !thread->track && !thread->polls;
+    thread->ends_quietly = thread->begins_quietly || (thread->mode == SEA_MODE_ALONE && !thread->track);
 }
 
 struct sea_thread *sea_enter_slowly(void);
@@ -103,10 +103,15 @@ SEA_INLINE struct sea_thread *sea_enter(void)
     return thread;
 }
 
+SEA_INLINE bool sea_domain_is_off(const struct sea_thread *thread, uint32_t short_domain)
+{
+    return __atomic_load_n((const uint8_t *)&thread->control->domain_off[short_domain], __ATOMIC_RELAXED);
+}
+
 SEA_INLINE bool sea_wants(const struct sea_thread *thread, uint32_t group, uint32_t domain)
 {
     return (thread->groups & SEA_GROUP_BIT(group)) &&
-           (domain >= SEA_SHORT_DOMAINS || !atomic_load_explicit(&thread->domain_off[domain], memory_order_relaxed));
+           (domain >= SEA_SHORT_DOMAINS || !sea_domain_is_off(thread, domain));
 }
 
 SEA_INLINE bool sea_has_ring(const struct sea_thread *thread)

@@ -27,7 +27,7 @@ static const uint64_t *write_run(struct sea_tap *tap, struct sea_lane *lane, con
     struct sea_pen pen = sea_track_take_pen(strand->line.track, (size_t)(end - at), sea_segment_ns(&segment, elapsed));
     for (; at < end; at++) {
         uint64_t word = *at, next = elapsed + (word >> SEA_DELTA_SHIFT);
-        uint32_t name = sea_short_name(word);
+        uint32_t name = sea_label_name(word);
         if (__builtin_expect(!(word & SEA_TAG_MASK) || next >= segment.span || name >= name_count ||
                                  names[name].domain != sea_short_domain(word),
                              0))
@@ -112,7 +112,7 @@ static const uint64_t *take_record(struct sea_tap *tap, struct sea_lane *lane, c
     uint32_t words = 1;
     if (*at & SEA_TAG_MASK)
         *record = (struct sea_record){ *at & SEA_TAG_BEGIN ? SEA_RECORD_TASK_BEGIN : SEA_RECORD_TASK_END,
-                                       .label = sea_label(sea_short_domain(*at), sea_short_name(*at)) };
+                                       .label = sea_label(sea_short_domain(*at), sea_label_name(*at)) };
     else
         words = sea_record_decode(at, (size_t)(end - at), record);
     lane->ticks += *at >> SEA_DELTA_SHIFT;

@@ -1,7 +1,7 @@
 /* From a process's numbers to the session's labels and tracks. */
 #include "daemon/ingest/private.h"
 
-enum { MAX_TRACKS = 1 << 20, KIND_SHIFT = 24, NO_DOMAIN = SEA_MAX_NAMES };
+enum { MAX_TRACKS = 1 << 20, KIND_SHIFT = 56, NO_DOMAIN = SEA_MAX_NAMES };
 
 #define AS_NAME(id, name) name,
 static const char *const kind_names[] = { SEA_KINDS(AS_NAME) };
@@ -101,7 +101,7 @@ const struct sea_naming *sea_tap_naming(struct sea_tap *tap, uint64_t label, enu
 {
     uint32_t domain = sea_label_domain(label) < arrlenu(tap->wanted_domains) ? sea_label_domain(label) : 0;
     uint32_t name = sea_label_name(label) < arrlenu(tap->task_names) ? sea_label_name(label) : 0;
-    uint64_t key = sea_label(domain, (uint32_t)(kind + 1) << KIND_SHIFT | name);
+    uint64_t key = (uint64_t)(kind + 1) << KIND_SHIFT | sea_label(domain, name);
     struct sea_naming *cached = &tap->cached_namings[(name + 31 * domain + 67 * kind) % SEA_CACHED_NAMINGS];
     if (cached->key == key)
         return cached;

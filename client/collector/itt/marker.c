@@ -86,7 +86,7 @@ static int mark_create(const char *name)
 
 static int emit_event(enum sea_record_kind step, enum sea_span_kind kind, int name, const char *parameter)
 {
-    if (name <= 0) {
+    if (name <= 0 || name >= SEA_MAX_NAMES) {
         sea_tally(SEA_TALLY_NULL_HANDLE);
         return 0;
     }

@@ -19,7 +19,7 @@ static void write_task(struct sea_thread *thread, struct sea_record *record, enu
     uint64_t delta = sea_ring_reserve(thread, 1);
     if (delta == SEA_DROPPED)
         return;
-    *thread->cursor = sea_short_record(tag, domain, sea_label_name(record->label), delta);
+    *thread->cursor = sea_short_record(tag, record->label, delta);
     sea_ring_commit(thread, thread->cursor + 1, delta);
 }
 
@@ -89,89 +89,108 @@ __attribute__((noinline)) static void end(struct itt_domain *domain, struct sea_
     sea_leave(thread);
 }
 
-/* The two functions below do all that the common cases need, and call nothing. False means that nothing was done. */
-SEA_INLINE bool try_short_record(struct sea_thread *thread, enum sea_tag tag, uint32_t domain, uint32_t name)
-{
-    if (sea_unlikely(!sea_is_current(thread)))
-        return false;
-    uint64_t *cursor = thread->cursor;
-    if (cursor >= thread->task_limit)
-        return thread->is_quiet;
-    if (sea_unlikely(atomic_load_explicit(&thread->domain_off[domain], memory_order_relaxed)))
-        return true;
-    uint64_t now = sea_cycles(), delta = now - thread->last_ticks;
-    if (sea_unlikely(delta > SEA_MAX_DELTA))
-        return false;
-    *cursor = sea_short_record(tag, domain, name, delta);
-    sea_ring_commit(thread, cursor + 1, 0);
-    thread->last_ticks = now;
-    return true;
-}
-
 SEA_INLINE bool is_short_domain(uint32_t id)
 {
     return id - 1 < SEA_SHORT_DOMAINS - 1;
 }
 
-/* With no daemon there is no gate to watch, only the clock. */
-SEA_INLINE struct sea_thread *enter_if_alone(void)
+/* False, with nothing done, if the time needs a record of its own. */
+SEA_INLINE bool put_short_record(struct sea_thread *thread, uint64_t *cursor, uint64_t label, uint32_t domain,
+                                 enum sea_tag tag)
 {
-    struct sea_thread *thread = sea_tls.ready;
-    if (!thread || thread->mode != SEA_MODE_ALONE || thread->track || !sea_is_current(thread) ||
-        sea_poll_is_due(thread))
-        return NULL;
-    sea_claim();
-    return thread;
+    if (sea_unlikely(sea_domain_is_off(thread, domain)))
+        return true;
+    uint64_t now = sea_cycles(), delta = now - thread->last_ticks;
+    if (sea_unlikely(delta > SEA_MAX_DELTA))
+        return false;
+    thread->last_ticks = now;
+    *cursor = sea_short_record(tag, label, delta);
+    sea_ring_commit(thread, cursor + 1, 0);
+    return true;
 }
 
-__attribute__((noinline)) static void begin_named(struct itt_domain *domain, const struct sea_id *id,
-                                                  const struct sea_id *parent, struct itt_string *name,
-                                                  const void *caller)
+/* With no daemon there is no gate to watch, only the clock. Begins alone read it, which halves the cost. */
+SEA_INLINE bool try_begin_alone(uint64_t label)
+{
+    struct sea_thread *thread = sea_tls.ready;
+    if (!thread || thread->mode != SEA_MODE_ALONE || !thread->ends_quietly || !sea_is_current(thread) ||
+        sea_poll_is_due(thread))
+        return false;
+    sea_claim();
+    sea_shadow_push(thread, label);
+    sea_leave(thread);
+    return true;
+}
+
+/* It has task_begin()'s own arguments, so that the hot path can jump here and needs no frame. */
+__attribute__((noinline)) static void begin_slowly(struct itt_domain *domain, struct sea_id id, struct sea_id parent,
+                                                   struct itt_string *name, const void *caller)
 {
     if (!sea_domain_is_on(domain))
         return;
     uint64_t label = sea_named_label(domain, name);
-    struct sea_thread *thread = enter_if_alone();
-    if (thread) {
-        sea_shadow_push(thread, label);
-        sea_leave(thread);
-    } else {
-        begin(&(struct task){ label, id, parent, SEA_NOW, caller });
+    if (!try_begin_alone(label))
+        begin(&(struct task){ label, &id, &parent, SEA_NOW, caller });
+}
+
+/* The next two do all that the common cases need, and call nothing. False means that nothing was done. */
+SEA_INLINE bool try_begin(struct sea_thread *thread, const struct itt_domain *domain, const struct sea_id *id,
+                          const struct sea_id *parent, const struct itt_string *name)
+{
+    uint32_t domain_id = (uint32_t)atomic_load_explicit(&domain->id, memory_order_acquire);
+    uint32_t name_id = (uint32_t)atomic_load_explicit(&name->id, memory_order_acquire);
+    if (sea_unlikely(!is_short_domain(domain_id)) || sea_unlikely(!name_id) || sea_unlikely(!domain->flags) ||
+        sea_unlikely(!sea_is_current(thread)))
+        return false;
+    uint64_t label = sea_short_label(domain_id, name_id), *cursor = thread->cursor;
+    if (sea_likely(cursor < thread->task_limit)) {
+        if (sea_unlikely(sea_id_is_set(id) | sea_id_is_set(parent)) ||
+            sea_unlikely(!put_short_record(thread, cursor, label, domain_id, SEA_TAG_BEGIN)))
+            return false;
+    } else if (sea_unlikely(!thread->begins_quietly)) {
+        return false;
     }
+    sea_shadow_push(thread, label);
+    return true;
+}
+
+SEA_INLINE bool try_end(struct sea_thread *thread, const struct itt_domain *domain)
+{
+    uint32_t domain_id = (uint32_t)atomic_load_explicit(&domain->id, memory_order_acquire), top = thread->depth - 1;
+    if (sea_unlikely(top >= SEA_SHADOW_DEPTH) || sea_unlikely(!domain->flags))
+        return false;
+    uint64_t label = thread->stack[top], *cursor = thread->cursor;
+    if (sea_unlikely(!sea_label_is_short_in(label, domain_id)) || sea_unlikely(!sea_is_current(thread)))
+        return false;
+    if (sea_likely(cursor < thread->task_limit)) {
+        if (sea_unlikely(!put_short_record(thread, cursor, label, domain_id, SEA_TAG_END)))
+            return false;
+    } else if (sea_unlikely(!thread->ends_quietly)) {
+        return false;
+    }
+    sea_shadow_cut(thread, top);
+    return true;
 }
 
 static void task_begin(struct itt_domain *domain, struct sea_id id, struct sea_id parent, struct itt_string *name)
 {
     struct sea_thread *thread = sea_tls.ready;
-    if (sea_likely(thread && domain && name)) {
-        uint32_t domain_id = (uint32_t)atomic_load_explicit(&domain->id, memory_order_acquire);
-        uint32_t name_id = (uint32_t)atomic_load_explicit(&name->id, memory_order_acquire);
-        if (sea_likely(is_short_domain(domain_id) && name_id && domain->flags &&
-                       (thread->is_quiet || !(sea_id_is_set(&id) | sea_id_is_set(&parent))))) {
-            sea_claim();
-            bool done = try_short_record(thread, SEA_TAG_BEGIN, domain_id, name_id);
-            if (sea_likely(done))
-                sea_shadow_push(thread, sea_label(domain_id, name_id));
-            sea_leave(thread);
-            if (sea_likely(done))
-                return;
-        }
+    if (sea_likely(thread) && sea_likely(domain) && sea_likely(name)) {
+        sea_claim();
+        bool done = try_begin(thread, domain, &id, &parent, name);
+        sea_leave(thread);
+        if (sea_likely(done))
+            return;
     }
-    begin_named(domain, &id, &parent, name, SEA_CALLER);
+    begin_slowly(domain, id, parent, name, SEA_CALLER);
 }
 
 static void task_end(struct itt_domain *domain)
 {
     struct sea_thread *thread = sea_tls.ready;
-    if (sea_likely(thread && domain && domain->flags)) {
+    if (sea_likely(thread) && sea_likely(domain)) {
         sea_claim();
-        uint32_t domain_id = (uint32_t)atomic_load_explicit(&domain->id, memory_order_acquire);
-        uint32_t top = thread->depth - 1;
-        bool done = top < SEA_SHADOW_DEPTH && is_short_domain(domain_id) &&
-                    sea_label_domain(thread->stack[top]) == domain_id &&
-                    try_short_record(thread, SEA_TAG_END, domain_id, sea_label_name(thread->stack[top]));
-        if (sea_likely(done))
-            sea_shadow_cut(thread, top);
+        bool done = try_end(thread, domain);
         sea_leave(thread);
         if (sea_likely(done))
             return;

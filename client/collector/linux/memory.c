@@ -15,13 +15,9 @@ void *sea_os_allocate(size_t bytes)
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-void *sea_os_allocate_unforked(void)
+void sea_os_wipe_on_fork(void *pages, size_t bytes)
 {
-    size_t bytes = (size_t)getpagesize();
-    void *page = sea_os_allocate(bytes);
-    if (page)
-        madvise(page, bytes, MADV_WIPEONFORK);
-    return page;
+    madvise(pages, bytes, MADV_WIPEONFORK);
 }
 
 static uint64_t limit_of(__rlimit_resource_t resource)
