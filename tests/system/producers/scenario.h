@@ -40,6 +40,7 @@ static inline int run_scenario(const struct scenario *scenario, char **argv)
     CHECK(scenario->name);
     scenario_arguments = argv + 2;
     domain = __itt_domain_create("test");
+    (void)__itt_get_timestamp(); /* the static part loads the collector at the first call that creates nothing */
     scenario->run();
     return 0;
 }
