@@ -1,10 +1,11 @@
 /* cycles.h: the processor's counter, which SEA_CLOCK_CYCLES time stamps are read from. */
 #pragma once
 
-#include <stdint.h>
+#include "proto/region.h"
 
 #if defined(__x86_64__) || defined(__i386__)
 
+#define SEA_CLOCK_CYCLES SEA_CLOCK_X86_CYCLES
 #define SEA_CYCLES_CLOCKSOURCE "tsc"
 
 static inline uint64_t sea_cycles(void)
@@ -20,6 +21,7 @@ static inline void sea_cycles_fence(void)
 
 #elif defined(__aarch64__)
 
+#define SEA_CLOCK_CYCLES SEA_CLOCK_ARM_CYCLES
 #define SEA_CYCLES_CLOCKSOURCE "arch_sys_counter"
 
 static inline uint64_t sea_cycles(void)

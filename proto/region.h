@@ -88,7 +88,8 @@ enum sea_group { SEA_GROUPS(SEA_AS_GROUP) SEA_GROUP_COUNT };
 #define SEA_AS_TALLY(id, name) SEA_TALLY_##id,
 enum sea_tally { SEA_TALLIES(SEA_AS_TALLY) SEA_TALLY_COUNT, SEA_TALLY_CAPACITY = 24 };
 
-enum sea_clock_kind { SEA_CLOCK_MONOTONIC, SEA_CLOCK_CYCLES };
+/* A collector that runs under emulation cannot read the daemon's counter, and falls back to the first. */
+enum sea_clock_kind { SEA_CLOCK_MONOTONIC, SEA_CLOCK_X86_CYCLES, SEA_CLOCK_ARM_CYCLES };
 
 #define SEA_OWNER_GONE 0x40000000U /* FUTEX_OWNER_DIED */
 

@@ -85,7 +85,7 @@ static void read_settings(struct sea_thread *thread)
     thread->buffer_words = control->buffer_words;
     thread->waits_when_full = control->wait_when_full;
     thread->slot->context.generation = seen.generation;
-    thread->clock = control->clock;
+    thread->clock = control->clock == SEA_CLOCK_CYCLES ? SEA_CLOCK_CYCLES : SEA_CLOCK_MONOTONIC;
 
     uint32_t groups = thread->is_ignored ? 0 : control->groups;
     thread->mode = !groups ? SEA_MODE_IDLE : is_paused ? SEA_MODE_PAUSED : SEA_MODE_RECORDING;

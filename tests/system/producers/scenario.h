@@ -1,6 +1,7 @@
 /* scenario.h: a producer runs the scenario that its first argument names. */
 #pragma once
 
+#define INTEL_ITTNOTIFY_API_PRIVATE
 #include <ittnotify.h>
 #include <pthread.h>
 #include <stdint.h>
@@ -40,7 +41,7 @@ static inline int run_scenario(const struct scenario *scenario, char **argv)
     CHECK(scenario->name);
     scenario_arguments = argv + 2;
     domain = __itt_domain_create("test");
-    (void)__itt_get_timestamp(); /* the static part loads the collector at the first call that creates nothing */
+    (void)(__itt_get_timestamp()); /* the static part loads the collector at the first call that creates nothing */
     scenario->run();
     return 0;
 }
