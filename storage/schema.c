@@ -31,7 +31,7 @@ static const char tables[] =
     " filtered INTEGER, folded INTEGER, evicted INTEGER);"
     "CREATE TABLE diagnostic(upid INTEGER, what TEXT, count INTEGER, PRIMARY KEY(upid, what)) WITHOUT ROWID;"
     "CREATE TABLE chunk(id INTEGER PRIMARY KEY, first_id INTEGER, events INTEGER, types INTEGER, scale INTEGER,"
-    " ts INTEGER, end_ts INTEGER, depth INTEGER, parent_id INTEGER, codec INTEGER, data BLOB);"
+    " ts INTEGER, end_ts INTEGER, depth INTEGER, parent_id INTEGER, codec INTEGER, labels BLOB, data BLOB);"
     "CREATE INDEX chunk_by_time ON chunk(scale, ts, end_ts);"
     "CREATE INDEX chunk_by_event ON chunk(first_id, events, types, ts, end_ts);"
     "CREATE TABLE crossing(id INTEGER PRIMARY KEY, scale INTEGER, ts INTEGER, end_ts INTEGER, incomplete INTEGER,"

@@ -13,6 +13,7 @@ enum {
     SEA_FORMAT_VERSION = 1,
     SEA_KNOWN_FEATURES = 0,       /* a reader refuses a file that requires any other */
     SEA_OPEN_SCALE = 62,          /* of a slice whose end is not known yet */
+    SEA_CHUNK_LABEL_BITS = 1024,  /* chunk.labels has the bit label % this for each event; NULL stands for all */
     SEA_CHUNK_NO_SPANS = 1 << 15, /* in chunk.types: all its slices are drawn on the track that stores them */
 };
 

@@ -15,7 +15,7 @@ void sea_spool_put(struct sea_spool *spool, const char *sql, const struct sea_va
     sea_spool_put(spool, sql, (const struct sea_value[]){ __VA_ARGS__ }, \
                   sizeof((const struct sea_value[]){ __VA_ARGS__ }) / sizeof(struct sea_value))
 
-/* The same, with the packed columns as one more parameter. */
+/* The same, with two more parameters: the bits of their labels, and the packed columns. */
 void sea_spool_put_chunk(struct sea_spool *spool, const char *sql, const struct sea_value *values, size_t count,
                          const struct sea_bytes columns[SEA_COLUMN_COUNT]);
 void sea_spool_commit(struct sea_spool *spool);

@@ -57,6 +57,8 @@ struct sea_pen {
 /* Makes room for that many begins and ends, the first of them at `first_ts` or later. */
 struct sea_pen sea_track_take_pen(struct sea_track *track, size_t events, int64_t first_ts);
 void sea_track_put_pen(struct sea_track *track, struct sea_pen pen);
+/* The same for a pen that wrote events of another type. */
+void sea_track_put_pen_of(struct sea_track *track, struct sea_pen pen, enum sea_event_type type);
 
 SEA_HOT void sea_pen_write(struct sea_pen *pen, int64_t ts, enum sea_op op, uint32_t operand)
 {

@@ -83,7 +83,7 @@ void sea_writer_put_chunk(struct sea_writer *writer, const struct sea_chunk_row 
         sea_int_or_null(row->header.parent_id),
         sea_int(row->codec),
     };
-    sea_spool_put_chunk(writer->spool, "INSERT INTO chunk VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values,
+    sea_spool_put_chunk(writer->spool, "INSERT INTO chunk VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values,
                         SEA_COUNT(values), columns);
 }
 
