@@ -49,8 +49,7 @@ static const struct setting settings[] = {
     { SESSION, "overflow", DROP_OR_WAIT, OF_SESSION(wait_when_full) },
     { SESSION, "stacks", YES_OR_NO, OF_SESSION(stacks) },
 };
-
-#define EACH_SETTING(setting) for (const struct setting *setting = settings; setting < settings + SEA_COUNT(settings); setting++)
+static const struct setting *const settings_end = settings + SEA_COUNT(settings);
 
 struct parse {
     struct sea_config config;
@@ -152,7 +151,7 @@ static int begin_session(struct parse *parse, const char *name, struct sea_error
     Sea__Ctl__Start options = SEA__CTL__START__INIT;
     options.name = keep(&parse->config, name, strlen(name));
     arrput(parse->config.boot_sessions, options);
-    EACH_SETTING(setting)
+    for (const struct setting *setting = settings; setting < settings_end; setting++)
         if (strcmp(setting->section, SESSION) == 0)
             parse->set_on_line[setting - settings] = 0;
     return 0;
@@ -164,7 +163,7 @@ static int begin_section(struct parse *parse, const char *heading, struct sea_er
     size_t length = strcspn(heading, " \t");
     const char *rest = heading + length + strspn(heading + length, " \t");
     parse->section = NULL;
-    EACH_SETTING(setting)
+    for (const struct setting *setting = settings; setting < settings_end; setting++)
         if (strncasecmp(setting->section, heading, length) == 0 && !setting->section[length])
             parse->section = setting->section;
     if (parse->section && strcmp(parse->section, SESSION) == 0) {
@@ -188,7 +187,7 @@ static bool is_same_key(const char *key, const char *typed)
 static const struct setting *find_setting(const char *section, const char *key, struct sea_error *error)
 {
     sea_error_set(error, "[%s] has no setting '%s'; it has", section, key);
-    EACH_SETTING(setting) {
+    for (const struct setting *setting = settings; setting < settings_end; setting++) {
         if (strcmp(setting->section, section) != 0)
             continue;
         if (is_same_key(setting->key, key))
@@ -233,7 +232,7 @@ int sea_config_load(struct sea_config *config, const char *path, bool may_be_abs
 void sea_config_release(struct sea_config *config)
 {
     SEA_EACH(session, config->boot_sessions)
-        EACH_SETTING(setting)
+        for (const struct setting *setting = settings; setting < settings_end; setting++)
             if (setting->count_offset)
                 arrfree(*(char ***)((char *)session + setting->offset));
     SEA_EACH(text, config->texts)

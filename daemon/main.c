@@ -40,14 +40,10 @@ static bool only_checks, owns_socket, is_stopping;
 static void parse_arguments(int argc, char **argv)
 {
     static const struct option options[] = {
-        { "socket", required_argument, NULL, 's' },
-        { "state-dir", required_argument, NULL, 'd' },
-        { "config", required_argument, NULL, 'c' },
-        { "check", no_argument, NULL, 'k' },
-        { "private", no_argument, NULL, 'p' },
-        { "help", no_argument, NULL, 'h' },
-        { "version", no_argument, NULL, 'v' },
-        { 0 },
+        { "socket", required_argument, NULL, 's' }, { "state-dir", required_argument, NULL, 'd' },
+        { "config", required_argument, NULL, 'c' }, { "check", no_argument, NULL, 'k' },
+        { "private", no_argument, NULL, 'p' },      { "help", no_argument, NULL, 'h' },
+        { "version", no_argument, NULL, 'v' },      { 0 },
     };
     for (int code; (code = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
         if (code == 'h' || code == 'v') {

@@ -27,7 +27,7 @@ needed_libraries() (
     cd "$work"
     touch debian/control
     find "$1" -type f -exec file -N {} + | sed -n 's/: ELF 64-bit.*//p' |
-        xargs -d '\n' dpkg-shlibdeps -O --warnings=0 --ignore-missing-info -l"$1/usr/lib" | sed 's/^shlibs:Depends=//'
+        xargs -d '\n' dpkg-shlibdeps -O --warnings=0 --ignore-missing-info -l"$1/usr/lib" 2> >(grep -v "library name 'libseatrace" >&2) | sed 's/^shlibs:Depends=//'
 )
 
 make_deb() {

@@ -8,8 +8,7 @@
 #include <sys/stat.h>
 #include <uv.h>
 
-/* NULL if it is not there. */
-static char *find_library(const char *name)
+char *sea_find_library(const char *name)
 {
     char *relative = sea_asprintf(SEA_LIBRARY_DIR "/%s", name), *path = sea_installed_path(relative);
     free(relative);
@@ -27,7 +26,7 @@ static void add(struct sea_variable **variables, const char *name, const char *v
 
 static int add_preload(struct sea_variable **variables, struct sea_error *error)
 {
-    char *library = find_library("libseatrace-heap.so");
+    char *library = sea_find_library("libseatrace-heap.so");
     const char *others = getenv("LD_PRELOAD");
     int rc = 0;
     if (!library)
@@ -54,13 +53,13 @@ static char *absolute(const char *path)
 
 struct sea_variable *sea_collector_variables(const char *socket_path, bool heap, struct sea_error *error)
 {
-    char *collector = find_library("libseatrace.so");
+    char *collector = sea_find_library("libseatrace.so");
     if (!collector) {
         sea_error_set(error,
                       "libseatrace.so is not in " SEA_LIBRARY_DIR ", as seen from seactl; install Seatrace again");
         return NULL;
     }
-    char *collector_32 = find_library("libseatrace32.so"), *socket = *socket_path ? absolute(socket_path) : NULL;
+    char *collector_32 = sea_find_library("libseatrace32.so"), *socket = *socket_path ? absolute(socket_path) : NULL;
     struct sea_variable *variables = NULL;
     add(&variables, "INTEL_LIBITTNOTIFY64", collector);
     add(&variables, "INTEL_JIT_PROFILER64", collector);
@@ -83,11 +82,18 @@ void sea_variables_free(struct sea_variable *variables)
     arrfree(variables);
 }
 
+struct sea_variable *sea_variables_for_others(const char *socket_path, bool heap, struct sea_error *error)
+{
+    uv_os_unsetenv("LD_PRELOAD");
+    return sea_collector_variables(socket_path, heap, error);
+}
+
 int sea_set_collector_variables(const char *socket_path, bool heap, struct sea_error *error)
 {
     struct sea_variable *variables = sea_collector_variables(socket_path, heap, error);
     if (!variables)
         return -1;
+    uv_os_unsetenv(SEA_DIVERTING_VARIABLE);
     SEA_EACH(variable, variables)
         uv_os_setenv(variable->name, variable->value);
     sea_variables_free(variables);

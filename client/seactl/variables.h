@@ -13,8 +13,16 @@ struct sea_variable {
         "heap", NULL, "record malloc and free too, by preloading a library", .flag = (target) \
     }
 
+/* With it, the collector records into a folder and not to the daemon. */
+#define SEA_DIVERTING_VARIABLE "INTEL_SEA_SAVE_TO"
+
+/* The path of one of ours, or NULL if it is not installed. */
+char *sea_find_library(const char *name);
+
 /* An stb_ds array, or NULL if the collector is not installed. */
 struct sea_variable *sea_collector_variables(const char *socket_path, bool heap, struct sea_error *error);
+/* The same for a service or a container, to which this process's own preloads mean nothing. */
+struct sea_variable *sea_variables_for_others(const char *socket_path, bool heap, struct sea_error *error);
 void sea_variables_free(struct sea_variable *variables);
 
 /* Sets them for this process and its children. */

@@ -1,0 +1,135 @@
+#include "client/seactl/doctor/doctor.h"
+
+#include "base/memory.h"
+#include "base/os.h"
+#include "proto/cycles.h"
+
+#include <grp.h>
+#include <linux/capability.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SYSTEM_SOCKET "/run/seatrace/socket"
+#define CLOCK_FOLDER "/sys/devices/system/clocksource/clocksource0/"
+
+enum { MAX_PROC_BYTES = 1 << 20 };
+
+static void check_daemon(struct sea_doctor *doctor)
+{
+    struct sea_error error;
+    const Sea__Ctl__Reply *status = doctor->status = sea_ask_for(SEA__CTL__REQUEST__COMMAND_STATUS, &error);
+    if (!status) {
+        const char *remedy = strrchr(error.text, ';');
+        int cause_bytes = (int)(remedy ? (size_t)(remedy - error.text) : strlen(error.text));
+        sea_doctor_fail(doctor, "daemon", remedy ? remedy + 2 : "see its log", "%.*s", cause_bytes, error.text);
+    } else if (strcmp(status->daemon_version, SEA_VERSION) != 0) {
+        sea_doctor_warn(doctor, "daemon", "restart it: sudo systemctl restart seatraced",
+                        "seatraced is version %s and seactl " SEA_VERSION, status->daemon_version);
+    } else if (!getenv("SEATRACE_SOCKET") && strcmp(sea_socket_in_use(), SYSTEM_SOCKET) != 0 &&
+               access(SYSTEM_SOCKET, F_OK) == 0) {
+        sea_doctor_warn(doctor, "daemon", "to record system services: export SEATRACE_SOCKET=" SYSTEM_SOCKET,
+                        "your own seatraced answers at %s, and hides the system's", sea_socket_in_use());
+    } else {
+        sea_doctor_pass(doctor, "daemon", "seatraced " SEA_VERSION " (pid %d) answers at %s", status->daemon_pid,
+                        sea_socket_in_use());
+    }
+}
+
+static bool is_listed(const struct group *group, const char *user)
+{
+    for (char **member = group->gr_mem; *member; member++)
+        if (strcmp(*member, user) == 0)
+            return true;
+    return false;
+}
+
+static void check_permissions(struct sea_doctor *doctor)
+{
+    static const char limited[] = "you may record only your own processes, and not the kernel";
+    const struct group *group = getgrnam("seatrace");
+    const struct passwd *user = getpwuid(geteuid());
+    const Sea__Ctl__Reply *status = doctor->status;
+    if (status && access(status->state_dir, X_OK) < 0)
+        sea_doctor_fail(doctor, "permissions", "give it and the folders above it at least mode 711",
+                        "you cannot reach the sessions in %s", status->state_dir);
+    else if (status ? status->is_privileged : geteuid() == 0 || (group && group_member(group->gr_gid)))
+        sea_doctor_pass(doctor, "permissions", "you may record all processes and read all sessions");
+    else if (!group)
+        sea_doctor_warn(doctor, "permissions",
+                        "create the group with 'sudo systemd-sysusers', join it and restart the daemon",
+                        "%s: there is no group seatrace", limited);
+    else if (group_member(group->gr_gid))
+        sea_doctor_warn(doctor, "permissions", "sudo systemctl restart seatraced",
+                        "%s: the daemon is older than the group seatrace", limited);
+    else if (user && is_listed(group, user->pw_name))
+        sea_doctor_warn(doctor, "permissions", "log in again, or run 'newgrp seatrace'",
+                        "%s: you joined the group seatrace after this login", limited);
+    else
+        sea_doctor_warn(doctor, "permissions", "sudo usermod -aG seatrace $USER, and log in again", "%s", limited);
+}
+
+static void check_clock(struct sea_doctor *doctor)
+{
+    char *current = sea_read_file(CLOCK_FOLDER "current_clocksource", 64, NULL);
+    char *available = sea_read_file(CLOCK_FOLDER "available_clocksource", 1024, NULL);
+    if (current)
+        current[strcspn(current, "\n")] = '\0';
+    bool is_counter = current && strcmp(current, SEA_CYCLES_CLOCKSOURCE) == 0;
+    if (doctor->status && is_counter != (strcmp(doctor->status->clock, SEA_CYCLES_CLOCKSOURCE) == 0))
+        sea_doctor_warn(doctor, "clock", "sudo systemctl restart seatraced",
+                        "the clock source has changed since the daemon started");
+    else if (is_counter)
+        sea_doctor_pass(doctor, "clock", "the clock source is %s, the fastest to read", current);
+    else
+        sea_doctor_warn(doctor, "clock",
+                        available && strstr(available, SEA_CYCLES_CLOCKSOURCE " ")
+                            ? "echo " SEA_CYCLES_CLOCKSOURCE " | sudo tee " CLOCK_FOLDER "current_clocksource"
+                            : "times are right as they are; 'dmesg | grep clocksource' says why the kernel chose it",
+                        "the clock source is %s and not " SEA_CYCLES_CLOCKSOURCE ", so each event costs more",
+                        current ? current : "unknown");
+    free(current);
+    free(available);
+}
+
+static char *read_about(int pid, const char *file)
+{
+    char path[64];
+    snprintf(path, sizeof(path), "/proc/%d/%s", pid, file);
+    char *text = sea_read_file(path, MAX_PROC_BYTES, NULL);
+    return text ? text : sea_strdup("");
+}
+
+/* It is the daemon that traces, with mounts and rights of its own; `record` without one does it as this user. */
+static void check_tracefs(struct sea_doctor *doctor)
+{
+    int pid = doctor->status ? doctor->status->daemon_pid : getpid();
+    const char *who = doctor->status ? "the daemon" : "you";
+    char *mounts = read_about(pid, "mounts"), *status = read_about(pid, "status");
+    const char *rights = strstr(status, "\nCapEff:");
+    if (!rights)
+        sea_doctor_warn(doctor, "tracefs", "run this as root, outside any container",
+                        "the daemon's process is hidden, so its access to tracefs is unknown");
+    else if (!strstr(mounts, " tracefs "))
+        sea_doctor_warn(doctor, "tracefs", "sudo mount -t tracefs nodev /sys/kernel/tracing, and restart the daemon",
+                        "tracefs is not mounted for %s, so --kernel will fail", who);
+    else if (!strstr(mounts, " tracefs rw"))
+        sea_doctor_warn(doctor, "tracefs", "sudo mount -o remount,rw /sys/kernel/tracing, and restart the daemon",
+                        "tracefs is read-only for %s, so --kernel will fail", who);
+    else if (!(strtoull(rights + strlen("\nCapEff:"), NULL, 16) >> CAP_DAC_OVERRIDE & 1))
+        sea_doctor_warn(doctor, "tracefs", "use the system's daemon: sudo systemctl start seatraced",
+                        "%s may not write to tracefs, so --kernel will fail", who);
+    else
+        sea_doctor_pass(doctor, "tracefs", "it is mounted, and %s may write to it", who);
+    free(mounts);
+    free(status);
+}
+
+void sea_check_machine(struct sea_doctor *doctor)
+{
+    check_daemon(doctor);
+    check_permissions(doctor);
+    check_clock(doctor);
+    check_tracefs(doctor);
+}

@@ -1,0 +1,70 @@
+"""Each fault that `seactl doctor` knows, made for real."""
+
+import json
+
+import pytest
+
+
+def examine(sea, *arguments, status, **options):
+    """The findings by check, as 'verdict: text; fix'."""
+    findings = {}
+    for each in json.loads(sea.seactl("doctor", "--json", *arguments, status=status, **options).stdout):
+        assert (each["verdict"] == "ok") == (each["fix"] is None)
+        findings[each["check"]] = findings.get(each["check"], "") + "{verdict}: {text}; {fix}\n".format(**each)
+    return findings
+
+
+def patient(sea, **variables):
+    return sea.spawn(sea.program("patient"), "one_domain_off", env=variables).reach("running")
+
+
+def test_without_a_daemon_it_says_how_to_start_one(sea):
+    found = examine(sea, status=1)
+    assert list(found) == ["daemon", "permissions", "clock", "tracefs", "environment"]
+    assert found["daemon"].startswith("failure: no daemon") and "systemctl start seatraced" in found["daemon"]
+    assert "fix: launch programs with 'seactl run" in sea.seactl("doctor", status=1).stdout
+
+
+def test_the_environment_is_checked(sea, daemon):
+    assert "ok    environment" in sea.seactl("run", "--", "seactl", "doctor").stdout
+    for value, verdict in (("/absent/libseatrace.so", "is not there"), ("/bin/sh", "another collector")):
+        assert verdict in examine(sea, status=1, env={"INTEL_LIBITTNOTIFY64": value})["environment"]
+    assert "unset INTEL_ITT" in examine(sea, status=0, env={"INTEL_ITTNOTIFY_GROUPS": "sync"})["environment"]
+
+
+@pytest.mark.root
+def test_an_outsider_learns_their_limits(sea):
+    sea.start_daemon(user=4001)
+    found = examine(sea, status=0, user=4001)
+    assert "only your own processes" in found["permissions"] and "--kernel will fail" in found["tracefs"]
+    assert examine(sea, status=0)["permissions"].startswith("ok")
+
+
+def test_itt_is_found_in_a_program_or_its_libraries(sea, daemon):
+    assert examine(sea, sea.program("basic"), status=0)["itt"].startswith("ok")
+    assert "libdnnl" in examine(sea, sea.program("onednn_pipeline"), status=0)["itt"]
+    assert examine(sea, "ls", status=1)["itt"].startswith("failure")
+    assert "seactl doctor PID" in examine(sea, "ldd", status=0)["itt"]
+    assert "no program" in examine(sea, "absent", status=1)["program"]
+    assert "no process" in examine(sea, 2**31 - 1, status=1)["process"]
+
+
+def test_a_silent_domain_is_named(sea, daemon):
+    process = sea.launch("patient", "one_domain_off").reach("running")
+    found = examine(sea, process.pid, status=0)
+    assert all(found[check].startswith("ok") for check in ("environment", "itt", "collector", "connection"))
+    active, silent = found["domains"].splitlines()
+    assert active.startswith("ok: with events: test;") and ": switched off;" in silent
+    assert sea.json("list") == []
+
+
+def test_a_process_without_the_collector(sea, daemon):
+    found = examine(sea, patient(sea).pid, status=1)
+    assert found["itt"].startswith("ok") and "not loaded" in found["collector"]
+    assert found["environment"].startswith("failure: INTEL_LIBITTNOTIFY64 is not set")
+
+
+def test_a_process_that_looks_for_another_daemon(sea, daemon):
+    process = patient(sea, INTEL_LIBITTNOTIFY64=f"{sea.prefix}/lib/libseatrace.so", SEATRACE_SOCKET="elsewhere")
+    found = examine(sea, process.pid, "--duration", "10ms", status=1)
+    assert "at elsewhere, which is not this one" in found["environment"] and "not connected" in found["connection"]
