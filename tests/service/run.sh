@@ -1,0 +1,91 @@
+#!/usr/bin/env bash
+# Usage: run.sh BUILD [CASES...]. Boots Debian with systemd in QEMU, installs the .deb there and runs the given files of
+# cases, or all in cases/. BUILD is a finished CMake build with the tests. The guest's base system is cached.
+set -euo pipefail
+
+skip() {
+    echo "The service test is skipped: $1" >&2
+    exit "$2"
+}
+
+here=$(dirname "$(realpath "$0")")
+build=$(realpath "$1")
+work=${XDG_CACHE_HOME:-$HOME/.cache}/seatrace/guest
+[[ $(uname -m) == x86_64 ]] || skip "its guest is x86-64, and the package is for this machine" 0
+[[ -x $build/producers/basic ]] || skip "it needs ITT's static part (conda-forge's ittapi-static)" "$([[ ${CI:-} ]] && echo 1 || echo 0)"
+((EUID == 0)) || exec sudo "$0" "$@"
+
+shift
+(($#)) || set -- "$here"/cases/*.sh
+cases=("$@")
+release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+
+# As this machine's apt has them, with its settings for the network.
+debian_sources() {
+    # shellcheck disable=SC2016 # apt expands these
+    apt-get indextargets --format 'deb $(REPO_URI) $(RELEASE) $(COMPONENT)' 'Origin: Debian' 'Component: main' \
+        'Created-By: Packages' | sort -u
+}
+
+# This kernel has NVMe and ext4 built in, so the guest needs neither its modules nor an initramfs.
+fetch_kernel() (
+    cd "$work"
+    apt-get -qq -o APT::Sandbox::User=root download \
+        "$(apt-cache depends linux-image-cloud-amd64 | sed -n 's/^ *Depends: //p' | head -n 1)"
+    dpkg-deb --fsys-tarfile linux-image-*.deb | tar -xO --wildcards './boot/vmlinuz-*' >vmlinuz.part
+    rm linux-image-*.deb
+    mv vmlinuz.part vmlinuz
+)
+
+# The guest has no network, so what the package depends on is installed beforehand.
+make_base() {
+    local packages
+    packages=systemd-sysv,dbus,libpam-systemd,trace-cmd,$(dpkg-deb -f "$deb" Depends | sed -E 's/ *[(|][^,]*//g; s/ //g')
+    [[ $(cat "$work/base.packages" 2>/dev/null) != "$release $packages" ]] || return 0
+    rm -rf --one-file-system "$work/base" "$work/base.packages"
+    apt-config dump | grep -iE '^Acquire::(Check-|Retries|https?::)' >"$work/apt.conf" || true
+    debian_sources | mmdebstrap --quiet --variant=essential --include="$packages" --aptopt="$work/apt.conf" \
+        --dpkgopt='path-exclude=/usr/share/locale/*' --dpkgopt='path-exclude=/usr/share/doc/*' \
+        "$release" "$work/base" -
+    echo "$release $packages" >"$work/base.packages"
+}
+
+make_disk() {
+    local root=$work/root
+    rm -rf --one-file-system "$root"
+    cp -al "$work/base" "$root"
+    install -D -t "$root/opt/test" "$here/guest.sh" "$deb"
+    install -D -t "$root/opt/test/cases" "${cases[@]}"
+    install -D -t "$root/opt/test/bin" "$build"/producers/*
+    install -m 644 -t "$root/etc/systemd/system" "$here"/units/*
+    rm -f "$work/disk"
+    mke2fs -q -t ext4 -d "$root" "$work/disk" 1G >/dev/null
+    rm -rf --one-file-system "$root"
+}
+
+# Emulated even where there is KVM, so that it runs alike everywhere. Without the TSC it tests the fallback clock.
+boot() {
+    rm -f "$work/results"
+    timeout 900 qemu-system-x86_64 -accel tcg -smp 1 -m 768 -nodefaults -display none -no-reboot \
+        -kernel "$work/vmlinuz" -drive "file=$work/disk,format=raw,if=none,id=disk,cache=unsafe" \
+        -device nvme,drive=disk,serial=1 -serial "file:$work/console" -serial "file:$work/results" \
+        -append "root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet panic=-1 mitigations=off tsc=unstable \
+            systemd.unit=guest-test.service" </dev/null
+}
+
+mkdir -p "$work"
+exec 9>"$work/lock"
+flock 9
+SECONDS=0
+deb=$("$here/../../packaging/make_packages.sh" "$build" "$work" | grep '\.deb$')
+[[ -f $work/vmlinuz ]] || fetch_kernel &
+fetching=$!
+make_base
+wait $fetching
+make_disk
+echo "The guest's disk is ready after $SECONDS s."
+boot || true
+rm "$work/disk"
+tr -d '\r' <"$work/results"
+echo "The service test took $SECONDS s."
+grep -q '^ALL PASSED' "$work/results" || { tail -n 30 "$work/console" && exit 1; }
