@@ -47,3 +47,7 @@ void sea_kernel_field(struct sea_kernel *kernel, uint32_t key, uint32_t element,
 /* A CPU's events between the two times are missing. Call it before any event after `ts`. Adds the row of `loss`, and
  * leaves out the states that those events may have changed. */
 void sea_kernel_lose(struct sea_kernel *kernel, int64_t ts, int64_t end_ts, uint16_t cpu, uint64_t events);
+
+/* For rows that were added when only the kernel had told of them. */
+void sea_kernel_describe_process(struct sea_writer *writer, uint32_t upid, const struct sea_process *process);
+void sea_kernel_describe_thread(struct sea_writer *writer, uint32_t utid, int32_t ns_tid, const char *name);
