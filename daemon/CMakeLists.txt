@@ -1,9 +1,9 @@
-sea_sources(sources . linux ring ingest)
+sea_sources(sources . linux ring ingest kernel/linux)
 list(FILTER sources EXCLUDE REGEX /main\\.c$)
 add_library(sea_daemon STATIC ${sources})
 sea_check_types(sea_daemon)
-target_link_libraries(sea_daemon PUBLIC sea_proto sea_storage)
-sea_link_packages(sea_daemon PUBLIC libsystemd inih libacl)
+target_link_libraries(sea_daemon PUBLIC sea_proto sea_storage sea_kernel)
+sea_link_packages(sea_daemon PUBLIC libsystemd inih libacl libtracefs libtraceevent)
 
 add_executable(seatraced main.c)
 sea_check_types(seatraced)

@@ -26,6 +26,25 @@ void sea_kernel_move_thread(struct sea_kernel *kernel, struct sea_kernel_thread 
 /* Its state, unless it is dead, ends at `ts`, unfinished. */
 void sea_kernel_remove_thread(struct sea_kernel *kernel, struct sea_kernel_thread *thread, int64_t ts);
 
+/* The state that Linux shows as this letter. 'R' gives SEA_RUNNING. */
+static inline enum sea_state sea_state_of_letter(char letter)
+{
+    switch (letter) {
+    case 'R':
+        return SEA_RUNNING;
+    case 'D':
+        return SEA_UNINTERRUPTIBLE;
+    case 'T':
+    case 't':
+        return SEA_STOPPED;
+    case 'X':
+    case 'Z':
+        return SEA_DEAD;
+    default:
+        return SEA_SLEEPING;
+    }
+}
+
 struct sea_kernel_switch {
     struct sea_kernel_thread *previous, *next;
     enum sea_state previous_state; /* SEA_RUNNABLE if it was preempted */

@@ -1,0 +1,317 @@
+#include "daemon/kernel/linux/decoder.h"
+
+#include "base/memory.h"
+
+#include <sched.h>
+
+enum {
+    MAX_ROLES = 7,
+    MAX_ELEMENTS = 64,                 /* a longer array is stored as its bytes */
+    IN_INTERRUPT = 0x08 | 0x10 | 0x40, /* of common_flags: hard, soft or non-maskable */
+};
+
+struct place {
+    uint32_t offset, size;
+};
+
+/* `at` has a place for each field that the handler's row names. */
+typedef void handler(struct sea_decoder *decoder, const struct sea_raw_record *record, const struct place *at);
+
+struct tracepoint {
+    struct tep_event *format;
+    uint32_t min_bytes;
+    bool is_stored;
+    handler *handle;
+    struct place places[MAX_ROLES];
+    uint32_t label, *keys; /* once one has been stored */
+};
+
+struct sea_decoder {
+    struct sea_tasks *tasks;
+    int32_t bystander;
+    struct tep_handle *tep;
+    struct place type, flags, pid; /* the same in every record */
+    struct tracepoint **by_type;
+};
+
+static uint64_t unsigned_at(const uint8_t *data, struct place place)
+{
+    union {
+        uint16_t of2;
+        uint32_t of4;
+        uint64_t of8;
+    } number;
+    switch (place.size) {
+    case 2:
+        return memcpy(&number, data + place.offset, 2), number.of2;
+    case 4:
+        return memcpy(&number, data + place.offset, 4), number.of4;
+    case 8:
+        return memcpy(&number, data + place.offset, 8), number.of8;
+    default:
+        return data[place.offset];
+    }
+}
+
+static int32_t int_at(const struct sea_raw_record *record, struct place place)
+{
+    return (int32_t)unsigned_at(record->data, place);
+}
+
+/* Where a field of varying size lies, given where the word that says so does. */
+static struct place locate(const struct sea_raw_record *record, struct place word, bool is_relative)
+{
+    uint32_t location = (uint32_t)unsigned_at(record->data, word);
+    struct place place = { (location & 0xffff) + (is_relative ? word.offset + word.size : 0), location >> 16 };
+    return place.offset + place.size <= record->bytes ? place : (struct place){ 0 };
+}
+
+static struct sea_value text_at(const struct sea_raw_record *record, struct place place)
+{
+    const char *text = (const char *)record->data + place.offset;
+    return (struct sea_value){ SEA_TEXT, (uint32_t)strnlen(text, place.size), .text = text };
+}
+
+static struct sea_task *task_at(struct sea_decoder *decoder, const struct sea_raw_record *record, struct place tid)
+{
+    return sea_tasks_get(decoder->tasks, int_at(record, tid), record->ts);
+}
+
+static struct sea_kernel_thread *thread_of(const struct sea_task *task)
+{
+    return task ? task->thread : NULL;
+}
+
+static struct sea_task *named_task_at(struct sea_decoder *decoder, const struct sea_raw_record *record,
+                                      struct place tid, struct place name)
+{
+    struct sea_task *task = task_at(decoder, record, tid);
+    if (task && name.size >= SEA_TASK_NAME_BYTES &&
+        memcmp(task->name, record->data + name.offset, SEA_TASK_NAME_BYTES) != 0)
+        sea_tasks_rename(decoder->tasks, task, (const char *)record->data + name.offset);
+    return task;
+}
+
+/* One bit for each letter, and the next for a preemption, since Linux 4.14. */
+static enum sea_state state_of(int32_t bits)
+{
+    return bits & 0xff ? sea_state_of_letter("SDTtXZPI"[__builtin_ctz((unsigned)bits)]) : SEA_RUNNABLE;
+}
+
+static void on_switch(struct sea_decoder *decoder, const struct sea_raw_record *record, const struct place *at)
+{
+    struct sea_task *previous = named_task_at(decoder, record, at[0], at[1]);
+    struct sea_kernel_switch change = { thread_of(previous), thread_of(named_task_at(decoder, record, at[2], at[3])),
+                                        state_of(int_at(record, at[4])), (int16_t)int_at(record, at[5]),
+                                        (int16_t)int_at(record, at[6]) };
+    sea_kernel_switch(decoder->tasks->kernel, record->ts, record->cpu, &change);
+    if (previous && change.previous_state == SEA_DEAD)
+        sea_tasks_die(decoder->tasks, record->ts, previous);
+}
+
+static void wake(struct sea_decoder *decoder, const struct sea_raw_record *record, struct place tid,
+                 enum sea_cause cause)
+{
+    const struct sea_task *waker = cause == SEA_WOKEN_BY_INTERRUPT ? NULL : task_at(decoder, record, decoder->pid);
+    sea_kernel_wake(decoder->tasks->kernel, record->ts, record->cpu, thread_of(task_at(decoder, record, tid)),
+                    thread_of(waker), cause);
+}
+
+static void on_waking(struct sea_decoder *decoder, const struct sea_raw_record *record, const struct place *at)
+{
+    wake(decoder, record, at[0], int_at(record, decoder->flags) & IN_INTERRUPT ? SEA_WOKEN_BY_INTERRUPT : SEA_WOKEN);
+}
+
+static void on_first_waking(struct sea_decoder *decoder, const struct sea_raw_record *record, const struct place *at)
+{
+    wake(decoder, record, at[0], SEA_FORKED);
+}
+
+static void on_new_task(struct sea_decoder *decoder, const struct sea_raw_record *record, const struct place *at)
+{
+    const struct sea_task *parent = task_at(decoder, record, decoder->pid);
+    bool is_thread = unsigned_at(record->data, at[1]) & CLONE_THREAD;
+    if (!parent || parent->owner.tid == int_at(record, at[0]))
+        return;
+    struct sea_task *child = sea_tasks_fork(decoder->tasks, record->ts, parent, int_at(record, at[0]), is_thread);
+    if (!decoder->bystander || child->owner.pid != decoder->bystander)
+        sea_tasks_follow(child, record->ts, SEA_UNKNOWN_STATE, 0);
+}
+
+static void on_exec(struct sea_decoder *decoder, const struct sea_raw_record *record, const struct place *at)
+{
+    struct sea_value path = text_at(record, locate(record, at[2], false));
+    char *program = sea_asprintf("%.*s", (int)path.bytes, path.text);
+    sea_tasks_exec(decoder->tasks, record->ts, int_at(record, at[0]), int_at(record, at[1]), program);
+    free(program);
+}
+
+static void on_rename(struct sea_decoder *decoder, const struct sea_raw_record *record, const struct place *at)
+{
+    named_task_at(decoder, record, at[0], at[1]);
+}
+
+static const struct role {
+    const char *name;
+    handler *handle;
+    const char *fields[MAX_ROLES];
+    bool is_optional;
+} roles[] = {
+    { "sched:sched_switch",
+      on_switch,
+      { "prev_pid", "prev_comm", "next_pid", "next_comm", "prev_state", "prev_prio", "next_prio" } },
+    { "sched:sched_waking", on_waking, { "pid" } },
+    { "sched:sched_wakeup_new", on_first_waking, { "pid" } },
+    { "task:task_newtask", on_new_task, { "pid", "clone_flags" } },
+    { "sched:sched_process_exec", on_exec, { "pid", "old_pid", "filename" } },
+    /* Some kernels do not say whose name it is. The thread's next switch does. */
+    { "task:task_rename", on_rename, { "pid", "newcomm" }, .is_optional = true },
+};
+
+static struct place place_of(const struct tep_format_field *field)
+{
+    return field ? (struct place){ (uint32_t)field->offset, (uint32_t)field->size } : (struct place){ 0 };
+}
+
+static bool is_number_size(uint32_t size)
+{
+    return size == 1 || size == 2 || size == 4 || size == 8;
+}
+
+static struct sea_value number_at(const struct sea_raw_record *record, struct place place, bool is_signed)
+{
+    uint64_t bits = unsigned_at(record->data, place), sign = UINT64_C(1) << (8 * place.size - 1);
+    return (struct sea_value){ is_signed ? SEA_INT : SEA_UINT, .bits = is_signed ? (bits ^ sign) - sign : bits };
+}
+
+static void store_field(struct sea_kernel *kernel, const struct sea_raw_record *record,
+                        const struct tep_format_field *field, uint32_t key)
+{
+    struct place place = place_of(field);
+    if (field->flags & TEP_FIELD_IS_DYNAMIC)
+        place = locate(record, place, field->flags & TEP_FIELD_IS_RELATIVE);
+    else if (!place.size) /* it takes the rest of the record */
+        place.size = record->bytes - place.offset;
+    bool is_signed = field->flags & TEP_FIELD_IS_SIGNED, is_array = field->flags & TEP_FIELD_IS_ARRAY;
+    uint32_t each = field->elementsize;
+    /* libtraceevent takes an array of u8 for a string too. */
+    if (field->flags & TEP_FIELD_IS_STRING && strstr(field->type, "char") && !strstr(field->type, "unsigned"))
+        sea_kernel_field(kernel, key, 0, text_at(record, place));
+    else if (!is_array && is_number_size(place.size))
+        sea_kernel_field(kernel, key, 0, number_at(record, place, is_signed));
+    else if (is_array && each > 1 && is_number_size(each) && place.size / each <= MAX_ELEMENTS)
+        for (uint32_t i = 0; i < place.size / each; i++)
+            sea_kernel_field(kernel, key, i + 1,
+                             number_at(record, (struct place){ place.offset + i * each, each }, is_signed));
+    else
+        sea_kernel_field(kernel, key, 0,
+                         (struct sea_value){ SEA_BLOB, place.size, .text = (const char *)record->data + place.offset });
+}
+
+static void store(struct sea_decoder *decoder, struct tracepoint *tracepoint, const struct sea_raw_record *record)
+{
+    const struct sea_task *task = task_at(decoder, record, decoder->pid);
+    if (task && decoder->bystander && task->owner.pid == decoder->bystander)
+        return;
+    struct sea_writer *writer = decoder->tasks->sink->writer;
+    const struct tep_event *format = tracepoint->format;
+    if (!tracepoint->label) {
+        tracepoint->label = sea_writer_label(writer, format->name, format->system, SEA_KERNEL_TRACK, 0);
+        /* Fields named like this are the kernel's own bookkeeping. */
+        for (const struct tep_format_field *field = format->format.fields; field; field = field->next)
+            arrput(tracepoint->keys,
+                   strncmp(field->name, "__", 2) == 0 ? 0 : sea_writer_label(writer, field->name, NULL, NULL, 0));
+    }
+    sea_kernel_event(decoder->tasks->kernel, record->ts, record->cpu, thread_of(task), tracepoint->label);
+    const struct tep_format_field *field = format->format.fields;
+    SEA_EACH(key, tracepoint->keys) {
+        if (*key)
+            store_field(decoder->tasks->kernel, record, field, *key);
+        field = field->next;
+    }
+}
+
+bool sea_decoder_take(struct sea_decoder *decoder, const struct sea_raw_record *record)
+{
+    size_t type =
+        record->bytes >= decoder->type.offset + decoder->type.size ? unsigned_at(record->data, decoder->type) : 0;
+    struct tracepoint *tracepoint = type < arrlenu(decoder->by_type) ? decoder->by_type[type] : NULL;
+    if (!tracepoint || record->bytes < tracepoint->min_bytes)
+        return false;
+    /* A switch may be the thread's last, and an exec may give it a new utid. */
+    if (tracepoint->is_stored && tracepoint->handle != on_exec)
+        store(decoder, tracepoint, record);
+    if (tracepoint->handle)
+        tracepoint->handle(decoder, record, tracepoint->places);
+    if (tracepoint->is_stored && tracepoint->handle == on_exec)
+        store(decoder, tracepoint, record);
+    return true;
+}
+
+static struct tep_event *read_format(struct sea_decoder *decoder, struct tracefs_instance *instance, const char *name)
+{
+    char *system = sea_strdup(name), *event = system + strcspn(system, ":");
+    *event++ = '\0';
+    char *text = tracefs_event_file_read(instance, system, event, "format", NULL);
+    /* How the kernel would print it is of no use here, and is often more than libtraceevent can parse. */
+    const char *print = text ? strstr(text, "\nprint fmt:") : NULL;
+    char *layout = print ? sea_asprintf("%.*s\nprint fmt: \"\"\n", (int)(print - text), text) : NULL;
+    struct tep_event *format = NULL;
+    if (layout && tep_parse_format(decoder->tep, &format, layout, strlen(layout), system) != 0)
+        format = NULL;
+    free(layout);
+    free(text);
+    free(system);
+    return format;
+}
+
+static bool take_role(struct tracepoint *tracepoint, const struct role *role)
+{
+    for (size_t i = 0; i < MAX_ROLES && role->fields[i]; i++)
+        if (!(tracepoint->places[i] = place_of(tep_find_field(tracepoint->format, role->fields[i]))).size)
+            return role->is_optional;
+    tracepoint->handle = role->handle;
+    return true;
+}
+
+int sea_decoder_learn(struct sea_decoder *decoder, struct tracefs_instance *instance, const char *name, bool is_stored,
+                      struct sea_error *error)
+{
+    struct tep_event *format = read_format(decoder, instance, name);
+    if (!format)
+        return sea_fail(error, "cannot read the layout of the kernel's event %s; leave it out", name);
+    while (arrlen(decoder->by_type) <= format->id)
+        arrput(decoder->by_type, NULL);
+    struct tracepoint *tracepoint = decoder->by_type[format->id] = SEA_NEW(struct tracepoint);
+    decoder->type = place_of(tep_find_common_field(format, "common_type"));
+    decoder->flags = place_of(tep_find_common_field(format, "common_flags"));
+    decoder->pid = place_of(tep_find_common_field(format, "common_pid"));
+    *tracepoint = (struct tracepoint){ format, decoder->pid.offset + decoder->pid.size, is_stored };
+    for (const struct tep_format_field *field = format->format.fields; field; field = field->next)
+        if (strncmp(field->name, "__", 2) != 0)
+            tracepoint->min_bytes = SEA_MAX(tracepoint->min_bytes, (uint32_t)(field->offset + field->size));
+    for (const struct role *role = roles; role < roles + SEA_COUNT(roles); role++)
+        if (strcmp(name, role->name) == 0 && !take_role(tracepoint, role))
+            return sea_fail(error, "this kernel's %s lacks a field that Seatrace needs; upgrade Seatrace", name);
+    return 0;
+}
+
+struct sea_decoder *sea_decoder_new(struct sea_tasks *tasks, int32_t bystander)
+{
+    struct sea_decoder *decoder = SEA_NEW(struct sea_decoder);
+    *decoder = (struct sea_decoder){ tasks, bystander, tep_alloc() };
+    tep_set_long_size(decoder->tep, sizeof(long));
+    return decoder;
+}
+
+void sea_decoder_free(struct sea_decoder *decoder)
+{
+    SEA_EACH(tracepoint, decoder->by_type) {
+        if (*tracepoint)
+            arrfree((*tracepoint)->keys);
+        free(*tracepoint);
+    }
+    arrfree(decoder->by_type);
+    tep_free(decoder->tep);
+    free(decoder);
+}

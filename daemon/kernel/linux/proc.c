@@ -1,0 +1,86 @@
+#include "daemon/kernel/linux/proc.h"
+
+#include "base/memory.h"
+#include "base/os.h"
+#include "daemon/os.h"
+#include "storage/kernel/writer.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { MAX_FILE_BYTES = 4096, FIELDS_FROM_STATE_TO_CPU = 36 };
+
+static void list_numbers(const char *path, int32_t **numbers)
+{
+    DIR *folder = opendir(path);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        int32_t number = (int32_t)strtol(entry->d_name, NULL, 10);
+        if (number > 0)
+            arrput(*numbers, number);
+    }
+    if (folder)
+        closedir(folder);
+}
+
+void sea_proc_list_processes(int32_t **pids)
+{
+    list_numbers("/proc", pids);
+}
+
+void sea_proc_list_threads(int32_t pid, int32_t **tids)
+{
+    char path[32];
+    snprintf(path, sizeof(path), "/proc/%d/task", pid);
+    list_numbers(path, tids);
+}
+
+/* The number after `key`, or -1. */
+static int64_t status_number(int32_t tid, const char *key)
+{
+    char path[32];
+    snprintf(path, sizeof(path), "/proc/%d/status", tid);
+    char *status = sea_read_file(path, MAX_FILE_BYTES, NULL);
+    const char *line = status ? strstr(status, key) : NULL;
+    int64_t number = line ? strtoll(line + strlen(key), NULL, 10) : -1;
+    free(status);
+    return number;
+}
+
+int32_t sea_proc_process_of(int32_t tid)
+{
+    int64_t pid = status_number(tid, "\nTgid:");
+    return pid > 0 ? (int32_t)pid : 0;
+}
+
+bool sea_proc_describe(struct sea_peer *peer)
+{
+    peer->exit_fd = (int)syscall(SYS_pidfd_open, peer->process.pid, 0);
+    int64_t uid = sea_peer_is_alive(peer) ? status_number(peer->process.pid, "\nUid:") : -1;
+    if (uid >= 0) {
+        peer->process.uid = (uint32_t)uid;
+        sea_peer_describe(peer);
+    }
+    sea_os_close(peer->exit_fd);
+    peer->exit_fd = -1;
+    return uid >= 0;
+}
+
+bool sea_proc_thread_status(int32_t pid, int32_t tid, struct sea_thread_status *status)
+{
+    char path[48];
+    snprintf(path, sizeof(path), "/proc/%d/task/%d/stat", pid, tid);
+    char *stat = sea_read_file(path, MAX_FILE_BYTES, NULL);
+    const char *open = stat ? strchr(stat, '(') : NULL, *field = open ? strrchr(open, ')') : NULL;
+    if (field && field[1]) {
+        snprintf(status->name, sizeof(status->name), "%.*s", (int)(field - open - 1), open + 1);
+        status->state = sea_state_of_letter(field[2]);
+    }
+    for (int i = 0; field && i <= FIELDS_FROM_STATE_TO_CPU; i++)
+        field = strchr(field + 1, ' ');
+    if (field)
+        status->cpu = (uint16_t)(strtoul(field, NULL, 10) % SEA_MAX_CPUS);
+    free(stat);
+    return field != NULL;
+}

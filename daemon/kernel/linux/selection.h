@@ -1,0 +1,17 @@
+/* selection.h: from the words of --kernel to the tracepoints that they mean. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct sea_choice {
+    const char *name; /* SYSTEM:EVENT */
+    bool is_stored;   /* as a kernel_event; the others only make thread states */
+};
+
+/* `available` is an stb_ds array of the kernel's names, from which the choices borrow. They are appended to `chosen`.
+ */
+int sea_select_events(char *const *words, size_t count, char *const *available, struct sea_choice **chosen,
+                      struct sea_error *error);

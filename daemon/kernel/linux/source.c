@@ -1,0 +1,313 @@
+/* A session's ftrace instance, from its creation to its removal. */
+#include "daemon/kernel/source.h"
+
+#include "base/memory.h"
+#include "base/os.h"
+#include "base/units.h"
+#include "daemon/kernel/linux/decoder.h"
+#include "daemon/kernel/linux/proc.h"
+#include "daemon/kernel/linux/search.h"
+#include "daemon/kernel/linux/selection.h"
+
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    READ_EVERY_MS = 20,
+    SEARCH_EVERY_MS = 100,
+    PRUNE_EVERY_MS = 5000,
+    RECORDS_PER_POLL = 1 << 16, /* so that a storm does not keep the rings waiting */
+    UNSETTLED_NS = 100000,      /* a CPU may still be writing a record with a time this recent */
+    THREAD_LISTINGS = 4,
+};
+
+enum scope { WHOLE_SYSTEM, FILTERED, CALLERS_CHILDREN };
+
+struct sea_kernel_source {
+    const Sea__Ctl__Start *options;
+    enum scope scope;
+    struct sea_peer caller;
+    struct tracefs_instance *instance;
+    struct sea_pages *pages;
+    struct sea_decoder *decoder;
+    struct sea_tasks tasks; /* has a kernel from the start to the finish */
+    struct sea_search search;
+    bool may_read;
+    int64_t read_at, search_at, prune_at;
+    struct sea_ledger ledger, accounted;
+};
+
+int sea_kernel_source_new(const Sea__Ctl__Start *options, const struct sea_peer *owner, bool is_restricted,
+                          struct sea_kernel_source **out, struct sea_error *error)
+{
+    *out = NULL;
+    if (!options->n_kernel)
+        return 0;
+    if (is_restricted)
+        return sea_fail(error, "only root and the group seatrace may record the kernel; run 'sudo usermod -aG seatrace "
+                               "$USER' and log in again, or record without --kernel");
+    if (sea_kernel_check(error) < 0)
+        return -1;
+    struct sea_kernel_source *source = *out = SEA_NEW(struct sea_kernel_source);
+    bool has_filter = options->n_pids || options->n_processes || options->n_units || options->n_cgroups;
+    source->options = options;
+    source->scope = options->kernel_follows_caller ? CALLERS_CHILDREN : has_filter ? FILTERED : WHOLE_SYSTEM;
+    source->caller.exit_fd = -1;
+    if (source->scope == CALLERS_CHILDREN) {
+        source->caller.process.pid = owner->process.pid;
+        source->caller.exit_fd = (int)syscall(SYS_pidfd_open, owner->process.pid, 0);
+    }
+    source->decoder = sea_decoder_new(&source->tasks, source->caller.process.pid);
+    return 0;
+}
+
+static void on_overrun(void *context, const struct sea_overrun *overrun)
+{
+    struct sea_kernel_source *source = context;
+    source->ledger.dropped += overrun->events;
+    sea_kernel_lose(source->tasks.kernel, overrun->ts, overrun->end_ts, overrun->cpu, overrun->events);
+}
+
+static int enable_events(struct sea_kernel_source *source, struct sea_error *error)
+{
+    char *list = tracefs_instance_file_read(source->instance, "available_events", NULL), **available = NULL;
+    for (char *rest = list, *line; list && (line = strtok_r(rest, "\n", &rest));)
+        if (strchr(line, ':'))
+            arrput(available, line);
+    struct sea_choice *chosen = NULL;
+    int rc = sea_select_events(source->options->kernel, source->options->n_kernel, available, &chosen, error);
+    for (size_t i = 0; rc == 0 && i < arrlenu(chosen); i++) {
+        const char *name = chosen[i].name;
+        char *file = sea_asprintf("events/%.*s/%s/enable", (int)strcspn(name, ":"), name, strchr(name, ':') + 1);
+        if (sea_decoder_learn(source->decoder, source->instance, name, chosen[i].is_stored, error) < 0 ||
+            sea_instance_set(source->instance, file, "1", error) < 0)
+            rc = -1;
+        free(file);
+    }
+    arrfree(chosen);
+    arrfree(available);
+    free(list);
+    return rc;
+}
+
+static int limit_to_caller(const struct sea_kernel_source *source, struct sea_error *error)
+{
+    int32_t *tids = NULL;
+    arrput(tids, source->caller.process.pid);
+    int rc = sea_instance_add_threads(source->instance, tids, error);
+    arrfree(tids);
+    return rc;
+}
+
+int sea_kernel_source_prepare(struct sea_kernel_source *source, struct sea_error *error)
+{
+    static pthread_mutex_t parser = PTHREAD_MUTEX_INITIALIZER;
+    if (!source)
+        return 0;
+    pthread_mutex_lock(&parser);
+    bool has_failed = sea_instance_create(source->options->buffer_bytes, &source->instance, error) < 0 ||
+                      sea_pages_open(source->instance, on_overrun, source, &source->pages, error) < 0 ||
+                      (source->scope == CALLERS_CHILDREN && limit_to_caller(source, error) < 0) ||
+                      enable_events(source, error) < 0;
+    pthread_mutex_unlock(&parser);
+    return has_failed ? -1 : 0;
+}
+
+static void note_refusal(struct sea_kernel_source *source, const struct sea_error *error)
+{
+    int64_t now = sea_now_ns();
+    sea_log("%s", error->text);
+    sea_writer_add_loss(source->tasks.sink->writer, &(struct sea_owner){ 0 }, now, now, SEA_UNKNOWN_COUNT,
+                        "kernel_refused");
+}
+
+/* A thread may start another between our listing it and the kernel following it, so we list again. */
+static int add_threads(struct sea_kernel_source *source, const int32_t *pids, struct sea_error *error)
+{
+    struct sea_map added = { 0 };
+    int32_t *listed = NULL, *fresh = NULL;
+    int rc = 0;
+    for (int i = 0; rc == 0 && i < THREAD_LISTINGS && (i == 0 || arrlenu(fresh)); i++) {
+        sea_array_clear(listed);
+        sea_array_clear(fresh);
+        SEA_EACH(pid, pids)
+            sea_proc_list_threads(*pid, &listed);
+        SEA_EACH(tid, listed) {
+            if (!sea_map_find(&added, tid, sizeof(*tid))) {
+                sea_map_add(&added, tid, sizeof(*tid), 0);
+                arrput(fresh, *tid);
+            }
+        }
+        if (arrlenu(fresh))
+            rc = sea_instance_add_threads(source->instance, fresh, error);
+    }
+    /* An instance with no thread listed would record them all, so it stays off until it has one. */
+    if (rc == 0 && sea_map_count(&added))
+        rc = sea_instance_set(source->instance, "tracing_on", "1", error);
+    sea_map_clear(&added);
+    arrfree(listed);
+    arrfree(fresh);
+    return rc;
+}
+
+/* Frees the array. */
+static void follow(struct sea_kernel_source *source, int32_t *pids)
+{
+    struct sea_error error;
+    if (add_threads(source, pids, &error) < 0) {
+        note_refusal(source, &error);
+    } else {
+        int64_t now = sea_now_ns();
+        SEA_EACH(pid, pids)
+            sea_tasks_follow_process(&source->tasks, *pid, now, true);
+    }
+    arrfree(pids);
+}
+
+void sea_kernel_source_start(struct sea_kernel_source *source, struct sea_sink *sink)
+{
+    if (!source)
+        return;
+    struct sea_tasks *tasks = &source->tasks;
+    tasks->sink = sink;
+    tasks->kernel = sea_kernel_open(sink->writer);
+    tasks->follows_all = source->scope == WHOLE_SYSTEM;
+    source->may_read = true;
+    sea_pages_start(source->pages, sink->start_ts);
+    struct sea_error error;
+    if (source->scope != FILTERED && sea_instance_set(source->instance, "tracing_on", "1", &error) < 0)
+        note_refusal(source, &error);
+    tasks->start_ts = sea_now_ns();
+
+    int32_t *pids = NULL;
+    if (source->scope == FILTERED)
+        follow(source, sea_search_processes(&source->search, tasks));
+    else if (source->scope == CALLERS_CHILDREN) /* it may be gone by the time we read of its child */
+        sea_tasks_get(tasks, source->caller.process.pid, tasks->start_ts);
+    else
+        sea_proc_list_processes(&pids);
+    SEA_EACH(pid, pids)
+        sea_tasks_follow_process(tasks, *pid, tasks->start_ts, false);
+    arrfree(pids);
+}
+
+/* Returns whether it got as far as `ts`. */
+static bool read_until(struct sea_kernel_source *source, int64_t ts, size_t budget)
+{
+    struct sea_raw_record record;
+    uint64_t unreadable = 0;
+    sea_pages_begin(source->pages, ts);
+    for (; budget && sea_pages_next(source->pages, &record); budget--)
+        unreadable += !sea_decoder_take(source->decoder, &record);
+    source->ledger.filtered += unreadable;
+    if (unreadable)
+        sea_writer_add_diagnostic(source->tasks.sink->writer, 0, "kernel_record_unknown", unreadable);
+    return budget > 0;
+}
+
+static void catch_up(struct sea_kernel_source *source)
+{
+    if (source->may_read)
+        read_until(source, sea_now_ns() - UNSETTLED_NS, SIZE_MAX);
+}
+
+static bool is_recording(const struct sea_kernel_source *source)
+{
+    return source && source->tasks.kernel;
+}
+
+const char *sea_kernel_source_poll(struct sea_kernel_source *source, bool may_read)
+{
+    if (!is_recording(source))
+        return NULL;
+    source->may_read = may_read;
+    int64_t now = sea_now_ns();
+    if (now < source->read_at)
+        return NULL;
+    if (may_read && !read_until(source, now - UNSETTLED_NS, RECORDS_PER_POLL))
+        return NULL;
+    source->read_at = now + READ_EVERY_MS * SEA_NS_PER_MS;
+    if (source->scope == FILTERED && now >= source->search_at) {
+        source->search_at = now + SEARCH_EVERY_MS * SEA_NS_PER_MS;
+        follow(source, sea_search_processes(&source->search, &source->tasks));
+    }
+    if (may_read && now >= source->prune_at) {
+        source->prune_at = now + PRUNE_EVERY_MS * SEA_NS_PER_MS;
+        sea_tasks_prune(&source->tasks, now);
+    }
+    bool is_orphan = source->scope == CALLERS_CHILDREN && !sea_peer_is_alive(&source->caller);
+    return is_orphan ? "the 'seactl record' that started it has ended" : NULL;
+}
+
+uint64_t sea_kernel_source_patience_ms(const struct sea_kernel_source *source)
+{
+    if (!is_recording(source))
+        return UINT64_MAX;
+    int64_t left_ns = source->read_at - sea_now_ns();
+    return left_ns > 0 ? (uint64_t)(left_ns / SEA_NS_PER_MS) + 1 : 0;
+}
+
+static void write_ledger(struct sea_kernel_source *source, uint64_t stored)
+{
+    struct sea_sink *sink = source->tasks.sink;
+    source->ledger.stored = stored;
+    sea_writer_set_ledger(sink->writer, 0, &source->ledger);
+    sink->stored += source->ledger.stored - source->accounted.stored;
+    sink->dropped += source->ledger.dropped - source->accounted.dropped;
+    source->accounted = source->ledger;
+}
+
+void sea_kernel_source_account(struct sea_kernel_source *source)
+{
+    if (!is_recording(source))
+        return;
+    catch_up(source);
+    write_ledger(source, sea_kernel_stored(source->tasks.kernel));
+}
+
+void sea_kernel_source_finish(struct sea_kernel_source *source)
+{
+    if (!is_recording(source))
+        return;
+    int64_t ts = sea_now_ns();
+    sea_instance_set(source->instance, "tracing_on", "0", &(struct sea_error){ 0 });
+    read_until(source, ts, SIZE_MAX);
+    sea_pages_finish(source->pages, ts);
+    write_ledger(source, sea_kernel_close(source->tasks.kernel, ts));
+    source->tasks.kernel = NULL;
+}
+
+void sea_kernel_source_free(struct sea_kernel_source *source)
+{
+    if (!source)
+        return;
+    sea_pages_close(source->pages);
+    sea_instance_remove(source->instance);
+    sea_decoder_free(source->decoder);
+    sea_tasks_release(&source->tasks);
+    sea_search_release(&source->search);
+    sea_peer_release(&source->caller);
+    free(source);
+}
+
+uint32_t sea_kernel_source_claim_process(struct sea_kernel_source *source, const struct sea_process *process)
+{
+    catch_up(source);
+    uint32_t upid = sea_tasks_claim_process(&source->tasks, process);
+    if (source->scope == WHOLE_SYSTEM) {
+        sea_tasks_follow_process(&source->tasks, process->pid, source->tasks.start_ts, true);
+    } else if (source->scope == FILTERED && !sea_tasks_is_followed(&source->tasks, process->pid)) {
+        int32_t *pids = NULL;
+        arrput(pids, process->pid);
+        follow(source, pids);
+    }
+    return upid;
+}
+
+uint32_t sea_kernel_source_claim_thread(struct sea_kernel_source *source, const struct sea_owner *owner, int32_t ns_tid,
+                                        const char *name)
+{
+    catch_up(source);
+    return sea_tasks_claim_thread(&source->tasks, owner, ns_tid, name);
+}
