@@ -11,6 +11,8 @@ KIND_BY_VALUE = {"FILE": "file", "PATH": "file", "DIR": "folder", "UNIT": "unit"
 def value_kind(option: Option) -> str:
     """A word that both shells know, or the choices with bars between them."""
     value = option.value or ""
+    if listed := re.match(r"(\w+(?:, \w+)+ or \w+)(?: \(|$)", option.help):
+        return "|".join(re.split(", | or ", listed[1]))
     return value if "|" in value else KIND_BY_VALUE.get(value, "text")
 
 

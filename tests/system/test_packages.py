@@ -25,6 +25,7 @@ COMPLETIONS = {
     "seactl doc": "doctor",
     "seactl start --buffer": "--buffer-size",
     "seactl start --overflow w": "wait",
+    "seactl export -f sead": "seadb",
     "seactl stop dem": "demo",
     "seactl export dem": "demo",
     "seactl export -o seatraced.c": "seatraced.conf",
