@@ -23,6 +23,8 @@ test_the_daemon_is_confined() {
     systemd-analyze security --threshold=30 seatraced.service
     says $'^Uid:\t'"$(id -u seatrace)"$'\t' grep ^Uid "/proc/$(main_pid seatraced)/status"
     expect $'CapEff:\t0000000000000002' grep ^CapEff "/proc/$(main_pid seatraced)/status"
+    refused 'Read-only' touch "/proc/$(main_pid seatraced)/root/etc/seatrace/seatraced.conf"
+    expect ro eval "grep ' /sys/kernel/tracing ' /proc/$(main_pid seatraced)/mounts | cut -d' ' -f4 | cut -d, -f1"
     says 'listening on' journalctl -u seatraced
     says '[1-9]' systemctl show -P WatchdogTimestampMonotonic seatraced
     says 'clock monotonic' as member seactl status
@@ -116,6 +118,20 @@ test_disable_takes_the_collector_away() {
     seactl disable --now plain dynamic restarted other
     refused '' grep -q ITTNOTIFY "/proc/$(main_pid plain)/environ"
     systemctl stop plain
+}
+
+test_the_daemon_can_store_elsewhere_and_do_without_its_capability() {
+    install -d -o seatrace -m 711 /data/traces /run/systemd/system/seatraced.service.d
+    printf '%s\n' '[Service]' CapabilityBoundingSet= AmbientCapabilities= BindPaths=/data/traces ExecStart= \
+        'ExecStart=/usr/bin/seatraced --state-dir /data/traces' >/run/systemd/system/seatraced.service.d/override.conf
+    systemctl daemon-reload
+    systemctl restart seatraced
+    says 'the daemon may not write to tracefs' as member seactl doctor
+    as member seactl start elsewhere
+    as member seactl run -- basic count 5
+    expect '10 events, 0 lost: /data/traces/elsewhere.seadb' as member seactl stop elsewhere
+    rm -r /run/systemd/system/seatraced.service.d
+    systemctl daemon-reload
 }
 
 test_the_socket_starts_the_daemon() {
