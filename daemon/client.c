@@ -191,4 +191,7 @@ void sea_client_open(struct sea_daemon *daemon, int fd, struct sea_peer peer, co
     if (peer.exit_fd >= 0)
         watch(client, &client->exit_poll, peer.exit_fd, on_process_end);
     sea_client_attach_all(client);
+    if (hello_untrusted->earlier_errno)
+        SEA_EACH(attachment, client->attachments)
+            sea_tap_miss_start(attachment->tap, "no_connection");
 }

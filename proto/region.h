@@ -41,8 +41,9 @@ struct sea_hello {
     int32_t forked_from;  /* the own_pid of the nearest ancestor that connected, or 0 */
     int32_t rank;         /* MPI or Slurm, or -1 */
     char name[16];
+    int32_t earlier_errno; /* non-zero: why it could not connect before, so that events are missing */
 };
-_Static_assert(sizeof(struct sea_hello) == 48, "fields are only appended");
+_Static_assert(sizeof(struct sea_hello) == 52, "fields are only appended");
 
 /* Every later message. Any of them wakes the daemon. */
 enum sea_notice_kind { SEA_NOTICE_WAKE, SEA_NOTICE_MODULE /* comes with the module's descriptor */ };

@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    MAX_MAPPINGS = 4096,
+    MAX_MAPPINGS = 16384,
     MAPPINGS_FRESH_MS = 20, /* dlopen() tells us nothing, so what was read of the address space soon expires */
     OWN_FRAMES = 8,
 };

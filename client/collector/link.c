@@ -3,6 +3,7 @@
 #include "client/collector/process.h"
 #include "proto/environment.h"
 
+#include <errno.h>
 #include <string.h>
 
 /* A new process waits this long to learn whether it is wanted. Without an answer it records, in case it is. */
@@ -62,6 +63,8 @@ static int find_daemon(void)
         int fd = sea_endpoint_connect(&endpoints[i]);
         if (fd >= 0)
             return fd;
+        if (fd == -EMFILE || fd == -ENFILE || fd == -EAGAIN) /* there may well be a daemon */
+            hello.earlier_errno = -fd;
         if (!has_tried)
             sea_os_debug(endpoints[i].path, -fd);
     }
@@ -88,6 +91,7 @@ static bool greet(struct sea_link *link)
     /* If this fails, the channel shows it as hung up and the link is given up like any other. */
     sea_os_channel_send(&link->channel, &hello, sizeof(hello), region_fd);
     sea_os_close(region_fd);
+    hello.earlier_errno = 0;
     return true;
 }
 
@@ -162,5 +166,6 @@ void sea_link_after_fork(bool mid_call)
         hello.forked_from = hello.own_pid;
     current = newest = NULL;
     has_tried = false;
+    hello.earlier_errno = 0;
     hello.own_pid = sea_os_pid();
 }

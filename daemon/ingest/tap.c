@@ -26,6 +26,11 @@ struct sea_tap *sea_tap_open(struct sea_sink *sink, struct sea_source *source, u
     return tap;
 }
 
+void sea_tap_miss_start(struct sea_tap *tap, const char *reason)
+{
+    sea_tap_lose(tap, &tap->owner, tap->start_ts, tap->start_ts, SEA_UNKNOWN_COUNT, reason);
+}
+
 void sea_tap_account(struct sea_tap *tap, int64_t ts)
 {
     sea_names_update(tap);

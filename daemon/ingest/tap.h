@@ -40,6 +40,9 @@ struct sea_tap;
 /* Takes each thread from its first sync record of `generation` or later; 0 takes all that the process has written. */
 struct sea_tap *sea_tap_open(struct sea_sink *sink, struct sea_source *source, uint32_t generation);
 
+/* Events of unknown number are missing from before the tap was opened. */
+void sea_tap_miss_start(struct sea_tap *tap, const char *reason);
+
 /* The source's definitions must be as new as the batch. False if the records make no sense. */
 bool sea_tap_feed(struct sea_tap *tap, uint32_t slot, const struct sea_ring_batch *batch);
 /* Counts the batch as lost, and all of that thread after it up to its next sync record. `reason` is a literal. */

@@ -1,4 +1,4 @@
-# Each C file in producers/ is a program that emits ITT events through the upstream static part.
+# Each C file in producers/ is a program, and each in plugins/ a library, that emits ITT events through the upstream static part.
 if(TARGET itt_static)
     file(GLOB producers CONFIGURE_DEPENDS producers/*.c)
     foreach(source ${producers})
@@ -7,6 +7,14 @@ if(TARGET itt_static)
         set_target_properties(producer_${name} PROPERTIES OUTPUT_NAME ${name}
                                                           RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/producers)
         target_link_libraries(producer_${name} PRIVATE itt_static m)
+    endforeach()
+    file(GLOB plugins CONFIGURE_DEPENDS plugins/*.c)
+    foreach(source ${plugins})
+        get_filename_component(name ${source} NAME_WE)
+        add_library(plugin_${name} MODULE ${source})
+        set_target_properties(plugin_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name} C_VISIBILITY_PRESET default
+                                                        LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/producers)
+        target_link_libraries(plugin_${name} PRIVATE itt_static)
     endforeach()
 endif()
 

@@ -14,7 +14,8 @@ static void visit_line(char *line, void (*visit)(const struct sea_mapping *mappi
     struct sea_mapping mapping;
     mapping.start = strtoul(line, &line, 16);
     mapping.end = strtoul(line + 1, &line, 16);
-    if (strlen(line) < sizeof(" rwxp ") || line[3] != 'x')
+    /* Under an emulator, the program's code is mapped as read-only data. */
+    if (strlen(line) < sizeof(" rwxp ") || (line[3] != 'x' && (strncmp(line, " r--p", 5) != 0 || !strchr(line, '/'))))
         return;
     mapping.file_offset = strtoull(line + strlen(" rwxp "), &line, 16);
     const char *path = strchr(line, '/');

@@ -1,0 +1,165 @@
+"""Whatever the traced program or the daemon does, the program runs as it would have."""
+
+import signal
+import time
+
+import pytest
+from harness import wait_until
+
+BY_PROCESS = "SELECT group_concat(name) FROM (SELECT * FROM slice ORDER BY ts) GROUP BY upid ORDER BY min(ts)"
+
+
+def connected(sea):
+    return [process["pid"] for process in sea.json("status")["processes"]]
+
+
+@pytest.mark.unsanitized
+def test_each_child_forked_among_busy_threads_is_a_process_of_its_own(sea):
+    session = sea.record("lives", "forks", 100)
+    children = """SELECT count(DISTINCT s.upid), count(*) FROM slice s JOIN slice p ON p.id = s.parent_id
+                  WHERE s.name = 'in child' AND p.name = 'around' AND p.incomplete = 'begin' AND s.tid = s.pid"""
+    assert session.rows(children) == [(100, 100)]
+    assert session.rows("SELECT count(DISTINCT upid), count(*) FROM slice WHERE name LIKE 'busy%'") == [(1, int(session.output))]
+    assert session.info()["lost"] == 0
+
+
+def test_vfork(sea):
+    assert sea.record("lives", "vforks").column(BY_PROCESS) == ["before,after", "after exec"]
+
+
+def test_exec_starts_a_new_process_with_the_same_pid(sea):
+    session = sea.record("lives", "execs")
+    (pid, upid, end, incomplete), (new_pid, new_upid, new_end, _) = session.rows("SELECT pid, upid, ts + dur, incomplete FROM slice ORDER BY ts")
+    assert pid == new_pid and upid != new_upid and incomplete == "end"
+    assert session.perfetto("select count(distinct upid) from slice s join thread_track k on k.id = track_id join thread using (utid)") == [[(2,)]]
+
+
+def test_a_pid_filter_follows_a_program_that_becomes_a_daemon(sea, daemon):
+    program = sea.launch("lives", "daemonizes").reach("ready")
+    session = sea.start("test", "--pid", program.pid)
+    program.finish()
+    assert session.stop().column(BY_PROCESS) == ["as daemon"]
+
+
+@pytest.mark.root
+def test_dropping_privileges(sea):
+    session = sea.record("lives", "drops_privileges")
+    assert session.column(BY_PROCESS) == ["as root,as user", "in child"]
+    assert session.column("SELECT uid FROM process") == [0, 12345]
+
+
+def test_descriptors_that_the_program_reuses_are_left_alone_and_tracing_goes_on(sea, daemon):
+    first = sea.start("first")
+    program = sea.launch("hardships", "reuses_descriptors").reach("restart")
+    assert first.stop().rows("SELECT name, count(*) FROM slice GROUP BY name") == [("before", 1), ("same daemon", 100_000)]
+    daemon.stop()
+    sea.start_daemon()
+    program.resume().reach("found")
+    second = sea.start("second")
+    program.finish()
+    assert second.stop().rows("SELECT name, count(*) FROM slice GROUP BY name") == [("new daemon", 100)]
+
+
+@pytest.mark.unsanitized
+def test_an_event_from_a_signal_handler_is_stored_or_counted(sea):
+    session = sea.record("hardships", "interrupted")
+    tasks, markers = map(int, session.output.split())
+    assert session.rows("SELECT count(*), max(depth), max(incomplete) FROM slice") == [(tasks, 0, None)]
+    lost = session.value("SELECT sum(events) FROM loss WHERE reason = 'reentered'")
+    assert lost > 0 and session.value("SELECT count(*) FROM instant") + lost == markers
+
+
+@pytest.mark.unsanitized
+def test_events_from_inside_the_programs_own_malloc(sea):
+    assert sea.record("own_malloc", "allocates").value("SELECT count(*) FROM slice WHERE name LIKE 'malloc 1_____'") == 10_000
+
+
+def test_events_from_destructors_and_atexit(sea):
+    session = sea.record("lives", "edges")
+    assert session.rows("SELECT name, count(*), count(DISTINCT utid) FROM slice GROUP BY name") == [("in TLS destructor", 2, 1), ("in atexit", 1, 1)]
+
+
+@pytest.mark.unsanitized
+def test_a_library_that_emits_from_its_constructor_is_loaded_and_unloaded_1000_times(sea):
+    session = sea.record("lives", "plugins", 1000, sea.program("instrumented.so"))
+    assert session.rows("SELECT domain, name, count(*) FROM slice GROUP BY 1, 2") == [("plugin", "in plugin", 1000), ("test", "between", 1000)]
+
+
+def resident_kib(pid):
+    return int(next(line for line in open(f"/proc/{pid}/status") if line.startswith("VmRSS")).split()[1])
+
+
+@pytest.mark.unsanitized
+def test_100000_short_threads_reuse_their_rings(sea, daemon):
+    session = sea.start("test", "--overflow", "wait", "--buffer-size", "64K")
+    program = sea.launch("lives", "short_threads", 100_000).reach("warm")
+    early = resident_kib(program.pid), resident_kib(daemon.pid)
+    program.resume().reach("done")
+    assert resident_kib(program.pid) - early[0] < 4 << 10 and resident_kib(daemon.pid) - early[1] < 40 << 10
+    assert session.stop().rows("SELECT count(*), count(DISTINCT utid), max(incomplete) FROM slice") == [(100_000, 100_000, None)]
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(("threads", "with_a_ring"), [(1000, 1000), (2100, 2048)])
+def test_many_threads_at_once(sea, threads, with_a_ring):
+    session = sea.record("lives", "many_threads", threads)
+    assert session.value("SELECT count(*) FROM slice WHERE incomplete IS NULL") == with_a_ring
+    assert session.value("SELECT coalesce(sum(events), 0) FROM loss WHERE reason = 'no_ring'") == 2 * (threads - with_a_ring)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(("scenario", "reason", "names"), [
+    ("no_descriptors", "no_connection", ["fed"]),
+    ("no_address_space", "no_memory", []),
+    ("no_memfd", "no_memory", []),
+])  # fmt: skip
+def test_a_starved_collector_says_that_events_are_missing(sea, scenario, reason, names):
+    session = sea.record("hardships", scenario)
+    assert session.rows("SELECT reason, events FROM loss") == [(reason, None)]
+    assert session.info()["has_uncounted_loss"] and session.column("SELECT DISTINCT name FROM slice") == names
+
+
+def test_waiting_gives_up_on_a_stopped_daemon_and_counts_the_rest(sea, daemon):
+    session = sea.start("test", "--overflow", "wait", "--buffer-size", "4K")
+    program = sea.launch("basic", "rounds", 1, 100_000).reach("ready")
+    daemon.send_signal(signal.SIGSTOP)
+    program.resume().reach("done")
+    daemon.send_signal(signal.SIGCONT)
+    ledger = session.stop().info()["ledger"]
+    assert ledger["emitted"] == 200_000 and ledger["dropped"] > 190_000
+    assert session.value("SELECT max(dur) FROM loss") > 10**9
+
+
+def test_waiting_gives_up_on_a_killed_daemon(sea, daemon):
+    sea.start("test", "--overflow", "wait", "--buffer-size", "4K")
+    program = sea.launch("basic", "rounds", 1, 100_000).reach("ready")
+    daemon.send_signal(signal.SIGSTOP)
+    program.resume()
+    daemon.kill()
+    daemon.wait()
+    program.reach("done").finish()
+
+
+def test_a_program_that_starts_and_ends_under_a_stopped_daemon_is_recorded(sea, daemon):
+    session = sea.start()
+    collector = sea.seactl("env").stdout
+    daemon.send_signal(signal.SIGSTOP)
+    sea.run("sh", "-c", f'{collector} exec "$0" count 1000', sea.program("basic"))
+    daemon.send_signal(signal.SIGCONT)
+    assert session.stop().rows("SELECT p.name, count(*) FROM slice JOIN process p USING (upid)") == [("basic", 1000)]
+
+
+@pytest.mark.parametrize("first_daemon", ["absent", "stopped", "killed"])
+def test_a_late_or_new_daemon_is_found_by_an_event_a_second_later(sea, first_daemon):
+    old = None if first_daemon == "absent" else sea.start_daemon()
+    program = sea.launch("basic", "rounds", 3, 1).reach("ready")
+    program.resume().reach("ready")
+    if old:
+        old.stop(signal.SIGKILL if first_daemon == "killed" else signal.SIGTERM)
+    program.resume().reach("ready")
+    sea.start_daemon()
+    session = sea.start()
+    time.sleep(0.5)
+    program.resume().reach("done")
+    wait_until(lambda: connected(sea) == [program.pid], "the process is connected")
+    assert session.stop().rows("SELECT name, incomplete FROM slice") == [("work", None)]
