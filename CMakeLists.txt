@@ -43,7 +43,7 @@ if(SEATRACE_COLLECTOR_ONLY)
 endif()
 
 find_package(PkgConfig REQUIRED)
-foreach(part base proto storage daemon client/seactl systemd)
+foreach(part base proto storage daemon client/seactl systemd packaging)
     add_subdirectory(${part})
 endforeach()
 

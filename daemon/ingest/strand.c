@@ -1,6 +1,8 @@
 /* Threads: how one begins and ends, and how a sync record puts its open tasks right after a gap. */
 #include "daemon/ingest/private.h"
 
+#include "daemon/kernel/source.h"
+
 #include <stdio.h>
 
 int64_t sea_lane_time(struct sea_tap *tap, struct sea_lane *lane, uint64_t ticks)
@@ -61,7 +63,10 @@ static void begin_strand(struct sea_tap *tap, struct sea_lane *lane, const struc
     take_name(strand, context);
     strand->owner = tap->owner;
     strand->owner.tid = sea_peer_find_thread(&tap->source->peer, context->tid);
-    strand->owner.utid = sea_writer_add_thread(tap->writer, &strand->owner, context->tid, name_of(tap, strand));
+    strand->owner.utid =
+        tap->sink->kernel
+            ? sea_kernel_source_claim_thread(tap->sink->kernel, &strand->owner, context->tid, name_of(tap, strand))
+            : sea_writer_add_thread(tap->writer, &strand->owner, context->tid, name_of(tap, strand));
     strand->line.track =
         sea_track_open(tap->writer, sea_tap_add_track(tap, &strand->owner, "thread", name_of(tap, strand), NULL));
 }

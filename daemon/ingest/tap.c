@@ -2,6 +2,7 @@
 #include "daemon/ingest/private.h"
 
 #include "base/os.h"
+#include "daemon/kernel/source.h"
 
 enum { BYTES_PER_ENTRY = 192, BYTES_PER_THREAD = 1024 };
 
@@ -15,8 +16,10 @@ struct sea_tap *sea_tap_open(struct sea_sink *sink, struct sea_source *source, u
     tap->start_ts = tap->accounted_ts = generation ? sink->start_ts : sea_now_ns();
     tap->blind_until = generation ? tap->start_ts : 0;
     tap->held_back_at = INT64_MAX;
-    tap->owner = (struct sea_owner){ sea_writer_add_process(tap->writer, &source->peer.process),
-                                     .pid = source->peer.process.pid };
+    const struct sea_process *process = &source->peer.process;
+    tap->owner.pid = process->pid;
+    tap->owner.upid = sink->kernel ? sea_kernel_source_claim_process(sink->kernel, process)
+                                   : sea_writer_add_process(tap->writer, process);
     if (generation) {
         for (uint32_t slot = 0, count = sea_slots_in_use(&source->region); slot < count; slot++)
             arrput(tap->lanes,

@@ -18,7 +18,10 @@ if(TARGET itt_static)
     endforeach()
 endif()
 
+if(SEATRACE_SANITIZE)
+    set(sanitized --sanitized)
+endif()
 # Debian's own Python, as that is where its pytest is.
 add_test(NAME system COMMAND /usr/bin/python3 -m pytest --build=${CMAKE_BINARY_DIR} --numprocesses auto
-                             $<$<BOOL:${SEATRACE_SANITIZE}>:--sanitized>
-         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} COMMAND_EXPAND_LISTS)
+                             ${sanitized}
+         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})

@@ -56,14 +56,17 @@ static void jit(void)
     char *code = mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     LineNumberInfo lines[] = { { 16, 10 }, { 256, 11 } };
 
-    notify(iJVM_EVENT_TYPE_METHOD_LOAD_FINISHED, &(iJIT_Method_Load){ 1000, "first", code, 256, 2, lines, 0, NULL, "a.js" });
-    notify(iJVM_EVENT_TYPE_METHOD_INLINE_LOAD_FINISHED, &(iJIT_Method_Inline_Load){ 1001, 1000, "inlined", code + 64, 16, 0, NULL, NULL, "b.js" });
+    notify(iJVM_EVENT_TYPE_METHOD_LOAD_FINISHED,
+           &(iJIT_Method_Load){ 1000, "first", code, 256, 2, lines, 0, NULL, "a.js" });
+    notify(iJVM_EVENT_TYPE_METHOD_INLINE_LOAD_FINISHED,
+           &(iJIT_Method_Inline_Load){ 1001, 1000, "inlined", code + 64, 16, 0, NULL, NULL, "b.js" });
     checkpoint("compiled");
     task_at(code + 8);
     task_at(code + 32);
     task_at(code + 70);
     notify(iJVM_EVENT_TYPE_METHOD_UNLOAD_START, &(iJIT_Method_Load){ .method_id = 1000 });
-    notify(iJVM_EVENT_TYPE_METHOD_LOAD_FINISHED_V2, &(iJIT_Method_Load_V2){ 1002, "second", code, 128, 0, NULL, NULL, "c.js", "engine" });
+    notify(iJVM_EVENT_TYPE_METHOD_LOAD_FINISHED_V2,
+           &(iJIT_Method_Load_V2){ 1002, "second", code, 128, 0, NULL, NULL, "c.js", "engine" });
     task_at(code + 70);
     notify(iJVM_EVENT_TYPE_METHOD_UPDATE, &(iJIT_Method_Load){ 1002, NULL, code, 128, 2, lines, 0, NULL, NULL });
     task_at(code + 70);

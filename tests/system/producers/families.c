@@ -47,7 +47,8 @@ static void typed_counters(void)
     __itt_counter_set_value(__itt_counter_create_typed(#name, "test", __itt_metadata_##name), &(type){ value });
     EACH_TYPE(SET)
     __itt_counter described = __itt_counter_create_v3(domain, "bandwidth", __itt_metadata_u32);
-    __itt_context_metadata facts[] = { { __itt_context_unitsA, "MB/s" }, { __itt_context_max_val, &(uint64_t){ 900 } } };
+    __itt_context_metadata facts[] = { { __itt_context_unitsA, "MB/s" },
+                                       { __itt_context_max_val, &(uint64_t){ 900 } } };
     __itt_bind_context_metadata_to_counter(described, 2, facts);
     __itt_counter_set_value_v3(described, &(uint32_t){ 450 });
 }
@@ -61,7 +62,8 @@ static void histograms(void)
 static void metadata(void)
 {
     begin("typed");
-#define ADD(name, type, value) __itt_metadata_add(domain, __itt_null, name_of(#name), __itt_metadata_##name, 1, &(type){ value });
+#define ADD(name, type, value) \
+    __itt_metadata_add(domain, __itt_null, name_of(#name), __itt_metadata_##name, 1, &(type){ value });
     EACH_TYPE(ADD)
     __itt_metadata_add(domain, __itt_null, name_of("list"), __itt_metadata_s32, 2, ((int32_t[]){ 7, -7 }));
     __itt_metadata_str_add(domain, __itt_null, name_of("text"), "hello, world", 5);
@@ -82,7 +84,8 @@ static void scopes(void)
     for (__itt_scope scope = __itt_scope_global; scope < __itt_scope_marker; scope++)
         __itt_marker(domain, __itt_null, name_of("flag"), scope);
     for (__itt_scope scope = __itt_scope_global; scope <= __itt_scope_marker; scope++)
-        __itt_metadata_add_with_scope(domain, scope, name_of(names[scope]), __itt_metadata_s32, 1, &(int32_t){ (int32_t)scope });
+        __itt_metadata_add_with_scope(domain, scope, name_of(names[scope]), __itt_metadata_s32, 1,
+                                      &(int32_t){ (int32_t)scope });
     __itt_metadata_str_add_with_scope(domain, __itt_scope_task, name_of("note"), "text", 0);
     end();
 }
@@ -227,5 +230,6 @@ static void meaningless(void)
     CHECK(__itt_stack_caller_create());
 }
 
-SCENARIOS(SCENARIO(shared_counters), SCENARIO(typed_counters), SCENARIO(histograms), SCENARIO(metadata), SCENARIO(scopes),
-          SCENARIO(objects), SCENARIO(locks), SCENARIO(heap), SCENARIO(control), SCENARIO(modules), SCENARIO(meaningless))
+SCENARIOS(SCENARIO(shared_counters), SCENARIO(typed_counters), SCENARIO(histograms), SCENARIO(metadata),
+          SCENARIO(scopes), SCENARIO(objects), SCENARIO(locks), SCENARIO(heap), SCENARIO(control), SCENARIO(modules),
+          SCENARIO(meaningless))

@@ -49,7 +49,8 @@ static void reuses_descriptors(void)
     for (int fd = 3; fd < 1024; fd++)
         close(fd);
     for (int pair[2] = { 0 }; pair[1] < DESCRIPTORS;)
-        CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0 && write(pair[0], "x", 1) == 1 && write(pair[1], "x", 1) == 1);
+        CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0 && write(pair[0], "x", 1) == 1 &&
+              write(pair[1], "x", 1) == 1);
     usleep(300000); /* the daemon goes to sleep and asks to be woken */
     tasks("same daemon", 100000);
     in_child(check_descriptors_untouched);
@@ -136,4 +137,5 @@ static void no_memfd(void)
     in_child(work_without_memfd);
 }
 
-SCENARIOS(SCENARIO(reuses_descriptors), SCENARIO(interrupted), SCENARIO(no_descriptors), SCENARIO(no_address_space), SCENARIO(no_memfd))
+SCENARIOS(SCENARIO(reuses_descriptors), SCENARIO(interrupted), SCENARIO(no_descriptors), SCENARIO(no_address_space),
+          SCENARIO(no_memfd))

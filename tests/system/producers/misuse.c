@@ -97,5 +97,5 @@ static void deep(void)
     task("alive");
 }
 
-SCENARIOS(SCENARIO(nulls), SCENARIO(unbalanced), SCENARIO(huge_values), SCENARIO(hostile_formats), SCENARIO(stopped_clock),
-          SCENARIO(many_names), SCENARIO(many_domains), SCENARIO(deep))
+SCENARIOS(SCENARIO(nulls), SCENARIO(unbalanced), SCENARIO(huge_values), SCENARIO(hostile_formats),
+          SCENARIO(stopped_clock), SCENARIO(many_names), SCENARIO(many_domains), SCENARIO(deep))

@@ -28,7 +28,8 @@ SAME(jit_load, source_file, iJIT_Method_Load, source_file_name);
 SAME(jit_load_v2, module, iJIT_Method_Load_V2, module_name);
 SAME(jit_load_v2, module, iJIT_Method_Load_V3, module_name);
 SAME(jit_inline, source_file, iJIT_Method_Inline_Load, source_file_name);
-_Static_assert(ITT_DOUBLE == (int)__itt_metadata_double && JIT_LOAD_V3 == (int)iJVM_EVENT_TYPE_METHOD_LOAD_FINISHED_V3, "numbers");
+_Static_assert(ITT_DOUBLE == (int)__itt_metadata_double && JIT_LOAD_V3 == (int)iJVM_EVENT_TYPE_METHOD_LOAD_FINISHED_V3,
+               "numbers");
 
 extern struct itt_global __itt__ittapi_global;
 
