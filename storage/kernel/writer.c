@@ -1,7 +1,6 @@
 #include "storage/kernel/writer.h"
 
 #include "base/memory.h"
-#include "storage/track.h"
 
 #include <utlist.h>
 
@@ -33,6 +32,30 @@ struct sea_kernel {
     struct sea_track *last_track;
     int64_t last_id;
 };
+
+static int64_t end_op(struct sea_track *track, struct sea_pen pen, int64_t ts, enum sea_event_type type)
+{
+    pen.times = sea_put_varint(pen.times, (uint64_t)ts - (uint64_t)pen.last_ts);
+    pen.last_ts = ts;
+    int64_t id = pen.next_id++;
+    sea_track_put_pen_of(track, pen, type);
+    return id;
+}
+
+int64_t sea_track_state(struct sea_track *track, int64_t ts, int64_t end_ts, unsigned incomplete,
+                        const struct sea_kernel_detail *detail)
+{
+    struct sea_pen pen = sea_track_take_pen(track, PEN_EVENTS, ts);
+    pen.ops = sea_put_state(pen.ops, pen.last_ts, ts, end_ts, incomplete, detail);
+    return end_op(track, pen, end_ts, detail->state == SEA_RUNNING ? SEA_SCHED : SEA_OFF_CPU);
+}
+
+int64_t sea_track_tracepoint(struct sea_track *track, int64_t ts, uint32_t label, uint16_t cpu)
+{
+    struct sea_pen pen = sea_track_take_pen(track, PEN_EVENTS, ts);
+    pen.ops = sea_put_tracepoint(pen.ops, label, cpu);
+    return end_op(track, pen, ts, SEA_KERNEL);
+}
 
 struct sea_kernel *sea_kernel_open(struct sea_writer *writer)
 {
@@ -109,13 +132,7 @@ static void write_state(struct sea_kernel *kernel, const struct sea_kernel_threa
     if (state == SEA_UNKNOWN_STATE || state == SEA_DEAD || !thread->track || end_ts < thread->since ||
         (state != SEA_RUNNING && thread->since < kernel->blind_until))
         return;
-    struct sea_pen pen = sea_track_take_pen(thread->track, PEN_EVENTS, thread->since);
-    pen.ops =
-        sea_put_state(pen.ops, pen.last_ts, thread->since, end_ts, thread->incomplete | incomplete, &thread->detail);
-    pen.times = sea_put_varint(pen.times, (uint64_t)end_ts - (uint64_t)pen.last_ts);
-    pen.last_ts = end_ts;
-    pen.next_id++;
-    sea_track_put_pen_of(thread->track, pen, state == SEA_RUNNING ? SEA_SCHED : SEA_OFF_CPU);
+    sea_track_state(thread->track, thread->since, end_ts, thread->incomplete | incomplete, &thread->detail);
     kernel->stored++;
 }
 
@@ -233,12 +250,7 @@ void sea_kernel_event(struct sea_kernel *kernel, int64_t ts, uint16_t cpu, struc
     kernel->last_track = (thread ? thread : kernel->idle)->track;
     if (!kernel->last_track)
         return;
-    struct sea_pen pen = sea_track_take_pen(kernel->last_track, PEN_EVENTS, ts);
-    pen.ops = sea_put_tracepoint(pen.ops, label, cpu);
-    pen.times = sea_put_varint(pen.times, (uint64_t)ts - (uint64_t)pen.last_ts);
-    pen.last_ts = ts;
-    kernel->last_id = pen.next_id++;
-    sea_track_put_pen_of(kernel->last_track, pen, SEA_KERNEL);
+    kernel->last_id = sea_track_tracepoint(kernel->last_track, ts, label, cpu);
     kernel->stored++;
 }
 

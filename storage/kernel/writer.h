@@ -2,7 +2,7 @@
  * wake-ups become states. Give it the events of all CPUs in time order; one that is late counts as the latest. */
 #pragma once
 
-#include "storage/writer.h"
+#include "storage/track.h"
 
 struct sea_kernel;
 /* NULL stands for an idle CPU. */
@@ -70,3 +70,8 @@ void sea_kernel_lose(struct sea_kernel *kernel, int64_t ts, int64_t end_ts, uint
 /* For rows that were added when only the kernel had told of them. */
 void sea_kernel_describe_process(struct sea_writer *writer, uint32_t upid, const struct sea_process *process);
 void sea_kernel_describe_thread(struct sea_writer *writer, uint32_t utid, int32_t ns_tid, const char *name);
+
+/* For copying events that are states and tracepoints already. */
+int64_t sea_track_state(struct sea_track *track, int64_t ts, int64_t end_ts, unsigned incomplete,
+                        const struct sea_kernel_detail *detail);
+int64_t sea_track_tracepoint(struct sea_track *track, int64_t ts, uint32_t label, uint16_t cpu);
