@@ -2,20 +2,23 @@
 
 #include "base/memory.h"
 #include "base/os.h"
+#include "base/units.h"
 #include "daemon/os.h"
 #include "daemon/session.h"
 #include "storage/reader.h"
 
-#include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 
-enum { MAX_NAME_BYTES = 100, SEAL_AGAIN_MS = 5000 };
+enum { SEAL_AGAIN_MS = 5000 };
 
 #define INTERRUPTED_REASON "the daemon ended without stopping it"
 
 struct entry {
     Sea__Ctl__Session session; /* first, so that it leads to its entry */
-    uv_timespec_t changed;
+    struct file_times {
+        uv_timespec_t changed, written;
+    } times;
     bool needs_sealing, is_present;
 };
 
@@ -26,22 +29,6 @@ struct sea_catalog {
     struct sea_map entries, bytes_by_owner;
     uv_timer_t seal_timer;
 };
-
-int sea_check_session_name(const char *name, struct sea_error *error)
-{
-    size_t length = strlen(name), extension = strlen(SEA_FILE_EXTENSION);
-    bool is_valid = length && length <= MAX_NAME_BYTES && (isalnum((unsigned char)*name) || *name == '_');
-    for (const char *letter = name; is_valid && *letter; letter++)
-        is_valid = isalnum((unsigned char)*letter) || strchr("._-+@:", *letter);
-    if (!is_valid)
-        return sea_fail(error,
-                        "'%.120s' cannot name a session; use up to %d letters, digits and . _ - + @ :, and start with "
-                        "a letter or digit",
-                        name, MAX_NAME_BYTES);
-    if (length >= extension && strcasecmp(name + length - extension, SEA_FILE_EXTENSION) == 0)
-        return sea_fail(error, "'%s' looks like a file; give the session's name, without " SEA_FILE_EXTENSION, name);
-    return 0;
-}
 
 const char *sea_catalog_folder(const struct sea_catalog *catalog)
 {
@@ -79,23 +66,25 @@ static void forget(struct sea_catalog *catalog, struct entry *entry)
     sea_map_remove(&catalog->entries, entry);
 }
 
-static bool last_change(const char *path, uv_timespec_t *changed)
+static bool last_change(const char *path, struct file_times *times)
 {
     uv_fs_t request;
     bool exists = uv_fs_stat(NULL, &request, path, NULL) == 0;
-    *changed = exists ? request.statbuf.st_ctim : (uv_timespec_t){ 0 };
+    *times =
+        exists ? (struct file_times){ request.statbuf.st_ctim, request.statbuf.st_mtim } : (struct file_times){ 0 };
     uv_fs_req_cleanup(&request);
     return exists;
 }
 
-/* A file that cannot be read is listed too, so that its name is explained and root can remove it. */
+/* A file that cannot be read is listed too, so that its name is explained and root can remove it.
+ * That of a transient session goes, also where a crash has left it. */
 static void describe(Sea__Ctl__Session *session)
 {
     struct sea_reader *reader;
     struct sea_error error;
     session->size_bytes = sea_session_bytes(session->path);
     if (sea_reader_open(session->path, &reader, &error) < 0) {
-        session->state = sea_strdup("unreadable");
+        session->state = sea_strdup(SEA_STATE_UNREADABLE);
         session->stop_reason = sea_strdup(error.text);
         session->owner = sea_os_own_uid();
         return;
@@ -109,7 +98,10 @@ static void describe(Sea__Ctl__Session *session)
     session->events = summary->ledger.stored;
     session->lost = summary->ledger.dropped;
     session->processes = (uint32_t)summary->processes;
+    bool is_transient = sea_select_int(sea_reader_db(reader), "SELECT value FROM meta WHERE key = 'transient'");
     sea_reader_close(reader);
+    if (is_transient)
+        sea_session_remove(session->path, &error);
 }
 
 static void on_seal_timer(uv_timer_t *timer);
@@ -126,7 +118,7 @@ void sea_catalog_add(struct sea_catalog *catalog, const char *name, bool needs_s
     entry = sea_map_add(&catalog->entries, fresh.session.name, strlen(fresh.session.name), sizeof(*entry));
     *entry = fresh;
     *bytes_of(catalog, entry->session.owner) += entry->session.size_bytes;
-    if (!last_change(entry->session.path, &entry->changed))
+    if (!last_change(entry->session.path, &entry->times))
         forget(catalog, entry);
     else if (needs_sealing && !uv_is_closing((uv_handle_t *)&catalog->seal_timer))
         uv_timer_start(&catalog->seal_timer, on_seal_timer, SEAL_AGAIN_MS, 0);
@@ -160,11 +152,11 @@ static void notice(struct sea_catalog *catalog, const char *name)
         return;
     struct entry *entry = entry_named(catalog, name);
     char *path = sea_catalog_path(catalog, name), *log = sea_asprintf("%s-wal", path);
-    uv_timespec_t changed;
-    last_change(path, &changed);
-    if (entry && memcmp(&changed, &entry->changed, sizeof(changed)) == 0)
+    struct file_times times;
+    last_change(path, &times);
+    if (entry && memcmp(&times, &entry->times, sizeof(times)) == 0)
         entry->is_present = true;
-    else if (!entry && last_change(log, &changed))
+    else if (!entry && last_change(log, &times))
         seal(catalog, name);
     else
         sea_catalog_add(catalog, name, entry && entry->needs_sealing);
@@ -215,6 +207,37 @@ int sea_catalog_remove(struct sea_catalog *catalog, const char *name, struct sea
     return 0;
 }
 
+void sea_catalog_expire(struct sea_catalog *catalog, const char *name, const char *limit)
+{
+    struct sea_error error;
+    char *copy = sea_strdup(name); /* which may be the entry's own */
+    if (sea_catalog_remove(catalog, copy, &error) < 0)
+        sea_log("%s", error.text);
+    else
+        sea_log("session %s is removed, as it is beyond %s", copy, limit);
+    free(copy);
+}
+
+int64_t sea_catalog_written_at(const Sea__Ctl__Session *session)
+{
+    uv_timespec_t written = ((const struct entry *)session)->times.written;
+    return SEA_MAX(SEA_MIN(written.tv_sec, INT64_C(1) << 32), 0) * SEA_NS_PER_SECOND + written.tv_nsec;
+}
+
+static void remove_partial_snapshots(const char *folder)
+{
+    uv_fs_t request;
+    uv_dirent_t file;
+    for (int rc = uv_fs_scandir(NULL, &request, folder, 0, NULL);
+         rc >= 0 && uv_fs_scandir_next(&request, &file) == 0;) {
+        char *path = sea_asprintf("%s/%s", folder, file.name);
+        if (fnmatch("*" SEA_FILE_EXTENSION SEA_PARTIAL_EXTENSION, file.name, 0) == 0)
+            sea_session_remove(path, &(struct sea_error){ 0 });
+        free(path);
+    }
+    uv_fs_req_cleanup(&request);
+}
+
 int sea_catalog_open(struct sea_daemon *daemon, const char *folder, struct sea_error *error)
 {
     /* Users reach their own sessions by name, through the files' ACLs. */
@@ -237,6 +260,7 @@ int sea_catalog_open(struct sea_daemon *daemon, const char *folder, struct sea_e
     *catalog = (struct sea_catalog){ daemon, absolute, claim };
     uv_timer_init(&daemon->loop, &catalog->seal_timer);
     catalog->seal_timer.data = catalog;
+    remove_partial_snapshots(absolute);
     sea_catalog_refresh(catalog);
     return 0;
 }

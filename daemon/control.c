@@ -1,16 +1,17 @@
 #include "daemon/control.h"
 
 #include "base/memory.h"
+#include "base/os.h"
 #include "daemon/catalog.h"
 #include "daemon/client.h"
+#include "daemon/kernel/source.h"
 #include "daemon/os.h"
-#include "daemon/session.h"
+#include "daemon/retention.h"
+#include "daemon/roster.h"
+#include "daemon/snapshots.h"
 #include "proto/cycles.h"
 
-#include <time.h>
 #include <utlist.h>
-
-enum { MAX_LISTED_DOMAINS = 1024 };
 
 struct request {
     struct sea_daemon *daemon;
@@ -58,32 +59,23 @@ static Sea__Ctl__Session *visible_sessions(const struct request *request, bool w
     return sessions;
 }
 
-static bool is_taken(const struct sea_daemon *daemon, const char *name)
+static int check_new_name(const struct sea_daemon *daemon, const char *name, struct sea_error *error)
 {
-    return sea_session_named(daemon, name) || sea_catalog_find(daemon->catalog, name);
-}
-
-static char *dated_name(const struct sea_daemon *daemon)
-{
-    char date[32];
-    strftime(date, sizeof(date), "session-%Y%m%d-%H%M%S", localtime_r(&(time_t){ time(NULL) }, &(struct tm){ 0 }));
-    char *name = sea_strdup(date);
-    for (int number = 2; is_taken(daemon, name); number++) {
-        free(name);
-        name = sea_asprintf("%s-%d", date, number);
-    }
-    return name;
+    if (*name && sea_check_session_name(name, error) < 0)
+        return -1;
+    if (sea_name_is_taken(daemon, name))
+        return sea_fail(error,
+                        "a session named %s exists already; choose another name, or remove it with 'seactl rm %s'",
+                        name, name);
+    return 0;
 }
 
 static int start(const struct request *request, const Sea__Ctl__Start *options, struct sea_error *error)
 {
-    if (*options->name && sea_check_session_name(options->name, error) < 0)
+    if (check_new_name(request->daemon, options->name, error) < 0)
         return -1;
-    if (is_taken(request->daemon, options->name))
-        return sea_fail(error,
-                        "a session named %s exists already; choose another name, or remove it with 'seactl rm %s'",
-                        options->name, options->name);
-    char *name = *options->name ? sea_strdup(options->name) : dated_name(request->daemon);
+    char *name = *options->name ? sea_strdup(options->name)
+                                : sea_dated_name(request->daemon, options->transient ? "top" : "session");
     int rc = sea_session_start(request->daemon, name, options, request->caller, request->connection, error);
     free(name);
     return rc;
@@ -107,9 +99,11 @@ static int look_up(const struct request *request, const char *name, Sea__Ctl__Se
 static Sea__Ctl__Session *own_sessions(const struct request *request, bool with_finished)
 {
     Sea__Ctl__Session *visible = visible_sessions(request, with_finished), *own = NULL;
-    SEA_EACH(session, visible)
-        if (session->owner == request->caller->process.uid)
+    SEA_EACH(session, visible) {
+        const struct sea_session *running = sea_session_named(request->daemon, session->name);
+        if (session->owner == request->caller->process.uid && !(running && running->options->transient))
             arrput(own, *session);
+    }
     arrfree(visible);
     return own;
 }
@@ -125,24 +119,50 @@ static int find_latest(const struct request *request, Sea__Ctl__Session *found, 
     return rc;
 }
 
-static int find_only_running(const struct request *request, Sea__Ctl__Session *found, struct sea_error *error)
+/* `remedy` is for when there are several. With `prefers_ring`, the only one that has a ring will do too. */
+static int find_only_running(const struct request *request, bool prefers_ring, const char *remedy,
+                             Sea__Ctl__Session *found, struct sea_error *error)
 {
     Sea__Ctl__Session *own = own_sessions(request, false);
-    size_t count = arrlenu(own);
-    if (count == 1)
-        *found = *own;
-    sea_error_set(error, count ? "several of your sessions are recording; name the one to stop:"
-                               : "none of your sessions is recording; 'seactl list' shows them all");
-    SEA_EACH(session, own)
+    size_t count = 0;
+    if (own)
+        sea_error_set(error, "several of your sessions are recording; %s:", remedy);
+    else
+        sea_error_set(error, "none of your sessions is recording; 'seactl list' shows them all");
+    SEA_EACH(session, own) {
         sea_error_set(error, "%s %s", error->text, session->name);
+        if (arrlen(own) == 1 ||
+            (prefers_ring && sea_session_has_ring(sea_session_named(request->daemon, session->name)))) {
+            *found = *session;
+            count++;
+        }
+    }
     arrfree(own);
     return count == 1 ? 0 : -1;
+}
+
+static int snapshot(const struct request *request, const Sea__Ctl__Snapshot *wish, struct sea_error *error)
+{
+    bool names_source = !*wish->source && sea_session_named(request->daemon, wish->name);
+    const char *name = names_source ? "" : wish->name, *source = names_source ? wish->name : wish->source;
+    Sea__Ctl__Session found;
+    if (check_new_name(request->daemon, name, error) < 0 ||
+        (*source ? look_up(request, source, &found, error)
+                 : find_only_running(request, true, "choose one with --of", &found, error)) < 0)
+        return -1;
+    struct sea_session *session = sea_session_named(request->daemon, found.name);
+    if (!session)
+        return sea_fail(error, "the session %s has stopped, so it holds all it ever will; use it as it is", found.name);
+    if (session->options->transient)
+        return sea_fail(error, "the session %s belongs to 'seactl top'; start your own with --aggregate", found.name);
+    return sea_snapshot_on_request(session, *name ? name : NULL, wish->last_ns, request->connection, error);
 }
 
 static int stop(const struct request *request, const char *name, struct sea_error *error)
 {
     Sea__Ctl__Session found;
-    if ((*name ? look_up(request, name, &found, error) : find_only_running(request, &found, error)) < 0)
+    if ((*name ? look_up(request, name, &found, error)
+               : find_only_running(request, false, "name the one to stop", &found, error)) < 0)
         return -1;
     struct sea_session *session = sea_session_named(request->daemon, found.name);
     if (session)
@@ -159,6 +179,9 @@ static int find(const struct request *request, const char *name, struct sea_erro
     Sea__Ctl__Session found;
     if ((*name ? look_up(request, name, &found, error) : find_latest(request, &found, error)) < 0)
         return -1;
+    struct sea_session *running = sea_session_named(request->daemon, found.name);
+    if (running)
+        running->asked_for_at = sea_now_ns();
     sea_control_reply_with(request->daemon, request->connection, NULL, &found);
     return 0;
 }
@@ -181,40 +204,10 @@ static int remove_session(const struct request *request, const char *name, struc
     return rc;
 }
 
-static void list_domains(const struct sea_definitions *definitions, Sea__Ctl__Process *process)
-{
-    for (uint32_t id = SEA_OVERFLOW_ID + 1; id <= SEA_MIN(sea_domain_count(definitions), MAX_LISTED_DOMAINS); id++) {
-        const char *name = sea_defined(definitions, SEA_DEFINE_DOMAIN, id);
-        if (name)
-            arrput(process->domains, ((ProtobufCBinaryData){ strlen(name), (uint8_t *)name }));
-    }
-    process->n_domains = arrlenu(process->domains);
-}
-
-static Sea__Ctl__Process *visible_processes(const struct request *request, const Sea__Ctl__Pid *only)
-{
-    Sea__Ctl__Process *processes = NULL;
-    const struct sea_client *client;
-    DL_FOREACH(request->daemon->clients, client) {
-        const struct sea_process *known = &client->source.peer.process;
-        if (!may_use(request, known->uid) || (only && only->pid != known->pid))
-            continue;
-        Sea__Ctl__Process process = SEA__CTL__PROCESS__INIT;
-        process.pid = known->pid;
-        process.uid = known->uid;
-        process.name = (ProtobufCBinaryData){ strlen(known->name), (uint8_t *)known->name };
-        process.sessions = (uint32_t)arrlenu(client->attachments);
-        if (only)
-            list_domains(&client->source.definitions, &process);
-        arrput(processes, process);
-    }
-    return processes;
-}
-
 static int list(const struct request *request, bool is_status, const Sea__Ctl__Pid *only)
 {
     Sea__Ctl__Session *sessions = visible_sessions(request, !is_status);
-    Sea__Ctl__Process *processes = is_status ? visible_processes(request, only) : NULL;
+    Sea__Ctl__Process *processes = is_status ? sea_roster_new(request->daemon, request->caller, only) : NULL;
     Sea__Ctl__Reply reply = SEA__CTL__REPLY__INIT;
     SEA_EACH(session, sessions)
         arrput(reply.sessions, session);
@@ -223,6 +216,9 @@ static int list(const struct request *request, bool is_status, const Sea__Ctl__P
     reply.n_sessions = arrlenu(sessions);
     reply.n_processes = arrlenu(processes);
     reply.is_privileged = request->caller->is_privileged;
+    struct sea_error problem;
+    if (is_status && sea_kernel_check(&problem) < 0)
+        reply.kernel_problem = problem.text;
     reply.daemon_version = SEA_VERSION;
     reply.daemon_pid = uv_os_getpid();
     reply.state_dir = (char *)sea_catalog_folder(request->daemon->catalog);
@@ -231,9 +227,7 @@ static int list(const struct request *request, bool is_status, const Sea__Ctl__P
     arrfree(reply.sessions);
     arrfree(reply.processes);
     arrfree(sessions);
-    SEA_EACH(process, processes)
-        arrfree(process->domains);
-    arrfree(processes);
+    sea_roster_free(processes);
     return 0;
 }
 
@@ -251,11 +245,14 @@ static int answer(const struct request *request, const Sea__Ctl__Request *messag
     if (message->command_case == SEA__CTL__REQUEST__COMMAND_INSPECT)
         return list(request, true, message->inspect);
     sea_catalog_refresh(request->daemon->catalog);
+    sea_retention_apply(request->daemon);
     switch (message->command_case) {
     case SEA__CTL__REQUEST__COMMAND_START:
         return start(request, message->start, error);
     case SEA__CTL__REQUEST__COMMAND_STOP:
         return stop(request, message->stop->name, error);
+    case SEA__CTL__REQUEST__COMMAND_SNAPSHOT:
+        return snapshot(request, message->snapshot, error);
     case SEA__CTL__REQUEST__COMMAND_FIND:
         return find(request, message->find->name, error);
     case SEA__CTL__REQUEST__COMMAND_REMOVE:

@@ -3,7 +3,9 @@
 #include "daemon/catalog.h"
 #include "daemon/client.h"
 #include "daemon/drain.h"
+#include "daemon/kernel/source.h"
 #include "daemon/os.h"
+#include "daemon/retention.h"
 #include "daemon/server.h"
 #include "daemon/session.h"
 
@@ -20,6 +22,9 @@ int sea_daemon_open(struct sea_daemon *daemon, const char *state_dir, struct sea
         return -1;
     }
     sea_clock_start(&daemon->clock, sea_os_best_clock());
+    if (!daemon->is_private)
+        sea_kernel_remove_leftovers();
+    sea_retention_open(daemon);
     sea_drain_open(daemon);
     sea_server_open(daemon);
     return 0;
@@ -34,6 +39,7 @@ void sea_daemon_stop(struct sea_daemon *daemon)
     while (daemon->clients)
         sea_client_end(daemon->clients, NULL);
     sea_drain_stop(daemon->drain);
+    sea_retention_stop(daemon);
     sea_catalog_stop(daemon->catalog);
 }
 

@@ -20,6 +20,7 @@ struct sea_daemon {
     struct sea_client *clients;   /* a utlist list */
     struct sea_session *sessions; /* the same, of those that are not complete yet */
     struct sea_map users;
+    uv_timer_t retention_timer;
 };
 
 #define sea_daemon_log(daemon, ...) ((daemon)->is_private ? (void)0 : sea_log(__VA_ARGS__))

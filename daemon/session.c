@@ -2,25 +2,24 @@
 
 #include "base/memory.h"
 #include "base/os.h"
-#include "base/units.h"
 #include "daemon/catalog.h"
 #include "daemon/client.h"
 #include "daemon/control.h"
 #include "daemon/drain.h"
+#include "daemon/kernel/source.h"
 #include "daemon/os.h"
+#include "daemon/quota.h"
+#include "daemon/retention.h"
+#include "daemon/triggers.h"
 #include "storage/schema.h"
 
 #include <utlist.h>
 
-enum {
-    COMMIT_MS = 400, /* with the longest sleep, at most half a second */
-    HEAVY_QUEUE_BYTES = 12 << 20,
-    MAX_MISSED = 65536,
-    QUEUED_PER_STORED_BYTE = 2,
-};
+enum { MAX_MISSED = 65536 };
 
 static void release(struct sea_session *session)
 {
+    sea_triggers_free(session->triggers);
     sea_filter_release(&session->sink.filter);
     sea__ctl__start__free_unpacked(session->options, NULL);
     sea_map_clear(&session->missed);
@@ -30,21 +29,10 @@ static void release(struct sea_session *session)
     free(session);
 }
 
-static void commit(struct sea_session *session, int64_t ts)
-{
-    const struct sea_client *client;
-    DL_FOREACH(session->daemon->clients, client)
-        SEA_EACH(attachment, client->attachments)
-            if (attachment->session == session)
-                sea_tap_account(attachment->tap, ts);
-    sea_symbols_resolve(session->sink.symbols);
-    sea_writer_commit(session->sink.writer, ts);
-    session->committed_at = ts;
-}
-
 static void close_file(uv_work_t *work)
 {
     struct sea_session *session = work->data;
+    sea_kernel_source_free(session->sink.kernel);
     session->work_result = sea_writer_close(session->sink.writer, &session->work_error);
 }
 
@@ -59,7 +47,9 @@ static void on_closed(uv_work_t *work, int status)
     else
         sea_daemon_log(daemon, "session %s is complete: %s", session->name, session->stop_reason);
     sea_catalog_add(daemon->catalog, session->name, session->work_result != 0);
-    const Sea__Ctl__Session *stored = sea_catalog_find(daemon->catalog, session->name);
+    Sea__Ctl__Session removed = SEA__CTL__SESSION__INIT;
+    const Sea__Ctl__Session *stored =
+        session->options->transient ? &removed : sea_catalog_find(daemon->catalog, session->name);
     SEA_EACH(connection, session->stoppers) {
         if (stored)
             sea_control_reply_with(daemon, *connection, NULL, stored);
@@ -68,25 +58,35 @@ static void on_closed(uv_work_t *work, int status)
                                   session->path);
     }
     release(session);
+    sea_retention_apply(daemon);
+}
+
+void sea_session_close_if_done(struct sea_session *session)
+{
+    if (session->state == SEA_SESSION_WRITTEN && !session->savings)
+        uv_queue_work(&session->daemon->loop, &session->work, close_file, on_closed);
 }
 
 static void on_symbols_resolved(void *context)
 {
     struct sea_session *session = context;
+    sea_triggers_account(session->triggers);
     sea_writer_end(session->sink.writer, session->stop_reason);
     sea_writer_commit(session->sink.writer, session->committed_at);
-    uv_queue_work(&session->daemon->loop, &session->work, close_file, on_closed);
+    session->state = SEA_SESSION_WRITTEN;
+    sea_triggers_committed(session->triggers, true);
+    sea_session_close_if_done(session);
 }
 
-/* With a reason for loss, what is still in the rings is counted and not stored. */
-static void finish(struct sea_session *session, const char *reason, const char *loss_reason)
+void sea_session_finish(struct sea_session *session, const char *reason, const char *loss_reason)
 {
     struct sea_client *client, *next;
     DL_FOREACH_SAFE(session->daemon->clients, client, next)
         sea_client_detach(client, session, loss_reason);
+    sea_kernel_source_finish(session->sink.kernel);
     session->state = SEA_SESSION_STOPPING;
     session->stop_reason = reason;
-    commit(session, sea_now_ns());
+    sea_session_commit(session, sea_now_ns());
     sea_symbols_finish(session->sink.symbols, on_symbols_resolved, session);
 }
 
@@ -95,21 +95,31 @@ void sea_session_stop(struct sea_session *session, const char *reason, struct se
     if (connection)
         arrput(session->stoppers, connection);
     if (session->state == SEA_SESSION_RECORDING)
-        finish(session, reason, NULL);
+        sea_session_finish(session, reason, NULL);
     else if (session->state == SEA_SESSION_CREATING)
         session->stop_reason = reason;
+}
+
+static int create_writer(struct sea_session *session, struct sea_error *error)
+{
+    if (sea_writer_create(session->path, &session->sink.writer, error) < 0)
+        return -1;
+    if (session->daemon->is_private || sea_os_share_session(session->path, session->sink.filter.owner, error) == 0)
+        return 0;
+    sea_writer_close(session->sink.writer, &(struct sea_error){ 0 });
+    sea_session_remove(session->path, &(struct sea_error){ 0 });
+    return -1;
 }
 
 static void create_file(uv_work_t *work)
 {
     struct sea_session *session = work->data;
-    session->work_result = sea_writer_create(session->path, &session->sink.writer, &session->work_error);
-    if (session->work_result < 0 || session->daemon->is_private ||
-        sea_os_share_session(session->path, session->sink.filter.owner, &session->work_error) == 0)
-        return;
-    session->work_result = -1;
-    sea_writer_close(session->sink.writer, &(struct sea_error){ 0 });
-    sea_session_remove(session->path, &(struct sea_error){ 0 });
+    struct sea_error *error = &session->work_error;
+    session->work_result = sea_kernel_source_prepare(session->sink.kernel, error);
+    if (session->work_result == 0 && create_writer(session, error) < 0)
+        session->work_result = sea_fail(error, "%s; check the daemon's folder and the room on its disk", error->text);
+    if (session->work_result < 0)
+        sea_kernel_source_free(session->sink.kernel);
 }
 
 static void fail_to_start(struct sea_session *session)
@@ -119,8 +129,7 @@ static void fail_to_start(struct sea_session *session)
     else
         sea_log("session %s: %s", session->name, session->work_error.text);
     SEA_EACH(connection, session->stoppers)
-        sea_connection_refuse(*connection, "%s; check the daemon's folder and the room on its disk",
-                              session->work_error.text);
+        sea_connection_refuse(*connection, "%s", session->work_error.text);
     DL_DELETE(session->daemon->sessions, session);
     release(session);
 }
@@ -137,13 +146,17 @@ static void on_created(uv_work_t *work, int status)
     }
     session->state = SEA_SESSION_RECORDING;
     sink->symbols = sea_symbols_new(&daemon->loop, sink->writer);
-    sink->start_ts = sea_now_ns();
+    sink->start_ts = session->asked_for_at = sea_now_ns();
     sea_writer_start(sink->writer, session->name, sink->start_ts);
     sea_writer_set_meta(sink->writer, "owner", sea_int(sink->filter.owner));
+    if (session->options->transient)
+        sea_writer_set_meta(sink->writer, "transient", sea_int(1));
+    sea_writer_set_keeping(sink->writer, &session->keeping, sink->start_ts);
+    sea_kernel_source_start(sink->kernel, sink);
     struct sea_client *client;
     DL_FOREACH(daemon->clients, client)
         sea_client_offer(client, session);
-    commit(session, sea_now_ns());
+    sea_session_commit(session, sea_now_ns());
     sea_drain_start(daemon->drain);
     sea_daemon_log(daemon, "session %s records for user %u", session->name, sink->filter.owner);
 
@@ -151,7 +164,7 @@ static void on_created(uv_work_t *work, int status)
     if (session->starter)
         sea_control_reply_with(daemon, session->starter, &sink->filter, &description);
     if (session->stop_reason)
-        finish(session, session->stop_reason, NULL);
+        sea_session_finish(session, session->stop_reason, NULL);
 }
 
 static Sea__Ctl__Start *copy_options(const Sea__Ctl__Start *options)
@@ -160,39 +173,6 @@ static Sea__Ctl__Start *copy_options(const Sea__Ctl__Start *options)
     Sea__Ctl__Start *copy = sea__ctl__start__unpack(NULL, sea__ctl__start__pack(options, bytes), bytes);
     free(bytes);
     return copy;
-}
-
-static bool is_over_quota(const struct sea_session *session)
-{
-    const struct sea_daemon *daemon = session->daemon;
-    if (!session->has_quota)
-        return false;
-    uint32_t owner = session->sink.filter.owner;
-    uint64_t bytes = sea_catalog_bytes_of(daemon->catalog, owner);
-    const struct sea_session *each;
-    DL_FOREACH(daemon->sessions, each)
-        if (each->sink.filter.owner == owner)
-            bytes += each->size_bytes;
-    return bytes >= daemon->config.user_disk_bytes;
-}
-
-static int check_limits(const struct sea_session *session, struct sea_error *error)
-{
-    const struct sea_config *config = &session->daemon->config;
-    uint64_t running = 0;
-    const struct sea_session *each;
-    DL_FOREACH(session->daemon->sessions, each)
-        running += each->sink.filter.owner == session->sink.filter.owner;
-    if (session->buffer_bytes < SEA_MIN_BUFFER_BYTES || session->buffer_bytes > SEA_MAX_BUFFER_BYTES)
-        return sea_fail(error, "--buffer-size must be from %s to %s", sea_size_text(SEA_MIN_BUFFER_BYTES).text,
-                        sea_size_text(SEA_MAX_BUFFER_BYTES).text);
-    if (session->has_quota && running >= config->user_sessions)
-        return sea_fail(error, "you may have %llu sessions recording at once; stop one first",
-                        (unsigned long long)config->user_sessions);
-    if (is_over_quota(session))
-        return sea_fail(error, "your sessions fill your quota of %s; remove some with 'seactl rm'",
-                        sea_size_text(config->user_disk_bytes).text);
-    return 0;
 }
 
 int sea_session_start(struct sea_daemon *daemon, const char *name, const Sea__Ctl__Start *options,
@@ -207,62 +187,19 @@ int sea_session_start(struct sea_daemon *daemon, const char *name, const Sea__Ct
     session->has_quota = !owner->is_privileged && owner->process.uid != sea_os_own_uid();
     session->starter = connection;
     session->work.data = session;
+    session->keeping =
+        (struct sea_keeping){ options->ring_bytes, sea_limited_ns(options->ring_ns),
+                              sea_limited_ns(options->min_duration_ns), options->max_depth, options->aggregate };
     if (sea_filter_init(&session->sink.filter, session->options, owner, error) < 0 ||
-        check_limits(session, error) < 0) {
+        sea_triggers_new(session, &session->keeping, &session->triggers, error) < 0 ||
+        sea_quota_admit(session, error) < 0 ||
+        sea_kernel_source_new(session->options, owner, session->has_quota, &session->sink.kernel, error) < 0) {
         release(session);
         return -1;
     }
     DL_APPEND(daemon->sessions, session);
     uv_queue_work(&daemon->loop, &session->work, create_file, on_created);
     return 0;
-}
-
-static int64_t time_left_ns(const struct sea_session *session, int64_t now)
-{
-    uint64_t duration_ns = session->options->duration_ns;
-    return duration_ns ? (int64_t)SEA_MIN(duration_ns, (uint64_t)SEA_MAX_TIME) - (now - session->sink.start_ts)
-                       : INT64_MAX;
-}
-
-void sea_session_tick(struct sea_session *session)
-{
-    if (session->state != SEA_SESSION_RECORDING)
-        return;
-    int64_t now = sea_now_ns();
-    struct sea_spool_status status = sea_writer_status(session->sink.writer);
-    session->size_bytes = status.file_bytes + status.queued_bytes / QUEUED_PER_STORED_BYTE;
-    if (status.has_failed || status.disk_is_nearly_full)
-        finish(session, "the disk is full", "disk_full");
-    else if (session->options->max_bytes && session->size_bytes >= session->options->max_bytes)
-        finish(session, "it reached --max-size", "max_size");
-    else if (is_over_quota(session))
-        finish(session, "its owner's disk quota is used up", "quota");
-    else if (session->sink.tracks > SEA_MAX_TRACKS / 2)
-        finish(session, "it has all the threads and counters that a session can hold", "limit");
-    else if (time_left_ns(session, now) <= 0)
-        finish(session, "it reached --duration", NULL);
-    else if (now - session->committed_at >= COMMIT_MS * SEA_NS_PER_MS)
-        commit(session, now);
-    else
-        sea_writer_trim(session->sink.writer);
-}
-
-uint64_t sea_sessions_limit_sleep(const struct sea_daemon *daemon, uint64_t sleep_ms)
-{
-    const struct sea_session *session;
-    DL_FOREACH(daemon->sessions, session)
-        if (session->state == SEA_SESSION_RECORDING)
-            sleep_ms =
-                SEA_MIN(sleep_ms, (uint64_t)(SEA_MAX(time_left_ns(session, sea_now_ns()), 0) / SEA_NS_PER_MS) + 1);
-    return sleep_ms;
-}
-
-enum sea_load sea_session_load(const struct sea_session *session)
-{
-    size_t queued_bytes = sea_writer_status(session->sink.writer).queued_bytes;
-    return queued_bytes < HEAVY_QUEUE_BYTES               ? SEA_LOAD_LIGHT
-           : queued_bytes < 2 * (size_t)HEAVY_QUEUE_BYTES ? SEA_LOAD_HEAVY
-                                                          : SEA_LOAD_FULL;
 }
 
 struct sea_session *sea_session_named(const struct sea_daemon *daemon, const char *name)
@@ -283,7 +220,9 @@ Sea__Ctl__Session sea_session_describe(const struct sea_session *session)
     description.owner = session->sink.filter.owner;
     description.duration_ns = session->sink.start_ts ? sea_now_ns() - session->sink.start_ts : 0;
     description.start_wall_ns = sea_wall_ns() - description.duration_ns;
-    description.events = session->sink.stored;
+    bool has_writer = session->state == SEA_SESSION_RECORDING;
+    description.events =
+        has_writer ? sea_writer_kept_events(session->sink.writer, session->sink.stored) : session->sink.stored;
     description.lost = session->sink.dropped;
     description.size_bytes = sea_session_bytes(session->path);
     description.processes = session->processes;

@@ -4,8 +4,12 @@
 #include "daemon/daemon.h"
 #include "daemon/ingest/tap.h"
 #include "daemon/server.h"
+#include "storage/keeping.h"
 
-enum sea_session_state { SEA_SESSION_CREATING, SEA_SESSION_RECORDING, SEA_SESSION_STOPPING };
+struct sea_client;
+
+/* Once it is written, it waits only for its snapshots. */
+enum sea_session_state { SEA_SESSION_CREATING, SEA_SESSION_RECORDING, SEA_SESSION_STOPPING, SEA_SESSION_WRITTEN };
 
 struct sea_session {
     struct sea_daemon *daemon;
@@ -16,8 +20,11 @@ struct sea_session {
     bool has_quota;
     struct sea_sink sink;
     uint32_t processes;
-    int64_t committed_at;
+    int64_t committed_at, asked_for_at;
     struct sea_map missed; /* pids of processes that could not be recorded */
+    struct sea_keeping keeping;
+    struct sea_triggers *triggers;
+    struct sea_saving *savings; /* a utlist list */
 
     struct sea_connection *starter, **stoppers;
     const char *stop_reason;
@@ -33,10 +40,32 @@ int sea_session_start(struct sea_daemon *daemon, const char *name, const Sea__Ct
 /* `reason` is a literal. Answers `connection`, if there is one, once the file is complete. */
 void sea_session_stop(struct sea_session *session, const char *reason, struct sea_connection *connection);
 
+/* For a snapshot that has just ended. */
+void sea_session_close_if_done(struct sea_session *session);
+
 struct sea_session *sea_session_named(const struct sea_daemon *daemon, const char *name);
 /* Borrows from the session. */
 Sea__Ctl__Session sea_session_describe(const struct sea_session *session);
 
+bool sea_session_records(const struct sea_session *session, const struct sea_client *client);
+/* Of its file, once all that is queued is in it. */
+uint64_t sea_session_size(const struct sea_session *session);
+
+static inline bool sea_session_has_ring(const struct sea_session *session)
+{
+    return session->keeping.ring_bytes || session->keeping.ring_ns;
+}
+
+/* A duration from a request, made safe to add to a time. */
+static inline int64_t sea_limited_ns(uint64_t ns)
+{
+    return ns < (uint64_t)SEA_MAX_TIME ? (int64_t)ns : SEA_MAX_TIME;
+}
+
+/* Between two rounds of reading rings: closes the chunks that are large, and commits if a ring needs that. */
+void sea_session_trim(struct sea_session *session);
+/* Reads all that its sources have written until now, and commits it. */
+void sea_session_catch_up(struct sea_session *session);
 /* After each pass over the rings: commits when it is time, and stops the session at its limits. */
 void sea_session_tick(struct sea_session *session);
 /* No longer than until a session's --duration is over. */
@@ -45,6 +74,11 @@ uint64_t sea_sessions_limit_sleep(const struct sea_daemon *daemon, uint64_t slee
 /* How far the disk lags behind. */
 enum sea_load { SEA_LOAD_LIGHT, SEA_LOAD_HEAVY, SEA_LOAD_FULL };
 enum sea_load sea_session_load(const struct sea_session *session);
+
+/* For session.c and session_pace.c alone. With a reason for loss, what is still in the rings is counted and not
+ * stored. Both reasons are literals. */
+void sea_session_finish(struct sea_session *session, const char *reason, const char *loss_reason);
+void sea_session_commit(struct sea_session *session, int64_t ts);
 
 /* Notes in each session that wants the peer that its events are missing. `reason` is a literal. */
 void sea_sessions_miss(struct sea_daemon *daemon, struct sea_peer *peer, int socket_fd, const char *reason);

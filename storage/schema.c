@@ -203,3 +203,15 @@ void sea_bind(sqlite3_stmt *statement, int index, const struct sea_value *value)
     else
         sqlite3_bind_int64(statement, index, value->integer);
 }
+
+int sea_execute(sqlite3 *db, const char *sql, const struct sea_value *values, size_t count)
+{
+    sqlite3_stmt *statement;
+    int rc = sqlite3_prepare_v2(db, sql, -1, &statement, NULL);
+    if (rc != SQLITE_OK)
+        return rc;
+    for (size_t i = 0; i < count; i++)
+        sea_bind(statement, (int)i + 1, &values[i]);
+    sqlite3_step(statement);
+    return sqlite3_finalize(statement);
+}

@@ -40,5 +40,7 @@ uint64_t sea_session_bytes(const char *path);
 int sea_session_remove(const char *path, struct sea_error *error);
 
 void sea_bind(sqlite3_stmt *statement, int index, const struct sea_value *value);
+/* One statement. Returns SQLite's code. */
+int sea_execute(sqlite3 *db, const char *sql, const struct sea_value *values, size_t count);
 /* The first column of the first row, or 0. */
 int64_t sea_select_int(sqlite3 *db, const char *sql);

@@ -20,9 +20,10 @@ enum {
 /* Followed by its values, and then by the bytes that they and the columns point to. */
 struct job {
     struct job *next;
-    const char *sql; /* NULL commits */
+    const char *sql;      /* with neither this nor a task, it commits */
+    sea_spool_task *task; /* whose argument is where the values would be */
     size_t bytes, count;
-    bool has_chunk;
+    bool has_chunk, is_between;
     struct sea_bytes columns[SEA_COLUMN_COUNT];
     struct sea_value values[];
 };
@@ -129,18 +130,22 @@ static int execute(struct sea_spool *spool, const struct job *job)
     return sqlite3_reset(*statement);
 }
 
-static void perform(struct sea_spool *spool, const struct job *job)
+static void perform(struct sea_spool *spool, struct job *job)
 {
     int rc = sqlite3_get_autocommit(spool->db) ? sqlite3_exec(spool->db, "BEGIN", NULL, NULL, NULL) : SQLITE_OK;
-    if (rc == SQLITE_OK)
+    if (rc == SQLITE_OK && job->task)
+        rc = job->task(spool->db, job->values);
+    else if (rc == SQLITE_OK)
         rc = job->sql ? execute(spool, job) : sqlite3_exec(spool->db, "COMMIT", NULL, NULL, NULL);
     if (rc != SQLITE_OK) {
         int cause = (rc & 0xff) == SQLITE_IOERR ? sqlite3_system_errno(spool->db) : 0;
         sea_error_set(&spool->failure, "cannot write the session: %s",
-                      cause ? strerror(cause) : sqlite3_errmsg(spool->db));
+                      cause                        ? strerror(cause)
+                      : sqlite3_errcode(spool->db) ? sqlite3_errmsg(spool->db)
+                                                   : sqlite3_errstr(rc));
         sqlite3_exec(spool->db, "ROLLBACK", NULL, NULL, NULL);
         spool->has_failed = true;
-    } else if (!job->sql || spool->unmeasured_bytes >= MEASURE_EVERY_BYTES) {
+    } else if ((!job->sql && !job->task) || spool->unmeasured_bytes >= MEASURE_EVERY_BYTES) {
         measure(spool);
     }
 }
@@ -159,7 +164,9 @@ static void work(void *argument)
             return;
         for (struct job *next; job; job = next) {
             next = job->next;
-            if (!spool->has_failed)
+            if (job->is_between)
+                job->task(spool->db, job->values);
+            else if (!spool->has_failed)
                 perform(spool, job);
             spool->queued_bytes -= job->bytes;
             free(job);
@@ -176,6 +183,34 @@ static void hand_over(struct sea_spool *spool, bool is_closing)
     uv_cond_signal(&spool->has_work);
     spool->held = (struct queue){ 0 };
     spool->held_bytes = 0;
+}
+
+static void enqueue(struct sea_spool *spool, struct job *job, bool is_urgent)
+{
+    splice_in(&spool->held, (struct queue){ job, job });
+    spool->queued_bytes += job->bytes;
+    spool->held_bytes += job->bytes;
+    if (is_urgent || spool->held_bytes >= HANDOVER_BYTES)
+        hand_over(spool, false);
+}
+
+static void call(struct sea_spool *spool, sea_spool_task *task, const void *argument, size_t bytes, bool is_between)
+{
+    struct job *job = sea_realloc(NULL, sizeof(*job) + bytes);
+    *job = (struct job){ .task = task, .bytes = sizeof(*job) + bytes, .is_between = is_between };
+    if (bytes)
+        memcpy(job->values, argument, bytes);
+    enqueue(spool, job, is_between);
+}
+
+void sea_spool_call(struct sea_spool *spool, sea_spool_task *task, const void *argument, size_t bytes)
+{
+    call(spool, task, argument, bytes, false);
+}
+
+void sea_spool_call_between(struct sea_spool *spool, sea_spool_task *task, const void *argument, size_t bytes)
+{
+    call(spool, task, argument, bytes, true);
 }
 
 static bool has_bytes(const struct sea_value *value)
@@ -208,11 +243,7 @@ void sea_spool_put_chunk(struct sea_spool *spool, const char *sql, const struct 
         copy += columns[i].size;
     }
 
-    splice_in(&spool->held, (struct queue){ job, job });
-    spool->queued_bytes += bytes;
-    spool->held_bytes += bytes;
-    if (!sql || spool->held_bytes >= HANDOVER_BYTES)
-        hand_over(spool, false);
+    enqueue(spool, job, !sql);
 }
 
 void sea_spool_put(struct sea_spool *spool, const char *sql, const struct sea_value *values, size_t count)

@@ -4,6 +4,8 @@
 
 #include "storage/chunk.h"
 
+#include <sqlite3.h>
+
 struct sea_spool;
 
 /* Blocks. Fails if the file exists. */
@@ -19,6 +21,12 @@ void sea_spool_put(struct sea_spool *spool, const char *sql, const struct sea_va
 void sea_spool_put_chunk(struct sea_spool *spool, const char *sql, const struct sea_value *values, size_t count,
                          const struct sea_bytes columns[SEA_COLUMN_COUNT]);
 void sea_spool_commit(struct sea_spool *spool);
+
+/* Runs on the spool's thread, in its turn, with a copy of the argument's bytes. Returns SQLite's code. */
+typedef int sea_spool_task(sqlite3 *db, void *argument);
+void sea_spool_call(struct sea_spool *spool, sea_spool_task *task, const void *argument, size_t bytes);
+/* The same right after a commit, outside any transaction, and even if writing has failed. */
+void sea_spool_call_between(struct sea_spool *spool, sea_spool_task *task, const void *argument, size_t bytes);
 
 struct sea_spool_status {
     size_t queued_bytes;

@@ -1,8 +1,6 @@
-#include "storage/track.h"
+#include "storage/track_private.h"
 
-#include "base/memory.h"
 #include "storage/schema.h"
-#include "storage/writer_private.h"
 
 #include <utlist.h>
 
@@ -15,30 +13,9 @@ enum {
     DETAIL_BYTES = 4 * SEA_MAX_VARINT,
 };
 
-struct column {
-    uint8_t *bytes;
-    size_t size, capacity;
-};
+#define LAST_SAFE_ORDINAL (sea_first_id_of(1) - UINT32_MAX)
 
-struct sea_track {
-    struct sea_writer *writer;
-    uint32_t id;
-    int64_t next_id;
-    struct sea_frame *stack;
-    size_t depth, stack_capacity;
-
-    /* The open chunk. */
-    bool is_dirty;
-    struct sea_track *prev, *next;
-    struct sea_chunk_header header;
-    struct column columns[SEA_COLUMN_COUNT];
-    size_t floor;
-    int64_t last_ts, min_ts, max_ts, last_noted_id;
-    unsigned types;
-    struct sea_span *spans; /* one for each duration */
-};
-
-static uint8_t *reserve(struct column *column, size_t bytes)
+static uint8_t *reserve(struct sea_growing_column *column, size_t bytes)
 {
     if (column->capacity - column->size < bytes) {
         column->capacity = SEA_MAX(2 * column->capacity, column->size + bytes);
@@ -47,7 +24,7 @@ static uint8_t *reserve(struct column *column, size_t bytes)
     return column->bytes + column->size;
 }
 
-static void advance(struct column *column, const uint8_t *end)
+static void advance(struct sea_growing_column *column, const uint8_t *end)
 {
     column->size = (size_t)(end - column->bytes);
 }
@@ -74,6 +51,9 @@ static void add_crossing(struct sea_track *track, const struct sea_span *span)
 
 static void end_crossing(struct sea_writer *writer, int64_t id, int64_t ts, int64_t end_ts, unsigned incomplete)
 {
+    if (writer->paths)
+        return;
+    sea_writer_log(writer, SEA_RING_SLICE_END, id, 0);
     SEA_SPOOL(writer->spool, "UPDATE crossing SET scale = ?, end_ts = ?, incomplete = ? WHERE id = ?",
               sea_int(sea_scale_of(ts, end_ts)), sea_int(SEA_MAX(ts, end_ts)), sea_int(incomplete), sea_int(id));
 }
@@ -106,13 +86,18 @@ static void write_chunk(struct sea_track *track)
 /* A busy track keeps its buffers for the next chunk. */
 static void close_chunk(struct sea_track *track, bool keeps_buffers)
 {
-    if (track->next_id != track->header.first_id) /* ends alone are in the crossing rows already */
+    if (track->is_watched && track->columns[SEA_OPS].size)
+        sea_watch_chunk(track);
+    /* Ends alone are in the crossing rows already. */
+    if (track->next_id != track->header.first_id && !track->writer->paths)
         write_chunk(track);
+    if (track->next_id - sea_first_id_of(track->id) > LAST_SAFE_ORDINAL)
+        track->writer->is_short_of_ids = true;
     for (size_t i = 0; i < SEA_COLUMN_COUNT; i++) {
         track->columns[i].size = 0;
         if (!keeps_buffers) {
             free(track->columns[i].bytes);
-            track->columns[i] = (struct column){ 0 };
+            track->columns[i] = (struct sea_growing_column){ 0 };
         }
     }
     arrfree(track->spans);
@@ -164,14 +149,22 @@ struct sea_track *sea_track_open(struct sea_writer *writer, uint32_t id)
     track->id = id;
     track->next_id = track->header.first_id = sea_first_id_of(id);
     close_chunk(track, false);
+    if (writer->keeps_accounts && !writer->origins[id - 1].is_kernel) {
+        track->is_watched = sea_writer_watches(writer);
+        track->fold = sea_writer_folds(writer) ? sea_fold_new(track) : NULL;
+    }
     return track;
 }
 
 void sea_track_close(struct sea_track *track, int64_t ts)
 {
-    while (track->depth)
+    while (sea_track_depth(track))
         sea_track_end(track, ts, SEA_NO_END);
+    if (track->fold)
+        sea_fold_close(track->fold);
     close_chunk(track, false);
+    sea_watch_close(track);
+    sea_writer_log(track->writer, SEA_RING_TRACK_END, track->id, 0);
     free(track->stack);
     sea_map_remove(&track->writer->tracks, track);
 }
@@ -183,15 +176,17 @@ uint32_t sea_track_id(const struct sea_track *track)
 
 uint32_t sea_track_depth(const struct sea_track *track)
 {
-    return (uint32_t)track->depth;
+    return track->fold ? sea_fold_depth(track->fold) : (uint32_t)track->depth;
 }
 
 const struct sea_frame *sea_track_top(const struct sea_track *track)
 {
+    if (track->fold)
+        return sea_fold_top(track->fold);
     return track->depth ? &track->stack[track->depth - 1] : NULL;
 }
 
-struct sea_pen sea_track_take_pen(struct sea_track *track, size_t events, int64_t first_ts)
+static struct sea_pen take_pen(struct sea_track *track, size_t events, int64_t first_ts)
 {
     make_room(track, events, events * (OP_BYTES + SEA_MAX_VARINT + DETAIL_BYTES));
     if (track->stack_capacity < track->depth + events) {
@@ -210,6 +205,11 @@ struct sea_pen sea_track_take_pen(struct sea_track *track, size_t events, int64_
     };
 }
 
+struct sea_pen sea_track_take_pen(struct sea_track *track, size_t events, int64_t first_ts)
+{
+    return track->fold ? sea_fold_take_pen(track->fold, events) : take_pen(track, events, first_ts);
+}
+
 static void put_pen(struct sea_track *track, const struct sea_pen *pen, enum sea_event_type type)
 {
     if (pen->next_id != track->next_id)
@@ -224,7 +224,10 @@ static void put_pen(struct sea_track *track, const struct sea_pen *pen, enum sea
 
 void sea_track_put_pen(struct sea_track *track, struct sea_pen pen)
 {
-    put_pen(track, &pen, SEA_SLICE);
+    if (track->fold)
+        sea_fold_put_pen(track->fold, &pen);
+    else
+        put_pen(track, &pen, SEA_SLICE);
 }
 
 void sea_track_put_pen_of(struct sea_track *track, struct sea_pen pen, enum sea_event_type type)
@@ -232,9 +235,9 @@ void sea_track_put_pen_of(struct sea_track *track, struct sea_pen pen, enum sea_
     put_pen(track, &pen, type);
 }
 
-int64_t sea_track_begin(struct sea_track *track, int64_t ts, uint32_t label, unsigned incomplete)
+int64_t sea_track_write_begin(struct sea_track *track, int64_t ts, uint32_t label, unsigned incomplete)
 {
-    struct sea_pen pen = sea_track_take_pen(track, 1, ts);
+    struct sea_pen pen = take_pen(track, 1, ts);
     int64_t id = pen.next_id++;
     sea_pen_write(&pen, ts, incomplete ? SEA_OP_BEGIN_UNSEEN : SEA_OP_BEGIN, label);
     *pen.top++ = (struct sea_frame){ id, ts, label, incomplete };
@@ -242,9 +245,9 @@ int64_t sea_track_begin(struct sea_track *track, int64_t ts, uint32_t label, uns
     return id;
 }
 
-void sea_track_end(struct sea_track *track, int64_t ts, unsigned incomplete)
+void sea_track_write_end(struct sea_track *track, int64_t ts, unsigned incomplete)
 {
-    struct sea_pen pen = sea_track_take_pen(track, 1, ts);
+    struct sea_pen pen = take_pen(track, 1, ts);
     sea_pen_write(&pen, ts, SEA_OP_END, incomplete);
     const struct sea_frame *frame = --pen.top;
     put_pen(track, &pen, SEA_SLICE);
@@ -252,15 +255,31 @@ void sea_track_end(struct sea_track *track, int64_t ts, unsigned incomplete)
         return;
     track->floor = track->depth;
     end_crossing(track->writer, frame->id, frame->ts, ts, frame->incomplete | incomplete);
-    struct column *details = &track->columns[SEA_DETAILS];
+    struct sea_growing_column *details = &track->columns[SEA_DETAILS];
     advance(details,
             sea_put_reference(reserve(details, SEA_MAX_VARINT), track->header.first_id, id_below(track, track->depth)));
+}
+
+int64_t sea_track_begin(struct sea_track *track, int64_t ts, uint32_t label, unsigned incomplete)
+{
+    return track->fold ? sea_fold_begin(track->fold, ts, label, incomplete)
+                       : sea_track_write_begin(track, ts, label, incomplete);
+}
+
+void sea_track_end(struct sea_track *track, int64_t ts, unsigned incomplete)
+{
+    if (track->fold)
+        sea_fold_end(track->fold, ts, incomplete);
+    else
+        sea_track_write_end(track, ts, incomplete);
 }
 
 /* Returns where the event's details go. */
 static uint8_t *add_event(struct sea_track *track, int64_t ts, enum sea_op op, uint32_t label, enum sea_event_type type)
 {
-    struct sea_pen pen = sea_track_take_pen(track, 1, ts);
+    if (track->fold)
+        sea_fold_ripen(track->fold, ts);
+    struct sea_pen pen = take_pen(track, 1, ts);
     sea_pen_write(&pen, ts, op, label);
     pen.next_id++;
     put_pen(track, &pen, type);
@@ -293,13 +312,14 @@ int64_t sea_track_heap(struct sea_track *track, int64_t ts, uint32_t label, int6
 
 void sea_track_begin_span(struct sea_track *track, struct sea_span *span)
 {
+    span->parent_id = sea_writer_keep_task(track->writer, span->parent_id);
     uint8_t *out = add_event(track, span->ts, SEA_OP_SPAN, span->label, SEA_SLICE);
     span->id = track->next_id - 1;
     span->index = (uint32_t)arrlenu(track->spans);
     out = sea_put_varint(sea_put_varint(out, span->track), span->depth);
     advance(&track->columns[SEA_DETAILS], sea_put_reference(out, span->id, span->parent_id));
 
-    struct column *durations = &track->columns[SEA_DURATIONS];
+    struct sea_growing_column *durations = &track->columns[SEA_DURATIONS];
     advance(durations, reserve(durations, sizeof(uint64_t)) + sizeof(uint64_t));
     *duration_at(track, span->index) = SEA_DURATION_ELSEWHERE;
     arrput(track->spans, *span);
@@ -317,6 +337,8 @@ void sea_writer_end_span(struct sea_writer *writer, const struct sea_span *span,
 {
     struct sea_track *track = holder_of(writer, span->id);
     incomplete |= span->incomplete;
+    if (sea_writer_watches(writer))
+        sea_watch_span(writer, span, ts, incomplete);
     if (!track) {
         end_crossing(writer, span->id, span->ts, ts, incomplete);
         return;
@@ -327,15 +349,22 @@ void sea_writer_end_span(struct sea_writer *writer, const struct sea_span *span,
 
 static void add_note(struct sea_writer *writer, struct sea_track *track, int64_t id, const struct sea_note *note)
 {
+    if (writer->paths)
+        return;
+    if (id < 0) {
+        sea_fold_add_note(writer, id, note);
+        return;
+    }
     size_t bytes = SEA_MAX_NOTE_BYTES + (note->type == SEA_NOTE_ARG ? note->value.bytes : 0);
     if (track)
         make_room(track, 0, bytes);
     if (track && id >= track->header.first_id) {
-        struct column *notes = &track->columns[SEA_NOTES];
+        struct sea_growing_column *notes = &track->columns[SEA_NOTES];
         advance(notes, sea_put_note(reserve(notes, bytes), track->last_noted_id, id, note));
         track->last_noted_id = id;
         return;
     }
+    writer->is_epoch_used = true;
     uint8_t *encoded = sea_realloc(NULL, bytes);
     struct sea_value blob = { SEA_BLOB, (uint32_t)(sea_put_note(encoded, id, id, note) - encoded),
                               .text = (char *)encoded };

@@ -15,6 +15,10 @@ uint32_t sea_track_id(const struct sea_track *track);
 int64_t sea_track_begin(struct sea_track *track, int64_t ts, uint32_t label, unsigned incomplete);
 void sea_track_end(struct sea_track *track, int64_t ts, unsigned incomplete);
 
+/* In a session that folds, a task's id is negative until the task is known to stay. Notes may be added to it while it
+ * is open. For any other use, this makes it stay and gives its lasting id; or 0 if it has ended. Takes any id. */
+int64_t sea_writer_keep_task(struct sea_writer *writer, int64_t id);
+
 struct sea_frame {
     int64_t id, ts;
     uint32_t label, incomplete;

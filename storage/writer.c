@@ -16,6 +16,7 @@ int sea_writer_create(const char *path, struct sea_writer **out, struct sea_erro
 
 int sea_writer_close(struct sea_writer *writer, struct sea_error *error)
 {
+    sea_accounts_close(writer);
     int rc = sea_spool_close(writer->spool, error);
     sea_map_clear(&writer->labels);
     sea_map_clear(&writer->stacks);
@@ -52,7 +53,11 @@ void sea_writer_end(struct sea_writer *writer, const char *reason)
 
 void sea_writer_commit(struct sea_writer *writer, int64_t ts)
 {
+    if (sea_writer_folds(writer))
+        sea_folds_commit(writer, ts);
     sea_tracks_flush(writer, true);
+    if (writer->keeps_accounts)
+        sea_accounts_commit(writer, ts);
     sea_writer_set_meta(writer, "end_ts", sea_int(ts));
     sea_writer_set_meta(writer, "end_wall_ns", sea_int(sea_wall_ns() - (sea_now_ns() - ts)));
     sea_spool_commit(writer->spool);
@@ -61,6 +66,11 @@ void sea_writer_commit(struct sea_writer *writer, int64_t ts)
 void sea_writer_trim(struct sea_writer *writer)
 {
     sea_tracks_flush(writer, false);
+}
+
+bool sea_writer_is_full(const struct sea_writer *writer)
+{
+    return writer->is_short_of_ids || writer->last_track > SEA_MAX_TRACKS / 2;
 }
 
 struct sea_spool_status sea_writer_status(struct sea_writer *writer)
@@ -83,6 +93,9 @@ void sea_writer_put_chunk(struct sea_writer *writer, const struct sea_chunk_row 
         sea_int_or_null(row->header.parent_id),
         sea_int(row->codec),
     };
+    for (size_t i = 0; i < SEA_COLUMN_COUNT; i++)
+        writer->chunk_bytes += columns[i].size;
+    writer->is_epoch_used = true;
     sea_spool_put_chunk(writer->spool, "INSERT INTO chunk VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values,
                         SEA_COUNT(values), columns);
 }
@@ -124,6 +137,11 @@ uint32_t sea_writer_add_track(struct sea_writer *writer, const struct sea_owner 
     if (writer->last_track == SEA_MAX_TRACKS - 1)
         return 0;
     uint32_t id = ++writer->last_track;
+    if (writer->keeps_accounts) {
+        bool is_kernel = strcmp(kind, SEA_KERNEL_TRACK) == 0;
+        arrput(writer->origins, ((struct sea_origin){ owner->upid & INT32_MAX, is_kernel }));
+        writer->has_kernel_tracks |= is_kernel;
+    }
     SEA_SPOOL(writer->spool, "INSERT INTO track VALUES(?, ?, ?, ?, ?, ?)", sea_int(id), sea_text(name), sea_text(kind),
               sea_int_or_null(owner->upid), sea_int_or_null(owner->utid), sea_text(group_name));
     return id;
@@ -147,6 +165,8 @@ uint32_t sea_writer_label(struct sea_writer *writer, const char *name, const cha
     uint32_t *id = sea_map_find_or_add(&writer->labels, writer->key, arrlenu(writer->key), sizeof(*id));
     if (!*id) {
         *id = (uint32_t)sea_map_count(&writer->labels);
+        if (writer->keeps_accounts)
+            sea_writer_learn_label(writer, name, kind);
         SEA_SPOOL(writer->spool, "INSERT INTO label VALUES(?, ?, ?, ?, ?)", sea_int(*id), sea_text(name),
                   sea_text(domain), sea_text(kind), sea_int_or_null(symbol));
     }
@@ -217,6 +237,10 @@ void sea_writer_add_stall(struct sea_writer *writer, const struct sea_owner *own
 
 void sea_writer_set_ledger(struct sea_writer *writer, uint32_t upid, const struct sea_ledger *ledger)
 {
+    if (writer->keeps_accounts) {
+        sea_account_of(writer, upid)->given = *ledger;
+        return;
+    }
     SEA_SPOOL(writer->spool, "INSERT OR REPLACE INTO ledger VALUES(?1, ?2 + ?3 + ?4 + ?5 + ?6, ?2, ?3, ?4, ?5, ?6)",
               sea_int(upid), sea_int((int64_t)ledger->stored), sea_int((int64_t)ledger->dropped),
               sea_int((int64_t)ledger->filtered), sea_int((int64_t)ledger->folded), sea_int((int64_t)ledger->evicted));

@@ -19,6 +19,8 @@ void sea_writer_end(struct sea_writer *writer, const char *reason);
 void sea_writer_commit(struct sea_writer *writer, int64_t ts);
 /* Closes the chunks that are large enough. Call it when late notes are least likely to follow. */
 void sea_writer_trim(struct sea_writer *writer);
+/* Whether the ids of its tracks, or of one track's events, are about to run out. */
+bool sea_writer_is_full(const struct sea_writer *writer);
 struct sea_spool_status sea_writer_status(struct sea_writer *writer);
 
 /* For events that are encoded elsewhere than in a sea_track. The columns are copied. */
@@ -37,6 +39,8 @@ struct sea_process {
 };
 uint32_t sea_writer_add_process(struct sea_writer *writer, const struct sea_process *process);
 void sea_writer_rename_process(struct sea_writer *writer, uint32_t upid, const char *name);
+/* After its tracks are closed and its ledger is set for the last time. A ring may then evict its rows. */
+void sea_writer_end_process(struct sea_writer *writer, uint32_t upid);
 
 /* Whose an event, a track or a loss is. */
 struct sea_owner {

@@ -7,8 +7,12 @@
 /* The table to include in a command's own. */
 const struct sea_option *sea_session_options(void);
 
+/* The part of it that chooses processes and domains. */
+const struct sea_option *sea_filter_options(void);
+
 /* Once they are parsed: the request that they describe. Exits on wrong usage. */
 Sea__Ctl__Start *sea_session_request(const struct sea_command *command, bool waits_by_default);
 
 /* A reply has one session. */
+Sea__Ctl__Reply *sea_ask_for_session(Sea__Ctl__Request *request, struct sea_error *error);
 Sea__Ctl__Reply *sea_start_session(Sea__Ctl__Start *start, struct sea_error *error);

@@ -1,0 +1,51 @@
+#include "daemon/naming.h"
+
+#include "base/memory.h"
+#include "daemon/catalog.h"
+#include "daemon/snapshots.h"
+#include "storage/schema.h"
+
+#include <ctype.h>
+#include <time.h>
+#include <utlist.h>
+
+enum { MAX_NAME_BYTES = 100, MAX_STEM_BYTES = 76 };
+
+int sea_check_session_name(const char *name, struct sea_error *error)
+{
+    size_t length = strlen(name), extension = strlen(SEA_FILE_EXTENSION);
+    bool is_valid = length && length <= MAX_NAME_BYTES && (isalnum((unsigned char)*name) || *name == '_');
+    for (const char *letter = name; is_valid && *letter; letter++)
+        is_valid = isalnum((unsigned char)*letter) || strchr("._-+@:", *letter);
+    if (!is_valid)
+        return sea_fail(error,
+                        "'%.120s' cannot name a session; use up to %d letters, digits and . _ - + @ :, and start with "
+                        "a letter or digit",
+                        name, MAX_NAME_BYTES);
+    if (length >= extension && strcasecmp(name + length - extension, SEA_FILE_EXTENSION) == 0)
+        return sea_fail(error, "'%s' looks like a file; give the session's name, without " SEA_FILE_EXTENSION, name);
+    return 0;
+}
+
+bool sea_name_is_taken(const struct sea_daemon *daemon, const char *name)
+{
+    const struct sea_session *session;
+    const struct sea_saving *saving;
+    DL_FOREACH(daemon->sessions, session)
+        DL_FOREACH(session->savings, saving)
+            if (strcmp(saving->name, name) == 0)
+                return true;
+    return sea_session_named(daemon, name) || sea_catalog_find(daemon->catalog, name);
+}
+
+char *sea_dated_name(const struct sea_daemon *daemon, const char *stem)
+{
+    char date[32];
+    strftime(date, sizeof(date), "%Y%m%d-%H%M%S", localtime_r(&(time_t){ time(NULL) }, &(struct tm){ 0 }));
+    char *name = sea_asprintf("%.*s-%s", MAX_STEM_BYTES, stem, date);
+    for (int number = 2; sea_name_is_taken(daemon, name); number++) {
+        free(name);
+        name = sea_asprintf("%.*s-%s-%d", MAX_STEM_BYTES, stem, date, number);
+    }
+    return name;
+}
