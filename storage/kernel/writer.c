@@ -69,9 +69,8 @@ struct sea_kernel *sea_kernel_open(struct sea_writer *writer)
 
 uint64_t sea_kernel_close(struct sea_kernel *kernel, int64_t ts)
 {
-    struct sea_kernel_thread *thread, *next;
-    DL_FOREACH_SAFE(kernel->threads, thread, next)
-        sea_kernel_remove_thread(kernel, thread, ts);
+    while (kernel->threads)
+        sea_kernel_remove_thread(kernel, kernel->threads, ts);
     uint64_t stored = kernel->stored;
     free(kernel);
     return stored;

@@ -223,12 +223,10 @@ static void store(struct sea_decoder *decoder, struct tracepoint *tracepoint, co
                    strncmp(field->name, "__", 2) == 0 ? 0 : sea_writer_label(writer, field->name, NULL, NULL, 0));
     }
     sea_kernel_event(decoder->tasks->kernel, record->ts, record->cpu, thread_of(task), tracepoint->label);
-    const struct tep_format_field *field = format->format.fields;
-    SEA_EACH(key, tracepoint->keys) {
+    const uint32_t *key = tracepoint->keys;
+    for (const struct tep_format_field *field = format->format.fields; field && key; field = field->next, key++)
         if (*key)
             store_field(decoder->tasks->kernel, record, field, *key);
-        field = field->next;
-    }
 }
 
 bool sea_decoder_take(struct sea_decoder *decoder, const struct sea_raw_record *record)

@@ -91,8 +91,7 @@ static int configure(struct tracefs_instance *instance, uint64_t bytes_per_cpu, 
     snprintf(kilobytes, sizeof(kilobytes), "%llu", (unsigned long long)bytes >> 10);
     const char *const settings[][2] = {
         { "tracing_on", "0" },         { "trace_clock", "mono" }, { "buffer_size_kb", kilobytes },
-        { "options/overwrite", "1" },  /* only then does a page tell of the loss before it */
-        { "options/record-cmd", "0" }, /* it slows each switch, and we take names from the events */
+        { "options/overwrite", "1" }, /* only then does a page tell of the loss before it */
         { "options/event-fork", "1" },
     };
     for (size_t i = 0; i < SEA_COUNT(settings); i++)

@@ -295,10 +295,12 @@ void sea_tasks_prune(struct sea_tasks *tasks, int64_t now)
     }
     for (struct process *process = sea_map_first(&tasks->processes), *next; process; process = next) {
         next = sea_map_next(process);
-        if (!process->has_tasks && now - process->added_at > KEEP_DEAD_NS)
+        bool is_over = !process->has_tasks && now - process->added_at > KEEP_DEAD_NS;
+        process->has_tasks = false;
+        if (is_over && !process->claimed_at) /* else its tap says so */
+            sea_writer_end_process(tasks->sink->writer, process->upid);
+        if (is_over)
             forget_process(tasks, process);
-        else
-            process->has_tasks = false;
     }
 }
 

@@ -58,6 +58,6 @@ void sea_tasks_follow_process(struct sea_tasks *tasks, int32_t pid, int64_t ts, 
 bool sea_tasks_is_followed(const struct sea_tasks *tasks, int32_t tid);
 
 /* As for sea_kernel_source_claim_process() and sea_kernel_source_claim_thread(). */
-uint32_t sea_tasks_claim_process(struct sea_tasks *tasks, const struct sea_process *process);
+uint32_t sea_tasks_claim_process(struct sea_tasks *tasks, const struct sea_process *claimed);
 uint32_t sea_tasks_claim_thread(struct sea_tasks *tasks, const struct sea_owner *owner, int32_t ns_tid,
                                 const char *name);
