@@ -159,6 +159,7 @@ static int run(const struct sea_command *command, int argc, char **argv)
     };
     recording.program = sea_parse_options(command, argc, argv, options, 1, SEA_COMMAND_LINE);
     recording.start = sea_session_request(command, true);
+    recording.start->kernel_follows_caller = recording.start->n_kernel > 0;
     recording.format = sea_choose_format(command, format_name, pattern);
     char *dated = dated_pattern(recording.format);
     recording.output = expand(command, pattern ? pattern : dated);
