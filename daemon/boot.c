@@ -1,13 +1,12 @@
 #include "daemon/boot.h"
 
 #include "base/memory.h"
-#include "base/units.h"
 #include "daemon/catalog.h"
+#include "daemon/naming.h"
 #include "daemon/os.h"
 #include "daemon/session.h"
 
 #include <errno.h>
-#include <time.h>
 #include <utlist.h>
 
 enum { RETRY_MS = 50 };
@@ -23,23 +22,6 @@ struct sea_boot {
     struct plan *plans; /* in the order of the config's boot_sessions */
     uv_timer_t retry;
 };
-
-static bool is_taken(const struct sea_daemon *daemon, const char *name)
-{
-    return sea_session_named(daemon, name) || sea_catalog_find(daemon->catalog, name);
-}
-
-static char *name_with_date(const struct sea_daemon *daemon, const char *name, time_t when)
-{
-    char date[32];
-    strftime(date, sizeof(date), "%Y%m%d-%H%M%S", localtime_r(&when, &(struct tm){ 0 }));
-    char *dated = sea_asprintf("%s-%s", name, date);
-    for (int number = 2; is_taken(daemon, dated); number++) {
-        free(dated);
-        dated = sea_asprintf("%s-%s-%d", name, date, number);
-    }
-    return dated;
-}
 
 /* The log goes first: beside a new session of the old name, it would be taken for that one's. */
 static int move_files(const char *from, const char *to, struct sea_error *error)
@@ -60,13 +42,12 @@ static int move_files(const char *from, const char *to, struct sea_error *error)
 static int make_way(struct sea_daemon *daemon, const char *name, struct sea_error *error)
 {
     sea_catalog_refresh(daemon->catalog);
-    const struct sea_session *running = sea_session_named(daemon, name);
     const Sea__Ctl__Session *earlier = sea_catalog_find(daemon->catalog, name);
-    if (running || (earlier && earlier->owner != sea_os_own_uid()))
+    if (earlier ? earlier->owner != sea_os_own_uid() : sea_name_is_taken(daemon, name))
         return sea_fail(error, "a user's session has that name; remove it, or choose another name in the settings");
     if (!earlier)
         return 0;
-    char *dated = name_with_date(daemon, name, earlier->start_wall_ns / SEA_NS_PER_SECOND);
+    char *dated = sea_dated_name(daemon, name);
     char *path = sea_catalog_path(daemon->catalog, dated);
     int rc = move_files(earlier->path, path, error);
     if (rc == 0)

@@ -2,10 +2,12 @@
 
 #include "base/memory.h"
 #include "base/units.h"
-#include "daemon/catalog.h"
 #include "daemon/config_lines.h"
 #include "daemon/filter.h"
+#include "daemon/naming.h"
+#include "proto/keeping.h"
 #include "proto/region.h"
+#include "storage/trigger.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -14,8 +16,20 @@
 
 enum { MAX_BOOT_SESSIONS = 64 };
 
-/* PATTERNS takes each value whole, and WORDS splits it at commas. Only these two may be repeated. */
-enum kind { COUNT, SIZE, DURATION, YES_OR_NO, DROP_OR_WAIT, PATTERNS, WORDS };
+enum kind {
+    COUNT,
+    COUNT_32,
+    SIZE,
+    DURATION,
+    YES_OR_NO,
+    DROP_OR_WAIT,
+    /* These may be repeated. */
+    EXTENT,
+    PATTERNS,
+    TRIGGERS,
+    WORDS,
+    KERNEL_GROUPS,
+};
 
 struct setting {
     const char *section, *key;
@@ -48,13 +62,23 @@ static const struct setting settings[] = {
     { SESSION, "buffer-size", SIZE, OF_SESSION(buffer_bytes), SEA_MIN_BUFFER_BYTES, SEA_MAX_BUFFER_BYTES },
     { SESSION, "overflow", DROP_OR_WAIT, OF_SESSION(wait_when_full) },
     { SESSION, "stacks", YES_OR_NO, OF_SESSION(stacks) },
+    { SESSION, "kernel", KERNEL_GROUPS, LIST(kernel) },
+    { SESSION, "min-duration", DURATION, OF_SESSION(min_duration_ns) },
+    { SESSION, "max-depth", COUNT_32, OF_SESSION(max_depth), 1, INT32_MAX },
+    { SESSION, "aggregate", YES_OR_NO, OF_SESSION(aggregate) },
+    { SESSION, "ring", EXTENT },
+    { SESSION, "trigger", TRIGGERS, LIST(triggers) },
+    { SESSION, "before", DURATION, OF_SESSION(before_ns) },
+    { SESSION, "after", DURATION, OF_SESSION(after_ns) },
+    { SESSION, "trigger-interval", DURATION, OF_SESSION(trigger_interval_ns) },
+    { SESSION, "trigger-keep", COUNT_32, OF_SESSION(trigger_keep), 1, INT32_MAX },
 };
 static const struct setting *const settings_end = settings + SEA_COUNT(settings);
 
 struct parse {
     struct sea_config config;
     const char *section;
-    int set_on_line[SEA_COUNT(settings)];
+    int set_on_line[SEA_COUNT(settings)], session_lines[MAX_BOOT_SESSIONS];
 };
 
 struct sea_config sea_config_defaults(void)
@@ -72,13 +96,13 @@ static int parse_amount(const struct setting *setting, const char *text, uint64_
 {
     if (setting->kind == SIZE && sea_parse_size(text, value, error) < 0)
         return -1;
-    if (setting->kind == COUNT && text[strspn(text, "0123456789")])
+    if (setting->kind != SIZE && text[strspn(text, "0123456789")])
         return sea_fail(error, "'%s' is not a whole number", text);
-    if (setting->kind == COUNT)
+    if (setting->kind != SIZE)
         *value = strtoull(text, NULL, 10);
     if (*value >= setting->least && *value <= setting->most)
         return 0;
-    if (setting->kind == COUNT)
+    if (setting->kind != SIZE)
         return sea_fail(error, "%s must be from %" PRIu64 " to %" PRIu64, setting->key, setting->least, setting->most);
     if (*value < setting->least)
         return sea_fail(error, "%s must be at least %s", setting->key, sea_size_text(setting->least).text);
@@ -96,36 +120,55 @@ static int parse_choice(const char *const *words, const char *text, protobuf_c_b
     return sea_fail(error, "write %s or %s, not '%s'", words[0], words[1], text);
 }
 
-static void add_to_list(struct sea_config *config, const char *text, const char *separators, char ***list,
-                        size_t *count)
+static int add_to_list(struct sea_config *config, const struct setting *setting, char *target, const char *text)
 {
+    const char *separators = setting->kind >= WORDS ? ", \t" : "";
+    char ***list = (char ***)(target + setting->offset);
     while (*(text += strspn(text, separators))) {
         size_t length = strcspn(text, separators);
         arrput(*list, keep(config, text, length));
         text += length;
     }
-    *count = arrlenu(*list);
+    *(size_t *)(target + setting->count_offset) = arrlenu(*list);
+    return 0;
 }
 
-static int store(struct sea_config *config, const struct setting *setting, char *target, const char *text,
+static int parse_ring(const char *text, Sea__Ctl__Start *session, struct sea_error *error)
+{
+    return sea_parse_extent(text, &session->ring_bytes, (int64_t *)&session->ring_ns, error);
+}
+
+static int store(struct sea_config *config, const struct setting *setting, void *target, const char *text,
                  struct sea_error *error)
 {
     static const char *const truths[] = { "no", "yes", "false", "true", "off", "on", "0", "1", NULL };
     static const char *const overflows[] = { "drop", "wait", NULL };
-    void *field = target + setting->offset;
+    void *field = (char *)target + setting->offset;
+    uint64_t count = 0;
+    protobuf_c_boolean is_on;
     switch (setting->kind) {
     case COUNT:
     case SIZE:
         return parse_amount(setting, text, field, error);
+    case COUNT_32:
+        return parse_amount(setting, text, &count, error) < 0 ? -1 : (*(uint32_t *)field = (uint32_t)count, 0);
     case DURATION:
         return sea_parse_duration(text, field, error);
     case YES_OR_NO:
     case DROP_OR_WAIT:
         return parse_choice(setting->kind == YES_OR_NO ? truths : overflows, text, field, error);
+    case EXTENT:
+        return parse_ring(text, target, error);
+    case TRIGGERS:
+        return sea_trigger_parse(text, &(struct sea_trigger){ 0 }, error) < 0
+                   ? -1
+                   : add_to_list(config, setting, target, text);
+    case KERNEL_GROUPS:
+        if (parse_choice(truths, text, &is_on, error) == 0)
+            text = is_on ? "sched" : "";
+        return add_to_list(config, setting, target, text);
     default:
-        add_to_list(config, text, setting->kind == WORDS ? ", \t" : "", field,
-                    (size_t *)(target + setting->count_offset));
-        return 0;
+        return add_to_list(config, setting, target, text);
     }
 }
 
@@ -137,7 +180,7 @@ static int check_session(const Sea__Ctl__Start *options, struct sea_error *error
     return rc;
 }
 
-static int begin_session(struct parse *parse, const char *name, struct sea_error *error)
+static int begin_session(struct parse *parse, const char *name, int line, struct sea_error *error)
 {
     if (!*name)
         return sea_fail(error, "the session has no name; write [session NAME]");
@@ -150,6 +193,7 @@ static int begin_session(struct parse *parse, const char *name, struct sea_error
         return sea_fail(error, "there may be %d sessions in the file; remove some", MAX_BOOT_SESSIONS);
     Sea__Ctl__Start options = SEA__CTL__START__INIT;
     options.name = keep(&parse->config, name, strlen(name));
+    parse->session_lines[arrlen(parse->config.boot_sessions)] = line;
     arrput(parse->config.boot_sessions, options);
     for (const struct setting *setting = settings; setting < settings_end; setting++)
         if (strcmp(setting->section, SESSION) == 0)
@@ -157,7 +201,7 @@ static int begin_session(struct parse *parse, const char *name, struct sea_error
     return 0;
 }
 
-static int begin_section(struct parse *parse, const char *heading, struct sea_error *error)
+static int begin_section(struct parse *parse, const char *heading, int line, struct sea_error *error)
 {
     heading += strspn(heading, " \t");
     size_t length = strcspn(heading, " \t");
@@ -169,7 +213,7 @@ static int begin_section(struct parse *parse, const char *heading, struct sea_er
     if (parse->section && strcmp(parse->section, SESSION) == 0) {
         for (length = strlen(rest); length && isspace((unsigned char)rest[length - 1]);)
             length--;
-        return begin_session(parse, keep(&parse->config, rest, length), error);
+        return begin_session(parse, keep(&parse->config, rest, length), line, error);
     }
     if (!parse->section || *rest)
         return sea_fail(error, "there is no section [%s]; write [buffers], [quotas], [retention] or [session NAME]",
@@ -201,7 +245,7 @@ static int take_line(void *context, const struct sea_config_line *line, struct s
 {
     struct parse *parse = context;
     if (!line->key)
-        return begin_section(parse, line->section, error);
+        return begin_section(parse, line->section, line->number, error);
     if (!parse->section)
         return sea_fail(error, "'%s' is in no section; put its [section] above it", line->key);
     const struct setting *setting = find_setting(parse->section, line->key, error);
@@ -210,19 +254,24 @@ static int take_line(void *context, const struct sea_config_line *line, struct s
     if (!*line->value)
         return sea_fail(error, "%s has no value; give one, or remove the line", setting->key);
     int *earlier = &parse->set_on_line[setting - settings];
-    if (*earlier && !setting->count_offset)
+    if (*earlier && setting->kind < EXTENT)
         return sea_fail(error, "%s is set on line %d too; remove one of them", setting->key, *earlier);
     *earlier = line->number;
     if (strcmp(setting->section, SESSION) != 0)
-        return store(&parse->config, setting, (char *)&parse->config, line->value, error);
+        return store(&parse->config, setting, &parse->config, line->value, error);
     Sea__Ctl__Start *session = &arrlast(parse->config.boot_sessions);
-    return store(&parse->config, setting, (char *)session, line->value, error) < 0 ? -1 : check_session(session, error);
+    return store(&parse->config, setting, session, line->value, error) < 0 ? -1 : check_session(session, error);
 }
 
 int sea_config_load(struct sea_config *config, const char *path, bool may_be_absent, struct sea_error *error)
 {
     struct parse parse = { sea_config_defaults() };
     int rc = sea_config_read_lines(path, may_be_absent, take_line, &parse, error);
+    for (size_t i = 0; rc == 0 && i < arrlenu(parse.config.boot_sessions); i++) {
+        const char *fault = sea_keeping_fault(&parse.config.boot_sessions[i]);
+        if (fault)
+            rc = sea_fail(error, "%s:%d: %s", path, parse.session_lines[i], fault);
+    }
     sea_config_release(rc < 0 ? &parse.config : config);
     if (rc == 0)
         *config = parse.config;

@@ -13,7 +13,7 @@ def value_kind(option: Option) -> str:
     value = option.value or ""
     if listed := re.match(r"(\w+(?:, \w+)+ or \w+)(?: \(|$)", option.help):
         return "|".join(re.split(", | or ", listed[1]))
-    return value if "|" in value else KIND_BY_VALUE.get(value, "text")
+    return value if "|" in value and value.islower() else KIND_BY_VALUE.get(value, "text")
 
 
 def operand_kind(command: Command) -> str:

@@ -36,7 +36,7 @@ def test_the_environment_is_checked(sea, daemon):
 def test_an_outsider_learns_their_limits(sea):
     sea.start_daemon(user=4001)
     found = examine(sea, status=0, user=4001)
-    assert "only your own processes" in found["permissions"] and "--kernel will fail" in found["tracefs"]
+    assert "only your own processes" in found["permissions"] and found["tracefs"].startswith("warning")
     assert examine(sea, status=0)["permissions"].startswith("ok")
 
 

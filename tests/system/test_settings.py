@@ -32,6 +32,9 @@ WRONG = {
     "[session a]\n[session a]": "2: there is a [session a] already",
     f"[session {'a' * 42}]": "1: the section's name has more than 49 bytes",
     "[session a]\nwithout = sync, colours": "2: there is no group of events 'colours'",
+    "\n[session a]\nbefore = 1s\n[quotas]": "2: --before, --after",
+    "[session a]\nring = lots": "2: 'lots'",
+    "[session a]\nmax-depth = 0": "2: max-depth must be from 1",
     "[session a]\noverflow = maybe": "2: write drop or wait",
     f"[session a]\nunit = {'a' * 300}": "2: the line has more than",
     "[buffers]".encode("utf-16").decode("latin-1"): " is UTF-16",
@@ -67,6 +70,20 @@ def test_every_line_of_the_sample_is_a_setting(sea):
     sample = (sea.prefix / "share/seatrace/seatraced.conf").read_text()
     (sea.folder / "all.conf").write_text(re.sub(r"(?m)^#(?=\S)", "", sample))
     assert sea.run("seatraced", "--check", "--config", "all.conf").stderr == ""
+
+
+def test_a_session_takes_the_options_of_start(sea):
+    options = set(re.findall(r"(?m)^ {6}--([\w-]+)", sea.seactl("start", "--help").stdout))
+    (sea.folder / "wrong.conf").write_text("[session a]\ncolour = red")
+    said = sea.run("seatraced", "--check", "--config", "wrong.conf", status=1).stderr
+    assert set(said.split("it has")[1].split()) == options - {"pid", "json"}
+
+
+def test_a_boot_session_is_a_flight_recorder(sea):
+    sea.start_daemon("[session flight]\nbefore = 1min\nafter = 1ms\ntrigger = inner\nring = 8M\nkernel = no")
+    sea.launch("basic", "three_deep").finish()
+    (snapshot,) = wait_until(lambda: set(states(sea)) - {"flight"}, "the trigger has saved a snapshot")
+    assert "inner" in Session(sea, snapshot).column("SELECT name FROM slice")
 
 
 @pytest.mark.root

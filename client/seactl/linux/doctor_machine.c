@@ -4,26 +4,30 @@
 #include "base/os.h"
 #include "proto/cycles.h"
 
+#include <errno.h>
 #include <grp.h>
-#include <linux/capability.h>
 #include <pwd.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #define SYSTEM_SOCKET "/run/seatrace/socket"
 #define CLOCK_FOLDER "/sys/devices/system/clocksource/clocksource0/"
 
-enum { MAX_PROC_BYTES = 1 << 20 };
+/* An error is its cause, a semicolon and its remedy. */
+static void add_error(struct sea_doctor *doctor, const char *check, enum sea_verdict verdict, const char *text)
+{
+    const char *remedy = strstr(text, "; ");
+    int cause_bytes = (int)(remedy ? (size_t)(remedy - text) : strlen(text));
+    sea_doctor_add(doctor, check, verdict, remedy ? remedy + strlen("; ") : "see the daemon's log", "%.*s", cause_bytes,
+                   text);
+}
 
 static void check_daemon(struct sea_doctor *doctor)
 {
     struct sea_error error;
     const Sea__Ctl__Reply *status = doctor->status = sea_ask_for(SEA__CTL__REQUEST__COMMAND_STATUS, &error);
     if (!status) {
-        const char *remedy = strrchr(error.text, ';');
-        int cause_bytes = (int)(remedy ? (size_t)(remedy - error.text) : strlen(error.text));
-        sea_doctor_fail(doctor, "daemon", remedy ? remedy + 2 : "see its log", "%.*s", cause_bytes, error.text);
+        add_error(doctor, "daemon", SEA_VERDICT_FAILURE, error.text);
     } else if (strcmp(status->daemon_version, SEA_VERSION) != 0) {
         sea_doctor_warn(doctor, "daemon", "restart it: sudo systemctl restart seatraced",
                         "seatraced is version %s and seactl " SEA_VERSION, status->daemon_version);
@@ -93,37 +97,20 @@ static void check_clock(struct sea_doctor *doctor)
     free(available);
 }
 
-static char *read_about(int pid, const char *file)
-{
-    char path[64];
-    snprintf(path, sizeof(path), "/proc/%d/%s", pid, file);
-    char *text = sea_read_file(path, MAX_PROC_BYTES, NULL);
-    return text ? text : sea_strdup("");
-}
-
-/* It is the daemon that traces, with mounts and rights of its own; `record` without one does it as this user. */
+/* It is the daemon that traces, with mounts and rights of its own. Without one, `record` does it as this user. */
 static void check_tracefs(struct sea_doctor *doctor)
 {
-    int pid = doctor->status ? doctor->status->daemon_pid : getpid();
-    const char *who = doctor->status ? "the daemon" : "you";
-    char *mounts = read_about(pid, "mounts"), *status = read_about(pid, "status");
-    const char *rights = strstr(status, "\nCapEff:");
-    if (!rights)
-        sea_doctor_warn(doctor, "tracefs", "run this as root, outside any container",
-                        "the daemon's process is hidden, so its access to tracefs is unknown");
-    else if (!strstr(mounts, " tracefs "))
-        sea_doctor_warn(doctor, "tracefs", "sudo mount -t tracefs nodev /sys/kernel/tracing, and restart the daemon",
-                        "tracefs is not mounted for %s, so --kernel will fail", who);
-    else if (!strstr(mounts, " tracefs rw"))
-        sea_doctor_warn(doctor, "tracefs", "sudo mount -o remount,rw /sys/kernel/tracing, and restart the daemon",
-                        "tracefs is read-only for %s, so --kernel will fail", who);
-    else if (!(strtoull(rights + strlen("\nCapEff:"), NULL, 16) >> CAP_DAC_OVERRIDE & 1))
-        sea_doctor_warn(doctor, "tracefs", "use the system's daemon: sudo systemctl start seatraced",
-                        "%s may not write to tracefs, so --kernel will fail", who);
+    int cause = access("/sys/kernel/tracing/instances", W_OK) < 0 ? errno : 0;
+    if (doctor->status && *doctor->status->kernel_problem)
+        add_error(doctor, "tracefs", SEA_VERDICT_WARNING, doctor->status->kernel_problem);
+    else if (doctor->status || !cause)
+        sea_doctor_pass(doctor, "tracefs", "%s can trace the kernel", doctor->status ? "the daemon" : "you");
+    else if (cause == ENOENT)
+        sea_doctor_warn(doctor, "tracefs", "sudo mount -t tracefs nodev /sys/kernel/tracing",
+                        "it is not mounted, so --kernel will fail");
     else
-        sea_doctor_pass(doctor, "tracefs", "it is mounted, and %s may write to it", who);
-    free(mounts);
-    free(status);
+        sea_doctor_warn(doctor, "tracefs", "use the system's daemon: sudo systemctl start seatraced",
+                        "you may not write to it, so --kernel will fail");
 }
 
 void sea_check_machine(struct sea_doctor *doctor)

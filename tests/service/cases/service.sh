@@ -126,7 +126,7 @@ test_the_daemon_can_store_elsewhere_and_do_without_its_capability() {
         'ExecStart=/usr/bin/seatraced --state-dir /data/traces' >/run/systemd/system/seatraced.service.d/override.conf
     systemctl daemon-reload
     systemctl restart seatraced
-    says 'the daemon may not write to tracefs' as member seactl doctor
+    says 'warn +tracefs' as member seactl doctor
     as member seactl start elsewhere
     as member seactl run -- basic count 5
     expect '10 events, 0 lost: /data/traces/elsewhere.seadb' as member seactl stop elsewhere
