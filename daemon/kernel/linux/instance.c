@@ -1,6 +1,7 @@
 #include "daemon/kernel/linux/instance.h"
 
 #include "base/memory.h"
+#include "base/os.h"
 #include "daemon/kernel/source.h"
 
 #include <dirent.h>
@@ -21,6 +22,7 @@ enum {
     DEFAULT_BYTES_PER_CPU = 16 << 20, /* a tenth of a second of the worst storm */
     DEFAULT_BYTES_IN_ALL = 256 << 20,
     MAX_BYTES_IN_ALL = 1 << 30,
+    MAX_LIST_BYTES = 4 << 20,
 };
 
 int sea_kernel_check(struct sea_error *error)
@@ -71,6 +73,11 @@ static void remove_leftovers(bool also_of_own_pid)
 void sea_kernel_remove_leftovers(void)
 {
     remove_leftovers(true);
+}
+
+char *sea_available_events(void)
+{
+    return sea_read_file(TRACEFS "/available_events", MAX_LIST_BYTES, NULL);
 }
 
 int sea_instance_set(struct tracefs_instance *instance, const char *file, const char *value, struct sea_error *error)

@@ -13,6 +13,9 @@ int sea_instance_create(uint64_t bytes_per_cpu, struct tracefs_instance **out, s
 /* Its files must be closed. Accepts NULL. */
 void sea_instance_remove(struct tracefs_instance *instance);
 
+/* A line of SYSTEM:EVENT for each, or NULL. The caller frees it. */
+char *sea_available_events(void);
+
 int sea_instance_set(struct tracefs_instance *instance, const char *file, const char *value, struct sea_error *error);
 /* Limits it to these threads, those added before, and all that they start. `tids` is an stb_ds array, not empty. */
 int sea_instance_add_threads(struct tracefs_instance *instance, const int32_t *tids, struct sea_error *error);

@@ -71,7 +71,7 @@ static void on_overrun(void *context, const struct sea_overrun *overrun)
 
 static int enable_events(struct sea_kernel_source *source, struct sea_error *error)
 {
-    char *list = tracefs_instance_file_read(source->instance, "available_events", NULL), **available = NULL;
+    char *list = sea_available_events(), **available = NULL;
     for (char *rest = list, *line; list && (line = strtok_r(rest, "\n", &rest));)
         if (strchr(line, ':'))
             arrput(available, line);
