@@ -6,6 +6,7 @@
 #include "daemon/drain.h"
 #include "daemon/os.h"
 #include "daemon/session.h"
+#include "daemon/triggers.h"
 #include "daemon/users.h"
 
 #include <errno.h>
@@ -65,13 +66,15 @@ void sea_client_apply(struct sea_client *client)
     struct sea_control *control = client->source.region.control;
     uint32_t groups = 0;
     uint64_t buffer_bytes = SEA_MIN_BUFFER_BYTES;
-    client->waits_when_full = arrlen(client->attachments) > 0;
+    bool waits = false, drops = false;
     SEA_EACH(attachment, client->attachments) {
         const struct sea_session *session = attachment->session;
         groups |= session->sink.filter.groups;
         buffer_bytes = SEA_MAX(buffer_bytes, session->buffer_bytes);
-        client->waits_when_full &= session->options->wait_when_full != 0;
+        waits |= session->options->wait_when_full != 0;
+        drops |= !session->options->wait_when_full && !session->options->transient; /* `top` has no say */
     }
+    client->waits_when_full = waits && !drops;
     client->domains_switched = 0;
     switch_domains(client);
     control->groups = groups;
@@ -146,6 +149,7 @@ static const char *detach(struct sea_client *client, const struct sea_session *s
         for (uint32_t slot = 0; !cut_reason && slot < arrlenu(contexts); slot++)
             sea_tap_take_last_word(attachment.tap, slot, &contexts[slot], ts);
         sea_tap_close(attachment.tap, ts, cut_reason);
+        sea_triggers_note_departure(attachment.session->triggers, &client->source);
         attachment.session->processes--;
         arrdel(client->attachments, i);
     }
@@ -157,10 +161,7 @@ static const char *detach(struct sea_client *client, const struct sea_session *s
 
 void sea_client_detach(struct sea_client *client, const struct sea_session *session, const char *loss_reason)
 {
-    bool is_attached = false;
-    SEA_EACH(attachment, client->attachments)
-        is_attached |= attachment->session == session;
-    if (!is_attached)
+    if (!sea_session_records(session, client))
         return;
     const char *cut_reason = detach(client, session, loss_reason, NULL);
     if (cut_reason) {

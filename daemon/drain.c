@@ -103,7 +103,7 @@ const char *sea_drain_fully(struct sea_client *client, const struct sea_session 
     for (client->has_backlog = true; !cut_reason && client->has_backlog;) {
         cut_reason = read_round(client, (struct skipping){ skipping, skip_reason }, before);
         SEA_EACH(attachment, client->attachments)
-            sea_writer_trim(attachment->session->sink.writer);
+            sea_session_trim(attachment->session);
         if (!cut_reason && client->has_backlog && !sea_client_charge(client))
             cut_reason = "quota";
     }
@@ -157,7 +157,7 @@ static void drain_client(struct sea_client *client, struct findings *findings)
     findings->is_urgent |= client->has_backlog || (client->waits_when_full && most_pending >= client->buffer_words / 2);
     if (most_pending > SEA_BLOCK_WORDS)
         SEA_EACH(attachment, client->attachments)
-            sea_writer_trim(attachment->session->sink.writer);
+            sea_session_trim(attachment->session);
 }
 
 static void drain_all(struct sea_daemon *daemon, struct findings *findings)

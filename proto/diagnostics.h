@@ -15,6 +15,8 @@
     X("duplicate_begin", "a begin for a frame or an object that was open") \
     X("unknown_id", "an id that nothing in the session had") \
     X("unknown_block", "a free of memory allocated before the session") \
+    X("lost_before_ring", "an event that was lost before the start of what --ring has kept") \
+    X("too_many_paths", "a call path that --aggregate had no room for") \
     X("unknown_record", "an event from a newer collector") \
     X("ignored_model", "a model annotation for Advisor") \
     X("ignored_suppress", "a suppression for Inspector") \

@@ -120,6 +120,7 @@ struct sea_control {
     _Atomic uint32_t slots_used;
     _Atomic uint32_t definition_bytes;
     _Atomic uint32_t paused;
+    _Atomic uint32_t has_exited;                               /* it has called exit(), so its end is no crash */
     _Alignas(64) _Atomic uint64_t tallies[SEA_TALLY_CAPACITY]; /* of threads that have no slot */
 };
 _Static_assert(offsetof(struct sea_control, tallies) == 1216, "the same for 32-bit clients");

@@ -45,6 +45,13 @@ __attribute__((constructor)) static void set_up(void)
     sea_os_unshield(&shield);
 }
 
+__attribute__((destructor)) static void note_exit(void)
+{
+    struct sea_link *link = sea_link_current();
+    if (link && sea_process_epoch())
+        link->region.control->has_exited = true;
+}
+
 bool sea_process_start(void)
 {
     if (!is_set_up)

@@ -2,13 +2,14 @@
 
 #include "base/memory.h"
 #include "client/seactl/os.h"
+#include "client/seactl/session_options.h"
 #include "proto/environment.h"
 
 #include <errno.h>
 #include <string.h>
 #include <uv.h>
 
-/* Stopping waits for the disk. Anything else is answered at once by a daemon that runs. */
+/* Stops and snapshots wait for the disk. Anything else is answered at once by a daemon that runs. */
 enum { PATIENCE_MS = 20000, STOP_PATIENCE_MS = 600000, BUSY_NAP_MS = 10 };
 
 static struct sea_endpoint found;
@@ -71,7 +72,9 @@ static void explain_absence(int cause, struct sea_error *error)
 
 static int exchange(int fd, const Sea__Ctl__Request *request, Sea__Ctl__Reply **reply)
 {
-    int patience_ms = request->command_case == SEA__CTL__REQUEST__COMMAND_STOP ? STOP_PATIENCE_MS : PATIENCE_MS;
+    bool writes = request->command_case == SEA__CTL__REQUEST__COMMAND_STOP ||
+                  request->command_case == SEA__CTL__REQUEST__COMMAND_SNAPSHOT;
+    int patience_ms = writes ? STOP_PATIENCE_MS : PATIENCE_MS;
     size_t size = sea_framed_size(&request->base);
     uint8_t *bytes = sea_zalloc(size);
     sea_frame(&request->base, bytes);
@@ -128,12 +131,7 @@ Sea__Ctl__Reply *sea_ask_about(Sea__Ctl__Request__CommandCase command, const cha
     subject.name = (char *)(name ? name : "");
     request.command_case = command;
     request.find = &subject; /* the commands share their storage */
-    Sea__Ctl__Reply *reply = sea_ask(&request, error);
-    if (!reply || reply->n_sessions == 1)
-        return reply;
-    sea_error_set(error, "the daemon's answer names no session; use a seactl of the same version as seatraced");
-    sea_reply_free(reply);
-    return NULL;
+    return sea_ask_for_session(&request, error);
 }
 
 Sea__Ctl__Reply *sea_ask_for(Sea__Ctl__Request__CommandCase command, struct sea_error *error)

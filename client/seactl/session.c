@@ -38,7 +38,7 @@ static void advise(const struct sea_summary *summary)
     else if (summary->ledger.dropped || summary->has_uncounted_loss)
         sea_log("events were lost; 'seactl info' says why, and --overflow wait or a larger --buffer-size prevents most "
                 "losses");
-    if (summary->ledger.stored || summary->ledger.dropped)
+    if (summary->emitted > summary->ledger.filtered)
         return;
     if (!summary->processes)
         sea_log("the session is empty, as no matching process loaded the collector: start the program with "
@@ -52,8 +52,13 @@ void sea_print_outcome(FILE *stream, const struct sea_reader *reader, const char
 {
     const struct sea_summary *summary = sea_reader_summary(reader);
     char *shown = sea_text_printable(path);
-    fprintf(stream, "%" PRIu64 " events, %" PRIu64 " lost%s: %s\n", summary->ledger.stored, summary->ledger.dropped,
-            summary->has_uncounted_loss ? " and an unknown number more" : "", shown);
+    fprintf(stream, "%" PRIu64 " events, %" PRIu64 " lost%s", summary->ledger.stored, summary->ledger.dropped,
+            summary->has_uncounted_loss ? " and an unknown number more" : "");
+    if (summary->ledger.folded)
+        fprintf(stream, ", %" PRIu64 " folded", summary->ledger.folded);
+    if (summary->ledger.evicted)
+        fprintf(stream, ", %" PRIu64 " evicted", summary->ledger.evicted);
+    fprintf(stream, ": %s\n", shown);
     free(shown);
     fflush(stream);
     advise(summary);

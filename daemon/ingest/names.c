@@ -57,7 +57,7 @@ uint32_t sea_tap_add_track(struct sea_tap *tap, const struct sea_owner *owner, c
                            const char *group_name)
 {
     tap->is_malformed |= ++tap->tracks > MAX_TRACKS;
-    return tap->sink->tracks = sea_writer_add_track(tap->writer, owner, kind, name, group_name);
+    return sea_writer_add_track(tap->writer, owner, kind, name, group_name);
 }
 
 uint32_t sea_tap_shared_track(struct sea_tap *tap, enum sea_kind kind, uint32_t domain)

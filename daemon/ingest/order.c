@@ -23,12 +23,14 @@ void sea_tap_defer(struct sea_tap *tap, const struct sea_call *call, sea_handler
 {
     if (tap->is_settling) {
         struct sea_call copy = *call;
+        copy.subject.id = sea_writer_keep_task(tap->writer, call->subject.id);
         handler(tap, &copy);
         return;
     }
     struct kept_call *kept = sea_realloc(NULL, size_of(call));
     kept->handler = handler;
     kept->call = *call;
+    kept->call.subject.id = sea_writer_keep_task(tap->writer, call->subject.id);
     if (call->record.data)
         kept->call.record.data = memcpy(kept->data, call->record.data, call->record.data_bytes);
     arrput(tap->deferred, ((struct sea_deferred){ call->made_at, tap->deferred_count++, kept }));

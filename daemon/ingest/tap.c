@@ -82,6 +82,7 @@ void sea_tap_close(struct sea_tap *tap, int64_t ts, const char *loss_reason)
     if (loss_reason)
         sea_tap_lose(tap, &tap->owner, ts, ts, SEA_UNKNOWN_COUNT, loss_reason);
     sea_ledger_write(tap, ts);
+    sea_writer_end_process(tap->writer, tap->owner.upid);
 
     sea_jit_release(tap);
     struct sea_map *maps[] = { &tap->namings, &tap->shared_tracks, &tap->blocks, &tap->heaps, &tap->symbols };
