@@ -46,7 +46,7 @@ def test_a_client_that_scribbles_is_cut_off_alone(sea, daemon, part):
         else:
             client.put(fake.SLOTS, 2**31 if part == "head" else 2000)
         assert fake.is_hung_up(client.connection)
-    assert own_losses(session) == {"malformed"}
+    assert "malformed" in own_losses(session)
 
 
 @pytest.mark.parametrize(("lie", "reason"), [

@@ -7,3 +7,16 @@ foreach(source ${tests})
     sea_link_packages(${name} PRIVATE check)
     add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+# The collector and the daemon's reader in one process, so that TSan sees both sides of a ring.
+if(NOT SEATRACE_SANITIZE)
+    get_target_property(collector_sources seatrace SOURCES)
+    add_executable(ring_race ring_race.c ${collector_sources} ${CMAKE_SOURCE_DIR}/daemon/ring/reader.c
+                             ${CMAKE_SOURCE_DIR}/daemon/ring/definitions.c ${CMAKE_SOURCE_DIR}/base/memory.c
+                             ${CMAKE_SOURCE_DIR}/base/error.c ${CMAKE_SOURCE_DIR}/base/text.c)
+    target_compile_options(ring_race PRIVATE -fsanitize=thread -O1)
+    target_link_options(ring_race PRIVATE -fsanitize=thread)
+    sea_link_packages(ring_race PRIVATE check libutf8proc)
+    # GCC's TSan cannot cope with the address randomisation of newer kernels.
+    add_test(NAME ring_race COMMAND setarch -R $<TARGET_FILE:ring_race>)
+endif()

@@ -1,0 +1,53 @@
+/* The input is a chunk's columns, which are compressed here so that the fuzzer need not; or else the blob itself. */
+#include "storage/chunk.h"
+#include "base/memory.h"
+
+enum { HEADER_BYTES = 3 + SEA_COLUMN_COUNT };
+
+static volatile uint64_t sink;
+
+/* Touches all that a reader may. */
+static void visit(const struct sea_batch *batch)
+{
+    SEA_EACH(event, batch->events) {
+        if (event->type == SEA_HEAP)
+            sink += batch->heap[event->depth].address;
+        if (SEA_TYPE_BIT(event->type) & SEA_KERNEL_TYPES)
+            sink += *(const uint8_t *)sea_batch_kernel(batch, event);
+        if (event->type == SEA_SLICE)
+            sink += (uint64_t)(event->ts + event->dur);
+        for (const struct sea_note *note = sea_batch_note(batch, event->first_note); note;
+             note = sea_batch_note(batch, note->next))
+            for (uint32_t i = 0; note->type == SEA_NOTE_ARG && note->value.type == SEA_TEXT && i < note->value.bytes;
+                 i++)
+                sink += (uint8_t)note->value.text[i];
+    }
+    SEA_EACH(index, batch->unended)
+        sink += batch->events[*index].label;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static struct sea_packer *packer;
+    static struct sea_batch batch;
+    if (size < HEADER_BYTES)
+        return 0;
+    if (!packer)
+        packer = sea_packer_new();
+    struct sea_bytes rest = { data + HEADER_BYTES, size - HEADER_BYTES }, blob = rest, columns[SEA_COLUMN_COUNT];
+    for (size_t i = 0; i < SEA_COLUMN_COUNT; i++) {
+        columns[i] = (struct sea_bytes){ rest.at, SEA_MIN(rest.size, data[3 + i]) };
+        rest = (struct sea_bytes){ rest.at + columns[i].size, rest.size - columns[i].size };
+    }
+    if (data[0])
+        blob = sea_chunk_pack(packer, columns);
+
+    struct sea_error error;
+    struct sea_chunk_header header = { sea_first_id_of(1) + 1000, data[1] ? sea_first_id_of(1) : 0, data[1], data[2] };
+    if (sea_chunk_decode(&header, blob, &batch, &error) == 0) {
+        visit(&batch);
+        if (sea_batch_add_late_note(&batch, header.first_id + data[0] - 2, rest, &error) == 0)
+            visit(&batch);
+    }
+    return 0;
+}

@@ -1,0 +1,177 @@
+/* Whatever is written to a track is read back, wherever the chunks happen to be cut. */
+#include "tests/unit/suite.h"
+
+#include "base/memory.h"
+#include "storage/reader.h"
+#include "storage/track.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+enum { STEPS = 40000, TEXT_BYTES = 40 };
+
+static const char text[TEXT_BYTES] = "any bytes: \0\1\377 \" \\";
+
+struct expected {
+    struct sea_event event;
+    uint64_t note_count, note_sum;
+};
+
+struct model {
+    struct sea_writer *writer;
+    struct sea_track *track;
+    struct expected *events;
+    size_t *open;
+    struct sea_span *spans;
+    int64_t first_id, now;
+};
+
+static uint64_t digest(const struct sea_note *note)
+{
+    if (note->type == SEA_NOTE_FLOW)
+        return note->label + 3 * (uint64_t)note->from.id + 5 * (uint64_t)note->from.ts + 7 * (uint64_t)note->to.ts;
+    if (note->value.type == SEA_TEXT)
+        return note->label + 3 * note->value.bytes + (memcmp(note->value.text, text, note->value.bytes) != 0);
+    return note->label + 3 * note->value.type + 5 * note->value.bits + 7 * note->element;
+}
+
+static void add_note(struct model *model)
+{
+    size_t count = arrlenu(model->events), index = count - 1 - sea_random_bits(16) % count;
+    struct sea_note note = { SEA_NOTE_ARG, (uint32_t)sea_random_bits(20), .element = sea_random_below(3),
+                             .value = { SEA_INT + sea_random_below(3), .bits = sea_random_bits(64) } };
+    if (sea_random_below(4) == 0)
+        note.value = (struct sea_value){ SEA_TEXT, sea_random_below(TEXT_BYTES), .text = text };
+    else if (sea_random_below(4) == 0)
+        note = (struct sea_note){ SEA_NOTE_FLOW, 1, .from = { model->first_id, model->events[0].event.ts },
+                                  .to = { model->first_id + (int64_t)index, model->events[index].event.ts } };
+    sea_writer_add_note(model->writer, model->first_id + (int64_t)index, &note);
+    model->events[index].note_count++;
+    model->events[index].note_sum += digest(&note);
+}
+
+static void add_event(struct model *model)
+{
+    struct sea_event event = { .ts = model->now, .label = 1 + (uint32_t)sea_random_bits(24), .type = SEA_SLICE };
+    int64_t elsewhen = model->now - (int64_t)sea_random_bits(36);
+    uint32_t choice = sea_random_below(6);
+    if (choice == 0) {
+        event.type = SEA_INSTANT;
+        sea_track_instant(model->track, event.ts = elsewhen, event.label);
+    } else if (choice == 1) {
+        event.type = SEA_COUNTER;
+        event.bits = sea_random_bits(64);
+        sea_track_counter(model->track, event.ts, event.label, 2,
+                          (struct sea_value){ SEA_INT + sea_random_below(3), .bits = event.bits });
+    } else if (choice == 2) {
+        struct sea_span span = { .ts = event.ts = elsewhen, .label = event.label, .track = 2 };
+        sea_track_begin_span(model->track, &span);
+        arrput(model->spans, span);
+    } else {
+        event.depth = (uint32_t)arrlenu(model->open);
+        event.parent_id = event.depth ? model->first_id + (int64_t)arrlast(model->open) : 0;
+        event.incomplete = sea_random_below(9) == 0 ? SEA_NO_BEGIN : 0;
+        sea_track_begin(model->track, event.ts, event.label, event.incomplete);
+        arrput(model->open, arrlenu(model->events));
+    }
+    arrput(model->events, (struct expected){ event });
+}
+
+static void end_slice(struct model *model, bool is_span)
+{
+    uint8_t incomplete = sea_random_below(9) == 0 ? SEA_NO_END : 0;
+    struct sea_event *event;
+    if (is_span) {
+        size_t index = sea_random_below((uint32_t)arrlenu(model->spans));
+        event = &model->events[model->spans[index].id - model->first_id].event;
+        sea_writer_end_span(model->writer, &model->spans[index], model->now, incomplete);
+        arrdelswap(model->spans, index);
+    } else {
+        event = &model->events[arrpop(model->open)].event;
+        sea_track_end(model->track, model->now, incomplete);
+    }
+    event->dur = model->now - event->ts;
+    event->incomplete |= incomplete;
+}
+
+static void write_session(struct model *model, const char *path)
+{
+    struct sea_error error;
+    ck_assert_int_eq(sea_writer_create(path, &model->writer, &error), 0);
+    sea_writer_start(model->writer, "random", 0);
+    model->track = sea_track_open(model->writer,
+                                  sea_writer_add_track(model->writer, &(struct sea_owner){ 0 }, "thread", "t", NULL));
+    model->first_id = sea_first_id_of(sea_track_id(model->track));
+    add_event(model);
+    for (int step = 0; step < STEPS || arrlen(model->open) || arrlen(model->spans); step++) {
+        uint32_t choice = sea_random_below(1000);
+        model->now += (int64_t)sea_random_bits(24);
+        if (choice < 3)
+            sea_writer_commit(model->writer, model->now);
+        else if (choice < 200)
+            add_note(model);
+        else if (choice < 650 && step < STEPS)
+            add_event(model);
+        else if (choice < 900 ? arrlen(model->open) : arrlen(model->spans))
+            end_slice(model, choice >= 900);
+    }
+    sea_track_close(model->track, model->now);
+    sea_writer_end(model->writer, "done");
+    sea_writer_commit(model->writer, model->now);
+    ck_assert_int_eq(sea_writer_close(model->writer, &error), 0);
+}
+
+static void compare(const struct sea_batch *batch, const struct sea_event *event, const struct expected *expected)
+{
+    const struct sea_event *wanted = &expected->event;
+    uint64_t count = 0, sum = 0;
+    for (const struct sea_note *note = sea_batch_note(batch, event->first_note); note;
+         note = sea_batch_note(batch, note->next), count++)
+        sum += digest(note);
+    if (event->type != wanted->type || event->ts != wanted->ts || event->label != wanted->label ||
+        event->bits != wanted->bits || event->incomplete != wanted->incomplete || count != expected->note_count ||
+        sum != expected->note_sum ||
+        (event->type == SEA_SLICE && (event->depth != wanted->depth || event->parent_id != wanted->parent_id)))
+        ck_abort_msg("event %td of a chunk differs", event - batch->events);
+}
+
+static void check_window(struct sea_reader *reader, const struct model *model, struct sea_window window)
+{
+    struct sea_error error;
+    size_t wanted = 0, found = 0;
+    SEA_EACH(each, model->events)
+        wanted += sea_window_holds(window, &each->event);
+    struct sea_scan *scan = sea_scan_start(reader, window, ~0U);
+    for (const struct sea_batch *batch; sea_scan_next(scan, &batch, &error) > 0;) {
+        SEA_EACH(event, batch->events) {
+            compare(batch, event, &model->events[batch->first_id - model->first_id + (event - batch->events)]);
+            found += sea_window_holds(window, event);
+        }
+    }
+    sea_scan_end(scan);
+    ck_assert_uint_eq(found, wanted);
+}
+
+START_TEST(random_events_are_read_back_whole_and_by_window)
+{
+    char folder[] = "/tmp/sea-file-XXXXXX", *path = sea_asprintf("%s/random.seadb", mkdtemp(folder));
+    struct model model = { 0 };
+    write_session(&model, path);
+    struct sea_reader *reader;
+    ck_assert_int_eq(sea_reader_open(path, &reader, &(struct sea_error){ 0 }), 0);
+    check_window(reader, &model, SEA_ALL_TIME);
+    for (int round = 0; round < 20; round++) {
+        int64_t from = (int64_t)(sea_random() % (uint64_t)model.now);
+        check_window(reader, &model, (struct sea_window){ from, from + (int64_t)sea_random_bits(32) });
+    }
+    sea_reader_close(reader);
+    unlink(path);
+    rmdir(folder);
+    free(path);
+    arrfree(model.events);
+    arrfree(model.open);
+    arrfree(model.spans);
+}
+END_TEST
+
+SEA_TEST_MAIN(random_events_are_read_back_whole_and_by_window)
