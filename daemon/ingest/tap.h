@@ -15,6 +15,7 @@ struct sea_sink {
     struct sea_kernel_source *kernel; /* or NULL; it may know a process or a thread before its tap does */
     struct sea_filter filter;
     int64_t start_ts;
+    uint32_t tracks;
     uint64_t stored, dropped; /* as of the last commit */
 };
 

@@ -1,4 +1,5 @@
 # Each C file is a libFuzzer target, which starts from seeds/NAME if there is such a folder.
+add_custom_target(fuzz_targets)
 sea_sources(targets .)
 foreach(source ${targets})
     get_filename_component(name ${source} NAME_WE)
@@ -6,4 +7,5 @@ foreach(source ${targets})
     set_target_properties(fuzz_${name} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/fuzzers)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
     target_link_libraries(fuzz_${name} PRIVATE sea_daemon sea_storage_tools)
+    add_dependencies(fuzz_targets fuzz_${name})
 endforeach()
