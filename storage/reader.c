@@ -21,50 +21,33 @@ static char *text_at(sqlite3_stmt *row, int column)
     return sea_strdup((const char *)sqlite3_column_text(row, column));
 }
 
+char *sea_select_text(struct sea_reader *reader, const char *sql, int64_t first)
+{
+    sqlite3_stmt *row = sea_reader_select(reader, sql, first, 0);
+    char *text = sqlite3_step(row) == SQLITE_ROW ? text_at(row, 0) : NULL;
+    sqlite3_reset(row);
+    return text;
+}
+
 static int64_t time_at(sqlite3_stmt *row, int column)
 {
     int64_t ts = sqlite3_column_int64(row, column);
     return SEA_MAX(SEA_MIN(ts, SEA_MAX_TIME), -SEA_MAX_TIME);
 }
 
-#define META(key) "coalesce((SELECT value FROM meta WHERE key = '" key "'), '')"
+/* clang-format off */
+#define META(key) "coalesce((SELECT value FROM meta WHERE key = '" key "'), ''), "
+static const char select_summary[] =
+    "SELECT " META("name") META("state") META("stop_reason") META("host") META("clock") META("boot_id")
+    META("start_ts") META("end_ts") META("start_wall_ns") META("owner")
+    "(SELECT count(*) FROM process), (SELECT count(*) FROM thread), EXISTS (SELECT 1 FROM loss WHERE events IS NULL),"
+    " total(emitted), total(stored), total(dropped), total(filtered), total(folded), total(evicted) FROM ledger";
+/* clang-format on */
 
 static int read_summary(struct sea_reader *reader, bool is_claimed, struct sea_error *error)
 {
     struct sea_summary *summary = &reader->summary;
-    sqlite3_stmt *row = sea_reader_select(
-        reader,
-        "SELECT " META("name") "," META("state") "," META("stop_reason") "," META("host") "," META("clock") "," META(
-            "boot_id") "," META("start_ts") "," META("end_ts") "," META("start_wall_ns") "," META("owner") ","
-                                                                                                           " (SELECT "
-                                                                                                           "count(*) "
-                                                                                                           "FROM "
-                                                                                                           "process), "
-                                                                                                           "(SELECT "
-                                                                                                           "count(*) "
-                                                                                                           "FROM "
-                                                                                                           "thread),"
-                                                                                                           " EXISTS "
-                                                                                                           "(SELECT 1 "
-                                                                                                           "FROM loss "
-                                                                                                           "WHERE "
-                                                                                                           "events IS "
-                                                                                                           "NULL),"
-                                                                                                           " total("
-                                                                                                           "emitted), "
-                                                                                                           "total("
-                                                                                                           "stored), "
-                                                                                                           "total("
-                                                                                                           "dropped), "
-                                                                                                           "total("
-                                                                                                           "filtered), "
-                                                                                                           "total("
-                                                                                                           "folded), "
-                                                                                                           "total("
-                                                                                                           "evicted) "
-                                                                                                           "FROM "
-                                                                                                           "ledger",
-        0, 0);
+    sqlite3_stmt *row = sea_reader_select(reader, select_summary, 0, 0);
     if (sqlite3_step(row) != SQLITE_ROW)
         return sea_fail(error, "%s is damaged (%s); use another copy of it", summary->path, sqlite3_errmsg(reader->db));
 
@@ -99,7 +82,11 @@ static int read_summary(struct sea_reader *reader, bool is_claimed, struct sea_e
 
 int sea_reader_open(const char *path, struct sea_reader **out, struct sea_error *error)
 {
-    bool is_claimed = sea_path_is_claimed(path); /* first, as asking would drop SQLite's locks */
+    return sea_reader_open_as(path, sea_path_is_claimed(path), out, error); /* asking later would drop SQLite's locks */
+}
+
+int sea_reader_open_as(const char *path, bool is_claimed, struct sea_reader **out, struct sea_error *error)
+{
     struct sea_reader *reader = SEA_NEW(struct sea_reader);
     reader->summary.path = sea_strdup(path);
     if (sea_schema_open(path, SQLITE_OPEN_READONLY, &reader->db, error) < 0 ||

@@ -8,12 +8,16 @@
 struct sea_reader;
 
 int sea_reader_open(const char *path, struct sea_reader **out, struct sea_error *error);
+/* For a process that has the file open already, and so must not ask whether a recorder holds it. */
+int sea_reader_open_as(const char *path, bool is_claimed, struct sea_reader **out, struct sea_error *error);
 void sea_reader_close(struct sea_reader *reader); /* accepts NULL */
 
 /* For the plain tables. */
 sqlite3 *sea_reader_db(struct sea_reader *reader);
 /* The statement for a literal, reset, with two integer parameters bound. NULL on failure. Reset it after use. */
 sqlite3_stmt *sea_reader_select(struct sea_reader *reader, const char *sql, int64_t first, int64_t second);
+/* The first column of its first row, or NULL. The caller frees it. */
+char *sea_select_text(struct sea_reader *reader, const char *sql, int64_t first);
 
 /* As of the opening. No text is null. */
 struct sea_summary {
@@ -51,7 +55,7 @@ struct sea_window {
 
 static inline bool sea_window_holds(struct sea_window window, const struct sea_event *event)
 {
-    return event->ts <= window.to && event->ts + (event->type == SEA_SLICE ? event->dur : 0) >= window.from;
+    return event->ts <= window.to && sea_event_end(event) >= window.from;
 }
 
 /* Visits each chunk that may hold events of these types in the window; within a track, in the order of their ids. */
@@ -59,6 +63,9 @@ struct sea_scan;
 struct sea_scan *sea_scan_start(struct sea_reader *reader, struct sea_window window, unsigned types);
 /* Before the first batch: skips, undecoded, the chunks that are stored on other tracks. */
 void sea_scan_only_tracks(struct sea_scan *scan, bool (*wants)(void *context, uint32_t track), void *context);
+/* The same for most chunks that hold no wanted label. */
+void sea_scan_only_labels(struct sea_scan *scan, bool (*wants)(void *context, const struct sea_label_info *label),
+                          void *context);
 /* 1 with a batch that lasts until the next call, 0 at the end, -1 on failure. Slices come with their ends. */
 int sea_scan_next(struct sea_scan *scan, const struct sea_batch **batch, struct sea_error *error);
 double sea_scan_progress(const struct sea_scan *scan);

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 
-enum { KEPT_BATCHES = 16 };
+enum { KEPT_BATCHES = 16, MOST_LABELS_CHOSEN = 1 << 16 };
 
 struct sea_pinned {
     struct sea_batch batch;
@@ -19,7 +19,9 @@ struct sea_scan {
     size_t visited;
     int64_t chunk, last_chunk;
     bool (*wants_track)(void *context, uint32_t track);
-    void *context;
+    bool (*wants_label)(void *context, const struct sea_label_info *label);
+    void *track_context, *label_context;
+    uint8_t labels[SEA_CHUNK_LABEL_BITS / 8]; /* those wanted, as in a chunk's row */
     struct sea_batch batch;
 };
 
@@ -42,8 +44,10 @@ static int end_slices(struct sea_reader *reader, struct sea_batch *batch, struct
     SEA_EACH(index, batch->unended) {
         struct sea_event *slice = &batch->events[*index];
         sqlite3_stmt *row =
-            sea_reader_select(reader, "SELECT coalesce(end_ts, ?2), incomplete FROM crossing WHERE id = ?1",
-                              batch->first_id + *index, reader->summary.end_ts);
+            sea_reader_select(reader,
+                              "SELECT coalesce(end_ts, (SELECT value FROM meta WHERE key = 'end_ts')), incomplete"
+                              " FROM crossing WHERE id = ?",
+                              batch->first_id + *index, 0);
         int rc = sqlite3_step(row);
         if (rc == SQLITE_ROW) {
             int64_t end_ts = SEA_MIN(sqlite3_column_int64(row, 0), SEA_MAX_TIME);
@@ -131,10 +135,41 @@ struct sea_scan *sea_scan_start(struct sea_reader *reader, struct sea_window win
 void sea_scan_only_tracks(struct sea_scan *scan, bool (*wants)(void *context, uint32_t track), void *context)
 {
     scan->wants_track = wants;
-    scan->context = context;
+    scan->track_context = context;
 }
 
-#define SELECT_OUTLINE "SELECT id, first_id, types FROM chunk "
+void sea_scan_only_labels(struct sea_scan *scan, bool (*wants)(void *context, const struct sea_label_info *label),
+                          void *context)
+{
+    scan->wants_label = wants;
+    scan->label_context = context;
+}
+
+/* After the chunks are known, so that a session that records has no chunk with a newer label. */
+static void choose_labels(struct sea_scan *scan)
+{
+    int64_t last = scan->wants_label ? sea_select_int(scan->reader->db, "SELECT max(id) FROM label") : 0;
+    /* Looking up a label costs about as much as decoding a hundredth of a chunk. */
+    bool is_worth_it = last <= MOST_LABELS_CHOSEN && (!scan->is_windowed || last <= 100 * arrlen(scan->chunks));
+    if (!is_worth_it)
+        scan->wants_label = NULL;
+    for (uint32_t id = 1; scan->wants_label && id <= last; id++)
+        if (scan->wants_label(scan->label_context, sea_reader_label(scan->reader, id)))
+            scan->labels[id % SEA_CHUNK_LABEL_BITS / 8] |= (uint8_t)(1 << id % 8);
+}
+
+static bool may_hold_label(const struct sea_scan *scan, sqlite3_stmt *row, int column)
+{
+    if (!scan->wants_label || sqlite3_column_type(row, column) == SQLITE_NULL)
+        return true;
+    struct sea_bytes labels = blob_at(row, column);
+    for (size_t i = 0; i < SEA_MIN(labels.size, sizeof(scan->labels)); i++)
+        if (labels.at[i] & scan->labels[i])
+            return true;
+    return false;
+}
+
+#define SELECT_OUTLINE "SELECT id, first_id, types, labels FROM chunk "
 
 /* Moves to the next chunk, and says from its row alone whether to decode it. Returns 1, or 0 at the end. */
 static int advance(struct sea_scan *scan, bool *is_wanted, struct sea_error *error)
@@ -152,16 +187,19 @@ static int advance(struct sea_scan *scan, bool *is_wanted, struct sea_error *err
         return finish(reader, row, rc, error) < 0 ? -1 : scan->is_windowed;
     scan->chunk = sqlite3_column_int64(row, 0);
     uint32_t track = sea_track_of(sqlite3_column_int64(row, 1));
-    *is_wanted = sqlite3_column_int64(row, 2) & scan->types;
+    *is_wanted = sqlite3_column_int64(row, 2) & scan->types && may_hold_label(scan, row, 3);
     sqlite3_reset(row);
-    *is_wanted = *is_wanted && (!scan->wants_track || scan->wants_track(scan->context, track));
+    *is_wanted = *is_wanted && (!scan->wants_track || scan->wants_track(scan->track_context, track));
     return scan->is_windowed || scan->chunk > previous ? 1 : damaged(reader, "its chunks are out of order", error);
 }
 
 int sea_scan_next(struct sea_scan *scan, const struct sea_batch **batch, struct sea_error *error)
 {
-    if (!scan->is_planned && plan(scan, error) < 0)
-        return -1;
+    if (!scan->is_planned) {
+        if (plan(scan, error) < 0)
+            return -1;
+        choose_labels(scan);
+    }
     *batch = &scan->batch;
     int rc;
     for (bool is_wanted; (rc = advance(scan, &is_wanted, error)) > 0;)

@@ -14,12 +14,14 @@ struct frame {
 struct stack {
     struct frame *frames; /* the first stands for the track */
     size_t count, capacity;
+    struct sea_thread_states *states;
     bool is_selected;
 };
 
 struct pass {
     struct sea_rows *rows;
     struct sea_map stacks;
+    struct sea_states *states;
     struct sea_node nowhere;
     bool reads_args;
 };
@@ -32,6 +34,7 @@ static struct stack *stack_of(struct pass *pass, uint32_t stored_on, uint32_t dr
         return stack;
     struct sea_rows *rows = pass->rows;
     const struct sea_track_info *track = sea_reader_track(rows->reader, stored_on);
+    stack->states = stored_on == drawn_on ? sea_states_of(pass->states, track->utid) : NULL;
     stack->frames = SEA_NEW(struct frame);
     stack->count = stack->capacity = 1;
     *stack->frames = (struct frame){ .nodes = { &pass->nowhere, &pass->nowhere },
@@ -51,13 +54,16 @@ static void count_open(const struct stack *stack, int change)
             stack->frames[i].nodes[side]->open += (uint32_t)change;
 }
 
-SEA_HOT void add_slice(struct sea_node *node, const struct sea_event *slice, int64_t ns, bool is_off_thread)
+SEA_HOT void add_slice(const struct stack *stack, struct sea_node *node, const struct sea_event *slice, int64_t ns,
+                       bool is_off_thread)
 {
     node->count++;
     node->is_off_thread &= is_off_thread;
     sea_accumulate(&node->self, ns);
     if (!node->open)
         sea_accumulate(&node->total, ns);
+    if (stack->states && !node->open)
+        sea_states_add(stack->states, slice->ts, slice->dur, 1, &node->states);
     if (__builtin_expect(slice->incomplete, 0))
         node->unfinished++;
     else
@@ -97,12 +103,12 @@ SEA_HOT void visit_slice(struct pass *pass, struct stack *stack, const struct se
     if (outer == stack->frames && row->is_counted)
         sea_accumulate(&rows->profile.covered[is_off_thread], ns);
     if (node)
-        add_slice(node, slice, ns, is_off_thread);
+        add_slice(stack, node, slice, ns, is_off_thread);
     if (node && request->observe)
         request->observe(request->context, batch, slice, node);
     if (shape == SEA_CALLS && node && outer->shown != root &&
         (call = sea_rows_find(rows, outer->shown, context, slice->label)->node))
-        add_slice(call, slice, ns, is_off_thread);
+        add_slice(stack, call, slice, ns, is_off_thread);
     sea_accumulate(&outer->nodes[0]->self, -ns);
     if (shape == SEA_CALLS)
         sea_accumulate(&outer->nodes[1]->self, -ns);
@@ -141,21 +147,32 @@ static int visit_batch(void *context, const struct sea_batch *batch, struct sea_
     return pass->rows->is_full ? sea_rows_finish(pass->rows, error) : 0;
 }
 
+static int read_slices(struct sea_rows *rows, struct sea_error *error)
+{
+    const struct sea_profile_request *request = rows->request;
+    struct pass pass = { rows, .reads_args = arrlen(request->by_args) || arrlen(request->selection.args) };
+    struct sea_selection selection = request->selection;
+    if (request->splits_states && sea_states_open(rows->reader, &selection, &pass.states, error) < 0)
+        return -1;
+    rows->profile.has_states = pass.states;
+    selection.skips_other_labels = request->skips_other_names && !pass.reads_args;
+    int rc = sea_selection_scan(rows->reader, &selection, SEA_TYPE_BIT(SEA_SLICE), visit_batch, &pass, error);
+    for (struct stack *stack = sea_map_first(&pass.stacks); stack; stack = sea_map_next(stack))
+        free(stack->frames);
+    sea_map_clear(&pass.stacks);
+    return sea_states_close(pass.states, error) < 0 ? -1 : rc;
+}
+
 int sea_profile_build(struct sea_reader *reader, const struct sea_profile_request *request, struct sea_profile **out,
                       struct sea_error *error)
 {
     *out = NULL;
     if (arrlen(request->by_args) > SEA_MAX_ARG_KEYS || arrlen(request->selection.args) > SEA_MAX_ARG_KEYS)
         return sea_fail(error, "at most %d arguments can group or select; use 'seactl query'", SEA_MAX_ARG_KEYS);
-    struct pass pass = { sea_rows_new(reader, request),
-                         .reads_args = arrlen(request->by_args) || arrlen(request->selection.args) };
-    int rc = sea_selection_scan(reader, &request->selection, SEA_TYPE_BIT(SEA_SLICE), visit_batch, &pass, error);
-    for (struct stack *stack = sea_map_first(&pass.stacks); stack; stack = sea_map_next(stack))
-        free(stack->frames);
-    sea_map_clear(&pass.stacks);
-
-    struct sea_profile *profile = &pass.rows->profile;
-    if (rc < 0 || sea_rows_finish(pass.rows, error) < 0) {
+    struct sea_rows *rows = sea_rows_new(reader, request);
+    struct sea_profile *profile = &rows->profile;
+    if ((sea_is_aggregate(reader) ? sea_rows_read_aggregate : read_slices)(rows, error) < 0 ||
+        sea_rows_finish(rows, error) < 0) {
         sea_profile_free(profile);
         return -1;
     }

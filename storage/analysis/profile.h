@@ -3,7 +3,7 @@
 #pragma once
 
 #include "storage/analysis/distribution.h"
-#include "storage/analysis/selection.h"
+#include "storage/analysis/states.h"
 
 enum { SEA_MAX_NODES = 1 << 20 };
 
@@ -20,9 +20,10 @@ struct sea_node;
 struct sea_profile_request {
     struct sea_selection selection;
     enum sea_shape shape;
-    unsigned by;        /* what tells rows apart; SEA_BY_THREAD implies the process */
-    char **by_args;     /* and these arguments, of a slice or the nearest around it; an stb_ds array */
-    bool splits_states; /* fills in `states`, if the session has kernel data */
+    unsigned by;            /* what tells rows apart; SEA_BY_THREAD implies the process */
+    char **by_args;         /* and these arguments, of a slice or the nearest around it; an stb_ds array */
+    bool splits_states;     /* fills in `states`, if the session has kernel data */
+    bool skips_other_names; /* quicker, but only the nodes' counts and durations hold */
 
     /* Both may be NULL. A slice that `keeps` refuses is as if it had not been recorded. `observe` sees each selected
      * slice with its node, whose numbers are not final yet. */
@@ -38,11 +39,6 @@ struct sea_key {
     const char *args[SEA_MAX_ARG_KEYS];
     uint32_t upid, utid;
     int32_t pid, tid;
-};
-
-/* Nanoseconds. What is left of a slice's time is not known. */
-struct sea_state_times {
-    int64_t running, runnable, blocked;
 };
 
 struct sea_node {
@@ -67,6 +63,9 @@ struct sea_profile {
     uint64_t slices, unfinished;
     bool has_states;
 };
+
+/* Such a session has profiles without times, threads or arguments, and no events. */
+bool sea_is_aggregate(struct sea_reader *reader);
 
 int sea_profile_build(struct sea_reader *reader, const struct sea_profile_request *request, struct sea_profile **out,
                       struct sea_error *error);

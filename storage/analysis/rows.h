@@ -37,6 +37,8 @@ const struct sea_context *sea_rows_context(struct sea_rows *rows, uint32_t upid,
 const struct sea_context *sea_rows_apply_args(struct sea_rows *rows, const struct sea_context *context,
                                               const struct sea_batch *batch, const struct sea_event *event);
 
+int sea_rows_read_aggregate(struct sea_rows *rows, struct sea_error *error);
+
 void sea_rows_look_up(struct sea_rows *rows, struct sea_cached_row *row);
 
 /* Its node is NULL if the slice is not selected. It lasts until the next call. */

@@ -46,26 +46,19 @@ static bool row_matches(struct sea_reader *reader, const char *sql, uint32_t id,
 
 bool sea_selects_owner(const struct sea_selection *selection, struct sea_reader *reader, uint32_t upid, uint32_t utid)
 {
-    return row_matches(reader, SELECT_PROCESS, upid, selection->processes) &&
+    return (!selection->utid || selection->utid == utid) &&
+           row_matches(reader, SELECT_PROCESS, upid, selection->processes) &&
            row_matches(reader, SELECT_THREAD, utid, selection->threads);
-}
-
-static char *name_in(struct sea_reader *reader, const char *sql, uint32_t id)
-{
-    sqlite3_stmt *row = sea_reader_select(reader, sql, id, 0);
-    char *name = sqlite3_step(row) == SQLITE_ROW ? sea_strdup((const char *)sqlite3_column_text(row, 0)) : NULL;
-    sqlite3_reset(row);
-    return name;
 }
 
 char *sea_process_name(struct sea_reader *reader, uint32_t upid)
 {
-    return name_in(reader, SELECT_PROCESS, upid);
+    return sea_select_text(reader, SELECT_PROCESS, upid);
 }
 
 char *sea_thread_name(struct sea_reader *reader, uint32_t utid)
 {
-    return name_in(reader, SELECT_THREAD, utid);
+    return sea_select_text(reader, SELECT_THREAD, utid);
 }
 
 char *sea_value_text(const struct sea_value *value)
@@ -97,14 +90,21 @@ static bool wants_track(void *context, uint32_t id)
     return sea_selects_owner(owners->selection, owners->reader, track->upid, track->utid);
 }
 
+static bool wants_label(void *context, const struct sea_label_info *label)
+{
+    return sea_selects_label(((const struct owners *)context)->selection, label);
+}
+
 int sea_selection_scan(struct sea_reader *reader, const struct sea_selection *selection, unsigned types,
                        int (*visit)(void *context, const struct sea_batch *batch, struct sea_error *error),
                        void *context, struct sea_error *error)
 {
     struct owners owners = { reader, selection };
     struct sea_scan *scan = sea_scan_start(reader, selection->window, types);
-    if (arrlen(selection->processes) || arrlen(selection->threads))
+    if (selection->utid || arrlen(selection->processes) || arrlen(selection->threads))
         sea_scan_only_tracks(scan, wants_track, &owners);
+    if (selection->skips_other_labels)
+        sea_scan_only_labels(scan, wants_label, &owners);
     const struct sea_batch *batch;
     int rc;
     while ((rc = sea_scan_next(scan, &batch, error)) > 0 && (rc = visit(context, batch, error)) == 0) {

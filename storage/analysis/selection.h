@@ -10,8 +10,10 @@ struct sea_selection {
     char **names, **domains;
     char **kinds;                /* when empty: all but the lifetimes of objects, modules and pauses */
     char **processes, **threads; /* a pattern for the name, or the pid or tid */
-    char **args;      /* KEY=PATTERN, on a slice or one around it; all must match; at most SEA_MAX_ARG_KEYS */
-    uint32_t *tracks; /* where slices are drawn */
+    char **args;             /* KEY=PATTERN, on a slice or one around it; all must match; at most SEA_MAX_ARG_KEYS */
+    uint32_t *tracks;        /* where slices are drawn */
+    uint32_t utid;           /* unless it is 0 */
+    bool skips_other_labels; /* lets a scan leave out the chunks that have no selected name, domain and kind */
     bool (*progress)(double done); /* may be NULL; returning false ends the work with an error */
 };
 

@@ -1,10 +1,11 @@
-/* The virtual-table module behind every event table. Constraints on time and on ids reach the chunk index. */
+/* The virtual-table module behind every event table. Constraints on ids, times, names and owners reach the chunk index.
+ */
 #include "storage/sql/tables.h"
 
 #include "base/memory.h"
-#include "storage/sql/columns.h"
+#include "storage/sql/narrowing.h"
 
-enum plan { BY_ID = 1, FROM_TIME = 2, TO_TIME = 4, AT_TIME = 8 };
+enum plan { BY_SCAN, BY_ID };
 
 struct table {
     sqlite3_vtab base;
@@ -15,6 +16,7 @@ struct table {
 struct cursor {
     sqlite3_vtab_cursor base;
     struct sea_scan *scan;
+    struct sea_narrowing narrowing;
     const struct sea_batch *pinned;
     struct sea_sql_row row; /* no batch at the end */
     size_t end_index;
@@ -55,37 +57,27 @@ static int disconnect_table(sqlite3_vtab *table)
     return SQLITE_OK;
 }
 
-static enum plan use_of(const struct table *table, const struct sqlite3_index_constraint *constraint)
+static bool names_event(const struct sea_sql_table *shape, const struct sqlite3_index_constraint *constraint)
 {
-    if (!constraint->usable || constraint->iColumn < 0)
-        return 0;
-    enum sea_sql_column column = table->shape->columns[constraint->iColumn];
-    unsigned op = constraint->op;
-    if (column == SEA_SQL_ID || column == SEA_SQL_EVENT_ID || column == SEA_SQL_TO_ID)
-        return op == SQLITE_INDEX_CONSTRAINT_EQ ? BY_ID : 0;
-    if (column != SEA_SQL_TS)
-        return 0;
-    if (op == SQLITE_INDEX_CONSTRAINT_GE || op == SQLITE_INDEX_CONSTRAINT_GT)
-        return FROM_TIME;
-    if (op == SQLITE_INDEX_CONSTRAINT_LE || op == SQLITE_INDEX_CONSTRAINT_LT)
-        return TO_TIME;
-    return op == SQLITE_INDEX_CONSTRAINT_EQ ? AT_TIME : 0;
+    if (!constraint->usable || constraint->iColumn < 0 || constraint->op != SQLITE_INDEX_CONSTRAINT_EQ)
+        return false;
+    enum sea_sql_column column = shape->columns[constraint->iColumn];
+    return column == SEA_SQL_ID || column == SEA_SQL_EVENT_ID || column == SEA_SQL_TO_ID;
 }
 
-/* Parameters come in the order of enum plan. SQLite checks each row again, so a plan need only keep those that match.
+/* Names and owners save too little to be worth a scan for each row of another table, so they leave the cost as it is.
  */
 static int choose_plan(sqlite3_vtab *base, sqlite3_index_info *info)
 {
-    int parameters = 0;
-    for (int use = BY_ID; use <= AT_TIME && info->idxNum != BY_ID; use <<= 1) {
-        for (int i = 0; i < info->nConstraint && !(info->idxNum & use); i++) {
-            if ((int)use_of((struct table *)base, &info->aConstraint[i]) == use) {
-                info->aConstraintUsage[i].argvIndex = ++parameters;
-                info->idxNum |= use;
-            }
+    static const sqlite3_int64 rows_by_time_bounds[] = { 10000000, 3000000, 100000 };
+    const struct sea_sql_table *shape = ((struct table *)base)->shape;
+    for (int i = 0; i < info->nConstraint && info->idxNum != BY_ID; i++) {
+        if (names_event(shape, &info->aConstraint[i])) {
+            info->aConstraintUsage[i].argvIndex = 1;
+            info->idxNum = BY_ID;
         }
     }
-    info->estimatedRows = info->idxNum == BY_ID ? 1 : parameters == 0 ? 10000000 : parameters == 1 ? 3000000 : 100000;
+    info->estimatedRows = info->idxNum == BY_ID ? 1 : rows_by_time_bounds[sea_narrowing_plan(shape, info)];
     info->estimatedCost = (double)info->estimatedRows;
     return SQLITE_OK;
 }
@@ -100,6 +92,7 @@ static int open_cursor(sqlite3_vtab *table, sqlite3_vtab_cursor **out)
 static void rewind_cursor(struct cursor *cursor)
 {
     sea_scan_end(cursor->scan);
+    sea_narrowing_release(&cursor->narrowing);
     sea_reader_unpin(cursor->pinned);
     *cursor = (struct cursor){ .base = cursor->base };
 }
@@ -161,33 +154,15 @@ static int find_by_id(struct cursor *cursor, int64_t id)
     return settle(cursor);
 }
 
-/* Anything but a number leaves the bound as it is, for SQLite's own comparison to decide. */
-static void narrow(int64_t *bound, sqlite3_value *value, int64_t outwards)
-{
-    int type = sqlite3_value_numeric_type(value);
-    if (type != SQLITE_INTEGER && type != SQLITE_FLOAT)
-        return;
-    int64_t ts = SEA_MAX(SEA_MIN(sqlite3_value_int64(value), SEA_MAX_TIME - 1), 1 - SEA_MAX_TIME);
-    *bound = ts + outwards;
-}
-
 static int filter(sqlite3_vtab_cursor *base, int plan, const char *plan_text, int argc, sqlite3_value **argv)
 {
-    (void)plan_text, (void)argc;
+    (void)argc;
     struct cursor *cursor = (struct cursor *)base;
     rewind_cursor(cursor);
     if (plan == BY_ID)
         return find_by_id(cursor, sqlite3_value_int64(*argv));
-    struct sea_window window = SEA_ALL_TIME;
-    if (plan & FROM_TIME)
-        narrow(&window.from, *argv++, -1);
-    if (plan & TO_TIME)
-        narrow(&window.to, *argv++, 1);
-    if (plan & AT_TIME) {
-        narrow(&window.from, *argv, -1);
-        narrow(&window.to, *argv, 1);
-    }
-    cursor->scan = sea_scan_start(table_of(cursor)->reader, window, table_of(cursor)->shape->types);
+    cursor->scan = sea_narrowing_scan(&cursor->narrowing, table_of(cursor)->reader, table_of(cursor)->shape->types,
+                                      plan_text, argv);
     return settle(cursor);
 }
 
@@ -223,7 +198,7 @@ static int give_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
     return SQLITE_OK;
 }
 
-int sea_sql_add_tables(struct sea_reader *reader, struct sea_error *error)
+int sea_sql_add_tables_to(sqlite3 *db, struct sea_reader *reader, struct sea_error *error)
 {
     static const sqlite3_module module = {
         .xConnect = connect_table,
@@ -237,9 +212,15 @@ int sea_sql_add_tables(struct sea_reader *reader, struct sea_error *error)
         .xColumn = give_column,
         .xRowid = give_rowid,
     };
-    sqlite3 *db = sea_reader_db(reader);
     for (const struct sea_sql_table *shape = sea_sql_tables; shape->name; shape++)
         if (sqlite3_create_module(db, shape->name, &module, reader) != SQLITE_OK)
             return sea_fail(error, "cannot add the table %s: %s", shape->name, sqlite3_errmsg(db));
-    return 0;
+    return sea_sql_add_percentiles(db) == SQLITE_OK
+               ? 0
+               : sea_fail(error, "cannot add percentile(): %s", sqlite3_errmsg(db));
+}
+
+int sea_sql_add_tables(struct sea_reader *reader, struct sea_error *error)
+{
+    return sea_sql_add_tables_to(sea_reader_db(reader), reader, error);
 }

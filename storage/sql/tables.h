@@ -3,5 +3,10 @@
 
 #include "storage/reader.h"
 
-/* Adds slice, instant, counter, arg, flow, heap and sched to the reader's database. */
+/* Adds the tables of columns.c, percentile() and median() to the reader's database. */
 int sea_sql_add_tables(struct sea_reader *reader, struct sea_error *error);
+/* The same, to another connection, which the reader must outlive. */
+int sea_sql_add_tables_to(sqlite3 *db, struct sea_reader *reader, struct sea_error *error);
+
+/* Returns SQLite's result code. */
+int sea_sql_add_percentiles(sqlite3 *db);

@@ -1,0 +1,227 @@
+/* The views of a profile: flat, as a tree, callers and callees, and imbalance. */
+#include "client/seactl/report/views.h"
+
+#include "base/memory.h"
+#include "storage/analysis/imbalance.h"
+
+#include <math.h>
+
+enum { MOST_INDENTS = 40 };
+enum order { BY_TOTAL, BY_SELF, BY_COUNT, BY_MEAN, BY_P50, BY_P99, BY_MAX, BY_NAME };
+const char *const sea_report_orders[] = { "total", "self", "count", "mean", "p50", "p99", "max", "name", NULL };
+
+struct row {
+    const struct sea_node *node;
+    const struct sea_key *key;
+    const char *relation;
+    double rank;
+};
+
+void sea_put_durations(struct sea_sheet *sheet, const struct sea_distribution *durations)
+{
+    bool any = durations->count;
+    SEA_PUT(sheet, sea_cell_if(any, sea_int(llround(sea_distribution_mean(durations)))), "mean_ns", "MEAN", SEA_NS, 4);
+    SEA_PUT(sheet, sea_cell_if(any, sea_int(llround(sea_distribution_deviation(durations)))), "stddev_ns");
+    SEA_PUT(sheet, sea_cell_if(any, sea_int(durations->min)), "min_ns");
+    SEA_PUT(sheet, sea_cell_if(any, sea_int(sea_distribution_quantile(durations, 0.5))), "p50_ns", "P50", SEA_NS, 2);
+    SEA_PUT(sheet, sea_cell_if(any, sea_int(sea_distribution_quantile(durations, 0.9))), "p90_ns");
+    SEA_PUT(sheet, sea_cell_if(any, sea_int(sea_distribution_quantile(durations, 0.99))), "p99_ns", "P99", SEA_NS, 2);
+    SEA_PUT(sheet, sea_cell_if(any, sea_int(durations->max)), "max_ns", "MAX", SEA_NS, 3);
+}
+
+void sea_put_states(struct sea_sheet *sheet, const struct sea_state_times *states)
+{
+    bool any = states->running || states->runnable || states->blocked;
+    SEA_PUT(sheet, sea_cell_if(any, sea_int(states->running)), "running_ns", "RUNNING", SEA_NS, 1);
+    SEA_PUT(sheet, sea_cell_if(any, sea_int(states->runnable)), "runnable_ns", "RUNNABLE", SEA_NS, 1);
+    SEA_PUT(sheet, sea_cell_if(any, sea_int(states->blocked)), "blocked_ns", "BLOCKED", SEA_NS, 1);
+}
+
+static double rank_of(const struct sea_node *node, enum order order)
+{
+    switch (order) {
+    case BY_TOTAL:
+        return (double)node->total;
+    case BY_SELF:
+        return (double)node->self;
+    case BY_COUNT:
+        return (double)node->count;
+    case BY_MEAN:
+        return sea_distribution_mean(&node->durations);
+    case BY_NAME:
+        return 0;
+    default:
+        return (double)sea_distribution_quantile(&node->durations, order == BY_P50 ? 0.5 : order == BY_P99 ? 0.99 : 1);
+    }
+}
+
+static int highest_first(const void *left, const void *right)
+{
+    const struct row *a = left, *b = right;
+    if (a->rank != b->rank)
+        return a->rank < b->rank ? 1 : -1;
+    int by_name = a->key->name && b->key->name ? strcmp(a->key->name, b->key->name) : 0;
+    return by_name ? by_name : (a->node->index > b->node->index) - (a->node->index < b->node->index);
+}
+
+/* Puts the rows from `first` on in the report's order. */
+static void sort(const struct sea_report *report, struct row *rows, size_t first)
+{
+    for (size_t i = first; i < arrlenu(rows); i++)
+        rows[i].rank = rank_of(rows[i].node, (enum order)report->order);
+    if (first < arrlenu(rows))
+        qsort(rows + first, arrlenu(rows) - first, sizeof(*rows), highest_first);
+}
+
+static void add_children(const struct sea_report *report, struct row **rows, const struct sea_node *parent,
+                         const char *relation)
+{
+    size_t first = arrlenu(*rows);
+    SEA_EACH(child, parent->children)
+        arrput(*rows, ((struct row){ *child, (*child)->key, relation }));
+    sort(report, *rows, first);
+}
+
+static void put_row(struct sea_report *report, const struct sea_profile *profile, const struct row *row)
+{
+    struct sea_sheet *sheet = report->result->sheets;
+    const struct sea_profile_request *request = &report->result->request;
+    const struct sea_node *node = row->node;
+    if (request->shape == SEA_CALLS)
+        SEA_PUT(sheet, sea_text(row->relation), "relation", "RELATION");
+    sea_result_put_groups(report->result, sheet, row->key, true);
+    if (request->shape == SEA_TREE) {
+        uint32_t depth = node->depth ? node->depth - 1 : 0;
+        SEA_PUT(sheet, sea_int(node->index), "id");
+        SEA_PUT(sheet, sea_int_or_null(depth ? node->parent->index : 0), "parent_id");
+        SEA_PUT(sheet, sea_int(depth), "depth");
+        SEA_PUT(sheet, sea_text(row->key->name), "name");
+        SEA_GIVE(sheet,
+                 sea_asprintf("%*s%s", 2 * (int)SEA_MIN(depth, MOST_INDENTS), "",
+                              depth || row->key->name ? row->key->name : ""),
+                 NULL, "NAME");
+    } else if (request->by & SEA_BY_NAME) {
+        SEA_PUT(sheet, sea_text(row->key->name), "name", "NAME");
+    }
+    SEA_PUT(sheet, sea_cell_count(node->count), "count", "COUNT", SEA_NUMBER);
+    SEA_PUT(sheet, sea_cell_count(node->unfinished), "unfinished");
+    SEA_PUT(sheet, sea_int(node->total), "total_ns", "TOTAL", SEA_NS);
+    SEA_PUT(sheet, sea_int(node->self), "self_ns", "SELF", SEA_NS);
+    sea_put_durations(sheet, &node->durations);
+    SEA_PUT(sheet, sea_cell_real(sea_profile_share(profile, node, node->total)), "share", "SHARE", SEA_FRACTION, 1);
+    SEA_PUT(sheet, sea_cell_real(sea_profile_share(profile, node, node->self)), "self_share");
+    if (profile->has_states)
+        sea_put_states(sheet, &node->states);
+}
+
+static void list_flat(const struct sea_report *report, const struct sea_profile *profile, struct row **rows)
+{
+    add_children(report, rows, profile->nodes[0], NULL);
+}
+
+static void list_tree(const struct sea_report *report, const struct sea_profile *profile, struct row **rows)
+{
+    struct row *pending = NULL, *children = NULL;
+    for (const struct sea_node *node = profile->nodes[0];; node = arrlast(*rows).node) {
+        add_children(report, &children, node, NULL);
+        while (arrlen(children))
+            arrput(pending, arrpop(children));
+        if (!arrlen(pending))
+            break;
+        arrput(*rows, arrpop(pending));
+    }
+    arrfree(pending);
+    arrfree(children);
+}
+
+static void list_calls(const struct sea_report *report, const struct sea_profile *profile, struct row **rows)
+{
+    struct row *subjects = NULL;
+    list_flat(report, profile, &subjects);
+    SEA_EACH(subject, subjects) {
+        bool shows_callers = report->callers && sea_pattern_matches(report->callers, subject->key->name);
+        bool shows_callees = report->callees && sea_pattern_matches(report->callees, subject->key->name);
+        size_t first = arrlenu(*rows);
+        for (size_t i = 0; shows_callers && i < arrlenu(profile->nodes); i++) {
+            const struct sea_node *call = profile->nodes[i];
+            if (call->depth == 2 && call->key == subject->key)
+                arrput(*rows, ((struct row){ call, call->parent->key, "caller" }));
+        }
+        sort(report, *rows, first);
+        if (shows_callers || shows_callees)
+            arrput(*rows, ((struct row){ subject->node, subject->key, "itself" }));
+        if (shows_callees)
+            add_children(report, rows, subject->node, "callee");
+    }
+    arrfree(subjects);
+}
+
+static int build(struct sea_report *report, struct sea_profile **profile, struct sea_error *error)
+{
+    if (sea_profile_build(report->reader, &report->result->request, profile, error) < 0)
+        return -1;
+    sea_result_check_unfinished(report->result, (*profile)->unfinished, "");
+    return 0;
+}
+
+static int show(struct sea_report *report, enum sea_shape shape,
+                void (*list)(const struct sea_report *, const struct sea_profile *, struct row **),
+                struct sea_error *error)
+{
+    struct sea_result *result = report->result;
+    result->request.shape = shape;
+    result->request.by |= shape == SEA_FLAT ? 0 : SEA_BY_NAME;
+    result->request.splits_states = true;
+    struct sea_profile *profile;
+    if (build(report, &profile, error) < 0)
+        return -1;
+    struct row *rows = NULL;
+    list(report, profile, &rows);
+    const struct row blank = { profile->nodes[0], profile->nodes[0]->key };
+    for (size_t i = 0; sea_result_wants_row(result, result->sheets, arrlenu(rows)); i++)
+        put_row(report, profile, rows ? &rows[i] : &blank);
+    arrfree(rows);
+    sea_profile_free(profile);
+    return 0;
+}
+
+int sea_view_flat(struct sea_report *report, struct sea_error *error)
+{
+    return show(report, SEA_FLAT, list_flat, error);
+}
+
+int sea_view_tree(struct sea_report *report, struct sea_error *error)
+{
+    return show(report, SEA_TREE, list_tree, error);
+}
+
+int sea_view_calls(struct sea_report *report, struct sea_error *error)
+{
+    return show(report, SEA_CALLS, list_calls, error);
+}
+
+int sea_view_imbalance(struct sea_report *report, struct sea_error *error)
+{
+    struct sea_result *result = report->result;
+    struct sea_profile *profile;
+    if (build(report, &profile, error) < 0)
+        return -1;
+    bool by_thread = result->request.by & SEA_BY_THREAD;
+    struct sea_imbalance *rows = sea_find_imbalance(profile);
+    const struct sea_imbalance blank = { profile->nodes[0], profile->nodes[0] };
+    struct sea_sheet *sheet = result->sheets;
+    for (size_t i = 0; sea_result_wants_row(result, sheet, arrlenu(rows)); i++) {
+        const struct sea_imbalance *row = rows ? &rows[i] : &blank;
+        SEA_PUT(sheet, sea_text(row->most->key->name), "name", "NAME");
+        SEA_PUT(sheet, sea_int(row->members), "members", by_thread ? "THREADS" : "PROCESSES", SEA_NUMBER, 1);
+        SEA_PUT(sheet, sea_int(row->least->total), "min_ns", "MIN", SEA_NS, 2);
+        SEA_PUT(sheet, sea_int(llround(row->mean)), "mean_ns", "MEAN", SEA_NS);
+        SEA_PUT(sheet, sea_int(row->most->total), "max_ns", "MAX", SEA_NS);
+        SEA_PUT(sheet, sea_cell_real(row->mean > 0 ? (double)row->most->total / row->mean - 1 : 0), "imbalance",
+                "IMBALANCE", SEA_FRACTION);
+        sea_result_put_groups(result, sheet, row->most->key, true);
+    }
+    arrfree(rows);
+    sea_profile_free(profile);
+    return 0;
+}

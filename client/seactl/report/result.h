@@ -1,0 +1,40 @@
+/* result.h: what `report` and `diff` share: their common options, their warnings and their output. */
+#pragma once
+
+#include "client/seactl/report/sheet.h"
+#include "client/seactl/window.h"
+#include "storage/analysis/profile.h"
+
+struct sea_result {
+    struct sea_profile_request request; /* all but the window, once the options are checked */
+    struct sea_window_text window;
+    enum sea_style style;
+    size_t limit; /* of rows; SIZE_MAX for none */
+    bool is_limit_given, is_grouping_given;
+    struct sea_sheet sheets[2]; /* CSV has the first alone */
+    char **warnings;
+    const char *if_empty; /* what to say where the first sheet has no rows */
+};
+
+/* The table to include in a command's own. */
+const struct sea_option *sea_result_options(void);
+/* Once they are parsed. Exits on wrong usage. */
+struct sea_result *sea_result_begin(const struct sea_command *command);
+
+void sea_result_warn(struct sea_result *result, const char *format, ...) SEA_PRINTF(2);
+/* Warns of all that the session lacks within the selection. `prefix` begins each warning. */
+void sea_result_check_session(struct sea_result *result, struct sea_reader *reader, const char *prefix);
+void sea_result_check_unfinished(struct sea_result *result, uint64_t unfinished, const char *prefix);
+
+/* Whether to add another row, out of `count` in all. Says so if the limit cuts them short. For no rows at all it is
+ * true once, for a row of zeros that only names the columns. */
+bool sea_result_wants_row(struct sea_result *result, struct sea_sheet *sheet, size_t count);
+/* A key's columns but the name. */
+void sea_result_put_groups(const struct sea_result *result, struct sea_sheet *sheet, const struct sea_key *key,
+                           bool has_ids);
+
+void sea_result_print(const struct sea_result *result, int64_t origin);
+void sea_result_end(struct sea_result *result);
+
+/* The index of `word` among `choices`, which end with NULL, in any letter case. Exits on wrong usage. */
+int sea_choose(const struct sea_command *command, const char *option, const char *word, const char *const *choices);

@@ -1,0 +1,104 @@
+#include "client/seactl/report/result.h"
+
+#include "base/memory.h"
+#include "client/seactl/json.h"
+#include "client/seactl/progress.h"
+#include "client/seactl/report/terminal.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+enum { ROWS_ON_TERMINAL = 50 };
+#define ARG_PREFIX "arg:"
+
+static struct sea_result result;
+static char **groupings;
+static const char *limit, *format;
+static bool wants_json, wants_csv;
+
+const struct sea_option *sea_result_options(void)
+{
+    static const struct sea_option options[] = {
+        { "by", "KEYS", "a row for each name (the default), domain, kind, process, thread or arg:KEY",
+          .list = &groupings },
+        { "name", "GLOB", "only these names; each filter may be repeated", .list = &result.request.selection.names },
+        { "domain", "GLOB", "only these domains", .list = &result.request.selection.domains },
+        { "kind", "KIND", "only task, overlapped, region, frame, wait, ...", .list = &result.request.selection.kinds },
+        { "process", "GLOB|PID", "only these processes", .list = &result.request.selection.processes },
+        { "thread", "GLOB|TID", "only these threads", .list = &result.request.selection.threads },
+        { "arg", "KEY=GLOB", "only slices with this argument, and those inside them",
+          .list = &result.request.selection.args },
+        SEA_WINDOW_OPTIONS(&result.window),
+        { "limit", "N", "at most N rows; 0 for all (50 on a terminal)", 'n', .text = &limit },
+        { "format", "FORMAT", "table, csv or json", 'f', .text = &format },
+        SEA_JSON_OPTION(&wants_json),
+        { "csv", NULL, "print CSV", .flag = &wants_csv },
+        { 0 },
+    };
+    return options;
+}
+
+int sea_choose(const struct sea_command *command, const char *option, const char *word, const char *const *choices)
+{
+    char all[256] = "";
+    for (int i = 0; choices[i]; i++) {
+        if (strcasecmp(choices[i], word) == 0)
+            return i;
+        snprintf(all + strlen(all), sizeof(all) - strlen(all), "%s%s",
+                 !i               ? ""
+                 : choices[i + 1] ? ", "
+                                  : " or ",
+                 choices[i]);
+    }
+    sea_usage_error(command, "--%s: '%s' is not one of %s", option, word, all);
+}
+
+static void read_groupings(const struct sea_command *command)
+{
+    static const char *const keys[] = { "name", "domain", "kind", "process", "thread", ARG_PREFIX "KEY", NULL };
+    SEA_EACH(list, groupings) {
+        char *rest = *list;
+        for (char *key; (key = strsep(&rest, ","));) {
+            key += strspn(key, " ");
+            if (strncasecmp(key, ARG_PREFIX, strlen(ARG_PREFIX)) == 0 && key[strlen(ARG_PREFIX)])
+                arrput(result.request.by_args, key + strlen(ARG_PREFIX));
+            else
+                result.request.by |= 1U << sea_choose(command, "by", key, keys);
+        }
+    }
+    result.is_grouping_given = groupings;
+    if (!groupings)
+        result.request.by = SEA_BY_NAME;
+    arrfree(groupings);
+}
+
+static size_t read_limit(const struct sea_command *command)
+{
+    if (!limit)
+        return result.style == SEA_STYLE_TABLE && sea_output_is_terminal() ? ROWS_ON_TERMINAL : SIZE_MAX;
+    char *end;
+    size_t rows = strtoul(limit, &end, 10);
+    if (!isdigit((unsigned char)*limit) || *end)
+        sea_usage_error(command, "--limit: '%s' is not a number of rows; write one such as 20, or 0 for all", limit);
+    return rows ? rows : SIZE_MAX;
+}
+
+struct sea_result *sea_result_begin(const struct sea_command *command)
+{
+    if (wants_json + wants_csv + (format != NULL) > 1)
+        sea_usage_error(command, "give one of --json, --csv and --format");
+    result.style = wants_json ? SEA_STYLE_JSON : wants_csv ? SEA_STYLE_CSV : SEA_STYLE_TABLE;
+    if (format)
+        result.style = (enum sea_style)sea_choose(command, "format", format,
+                                                  (const char *const[]){ "table", "csv", "json", NULL });
+    result.limit = read_limit(command);
+    result.is_limit_given = limit;
+    read_groupings(command);
+    SEA_EACH(condition, result.request.selection.args)
+        if (**condition == '=' || !strchr(*condition, '='))
+            sea_usage_error(command, "--arg: '%s' is not KEY=VALUE; write one such as user=ann, or 'user=*' for any",
+                            *condition);
+    result.request.selection.progress = sea_progress;
+    result.sheets[0].key = "rows";
+    return &result;
+}

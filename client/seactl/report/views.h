@@ -1,0 +1,24 @@
+/* views.h: each view of `seactl report` fills the result's sheets. */
+#pragma once
+
+#include "client/seactl/report/result.h"
+
+struct sea_report {
+    struct sea_result *result;
+    struct sea_reader *reader;
+    const char *callers, *callees;
+    int64_t budget, slice_id;
+    int order; /* an index into sea_report_orders */
+};
+
+extern const char *const sea_report_orders[];
+
+typedef int sea_view(struct sea_report *report, struct sea_error *error);
+sea_view sea_view_flat, sea_view_tree, sea_view_calls, sea_view_imbalance;
+sea_view sea_view_locks, sea_view_heap, sea_view_leaks;
+sea_view sea_view_slowest, sea_view_path, sea_view_frames, sea_view_outliers;
+
+/* Columns that several views have. */
+void sea_put_durations(struct sea_sheet *sheet, const struct sea_distribution *durations);
+void sea_put_states(struct sea_sheet *sheet, const struct sea_state_times *states);
+void sea_put_process(struct sea_sheet *sheet, struct sea_reader *reader, uint32_t upid);

@@ -1,0 +1,34 @@
+/* comparison.h: what changed between two flat profiles, and whether it is more than noise. */
+#pragma once
+
+#include "storage/analysis/profile.h"
+
+#define SEA_METRICS(X) X(P50, "p50") X(P90, "p90") X(P99, "p99") X(MEAN, "mean") X(TOTAL, "total") X(SELF, "self")
+#define SEA_AS_METRIC(id, name) SEA_METRIC_##id,
+enum sea_metric { SEA_METRICS(SEA_AS_METRIC) };
+
+/* In the order in which they are listed. */
+#define SEA_VERDICTS(X) \
+    X(SLOWER, "slower") X(FASTER, "faster") X(ADDED, "added") X(REMOVED, "removed") X(UNSURE, "unsure") X(SAME, "sam" \
+                                                                                                                "e")
+#define SEA_AS_VERDICT(id, name) SEA_VERDICT_##id,
+enum sea_verdict { SEA_VERDICTS(SEA_AS_VERDICT) };
+
+enum { SEA_FEWEST_TO_JUDGE = 5 };
+
+struct sea_change {
+    const struct sea_key *key; /* of either profile; processes and threads are matched by their names */
+    struct sea_change_side {
+        uint64_t count;
+        int64_t total, self;
+        struct sea_distribution durations;
+        double value; /* of the metric */
+    } before, after;
+    double noise; /* nanoseconds by which the values may differ by chance */
+    enum sea_verdict verdict;
+};
+
+/* An stb_ds array, by verdict and then by the time gained or lost. It borrows from both profiles. */
+struct sea_change *sea_compare(const struct sea_profile *before, const struct sea_profile *after,
+                               enum sea_metric metric);
+void sea_changes_free(struct sea_change *changes);

@@ -1,0 +1,175 @@
+#include "storage/sql/narrowing.h"
+
+#include "base/memory.h"
+
+/* A plan has two letters for each parameter: the column's, and the test's. */
+enum subject { TIME = 't', NAME = 'n', DOMAIN = 'd', KIND = 'k', UPID = 'P', UTID = 'T', PID = 'p', TID = 'i' };
+enum test { EQUALS = '=', IS_IN = '(', FROM = '>', UNTIL = '<', GLOB = '*', LIKE = '%' };
+
+struct sea_condition {
+    enum subject subject;
+    enum test test;
+    sqlite3_value **values; /* any may match */
+};
+
+static enum subject subject_of(enum sea_sql_column column)
+{
+    static const uint8_t subjects[] = {
+        [SEA_SQL_TS] = TIME,       [SEA_SQL_NAME] = NAME, [SEA_SQL_DOMAIN] = DOMAIN,
+        [SEA_SQL_SYSTEM] = DOMAIN, [SEA_SQL_KIND] = KIND, [SEA_SQL_UPID] = UPID,
+        [SEA_SQL_UTID] = UTID,     [SEA_SQL_PID] = PID,   [SEA_SQL_TID] = TID,
+    };
+    return column < SEA_COUNT(subjects) ? subjects[column] : 0;
+}
+
+static bool is_of_label(enum subject subject)
+{
+    return subject == NAME || subject == DOMAIN || subject == KIND;
+}
+
+static enum test test_of(sqlite3_index_info *info, int index, enum subject subject)
+{
+    switch (info->aConstraint[index].op) {
+    case SQLITE_INDEX_CONSTRAINT_EQ:
+        if (sqlite3_stricmp(sqlite3_vtab_collation(info, index), "BINARY") != 0)
+            return 0;
+        return subject != TIME && sqlite3_vtab_in(info, index, 1) ? IS_IN : EQUALS;
+    case SQLITE_INDEX_CONSTRAINT_GE:
+    case SQLITE_INDEX_CONSTRAINT_GT:
+        return subject == TIME ? FROM : 0;
+    case SQLITE_INDEX_CONSTRAINT_LE:
+    case SQLITE_INDEX_CONSTRAINT_LT:
+        return subject == TIME ? UNTIL : 0;
+    case SQLITE_INDEX_CONSTRAINT_GLOB:
+        return is_of_label(subject) ? GLOB : 0;
+    case SQLITE_INDEX_CONSTRAINT_LIKE:
+        return is_of_label(subject) ? LIKE : 0;
+    default:
+        return 0;
+    }
+}
+
+int sea_narrowing_plan(const struct sea_sql_table *shape, sqlite3_index_info *info)
+{
+    sqlite3_str *plan = sqlite3_str_new(NULL);
+    int parameters = 0;
+    bool has_start = false, has_end = false;
+    for (int i = 0; i < info->nConstraint; i++) {
+        const struct sqlite3_index_constraint *constraint = &info->aConstraint[i];
+        enum subject subject =
+            constraint->usable && constraint->iColumn >= 0 ? subject_of(shape->columns[constraint->iColumn]) : 0;
+        enum test test = subject ? test_of(info, i, subject) : 0;
+        if (!test)
+            continue;
+        sqlite3_str_appendf(plan, "%c%c", subject, test);
+        info->aConstraintUsage[i].argvIndex = ++parameters;
+        has_start |= subject == TIME && test != UNTIL;
+        has_end |= subject == TIME && test != FROM;
+    }
+    info->idxStr = sqlite3_str_finish(plan);
+    info->needToFreeIdxStr = true;
+    return has_start + has_end;
+}
+
+static bool wants_label(void *context, const struct sea_label_info *label)
+{
+    SEA_EACH(condition, ((struct sea_narrowing *)context)->conditions) {
+        const char *text = condition->subject == NAME     ? label->name
+                           : condition->subject == DOMAIN ? label->domain
+                                                          : label->kind;
+        bool holds = !is_of_label(condition->subject);
+        SEA_EACH(value, condition->values) {
+            const char *wanted = (const char *)sqlite3_value_text(*value);
+            holds = holds || (text && wanted &&
+                              (condition->test == GLOB   ? sqlite3_strglob(wanted, text)
+                               : condition->test == LIKE ? sqlite3_strlike(wanted, text, 0)
+                                                         : strcmp(wanted, text)) == 0);
+        }
+        if (!holds)
+            return false;
+    }
+    return true;
+}
+
+static bool wants_track(void *context, uint32_t id)
+{
+    const struct sea_narrowing *narrowing = context;
+    const struct sea_track_info *track = sea_reader_track(narrowing->reader, id);
+    SEA_EACH(condition, narrowing->conditions) {
+        enum subject subject = condition->subject;
+        int64_t number = subject == UPID   ? (int64_t)track->upid
+                         : subject == UTID ? (int64_t)track->utid
+                         : subject == PID  ? track->pid
+                                           : track->tid;
+        bool holds = is_of_label(subject);
+        SEA_EACH(value, condition->values)
+            holds = holds || sqlite3_value_int64(*value) == number;
+        if (!holds)
+            return false;
+    }
+    return true;
+}
+
+static void free_values(struct sea_condition *condition)
+{
+    SEA_EACH(value, condition->values)
+        sqlite3_value_free(*value);
+    arrfree(condition->values);
+}
+
+/* A value of another type than the column's leaves the condition to SQLite's own rules of comparison. */
+static bool add_condition(struct sea_narrowing *narrowing, struct sea_condition condition, sqlite3_value *parameter)
+{
+    sqlite3_value *value = parameter;
+    int rc = condition.test == IS_IN ? sqlite3_vtab_in_first(parameter, &value) : SQLITE_OK;
+    while (rc == SQLITE_OK &&
+           sqlite3_value_type(value) == (is_of_label(condition.subject) ? SQLITE_TEXT : SQLITE_INTEGER)) {
+        arrput(condition.values, sqlite3_value_dup(value));
+        rc = condition.test == IS_IN ? sqlite3_vtab_in_next(parameter, &value) : SQLITE_DONE;
+    }
+    if (rc == SQLITE_DONE)
+        arrput(narrowing->conditions, condition);
+    else
+        free_values(&condition);
+    return rc == SQLITE_DONE;
+}
+
+static void narrow_time(struct sea_window *window, enum test test, sqlite3_value *value)
+{
+    int type = sqlite3_value_numeric_type(value);
+    if (type != SQLITE_INTEGER && type != SQLITE_FLOAT)
+        return;
+    int64_t ts = SEA_MAX(SEA_MIN(sqlite3_value_int64(value), SEA_MAX_TIME - 1), 1 - SEA_MAX_TIME);
+    if (test != UNTIL)
+        window->from = SEA_MAX(window->from, ts - 1);
+    if (test != FROM)
+        window->to = SEA_MIN(window->to, ts + 1);
+}
+
+struct sea_scan *sea_narrowing_scan(struct sea_narrowing *narrowing, struct sea_reader *reader, unsigned types,
+                                    const char *plan, sqlite3_value **parameters)
+{
+    narrowing->reader = reader;
+    struct sea_window window = SEA_ALL_TIME;
+    bool has_labels = false, has_tracks = false;
+    for (; plan && *plan; plan += 2, parameters++) {
+        struct sea_condition condition = { (enum subject)plan[0], (enum test)plan[1] };
+        if (condition.subject == TIME)
+            narrow_time(&window, condition.test, *parameters);
+        else if (add_condition(narrowing, condition, *parameters))
+            *(is_of_label(condition.subject) ? &has_labels : &has_tracks) = true;
+    }
+    struct sea_scan *scan = sea_scan_start(reader, window, types);
+    if (has_labels)
+        sea_scan_only_labels(scan, wants_label, narrowing);
+    if (has_tracks)
+        sea_scan_only_tracks(scan, wants_track, narrowing);
+    return scan;
+}
+
+void sea_narrowing_release(struct sea_narrowing *narrowing)
+{
+    SEA_EACH(condition, narrowing->conditions)
+        free_values(condition);
+    arrfree(narrowing->conditions);
+}
