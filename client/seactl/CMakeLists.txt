@@ -9,5 +9,12 @@ sea_check_types(seactl)
 sea_install(seactl ${CMAKE_INSTALL_BINDIR})
 sea_sources(sources . *)
 target_sources(seactl PRIVATE ${sources})
-target_link_libraries(seactl PRIVATE sea_proto sea_storage_tools)
-sea_link_packages(seactl PRIVATE jansson)
+target_link_libraries(seactl PRIVATE sea_proto sea_storage_tools m)
+sea_link_packages(seactl PRIVATE jansson libevent_core libevent_extra)
+
+# The viewer's page is part of the program.
+file(GLOB assets CONFIGURE_DEPENDS ../viewer/*.js ../viewer/*.css ../viewer/*.html ../viewer/*.svg)
+add_custom_command(OUTPUT assets.c DEPENDS ${assets} view/embed.cmake VERBATIM
+                   COMMAND ${CMAKE_COMMAND} "-DFILES=${assets}" -DOUTPUT=assets.c
+                           -P ${CMAKE_CURRENT_SOURCE_DIR}/view/embed.cmake)
+target_sources(seactl PRIVATE assets.c)

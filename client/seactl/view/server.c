@@ -1,0 +1,286 @@
+/* Who may ask, what they may ask for, and the loop that shares one thread among requests, jobs and summaries. */
+#include "client/seactl/view/server.h"
+
+#include "client/seactl/os.h"
+#include "client/seactl/view/assets.h"
+#include "client/seactl/view/view.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <signal.h>
+#include <strings.h>
+#include <uv.h>
+
+enum {
+    SUMMARY_BUDGET_BYTES = 128 << 20,
+    MAX_HEADER_BYTES = 1 << 20,
+    TOKEN_BYTES = 16,
+    TURN_NS = 4 * SEA_NS_PER_MS, /* of work between two looks at the sockets */
+    IDLE_MS = 100,
+    /* A reader keeps the daemon from finishing a session's file, so one of a live session is closed after this. */
+    HOLD_NS = 100 * SEA_NS_PER_MS,
+    HTTP_FORBIDDEN = 403,
+};
+
+struct token {
+    char text[2 * TOKEN_BYTES + 1];
+};
+
+/* There is one, as the analysis library's callback has no context. */
+static struct server {
+    struct sea_view view;
+    struct event_base *events;
+    struct token token;
+    /* What the browser is started with. Any user can read a command line, so it leads to the token only once. */
+    struct token ticket;
+    bool is_written_to;
+    int64_t opened_at, polled_at;
+} server;
+
+static int make_token(struct token *token, struct sea_error *error)
+{
+    uint8_t bytes[TOKEN_BYTES];
+    int rc = uv_random(NULL, NULL, bytes, sizeof(bytes), 0, NULL);
+    if (rc < 0)
+        return sea_fail(error, "cannot get random bytes for the page's address: %s", uv_strerror(rc));
+    for (size_t i = 0; i < sizeof(bytes); i++)
+        snprintf(token->text + 2 * i, sizeof("ff"), "%02x", bytes[i]);
+    return 0;
+}
+
+/* What follows "/TOKEN" in the path, or NULL. The time that it takes tells nothing of the token. */
+static const char *after_token(const char *path, const struct token *token)
+{
+    size_t length = strlen(token->text);
+    if (!length || !path || *path++ != '/' || strlen(path) < length)
+        return NULL;
+    int difference = 0;
+    for (size_t i = 0; i < length; i++)
+        difference |= path[i] ^ token->text[i];
+    return difference ? NULL : path + length;
+}
+
+/* A page elsewhere can point its own name at this machine. Any port will do, as ssh may forward from another. */
+static bool names_this_machine(const char *host)
+{
+    static const char *const names[] = { "127.0.0.1", "localhost", "[::1]" };
+    for (size_t i = 0; host && i < SEA_COUNT(names); i++) {
+        if (strncasecmp(host, names[i], strlen(names[i])) != 0)
+            continue;
+        const char *port = host + strlen(names[i]);
+        return !*port || (*port == ':' && !port[1 + strspn(port + 1, "0123456789")]);
+    }
+    return false;
+}
+
+static int take_reader(struct sea_reader *reader, struct sea_error *error)
+{
+    struct sea_view *view = &server.view;
+    if (sea_outline_update(view->outline, reader, error) < 0) {
+        sea_reader_close(reader);
+        return -1;
+    }
+    view->reader = reader;
+    view->prepared = sea_outline_prepare(view->outline, 0);
+    server.opened_at = sea_now_ns();
+    server.is_written_to =
+        sea_select_int(sea_reader_db(reader), "SELECT journal_mode = 'wal' FROM pragma_journal_mode");
+    return 0;
+}
+
+static int open_reader(struct sea_error *error)
+{
+    struct sea_reader *reader;
+    if (server.view.reader)
+        return 0;
+    return sea_reader_open(server.view.path, &reader, error) < 0 ? -1 : take_reader(reader, error);
+}
+
+static void answer_api(struct evhttp_request *http, void (*answer)(struct sea_request *request))
+{
+    struct sea_request request = { &server.view, http };
+    struct sea_error error;
+    const char *query = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(http));
+    if (evhttp_parse_query_str(query ? query : "", &request.query) < 0)
+        sea_reply_error(http, HTTP_BADREQUEST, "the query is malformed");
+    else if (open_reader(&error) < 0)
+        sea_reply_error(http, HTTP_INTERNAL, error.text);
+    else
+        answer(&request);
+    evhttp_clear_headers(&request.query);
+}
+
+static void answer_path(struct evhttp_request *http, const char *path)
+{
+    static const struct {
+        const char *path;
+        void (*answer)(struct sea_request *request);
+    } routes[] = {
+        { "api/session", sea_answer_session }, { "api/marks", sea_answer_marks }, { "api/event", sea_answer_event },
+        { "api/find", sea_answer_find },       { "api/flows", sea_answer_flows }, { "api/profile", sea_answer_profile },
+    };
+    static const char *const types[][2] = { { ".html", "text/html; charset=utf-8" },
+                                            { ".js", "text/javascript; charset=utf-8" },
+                                            { ".css", "text/css; charset=utf-8" },
+                                            { ".svg", "image/svg+xml" } };
+    for (size_t i = 0; i < SEA_COUNT(routes); i++) {
+        if (strcmp(path, routes[i].path) == 0) {
+            answer_api(http, routes[i].answer);
+            return;
+        }
+    }
+    const char *name = *path ? path : "index.html", *text = sea_asset_text(name);
+    for (size_t i = 0; text && i < SEA_COUNT(types); i++) {
+        if (strstr(name, types[i][0])) {
+            sea_reply(http, HTTP_OK, types[i][1], text, strlen(text));
+            return;
+        }
+    }
+    sea_reply_error(http, HTTP_NOTFOUND, "there is no such page");
+}
+
+static void redirect_to_page(struct evhttp_request *http)
+{
+    char *location = sea_asprintf("/%s/", server.token.text);
+    evhttp_add_header(evhttp_request_get_output_headers(http), "Location", location);
+    sea_reply_error(http, HTTP_MOVETEMP, "");
+    free(location);
+}
+
+static void on_request(struct evhttp_request *http, void *unused)
+{
+    (void)unused;
+    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(http));
+    const char *rest = after_token(path, &server.token);
+    if (!names_this_machine(evhttp_find_header(evhttp_request_get_input_headers(http), "Host"))) {
+        sea_reply_error(http, HTTP_FORBIDDEN, "the viewer answers only as 127.0.0.1 or localhost");
+    } else if (evhttp_request_get_command(http) != EVHTTP_REQ_GET) {
+        evhttp_add_header(evhttp_request_get_output_headers(http), "Allow", "GET");
+        evhttp_add_header(evhttp_request_get_output_headers(http), "Connection", "close");
+        sea_reply_error(http, HTTP_BADMETHOD, "the viewer only reads");
+    } else if (rest && *rest == '/') {
+        answer_path(http, rest + 1);
+    } else if (rest && !*rest) {
+        redirect_to_page(http);
+    } else if (after_token(path, &server.ticket)) {
+        *server.ticket.text = 0;
+        redirect_to_page(http);
+    } else {
+        sea_reply_error(http, HTTP_FORBIDDEN,
+                        "open the whole address that 'seactl view' printed; each run has its own");
+    }
+}
+
+/* Pictures and searches go on while an analysis runs. */
+static bool pause_analysis(void)
+{
+    if (sea_now_ns() - server.polled_at >= TURN_NS) {
+        event_base_loop(server.events, EVLOOP_NONBLOCK);
+        sea_jobs_search(&server.view);
+        server.polled_at = sea_now_ns();
+    }
+    return !sea_os_interrupted();
+}
+
+static void do_nothing(evutil_socket_t socket, short what, void *context)
+{
+    (void)socket, (void)what, (void)context;
+}
+
+static void run_until_interrupted(void)
+{
+    struct sea_view *view = &server.view;
+    struct event *tick = event_new(server.events, -1, EV_PERSIST, do_nothing, NULL);
+    event_add(tick, &(struct timeval){ .tv_usec = IDLE_MS * 1000 });
+    while (!sea_os_interrupted()) {
+        bool has_work = arrlen(view->jobs) || view->prepared < 1;
+        event_base_loop(server.events, has_work ? EVLOOP_NONBLOCK : EVLOOP_ONCE);
+        if (has_work && open_reader(&(struct sea_error){ 0 }) < 0) { /* the next request is told why */
+            sea_jobs_abandon(view);
+            view->prepared = 1;
+        } else if (has_work && sea_jobs_search(view)) {
+            sea_jobs_analyse(view, pause_analysis);
+        } else if (has_work) {
+            view->prepared = sea_outline_prepare(view->outline, sea_now_ns() + TURN_NS);
+        }
+        if (server.is_written_to && sea_now_ns() - server.opened_at > HOLD_NS) {
+            sea_reader_close(view->reader);
+            view->reader = NULL;
+        }
+    }
+    event_free(tick);
+}
+
+static void on_browser_exit(uv_process_t *process, int64_t status, int signal)
+{
+    (void)process, (void)status, (void)signal;
+}
+
+static void open_browser(unsigned port)
+{
+    static uv_process_t process;
+    char *address = sea_asprintf("http://127.0.0.1:%u/%s", port, server.ticket.text);
+    char *command[] = { "xdg-open", address, NULL };
+    uv_process_options_t options = { on_browser_exit, *command, command, .flags = UV_PROCESS_DETACHED };
+    int rc = uv_spawn(uv_default_loop(), &process, &options);
+    if (rc < 0)
+        sea_log("cannot run xdg-open: %s; open the address in a browser yourself", uv_strerror(rc));
+    free(address);
+}
+
+static void ignore_log(int severity, const char *message)
+{
+    (void)severity, (void)message;
+}
+
+static int listen_and_serve(uint16_t port, bool opens_browser, struct sea_error *error)
+{
+    struct evhttp *http = evhttp_new(server.events);
+    evhttp_set_gencb(http, on_request, NULL);
+    evhttp_set_allowed_methods(http, UINT16_MAX); /* or it would answer the others with a 5xx */
+    evhttp_set_max_headers_size(http, MAX_HEADER_BYTES);
+    evhttp_set_max_body_size(http, 0);
+    struct evhttp_bound_socket *bound = evhttp_bind_socket_with_handle(http, "127.0.0.1", port);
+    struct sockaddr_in address = { 0 };
+    int rc = bound ? getsockname(evhttp_bound_socket_get_fd(bound), (struct sockaddr *)&address,
+                                 &(socklen_t){ sizeof(address) })
+                   : -1;
+    if (rc < 0) {
+        sea_error_set(error, "cannot listen on port %u: %s; choose another --port, or leave it out", port,
+                      strerror(errno));
+    } else {
+        /* Or the end of an answer would wait for the browser to acknowledge its start. Connections inherit it. */
+        setsockopt(evhttp_bound_socket_get_fd(bound), IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+        sea_os_catch_interrupts();
+        printf("http://127.0.0.1:%u/%s/\n", ntohs(address.sin_port), server.token.text);
+        fflush(stdout);
+        if (opens_browser)
+            open_browser(ntohs(address.sin_port));
+        sea_log("serving the session until you press Ctrl-C");
+        signal(SIGPIPE, SIG_IGN);
+        run_until_interrupted();
+        sea_jobs_abandon(&server.view);
+    }
+    evhttp_free(http);
+    return rc;
+}
+
+int sea_view_serve(struct sea_reader *reader, uint16_t port, bool opens_browser, struct sea_error *error)
+{
+    struct sea_view *view = &server.view;
+    view->path = sea_strdup(sea_reader_summary(reader)->path);
+    view->origin = sea_reader_summary(reader)->start_ts;
+    view->outline = sea_outline_new(SUMMARY_BUDGET_BYTES);
+    event_set_log_callback(ignore_log);
+    server.events = event_base_new();
+    bool failed = take_reader(reader, error) < 0 ||
+                  (!server.events && sea_fail(error, "cannot wait for requests: %s", strerror(errno))) ||
+                  make_token(&server.token, error) < 0 || (opens_browser && make_token(&server.ticket, error) < 0) ||
+                  listen_and_serve(port, opens_browser, error) < 0;
+    if (server.events)
+        event_base_free(server.events);
+    sea_outline_free(view->outline);
+    sea_reader_close(view->reader);
+    free(view->path);
+    return failed ? -1 : 0;
+}

@@ -1,0 +1,90 @@
+/* view.h: what the parts of the viewer's server share. All of it runs on one thread.
+ *
+ * In requests and answers, a time is nanoseconds since the view's origin and an event's id is a decimal string, as a
+ * JavaScript number holds only 53 bits. */
+#pragma once
+
+#include "base/memory.h"
+#include "base/os.h"
+#include "base/units.h"
+#include "client/seactl/json.h"
+#include "storage/analysis/profile.h"
+#include "storage/summary/outline.h"
+
+#include <event2/buffer.h>
+#include <event2/http.h>
+#include <event2/keyvalq_struct.h>
+
+struct sea_view {
+    char *path;
+    struct sea_reader *reader; /* open while a request is answered */
+    struct sea_outline *outline;
+    int64_t origin;
+    double prepared;       /* the share of the summaries that exists */
+    struct sea_job **jobs; /* an stb_ds array, the oldest first */
+};
+
+struct sea_request {
+    struct sea_view *view;
+    struct evhttp_request *http;
+    struct evkeyvalq query;
+    const char *bad_parameter; /* set by the functions below, which then return something harmless */
+};
+
+/* request.c */
+const char *sea_request_text(struct sea_request *request, const char *key); /* NULL if it is absent */
+int64_t sea_request_int(struct sea_request *request, const char *key, int64_t least, int64_t most);
+int64_t sea_request_time(struct sea_request *request, const char *key);
+/* "from" and "to", or all time without them. */
+struct sea_window sea_request_window(struct sea_request *request);
+/* "tracks", as a sorted stb_ds array for the caller to free. */
+uint32_t *sea_request_tracks(struct sea_request *request, size_t most);
+/* True, having answered, if a parameter was bad. */
+bool sea_request_is_refused(struct sea_request *request);
+
+void sea_reply_begin(struct evhttp_request *http, const char *content_type);
+void sea_reply(struct evhttp_request *http, int status, const char *content_type, const char *body, size_t bytes);
+void sea_reply_error(struct evhttp_request *http, int status, const char *message);
+/* These release the value. */
+void sea_reply_json(struct evhttp_request *http, json_t *value);
+void sea_buffer_add_json(struct evbuffer *buffer, json_t *value);
+
+/* Each answers one kind of request, now or through a job. */
+void sea_answer_session(struct sea_request *request);
+void sea_answer_marks(struct sea_request *request);
+void sea_answer_event(struct sea_request *request);
+void sea_answer_find(struct sea_request *request);
+void sea_answer_flows(struct sea_request *request);
+void sea_answer_profile(struct sea_request *request);
+
+/* event.c. Where an event is drawn and what it is called; null if the session no longer has it. */
+json_t *sea_place_json(struct sea_view *view, int64_t id);
+json_t *sea_flow_json(struct sea_view *view, const struct sea_note *flow, bool is_outgoing);
+
+/* profile_json.c */
+json_t *sea_state_times_json(const struct sea_state_times *times);
+/* NULL on failure. */
+json_t *sea_profile_json(struct sea_reader *reader, const struct sea_selection *selection, enum sea_shape shape,
+                         struct sea_error *error);
+
+/* jobs.c. Work that may take seconds. Its answer is lines of JSON: the progress, and last the result. */
+/* Gives each search some time. Returns whether any job is left. */
+bool sea_jobs_search(struct sea_view *view);
+/* Runs the oldest analysis. It calls `pause` often, and gives up once that returns false. */
+void sea_jobs_analyse(struct sea_view *view, bool (*pause)(void));
+void sea_jobs_abandon(struct sea_view *view);
+
+static inline json_t *sea_time_json(const struct sea_view *view, int64_t ts)
+{
+    return json_integer((int64_t)((uint64_t)ts - (uint64_t)view->origin));
+}
+
+static inline json_t *sea_column_json(sqlite3_stmt *row, int column)
+{
+    return sqlite3_column_type(row, column) == SQLITE_INTEGER
+               ? json_integer(sqlite3_column_int64(row, column))
+               : sea_json_text((const char *)sqlite3_column_text(row, column));
+}
+
+/* The rows as objects, by the names of the columns. Resets the statement. */
+json_t *sea_rows_json(sqlite3_stmt *statement);

@@ -1,0 +1,151 @@
+/** All that the page shows, and its copy in the URL. Change it, then call changed(). */
+import { failureText } from './api.js';
+
+const NARROWEST_NS = 10;
+
+export const state = {
+    /** @type {Session} */
+    session: { name: '', host: '', state: '', origin: '0', from: 0, to: 1, events: 0, lost: 0, hasUncountedLoss: false,
+               prepared: 0, problem: null, density: [], cpus: [], tracks: [], processes: [] },
+    /** Counts the changes to a live session. */
+    edition: 0,
+    /** @type {Span} */
+    view: { from: 0, to: 1 },
+    /** What the view keeps showing as the session grows. @type {'all' | 'end' | null} */
+    follows: 'all',
+    /** The id of the selected event; `event` comes a moment later. */
+    selected: '',
+    /** @type {TraceEvent | null} */
+    event: null,
+    /** @type {TimeRange | null} */
+    range: null,
+    /** Keys of rows. @type {Set<string>} */
+    pinned: new Set(),
+    /** @type {Set<string>} */
+    folded: new Set(),
+    /** The key of the first row in view. */
+    top: '',
+    search: '',
+    filter: '',
+    tab: '',
+    theme: '',
+    failure: '',
+};
+
+const TEXT_FIELDS = /** @type {const} */ (['selected', 'top', 'search', 'filter', 'tab', 'theme']);
+
+/** @type {(() => void)[]} */
+const listeners = [];
+let frame = 0, saving = 0;
+
+/** Listeners run in the order in which they were added, at most once a frame. @param {() => void} listener */
+export function onChange(listener) {
+    listeners.push(listener);
+}
+
+export function changed() {
+    frame ||= requestAnimationFrame(() => {
+        frame = 0;
+        listeners.forEach(listener => listener());
+    });
+    // Browsers limit how often the URL may change.
+    saving ||= window.setTimeout(saveToUrl, 400);
+}
+
+/** Whether the screen is behind the state. */
+export function hasChanges() {
+    return frame !== 0;
+}
+
+/** @param {unknown} error */
+export function reportFailure(error) {
+    state.failure = failureText(error) || state.failure;
+    changed();
+}
+
+/** The session with a little room at each end. */
+export function limits() {
+    const { from, to } = state.session, margin = Math.max((to - from) / 100, NARROWEST_NS);
+    return { from: from - margin, to: to + margin };
+}
+
+/** @param {number} from @param {number} width */
+function place(from, width) {
+    const all = limits();
+    width = Math.min(Math.max(width, NARROWEST_NS), all.to - all.from);
+    from = Math.min(Math.max(from, all.from), all.to - width);
+    state.view = { from, to: from + width };
+    changed();
+}
+
+/** @param {number} from @param {number} to */
+export function setView(from, to) {
+    const all = limits();
+    state.follows = to - from >= all.to - all.from ? 'all' : null;
+    place(from, to - from);
+}
+
+/** @param {number} factor of the width @param {number} anchor the time that stays where it is */
+export function zoom(factor, anchor) {
+    const { from, to } = state.view;
+    factor = Math.max(factor, NARROWEST_NS / (to - from));
+    setView(anchor - (anchor - from) * factor, anchor + (to - anchor) * factor);
+}
+
+/** @param {number} share of the width */
+export function pan(share) {
+    const { from, to } = state.view, distance = (to - from) * share;
+    setView(from + distance, to + distance);
+}
+
+/** @param {'all' | 'end' | null} what */
+export function follow(what) {
+    const all = limits(), width = what === 'all' ? all.to - all.from : state.view.to - state.view.from;
+    state.follows = what;
+    place(what === 'end' ? state.session.to - 0.98 * width : state.view.from, width);
+}
+
+/** @param {Set<string>} keys @param {string} key */
+export function toggle(keys, key) {
+    if (!keys.delete(key))
+        keys.add(key);
+}
+
+function saveToUrl() {
+    saving = 0;
+    if (!state.session.state) // the URL has not been read yet
+        return;
+    const { view, range } = state;
+    const fields = [
+        ['view', state.follows === 'all' ? '' : `${Math.floor(view.from)}_${Math.ceil(view.to)}`],
+        ['range', range ? [range.from, range.to, ...range.rows].join('_') : ''],
+        ['pinned', [...state.pinned].join('_')],
+        ['folded', [...state.folded].join('_')],
+        ...TEXT_FIELDS.map(name => [name, state[name]]),
+    ];
+    const hash = String(new URLSearchParams(fields.filter(([, value]) => value)));
+    if (hash !== location.hash.slice(1))
+        history.replaceState(null, '', hash ? `#${hash}` : location.pathname);
+}
+
+/** What makes no sense is left at its default. */
+export function loadFromUrl() {
+    const fields = new URLSearchParams(location.hash.slice(1));
+    /** @param {string} name */
+    const list = name => fields.get(name)?.split('_') ?? [];
+    /** @param {string} name */
+    const span = name => {
+        const [from, to] = list(name).map(text => Math.round(Number(text)));
+        return Math.abs(from) + Math.abs(to) < 2 ** 62 && from < to ? { from, to } : null;
+    };
+    for (const name of TEXT_FIELDS)
+        state[name] = fields.get(name) ?? '';
+    state.pinned = new Set(list('pinned'));
+    state.folded = new Set(list('folded'));
+    const range = span('range'), view = span('view');
+    state.range = range && { ...range, rows: list('range').slice(2) };
+    if (view)
+        setView(view.from, view.to);
+    else
+        follow('all');
+}
