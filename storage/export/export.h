@@ -5,28 +5,47 @@
 
 #include <stdio.h>
 
+#define SEA_GZIP_EXTENSION ".gz"
+
+/* Zero is the default for all but the reader and the window. */
 struct sea_export {
     struct sea_reader *reader;
     struct sea_window window;
+    char **processes, **domains; /* as in struct sea_selection */
+    int64_t min_duration_ns;
+    bool only_complete, without_args;
+    bool weighs_allocations; /* for flame graphs, which otherwise weigh time */
+    const char *table;       /* for csv */
+
     FILE *stream;     /* for most formats; the caller checks it for write errors */
-    const char *path; /* of an empty file, for those that need one */
+    bool is_gzipped;  /* of the stream */
+    const char *path; /* of an empty file or folder, for the formats that need one */
     /* Told the share done, now and then. Returning false ends the export with a failure. */
     bool (*progress)(double done);
+    struct sea_export_state *state; /* set by sea_export_run() */
 };
 
+enum sea_destination { SEA_TO_STREAM, SEA_TO_FILE, SEA_TO_FOLDER };
+
 struct sea_format {
-    const char *name, *extension, *purpose;
-    bool needs_path, is_whole_only;
+    const char *name, *extension;
     int (*write)(const struct sea_export *job, struct sea_error *error);
+    unsigned omits;      /* a bit for each enum sea_omission that it has no place for */
+    uint32_t viewer_mib; /* beyond this size its viewers struggle; 0 for no such size */
+    enum sea_destination destination;
+    bool is_whole_only, is_flame_graph;
 };
 
 /* The first is the default. Ends with a null name. */
 extern const struct sea_format sea_formats[];
 
-/* Both ignore letter case, and give NULL for no match. */
+/* Both ignore letter case, and give NULL for no match. A path may end in ".gz" as well. */
 const struct sea_format *sea_format_named(const char *name);
 const struct sea_format *sea_format_of_path(const char *path);
+bool sea_has_extension(const char *path, const char *extension);
 
-int sea_export_json(const struct sea_export *job, struct sea_error *error);
-int sea_export_seadb(const struct sea_export *job, struct sea_error *error);
-int sea_export_perf_map(const struct sea_export *job, struct sea_error *error);
+/* Writes, and logs what the format could not represent and whether the result is too large for its viewers. */
+int sea_export_run(struct sea_export job, const struct sea_format *format, struct sea_error *error);
+
+/* Whether the ctf format writes a file of that name into its folder. */
+bool sea_is_ctf_file(const char *name);

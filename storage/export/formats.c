@@ -1,12 +1,29 @@
-#include "storage/export/export.h"
+#include "storage/export/job.h"
 
 #include <strings.h>
 
+#define NO_NOTES (SEA_OMITS(ARGS) | SEA_OMITS(FLOWS))
+#define ONLY_DRAWN (SEA_OMITS(HEAP) | SEA_OMITS(KERNEL) | SEA_OMITS(LOSSES))
+#define NOT_IN_A_GRAPH (ONLY_DRAWN | SEA_OMITS(INSTANTS) | SEA_OMITS(ARGS))
+#define ONLY_SLICES (NOT_IN_A_GRAPH | SEA_OMITS(COUNTERS) | SEA_OMITS(FLOWS))
+
+/* An extension comes before any shorter one that it ends in. */
 const struct sea_format sea_formats[] = {
-    { "json", ".json", "Chrome trace events, for ui.perfetto.dev and chrome://tracing", .write = sea_export_json },
-    { "seadb", SEA_FILE_EXTENSION, "a copy of the session, for seactl on any machine", true, true, sea_export_seadb },
-    { "perfmap", ".map", "JIT-compiled methods, as perf reads them from /tmp/perf-PID.map",
-      .write = sea_export_perf_map },
+    { "json", ".json", sea_export_json, SEA_OMITS(HEAP), 256 },
+    { "perfetto", ".pftrace", sea_export_perfetto, SEA_OMITS(HEAP), 512 },
+    { "systrace", ".systrace", sea_export_systrace, SEA_OMITS(HEAP) | NO_NOTES | SEA_OMITS(LOSSES), 256 },
+    { "ctf", ".ctf", sea_export_ctf, .destination = SEA_TO_FOLDER },
+    { "btf", ".btf", sea_export_btf, ONLY_DRAWN | NO_NOTES },
+    { "qt", ".qtd", sea_export_qt, ONLY_DRAWN | SEA_OMITS(FLOWS), 256 },
+    { "gv", ".gv", sea_export_gv, NOT_IN_A_GRAPH, 1 },
+    { "dgml", ".dgml", sea_export_dgml, NOT_IN_A_GRAPH, 4 },
+    { "stat", ".stat.csv", sea_export_stat, ONLY_SLICES },
+    { "pprof", ".pprof", sea_export_pprof, ONLY_SLICES, .is_flame_graph = true },
+    { "folded", ".folded", sea_export_folded, ONLY_SLICES, .is_flame_graph = true },
+    { "sqlite", ".sqlite", sea_export_sqlite, .destination = SEA_TO_FILE },
+    { "csv", ".csv", sea_export_csv, ONLY_SLICES },
+    { "seadb", SEA_FILE_EXTENSION, sea_export_seadb, .destination = SEA_TO_FILE, .is_whole_only = true },
+    { "perfmap", ".map", sea_export_perf_map },
     { 0 },
 };
 
@@ -18,12 +35,24 @@ const struct sea_format *sea_format_named(const char *name)
     return NULL;
 }
 
+static bool ends_in(const char *path, size_t length, const char *extension)
+{
+    return length >= strlen(extension) &&
+           strncasecmp(path + length - strlen(extension), extension, strlen(extension)) == 0;
+}
+
+bool sea_has_extension(const char *path, const char *extension)
+{
+    return ends_in(path, strlen(path), extension);
+}
+
 const struct sea_format *sea_format_of_path(const char *path)
 {
-    size_t length = strlen(path);
+    size_t length = strlen(path) - (sea_has_extension(path, SEA_GZIP_EXTENSION) ? strlen(SEA_GZIP_EXTENSION) : 0);
+    while (length && path[length - 1] == '/')
+        length--;
     for (const struct sea_format *format = sea_formats; format->name; format++)
-        if (length >= strlen(format->extension) &&
-            strcasecmp(path + length - strlen(format->extension), format->extension) == 0)
+        if (ends_in(path, length, format->extension))
             return format;
     return NULL;
 }

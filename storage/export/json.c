@@ -2,11 +2,6 @@
  * slice is written before its children, and flows after everything that they bind to. */
 #include "storage/export/json_private.h"
 
-enum {
-    FLUSH_BYTES = 256 << 10,
-    MADE_UP_IDS = 1 << 22, /* above any pid or tid that Linux gives */
-};
-
 static void build_label(struct sea_json_label *label, const struct sea_label_info *info)
 {
     const char *kind = info->kind ? info->kind : "";
@@ -15,7 +10,7 @@ static void build_label(struct sea_json_label *label, const struct sea_label_inf
     sea_array_clear(label->args);
     label->is_set = true;
     label->id = info->id;
-    label->key_of = 0;
+    label->uses.event_id = 0;
     if (info->name)
         sea_text_append_json(&label->name, info->name, strlen(info->name));
     sea_json_raw(&label->members, ",\"name\":");
@@ -23,6 +18,16 @@ static void build_label(struct sea_json_label *label, const struct sea_label_inf
     sea_json_raw(&label->members, ",\"cat\":");
     sea_json_string(&label->members, info->domain ? info->domain : kind);
     label->scope = (char)(strcmp(kind, "global") == 0 ? 'g' : strcmp(kind, "process") == 0 ? 'p' : 't');
+    if (!info->domain)
+        sea_json_raw(&label->members, ",\"domain\":null");
+    sea_array_clear(label->kind);
+    sea_json_raw(&label->kind, ",\"kind\":");
+    sea_json_string(&label->kind, kind);
+    bool is_scope = label->scope != 't' || strcmp(kind, "thread") == 0;
+    label->plain_phase = (char)(is_scope                          ? 'i'
+                                : strcmp(kind, "task") == 0       ? 'X'
+                                : strcmp(kind, "overlapped") == 0 ? 'b'
+                                                                  : 0);
     if (info->file) {
         sea_json_raw(&label->args, ",\"source_file\":");
         sea_json_string(&label->args, info->file);
@@ -51,27 +56,15 @@ void sea_json_open_event(struct sea_json *json, const char *phase, int64_t ts)
 
 void sea_json_place(char **out, const struct sea_track_info *track)
 {
-    int64_t pid = track->reuses_pid ? MADE_UP_IDS + (int64_t)track->upid : track->pid;
     sea_json_raw(out, ",\"pid\":");
-    sea_json_int(out, pid);
+    sea_json_int(out, sea_shown_pid(track));
     sea_json_raw(out, ",\"tid\":");
-    if (!track->id || (track->tid == track->pid && !track->reuses_tid))
-        sea_json_int(out, pid);
-    else
-        sea_json_int(out, track->tid && !track->reuses_tid ? track->tid : 2 * MADE_UP_IDS + (int64_t)track->id);
-}
-
-static void write_out(struct sea_json *json, FILE *stream)
-{
-    if (arrlenu(json->out))
-        fwrite(json->out, 1, arrlenu(json->out), stream);
-    sea_array_clear(json->out);
+    sea_json_int(out, sea_shown_tid(track));
 }
 
 void sea_json_flush(struct sea_json *json)
 {
-    if (arrlenu(json->out) >= FLUSH_BYTES)
-        write_out(json, json->job->stream);
+    sea_export_flush(json->job, &json->out);
 }
 
 static struct sea_json_label *open_named(struct sea_json *json, const char *phase, int64_t ts, uint32_t label_id,
@@ -81,6 +74,41 @@ static struct sea_json_label *open_named(struct sea_json *json, const char *phas
     sea_json_bytes(&json->out, place, arrlenu(place));
     struct sea_json_label *label = sea_json_label(json, label_id);
     sea_json_bytes(&json->out, label->members, arrlenu(label->members));
+    return label;
+}
+
+static void put_id(struct sea_json *json, const char *member, int64_t id)
+{
+    sea_json_raw(&json->out, member);
+    sea_json_int(&json->out, id);
+    arrput(json->out, '"');
+}
+
+/* A parent that the program named comes with a flow from it. */
+static bool has_flow_from_parent(const struct sea_batch *batch, const struct sea_event *event)
+{
+    for (const struct sea_note *note = sea_batch_note(batch, event->first_note); note;
+         note = sea_batch_note(batch, note->next))
+        if (note->type == SEA_NOTE_FLOW && note->from.id == event->parent_id)
+            return true;
+    return false;
+}
+
+/* Viewers ignore the members that this adds. With them, an import gives the same rows again. */
+SEA_HOT struct sea_json_label *open_own(struct sea_json *json, const char *phase, const struct sea_batch *batch,
+                                        const struct sea_event *event, const char *place)
+{
+    struct sea_json_label *label = open_named(json, phase, event->ts, event->label, place);
+    int64_t id = batch->first_id + (event - batch->events);
+    if (id != json->next_event_id)
+        put_id(json, ",\"event\":\"", id);
+    json->next_event_id = id + 1;
+    if (*phase != label->plain_phase && *phase != 'C')
+        sea_append_array(&json->out, label->kind);
+    if (event->parent_id && (*phase == 'b' || (event->first_note && has_flow_from_parent(batch, event))))
+        put_id(json, ",\"parent\":\"", event->parent_id);
+    if (*phase == 'X' && !event->dur)
+        sea_append_format(&json->out, ",\"depth\":%u", event->depth);
     return label;
 }
 
@@ -95,13 +123,13 @@ static void put_slice(struct sea_json *json, const struct sea_batch *batch, cons
                       const char *place)
 {
     if (slice->track == sea_track_of(batch->first_id)) {
-        open_named(json, "X", slice->ts, slice->label, place);
+        open_own(json, "X", batch, slice, place);
         sea_json_raw(&json->out, ",\"dur\":");
         sea_json_duration(&json->out, slice->dur);
         sea_json_args(json, batch, slice);
     } else {
         int64_t id = batch->first_id + (slice - batch->events);
-        open_named(json, "b", slice->ts, slice->label, place);
+        open_own(json, "b", batch, slice, place);
         put_async_id(json, id);
         sea_json_args(json, batch, slice);
         arrput(json->out, '}');
@@ -114,15 +142,16 @@ static void put_slice(struct sea_json *json, const struct sea_batch *batch, cons
 static void put_instant(struct sea_json *json, const struct sea_batch *batch, const struct sea_event *instant,
                         const char *place)
 {
-    char scope = open_named(json, "i", instant->ts, instant->label, place)->scope;
+    char scope = open_own(json, "i", batch, instant, place)->scope;
     sea_json_raw(&json->out, scope == 'g' ? ",\"s\":\"g\"" : scope == 'p' ? ",\"s\":\"p\"" : ",\"s\":\"t\"");
     sea_json_args(json, batch, instant);
     arrput(json->out, '}');
 }
 
-static void put_counter(struct sea_json *json, const struct sea_event *sample, const char *place)
+static void put_counter(struct sea_json *json, const struct sea_batch *batch, const struct sea_event *sample,
+                        const char *place)
 {
-    open_named(json, "C", sample->ts, sample->label, place);
+    open_own(json, "C", batch, sample, place);
     if (sea_reader_track(json->job->reader, sample->track)->shares_name) { /* viewers do not tell domains apart */
         sea_json_raw(&json->out, ",\"id\":\"");
         sea_json_int(&json->out, sample->track);
@@ -133,38 +162,39 @@ static void put_counter(struct sea_json *json, const struct sea_event *sample, c
     sea_json_raw(&json->out, "}}");
 }
 
-static void put_flow_end(struct sea_json *json, const char *phase, const struct sea_anchor *anchor, uint32_t kind)
+static void put_flow_end(struct sea_json *json, const char *phase, const struct sea_anchor *anchor,
+                         const struct sea_note *flow)
 {
     /* A flow binds only to what is on a thread's own track, so anything else gets an instant there to stand for it. */
     for (const char *each = anchor->is_off_thread ? "i" : phase;; each = phase) {
         sea_json_open_event(json, each, anchor->ts);
         sea_json_place(&json->out, sea_reader_track(json->job->reader, sea_track_of(anchor->id)));
-        const struct sea_json_label *label = sea_json_label(json, kind);
+        const struct sea_json_label *label = sea_json_label(json, flow->label);
         sea_json_raw(&json->out, ",\"cat\":\"flow\",\"name\":\"");
         sea_json_bytes(&json->out, label->name, arrlenu(label->name));
         if (each == phase)
             break;
-        sea_json_raw(&json->out, "\",\"s\":\"t\"}");
+        sea_json_raw(&json->out, "\",\"s\":\"t\",\"kind\":\"flow\"}");
     }
     sea_json_raw(&json->out, "\",\"bp\":\"e\",\"id\":");
     sea_json_int(&json->out, (int64_t)json->last_id);
+    put_id(json, ",\"event\":\"", anchor->id);
+    if (flow->from.ts > flow->to.ts)
+        sea_json_raw(&json->out, ",\"reversed\":true");
     arrput(json->out, '}');
 }
 
 /* Arrows cannot point back in time, so each runs from its earlier end. */
 static void put_flows(struct sea_json *json, const struct sea_batch *batch)
 {
-    struct sea_window window = json->job->window;
     SEA_EACH(flow, batch->notes) {
-        if (flow->type != SEA_NOTE_FLOW)
+        if (!sea_export_wants_flow(json->job, flow))
             continue;
         const struct sea_anchor *first = flow->from.ts <= flow->to.ts ? &flow->from : &flow->to;
         const struct sea_anchor *last = first == &flow->from ? &flow->to : &flow->from;
-        if (first->ts < window.from || last->ts > window.to)
-            continue;
         json->last_id++;
-        put_flow_end(json, "s", first, flow->label);
-        put_flow_end(json, "f", last, flow->label);
+        put_flow_end(json, "s", first, flow);
+        put_flow_end(json, "f", last, flow);
         sea_json_flush(json);
     }
 }
@@ -174,14 +204,14 @@ static void put_events(struct sea_json *json, const struct sea_batch *batch)
     char *place = NULL;
     sea_json_place(&place, sea_reader_track(json->job->reader, sea_track_of(batch->first_id)));
     SEA_EACH(event, batch->events) {
-        if (!sea_window_holds(json->job->window, event))
+        if (!sea_export_wants(json->job, event))
             continue;
         if (event->type == SEA_SLICE)
             put_slice(json, batch, event, place);
         else if (event->type == SEA_INSTANT)
             put_instant(json, batch, event, place);
         else if (event->type == SEA_COUNTER)
-            put_counter(json, event, place);
+            put_counter(json, batch, event, place);
         sea_json_flush(json);
     }
     arrfree(place);
@@ -195,37 +225,27 @@ static bool has_flows(const struct sea_batch *batch)
     return false;
 }
 
-/* Notes the first id of each batch that has flows. */
-static int put_all_events(struct sea_json *json, int64_t **with_flows, struct sea_error *error)
+static int put_batch(void *context, const struct sea_batch *batch, struct sea_error *error)
 {
-    const struct sea_export *job = json->job;
-    struct sea_scan *scan = sea_scan_start(job->reader, job->window, ~0U);
-    const struct sea_batch *batch;
-    int rc = 0;
-    while (!ferror(job->stream) && (rc = sea_scan_next(scan, &batch, error)) > 0) {
-        put_events(json, batch);
-        if (has_flows(batch))
-            arrput(*with_flows, batch->first_id);
-        if (!job->progress(sea_scan_progress(scan))) {
-            rc = sea_fail(error, "interrupted");
-            break;
-        }
-    }
-    sea_scan_end(scan);
-    return rc < 0 ? -1 : 0;
+    (void)error;
+    struct sea_json *json = context;
+    put_events(json, batch);
+    if (has_flows(batch))
+        arrput(json->with_flows, batch->first_id);
+    return 0;
 }
 
-static int put_all_flows(struct sea_json *json, const int64_t *first_ids, struct sea_error *error)
+static int put_all_flows(struct sea_json *json, struct sea_error *error)
 {
-    SEA_EACH(id, first_ids) {
+    SEA_EACH(id, json->with_flows) {
         const struct sea_batch *batch;
         if (sea_reader_pin(json->job->reader, *id, &batch, error) < 0)
             return -1;
         if (batch)
             put_flows(json, batch);
         sea_reader_unpin(batch);
-        if (!json->job->progress(1))
-            return sea_fail(error, "interrupted");
+        if (sea_export_go_on(json->job, 1, error) < 0)
+            return -1;
     }
     return 0;
 }
@@ -239,23 +259,22 @@ int sea_export_json(const struct sea_export *job, struct sea_error *error)
     sea_json_metadata(json);
     sea_json_raw(&json->out, ",\n\"traceEvents\":[");
 
-    int64_t *with_flows = NULL;
-    int rc = sea_json_names(json, error) < 0 || put_all_events(json, &with_flows, error) < 0 ||
-                     put_all_flows(json, with_flows, error) < 0 || sea_json_gaps(json, error) < 0
+    int rc = sea_json_names(json, error) < 0 || sea_export_scan(job, put_batch, json, error) < 0 ||
+                     put_all_flows(json, error) < 0 || sea_json_gaps(json, error) < 0
                  ? -1
                  : 0;
     if (rc == 0) {
         sea_json_raw(&json->out, "\n]}\n");
-        write_out(json, job->stream);
+        sea_export_write(job, &json->out);
     }
 
-    arrfree(with_flows);
+    arrfree(json->with_flows);
     for (size_t i = 0; i < SEA_JSON_CACHED_LABELS; i++) {
         arrfree(json->labels[i].name);
         arrfree(json->labels[i].members);
         arrfree(json->labels[i].args);
+        arrfree(json->labels[i].kind);
     }
-    sqlite3_finalize(json->frames);
     arrfree(json->out);
     free(json);
     return rc;

@@ -1,22 +1,16 @@
 /* An event's arguments, as the "args" object. */
 #include "storage/export/json_private.h"
 
-static void put_stack(struct sea_json *json, uint64_t id)
+static void put_stack(struct sea_json *json, const struct sea_value *value)
 {
-    if (!json->frames)
-        sqlite3_prepare_v2(sea_reader_db(json->job->reader),
-                           "SELECT coalesce(s.name, '?') || coalesce(' (' || s.file || ':' || s.line || ')', '')"
-                           " FROM stack k LEFT JOIN symbol s ON s.id = k.symbol_id WHERE k.id = ? ORDER BY k.depth",
-                           -1, &json->frames, NULL);
+    char *lines = sea_export_arg_text(json->job, value);
     arrput(json->out, '[');
-    if (json->frames)
-        sqlite3_bind_int64(json->frames, 1, (int64_t)id);
-    for (const char *comma = ""; sqlite3_step(json->frames) == SQLITE_ROW; comma = ",") {
-        sea_json_raw(&json->out, comma);
-        sea_json_string(&json->out, (const char *)sqlite3_column_text(json->frames, 0));
+    for (char *rest = lines, *line; (line = strtok_r(rest, "\n", &rest));) {
+        sea_json_raw(&json->out, line == lines ? "" : ",");
+        sea_json_string(&json->out, line);
     }
-    sqlite3_reset(json->frames);
     arrput(json->out, ']');
+    free(lines);
 }
 
 /* A key that comes again gets a number, as JSON readers keep only one value for each. */
@@ -29,13 +23,9 @@ static void put_key(struct sea_json *json, int64_t event_id, const struct sea_no
         arrput(json->out, '[');
         sea_json_int(&json->out, note->element - 1);
         arrput(json->out, ']');
-    } else {
-        key->key_uses = key->key_of == event_id ? key->key_uses + 1 : 1;
-        key->key_of = event_id;
-        if (key->key_uses > 1) {
-            sea_json_raw(&json->out, " #");
-            sea_json_int(&json->out, key->key_uses);
-        }
+    } else if (sea_count_use(&key->uses, event_id) > 1) {
+        sea_json_raw(&json->out, " #");
+        sea_json_int(&json->out, key->uses.count);
     }
     sea_json_raw(&json->out, "\":");
 }
@@ -47,8 +37,8 @@ static const struct sea_note *put_array(struct sea_json *json, const struct sea_
     for (char separator = '[';; separator = ',') {
         arrput(json->out, separator);
         sea_json_value(&json->out, &note->value);
-        const struct sea_note *next = sea_batch_note(batch, note->next);
-        if (!next || next->type != SEA_NOTE_ARG || next->label != note->label || next->element != note->element + 1)
+        const struct sea_note *next = sea_next_element(batch, note);
+        if (!next)
             break;
         note = next;
     }
@@ -71,15 +61,13 @@ void sea_json_args(struct sea_json *json, const struct sea_batch *batch, const s
         sea_json_raw(&json->out, ",\"incomplete\":");
         sea_json_string(&json->out, sea_incomplete_name(event->incomplete));
     }
-    for (const struct sea_note *note = sea_batch_note(batch, event->first_note); note;
-         note = sea_batch_note(batch, note->next)) {
-        if (note->type != SEA_NOTE_ARG)
-            continue;
+    SEA_EACH_ARG(note, json->job, batch, event)
+    {
         put_key(json, batch->first_id + (event - batch->events), note);
         if (note->element == 1)
             note = put_array(json, batch, note);
         else if (note->value.type == SEA_STACK)
-            put_stack(json, note->value.bits);
+            put_stack(json, &note->value);
         else
             sea_json_value(&json->out, &note->value);
     }

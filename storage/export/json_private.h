@@ -1,7 +1,7 @@
 /* json_private.h: what the parts of the Chrome JSON export share. */
 #pragma once
 
-#include "storage/export/export.h"
+#include "storage/export/job.h"
 #include "storage/export/json_text.h"
 
 enum { SEA_JSON_CACHED_LABELS = 16384 };
@@ -10,12 +10,13 @@ enum { SEA_JSON_CACHED_LABELS = 16384 };
 struct sea_json_label {
     bool is_set;
     uint32_t id;
-    char *name;     /* without its quotes */
-    char *members;  /* "name":…,"cat":… */
-    char *args;     /* those that every event with this label has, each after a comma */
-    char scope;     /* of an instant */
-    int64_t key_of; /* the last event that used it as an argument's key, and how often */
-    uint32_t key_uses;
+    char *name;               /* without its quotes */
+    char *members;            /* "name":…,"cat":… */
+    char *args;               /* those that every event with this label has, each after a comma */
+    char *kind;               /* "kind":… after a comma */
+    char plain_phase;         /* in which its kind goes without saying */
+    char scope;               /* of an instant */
+    struct sea_key_uses uses; /* as an argument's key */
 };
 
 struct sea_json {
@@ -23,8 +24,9 @@ struct sea_json {
     int64_t origin;
     char *out; /* not yet written */
     bool has_events;
-    uint64_t last_id; /* of flows and gaps */
-    sqlite3_stmt *frames;
+    uint64_t last_id;      /* of flows and gaps */
+    int64_t next_event_id; /* what an importer takes the next event's id to be */
+    int64_t *with_flows;   /* the first id of each batch that has any */
     struct sea_json_label labels[SEA_JSON_CACHED_LABELS];
 };
 

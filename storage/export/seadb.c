@@ -1,4 +1,4 @@
-#include "storage/export/export.h"
+#include "storage/export/job.h"
 
 enum { PAGES_PER_STEP = 4096 };
 
