@@ -101,7 +101,7 @@ class Launcher:
         return count
 
     @contextmanager
-    def server(self, command: Command, is_ready: Callable[[], bool]) -> Iterator[int]:
+    def server(self, command: Command, is_ready: Callable[[], bool], may_end: bool = False) -> Iterator[int]:
         """Yields the server's pid once it is ready, and ends it afterwards."""
         with tempfile.TemporaryFile() as log, self._running(command, log, log) as process:
             deadline = time.monotonic() + SERVER_TIMEOUT_S
@@ -110,5 +110,5 @@ class Launcher:
                     raise _failure(command, "did not become ready", _contents(log))
                 time.sleep(POLL_INTERVAL_S)
             yield process.pid
-            if process.poll() is not None:
+            if process.poll() is not None and not may_end:
                 raise _failure(command, f"ended early with status {process.returncode}", _contents(log))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 from uuid import uuid4
 
 from processes import BenchError, Command, Launcher
@@ -31,13 +31,24 @@ class SeatraceDaemon:
     def run(self, workload: Workload) -> list[Burst]:
         return workload.run(self.launcher, [self.programs.seactl, "run", "--", self.programs.itt_workload])
 
+    def traced(self, program: str, *arguments: int) -> Command:
+        return [self.programs.seactl, "run", "--", self.programs.workloads / program, *map(str, arguments)]
+
+    def start(self, overflow: Literal["drop", "wait"]) -> str:
+        name = f"bench-{uuid4().hex[:8]}"
+        self.seactl("start", name, "--overflow", overflow)
+        return name
+
+    def stop(self, name: str) -> dict[str, Any]:
+        """Returns what `seactl info` says."""
+        self.seactl("stop", name)
+        return dict(json.loads(self.seactl("info", name, "--json")))
+
     def record(self, workload: Workload, overflow: Literal["drop", "wait"]) -> SeatraceRecording:
         """Fails unless the session holds every event. Its file lasts as long as the daemon."""
-        name = f"bench-{uuid4().hex[:8]}"
-        self._seactl("start", name, "--overflow", overflow)
+        name = self.start(overflow)
         bursts = self.run(workload)
-        self._seactl("stop", name)
-        info = json.loads(self._seactl("info", name, "--json"))
+        info = self.stop(name)
         if info["events"] != workload.events or info["lost"] != 0:
             raise BenchError(f"Seatrace stored {info['events']} and lost {info['lost']} of {workload.events} events")
         return SeatraceRecording(bursts, Path(info["path"]), info["size_bytes"])
@@ -45,7 +56,7 @@ class SeatraceDaemon:
     def export_command(self, recording: SeatraceRecording) -> Command:
         return [self.programs.seactl, "export", recording.path, "-f", "json", "-o", "-"]
 
-    def _seactl(self, *arguments: str) -> str:
+    def seactl(self, *arguments: str) -> str:
         return self.launcher.output([self.programs.seactl, *arguments])
 
 

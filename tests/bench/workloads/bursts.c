@@ -3,44 +3,11 @@
  * The TSC is timed right before each burst, so that a change of CPU speed moves both numbers alike.
  */
 #include "tasks.h"
+#include "timing.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
-
-enum {
-    TSC_READS_PER_SAMPLE = 200000,
-    /* Lets the tracer drain, so that a burst measures the traced thread and not a full buffer. */
-    PAUSE_BETWEEN_BURSTS_NS = 20 * 1000 * 1000,
-};
-
-static inline uint64_t read_tsc(void)
-{
-#if defined(__x86_64__) || defined(__i386__)
-    return __builtin_ia32_rdtsc();
-#elif defined(__aarch64__)
-    uint64_t ticks;
-    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
-    return ticks;
-#else
-#error "no time stamp counter is known for this architecture"
-#endif
-}
-
-static int64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
-static double time_tsc_read_ns(void)
-{
-    int64_t start_ns = now_ns();
-    for (int i = 0; i < TSC_READS_PER_SAMPLE; i++)
-        __asm__ volatile("" : : "r"(read_tsc()));
-    return (double)(now_ns() - start_ns) / TSC_READS_PER_SAMPLE;
-}
 
 static double time_event_ns(uint64_t events)
 {
