@@ -62,11 +62,32 @@ enum {
     SEA_STATE_TAKES_OVER = 1 << 8,
     SEA_STATE_HANDS_OVER = 1 << 9,
     SEA_STATE_HAS_DURATION = 1 << 10, /* without it, the state began at the time of the op before */
+    SEA_STATE_IS_PREDICTED = 1 << 11, /* the times column has how far off the forecast was, zigzagged */
     SEA_MAX_KERNEL_OP_BYTES = 25,
 };
 
-/* These write a whole op, with all that follows it in the ops column. `previous_ts` is that of the op before. */
-uint8_t *sea_put_state(uint8_t *out, int64_t previous_ts, int64_t ts, int64_t end_ts, unsigned incomplete,
+/* A busy thread's states take about as long each time. Both sides keep this, and zero it where the time of the op
+ * before is 0, as at a chunk's start. */
+struct sea_forecast {
+    uint64_t elapsed[1 << SEA_STATE_BITS];
+};
+
+static inline uint64_t *sea_forecast_for(struct sea_forecast *forecast, const struct sea_kernel_detail *detail)
+{
+    return &forecast->elapsed[detail->cause == SEA_PREEMPTED ? 0 : detail->state];
+}
+
+/* It rises slowly, as long ones are mostly outliers. */
+static inline uint64_t sea_next_forecast(uint64_t forecast, uint64_t elapsed)
+{
+    if (!forecast || elapsed < forecast / 2)
+        return elapsed;
+    uint64_t most = forecast + forecast / 8 + 4;
+    return (3 * forecast + (elapsed < most ? elapsed : most) + 2) / 4;
+}
+
+/* These write a whole op, with all that follows it in the ops column. `flags` say how the times are stored. */
+uint8_t *sea_put_state(uint8_t *out, unsigned flags, uint64_t dur, unsigned incomplete,
                        const struct sea_kernel_detail *detail);
 uint8_t *sea_put_tracepoint(uint8_t *out, uint32_t label, uint16_t cpu);
 

@@ -10,6 +10,7 @@ struct sea_batch_scratch {
     uint8_t **late_notes;
     uint32_t *open;       /* indexes of the slices that are open, outermost first */
     uint32_t *last_notes; /* for each event */
+    struct sea_forecast forecast;
 };
 
 /* Reading past the end gives zeros and sets the flag, so callers check once. */
@@ -190,37 +191,50 @@ static bool read_other(struct sea_batch *batch, struct sea_event *event, int64_t
     return op <= SEA_OP_HEAP;
 }
 
-/* The event comes with the op's time and, as its label, the operand. Returns the cursor past the op. */
+static void read_state(struct sea_event *event, struct sea_kernel_detail *detail, uint32_t operand, struct cursor *ops)
+{
+    uint8_t outcome = operand >> SEA_STATE_OUTCOME_SHIFT & ((1 << SEA_STATE_BITS) - 1);
+    detail->state = operand & ((1 << SEA_STATE_BITS) - 1);
+    if (detail->state <= SEA_RUNNABLE)
+        detail->peer = (uint32_t)get_varint(ops);
+    if (detail->state == SEA_RUNNING) {
+        detail->priority = (int16_t)unzigzag(get_varint(ops));
+        detail->end_state = outcome;
+        detail->takes_over = operand & SEA_STATE_TAKES_OVER;
+        detail->hands_over = operand & SEA_STATE_HANDS_OVER;
+    } else {
+        detail->cause = outcome;
+    }
+    ops->is_broken |= detail->state == SEA_UNKNOWN_STATE || detail->state >= SEA_DEAD || detail->end_state > SEA_DEAD ||
+                      detail->cause > SEA_PREEMPTED;
+    event->type = detail->state == SEA_RUNNING ? SEA_SCHED : SEA_OFF_CPU;
+    event->incomplete = operand >> SEA_STATE_INCOMPLETE_SHIFT & (SEA_NO_BEGIN | SEA_NO_END);
+}
+
+/* The event comes with the time of the op before and, as its label, the operand. `elapsed` is from the times column.
+ * Returns the cursor past the op. */
 static struct cursor read_kernel(struct sea_batch *batch, struct sea_event *event, uint64_t elapsed, struct cursor ops)
 {
     uint32_t operand = event->label;
-    uint64_t cpu = get_varint(&ops);
-    struct sea_kernel_detail detail = { .cpu = (uint16_t)cpu, .state = operand & ((1 << SEA_STATE_BITS) - 1) };
-    if (!operand) {
-        event->type = SEA_KERNEL;
-        event->label = (uint32_t)get_varint(&ops);
-    } else {
-        uint8_t outcome = operand >> SEA_STATE_OUTCOME_SHIFT & ((1 << SEA_STATE_BITS) - 1);
-        if (detail.state <= SEA_RUNNABLE)
-            detail.peer = (uint32_t)get_varint(&ops);
-        if (detail.state == SEA_RUNNING) {
-            detail.priority = (int16_t)unzigzag(get_varint(&ops));
-            detail.end_state = outcome;
-            detail.takes_over = operand & SEA_STATE_TAKES_OVER;
-            detail.hands_over = operand & SEA_STATE_HANDS_OVER;
-        } else {
-            detail.cause = outcome;
+    uint64_t cpu = get_varint(&ops), dur = 0;
+    struct sea_kernel_detail detail = { .cpu = (uint16_t)cpu };
+    if (!event->ts)
+        batch->scratch->forecast = (struct sea_forecast){ 0 };
+    event->type = SEA_KERNEL;
+    event->label = operand ? 0 : (uint32_t)get_varint(&ops);
+    if (operand) {
+        read_state(event, &detail, operand, &ops);
+        if (operand & SEA_STATE_IS_PREDICTED) {
+            uint64_t *forecast = sea_forecast_for(&batch->scratch->forecast, &detail);
+            elapsed = *forecast + (uint64_t)unzigzag(elapsed);
+            *forecast = sea_next_forecast(*forecast, elapsed);
         }
-        uint64_t dur = operand & SEA_STATE_HAS_DURATION ? get_varint(&ops) : elapsed;
-        ops.is_broken |= dur > (uint64_t)(event->ts + SEA_MAX_TIME) || detail.state == SEA_UNKNOWN_STATE ||
-                         detail.state >= SEA_DEAD || detail.end_state > SEA_DEAD || detail.cause > SEA_PREEMPTED;
-        event->type = detail.state == SEA_RUNNING ? SEA_SCHED : SEA_OFF_CPU;
-        event->label = 0;
-        event->dur = (int64_t)dur;
-        event->ts = wrapping_minus(event->ts, event->dur);
-        event->incomplete = operand >> SEA_STATE_INCOMPLETE_SHIFT & (SEA_NO_BEGIN | SEA_NO_END);
+        dur = operand & SEA_STATE_HAS_DURATION ? get_varint(&ops) : elapsed;
     }
-    ops.is_broken |= cpu >= SEA_MAX_CPUS;
+    int64_t end_ts = (int64_t)((uint64_t)event->ts + elapsed);
+    ops.is_broken |= cpu >= SEA_MAX_CPUS || !is_time(end_ts) || dur > (uint64_t)(end_ts + SEA_MAX_TIME);
+    event->dur = ops.is_broken ? 0 : (int64_t)dur;
+    event->ts = ops.is_broken ? 0 : end_ts - event->dur;
     event->depth = (uint32_t)arrlenu(batch->kernel);
     arrput(batch->kernel, detail);
     return ops;
@@ -238,6 +252,13 @@ static bool read_events(const struct sea_chunk_header *header, struct cursor *co
         uint64_t word = get_varint(&ops);
         unsigned op = word & ((1 << SEA_OP_BITS) - 1);
         uint64_t elapsed = get_varint(&times);
+        if (op == SEA_OP_KERNEL && count < header->events) {
+            struct sea_event *event = &events[count++];
+            *event = (struct sea_event){ .ts = ts, .label = (uint32_t)(word >> SEA_OP_BITS), .track = track };
+            ops = read_kernel(batch, event, elapsed, ops);
+            ts = event->ts + event->dur;
+            continue;
+        }
         ts = (int64_t)((uint64_t)ts + elapsed);
         if (!is_time(ts))
             return false;
@@ -266,8 +287,6 @@ static bool read_events(const struct sea_chunk_header *header, struct cursor *co
         };
         if (op <= SEA_OP_BEGIN_UNSEEN)
             open[open_count++] = count;
-        else if (op == SEA_OP_KERNEL)
-            ops = read_kernel(batch, event, elapsed, ops);
         else if (!read_other(batch, event, first_id + count, op, columns))
             return false;
         count++;
@@ -298,6 +317,7 @@ int sea_chunk_decode(const struct sea_chunk_header *header_untrusted, struct sea
     sea_array_clear(batch->notes);
     sea_array_clear(batch->heap);
     sea_array_clear(batch->kernel);
+    batch->scratch->forecast = (struct sea_forecast){ 0 };
     sea_array_clear(batch->unended);
 
     struct cursor columns[SEA_COLUMN_COUNT];

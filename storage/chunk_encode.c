@@ -46,21 +46,20 @@ uint8_t *sea_put_note(uint8_t *out, int64_t previous, int64_t id, const struct s
     return sea_put_varint(out, sea_zigzag(note->to.ts - note->from.ts));
 }
 
-uint8_t *sea_put_state(uint8_t *out, int64_t previous_ts, int64_t ts, int64_t end_ts, unsigned incomplete,
+uint8_t *sea_put_state(uint8_t *out, unsigned flags, uint64_t dur, unsigned incomplete,
                        const struct sea_kernel_detail *detail)
 {
     unsigned outcome = detail->state == SEA_RUNNING ? detail->end_state : detail->cause;
     unsigned operand = detail->state | outcome << SEA_STATE_OUTCOME_SHIFT | incomplete << SEA_STATE_INCOMPLETE_SHIFT |
                        (detail->takes_over ? SEA_STATE_TAKES_OVER : 0) |
-                       (detail->hands_over ? SEA_STATE_HANDS_OVER : 0) |
-                       (ts != previous_ts ? SEA_STATE_HAS_DURATION : 0);
+                       (detail->hands_over ? SEA_STATE_HANDS_OVER : 0) | flags;
     out = sea_put_varint(out, operand << SEA_OP_BITS | SEA_OP_KERNEL);
     out = sea_put_varint(out, detail->cpu);
     if (detail->state <= SEA_RUNNABLE)
         out = sea_put_varint(out, detail->peer);
     if (detail->state == SEA_RUNNING)
         out = sea_put_varint(out, sea_zigzag(detail->priority));
-    return ts != previous_ts ? sea_put_varint(out, (uint64_t)(end_ts - ts)) : out;
+    return flags & SEA_STATE_HAS_DURATION ? sea_put_varint(out, dur) : out;
 }
 
 uint8_t *sea_put_tracepoint(uint8_t *out, uint32_t label, uint16_t cpu)

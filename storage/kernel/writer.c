@@ -12,6 +12,7 @@ enum {
 struct sea_kernel_thread {
     struct sea_track *track; /* NULL if the session has no room for more */
     uint32_t track_id;
+    struct sea_forecast forecast;
     int64_t followed_since;
 
     /* The state that it is in. With SEA_NO_BEGIN, that is a guess which the next event may correct. */
@@ -33,28 +34,56 @@ struct sea_kernel {
     int64_t last_id;
 };
 
-static int64_t end_op(struct sea_track *track, struct sea_pen pen, int64_t ts, enum sea_event_type type)
+static struct sea_pen begin_op(struct sea_track *track, struct sea_forecast *forecast, int64_t ts)
 {
-    pen.times = sea_put_varint(pen.times, (uint64_t)ts - (uint64_t)pen.last_ts);
-    pen.last_ts = ts;
-    int64_t id = pen.next_id++;
-    sea_track_put_pen_of(track, pen, type);
+    struct sea_pen pen = sea_track_take_pen(track, PEN_EVENTS, ts);
+    if (forecast && !pen.last_ts)
+        *forecast = (struct sea_forecast){ 0 };
+    return pen;
+}
+
+static int64_t end_op(struct sea_track *track, struct sea_pen *pen, int64_t ts, uint64_t time, enum sea_event_type type)
+{
+    pen->times = sea_put_varint(pen->times, time);
+    pen->last_ts = ts;
+    int64_t id = pen->next_id++;
+    sea_track_put_pen_of(track, *pen, type);
     return id;
+}
+
+/* A track has the same forecast for all its ops, or none. */
+static int64_t put_state(struct sea_track *track, struct sea_forecast *forecasts, int64_t ts, int64_t end_ts,
+                         unsigned incomplete, const struct sea_kernel_detail *detail)
+{
+    struct sea_pen pen = begin_op(track, forecasts, ts);
+    unsigned flags = ts != pen.last_ts ? SEA_STATE_HAS_DURATION : forecasts ? SEA_STATE_IS_PREDICTED : 0;
+    uint64_t elapsed = (uint64_t)end_ts - (uint64_t)pen.last_ts, time = elapsed;
+    if (forecasts && flags == SEA_STATE_IS_PREDICTED) {
+        uint64_t *forecast = sea_forecast_for(forecasts, detail);
+        time = sea_zigzag((int64_t)(elapsed - *forecast));
+        *forecast = sea_next_forecast(*forecast, elapsed);
+    }
+    pen.ops = sea_put_state(pen.ops, flags, (uint64_t)(end_ts - ts), incomplete, detail);
+    return end_op(track, &pen, end_ts, time, detail->state == SEA_RUNNING ? SEA_SCHED : SEA_OFF_CPU);
+}
+
+static int64_t put_tracepoint(struct sea_track *track, struct sea_forecast *forecast, int64_t ts, uint32_t label,
+                              uint16_t cpu)
+{
+    struct sea_pen pen = begin_op(track, forecast, ts);
+    pen.ops = sea_put_tracepoint(pen.ops, label, cpu);
+    return end_op(track, &pen, ts, (uint64_t)ts - (uint64_t)pen.last_ts, SEA_KERNEL);
 }
 
 int64_t sea_track_state(struct sea_track *track, int64_t ts, int64_t end_ts, unsigned incomplete,
                         const struct sea_kernel_detail *detail)
 {
-    struct sea_pen pen = sea_track_take_pen(track, PEN_EVENTS, ts);
-    pen.ops = sea_put_state(pen.ops, pen.last_ts, ts, end_ts, incomplete, detail);
-    return end_op(track, pen, end_ts, detail->state == SEA_RUNNING ? SEA_SCHED : SEA_OFF_CPU);
+    return put_state(track, NULL, ts, end_ts, incomplete, detail);
 }
 
 int64_t sea_track_tracepoint(struct sea_track *track, int64_t ts, uint32_t label, uint16_t cpu)
 {
-    struct sea_pen pen = sea_track_take_pen(track, PEN_EVENTS, ts);
-    pen.ops = sea_put_tracepoint(pen.ops, label, cpu);
-    return end_op(track, pen, ts, SEA_KERNEL);
+    return put_tracepoint(track, NULL, ts, label, cpu);
 }
 
 struct sea_kernel *sea_kernel_open(struct sea_writer *writer)
@@ -124,14 +153,15 @@ static bool is_followed(const struct sea_kernel_thread *thread, int64_t ts)
     return thread && ts >= thread->followed_since;
 }
 
-static void write_state(struct sea_kernel *kernel, const struct sea_kernel_thread *thread, int64_t end_ts,
+static void write_state(struct sea_kernel *kernel, struct sea_kernel_thread *thread, int64_t end_ts,
                         unsigned incomplete)
 {
     unsigned state = thread->detail.state;
     if (state == SEA_UNKNOWN_STATE || state == SEA_DEAD || !thread->track || end_ts < thread->since ||
         (state != SEA_RUNNING && thread->since < kernel->blind_until))
         return;
-    sea_track_state(thread->track, thread->since, end_ts, thread->incomplete | incomplete, &thread->detail);
+    put_state(thread->track, &thread->forecast, thread->since, end_ts, thread->incomplete | incomplete,
+              &thread->detail);
     kernel->stored++;
 }
 
@@ -246,10 +276,11 @@ void sea_kernel_event(struct sea_kernel *kernel, int64_t ts, uint16_t cpu, struc
     ts = advance(kernel, ts);
     if (!thread && !kernel->idle)
         kernel->idle = sea_kernel_add_thread(kernel, &(struct sea_owner){ 0 });
-    kernel->last_track = (thread ? thread : kernel->idle)->track;
+    thread = thread ? thread : kernel->idle;
+    kernel->last_track = thread->track;
     if (!kernel->last_track)
         return;
-    kernel->last_id = sea_track_tracepoint(kernel->last_track, ts, label, cpu);
+    kernel->last_id = put_tracepoint(thread->track, &thread->forecast, ts, label, cpu);
     kernel->stored++;
 }
 

@@ -72,9 +72,10 @@ static struct sea_value text_at(const struct sea_raw_record *record, struct plac
     return (struct sea_value){ SEA_TEXT, (uint32_t)strnlen(text, place.size), .text = text };
 }
 
-static struct sea_task *task_at(struct sea_decoder *decoder, const struct sea_raw_record *record, struct place tid)
+static struct sea_task *task_at(struct sea_decoder *decoder, const struct sea_raw_record *record, struct place tid,
+                                bool must_name)
 {
-    return sea_tasks_get(decoder->tasks, int_at(record, tid), record->ts);
+    return sea_tasks_get(decoder->tasks, int_at(record, tid), record->ts, must_name);
 }
 
 static struct sea_kernel_thread *thread_of(const struct sea_task *task)
@@ -82,14 +83,12 @@ static struct sea_kernel_thread *thread_of(const struct sea_task *task)
     return task ? task->thread : NULL;
 }
 
-static struct sea_task *named_task_at(struct sea_decoder *decoder, const struct sea_raw_record *record,
-                                      struct place tid, struct place name)
+static void take_name(struct sea_decoder *decoder, const struct sea_raw_record *record, struct sea_task *task,
+                      struct place name)
 {
-    struct sea_task *task = task_at(decoder, record, tid);
     if (task && name.size >= SEA_TASK_NAME_BYTES &&
         memcmp(task->name, record->data + name.offset, SEA_TASK_NAME_BYTES) != 0)
         sea_tasks_rename(decoder->tasks, task, (const char *)record->data + name.offset);
-    return task;
 }
 
 /* One bit for each letter, and the next for a preemption, since Linux 4.14. */
@@ -100,10 +99,12 @@ static enum sea_state state_of(int32_t bits)
 
 static void on_switch(struct sea_decoder *decoder, const struct sea_raw_record *record, const struct place *at)
 {
-    struct sea_task *previous = named_task_at(decoder, record, at[0], at[1]);
-    struct sea_kernel_switch change = { thread_of(previous), thread_of(named_task_at(decoder, record, at[2], at[3])),
-                                        state_of(int_at(record, at[4])), (int16_t)int_at(record, at[5]),
-                                        (int16_t)int_at(record, at[6]) };
+    struct sea_task *previous = task_at(decoder, record, at[0], false);
+    struct sea_task *next = task_at(decoder, record, at[2], previous && previous->is_followed);
+    take_name(decoder, record, previous, at[1]);
+    take_name(decoder, record, next, at[3]);
+    struct sea_kernel_switch change = { thread_of(previous), thread_of(next), state_of(int_at(record, at[4])),
+                                        (int16_t)int_at(record, at[5]), (int16_t)int_at(record, at[6]) };
     sea_kernel_switch(decoder->tasks->kernel, record->ts, record->cpu, &change);
     if (previous && change.previous_state == SEA_DEAD)
         sea_tasks_die(decoder->tasks, record->ts, previous);
@@ -112,9 +113,12 @@ static void on_switch(struct sea_decoder *decoder, const struct sea_raw_record *
 static void wake(struct sea_decoder *decoder, const struct sea_raw_record *record, struct place tid,
                  enum sea_cause cause)
 {
-    const struct sea_task *waker = cause == SEA_WOKEN_BY_INTERRUPT ? NULL : task_at(decoder, record, decoder->pid);
-    sea_kernel_wake(decoder->tasks->kernel, record->ts, record->cpu, thread_of(task_at(decoder, record, tid)),
-                    thread_of(waker), cause);
+    const struct sea_task *woken = task_at(decoder, record, tid, false);
+    if (!woken || !woken->is_followed)
+        return;
+    const struct sea_task *waker =
+        cause == SEA_WOKEN_BY_INTERRUPT ? NULL : task_at(decoder, record, decoder->pid, true);
+    sea_kernel_wake(decoder->tasks->kernel, record->ts, record->cpu, woken->thread, thread_of(waker), cause);
 }
 
 static void on_waking(struct sea_decoder *decoder, const struct sea_raw_record *record, const struct place *at)
@@ -129,7 +133,7 @@ static void on_first_waking(struct sea_decoder *decoder, const struct sea_raw_re
 
 static void on_new_task(struct sea_decoder *decoder, const struct sea_raw_record *record, const struct place *at)
 {
-    const struct sea_task *parent = task_at(decoder, record, decoder->pid);
+    const struct sea_task *parent = task_at(decoder, record, decoder->pid, true);
     bool is_thread = unsigned_at(record->data, at[1]) & CLONE_THREAD;
     if (!parent || parent->owner.tid == int_at(record, at[0]))
         return;
@@ -148,7 +152,7 @@ static void on_exec(struct sea_decoder *decoder, const struct sea_raw_record *re
 
 static void on_rename(struct sea_decoder *decoder, const struct sea_raw_record *record, const struct place *at)
 {
-    named_task_at(decoder, record, at[0], at[1]);
+    take_name(decoder, record, task_at(decoder, record, at[0], false), at[1]);
 }
 
 static const struct role {
@@ -210,7 +214,7 @@ static void store_field(struct sea_kernel *kernel, const struct sea_raw_record *
 
 static void store(struct sea_decoder *decoder, struct tracepoint *tracepoint, const struct sea_raw_record *record)
 {
-    const struct sea_task *task = task_at(decoder, record, decoder->pid);
+    const struct sea_task *task = task_at(decoder, record, decoder->pid, true);
     if (task && decoder->bystander && task->owner.pid == decoder->bystander)
         return;
     struct sea_writer *writer = decoder->tasks->sink->writer;

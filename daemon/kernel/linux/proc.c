@@ -67,6 +67,18 @@ bool sea_proc_describe(struct sea_peer *peer)
     return uid >= 0;
 }
 
+bool sea_proc_name(struct sea_process *process)
+{
+    char name[SEA_TASK_NAME_BYTES];
+    int64_t uid = status_number(process->pid, "\nUid:");
+    if (uid < 0 || sea_process_parent(process->pid, name) < 0)
+        return false;
+    process->uid = (uint32_t)uid;
+    process->name = sea_strdup(name);
+    process->host = sea_host_name();
+    return true;
+}
+
 bool sea_proc_thread_status(int32_t pid, int32_t tid, struct sea_thread_status *status)
 {
     char path[48];

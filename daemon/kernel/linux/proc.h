@@ -12,6 +12,9 @@ int32_t sea_proc_process_of(int32_t tid);
 /* Reads anew what `peer` says of the process with its pid. False, with nothing changed, if that has gone. */
 bool sea_proc_describe(struct sea_peer *peer);
 
+/* The same for its name, user and host alone. */
+bool sea_proc_name(struct sea_process *process);
+
 struct sea_thread_status {
     char name[SEA_TASK_NAME_BYTES];
     enum sea_state state; /* SEA_RUNNING also if it waits for a CPU */

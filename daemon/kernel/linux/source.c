@@ -184,7 +184,7 @@ void sea_kernel_source_start(struct sea_kernel_source *source, struct sea_sink *
     if (source->scope == FILTERED)
         follow(source, sea_search_processes(&source->search, tasks));
     else if (source->scope == CALLERS_CHILDREN) /* it may be gone by the time we read of its child */
-        sea_tasks_get(tasks, source->caller.process.pid, tasks->start_ts);
+        sea_tasks_get(tasks, source->caller.process.pid, tasks->start_ts, true);
     else
         sea_proc_list_processes(&pids);
     SEA_EACH(pid, pids)

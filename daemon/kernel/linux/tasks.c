@@ -18,7 +18,8 @@ struct process {
     struct sea_peer peer;
     uint32_t upid;
     int64_t added_at, claimed_at /* or 0 */;
-    bool has_tasks; /* while pruning */
+    bool is_only_named; /* it is outside the filter, so its command line is not ours to store */
+    bool has_tasks;     /* while pruning */
 };
 
 static struct process *find_process(const struct sea_tasks *tasks, int32_t pid)
@@ -67,13 +68,18 @@ static struct process *with_row(struct sea_tasks *tasks, struct process *process
 }
 
 /* NULL for one that we did not know and that has gone. */
-static struct process *get_process(struct sea_tasks *tasks, int32_t pid)
+static struct process *get_process(struct sea_tasks *tasks, int32_t pid, bool is_followed)
 {
     struct process *process = find_process(tasks, pid);
+    if (process && process->is_only_named && is_followed && sea_proc_describe(&process->peer)) {
+        process->is_only_named = false;
+        sea_kernel_describe_process(tasks->sink->writer, process->upid, &process->peer.process);
+    }
     if (process || !pid)
         return process;
     process = new_process(tasks, pid, &(struct sea_process){ 0 });
-    if (sea_proc_describe(&process->peer))
+    process->is_only_named = !is_followed;
+    if (is_followed ? sea_proc_describe(&process->peer) : sea_proc_name(&process->peer.process))
         return with_row(tasks, process);
     forget_process(tasks, process);
     return NULL;
@@ -88,7 +94,6 @@ static void add_thread_row(struct sea_tasks *tasks, struct sea_task *task, const
     task->owner.utid =
         sea_writer_add_thread(tasks->sink->writer, &task->owner, ns_tid, *task->name ? task->name : NULL);
     task->is_claimed = false;
-    tasks->sink->tracks++;
 }
 
 void sea_tasks_die(struct sea_tasks *tasks, int64_t ts, struct sea_task *task)
@@ -135,16 +140,18 @@ void sea_tasks_follow(struct sea_task *task, int64_t ts, enum sea_state seems, u
         sea_kernel_follow(task->thread, ts, seems, cpu);
 }
 
-struct sea_task *sea_tasks_look_up(struct sea_tasks *tasks, int32_t tid, int64_t ts)
+struct sea_task *sea_tasks_look_up(struct sea_tasks *tasks, int32_t tid, int64_t ts, bool must_name)
 {
     struct sea_task *task = find_task(tasks, tid);
+    if (!task && !must_name && !tasks->follows_all)
+        return NULL;
     if (task && !task->thread && ts - task->seen_at < DYING_NS)
         return task;
     if (!task || !task->thread) {
         int32_t pid = sea_proc_process_of(tid);
         struct sea_thread_status status = { .name = "" };
         sea_proc_thread_status(pid, tid, &status);
-        task = add_task(tasks, tid, ts, get_process(tasks, pid), status.name);
+        task = add_task(tasks, tid, ts, get_process(tasks, pid, tasks->follows_all), status.name);
         if (tasks->follows_all) /* those that were busy at the start are known */
             sea_tasks_follow(task, tasks->start_ts, SEA_SLEEPING, 0);
     }
@@ -173,7 +180,7 @@ struct sea_task *sea_tasks_fork(struct sea_tasks *tasks, int64_t ts, const struc
     struct sea_task *task = find_task(tasks, tid);
     if (task && task->added_at >= ts) /* a collector or /proc told of it first */
         return task;
-    struct process *process = find_process(tasks, parent->owner.pid), *own = find_process(tasks, tid);
+    struct process *process = get_process(tasks, parent->owner.pid, true), *own = find_process(tasks, tid);
     if (!is_thread && own && own->claimed_at >= ts) {
         process = own;
     } else if (!is_thread) {
@@ -188,7 +195,7 @@ struct sea_task *sea_tasks_fork(struct sea_tasks *tasks, int64_t ts, const struc
 
 void sea_tasks_exec(struct sea_tasks *tasks, int64_t ts, int32_t pid, int32_t old_tid, const char *program)
 {
-    struct sea_task *task = sea_tasks_get(tasks, old_tid, ts);
+    struct sea_task *task = sea_tasks_get(tasks, old_tid, ts, true);
     struct process *process = find_process(tasks, pid);
     if (!task || !process || process->claimed_at >= ts)
         return;
@@ -228,9 +235,10 @@ void sea_tasks_follow_process(struct sea_tasks *tasks, int32_t pid, int64_t ts, 
         if (!sea_proc_thread_status(pid, *tid, &status) || status.state == SEA_DEAD ||
             (!all && status.state == SEA_SLEEPING))
             continue;
+        const struct process *process = get_process(tasks, pid, true);
         struct sea_task *task = find_task(tasks, *tid);
         if (!task || !task->thread)
-            task = add_task(tasks, *tid, sea_now_ns(), get_process(tasks, pid), status.name);
+            task = add_task(tasks, *tid, sea_now_ns(), process, status.name);
         sea_tasks_follow(task, ts, status.state, status.cpu);
     }
     arrfree(tids);

@@ -31,14 +31,15 @@ void sea_tasks_release(struct sea_tasks *tasks);
 /* Frees those that have died or not been heard of for long. */
 void sea_tasks_prune(struct sea_tasks *tasks, int64_t now);
 
-struct sea_task *sea_tasks_look_up(struct sea_tasks *tasks, int32_t tid, int64_t ts);
+struct sea_task *sea_tasks_look_up(struct sea_tasks *tasks, int32_t tid, int64_t ts, bool must_name);
 
-/* The thread that has this tid at this time, added if it is new. NULL for an idle CPU. */
-static inline struct sea_task *sea_tasks_get(struct sea_tasks *tasks, int32_t tid, int64_t ts)
+/* The thread that has this tid at this time, added if it is new. NULL for an idle CPU, and for a new
+ * thread that is outside the filter and need not be named. */
+static inline struct sea_task *sea_tasks_get(struct sea_tasks *tasks, int32_t tid, int64_t ts, bool must_name)
 {
     struct sea_task *task = tasks->cache[(uint32_t)tid % SEA_CACHED_TASKS];
     if (!task || task->owner.tid != tid)
-        return tid > 0 ? sea_tasks_look_up(tasks, tid, ts) : NULL;
+        return tid > 0 ? sea_tasks_look_up(tasks, tid, ts, must_name) : NULL;
     task->seen_at = ts;
     return task;
 }
