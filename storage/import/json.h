@@ -1,0 +1,42 @@
+/* json.h: what the parser of Chrome's trace event format (json.c) hands to its interpreter (json_event.c). */
+#pragma once
+
+#include "storage/import/stage.h"
+
+/* The members of an event that are read, the commonest first. The last row's are Seatrace's own. */
+#define SEA_JSON_MEMBERS(X) \
+    X(ph) X(ts) X(pid) X(tid) X(name) X(cat) X(dur) X(args) X(id) X(id2) X(s) X(bp) X(scope) X(bind_id) X(flow_in) \
+    X(flow_out) X(local) X(global) X(event) X(kind) X(domain) X(parent) X(depth) X(reversed)
+
+#define SEA_AS_MEMBER(name) SEA_MEMBER_##name,
+enum sea_json_member { SEA_JSON_MEMBERS(SEA_AS_MEMBER) SEA_MEMBER_COUNT };
+
+/* Texts are offsets into the event's `text`, where each ends in a zero. */
+struct sea_json_arg {
+    uint32_t key, element, text;
+    struct sea_value value;
+};
+
+/* Numbers are kept as text, and true, false and null as "1", "0" and "". */
+struct sea_json_event {
+    uint32_t members[SEA_MEMBER_COUNT]; /* 0 if absent */
+    struct sea_json_arg *args;
+    char *text;
+};
+
+struct sea_json_import {
+    struct sea_stage *stage;
+    struct sea_json_event event;
+    bool is_own; /* Seatrace wrote it */
+    bool has_base;
+    int64_t base_ns; /* added to each time */
+    uint64_t last_identity;
+    struct sea_map numbers; /* for pids and tids that are not numbers */
+    struct sea_item flow;   /* Seatrace's own, between its two ends */
+    struct sea_staged_gap gap;
+    int64_t gap_ts;
+};
+
+void sea_json_take_event(struct sea_json_import *json);
+/* A member of "metadata", or a plain one of the outermost object. */
+void sea_json_take_fact(struct sea_json_import *json, const char *key, const char *text);

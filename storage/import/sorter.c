@@ -1,0 +1,247 @@
+#include "storage/import/sorter.h"
+
+#include "base/memory.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <uv.h>
+
+enum { WRITE_BYTES = 256 << 10, MIN_READ_BYTES = 4 << 10, MAX_READ_BYTES = 256 << 10 };
+
+struct record {
+    uint64_t bytes; /* with this header */
+    struct sea_sort_key key;
+};
+
+/* The time is repeated here so that most comparisons touch nothing else. */
+struct place {
+    int64_t ts;
+    const struct record *record;
+};
+
+/* A sorted stretch of the file. */
+struct run {
+    int64_t offset, end;
+    char *buffer;
+    size_t at, held;
+};
+
+struct sea_sorter {
+    char *pattern;
+    size_t memory_bytes;
+    char *records;
+    size_t count, given;
+    struct place *places;
+    bool is_reading;
+
+    uv_file file;
+    int failure;
+    int64_t file_bytes;
+    struct run *runs; /* while reading, a heap by their first records */
+};
+
+struct sea_sorter *sea_sorter_new(const char *neighbour, size_t memory_bytes)
+{
+    struct sea_sorter *sorter = SEA_NEW(struct sea_sorter);
+    sorter->pattern = sea_asprintf("%s-sort-XXXXXX", neighbour);
+    sorter->memory_bytes = memory_bytes;
+    sorter->file = -1;
+    return sorter;
+}
+
+void sea_sorter_free(struct sea_sorter *sorter)
+{
+    uv_fs_t request;
+    if (sorter->file >= 0)
+        uv_fs_close(NULL, &request, sorter->file, NULL);
+    SEA_EACH(run, sorter->runs)
+        arrfree(run->buffer);
+    arrfree(sorter->runs);
+    arrfree(sorter->records);
+    arrfree(sorter->places);
+    free(sorter->pattern);
+    free(sorter);
+}
+
+static int compare_keys(const struct sea_sort_key *a, const struct sea_sort_key *b)
+{
+    if (a->ts != b->ts)
+        return a->ts < b->ts ? -1 : 1;
+    if (a->tie != b->tie)
+        return a->tie < b->tie ? -1 : 1;
+    return (a->order > b->order) - (a->order < b->order);
+}
+
+static int compare_places(const void *first, const void *second)
+{
+    const struct place *a = first, *b = second;
+    return a->ts != b->ts ? (a->ts < b->ts ? -1 : 1) : compare_keys(&a->record->key, &b->record->key);
+}
+
+static void sort_held(struct sea_sorter *sorter)
+{
+    arrsetlen(sorter->places, sorter->count);
+    bool is_sorted = true;
+    const char *at = sorter->records;
+    SEA_EACH(place, sorter->places) {
+        const struct record *record = (const struct record *)at;
+        *place = (struct place){ record->key.ts, record };
+        is_sorted = is_sorted && (place == sorter->places || compare_places(place - 1, place) <= 0);
+        at += record->bytes;
+    }
+    if (!is_sorted)
+        qsort(sorter->places, sorter->count, sizeof(*sorter->places), compare_places);
+}
+
+/* uv_fs_read() or uv_fs_write(), for all of the bytes. */
+static void transfer(struct sea_sorter *sorter, __typeof__(uv_fs_read) *move, char *bytes, size_t size, int64_t offset)
+{
+    while (size && !sorter->failure) {
+        uv_fs_t request;
+        uv_buf_t buffer = uv_buf_init(bytes, (unsigned)size);
+        int done = move(NULL, &request, sorter->file, &buffer, 1, offset, NULL);
+        uv_fs_req_cleanup(&request);
+        if (done <= 0) {
+            sorter->failure = done ? done : UV_EIO;
+            return;
+        }
+        bytes += done;
+        offset += done;
+        size -= (size_t)done;
+    }
+}
+
+static void open_file(struct sea_sorter *sorter)
+{
+    uv_fs_t request;
+    sorter->file = uv_fs_mkstemp(NULL, &request, sorter->pattern, NULL);
+    if (sorter->file < 0)
+        sorter->failure = sorter->file;
+    else
+        remove(request.path);
+    uv_fs_req_cleanup(&request);
+}
+
+static void spill(struct sea_sorter *sorter)
+{
+    if (sorter->file < 0)
+        open_file(sorter);
+    sort_held(sorter);
+    struct run run = { sorter->file_bytes };
+    char *block = NULL;
+    SEA_EACH(place, sorter->places) {
+        memcpy(arraddnptr(block, place->record->bytes), place->record, place->record->bytes);
+        if (arrlenu(block) >= WRITE_BYTES || place == &arrlast(sorter->places)) {
+            transfer(sorter, uv_fs_write, block, arrlenu(block), sorter->file_bytes);
+            sorter->file_bytes += arrlen(block);
+            sea_array_clear(block);
+        }
+    }
+    arrfree(block);
+    run.end = sorter->file_bytes;
+    arrput(sorter->runs, run);
+    sea_array_clear(sorter->records);
+    sorter->count = 0;
+}
+
+void *sea_sorter_add(struct sea_sorter *sorter, size_t bytes)
+{
+    bytes = (offsetof(struct record, key) + bytes + 7) & ~(size_t)7;
+    if (sorter->count && arrlenu(sorter->records) + bytes > sorter->memory_bytes)
+        spill(sorter);
+    struct record *record = (struct record *)arraddnptr(sorter->records, bytes);
+    record->bytes = bytes;
+    sorter->count++;
+    return &record->key;
+}
+
+static const struct record *first_of(const struct run *run)
+{
+    return (const struct record *)(run->buffer + run->at);
+}
+
+static void hold(struct sea_sorter *sorter, struct run *run, size_t bytes)
+{
+    size_t kept = run->held - run->at;
+    if (kept >= bytes)
+        return;
+    size_t share = SEA_MIN(SEA_MAX(sorter->memory_bytes / arrlenu(sorter->runs), MIN_READ_BYTES), MAX_READ_BYTES);
+    size_t more = SEA_MIN(SEA_MAX(bytes, share) - kept, (size_t)(run->end - run->offset));
+    if (kept)
+        memmove(run->buffer, run->buffer + run->at, kept);
+    arrsetlen(run->buffer, kept + more);
+    transfer(sorter, uv_fs_read, run->buffer + kept, more, run->offset);
+    run->offset += (int64_t)more;
+    run->at = 0;
+    run->held = kept + more;
+}
+
+static void load_first(struct sea_sorter *sorter, struct run *run)
+{
+    hold(sorter, run, sizeof(struct record));
+    if (!sorter->failure)
+        hold(sorter, run, first_of(run)->bytes);
+}
+
+static void sift_down(struct sea_sorter *sorter, size_t parent)
+{
+    struct run *runs = sorter->runs;
+    for (size_t child; !sorter->failure && (child = 2 * parent + 1) < arrlenu(runs); parent = child) {
+        if (child + 1 < arrlenu(runs))
+            child += compare_keys(&first_of(&runs[child + 1])->key, &first_of(&runs[child])->key) < 0;
+        if (compare_keys(&first_of(&runs[parent])->key, &first_of(&runs[child])->key) <= 0)
+            return;
+        struct run moved = runs[parent];
+        runs[parent] = runs[child];
+        runs[child] = moved;
+    }
+}
+
+static void start_merging(struct sea_sorter *sorter)
+{
+    spill(sorter);
+    arrfree(sorter->records);
+    arrfree(sorter->places);
+    for (size_t i = arrlenu(sorter->runs); i-- > 0;) {
+        load_first(sorter, &sorter->runs[i]);
+        sift_down(sorter, i);
+    }
+}
+
+static void advance(struct sea_sorter *sorter)
+{
+    struct run *run = sorter->runs;
+    run->at += first_of(run)->bytes;
+    if (run->at < run->held || run->offset < run->end) {
+        load_first(sorter, run);
+    } else {
+        arrfree(run->buffer);
+        arrdelswap(sorter->runs, 0);
+    }
+    sift_down(sorter, 0);
+}
+
+const void *sea_sorter_next(struct sea_sorter *sorter)
+{
+    bool is_first = !sorter->is_reading;
+    sorter->is_reading = true;
+    if (!sorter->runs) {
+        if (is_first)
+            sort_held(sorter);
+        return sorter->given < sorter->count ? &sorter->places[sorter->given++].record->key : NULL;
+    }
+    if (is_first)
+        start_merging(sorter);
+    else if (arrlenu(sorter->runs) && !sorter->failure)
+        advance(sorter);
+    return arrlenu(sorter->runs) && !sorter->failure ? &first_of(sorter->runs)->key : NULL;
+}
+
+int sea_sorter_check(const struct sea_sorter *sorter, struct sea_error *error)
+{
+    if (!sorter->failure)
+        return 0;
+    return sea_fail(error, "cannot sort the events in the output's folder: %s; make room, or choose another place with -o",
+                    uv_strerror(sorter->failure));
+}
