@@ -46,7 +46,7 @@ eventually() {
     local deadline=$((SECONDS + 60))
     until "$@" >/dev/null 2>&1; do
         ((SECONDS < deadline)) || { "$@" && return; } || return 1
-        sleep 0.2
+        sleep 0.5
     done
 }
 
@@ -58,10 +58,10 @@ set_up() {
 }
 
 purging_leaves_only_the_sessions() {
-    seactl enable --all
+    seactl enable --all --root / # without the reload, which is slow here
     seactl start kept
     dpkg --purge seatrace
-    refused inactive systemctl is-active seatraced.service
+    expect inactive systemctl show -P ActiveState seatraced.service
     expect '' find /etc -iname '*seatrace*'
     refused '' grep -q ITTNOTIFY /etc/environment
     expect /var/lib/seatrace/kept.seadb eval 'echo /var/lib/seatrace/kept.*'
@@ -72,7 +72,7 @@ run() {
     local started=$SECONDS status
     (
         set -eE -o pipefail
-        trap 'echo "failed at ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND" >&2' ERR
+        trap 'echo "failed at line $LINENO ${BASH_LINENO[*]} of ${FUNCNAME[*]}" >&2' ERR
         "$1"
     ) >/tmp/output 2>&1 </dev/null
     status=$?

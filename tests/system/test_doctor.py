@@ -51,7 +51,7 @@ def test_itt_is_found_in_a_program_or_its_libraries(sea, daemon):
 
 def test_a_silent_domain_is_named(sea, daemon):
     process = sea.launch("patient", "one_domain_off").reach("running")
-    found = examine(sea, process.pid, status=0)
+    found = examine(sea, process.pid, "--duration", "2s", status=0)
     assert all(found[check].startswith("ok") for check in ("environment", "itt", "collector", "connection"))
     active, silent = found["domains"].splitlines()
     assert active.startswith("ok: with events: test;") and ": switched off;" in silent

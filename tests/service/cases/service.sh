@@ -40,7 +40,7 @@ test_enable_puts_services_under_the_collector() {
     for unit in plain dynamic restarted other; do
         eventually is_connected $unit
     done
-    says 'ok +tracefs.*with events: test' as member seactl doctor "$(main_pid dynamic)"
+    says 'ok +tracefs.*with events: test' as member seactl doctor "$(main_pid dynamic)" --duration 2s
 }
 
 test_a_member_traces_three_services_and_the_kernel() {

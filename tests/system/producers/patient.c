@@ -1,4 +1,4 @@
-/* Programs for `seactl doctor` to examine. */
+/* For `seactl doctor` to examine, and slow enough to be a service on an emulated processor. */
 #include "scenario.h"
 
 static void one_domain_off(void)
@@ -11,7 +11,7 @@ static void one_domain_off(void)
         task("work");
         __itt_task_begin(off, __itt_null, __itt_null, name_of("unseen"));
         __itt_task_end(off);
-        usleep(1000);
+        usleep(100000);
     }
 }
 
