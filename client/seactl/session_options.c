@@ -75,7 +75,7 @@ static char **split_at_commas(char **lists)
     return words;
 }
 
-static uint32_t parse_count(const struct sea_command *command, const char *option, const char *text)
+uint32_t sea_parse_count(const struct sea_command *command, const char *option, const char *text)
 {
     if (!text)
         return 0;
@@ -101,10 +101,10 @@ static void read_keeping(const struct sea_command *command)
     start.before_ns = (uint64_t)before_ns;
     start.after_ns = (uint64_t)after_ns;
     start.trigger_interval_ns = (uint64_t)trigger_interval_ns;
-    start.trigger_keep = parse_count(command, "--trigger-keep", trigger_keep);
+    start.trigger_keep = sea_parse_count(command, "--trigger-keep", trigger_keep);
     start.aggregate = aggregate;
     start.min_duration_ns = (uint64_t)min_duration_ns;
-    start.max_depth = parse_count(command, "--max-depth", max_depth);
+    start.max_depth = sea_parse_count(command, "--max-depth", max_depth);
     if (sea_keeping_fault(&start))
         sea_usage_error(command, "%s", sea_keeping_fault(&start));
 }

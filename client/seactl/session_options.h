@@ -10,6 +10,9 @@ const struct sea_option *sea_session_options(void);
 /* The part of it that chooses processes and domains. */
 const struct sea_option *sea_filter_options(void);
 
+/* An option's whole number from 1 on, or 0 for NULL. Exits on wrong usage. */
+uint32_t sea_parse_count(const struct sea_command *command, const char *option, const char *text);
+
 /* Once they are parsed: the request that they describe. Exits on wrong usage. */
 Sea__Ctl__Start *sea_session_request(const struct sea_command *command, bool waits_by_default);
 
