@@ -118,7 +118,7 @@ void sea_triggers_note_departure(struct sea_triggers *triggers, const struct sea
         return;
     const char *cause = "it ended without calling exit()";
     enum sea_fate fate = sea_peer_fate(&source->peer, &cause);
-    if (fate != SEA_FATE_CRASHED)
+    if (fate != SEA_FATE_CRASHED && (fate != SEA_FATE_UNKNOWN || source->region.control->has_exited))
         return;
     char *detail = sea_asprintf(" of process %d: %s", source->peer.process.pid, cause);
     int64_t now = sea_now_ns();

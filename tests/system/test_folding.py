@@ -66,10 +66,10 @@ def test_a_task_that_is_still_open_shows_while_it_records(sea, daemon):
 
 
 def test_a_ring_that_folds_balances(sea):
-    session = sea.record("flight", "rounds", 2000, options=["--max-depth=2", "--ring=1ms"], input="")
+    session = sea.record("flight", "rounds", 600, options=["--max-depth=2", "--ring=1M"], input="")
     (emitted, stored, dropped, filtered, folded, evicted) = session.rows(LEDGER)[0]
-    assert (emitted, dropped, filtered, folded) == (2000 * EVENTS_PER_ROUND + 7, 0, 0, 2000 * 2000)
-    assert stored + evicted == emitted - folded
+    assert (emitted, dropped, filtered, folded) == (600 * EVENTS_PER_ROUND + 7, 0, 0, 600 * 2000)
+    assert stored + evicted == emitted - folded and evicted > 0
     assert stored == session.value(EVENTS_IN_FILE + " - (SELECT count(*) FROM arg WHERE key LIKE 'folded%')")
 
 

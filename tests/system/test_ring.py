@@ -11,7 +11,7 @@ LEDGER = "SELECT sum(emitted), sum(stored), sum(dropped), sum(filtered), sum(fol
 # A begin, an end and an argument are one event each.
 EVENTS_IN_FILE = """SELECT (SELECT coalesce(sum(2 - (incomplete IS NOT NULL) - (incomplete IS 'both')), 0) FROM slice)
     + (SELECT count(*) FROM arg)"""
-EVENTS_PER_ROUND = 2003
+EVENTS_PER_ROUND = 2004
 
 
 def meta(session, key):
@@ -28,7 +28,7 @@ def ask(program, name):
 
 
 def test_a_ring_keeps_the_newest_events_and_accounts_for_the_rest(sea, daemon):
-    rounds = 2000
+    rounds = 600
     ring = sea.start("flight", "--ring", "1M", "--overflow", "wait")
     program = sea.launch("flight", "rounds", rounds).reach("done")
     sea.seactl("snapshot", "saved")
@@ -64,7 +64,7 @@ def test_a_ring_of_time_forgets_old_events_and_ended_processes(sea, daemon):
     sea.launch("flight", "rounds", 1).finish()
     program = sea.launch("flight", "on_request").reach("ready")
     ask(program, "old")
-    wait_until(lambda: ring.rows(LEDGER) == [(2012, 0, 0, 0, 0, 2012)], "all is evicted")
+    wait_until(lambda: ring.rows(LEDGER) == [(2013, 0, 0, 0, 0, 2013)], "all is evicted")
     asked_at = time.monotonic_ns()
     ask(program, "new")
     ring.stop()
@@ -72,7 +72,7 @@ def test_a_ring_of_time_forgets_old_events_and_ended_processes(sea, daemon):
     if meta(ring, "end_ts") - asked_at < 2e9:  # unless the machine stalled
         assert ring.rows("SELECT name, pid FROM slice") == [("new", program.pid)]
     assert ring.column("SELECT pid FROM process UNION ALL SELECT pid FROM thread") == [program.pid] * 2
-    assert ring.rows("SELECT emitted, evicted FROM ledger WHERE upid = -1") == [(2010, 2010)]
+    assert ring.rows("SELECT emitted, evicted FROM ledger WHERE upid = -1") == [(2011, 2011)]
     assert ring.value("SELECT count(*) FROM crossing") == 0
 
 

@@ -64,7 +64,7 @@ def test_top_counts_each_call_and_each_loss_once(sea, daemon):
 def test_top_does_not_make_a_waiting_session_drop(sea, daemon):
     next(frames_of(sea.spawn("seactl", "top", "--json", "--interval", "1ms")))
     session = sea.start("test", "--overflow", "wait", "--buffer-size", "64K")
-    program = sea.launch("flight", "rounds", 3000).reach("done")
+    program = sea.launch("flight", "rounds", 1000).reach("done")
     program.finish()
     assert session.stop().info()["lost"] == 0
 
@@ -84,10 +84,10 @@ def test_top_on_a_terminal(sea, daemon):
         return found[0]
 
     screen = screen_with("by self", "heavy")
-    assert "heavy\\x1b[2J" in screen and "light" not in screen
+    assert "heavy\\x1b[2J" in screen and " light" not in screen
     assert len(screen.splitlines()) < 8 and max(map(len, screen.splitlines())) <= 90
     os.write(ours, b"ss")
-    screen_with("by calls", "light")
+    screen_with("by calls", " light")
     os.write(ours, b"q")
     assert top.wait(TIMEOUT) == 0 and termios.tcgetattr(theirs) == modes
     os.close(ours), os.close(theirs)

@@ -19,7 +19,24 @@ static void marker(const char *name)
     __itt_marker(domain, __itt_null, name_of(name), __itt_scope_track);
 }
 
-/* Within "main" and a region: as many rounds as the argument says, each of a number and 1000 tasks. */
+static uint64_t seed = 1;
+
+static uint64_t below(uint64_t limit)
+{
+    seed = seed * 6364136223846793005U + 1442695040888963407U;
+    return (seed >> 33) % limit;
+}
+
+/* Hardly compressible, so that a round fills about 4 KiB of a ring on any machine. */
+static void add_noise(void)
+{
+    char text[5000] = { 0 };
+    for (size_t i = 0; i + 1 < sizeof(text); i++)
+        text[i] = (char)('!' + below(90));
+    __itt_metadata_str_add(domain, __itt_null, name_of("noise"), text, 0);
+}
+
+/* Within "main" and a region: as many rounds as the argument says, each of two arguments and 1000 tasks. */
 static void rounds(void)
 {
     __itt_id region = __itt_id_make(&region, 1);
@@ -29,6 +46,7 @@ static void rounds(void)
     for (long round = 0; round < number_argument(0); round++) {
         begin("round");
         add_number("number", round);
+        add_noise();
         tasks("step", 1000);
         end();
     }
@@ -150,14 +168,6 @@ static void entangled(void)
     begin("laden");
     __itt_metadata_add(domain, __itt_null, name_of("values"), __itt_metadata_s64, 300, values);
     end();
-}
-
-static uint64_t seed = 1;
-
-static uint64_t below(uint64_t limit)
-{
-    seed = seed * 6364136223846793005U + 1442695040888963407U;
-    return (seed >> 33) % limit;
 }
 
 static void grow(int depth)
