@@ -221,7 +221,7 @@ static struct cursor read_kernel(struct sea_batch *batch, struct sea_event *even
     if (!event->ts)
         batch->scratch->forecast = (struct sea_forecast){ 0 };
     event->type = SEA_KERNEL;
-    event->label = operand ? 0 : (uint32_t)get_varint(&ops);
+    event->label = operand ? 0 : (uint32_t)(get_varint(&ops) >> SEA_OP_BITS);
     if (operand) {
         read_state(event, &detail, operand, &ops);
         if (operand & SEA_STATE_IS_PREDICTED) {

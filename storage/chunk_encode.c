@@ -64,7 +64,9 @@ uint8_t *sea_put_state(uint8_t *out, unsigned flags, uint64_t dur, unsigned inco
 
 uint8_t *sea_put_tracepoint(uint8_t *out, uint32_t label, uint16_t cpu)
 {
-    return sea_put_varint(sea_put_varint(sea_put_varint(out, SEA_OP_KERNEL), cpu), label);
+    /* The label is spelled as an op, which is how a chunk's index of labels finds it. */
+    out = sea_put_varint(sea_put_varint(out, SEA_OP_KERNEL), cpu);
+    return sea_put_varint(out, (uint64_t)label << SEA_OP_BITS | SEA_OP_KERNEL);
 }
 
 struct sea_packer *sea_packer_new(void)

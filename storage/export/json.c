@@ -212,6 +212,8 @@ static void put_events(struct sea_json *json, const struct sea_batch *batch)
             put_instant(json, batch, event, place);
         else if (event->type == SEA_COUNTER)
             put_counter(json, batch, event, place);
+        else if (event->type == SEA_KERNEL)
+            sea_json_kernel_event(json, batch, event, place);
         sea_json_flush(json);
     }
     arrfree(place);
@@ -263,8 +265,9 @@ int sea_export_json(const struct sea_export *job, struct sea_error *error)
                      put_all_flows(json, error) < 0 || sea_json_gaps(json, error) < 0
                  ? -1
                  : 0;
-    if (rc == 0) {
-        sea_json_raw(&json->out, "\n]}\n");
+    sea_json_raw(&json->out, "\n]");
+    if (rc == 0 && (rc = sea_json_kernel(json, error)) == 0) {
+        sea_json_raw(&json->out, "}\n");
         sea_export_write(job, &json->out);
     }
 

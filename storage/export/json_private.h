@@ -46,3 +46,8 @@ void sea_json_args(struct sea_json *json, const struct sea_batch *batch, const s
 int sea_json_names(struct sea_json *json, struct sea_error *error);
 int sea_json_gaps(struct sea_json *json, struct sea_error *error);
 void sea_json_metadata(struct sea_json *json);
+
+void sea_json_kernel_event(struct sea_json *json, const struct sea_batch *batch, const struct sea_event *event,
+                           const char *place);
+/* The member "systemTraceEvents" after a comma, if there are any. */
+int sea_json_kernel(struct sea_json *json, struct sea_error *error);
