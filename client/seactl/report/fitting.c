@@ -9,7 +9,7 @@
 
 #include <inttypes.h>
 
-enum { GAP = 2, ROOMY_WORDS = 24, LEAST_WORDS = 6 };
+enum { GAP = 2, ROOMY_WORDS = 28, LEAST_WORDS = 6 };
 #define ELLIPSIS "~"
 
 static char *cell_text(struct sea_value value, enum sea_unit unit, int64_t origin)
@@ -65,14 +65,13 @@ static size_t line_width(const struct sea_sheet *sheet, const size_t *widths, si
 static size_t fit(const struct sea_sheet *sheet, size_t *widths, size_t limit)
 {
     while (line_width(sheet, widths, ROOMY_WORDS) > limit) {
-        size_t sparest = 0;
         int most = 0;
         for (size_t i = 0; i < arrlenu(sheet->columns); i++)
-            if (widths[i] && sheet->columns[i].spare >= most)
-                most = sheet->columns[sparest = i].spare;
+            most = SEA_MAX(most, widths[i] ? sheet->columns[i].spare : 0);
         if (!most)
             break;
-        widths[sparest] = 0;
+        for (size_t i = 0; i < arrlenu(sheet->columns); i++)
+ widths[i] = sheet->columns[i].spare == most ? 0 : widths[i];
     }
     size_t most_words = limit;
     while (most_words > LEAST_WORDS && line_width(sheet, widths, most_words) > limit)

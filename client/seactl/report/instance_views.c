@@ -87,7 +87,7 @@ static int put_slow(struct sea_report *report, const struct sea_slowest *slowest
             median = sea_distribution_quantile(&(*node)->durations, 0.5);
     put_instance(sheet, report->reader, instance, arrlen(slowest->profile->nodes) > 2 ? 0 : 7);
     SEA_PUT(sheet, sea_cell_if(median, sea_cell_real((double)slice->dur / (double)SEA_MAX(median, 1))), "times_p50",
-            "/P50", SEA_NUMBER, 3);
+            "X P50", SEA_NUMBER, 3);
     SEA_PUT(sheet, sea_text(sea_incomplete_name(slice->incomplete)), "incomplete",
             slowest->profile->unfinished ? "UNSEEN" : NULL);
     put_thread(sheet, report->reader, sea_track_of(instance->id));

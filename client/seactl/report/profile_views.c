@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { MOST_INDENTS = 40 };
+enum { MOST_INDENTS = 8 };
 enum order { BY_TOTAL, BY_SELF, BY_COUNT, BY_MEAN, BY_P50, BY_P99, BY_MAX, BY_NAME };
 const char *const sea_report_orders[] = { "total", "self", "count", "mean", "p50", "p99", "max", "name", NULL };
 
@@ -32,9 +32,9 @@ void sea_put_durations(struct sea_sheet *sheet, const struct sea_distribution *d
 void sea_put_states(struct sea_sheet *sheet, const struct sea_state_times *states)
 {
     bool any = states->running || states->runnable || states->blocked;
-    SEA_PUT(sheet, sea_cell_if(any, sea_int(states->running)), "running_ns", "RUNNING", SEA_NS, 1);
-    SEA_PUT(sheet, sea_cell_if(any, sea_int(states->runnable)), "runnable_ns", "RUNNABLE", SEA_NS, 1);
-    SEA_PUT(sheet, sea_cell_if(any, sea_int(states->blocked)), "blocked_ns", "BLOCKED", SEA_NS, 1);
+    SEA_PUT(sheet, sea_cell_if(any, sea_int(states->running)), "running_ns", "RUNNING", SEA_NS);
+    SEA_PUT(sheet, sea_cell_if(any, sea_int(states->runnable)), "runnable_ns", "RUNNABLE", SEA_NS);
+    SEA_PUT(sheet, sea_cell_if(any, sea_int(states->blocked)), "blocked_ns", "BLOCKED", SEA_NS);
 }
 
 static double rank_of(const struct sea_node *node, enum order order)
@@ -82,6 +82,14 @@ static void add_children(const struct sea_report *report, struct row **rows, con
     sort(report, *rows, first);
 }
 
+/* Past a few levels a number stands for the indent, which would leave no room for the name. */
+static char *indented(const char *name, uint32_t depth)
+{
+    if (depth <= MOST_INDENTS)
+        return sea_asprintf("%*s%s", 2 * (int)depth, "", name);
+    return sea_asprintf("%*u %s", 2 * MOST_INDENTS + 1, depth, name);
+}
+
 static void put_row(struct sea_report *report, const struct sea_profile *profile, const struct row *row)
 {
     struct sea_sheet *sheet = report->result->sheets;
@@ -96,10 +104,7 @@ static void put_row(struct sea_report *report, const struct sea_profile *profile
         SEA_PUT(sheet, sea_int_or_null(depth ? node->parent->index : 0), "parent_id");
         SEA_PUT(sheet, sea_int(depth), "depth");
         SEA_PUT(sheet, sea_text(row->key->name), "name");
-        SEA_GIVE(sheet,
-                 sea_asprintf("%*s%s", 2 * (int)SEA_MIN(depth, MOST_INDENTS), "",
-                              depth || row->key->name ? row->key->name : ""),
-                 NULL, "NAME");
+        SEA_GIVE(sheet, indented(row->key->name ? row->key->name : "", depth), NULL, "NAME");
     } else if (request->by & SEA_BY_NAME) {
         SEA_PUT(sheet, sea_text(row->key->name), "name", "NAME");
     }
@@ -119,17 +124,38 @@ static void list_flat(const struct sea_report *report, const struct sea_profile 
     add_children(report, rows, profile->nodes[0], NULL);
 }
 
+/* A node has no more time than its parent, so the heaviest ones make a tree. */
+static double least_total_shown(const struct sea_profile *profile, size_t limit)
+{
+    if (arrlenu(profile->nodes) - 1 <= limit)
+        return 0;
+    struct row *all = NULL;
+    SEA_EACH(node, profile->nodes)
+        arrput(all, ((struct row){ *node, (*node)->key, .rank = (double)(*node)->total }));
+    qsort(all, arrlenu(all), sizeof(*all), highest_first);
+    double least = all[limit - 1].rank;
+    arrfree(all);
+    return least;
+}
+
+/* The rows that the limit will cut come last. */
 static void list_tree(const struct sea_report *report, const struct sea_profile *profile, struct row **rows)
 {
-    struct row *pending = NULL, *children = NULL;
-    for (const struct sea_node *node = profile->nodes[0];; node = arrlast(*rows).node) {
+    struct row *pending = NULL, *children = NULL, *light = NULL;
+    double least_total = least_total_shown(profile, report->result->limit);
+    for (const struct sea_node *node = profile->nodes[0];;) {
         add_children(report, &children, node, NULL);
         while (arrlen(children))
             arrput(pending, arrpop(children));
         if (!arrlen(pending))
             break;
-        arrput(*rows, arrpop(pending));
+        struct row row = arrpop(pending), **list = (double)row.node->total >= least_total ? rows : &light;
+        arrput(*list, row);
+        node = row.node;
     }
+    SEA_EACH(row, light)
+        arrput(*rows, *row);
+    arrfree(light);
     arrfree(pending);
     arrfree(children);
 }
