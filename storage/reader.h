@@ -74,3 +74,5 @@ void sea_scan_end(struct sea_scan *scan); /* accepts NULL */
 /* The batch that holds the event, or NULL if none does. Recent ones are kept. Give it back with sea_reader_unpin(). */
 int sea_reader_pin(struct sea_reader *reader, int64_t id, const struct sea_batch **batch, struct sea_error *error);
 void sea_reader_unpin(const struct sea_batch *batch); /* accepts NULL */
+/* The same, for a batch that will not be wanted again: its memory is the first to be reused. */
+void sea_reader_discard(const struct sea_batch *batch);

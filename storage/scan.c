@@ -237,6 +237,9 @@ static struct sea_pinned *take_batch(struct sea_reader *reader, int64_t id)
     ptrdiff_t count = arrlen(reader->pinned), found = count - 1;
     while (found >= 0 && !holds(&reader->pinned[found]->batch, id))
         found--;
+    for (ptrdiff_t i = 0; found < 0 && i < count; i++)
+        if (!reader->pinned[i]->pins && !arrlen(reader->pinned[i]->batch.events))
+            found = i;
     for (ptrdiff_t i = 0; found < 0 && count >= KEPT_BATCHES && i < count; i++)
         if (!reader->pinned[i]->pins)
             found = i;
@@ -276,6 +279,13 @@ void sea_reader_unpin(const struct sea_batch *batch)
 {
     if (batch)
         ((struct sea_pinned *)batch)->pins--;
+}
+
+void sea_reader_discard(const struct sea_batch *batch)
+{
+    struct sea_pinned *pinned = (struct sea_pinned *)batch;
+    if (pinned && !--pinned->pins)
+        sea_array_clear(pinned->batch.events);
 }
 
 void sea_reader_drop_batches(struct sea_reader *reader)

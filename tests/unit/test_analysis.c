@@ -67,7 +67,8 @@ static void leave_cpu(int thread, int64_t ts, enum sea_state state)
 
 static void take_cpu(int thread, int64_t ts)
 {
-    sea_kernel_switch(kernel, ts, (uint16_t)thread, &(struct sea_kernel_switch){ NULL, threads[thread].kernel, SEA_RUNNABLE });
+    sea_kernel_switch(kernel, ts, (uint16_t)thread,
+                      &(struct sea_kernel_switch){ NULL, threads[thread].kernel, SEA_RUNNABLE });
 }
 
 static void wake(int thread, int64_t ts, int waker)
@@ -141,7 +142,9 @@ START_TEST(totals_and_states_hold_for_any_window_across_chunks)
     for (int trial = 0; trial < 60; trial++) {
         int64_t from = trial ? sea_random_below(LENGTH - 500) : 0;
         struct sea_window window = { from, trial ? from + 300 + sea_random_below(200) : LENGTH };
-        struct sea_profile_request request = { { window }, trial % 2 ? SEA_CALLS : SEA_FLAT, SEA_BY_NAME, .splits_states = true };
+        struct sea_profile_request request = {
+            { window }, trial % 2 ? SEA_CALLS : SEA_FLAT, SEA_BY_NAME, .splits_states = true
+        };
         struct sea_profile *profile;
         ck_assert_int_eq(sea_profile_build(reader, &request, &profile, &error), 0);
         ck_assert_int_eq(arrlen(profile->nodes[0]->children), NAMES);
@@ -194,8 +197,11 @@ START_TEST(a_critical_path_follows_wakeups_across_processes)
     struct sea_instance slice;
     struct sea_path found;
     ck_assert_int_eq(sea_find_instance(reader, id, &slice, &error), 1);
-    ck_assert_int_eq(sea_find_critical_path(reader, &(struct sea_selection){ SEA_ALL_TIME }, &slice, &found, &error), 0);
-    static const int expected[][4] = { { 0, 10, 90, 0 }, { 1, 100, 100, 0 }, { 2, 200, 300, 0 }, { 1, 500, 170, 30 }, { 0, 700, 250, 50 } };
+    ck_assert_int_eq(sea_find_critical_path(reader, &(struct sea_selection){ SEA_ALL_TIME }, &slice, &found, &error),
+                     0);
+    static const int expected[][4] = {
+        { 0, 10, 90, 0 }, { 1, 100, 100, 0 }, { 2, 200, 300, 0 }, { 1, 500, 170, 30 }, { 0, 700, 250, 50 }
+    };
     ck_assert_uint_eq(arrlenu(found.steps), SEA_COUNT(expected));
     for (size_t i = 0; i < SEA_COUNT(expected); i++) {
         const struct sea_path_step *step = &found.steps[i];

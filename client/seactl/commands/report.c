@@ -1,12 +1,14 @@
 #include "base/memory.h"
+#include "client/seactl/output.h"
 #include "client/seactl/progress.h"
 #include "client/seactl/report/views.h"
 #include "client/seactl/session.h"
+#include "client/seactl/view/html_report.h"
 
 #include <ctype.h>
 
 /* What a view can use, beside the window. */
-enum { GROUPS = 1, ORDER = 2, NAMES = 4, OWNERS = 8, ARGS = 16, KINDS = 32, BUDGET = 64, STATISTICS = 128 };
+enum { GROUPS = 1, ORDER = 2, NAMES = 4, OWNERS = 8, ARGS = 16, KINDS = 32, BUDGET = 64, STATISTICS = 128, PAGE = 256 };
 enum { FILTERS = NAMES | OWNERS | ARGS | KINDS, PROFILE = GROUPS | ORDER | FILTERS | STATISTICS };
 #define NO_SLICES "no slices match; 'seactl info' shows what the session holds"
 
@@ -19,9 +21,23 @@ struct view {
 };
 
 struct choices {
-    bool tree, locks, heap, leaks, frames, outliers;
+    bool tree, locks, heap, leaks, frames, outliers, html;
     const char *slowest, *path, *imbalance, *order;
 };
+
+static int write_page(struct sea_report *report, struct sea_error *error)
+{
+    const char *path = report->page_path ? report->page_path : "-";
+    if (sea_is_same_file(path, sea_reader_summary(report->reader)->path))
+        return sea_fail(error, "%s is the session itself; choose another name with -o", path);
+    struct sea_output output;
+    if (sea_output_open(&output, path, error) < 0)
+        return -1;
+    if (sea_write_html_report(report->reader, &report->result->request.selection, output.stream, error) == 0)
+        return sea_output_commit(&output, error);
+    sea_output_abandon(&output);
+    return -1;
+}
 
 static struct view choose_view(const struct sea_command *command, const struct choices *choices,
                                const struct sea_report *report)
@@ -43,6 +59,7 @@ static struct view choose_view(const struct sea_command *command, const struct c
         { "--frames", choices->frames, sea_view_frames, FILTERS | BUDGET,
           "no frames match; --kind task --name NAME takes a task for the frame" },
         { "--outliers", choices->outliers, sea_view_outliers, FILTERS | BUDGET, "no frame is over its budget" },
+        { "--html", choices->html, write_page, FILTERS | STATISTICS | PAGE },
     };
     struct view chosen = { "the report by name", false, sea_view_flat, PROFILE, NO_SLICES };
     for (size_t i = 0; i < SEA_COUNT(views); i++) {
@@ -72,10 +89,13 @@ static void refuse_unused(const struct sea_command *command, const struct view *
         { "--arg", selection->args, ARGS },
         { "--kind", selection->kinds, KINDS },
         { "--budget", report->budget, BUDGET },
+        { "--output", report->page_path, PAGE },
     };
     for (size_t i = 0; i < SEA_COUNT(options); i++)
         if (options[i].is_given && !(view->uses & options[i].use))
             sea_usage_error(command, "%s does not apply to %s", options[i].option, view->option);
+    if (view->uses & PAGE && (report->result->style != SEA_STYLE_TABLE || report->result->is_limit_given))
+        sea_usage_error(command, "--html writes a whole page, so it takes no --json, --csv, --format or --limit");
 }
 
 static void apply_choices(const struct sea_command *command, const struct choices *choices, struct sea_report *report)
@@ -132,6 +152,8 @@ static int run(const struct sea_command *command, int argc, char **argv)
         { "leaks", NULL, "what was never freed, by task and stack", .flag = &choices.leaks },
         { "frames", NULL, "frame rates and times, and the longest outliers", .flag = &choices.frames },
         { "outliers", NULL, "those outliers alone", .flag = &choices.outliers },
+        { "html", NULL, "one self-contained page with the table and a flame graph", .flag = &choices.html },
+        { "output", "FILE", "where to write that page (standard output)", 'o', .text = &report.page_path },
         { "budget", "DURATION", "a longer frame is an outlier (twice the median)", .duration_ns = &report.budget },
         { "sort", "COLUMN", "total (the default), self, count, mean, p50, p99, max or name", .text = &choices.order },
         { .table = sea_result_options() },

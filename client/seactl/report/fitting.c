@@ -71,7 +71,7 @@ static size_t fit(const struct sea_sheet *sheet, size_t *widths, size_t limit)
         if (!most)
             break;
         for (size_t i = 0; i < arrlenu(sheet->columns); i++)
- widths[i] = sheet->columns[i].spare == most ? 0 : widths[i];
+            widths[i] = sheet->columns[i].spare == most ? 0 : widths[i];
     }
     size_t most_words = limit;
     while (most_words > LEAST_WORDS && line_width(sheet, widths, most_words) > limit)

@@ -6,7 +6,7 @@
 struct sea_report {
     struct sea_result *result;
     struct sea_reader *reader;
-    const char *callers, *callees;
+    const char *callers, *callees, *page_path;
     int64_t budget, slice_id;
     int order; /* an index into sea_report_orders */
 };

@@ -277,5 +277,6 @@ static void flood(void)
     task("after");
 }
 
-SCENARIOS(SCENARIO(requests), SCENARIO(jitter), SCENARIO(spin), SCENARIO(pipeline), SCENARIO(contention), SCENARIO(memory),
-          SCENARIO(frames), SCENARIO(named), SCENARIO(unfinished), SCENARIO(two_crowds), SCENARIO(flood))
+SCENARIOS(SCENARIO(requests), SCENARIO(jitter), SCENARIO(spin), SCENARIO(pipeline), SCENARIO(contention),
+          SCENARIO(memory), SCENARIO(frames), SCENARIO(named), SCENARIO(unfinished), SCENARIO(two_crowds),
+          SCENARIO(flood))
