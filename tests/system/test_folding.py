@@ -1,5 +1,7 @@
 """--min-duration, --max-depth and --aggregate. Most compare with a plain session of the very same events."""
 
+import csv
+import io
 import sqlite3
 from collections import Counter, defaultdict
 from contextlib import closing
@@ -120,3 +122,16 @@ def test_aggregate_stores_no_events(sea):
     assert session.rows(counts) == [("later", 1), ("main", 1), ("round", 1000), ("run", 1), ("step", 1_000_000)]
     tables = ("chunk", "crossing", "late_note")
     assert [session.value(f"SELECT count(*) FROM {table}") for table in tables] == [0, 0, 0]
+
+
+def test_report_reads_what_is_kept_and_says_what_is_not(sea, daemon):
+    modes = [], ["--aggregate"], ["--max-depth=1"], ["--ring=1M"]
+    plain, aggregate, folded, ring = record_side_by_side(sea, ["rounds", 400], *modes)
+
+    def report(session):
+        result = sea.seactl("report", session.name, "--csv")
+        rows = csv.DictReader(io.StringIO(result.stdout))
+        return {row["name"]: (row["count"], row["total_ns"], row["self_ns"]) for row in rows}, result.stderr
+
+    assert report(aggregate)[0] == report(plain)[0] and report(plain)[0]["step"][0] == "400000"
+    assert "folded" in report(folded)[1] and "evicted" in report(ring)[1] and report(plain)[1] == ""

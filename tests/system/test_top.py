@@ -1,6 +1,8 @@
 """seactl top."""
 
+import csv
 import fcntl
+import io
 import json
 import os
 import pty
@@ -39,6 +41,9 @@ def test_top_ranks_the_tasks_of_running_processes(sea, daemon):
     text = sea.seactl("top", "-n", 2, "--interval=1ms", "--sort=calls", "--limit=1", "--pid", programs[0].pid).stdout
     assert text.count("1 process, ") == 2 and re.search(rf"{programs[0].pid} +flight .* light\n", text)
     assert "heavy" not in text
+    text = sea.seactl("top", "-n", 2, "--interval=1ms", "--csv", "--pid", programs[1].pid).stdout
+    rows = [(row["interval"], row["name"], int(row["pid"])) for row in csv.DictReader(io.StringIO(text))]
+    assert ("2", "light", programs[1].pid) in rows and len(rows) <= 4
 
 
 def test_top_counts_each_call_and_each_loss_once(sea, daemon):
@@ -110,6 +115,6 @@ def test_the_session_of_a_top_that_is_not_watching_goes(sea, daemon):
 
 def test_top_says_what_is_missing(sea):
     assert "no daemon answers" in sea.refusal("top")
-    assert "--sort is" in sea.refusal("top", "--sort", "size", status=2)
+    assert "--sort" in sea.refusal("top", "--sort", "size", status=2)
     sea.start_daemon()
     assert "seactl run" in sea.seactl("top", "-n", 1, "--interval", "1ms").stdout

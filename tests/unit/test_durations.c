@@ -5,12 +5,6 @@
 
 enum { ROUNDS = 200, MOST_VALUES = 300 };
 
-static uint64_t next_random(uint64_t *state)
-{
-    *state = *state * 6364136223846793005U + 1442695040888963407U;
-    return *state ^ *state >> 29;
-}
-
 static int ascending(const void *first, const void *second)
 {
     const uint64_t *a = first, *b = second;
@@ -19,13 +13,12 @@ static int ascending(const void *first, const void *second)
 
 START_TEST(every_duration_comes_back_within_the_stated_error)
 {
-    uint64_t state = 1, values[MOST_VALUES];
+    uint64_t values[MOST_VALUES];
     for (int round = 0; round < ROUNDS; round++) {
         struct sea_durations durations = { 0 };
-        size_t count = next_random(&state) % MOST_VALUES, bytes = 0, seen = 0;
+        size_t count = sea_random_below(MOST_VALUES), bytes = 0, seen = 0;
         for (size_t i = 0; i < count; i++) {
-            uint64_t shift = 2 + next_random(&state) % 62;
-            values[i] = next_random(&state) >> shift;
+            values[i] = sea_random_bits(62);
             bytes += sea_durations_add(&durations, values[i]);
         }
         ck_assert_uint_eq(bytes, durations.size * sizeof(uint64_t));

@@ -4,10 +4,10 @@
 #include "base/units.h"
 #include "client/seactl/json.h"
 #include "client/seactl/os.h"
+#include "client/seactl/report/result.h"
 #include "client/seactl/session_options.h"
 
 #include <signal.h>
-#include <strings.h>
 #include <uv.h>
 
 enum { POLL_MS = 100, ROWS_IN_A_PIPE = 20, CONTROL_C = 3 };
@@ -22,9 +22,9 @@ struct top {
     uv_timer_t timer;
     uv_tty_t keyboard, screen;
     char key;
-    bool is_json, has_screen;
+    bool has_screen;
     int64_t interval_ns;
-    uint32_t frames_left; /* 0 for no end */
+    uint32_t last_frame; /* 0 for no end */
     struct sea_top_view view;
     struct sea_meter *meter;
     struct sea_top_frame frame;
@@ -35,11 +35,11 @@ struct top {
 static void show(struct top *top)
 {
     if (top->has_screen) {
-        uv_tty_get_winsize(&top->screen, &top->view.width, &top->view.rows);
+        uv_tty_get_winsize(&top->screen, &(int){ 0 }, &top->view.rows);
         fputs(CLEAR_SCREEN, stdout);
     }
-    (top->is_json ? sea_top_print_json : sea_top_print)(&top->frame, &top->view);
-    if (!top->has_screen && !top->is_json)
+    sea_top_print(&top->frame, &top->view);
+    if (!top->has_screen && top->view.style == SEA_STYLE_TABLE)
         putchar('\n');
     if (fflush(stdout) != 0) /* its reader has gone */
         uv_stop(&top->loop);
@@ -51,11 +51,12 @@ static void on_timer(uv_timer_t *timer)
     struct sea_top_frame frame;
     top->result = sea_os_interrupted() ? 0 : sea_meter_read(top->meter, top->interval_ns, &frame, &top->error);
     if (top->result > 0) {
+        frame.number = top->frame.number + 1;
         sea_top_frame_release(&top->frame);
         top->frame = frame;
         show(top);
     }
-    if (top->result < 0 || sea_os_interrupted() || (top->result > 0 && top->frames_left && --top->frames_left == 0))
+    if (top->result < 0 || sea_os_interrupted() || (top->result > 0 && top->frame.number == top->last_frame))
         uv_stop(&top->loop);
 }
 
@@ -117,32 +118,28 @@ static void watch(struct top *top, bool is_full_screen)
     sea_top_frame_release(&top->frame);
 }
 
-static enum sea_top_order parse_order(const struct sea_command *command, const char *text)
-{
-    static const char *const orders[] = { SEA_TOP_ORDERS };
-    for (size_t i = 0; i < SEA_COUNT(orders); i++)
-        if (strcasecmp(text, orders[i]) == 0)
-            return (enum sea_top_order)i;
-    sea_usage_error(command, "--sort is self, total, calls, mean or p99, not '%s'", text);
-}
-
 static int run(const struct sea_command *command, int argc, char **argv)
 {
     struct top top = { .interval_ns = SEA_NS_PER_SECOND };
     const char *order = "self", *count = NULL, *limit = NULL;
+    bool wants_json = false, wants_csv = false;
     const struct sea_option options[] = {
         { "interval", "TIME", "about how long each table covers (1s)", .duration_ns = &top.interval_ns },
         { "count", "N", "print this many tables, one below the other, and end", 'n', .text = &count },
         { "sort", "KEY", "self, total, calls, mean or p99 (self)", .text = &order },
         { "limit", "N", "the most tasks to show (what fits the terminal, or 20)", .text = &limit },
-        SEA_JSON_OPTION(&top.is_json),
+        SEA_JSON_OPTION(&wants_json),
+        { "csv", NULL, "print the tasks as CSV", .flag = &wants_csv },
         { .table = sea_filter_options() },
         { 0 },
     };
     sea_parse_options(command, argc, argv, options, 0, 0);
-    bool is_full_screen = !top.is_json && !count && uv_guess_handle(1) == UV_TTY;
-    top.frames_left = sea_parse_count(command, "--count", count);
-    top.view.order = parse_order(command, order);
+    if (wants_json && wants_csv)
+        sea_usage_error(command, "give one of --json and --csv");
+    top.view.style = wants_json ? SEA_STYLE_JSON : wants_csv ? SEA_STYLE_CSV : SEA_STYLE_TABLE;
+    bool is_full_screen = top.view.style == SEA_STYLE_TABLE && !count && uv_guess_handle(1) == UV_TTY;
+    top.last_frame = sea_parse_count(command, "--count", count);
+    top.view.order = (enum sea_top_order)sea_choose(command, "sort", order, (const char *const[]){ SEA_TOP_ORDERS, NULL });
     top.view.limit = limit ? sea_parse_count(command, "--limit", limit) : is_full_screen ? SIZE_MAX : ROWS_IN_A_PIPE;
 
     sea_os_catch_interrupts();

@@ -1,16 +1,14 @@
-/* Showing one interval, as tables that fit the terminal or as a line of JSON. */
+/* Showing one interval, as tables that fit the terminal, as rows of CSV or as a line of JSON. */
 #include "client/seactl/top/top.h"
 
 #include "base/memory.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "client/seactl/json.h"
-#include "client/seactl/table.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { SHOWN_PROCESSES = 5, PROCESS_WIDTH = 15, WIDTH_BESIDE_NAME = 69, LEAST_NAME_WIDTH = 10 };
+enum { SHOWN_PROCESSES = 5, OTHER_LINES = 6 /* the headline, two titles, two blank ones and the cursor's */ };
 
 static enum sea_top_order order; /* qsort() passes nothing on */
 
@@ -47,57 +45,46 @@ static struct sea_short_text rate_text(uint64_t count, int64_t ns)
     return result;
 }
 
-static void name_cell(struct sea_table *table, const char *name, size_t width)
+static void print_sheet(struct sea_sheet *sheet)
 {
-    char *shown = sea_text_printable(name);
-    bool is_cut = sea_text_width(shown) > width;
-    for (size_t length = SEA_MIN(strlen(shown), 4 * width + 1); is_cut && sea_text_width(shown) > width - 2;) {
-        do
-            length--;
-        while ((shown[length] & 0xc0) == 0x80);
-        shown[length] = '\0';
-    }
-    sea_table_cell(table, "%s%s", shown, is_cut ? ".." : "");
-    free(shown);
+    if (sheet->rows)
+        sea_sheet_print_table(sheet, 0);
+    sea_sheet_release(sheet);
 }
 
-/* Returns the lines that it took. */
-static size_t print_processes(const struct sea_top_frame *frame)
+static void print_processes(const struct sea_top_frame *frame, size_t count)
 {
-    size_t count = SEA_MIN(arrlenu(frame->processes), SHOWN_PROCESSES);
-    struct sea_table table = { 0 };
-    sea_table_columns(&table, ">PID", "PROCESS", ">EVENTS/S", ">LOST/S", NULL);
+    struct sea_sheet sheet = { 0 };
     for (size_t i = 0; i < count; i++) {
         const struct sea_top_process *process = &frame->processes[i];
-        sea_table_cell(&table, "%d", process->pid);
-        name_cell(&table, process->name, PROCESS_WIDTH);
-        sea_table_cell(&table, "%s", rate_text(process->events, frame->ns).text);
-        sea_table_cell(&table, "%s", rate_text(process->lost, frame->ns).text);
+        sea_sheet_begin_row(&sheet);
+        SEA_PUT(&sheet, sea_int(process->pid), NULL, "PID", SEA_NUMBER);
+        SEA_PUT(&sheet, sea_text(process->name), NULL, "PROCESS", SEA_WORDS);
+        SEA_PUT(&sheet, sea_text(rate_text(process->events, frame->ns).text), NULL, "EVENTS/S", SEA_NUMBER);
+        SEA_PUT(&sheet, sea_text(rate_text(process->lost, frame->ns).text), NULL, "LOST/S", SEA_NUMBER);
     }
-    sea_table_finish(&table);
-    putchar('\n');
-    return count + 2;
+    print_sheet(&sheet);
 }
 
-static void print_tasks(const struct sea_top_frame *frame, size_t count, size_t name_width)
+static void print_tasks(const struct sea_top_frame *frame, size_t count)
 {
-    struct sea_table table = { 0 };
-    sea_table_columns(&table, ">PID", "PROCESS", ">SELF", ">TOTAL", ">CALLS/S", ">MEAN", ">P99", "TASK", NULL);
+    struct sea_sheet sheet = { 0 };
     for (size_t i = 0; i < count; i++) {
         const struct sea_top_task *task = &frame->tasks[i];
-        sea_table_cell(&table, "%d", task->pid);
-        name_cell(&table, task->process, PROCESS_WIDTH);
-        sea_table_cell(&table, "%.1f%%", 100 * (double)task->self_ns / (double)frame->ns);
-        sea_table_cell(&table, "%.1f%%", 100 * (double)task->total_ns / (double)frame->ns);
-        sea_table_cell(&table, "%s", rate_text(task->calls, frame->ns).text);
-        sea_table_cell(&table, "%s", sea_duration_text((int64_t)task->mean_ns).text);
-        sea_table_cell(&table, "%s", sea_duration_text((int64_t)task->p99_ns).text);
-        name_cell(&table, *task->name ? task->name : task->domain, name_width);
+        sea_sheet_begin_row(&sheet);
+        SEA_PUT(&sheet, sea_int(task->pid), NULL, "PID", SEA_NUMBER);
+        SEA_PUT(&sheet, sea_text(task->process), NULL, "PROCESS", SEA_WORDS, 3);
+        SEA_PUT(&sheet, sea_cell_real((double)task->self_ns / (double)frame->ns), NULL, "SELF", SEA_FRACTION);
+        SEA_PUT(&sheet, sea_cell_real((double)task->total_ns / (double)frame->ns), NULL, "TOTAL", SEA_FRACTION, 2);
+        SEA_PUT(&sheet, sea_text(rate_text(task->calls, frame->ns).text), NULL, "CALLS/S", SEA_NUMBER);
+        SEA_PUT(&sheet, sea_cell_count(task->mean_ns), NULL, "MEAN", SEA_NS, 1);
+        SEA_PUT(&sheet, sea_cell_count(task->p99_ns), NULL, "P99", SEA_NS, 1);
+        SEA_PUT(&sheet, sea_text(*task->name ? task->name : task->domain), NULL, "TASK", SEA_WORDS);
     }
-    sea_table_finish(&table);
+    print_sheet(&sheet);
 }
 
-void sea_top_print(struct sea_top_frame *frame, const struct sea_top_view *view)
+static void print_tables(struct sea_top_frame *frame, const struct sea_top_view *view)
 {
     static const char *const orders[] = { SEA_TOP_ORDERS };
     size_t count = sort(frame, view);
@@ -108,14 +95,33 @@ void sea_top_print(struct sea_top_frame *frame, const struct sea_top_view *view)
         puts(frame->connected ? "No events." : "No matching process has the collector; launch one with 'seactl run --'.");
         return;
     }
-    size_t used_rows = print_processes(frame) + 4;
+    size_t processes = SEA_MIN(arrlenu(frame->processes), SHOWN_PROCESSES);
     if (view->rows)
-        count = SEA_MIN(count, (size_t)view->rows - SEA_MIN((size_t)view->rows, used_rows));
-    print_tasks(frame, count,
-                view->width ? (size_t)SEA_MAX(view->width - WIDTH_BESIDE_NAME, LEAST_NAME_WIDTH) : INT32_MAX);
+        count = SEA_MIN(count, (size_t)view->rows - SEA_MIN((size_t)view->rows, processes + OTHER_LINES));
+    print_processes(frame, processes);
+    putchar('\n');
+    print_tasks(frame, count);
 }
 
-void sea_top_print_json(struct sea_top_frame *frame, const struct sea_top_view *view)
+static void print_csv(struct sea_top_frame *frame, const struct sea_top_view *view)
+{
+    if (frame->number == 1)
+        puts("interval,interval_ns,name,domain,pid,process,calls,self_ns,total_ns,mean_ns,p99_ns");
+    for (size_t i = 0, count = sort(frame, view); i < count; i++) {
+        const struct sea_top_task *task = &frame->tasks[i];
+        const struct sea_value cells[] = {
+            sea_cell_count(frame->number), sea_int(frame->ns), sea_text(task->name), sea_text(task->domain),
+            sea_int(task->pid), sea_text(task->process), sea_cell_count(task->calls), sea_cell_count(task->self_ns),
+            sea_cell_count(task->total_ns), sea_cell_count(task->mean_ns), sea_cell_count(task->p99_ns),
+        };
+        for (size_t column = 0; column < SEA_COUNT(cells); column++) {
+            sea_print_csv_value(cells[column]);
+            putchar(column + 1 < SEA_COUNT(cells) ? ',' : '\n');
+        }
+    }
+}
+
+static void print_json(struct sea_top_frame *frame, const struct sea_top_view *view)
 {
     json_t *processes = json_array(), *tasks = json_array();
     SEA_EACH(process, frame->processes)
@@ -137,4 +143,9 @@ void sea_top_print_json(struct sea_top_frame *frame, const struct sea_top_view *
     json_dumpf(line, stdout, JSON_COMPACT | JSON_ENSURE_ASCII);
     putchar('\n');
     json_decref(line);
+}
+
+void sea_top_print(struct sea_top_frame *frame, const struct sea_top_view *view)
+{
+    (view->style == SEA_STYLE_JSON ? print_json : view->style == SEA_STYLE_CSV ? print_csv : print_tables)(frame, view);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/seactl/control.h"
+#include "client/seactl/report/sheet.h"
 
 #include <stdbool.h>
 
@@ -23,6 +24,7 @@ struct sea_top_task {
 
 /* One interval. The arrays are stb_ds arrays. */
 struct sea_top_frame {
+    uint64_t number; /* from 1 */
     int64_t ns;
     uint32_t connected;
     uint64_t events, lost, lost_in_all;
@@ -42,9 +44,9 @@ int sea_meter_read(struct sea_meter *meter, int64_t interval_ns, struct sea_top_
 
 /* screen.c */
 struct sea_top_view {
+    enum sea_style style;
     enum sea_top_order order;
     size_t limit;    /* of tasks */
-    int rows, width; /* of the terminal, or 0 */
+    int rows; /* of the screen, or 0 */
 };
 void sea_top_print(struct sea_top_frame *frame, const struct sea_top_view *view);
-void sea_top_print_json(struct sea_top_frame *frame, const struct sea_top_view *view);
