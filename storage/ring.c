@@ -5,6 +5,7 @@
 
 #define TEXT_OF(number) #number
 #define AS_TEXT(macro) TEXT_OF(macro)
+#define FIRST_CHUNK AS_TEXT(SEA_RING_FIRST_CHUNK)
 
 /* The ids that the epochs up to ?1 have logged. The numbers follow enum sea_ring_entry. */
 #define LOGGED(kind) "(SELECT id FROM ring_entry WHERE epoch <= ?1 AND kind = " #kind ")"
@@ -30,11 +31,9 @@ static const char evict_ends[] =
 /* ?2 is its last chunk. */
 static const char evict_chunks[] =
     "DELETE FROM late_note WHERE rowid IN (SELECT n.rowid FROM chunk c CROSS JOIN late_note n"
-    " WHERE c.id BETWEEN " AS_TEXT(
-        SEA_RING_FIRST_CHUNK) " AND ?2"
-                              " AND n.event_id >= c.first_id AND n.event_id < c.first_id + c.events"
-                              " AND n.event_id NOT IN (SELECT id FROM ring_carried));"
-                              "DELETE FROM chunk WHERE id BETWEEN " AS_TEXT(SEA_RING_FIRST_CHUNK) " AND ?2";
+    " WHERE c.id BETWEEN " FIRST_CHUNK " AND ?2 AND n.event_id >= c.first_id AND n.event_id < c.first_id + c.events"
+    " AND n.event_id NOT IN (SELECT id FROM ring_carried));"
+    "DELETE FROM chunk WHERE id BETWEEN " FIRST_CHUNK " AND ?2";
 
 /* A thread that has ended stays for as long as a slice that it began does. */
 #define UNUSED_TRACKS "id IN " ENDED_TRACKS " AND id NOT IN (SELECT id >> 40 FROM ring_carried)"
@@ -60,7 +59,10 @@ static const char evict_processes[] =
     "DELETE FROM process WHERE upid IN " ENDED_PROCESSES
     " AND NOT EXISTS (SELECT 1 FROM track WHERE upid = process.upid)";
 
-static const char forget_epochs[] = "DELETE FROM ring_entry WHERE epoch <= ?1; DELETE FROM ring_epoch WHERE id <= ?1";
+/* A process that still has a track of the kernel's is tried again. */
+static const char forget_epochs[] =
+    "INSERT OR IGNORE INTO ring_entry SELECT ?1 + 1, 3, upid, 0 FROM process WHERE upid IN " ENDED_PROCESSES ";"
+    "DELETE FROM ring_entry WHERE epoch <= ?1; DELETE FROM ring_epoch WHERE id <= ?1";
 
 /* ?1 is the new start. */
 static const char move_start[] =

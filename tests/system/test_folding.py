@@ -134,4 +134,4 @@ def test_report_reads_what_is_kept_and_says_what_is_not(sea, daemon):
         return {row["name"]: (row["count"], row["total_ns"], row["self_ns"]) for row in rows}, result.stderr
 
     assert report(aggregate)[0] == report(plain)[0] and report(plain)[0]["step"][0] == "400000"
-    assert "folded" in report(folded)[1] and "evicted" in report(ring)[1] and report(plain)[1] == ""
+    assert "folded" in report(folded)[1] and "ring" in report(ring)[1] and "fold" not in report(aggregate)[1]

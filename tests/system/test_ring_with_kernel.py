@@ -13,14 +13,14 @@ def record(sea, *options, script):
     return Session(sea, path)
 
 
-def test_old_states_and_ended_processes_are_evicted(sea):
+def test_old_states_and_ended_threads_are_evicted(sea):
     flight = sea.program("flight")
-    script = f"for i in $(seq 20); do uname; done; for i in $(seq 30); do sleep 0.1; done; {flight} rounds 1"
+    script = f"for i in $(seq 20); do arch; done; for i in $(seq 30); do sleep 0.1; done; {flight} rounds 1"
     session = record(sea, "--ring", "100ms", script=script)
     ((stored, evicted, emitted),) = session.rows("SELECT stored, evicted, emitted - dropped FROM ledger WHERE upid = 0")
     in_file = session.value("SELECT (SELECT count(*) FROM thread_state) + (SELECT count(*) FROM kernel_event)")
     assert stored == in_file > 0 and evicted > 0 and stored + evicted == emitted
-    assert "uname" not in session.column("SELECT name FROM process")
+    assert "arch" not in session.column("SELECT name FROM thread")
     assert session.value("SELECT count(*) FROM thread_state WHERE utid IS NULL OR tid IS NULL") == 0
 
 
