@@ -65,3 +65,6 @@ struct sea_sql_row {
 const char *sea_sql_declaration(enum sea_sql_column column);
 void sea_sql_give(sqlite3_context *result, struct sea_reader *reader, const struct sea_sql_row *row,
                   enum sea_sql_column column);
+
+/* The one event table whose rows are not events. Returns SQLite's result code. */
+int sea_sql_add_slice_states(sqlite3 *db, struct sea_reader *reader);

@@ -138,7 +138,7 @@ static void on_new_task(struct sea_decoder *decoder, const struct sea_raw_record
     if (!parent || parent->owner.tid == int_at(record, at[0]))
         return;
     struct sea_task *child = sea_tasks_fork(decoder->tasks, record->ts, parent, int_at(record, at[0]), is_thread);
-    if (!decoder->bystander || child->owner.pid != decoder->bystander)
+    if (decoder->bystander && parent->owner.pid == decoder->bystander ? !is_thread : parent->is_followed)
         sea_tasks_follow(child, record->ts, SEA_UNKNOWN_STATE, 0);
 }
 
