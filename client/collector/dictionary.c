@@ -10,15 +10,12 @@
 
 enum { FIRST_CELLS = 1024, MAX_TOTAL_BYTES = SEA_MAX_BLOCKS * SEA_BLOCK_BYTES };
 
-/* A table of our own, as no library's can be read without a lock, grown without malloc and survive a fork. */
-struct cell {
-    struct sea_entry *_Atomic entry;
-    uint32_t hash;
-};
-
+/* A table of our own, as no library's can be read without a lock, grown without malloc and survive a fork. A cell has
+ * the top of a hash above an entry's number, in four bytes, so that 100,000 names fit a second-level cache. */
 struct table {
     uint32_t mask, used;
-    struct cell cells[];
+    struct sea_entry **entries; /* numbered from 1 */
+    _Atomic uint32_t cells[];
 };
 
 static struct table *_Atomic table;
@@ -36,37 +33,42 @@ SEA_INLINE struct sea_entry *find(uint32_t hash, uint16_t kind, const void *byte
     /* Both loads pair with the release stores in place() and make_room(), which publish whole entries. */
     const struct table *current = atomic_load_explicit(&table, memory_order_acquire);
     for (uint32_t index = hash;; index++) {
-        const struct cell *cell = &current->cells[index & current->mask];
-        struct sea_entry *entry = atomic_load_explicit(&cell->entry, memory_order_acquire);
-        if (!entry || (cell->hash == hash && entry->definition.bytes == size && entry->definition.kind == kind &&
-                       memcmp(entry->bytes, bytes, size) == 0))
+        uint32_t cell = atomic_load_explicit(&current->cells[index & current->mask], memory_order_acquire);
+        if (!cell)
+            return NULL;
+        if ((cell ^ hash) >= SEA_MAX_NAMES)
+            continue;
+        struct sea_entry *entry = current->entries[cell % SEA_MAX_NAMES];
+        if (entry->definition.bytes == size && entry->definition.kind == kind && memcmp(entry->bytes, bytes, size) == 0)
             return entry;
     }
 }
 
-static void place(struct table *into, uint32_t hash, struct sea_entry *entry)
+static void place(struct table *into, struct sea_entry *entry)
 {
-    uint32_t index = hash;
-    while (atomic_load_explicit(&into->cells[index & into->mask].entry, memory_order_relaxed))
+    uint32_t hash = hash_of(entry->definition.kind, entry->bytes, entry->definition.bytes), index = hash;
+    while (atomic_load_explicit(&into->cells[index & into->mask], memory_order_relaxed))
         index++;
+    into->entries[into->used + 1] = entry;
+    atomic_signal_fence(memory_order_seq_cst); /* a fork may copy the table between any two stores */
     into->used++;
-    into->cells[index & into->mask].hash = hash;
-    atomic_store_explicit(&into->cells[index & into->mask].entry, entry, memory_order_release);
+    atomic_store_explicit(&into->cells[index & into->mask], hash - hash % SEA_MAX_NAMES + into->used,
+                          memory_order_release);
 }
 
 static bool make_room(void)
 {
     struct table *old = table;
-    if (old && old->used <= old->mask / 2)
+    if (old && old->used < old->mask / 2)
         return true;
     uint32_t cells = old ? (old->mask + 1) * 2 : FIRST_CELLS;
-    struct table *grown = sea_allocate(sizeof(*grown) + cells * sizeof(struct cell));
+    struct table *grown = sea_allocate(sizeof(*grown) + cells * sizeof(*grown->cells) + cells / 2 * sizeof(void *));
     if (!grown)
         return false;
     grown->mask = cells - 1;
-    for (uint32_t i = 0; old && i <= old->mask; i++)
-        if (old->cells[i].entry)
-            place(grown, old->cells[i].hash, old->cells[i].entry);
+    grown->entries = (struct sea_entry **)(grown->cells + cells);
+    for (uint32_t number = 1; old && number <= old->used; number++)
+        place(grown, old->entries[number]);
     /* The old table stays, as a reader may be in it. */
     atomic_store_explicit(&table, grown, memory_order_release);
     return true;
@@ -108,8 +110,7 @@ static void append(struct sea_entry *entry)
 
 static struct sea_entry *insert(uint16_t kind, uint16_t flags, const void *bytes, size_t size, sea_entry_builder *build)
 {
-    uint32_t hash = hash_of(kind, bytes, size);
-    struct sea_entry *entry = find(hash, kind, bytes, size);
+    struct sea_entry *entry = find(hash_of(kind, bytes, size), kind, bytes, size);
     if (entry || !make_room() || !(entry = new_entry(kind, size)))
         return entry;
     entry->definition.flags = flags;
@@ -118,7 +119,7 @@ static struct sea_entry *insert(uint16_t kind, uint16_t flags, const void *bytes
         append(entry);
     if (build)
         build(entry);
-    place(table, hash, entry);
+    place(table, entry);
     return entry;
 }
 

@@ -44,7 +44,11 @@ void sea_os_debug(const char *what, int error);
 /* The rest may change errno. Failures are NULL or a negative errno. */
 
 void *sea_os_allocate(size_t bytes);
-enum { SEA_LARGEST_PAGE_BYTES = 65536 };
+#ifdef __aarch64__
+#define SEA_LARGEST_PAGE_BYTES 65536
+#else
+#define SEA_LARGEST_PAGE_BYTES 4096
+#endif
 /* Has the pages read as zeros in a child process, however that was forked. */
 void sea_os_wipe_on_fork(void *pages, size_t bytes);
 

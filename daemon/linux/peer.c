@@ -130,6 +130,14 @@ static int64_t clock_offset_of(int32_t pid)
     return ns;
 }
 
+static int64_t own_clock_offset(void)
+{
+    static int64_t offset_ns = INT64_MIN;
+    if (offset_ns == INT64_MIN)
+        offset_ns = clock_offset_of(getpid());
+    return offset_ns;
+}
+
 static char *command_line_of(int32_t pid)
 {
     size_t bytes = 0;
@@ -184,7 +192,7 @@ void sea_peer_describe(struct sea_peer *peer)
     bool is_nested = false;
     read_stat(process->pid, 0, name);
     int32_t ns_pid = innermost_id(process->pid, 0, &is_nested);
-    int64_t offset_ns = clock_offset_of(process->pid) - clock_offset_of(getpid());
+    int64_t offset_ns = clock_offset_of(process->pid) - own_clock_offset();
     char *command_line = command_line_of(process->pid), *cgroup = cgroup_of(process->pid);
 
     /* Only a process that still lives was surely the one that had this pid all along. */
