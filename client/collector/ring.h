@@ -14,10 +14,15 @@ void sea_ring_demand_sync(struct sea_thread *thread);
 /* From here to the next sync record, the ring misses some of what the thread does. */
 void sea_ring_open_gap(struct sea_thread *thread);
 
+SEA_INLINE bool sea_ring_has_room(const struct sea_thread *thread, uint32_t words)
+{
+    return (uintptr_t)thread->cursor + words * sizeof(uint64_t) <= (uintptr_t)thread->fast_limit;
+}
+
 /* Reads the clock and makes room at the cursor. Returns the record's delta, or SEA_DROPPED, which is counted. */
 SEA_INLINE uint64_t sea_ring_reserve(struct sea_thread *thread, uint32_t words)
 {
-    if (sea_likely((uintptr_t)thread->cursor + words * sizeof(uint64_t) <= (uintptr_t)thread->fast_limit)) {
+    if (sea_likely(sea_ring_has_room(thread, words))) {
         uint64_t delta = sea_cycles() - thread->last_ticks;
         if (sea_likely(delta <= SEA_MAX_DELTA))
             return delta;

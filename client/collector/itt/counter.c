@@ -50,9 +50,14 @@ static struct counter *adopt(struct itt_counter *handle)
     return counter;
 }
 
+SEA_INLINE bool is_adopted(const struct itt_counter *handle)
+{
+    return handle && atomic_load_explicit(&handle->is_adopted, memory_order_acquire);
+}
+
 SEA_INLINE struct counter *counter_of(struct itt_counter *handle)
 {
-    if (sea_likely(handle && atomic_load_explicit(&handle->is_adopted, memory_order_acquire)))
+    if (sea_likely(is_adopted(handle)))
         return __atomic_load_n(&handle->adopted, __ATOMIC_RELAXED);
     return adopt(handle);
 }
@@ -109,7 +114,7 @@ SEA_INLINE uint64_t sum(const struct counter *counter, uint64_t total, uint64_t 
 }
 
 /* The clock is read between loading the total and replacing it, so totals and times come in the same order. */
-SEA_INLINE void change(struct counter *counter, uint64_t amount, bool subtracts)
+__attribute__((noinline)) static void change_slowly(struct counter *counter, uint64_t amount, bool subtracts)
 {
     if (!counter)
         return;
@@ -134,6 +139,40 @@ SEA_INLINE void change(struct counter *counter, uint64_t amount, bool subtracts)
         sea_ring_commit(thread, sea_record_encode(thread->cursor, &record, delta), delta);
     if (thread)
         sea_leave(thread);
+}
+
+SEA_INLINE bool has_short_label(const struct counter *counter)
+{
+    return counter->label >> SEA_DELTA_SHIFT == 0;
+}
+
+/* For a counter that no other thread has touched since this one did. */
+SEA_INLINE bool try_change(struct sea_thread *thread, struct counter *counter, uint64_t amount, bool subtracts)
+{
+    uint64_t total = atomic_load_explicit(&counter->total, memory_order_acquire);
+    struct sea_record record = sample(counter, sum(counter, total, amount, subtracts));
+    if (sea_unlikely(!has_short_label(counter)) || sea_unlikely(!sea_is_clear_for(thread, &record)) ||
+        sea_unlikely(atomic_load_explicit(&counter->last_writer, memory_order_relaxed) != thread))
+        return false;
+    uint64_t delta = sea_cycles() - thread->last_ticks;
+    if (sea_unlikely(delta > SEA_MAX_DELTA) ||
+        sea_unlikely(!atomic_compare_exchange_strong(&counter->total, &total, record.value)))
+        return false;
+    sea_ring_commit(thread, sea_record_encode(thread->cursor, &record, delta), delta);
+    return true;
+}
+
+SEA_INLINE void change(struct counter *counter, uint64_t amount, bool subtracts)
+{
+    struct sea_thread *thread = sea_tls.ready;
+    if (sea_likely(thread) && sea_likely(counter)) {
+        sea_claim();
+        bool done = try_change(thread, counter, amount, subtracts);
+        sea_leave(thread);
+        if (sea_likely(done))
+            return;
+    }
+    change_slowly(counter, amount, subtracts);
 }
 
 static void counter_inc_delta(struct itt_counter *handle, unsigned long long amount)
@@ -190,25 +229,27 @@ static void counter_dec_v3(struct itt_domain *domain, struct itt_string *name)
     counter_dec_delta_v3(domain, name, 1);
 }
 
-SEA_INLINE void set(struct itt_counter *handle, const void *value, struct sea_when when)
+__attribute__((noinline)) static void counter_set_value_ex(struct itt_counter *handle, struct itt_clock_domain *clock,
+                                                           unsigned long long timestamp, const void *value)
 {
     struct counter *counter = counter_of(value ? handle : NULL);
     if (!counter)
         return;
     struct sea_record record = sample(counter, sea_widen(handle->type, value, 0));
     atomic_store_explicit(&counter->total, record.value, memory_order_relaxed);
-    sea_emit_inline(&record, when, NULL);
+    sea_emit(&record, (struct sea_when){ clock, timestamp }, NULL);
 }
 
 static void counter_set_value(struct itt_counter *handle, const void *value)
 {
-    set(handle, value, SEA_NOW);
-}
-
-static void counter_set_value_ex(struct itt_counter *handle, struct itt_clock_domain *clock,
-                                 unsigned long long timestamp, const void *value)
-{
-    set(handle, value, (struct sea_when){ clock, timestamp });
+    if (sea_likely(value) && sea_likely(is_adopted(handle))) {
+        struct counter *counter = __atomic_load_n(&handle->adopted, __ATOMIC_RELAXED);
+        struct sea_record record = sample(counter, sea_widen(handle->type, value, 0));
+        atomic_store_explicit(&counter->total, record.value, memory_order_relaxed);
+        if (sea_likely(has_short_label(counter)) && sea_likely(sea_try_emit(&record)))
+            return;
+    }
+    counter_set_value_ex(handle, NULL, 0, value);
 }
 
 /* In the order of ITT's context types. The wide-character ones are for Windows alone. */

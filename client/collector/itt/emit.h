@@ -55,21 +55,46 @@ SEA_INLINE bool sea_domain_is_on(const struct itt_domain *domain)
 }
 
 /* Writes the record if a session wants it. */
-SEA_INLINE void sea_emit_inline(struct sea_record *record, struct sea_when when, const void *caller)
+void sea_emit(struct sea_record *record, struct sea_when when, const void *caller);
+
+/* The label for handles that need no second look, or 0. */
+SEA_INLINE uint64_t sea_quick_label(const struct itt_domain *domain, const struct itt_string *name)
 {
-    struct sea_thread *thread = sea_enter();
-    if (!thread)
-        return;
-    if (sea_wants(thread, sea_record_group(record->kind, record->variant), sea_label_domain(record->label))) {
-        sea_set_time(thread, record, when);
-        sea_set_place(thread, record, caller);
-        sea_ring_write(thread, record);
-    }
-    sea_leave(thread);
+    if (sea_unlikely(!domain) || sea_unlikely(!name) || sea_unlikely(!domain->flags))
+        return 0;
+    uint32_t domain_id = (uint32_t)atomic_load_explicit(&domain->id, memory_order_acquire);
+    uint32_t name_id = (uint32_t)atomic_load_explicit(&name->id, memory_order_acquire);
+    return sea_likely(domain_id - 1 < SEA_SHORT_DOMAINS - 1) && sea_likely(name_id)
+               ? sea_short_label(domain_id, name_id)
+               : 0;
 }
 
-/* The same, for calls that are too rare to be worth a copy of their own. */
-void sea_emit(struct sea_record *record, struct sea_when when, const void *caller);
+/* Whether a record with a short label is wanted, and has its room with nothing to go before it. */
+SEA_INLINE bool sea_is_clear_for(const struct sea_thread *thread, const struct sea_record *record)
+{
+    return sea_is_current(thread) && sea_likely(sea_ring_has_room(thread, sea_record_words(record))) &&
+           sea_likely(!thread->track) &&
+           sea_likely(thread->groups & SEA_GROUP_BIT(sea_record_group(record->kind, record->variant))) &&
+           sea_likely(!sea_domain_is_off(thread, sea_short_domain(record->label)));
+}
+
+/* The common case of sea_emit(), for the frequent calls: it calls nothing. False means that nothing was done. */
+SEA_INLINE bool sea_try_emit(const struct sea_record *record)
+{
+    struct sea_thread *thread = sea_tls.ready;
+    if (sea_unlikely(!thread))
+        return false;
+    sea_claim();
+    uint64_t delta;
+    bool done =
+        sea_is_clear_for(thread, record) && sea_likely((delta = sea_cycles() - thread->last_ticks) <= SEA_MAX_DELTA);
+    if (done)
+        sea_ring_commit(thread, sea_record_encode(thread->cursor, record, delta), delta);
+    else
+        done = thread->begins_quietly && sea_is_current(thread);
+    sea_leave(thread);
+    return done;
+}
 
 /* The label for a call that should have had a name. A null one is counted. */
 SEA_INLINE uint64_t sea_named_label(struct itt_domain *domain, struct itt_string *name)

@@ -2,33 +2,29 @@
 #include "client/collector/itt/bind.h"
 #include "client/collector/itt/emit.h"
 
-SEA_INLINE struct sea_record marker_record(struct itt_domain *domain, struct itt_string *name, int scope)
+SEA_INLINE struct sea_record marker_record(uint64_t label, int scope)
 {
-    return (struct sea_record){
-        .kind = SEA_RECORD_MARKER,
-        .variant = scope > 0 && scope <= SEA_REACH_MARKER ? (uint32_t)scope : SEA_REACH_THREAD,
-        .label = sea_named_label(domain, name),
-    };
+    return (struct sea_record){ SEA_RECORD_MARKER,
+                                scope > 0 && scope <= SEA_REACH_MARKER ? (uint32_t)scope : SEA_REACH_THREAD,
+                                .label = label };
 }
 
-static void marker_ex(struct itt_domain *domain, struct itt_clock_domain *clock, unsigned long long timestamp,
-                      struct sea_id id, struct itt_string *name, int scope)
+__attribute__((noinline)) static void marker_ex(struct itt_domain *domain, struct itt_clock_domain *clock,
+                                                unsigned long long timestamp, struct sea_id id, struct itt_string *name,
+                                                int scope)
 {
     if (!sea_domain_is_on(domain))
         return;
-    struct sea_record record = marker_record(domain, name, scope);
+    struct sea_record record = marker_record(sea_named_label(domain, name), scope);
     sea_set_ids(&record, &id, NULL);
     sea_emit(&record, (struct sea_when){ clock, timestamp }, NULL);
 }
 
 static void marker(struct itt_domain *domain, struct sea_id id, struct itt_string *name, int scope)
 {
-    if (sea_unlikely(sea_id_is_set(&id))) {
+    struct sea_record record = marker_record(sea_quick_label(domain, name), scope);
+    if (sea_unlikely(!record.label) || sea_unlikely(sea_id_is_set(&id)) || sea_unlikely(!sea_try_emit(&record)))
         marker_ex(domain, NULL, 0, id, name, scope);
-    } else if (sea_domain_is_on(domain)) {
-        struct sea_record record = marker_record(domain, name, scope);
-        sea_emit_inline(&record, SEA_NOW, NULL);
-    }
 }
 
 static void task_group(struct itt_domain *domain, struct sea_id id, struct sea_id parent, struct itt_string *name)

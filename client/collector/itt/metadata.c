@@ -55,30 +55,36 @@ void sea_emit_numbers(uint64_t label, const struct sea_id *id, enum sea_reach re
     }
 }
 
-SEA_INLINE void add_numbers(struct itt_domain *domain, const struct sea_id *id, enum sea_reach reach,
-                            struct itt_string *key, int type, size_t count, const void *data)
+SEA_INLINE bool try_number(const struct itt_domain *domain, enum sea_reach reach, const struct itt_string *key,
+                           int type, size_t count, const void *data)
 {
-    if (!sea_domain_is_on(domain))
-        return;
-    uint64_t label = sea_named_label(domain, key);
-    if (sea_likely(count == 1 && data && sea_type_is_known(type) && !(id && sea_id_is_set(id)))) {
-        struct sea_record record = number_record(label, reach, type, sea_widen(type, data, 0));
-        sea_emit_inline(&record, SEA_NOW, NULL);
-    } else {
-        sea_emit_numbers(label, id, reach, type, data, count);
-    }
+    uint64_t label = sea_quick_label(domain, key);
+    if (sea_unlikely(!label) || sea_unlikely(count != 1) || sea_unlikely(!data) ||
+        sea_unlikely(!sea_type_is_known(type)))
+        return false;
+    struct sea_record record = number_record(label, reach, type, sea_widen(type, data, 0));
+    return sea_try_emit(&record);
+}
+
+__attribute__((noinline)) static void add_by_id(struct itt_domain *domain, struct sea_id id, struct itt_string *key,
+                                                int type, size_t count, const void *data)
+{
+    if (sea_domain_is_on(domain))
+        sea_emit_numbers(sea_named_label(domain, key), &id, SEA_REACH_TASK, type, data, count);
 }
 
 static void metadata_add(struct itt_domain *domain, struct sea_id id, struct itt_string *key, int type, size_t count,
                          const void *data)
 {
-    add_numbers(domain, &id, SEA_REACH_TASK, key, type, count, data);
+    if (sea_unlikely(sea_id_is_set(&id)) || sea_unlikely(!try_number(domain, SEA_REACH_TASK, key, type, count, data)))
+        add_by_id(domain, id, key, type, count, data);
 }
 
 static void metadata_add_with_scope(struct itt_domain *domain, int scope, struct itt_string *key, int type,
                                     size_t count, const void *data)
 {
-    add_numbers(domain, NULL, reach_of(scope), key, type, count, data);
+    if (sea_unlikely(!try_number(domain, reach_of(scope), key, type, count, data)) && sea_domain_is_on(domain))
+        sea_emit_numbers(sea_named_label(domain, key), NULL, reach_of(scope), type, data, count);
 }
 
 uint32_t sea_fit_text(const char *text, size_t length)
