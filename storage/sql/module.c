@@ -215,6 +215,8 @@ int sea_sql_add_tables_to(sqlite3 *db, struct sea_reader *reader, struct sea_err
     for (const struct sea_sql_table *shape = sea_sql_tables; shape->name; shape++)
         if (sqlite3_create_module(db, shape->name, &module, reader) != SQLITE_OK)
             return sea_fail(error, "cannot add the table %s: %s", shape->name, sqlite3_errmsg(db));
+    if (sea_sql_add_slice_states(db, reader) != SQLITE_OK)
+        return sea_fail(error, "cannot add the table slice_state: %s", sqlite3_errmsg(db));
     return sea_sql_add_percentiles(db) == SQLITE_OK
                ? 0
                : sea_fail(error, "cannot add percentile(): %s", sqlite3_errmsg(db));

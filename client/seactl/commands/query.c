@@ -158,8 +158,8 @@ const struct sea_command sea_command_query = {
     "ask a session in SQL",
     "Prints a table on a terminal, and tab-separated rows without a header in a pipe. The session\n"
     "may still be recording. With - for SQL, reads it from standard input.\n"
-    "Tables: slice, instant, counter, arg, flow, heap, sched, thread_state, kernel_event, process,\n"
-    "thread, track, loss, stall, ledger, stack, symbol and jit_method. Times are nanoseconds.\n"
+    "Tables: slice, instant, counter, arg, flow, heap, sched, thread_state, slice_state, kernel_event,\n"
+    "process, thread, track, loss, stall, ledger, stack, symbol and jit_method. Times are nanoseconds.\n"
     "Beside SQLite's functions there are percentile(value, percent) and median(value).\n"
     "\n"
     "Examples:\n"
