@@ -104,8 +104,9 @@ static void end_epoch(struct sea_writer *writer, int64_t ts)
 {
     const struct sea_keeping *keeping = &writer->keeping;
     if (writer->is_epoch_used)
-        SEA_SPOOL(writer->spool, "INSERT INTO ring_epoch VALUES(?, ?, ?, ?)", sea_int(writer->epoch++),
+        SEA_SPOOL(writer->spool, "INSERT INTO ring_epoch VALUES(?, ?, ?, ?)", sea_int(writer->epoch),
                   sea_int(writer->committed_at), sea_int(ts), sea_int(writer->last_chunk));
+    writer->epoch += writer->is_epoch_used;
     writer->is_epoch_used = false;
     /* The file has to hold the next commit as well, before that one evicts. */
     struct sea_ring_limits limits = { keeping->ring_bytes - keeping->ring_bytes / COMMITS_PER_RING,

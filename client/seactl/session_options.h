@@ -18,4 +18,4 @@ Sea__Ctl__Start *sea_session_request(const struct sea_command *command, bool wai
 
 /* A reply has one session. */
 Sea__Ctl__Reply *sea_ask_for_session(Sea__Ctl__Request *request, struct sea_error *error);
-Sea__Ctl__Reply *sea_start_session(Sea__Ctl__Start *start, struct sea_error *error);
+Sea__Ctl__Reply *sea_start_session(Sea__Ctl__Start *options, struct sea_error *error);

@@ -139,7 +139,8 @@ static int run(const struct sea_command *command, int argc, char **argv)
     top.view.style = wants_json ? SEA_STYLE_JSON : wants_csv ? SEA_STYLE_CSV : SEA_STYLE_TABLE;
     bool is_full_screen = top.view.style == SEA_STYLE_TABLE && !count && uv_guess_handle(1) == UV_TTY;
     top.last_frame = sea_parse_count(command, "--count", count);
-    top.view.order = (enum sea_top_order)sea_choose(command, "sort", order, (const char *const[]){ SEA_TOP_ORDERS, NULL });
+    top.view.order =
+        (enum sea_top_order)sea_choose(command, "sort", order, (const char *const[]){ SEA_TOP_ORDERS, NULL });
     top.view.limit = limit ? sea_parse_count(command, "--limit", limit) : is_full_screen ? SIZE_MAX : ROWS_IN_A_PIPE;
 
     sea_os_catch_interrupts();

@@ -205,8 +205,8 @@ static int by_activity(const void *first, const void *second)
 static int read_processes(struct sea_meter *meter, sqlite3 *db, struct sea_top_frame *frame)
 {
     sqlite3_stmt *row;
-    int rc = sqlite3_prepare_v2(db, "SELECT upid, emitted, dropped, pid, name FROM ledger JOIN process USING (upid)", -1,
-                                &row, NULL);
+    int rc = sqlite3_prepare_v2(db, "SELECT upid, emitted, dropped, pid, name FROM ledger JOIN process USING (upid)",
+                                -1, &row, NULL);
     if (rc != SQLITE_OK)
         return rc;
     while (sqlite3_step(row) == SQLITE_ROW) {
@@ -225,7 +225,8 @@ static int read_processes(struct sea_meter *meter, sqlite3 *db, struct sea_top_f
     return sqlite3_finalize(row);
 }
 
-static int read_frame(struct sea_meter *meter, int64_t interval_ns, struct sea_top_frame *frame, struct sea_error *error)
+static int read_frame(struct sea_meter *meter, int64_t interval_ns, struct sea_top_frame *frame,
+                      struct sea_error *error)
 {
     sqlite3 *db = sea_reader_db(meter->reader);
     sqlite3_exec(db, "BEGIN", NULL, NULL, NULL);

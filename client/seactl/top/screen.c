@@ -92,7 +92,8 @@ static void print_tables(struct sea_top_frame *frame, const struct sea_top_view 
            frame->connected == 1 ? "process" : "processes", rate_text(frame->events, frame->ns).text,
            rate_text(frame->lost, frame->ns).text, frame->lost_in_all, orders[view->order]);
     if (!frame->processes) {
-        puts(frame->connected ? "No events." : "No matching process has the collector; launch one with 'seactl run --'.");
+        puts(frame->connected ? "No events."
+                              : "No matching process has the collector; launch one with 'seactl run --'.");
         return;
     }
     size_t processes = SEA_MIN(arrlenu(frame->processes), SHOWN_PROCESSES);
@@ -110,9 +111,17 @@ static void print_csv(struct sea_top_frame *frame, const struct sea_top_view *vi
     for (size_t i = 0, count = sort(frame, view); i < count; i++) {
         const struct sea_top_task *task = &frame->tasks[i];
         const struct sea_value cells[] = {
-            sea_cell_count(frame->number), sea_int(frame->ns), sea_text(task->name), sea_text(task->domain),
-            sea_int(task->pid), sea_text(task->process), sea_cell_count(task->calls), sea_cell_count(task->self_ns),
-            sea_cell_count(task->total_ns), sea_cell_count(task->mean_ns), sea_cell_count(task->p99_ns),
+            sea_cell_count(frame->number),
+            sea_int(frame->ns),
+            sea_text(task->name),
+            sea_text(task->domain),
+            sea_int(task->pid),
+            sea_text(task->process),
+            sea_cell_count(task->calls),
+            sea_cell_count(task->self_ns),
+            sea_cell_count(task->total_ns),
+            sea_cell_count(task->mean_ns),
+            sea_cell_count(task->p99_ns),
         };
         for (size_t column = 0; column < SEA_COUNT(cells); column++) {
             sea_print_csv_value(cells[column]);
@@ -130,12 +139,12 @@ static void print_json(struct sea_top_frame *frame, const struct sea_top_view *v
                                         "events", (json_int_t)process->events, "lost", (json_int_t)process->lost));
     for (size_t i = 0, count = sort(frame, view); i < count; i++) {
         const struct sea_top_task *task = &frame->tasks[i];
-        json_array_append_new(
-            tasks, json_pack("{so so si so sI sI sI sI sI}", "name", sea_json_text(task->name), "domain",
-                             sea_json_text(task->domain), "pid", task->pid, "process", sea_json_text(task->process),
-                             "calls", (json_int_t)task->calls, "self_ns", (json_int_t)task->self_ns, "total_ns",
-                             (json_int_t)task->total_ns, "mean_ns", (json_int_t)task->mean_ns, "p99_ns",
-                             (json_int_t)task->p99_ns));
+        json_array_append_new(tasks,
+                              json_pack("{so so si so sI sI sI sI sI}", "name", sea_json_text(task->name), "domain",
+                                        sea_json_text(task->domain), "pid", task->pid, "process",
+                                        sea_json_text(task->process), "calls", (json_int_t)task->calls, "self_ns",
+                                        (json_int_t)task->self_ns, "total_ns", (json_int_t)task->total_ns, "mean_ns",
+                                        (json_int_t)task->mean_ns, "p99_ns", (json_int_t)task->p99_ns));
     }
     json_t *line = json_pack("{sI sI sI sI so so}", "interval_ns", (json_int_t)frame->ns, "connected",
                              (json_int_t)frame->connected, "events", (json_int_t)frame->events, "lost",

@@ -46,7 +46,7 @@ int sea_meter_read(struct sea_meter *meter, int64_t interval_ns, struct sea_top_
 struct sea_top_view {
     enum sea_style style;
     enum sea_top_order order;
-    size_t limit;    /* of tasks */
-    int rows; /* of the screen, or 0 */
+    size_t limit; /* of tasks */
+    int rows;     /* of the screen, or 0 */
 };
 void sea_top_print(struct sea_top_frame *frame, const struct sea_top_view *view);
