@@ -241,8 +241,9 @@ static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int i
 static int give_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
 {
     const struct cursor *cursor = (struct cursor *)base;
-    *rowid = (sqlite3_int64)((uint64_t)cursor->slice_id * 0x9e3779b97f4a7c15U + (uint64_t)cursor->row.batch->first_id +
-                             cursor->row.index);
+    uint64_t state_id = (uint64_t)cursor->row.batch->first_id + cursor->row.index;
+    uint64_t mixed = (uint64_t)cursor->slice_id * 0x9e3779b97f4a7c15U + state_id;
+    *rowid = (sqlite3_int64)mixed;
     return SQLITE_OK;
 }
 

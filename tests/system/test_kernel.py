@@ -2,18 +2,20 @@
 processes; tests/service/cases/kernel.sh has the whole system and the comparison with trace-cmd."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
 from collections import Counter
 
 import pytest
-from harness import Session, wait_until
+from harness import TESTS, Session, wait_until
 
 pytestmark = pytest.mark.root
 
 TRACEFS = "/sys/kernel/tracing"
 MOUNT = f"mountpoint -q {TRACEFS} || mount -t tracefs nodev {TRACEFS}"
+MANUAL = TESTS.parent / "docs/kernel.md"
 NOBODY = 65534
 MS = 1_000_000
 
@@ -102,6 +104,9 @@ def test_a_spinning_task_runs_and_names_who_preempted_it(sea):
     preempters = f"""SELECT DISTINCT a.name, b.name FROM ({spinning}) s JOIN thread a USING (utid)
                      JOIN thread b ON b.utid = s.preempter_utid"""
     assert {("first", "second"), ("second", "first")} & set(session.rows(preempters))
+    split, preemptions = map(session.rows, re.findall(r"```sql\n--.*?\n(.*?)```", MANUAL.read_text(), re.S))
+    assert ("spin", "running", sum(running)) in split
+    assert {("spin", "first"), ("spin", "second")} & {row[:2] for row in preemptions}
     states = """select distinct t.state from slice s join thread_track k on s.track_id = k.id join thread_state t
                 on t.utid = k.utid and t.ts < s.ts + s.dur and t.ts + t.dur > s.ts where s.name = 'spin' order by 1"""
     assert session.perfetto(states) == [[("R",), ("Running",)]]
@@ -123,6 +128,17 @@ def test_switches_agree_with_the_kernels_own_counts(sea, place):
                  GROUP BY 1, 2 ORDER BY count(*) DESC LIMIT 1"""
     assert session.rows(wakers) in ([("ping", "pong")], [("pong", "ping")])
     assert session.value("SELECT count(*) FROM thread_state WHERE incomplete IS NOT NULL AND state != 'running'") == 0
+
+
+def test_slice_state_is_the_join_of_slices_and_states(sea):
+    script = '"$0" sleeps 3 3; "$0" rivals; "$0" ping_pong 6000 one-cpu'
+    session = record(sea, "sh", "-c", script, sea.program("scheduling"), kernel="--kernel=syscalls:sys_enter_write")
+    joined = f"SELECT id, state, dur, waker_utid, preempter_utid FROM ({STATES_IN})"
+    table = "SELECT slice_id, state, t.dur, waker_utid, preempter_utid FROM"
+    wanted = Counter(session.rows(joined))
+    assert wanted.total() > 10000
+    assert Counter(session.rows(f"{table} slice_state t")) == wanted
+    assert Counter(session.rows(f"{table} slice CROSS JOIN slice_state t ON slice_id = id")) == wanted
 
 
 def test_record_takes_the_command_and_its_children_alone(sea):

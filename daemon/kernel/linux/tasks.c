@@ -16,7 +16,7 @@
 
 struct process {
     struct sea_peer peer;
-    uint32_t upid;
+    uint32_t upid; /* 0 while it has only slept */
     int64_t added_at, claimed_at /* or 0 */;
     bool is_only_named; /* it is outside the filter, so its command line is not ours to store */
     bool has_tasks;     /* while pruning */
@@ -67,22 +67,29 @@ static struct process *with_row(struct sea_tasks *tasks, struct process *process
     return process;
 }
 
-/* NULL for one that we did not know and that has gone. */
-static struct process *get_process(struct sea_tasks *tasks, int32_t pid, bool is_followed)
+/* With no row yet if it is new. NULL for one that we did not know and that has gone. */
+static struct process *name_process(struct sea_tasks *tasks, int32_t pid)
 {
     struct process *process = find_process(tasks, pid);
-    if (process && process->is_only_named && is_followed && sea_proc_describe(&process->peer)) {
-        process->is_only_named = false;
-        sea_kernel_describe_process(tasks->sink->writer, process->upid, &process->peer.process);
-    }
     if (process || !pid)
         return process;
     process = new_process(tasks, pid, &(struct sea_process){ 0 });
-    process->is_only_named = !is_followed;
-    if (is_followed ? sea_proc_describe(&process->peer) : sea_proc_name(&process->peer.process))
-        return with_row(tasks, process);
+    process->is_only_named = true;
+    if (sea_proc_name(&process->peer.process))
+        return process;
     forget_process(tasks, process);
     return NULL;
+}
+
+static struct process *get_process(struct sea_tasks *tasks, int32_t pid, bool is_followed)
+{
+    struct process *process = name_process(tasks, pid);
+    if (process && process->is_only_named && is_followed) {
+        process->is_only_named = false;
+        if (sea_proc_describe(&process->peer) && process->upid)
+            sea_kernel_describe_process(tasks->sink->writer, process->upid, &process->peer.process);
+    }
+    return process && !process->upid ? with_row(tasks, process) : process;
 }
 
 static void add_thread_row(struct sea_tasks *tasks, struct sea_task *task, const struct process *process)
@@ -117,6 +124,9 @@ static struct sea_task *add_task(struct sea_tasks *tasks, int32_t tid, int64_t t
                                  const char *name)
 {
     forget_task(tasks, ts, find_task(tasks, tid));
+    int32_t *noted = sea_map_find(&tasks->sleepers, &tid, sizeof(tid));
+    if (noted)
+        sea_map_remove(&tasks->sleepers, noted);
     struct sea_task *task = sea_map_add(&tasks->by_tid, &tid, sizeof(tid), sizeof(*task));
     task->owner.tid = tid;
     task->added_at = task->seen_at = ts;
@@ -148,7 +158,8 @@ struct sea_task *sea_tasks_look_up(struct sea_tasks *tasks, int32_t tid, int64_t
     if (task && !task->thread && ts - task->seen_at < DYING_NS)
         return task;
     if (!task || !task->thread) {
-        int32_t pid = sea_proc_process_of(tid);
+        int32_t *noted = sea_map_find(&tasks->sleepers, &tid, sizeof(tid));
+        int32_t pid = noted ? *noted : sea_proc_process_of(tid);
         struct sea_thread_status status = { .name = "" };
         sea_proc_thread_status(pid, tid, &status);
         task = add_task(tasks, tid, ts, get_process(tasks, pid, tasks->follows_all), status.name);
@@ -232,9 +243,13 @@ void sea_tasks_follow_process(struct sea_tasks *tasks, int32_t pid, int64_t ts, 
     sea_proc_list_threads(pid, &tids);
     SEA_EACH(tid, tids) {
         struct sea_thread_status status;
-        if (!sea_proc_thread_status(pid, *tid, &status) || status.state == SEA_DEAD ||
-            (!all && status.state == SEA_SLEEPING))
+        if (!sea_proc_thread_status(pid, *tid, &status) || status.state == SEA_DEAD)
             continue;
+        if (!all && status.state == SEA_SLEEPING) { /* it may wake only to exit, and be gone when we read of it */
+            *(int32_t *)sea_map_find_or_add(&tasks->sleepers, tid, sizeof(*tid), sizeof(pid)) = pid;
+            name_process(tasks, pid);
+            continue;
+        }
         const struct process *process = get_process(tasks, pid, true);
         struct sea_task *task = find_task(tasks, *tid);
         if (!task || !task->thread)
@@ -303,7 +318,7 @@ void sea_tasks_prune(struct sea_tasks *tasks, int64_t now)
     }
     for (struct process *process = sea_map_first(&tasks->processes), *next; process; process = next) {
         next = sea_map_next(process);
-        bool is_over = !process->has_tasks && now - process->added_at > KEEP_DEAD_NS;
+        bool is_over = process->upid && !process->has_tasks && now - process->added_at > KEEP_DEAD_NS;
         process->has_tasks = false;
         if (is_over && !process->claimed_at) /* else its tap says so */
             sea_writer_end_process(tasks->sink->writer, process->upid);
@@ -317,4 +332,5 @@ void sea_tasks_release(struct sea_tasks *tasks)
     for (struct process *process; (process = sea_map_first(&tasks->processes));)
         forget_process(tasks, process);
     sea_map_clear(&tasks->by_tid);
+    sea_map_clear(&tasks->sleepers);
 }

@@ -23,6 +23,7 @@ struct sea_tasks {
     bool follows_all;
     int64_t start_ts;
     struct sea_map by_tid, processes;
+    struct sea_map sleepers; /* the pid of each thread that has slept since the start, and so has no row */
     struct sea_task *cache[SEA_CACHED_TASKS];
 };
 
