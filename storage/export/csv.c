@@ -1,5 +1,5 @@
 /* Comma-separated values: any one table, or SEAPI's statistics of tasks. */
-#include "base/text.h"
+#include "base/csv.h"
 #include "storage/export/graph.h"
 #include "storage/export/json_text.h"
 #include "storage/export/rows.h"
@@ -9,15 +9,10 @@
 
 static void put_text(const struct sea_export *job, char **out, const char *text)
 {
-    char *valid = sea_text_valid(text);
-    bool is_formula = *valid && strchr("=+-@\t\r", *valid), is_quoted = !*valid || strpbrk(valid, ",\"\r\n");
-    job->state->defused += is_formula;
-    sea_append_text(out, is_quoted ? "\"" : "");
-    sea_append_text(out, is_formula ? "'" : "");
-    for (const char *at = valid; *at; at++)
-        sea_append(out, *at == '"' ? "\"\"" : at, *at == '"' ? 2 : 1);
-    sea_append_text(out, is_quoted ? "\"" : "");
-    free(valid);
+    char *field = sea_csv_field(text, strlen(text));
+    job->state->defused += field[*field == '"'] == '\'' && *text != '\'';
+    sea_append_text(out, field);
+    free(field);
 }
 
 static void put_real(char **out, double real)
@@ -74,6 +69,9 @@ static int put_row(void *context, sqlite3_stmt *row, struct sea_error *error)
             sea_json_int(&csv->out, sqlite3_column_int64(row, i));
         else if (type == SQLITE_FLOAT)
             put_real(&csv->out, sqlite3_column_double(row, i));
+        else if (type == SQLITE_BLOB)
+            for (int at = 0; at < sqlite3_column_bytes(row, i); at++)
+                sea_append_format(&csv->out, "%02x", ((const uint8_t *)sqlite3_column_blob(row, i))[at]);
         else if (type != SQLITE_NULL)
             put_text(csv->job, &csv->out, sea_or_empty(sea_column_text(row, i)));
         arrput(csv->out, i + 1 < count ? ',' : '\n');

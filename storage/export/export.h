@@ -34,6 +34,7 @@ struct sea_format {
     uint32_t viewer_mib; /* beyond this size its viewers struggle; 0 for no such size */
     enum sea_destination destination;
     bool is_whole_only, is_flame_graph;
+    bool is_timeline; /* it has no place for statistics, which are all that some sessions keep */
 };
 
 /* The first is the default. Ends with a null name. */

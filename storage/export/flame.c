@@ -56,6 +56,8 @@ static int add_time(struct builder *builder, struct sea_error *error)
     struct sea_flame_node **nodes = sea_zalloc(arrlenu(profile->nodes) * sizeof(*nodes));
     for (size_t i = 1; i < arrlenu(profile->nodes); i++) {
         const struct sea_node *path = profile->nodes[i];
+        if (path->is_off_thread) /* only an aggregate has these, as keeps() sees none of its slices */
+            continue;
         nodes[i] = labelled_child(builder, nodes[path->parent->index], path->label);
         nodes[i]->weights[SEA_WEIGHT_SLICES] += (int64_t)path->count;
         sea_accumulate(&nodes[i]->weights[SEA_WEIGHT_TIME], SEA_MAX(path->self, 0));

@@ -9,12 +9,13 @@
 
 /* An extension comes before any shorter one that it ends in. */
 const struct sea_format sea_formats[] = {
-    { "json", ".json", sea_export_json, SEA_OMITS(HEAP), 256 },
-    { "perfetto", ".pftrace", sea_export_perfetto, SEA_OMITS(HEAP), 512 },
-    { "systrace", ".systrace", sea_export_systrace, SEA_OMITS(HEAP) | NO_NOTES | SEA_OMITS(LOSSES), 256 },
-    { "ctf", ".ctf", sea_export_ctf, .destination = SEA_TO_FOLDER },
-    { "btf", ".btf", sea_export_btf, ONLY_DRAWN | NO_NOTES },
-    { "qt", ".qtd", sea_export_qt, ONLY_DRAWN | SEA_OMITS(FLOWS), 256 },
+    { "json", ".json", sea_export_json, SEA_OMITS(HEAP), 256, .is_timeline = true },
+    { "perfetto", ".pftrace", sea_export_perfetto, SEA_OMITS(HEAP), 512, .is_timeline = true },
+    { "systrace", ".systrace", sea_export_systrace, SEA_OMITS(HEAP) | NO_NOTES | SEA_OMITS(LOSSES), 256,
+      .is_timeline = true },
+    { "ctf", ".ctf", sea_export_ctf, .destination = SEA_TO_FOLDER, .is_timeline = true },
+    { "btf", ".btf", sea_export_btf, ONLY_DRAWN | NO_NOTES, .is_timeline = true },
+    { "qt", ".qtd", sea_export_qt, ONLY_DRAWN | SEA_OMITS(FLOWS), 256, .is_timeline = true },
     { "gv", ".gv", sea_export_gv, NOT_IN_A_GRAPH, 1 },
     { "dgml", ".dgml", sea_export_dgml, NOT_IN_A_GRAPH, 4 },
     { "stat", ".stat.csv", sea_export_stat, ONLY_SLICES },

@@ -8,6 +8,7 @@ struct builder {
     const struct sea_export *job;
     struct sea_graph *graph;
     bool only_tasks;
+    char **kinds; /* of the slices that SEAPI took for tasks */
     struct sea_map by_label, by_track;
 };
 
@@ -94,8 +95,7 @@ static bool keeps(void *context, const struct sea_batch *batch, const struct sea
         return false;
     if (!builder->only_tasks)
         return true;
-    const char *kind = sea_or_empty(sea_reader_label(builder->job->reader, slice->label)->kind);
-    bool is_task = strcmp(kind, "task") == 0 || strcmp(kind, "overlapped") == 0 || strcmp(kind, "event") == 0;
+    bool is_task = sea_patterns_match(builder->kinds, sea_reader_label(builder->job->reader, slice->label)->kind);
     builder->job->state->omitted[SEA_OMITTED_SLICES] += !is_task;
     return is_task;
 }
@@ -121,6 +121,8 @@ static int add_tasks(struct builder *builder, struct sea_error *error)
                                            .keeps = keeps,
                                            .observe = observe,
                                            .context = builder };
+    if (builder->only_tasks)
+        request.selection.kinds = builder->kinds;
     struct sea_profile *profile;
     if (sea_profile_build(builder->job->reader, &request, &profile, error) < 0)
         return -1;
@@ -128,9 +130,14 @@ static int add_tasks(struct builder *builder, struct sea_error *error)
         struct sea_vertex *task = vertex_of_label(builder, SEA_VERTEX_TASK, (*row)->label);
         const struct sea_distribution *durations = &(*row)->durations;
         add_durations(task, durations->count, durations->sum, durations->min, durations->max);
-        SEA_EACH(call, (*row)->children)
-            add_edge(builder, task, vertex_of_label(builder, SEA_VERTEX_TASK, (*call)->label), 0, (*call)->count,
-                     (*call)->total);
+    }
+    SEA_EACH(row, profile->nodes[0]->children) {
+        const struct sea_vertex *caller = vertex_of_label(builder, SEA_VERTEX_TASK, (*row)->label);
+        SEA_EACH(call, (*row)->children) {
+            const struct sea_vertex *callee = vertex_of_label(builder, SEA_VERTEX_TASK, (*call)->label);
+            if (caller->count && callee->count) /* an aggregate has no durations of unfinished slices */
+                add_edge(builder, caller, callee, 0, (*call)->count, (*call)->total);
+        }
     }
     sea_profile_free(profile);
     return 0;
@@ -197,9 +204,13 @@ static int build(const struct sea_export *job, bool only_tasks, struct sea_graph
 {
     *graph = (struct sea_graph){ 0 };
     struct builder builder = { job, graph, only_tasks };
+    arrput(builder.kinds, "task");
+    arrput(builder.kinds, "overlapped");
+    arrput(builder.kinds, "event");
     int rc = add_tasks(&builder, error) < 0
                  ? -1
                  : sea_export_scan(job, only_tasks ? NULL : add_counters_and_flows, &builder, error);
+    arrfree(builder.kinds);
     sea_map_clear(&builder.by_label);
     sea_map_clear(&builder.by_track);
     for (struct sea_vertex *vertex = sea_map_first(&graph->by_key); vertex; vertex = sea_map_next(vertex))

@@ -2,6 +2,7 @@
 #include "storage/export/job.h"
 
 #include "base/units.h"
+#include "storage/analysis/profile.h"
 
 #include <inttypes.h>
 #include <zlib.h>
@@ -75,6 +76,13 @@ static void log_size(uint64_t bytes, const struct sea_format *format)
 
 int sea_export_run(struct sea_export job, const struct sea_format *format, struct sea_error *error)
 {
+    bool is_aggregate = sea_is_aggregate(job.reader);
+    if (is_aggregate && (job.min_duration_ns || job.only_complete))
+        return sea_fail(error, "the session was recorded with --aggregate, so it has no single slices to leave out");
+    if (is_aggregate && format->is_timeline)
+        sea_log("the session was recorded with --aggregate, and %s has no place for its statistics;"
+                " use stat, gv, dgml, pprof, folded or sqlite",
+                format->name);
     z_stream deflater = { 0 };
     if (job.is_gzipped && deflateInit2(&deflater, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL,
                                        Z_DEFAULT_STRATEGY) != Z_OK)

@@ -14,7 +14,7 @@
     X(ARGS, "argument", "arguments") \
     X(FLOWS, "flow", "flows") \
     X(LOSSES, "mark of lost events", "marks of lost events") \
-    X(NUMBERS, "counter sample that is no finite number", "counter samples that are no finite number")
+    X(NUMBERS, "counter sample out of range", "counter samples out of range")
 
 #define SEA_AS_OMISSION(id, one, many) SEA_OMITTED_##id,
 enum sea_omission { SEA_OMISSIONS(SEA_AS_OMISSION) SEA_OMISSION_COUNT };
@@ -137,7 +137,7 @@ int64_t sea_export_wall_ns(const struct sea_export *job, int64_t ts);
 
 #define SEA_WRITERS(X) \
     X(json) \
-    X(perfetto) X(systrace) X(ctf) X(btf) X(qt) X(gv) X(dgml) X(stat) X(pprof) X(folded) X(sqlite) X(csv) X(seadb) \
-        X(perf_map)
+    X(perfetto) \
+    X(systrace) X(ctf) X(btf) X(qt) X(gv) X(dgml) X(stat) X(pprof) X(folded) X(sqlite) X(csv) X(seadb) X(perf_map)
 #define SEA_AS_WRITER(name) int sea_export_##name(const struct sea_export *job, struct sea_error *error);
 SEA_WRITERS(SEA_AS_WRITER)

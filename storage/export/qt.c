@@ -25,7 +25,7 @@ struct qt {
     int64_t origin, first_ts, last_ts;
     int64_t *open[SLICE_CATEGORIES]; /* the ends of the slices that are open */
     struct sea_map types;            /* to their indexes */
-    uint64_t misfits;
+    uint64_t overlaps, misfits;      /* slices that are not in the first category, and that fit none */
     bool has_notes;
 };
 
@@ -38,6 +38,7 @@ static uint32_t category_for(struct qt *qt, const struct sea_event *event)
             arrsetlen(qt->open[i], arrlenu(qt->open[i]) - 1);
         if (!arrlen(qt->open[i]) || arrlast(qt->open[i]) >= event->ts + event->dur) {
             arrput(qt->open[i], event->ts + event->dur);
+            qt->overlaps += i && qt->pass == TYPES;
             return i;
         }
     }
@@ -179,6 +180,10 @@ static int write_document(struct qt *qt, struct sea_error *error)
         sea_log("Qt Creator will draw the ends of %" PRIu64 " slices wrongly, as more than %d overlap without nesting;"
                 " narrow the export with --pid or --domain",
                 qt->misfits, SLICE_CATEGORIES);
+    if (qt->overlaps)
+        sea_log("%" PRIu64 " of the slices overlap others without nesting, so in Qt Creator trust the timeline,"
+                " but not the statistics or the flame graph",
+                qt->overlaps);
     return 0;
 }
 

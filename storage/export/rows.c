@@ -1,5 +1,6 @@
 #include "storage/export/rows.h"
 
+#include "storage/analysis/profile.h"
 #include "storage/sql/columns.h"
 #include "storage/sql/tables.h"
 
@@ -133,6 +134,10 @@ int sea_export_rows(const struct sea_export *job, const char *table, const struc
         arrput(tables, each->name);
     for (size_t i = 0; i < SEA_COUNT(plain_tables); i++)
         arrput(tables, plain_tables[i]);
+    if (sea_is_aggregate(job->reader)) {
+        arrput(tables, "call_path");
+        arrput(tables, "label");
+    }
     struct filters filters = { job, .last_upid = -1 };
     define_functions(sea_reader_db(job->reader), &filters);
     int rc = 0;

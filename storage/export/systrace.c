@@ -15,6 +15,7 @@ struct systrace {
     char *out;
     struct sea_texts *tasks, *comms, *names, *fields;
     uint16_t *cpus; /* by utid: where the thread ran last */
+    uint64_t rounded;
 };
 
 /* The line's first columns. A bracket in the name could pass for the CPU's. */
@@ -79,6 +80,9 @@ static void put_tracepoint(struct systrace *text, const struct sea_batch *batch,
     const char *name = sea_or_empty(sea_reader_label(text->job->reader, event->label)->name);
     /* Readers take this one event by the words of the kernel's own text. */
     bool is_spaced = strncmp(name, "workqueue_execute_", strlen("workqueue_execute_")) == 0;
+    /* Readers would take these for the switches and wake-ups that are written from the states. */
+    if (strcmp(name, "sched_switch") == 0 || strcmp(name, "sched_waking") == 0)
+        sea_append_text(&text->out, "raw_");
     sea_append_escaped(&text->out, name, " ");
     arrput(text->out, ':');
     SEA_EACH_ARG(arg, text->job, batch, event)
@@ -94,18 +98,25 @@ static void put_tracepoint(struct systrace *text, const struct sea_batch *batch,
     close_line(text);
 }
 
+/* The format's counters are signed integers. */
+static bool take_sample(struct systrace *text, const struct sea_event *sample, int64_t *integer)
+{
+    struct sea_value value = { sample->value_type, .bits = sample->bits };
+    bool fits = value.type == SEA_REAL ? fabs(value.real) < 0x1p63 : value.type == SEA_INT || value.bits <= INT64_MAX;
+    text->job->state->omitted[SEA_OMITTED_NUMBERS] += !fits;
+    *integer = fits && value.type == SEA_REAL ? llround(value.real) : value.integer;
+    text->rounded += fits && value.type == SEA_REAL && (double)*integer != value.real;
+    return fits;
+}
+
 static void put_marker(struct systrace *text, const struct sea_stretch *stretch, const struct sea_step *step,
                        const struct sea_event *event)
 {
     char **out = &text->out;
     enum sea_event_type type = event ? event->type : SEA_SLICE;
-    struct sea_value value = sea_int(stretch->first_id + step->index);
-    if (type == SEA_COUNTER)
-        value = (struct sea_value){ event->value_type, .bits = event->bits };
-    if (value.type == SEA_REAL && !isfinite(value.real)) {
-        text->job->state->omitted[SEA_OMITTED_NUMBERS]++;
+    int64_t value = stretch->first_id + step->index; /* what joins the two ends of an async slice */
+    if (type == SEA_COUNTER && !take_sample(text, event, &value))
         return;
-    }
     const struct sea_track_info track = *sea_reader_track(text->job->reader, sea_track_of(stretch->first_id));
     open_line(text, track.id, track.utid < arrlenu(text->cpus) ? text->cpus[track.utid] : 0, step->ts);
     bool has_value = sea_is_off_thread(stretch, step) || type == SEA_COUNTER;
@@ -119,7 +130,7 @@ static void put_marker(struct systrace *text, const struct sea_stretch *stretch,
     }
     if (has_value && type != SEA_INSTANT) {
         arrput(*out, '|');
-        sea_json_value(out, &value);
+        sea_json_int(out, value);
     }
     close_line(text);
 }
@@ -182,6 +193,8 @@ int sea_systrace_write(const struct sea_export *job, unsigned types, int64_t shi
     int rc = sea_export_in_order(job, &(struct sea_timeline){ types, is_whole_export, put_stretch, put_switch, &text },
                                  error);
     emit(context, &text.out);
+    if (rc == 0 && text.rounded)
+        sea_log("systrace has only whole numbers, so it rounds %" PRIu64 " of the counter samples", text.rounded);
     struct sea_texts *caches[] = { text.tasks, text.comms, text.names, text.fields };
     for (size_t i = 0; i < SEA_COUNT(caches); i++)
         sea_texts_free(caches[i]);

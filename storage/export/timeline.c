@@ -65,7 +65,7 @@ static void release_batch(struct merge *merge, struct cursor *cursor)
     struct sea_step *ends = NULL;
     for (size_t i = cursor->next; i < arrlenu(cursor->steps); i++)
         arrput(ends, cursor->steps[i]);
-    sea_reader_unpin(cursor->batch);
+    sea_reader_discard(cursor->batch);
     arrfree(merge->spare);
     merge->spare = cursor->steps;
     *cursor = (struct cursor){ .first_id = cursor->first_id, .steps = ends };
@@ -73,7 +73,7 @@ static void release_batch(struct merge *merge, struct cursor *cursor)
 
 static void free_cursor(struct cursor *cursor)
 {
-    sea_reader_unpin(cursor->batch);
+    sea_reader_discard(cursor->batch);
     arrfree(cursor->steps);
     free(cursor);
 }
