@@ -31,10 +31,12 @@ function say(id, text) {
 function showHeader() {
     const { session } = state, isLive = session.state === 'recording';
     const facts = [countOf(session.events, 'event'), durationText(session.to - session.from),
-                   countOf(session.processes.length, 'process', 'processes')];
+                   countOf(session.processes.length, 'process', 'processes'),
+                   session.folded && `${countOf(session.folded, 'event')} folded`,
+                   !isLive && session.state !== 'complete' && session.state];
     document.title = `${session.name} – Seatrace`;
     say('name', session.name);
-    say('facts', [...facts, ...isLive || session.state === 'complete' ? [] : [session.state]].join(' · '));
+    say('facts', facts.filter(Boolean).join(' · '));
     say('lost', lostText(session));
     say('preparing', session.prepared < 1 && !isLive ? `Summarising, ${Math.floor(100 * session.prepared)}%` : '');
     say('problem', state.failure || (session.problem ?? ''));
@@ -42,7 +44,8 @@ function showHeader() {
     byId('follow').setAttribute('aria-pressed', String(state.follows !== null));
     byId('empty').hidden = !session.state || session.density.some(Boolean) || session.lost > 0;
     byId('empty-unloaded').hidden = session.processes.length > 0;
-    byId('empty-silent').hidden = !session.processes.length;
+    byId('empty-silent').hidden = !session.processes.length || session.folded > 0;
+    byId('empty-folded').hidden = !session.folded;
     for (const [input, value] of /** @type {const} */ ([[filter, state.filter], [search, state.search]]))
         if (input.value !== value)
             input.value = value;

@@ -6,7 +6,7 @@ const NARROWEST_NS = 10;
 export const state = {
     /** @type {Session} */
     session: { name: '', host: '', state: '', origin: '0', from: 0, to: 1, events: 0, lost: 0, hasUncountedLoss: false,
-               prepared: 0, problem: null, density: [], cpus: [], tracks: [], processes: [] },
+               folded: 0, prepared: 0, problem: null, density: [], cpus: [], tracks: [], processes: [] },
     /** Counts the changes to a live session. */
     edition: 0,
     /** @type {Span} */

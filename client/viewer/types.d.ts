@@ -14,7 +14,7 @@ interface Process { upid: number; pid: number | null; name: string | null; host:
 interface Outcome extends Span { name: string; host: string; state: string; events: number; lost: number; hasUncountedLoss: boolean }
 
 interface Session extends Outcome {
-    origin: string; prepared: number; problem: string | null; density: number[];
+    origin: string; folded: number; prepared: number; problem: string | null; density: number[];
     cpus: { cpu: number; track: number }[]; tracks: Track[]; processes: Process[];
 }
 

@@ -197,9 +197,14 @@ static void measure_extent(struct sea_outline *outline)
         extent.from = SEA_MIN(extent.from, block->ts);
         extent.to = SEA_MAX(extent.to, block->open_slices ? SEA_MAX(session_end, block->end_ts) : block->reach_ts);
     }
-    /* A ring keeps slices that began long before all else that it has. */
-    if (sea_select_int(sea_reader_db(outline->reader), "SELECT 1 FROM meta WHERE key = 'recording_start_ts'"))
-        extent.from = SEA_MAX(extent.from, SEA_MIN(sea_reader_summary(outline->reader)->start_ts, extent.to));
+    /* A ring keeps slices that began long before all else that it has, each in a chunk of its own. */
+    sqlite3 *db = sea_reader_db(outline->reader);
+    if (sea_select_int(db, "SELECT 1 FROM meta WHERE key = 'recording_start_ts'")) {
+        int64_t from =
+            sea_select_int(db, "SELECT min(value, coalesce((SELECT min(ts) FROM chunk WHERE events > 1), value))"
+                               " FROM meta WHERE key = 'start_ts'");
+        extent.from = SEA_MAX(extent.from, SEA_MIN(from, extent.to));
+    }
     outline->extent = extent;
 }
 

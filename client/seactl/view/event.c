@@ -1,6 +1,8 @@
 /* api/event?id: all that is known of one event. */
 #include "client/seactl/view/view.h"
 
+#include "storage/analysis/states.h"
+
 #include <inttypes.h>
 
 enum { MAX_NOTES = 5000, MAX_FRAMES = 1024 };
@@ -91,6 +93,16 @@ static json_t *kernel_json(const struct sea_kernel_detail *detail)
                      (json_int_t)detail->peer);
 }
 
+/* Null unless the kernel's data covers some of the slice. */
+static json_t *states_json(struct sea_view *view, const struct sea_event *slice)
+{
+    uint32_t utid = sea_reader_track(view->reader, slice->track)->utid;
+    struct sea_state_times times = { 0 };
+    struct sea_window window = { slice->ts, sea_event_end(slice) };
+    bool is_known = utid && sea_thread_state_times(view->reader, utid, window, &times, &(struct sea_error){ 0 }) > 0;
+    return is_known ? sea_state_times_json(&times) : json_null();
+}
+
 static json_t *event_json(struct sea_view *view, const struct sea_batch *batch, int64_t id)
 {
     const struct sea_event *event = &batch->events[id - batch->first_id];
@@ -103,6 +115,8 @@ static json_t *event_json(struct sea_view *view, const struct sea_batch *batch, 
     add_notes(view, batch, event, answer);
     if (event->type <= SEA_INSTANT)
         json_object_set_new(answer, "parent", sea_place_json(view, event->parent_id));
+    if (event->type == SEA_SLICE)
+        json_object_set_new(answer, "states", states_json(view, event));
     if (event->type == SEA_COUNTER)
         json_object_set_new(answer, "value", value_json(&(struct sea_value){ event->value_type, .bits = event->bits }));
     if (SEA_TYPE_BIT(event->type) & SEA_KERNEL_TYPES)

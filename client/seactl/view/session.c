@@ -86,5 +86,6 @@ void sea_answer_session(struct sea_request *request)
         answer, "processes",
         sea_rows_json(sea_reader_select(
             view->reader, "SELECT upid, pid, name, host, rank FROM process ORDER BY upid LIMIT ?", MAX_TRACKS, 0)));
+    json_object_set_new(answer, "folded", json_integer((json_int_t)summary->ledger.folded));
     sea_reply_json(request->http, answer);
 }

@@ -1,0 +1,266 @@
+"""The viewer's page and the HTML report, in Chromium. An error in the page, or a request elsewhere, fails a test."""
+
+import re
+import sys
+from contextlib import contextmanager
+from urllib.parse import parse_qs
+
+import pytest
+from harness import TESTS, missing, wait_until
+from viewing import Viewer
+
+sys.path.append(str(TESTS / "bench"))
+import browser  # noqa: E402
+
+MARKUP = "</script><script>alert(1)</script><img src=x onerror=alert(1)>&amp;\"'"
+LABELS_WIDTH, LANE = 230, 18
+
+
+@pytest.fixture(scope="module")
+def page():
+    if part := browser.missing_part():
+        missing(part)
+    with browser.open_page() as opened:
+        yield opened
+
+
+@contextmanager
+def viewing(page, session):
+    with Viewer(session) as viewer:
+        page.do("goto", viewer.url)
+        page.settle()
+        try:
+            yield viewer
+        finally:
+            page.do("goto", "about:blank")
+
+
+def facts(page):
+    pairs = "[...document.querySelectorAll('#content dt')].map(dt => [dt.textContent, dt.nextSibling.textContent])"
+    return dict(page.evaluate(pairs))
+
+
+def selected(page, id):
+    """What the panel says, once it is of that event."""
+    wait_until(lambda: facts(page).get("Id") == str(id), f"event {id} is selected")
+    page.settle()
+    return facts(page)
+
+
+def texts(page, selector):
+    return page.evaluate(f"[...document.querySelectorAll({selector!r})].map(element => element.textContent)")
+
+
+def table(page):
+    page.do("waitForSelector", "tbody tr")
+    cells = "[...document.querySelectorAll('tbody tr')].map(row => [row.cells[0].title, row.cells[1].textContent])"
+    return {name: int(count.replace(",", "")) for name, count in page.evaluate(cells)}
+
+
+def lane_y(page, thread, depth=0):
+    label = f"[...document.querySelectorAll('.title')].find(title => title.textContent === {thread!r})"
+    return page.evaluate(f"{label}.parentElement.getBoundingClientRect().top") + 10 + LANE * depth
+
+
+def painted(page, y):
+    """Each x on the page at which that line of the timeline has a colour, as opposed to a grey."""
+    return page.evaluate(
+        f"""(() => {{
+            const canvas = document.getElementById('timeline'), {{ left, top }} = canvas.getBoundingClientRect();
+            const line = canvas.getContext('2d').getImageData(0, {y} - top, canvas.width, 1).data;
+            const spread = x => Math.max(...line.slice(4 * x, 4 * x + 3)) - Math.min(...line.slice(4 * x, 4 * x + 3));
+            return [...Array(canvas.width).keys()].filter(x => spread(x) > 30).map(x => left + x);
+        }})()"""
+    )
+
+
+def search(page, text, key="Enter"):
+    page.do("fill", "#search", text)
+    page.do("press", "#search", key)
+
+
+def view_in_url(page, unlike=None):
+    def view():
+        fields = parse_qs(page.evaluate("location.hash.slice(1)"))
+        return "view" in fields and tuple(map(int, fields["view"][0].split("_")))
+
+    wait_until(lambda: view() not in (False, unlike), "the URL has the view")
+    return view()
+
+
+def test_zoom_to_a_task_click_it_and_read_its_exact_duration_and_arguments(sea, page):
+    session = sea.record("viewer", "haystack", 400_000)
+    needles = session.rows("SELECT id, ts, dur FROM slice WHERE name = 'Needle' ORDER BY ts")
+    with viewing(page, session):
+        for key, index in (("Enter", 0), ("Enter", 1), ("Enter", 2), ("Enter", 0), ("Shift+Enter", 2), ("Shift+Enter", 1)):
+            search(page, "eedl" if index else "NEEDLE", key)
+            assert selected(page, needles[index][0])["number"] == str(index)
+        for key in ("Escape", "f", "Escape"):
+            page.do("keyboard.press", key)
+        wait_until(lambda: not facts(page), "nothing is selected")
+        page.settle()
+        page.do("mouse.click", (1400 + LABELS_WIDTH) / 2, lane_y(page, "busy", 1))
+        id, ts, dur = needles[1]
+        shown = selected(page, id)
+        assert f"({dur:,} ns)" in shown["Duration"] and shown["Start"].endswith(f"@{ts}")
+        assert (shown["largest"], shown["colour"], shown["Inside"]) == (str(2**64 - 1), "deep blue", "whole run")
+        search(page, "no such name")
+        wait_until(lambda: texts(page, "#search-status") == ["No match"], "the search ends")
+
+
+def test_a_lone_short_task_can_be_seen_and_clicked_among_many(sea, page):
+    session = sea.record("viewer", "haystack", 400_000)
+    with viewing(page, session):
+        assert len(painted(page, lane_y(page, "busy") + 6)) > 1000
+        (x,) = painted(page, lane_y(page, "lonely"))
+        page.do("mouse.click", x, lane_y(page, "lonely"))
+        assert selected(page, session.value("SELECT id FROM slice WHERE name = 'blink'"))["Thread"].startswith("lonely")
+
+
+def test_keys_wheel_and_drag_move_the_view_and_the_url_brings_it_all_back(sea, page):
+    with viewing(page, sea.record("viewer", "renderer")):
+        page.do("mouse.move", 800, 600)
+        page.do("keyboard.down", "Control")
+        page.do("mouse.wheel", 0, -500)
+        page.do("keyboard.up", "Control")
+        view = view_in_url(page)
+        for key, moves in (("w", (1, -1)), ("d", (1, 1)), ("a", (-1, -1)), ("s", (-1, 1))):
+            page.do("keyboard.press", key)
+            before, view = view, view_in_url(page, unlike=view)
+            assert all((new - old) * sign > 0 for old, new, sign in zip(before, view, moves)), key
+        for step in (["keyboard.down", "Shift"], ["mouse.down"], ["mouse.move", 700, 600], ["mouse.up"], ["keyboard.up", "Shift"]):
+            page.do(*step)
+        assert view_in_url(page, unlike=view)[0] > view[0]
+
+        page.do("click", ".label:has-text('worker 2') .pin")
+        page.do("click", ".label.group")
+        page.do("click", "#theme")
+        wait_until(lambda: "theme=dark" in page.evaluate("location.hash"), "the URL has the theme")
+        span = texts(page, "#span")
+        page.do("reload")
+        page.settle()
+        assert sorted(texts(page, ".title")) == ["viewer", "worker 2"] and texts(page, "#span") == span
+        assert lane_y(page, "worker 2") < lane_y(page, "viewer")
+        assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 24, 31)"
+
+
+def test_a_range_has_statistics_a_flame_graph_and_histograms_that_lead_to_instances(sea, page):
+    session = sea.record("viewer", "renderer")
+    with viewing(page, session) as viewer:
+        y = lane_y(page, "worker 1")
+        for step in (["mouse.move", 300, y], ["mouse.down"], ["mouse.move", 1200, y + 5], ["mouse.up"]):
+            page.do(*step)
+        counts = table(page)
+        found = wait_until(lambda: re.search(r"range=(\d+)_(\d+)_u(\d+)", page.evaluate("location.hash")), "a range")
+        origin, (start, end, utid) = int(viewer.ask("session")["origin"]), map(int, found.groups())
+        inside = f"FROM slice WHERE utid = {utid} AND ts <= {origin + end} AND ts + dur >= {origin + start}"
+        assert counts == dict(session.rows(f"SELECT name, count(*) {inside} GROUP BY name"))
+
+        page.do("click", "td[title=light]")
+        page.do("click", ".bars button:first-child")
+        found = wait_until(lambda: re.search(r"selected=(\d+)", page.evaluate("location.hash")), "an instance")
+        name, dur = session.rows(f"SELECT name, dur {inside} AND id = {found[1]}")[0]
+        assert name == "light" and dur < 1.25 * session.value(f"SELECT min(dur) {inside} AND name = 'light'")
+
+        page.do("click", "[data-tab=flame]")
+        page.do("click", ".flame div[title^=shade]")
+        names = [title.split("\n")[0] for title in page.evaluate("[...document.querySelectorAll('.flame div')].map(box => box.title)")]
+        assert names[:3] == ["All threads", "render tile", "shade"] and set(names[3:]) <= {"light", "sample textures"}
+
+
+def test_flows_counters_frames_and_stacks_are_there_to_click(sea, page):
+    session = sea.record("viewer", "renderer", options=["--stacks"])
+    with viewing(page, session):
+        x = painted(page, lane_y(page, "test") + 6)[0] + 2
+        page.do("mouse.click", x, lane_y(page, "test"))
+        selected(page, session.value("SELECT id FROM slice WHERE kind = 'frame' ORDER BY ts LIMIT 1"))
+        page.do("mouse.click", 1385 - LANE, lane_y(page, "queued bytes"))
+        value = wait_until(lambda: facts(page).get("Value"), "a sample is selected")
+        assert int(value) in session.column("SELECT value FROM counter")
+
+        draw = session.value("SELECT id FROM slice WHERE name = 'draw' ORDER BY ts LIMIT 1")
+        page.do("goto", page.do("url").split("#")[0] + f"#selected={draw}&tab=event")
+        selected(page, draw)
+        assert re.search(r"Stack.*viewer\.c:\d+", page.do("textContent", "#content"))
+        wait_until(lambda: texts(page, "#content dt").count("parent_of →") == 3, "the flows are found")
+        page.do("click", "#content button.link:text('render tile')")
+        wait_until(lambda: "parent_of ←" in facts(page), "the flow is followed")
+        assert int(facts(page)["Id"]) in session.column(f"SELECT to_id FROM flow WHERE from_id = {draw}")
+
+
+def test_a_recording_session_is_followed_to_its_end(sea, daemon, page):
+    session = sea.start()
+    with viewing(page, session):
+        assert "no events yet" in page.do("innerText", "#empty")
+        program = sea.launch("viewer", "stages").reach("first")
+        wait_until(lambda: "viewer" in texts(page, ".title") and page.do("isHidden", "#empty"), "the process shows")
+        search(page, "all stages")
+        wait_until(lambda: "its end was not seen" in facts(page).get("Duration", ""), "the open task shows")
+        page.do("fill", "#search", "")
+        page.do("click", "#fit")
+
+        program.resume().reach("second")
+        wait_until(lambda: "lonely" in texts(page, ".title") and painted(page, lane_y(page, "lonely")), "the new thread shows")
+        program.resume().finish()
+        session.stop()
+        page.do("waitForSelector", "#follow", {"state": "hidden"})
+        dur = session.value("SELECT dur FROM slice WHERE name = 'all stages'")
+        wait_until(lambda: facts(page)["Duration"].endswith(f"({dur:,} ns)"), "the task has its end")
+
+
+def test_a_loss_is_a_marked_gap(sea, page):
+    session = sea.record("basic", "trees", 300_000, options=["--buffer-size", "1K", "--overflow", "drop"])
+    with viewing(page, session):
+        assert texts(page, "#lost") == [f"{session.info()['lost']:,} events lost"]
+        y = lane_y(page, "basic")
+        page.do("mouse.move", painted(page, y - 10)[0], y)
+        assert re.fullmatch(r"[\d,]+ events? lost \(ring_full\)", page.do("textContent", "#tooltip .bad"))
+
+
+def test_an_empty_session_says_what_to_try(sea, daemon, page):
+    with viewing(page, sea.start().stop()):
+        assert "seactl run -- PROGRAM" in page.do("innerText", "#empty")
+
+
+@pytest.mark.unsanitized
+def test_of_two_thousand_threads_only_those_in_view_are_drawn(sea, page):
+    with viewing(page, sea.record("viewer", "crowd", 2000)):
+        assert "thread 0" in texts(page, ".title") and len(texts(page, ".title")) < 40
+        page.do("mouse.move", 800, 400)
+        page.do("mouse.wheel", 0, 100_000)
+        wait_until(lambda: "thread 1999" in texts(page, ".title"), "the last thread is in view")
+        page.settle()
+        assert painted(page, lane_y(page, "thread 1999"))
+        page.do("fill", "#filter", "THREAD 777 ")
+        wait_until(lambda: sorted(texts(page, ".title")) == ["thread 777", "viewer"], "the tracks are filtered")
+
+
+def test_a_name_that_is_markup_stays_text(sea, page):
+    session = sea.record("viewer", "named", MARKUP)
+    with viewing(page, session):
+        search(page, "<script>")
+        assert selected(page, session.value("SELECT id FROM slice"))[MARKUP] == MARKUP
+        assert texts(page, "#content h2") == [f"{MARKUP} task"]
+        page.do("click", "[data-tab=statistics]")
+        assert table(page) == {MARKUP: 1}
+        assert page.evaluate("document.querySelectorAll('script, img').length") == 2
+
+    open_report(page, session)
+    assert table(page) == {MARKUP: 1} and texts(page, ".flame div")[1].startswith(MARKUP)
+    assert page.evaluate("document.querySelectorAll('script, img').length") == 2
+
+
+def open_report(page, session, *options):
+    path = session.sandbox.folder / "report.html"
+    path.write_text(session.sandbox.seactl("report", session.name, "--html", *options).stdout)
+    page.do("goto", path.as_uri())
+
+
+def test_the_html_report_is_one_file_with_the_table_and_the_flame_graph(sea, page):
+    session = sea.record("viewer", "renderer")
+    open_report(page, session)
+    assert table(page) == dict(session.rows("SELECT name, count(*) FROM slice GROUP BY name"))
+    page.do("click", ".flame div[title^=physics]")
+    assert page.do("isVisible", ".flame div[title^=collide]") and not page.do("isVisible", ".flame div[title^=draw]")
+    open_report(page, session, "--name", "light")
+    assert table(page) == {"light": 126}
