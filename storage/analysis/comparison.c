@@ -5,8 +5,8 @@
 
 #include <math.h>
 
-/* Slices of one run share its caches, clock speed and neighbours, so beyond this many they say no more about the
- * next run. */
+/* Slices of one run share its caches, clock speed and neighbours, so they say less about the next run than as many
+ * independent ones would: n count as 2 * sqrt(n), and never as more than this. */
 #define MOST_INDEPENDENT 100.0
 #define DEVIATIONS 3.0
 /* What no number of slices resolves: two percentiles that are each within 1%, and the cost of reading the clock. */
@@ -20,17 +20,23 @@ static void append_text(char **identity, const char *text)
         memcpy(arraddnptr(*identity, strlen(text) + 1), text, strlen(text) + 1);
 }
 
+/* An stb_ds array. */
+static char *identity_of(const struct sea_key *key)
+{
+    const char *texts[] = { key->name, key->domain, key->kind, key->process, key->thread };
+    char *identity = NULL;
+    for (size_t i = 0; i < SEA_COUNT(texts) + SEA_MAX_ARG_KEYS; i++)
+        append_text(&identity, i < SEA_COUNT(texts) ? texts[i] : key->args[i - SEA_COUNT(texts)]);
+    return identity;
+}
+
 static void gather(struct sea_map *changes, const struct sea_profile *profile, bool is_after)
 {
     SEA_EACH(node, profile->nodes[0]->children) {
-        const struct sea_key *key = (*node)->key;
-        const char *texts[] = { key->name, key->domain, key->kind, key->process, key->thread };
-        char *identity = NULL;
-        for (size_t i = 0; i < SEA_COUNT(texts) + SEA_MAX_ARG_KEYS; i++)
-            append_text(&identity, i < SEA_COUNT(texts) ? texts[i] : key->args[i - SEA_COUNT(texts)]);
+        char *identity = identity_of((*node)->key);
         struct sea_change *change = sea_map_find_or_add(changes, identity, arrlenu(identity), sizeof(*change));
         arrfree(identity);
-        change->key = key;
+        change->key = (*node)->key;
         struct sea_change_side *side = is_after ? &change->after : &change->before;
         side->count += (*node)->count;
         sea_accumulate(&side->total, (*node)->total);
@@ -44,7 +50,7 @@ static void estimate(struct sea_change_side *side, enum sea_metric metric, doubl
 {
     static const double fractions[] = { [SEA_METRIC_P50] = 0.5, [SEA_METRIC_P90] = 0.9, [SEA_METRIC_P99] = 0.99 };
     const struct sea_distribution *durations = &side->durations;
-    double independent = fmax(fmin((double)durations->count, MOST_INDEPENDENT), 1);
+    double independent = fmax(fmin(2 * sqrt((double)durations->count), MOST_INDEPENDENT), 1);
     if (metric <= SEA_METRIC_P99) { /* from the ranks around it, which assumes no shape */
         double fraction = fractions[metric], reach = DEVIATIONS * sqrt(fraction * (1 - fraction) / independent);
         side->value = (double)sea_distribution_quantile(durations, fraction);
@@ -67,8 +73,8 @@ static void judge(struct sea_change *change, enum sea_metric metric)
     double difference = change->after.value - change->before.value;
     bool is_slower = difference > 0;
     double least = LEAST_NOISE_NS * (metric >= SEA_METRIC_TOTAL ? (double)change->before.count : 1);
-    change->noise =
-        fmax(hypot(before[is_slower], after[!is_slower]), fmax(least, LEAST_RELATIVE_NOISE * change->before.value));
+    least = fmax(least, LEAST_RELATIVE_NOISE * change->before.value);
+    change->noise = fmax(change->noise, fmax(least, hypot(before[is_slower], after[!is_slower])));
     if (!change->before.count || !change->after.count)
         change->verdict = change->after.count ? SEA_VERDICT_ADDED : SEA_VERDICT_REMOVED;
     else if (SEA_MIN(change->before.durations.count, change->after.durations.count) < SEA_FEWEST_TO_JUDGE)
@@ -79,6 +85,26 @@ static void judge(struct sea_change *change, enum sea_metric metric)
         change->verdict = SEA_VERDICT_SAME;
 }
 
+/* One rerun is one sample of how runs differ, and the next may differ by more. */
+static void widen_noise(struct sea_map *changes, const struct sea_profile *rerun, enum sea_metric metric)
+{
+    struct sea_map rerun_rows = { 0 };
+    gather(&rerun_rows, rerun, false);
+    for (struct sea_change *row = sea_map_first(&rerun_rows); row; row = sea_map_next(row)) {
+        char *identity = identity_of(row->key);
+        struct sea_change *change = sea_map_find(changes, identity, arrlenu(identity));
+        arrfree(identity);
+        double margins[2];
+        estimate(&row->before, metric, margins);
+        if (change) {
+            estimate(&change->before, metric, margins);
+            change->noise = fmax(change->noise, 2 * fabs(row->before.value - change->before.value));
+        }
+        sea_distribution_release(&row->before.durations);
+    }
+    sea_map_clear(&rerun_rows);
+}
+
 static int weightiest_first(const void *left, const void *right)
 {
     const struct sea_change *a = left, *b = right;
@@ -87,12 +113,13 @@ static int weightiest_first(const void *left, const void *right)
     return a->verdict != b->verdict ? (int)a->verdict - (int)b->verdict : (moved_a < moved_b) - (moved_a > moved_b);
 }
 
-struct sea_change *sea_compare(const struct sea_profile *before, const struct sea_profile *after,
-                               enum sea_metric metric)
+struct sea_change *sea_compare(struct sea_profile *const *profiles, size_t count, enum sea_metric metric)
 {
     struct sea_map gathered = { 0 };
-    gather(&gathered, before, false);
-    gather(&gathered, after, true);
+    gather(&gathered, profiles[0], false);
+    gather(&gathered, profiles[1], true);
+    for (size_t i = 2; i < count; i++)
+        widen_noise(&gathered, profiles[i], metric);
     struct sea_change *changes = NULL;
     for (struct sea_change *change = sea_map_first(&gathered); change; change = sea_map_next(change)) {
         judge(change, metric);

@@ -9,8 +9,9 @@ enum sea_metric { SEA_METRICS(SEA_AS_METRIC) };
 
 /* In the order in which they are listed. */
 #define SEA_VERDICTS(X) \
-    X(SLOWER, "slower") X(FASTER, "faster") X(ADDED, "added") X(REMOVED, "removed") X(UNSURE, "unsure") X(SAME, "sam" \
-                                                                                                                "e")
+    X(SLOWER, "slower") \
+    X(FASTER, "faster") X(ADDED, "added") X(REMOVED, "removed") X(UNSURE, "unsure") X(SAME, "sam" \
+                                                                                            "e")
 #define SEA_AS_VERDICT(id, name) SEA_VERDICT_##id,
 enum sea_verdict { SEA_VERDICTS(SEA_AS_VERDICT) };
 
@@ -28,7 +29,7 @@ struct sea_change {
     enum sea_verdict verdict;
 };
 
-/* An stb_ds array, by verdict and then by the time gained or lost. It borrows from both profiles. */
-struct sea_change *sea_compare(const struct sea_profile *before, const struct sea_profile *after,
-                               enum sea_metric metric);
+/* The profiles are of before, of after, and of any reruns of before. Gives an stb_ds array, which borrows from them, by
+ * verdict and then by the time gained or lost. */
+struct sea_change *sea_compare(struct sea_profile *const *profiles, size_t count, enum sea_metric metric);
 void sea_changes_free(struct sea_change *changes);

@@ -4,7 +4,7 @@
 #include "base/memory.h"
 
 struct frame {
-    int64_t id, end_ts;
+    int64_t id /* off threads */, end_ts;
     struct sea_node *nodes[2]; /* its row and, for SEA_CALLS, its row under its caller; `nowhere` for none */
     struct sea_node *shown;    /* its row, or that of the nearest selected slice around it */
     const struct sea_context *context;
@@ -47,103 +47,148 @@ static struct stack *stack_of(struct pass *pass, uint32_t stored_on, uint32_t dr
 }
 
 /* A node knows how many of its slices are open on the track at hand, which shows recursion. */
-static void count_open(const struct stack *stack, int change)
+static void count_open(const struct stack *stack, enum sea_shape shape, int change)
 {
-    for (size_t i = 1; stack && i < stack->count; i++)
-        for (size_t side = 0; side < 2; side++)
+    for (size_t i = 1; i < stack->count; i++)
+        for (size_t side = 0; side <= (shape == SEA_CALLS); side++)
             stack->frames[i].nodes[side]->open += (uint32_t)change;
 }
 
-SEA_HOT void add_slice(const struct stack *stack, struct sea_node *node, const struct sea_event *slice, int64_t ns,
-                       bool is_off_thread)
+/* What holds for a run of slices on one track. The loop keeps it in registers, and is compiled once more for each of
+ * the usual reports, in which most of it is constant. */
+struct run {
+    enum sea_shape shape;
+    bool is_off_thread, has_hooks;
+    struct sea_thread_states *states;
+    struct sea_window window;
+    struct frame *bottom, *top;
+};
+
+SEA_HOT void add_slice(const struct run *run, struct sea_node *node, const struct sea_event *slice, int64_t ns)
 {
     node->count++;
-    node->is_off_thread &= is_off_thread;
+    node->is_off_thread &= run->is_off_thread;
     sea_accumulate(&node->self, ns);
     if (!node->open)
         sea_accumulate(&node->total, ns);
-    if (stack->states && !node->open)
-        sea_states_add(stack->states, slice->ts, slice->dur, 1, &node->states);
+    if (run->states && !node->open)
+        sea_states_add(run->states, slice->ts, slice->dur, 1, &node->states);
     if (__builtin_expect(slice->incomplete, 0))
         node->unfinished++;
     else
         sea_distribution_add(&node->durations, slice->dur);
 }
 
-SEA_HOT bool encloses(const struct frame *frame, const struct sea_event *slice, bool is_off_thread)
+SEA_HOT void close_ended(struct run *run, const struct sea_event *slice)
 {
-    return is_off_thread ? frame->id == slice->parent_id : frame->depth < slice->depth && frame->end_ts >= slice->ts;
+    for (; run->top > run->bottom; run->top--) {
+        const struct frame *frame = run->top;
+        if (run->is_off_thread ? frame->id == slice->parent_id
+                               : frame->depth < slice->depth && frame->end_ts >= slice->ts)
+            break;
+        frame->nodes[0]->open--;
+        if (run->shape == SEA_CALLS)
+            frame->nodes[1]->open--;
+    }
 }
 
-SEA_HOT void visit_slice(struct pass *pass, struct stack *stack, const struct sea_batch *batch,
-                         const struct sea_event *slice, bool is_off_thread, enum sea_shape shape)
+/* There is room for one more frame. */
+SEA_HOT void visit_slice(struct pass *pass, struct run *run, const struct sea_batch *batch,
+                         const struct sea_event *slice)
 {
     struct sea_rows *rows = pass->rows;
-    if (stack->count == stack->capacity)
-        stack->frames = sea_realloc(stack->frames, (stack->capacity *= 2) * sizeof(*stack->frames));
-    struct frame *outer = &stack->frames[stack->count - 1];
-    for (; outer > stack->frames && !encloses(outer, slice, is_off_thread); outer--) {
-        outer->nodes[0]->open--;
-        outer->nodes[1]->open--;
-    }
     const struct sea_profile_request *request = rows->request;
-    if (request->keeps && !request->keeps(request->context, batch, slice)) {
-        stack->count = (size_t)(outer - stack->frames) + 1;
+    close_ended(run, slice);
+    if (run->has_hooks && request->keeps && !request->keeps(request->context, batch, slice))
         return;
-    }
+    const struct frame *outer = run->top;
     const struct sea_context *context = outer->context;
-    if (pass->reads_args && slice->first_note)
+    if (run->has_hooks && pass->reads_args && slice->first_note)
         context = sea_rows_apply_args(rows, context, batch, slice);
 
-    const struct sea_node *root = stack->frames->shown;
+    const struct sea_node *root = run->bottom->shown;
     const struct sea_cached_row *row =
-        sea_rows_find(rows, shape == SEA_TREE ? outer->shown : root, context, slice->label);
-    struct sea_node *node = row->node, *call = NULL;
-    int64_t ns = sea_time_within(request->selection.window, slice->ts, slice->dur);
-    if (outer == stack->frames && row->is_counted)
-        sea_accumulate(&rows->profile.covered[is_off_thread], ns);
+        sea_rows_find(rows, run->shape == SEA_TREE ? outer->shown : root, context, slice->label);
+    struct sea_node *node = row->node;
+    int64_t ns = sea_time_within(run->window, slice->ts, slice->dur);
+    if (outer != run->bottom)
+        sea_accumulate(&outer->nodes[0]->self, -ns);
+    else if (row->is_counted)
+        sea_accumulate(&rows->profile.covered[run->is_off_thread], ns);
     if (node)
-        add_slice(stack, node, slice, ns, is_off_thread);
-    if (node && request->observe)
+        add_slice(run, node, slice, ns);
+    if (run->has_hooks && node && request->observe)
         request->observe(request->context, batch, slice, node);
-    if (shape == SEA_CALLS && node && outer->shown != root &&
-        (call = sea_rows_find(rows, outer->shown, context, slice->label)->node))
-        add_slice(stack, call, slice, ns, is_off_thread);
-    sea_accumulate(&outer->nodes[0]->self, -ns);
-    if (shape == SEA_CALLS)
-        sea_accumulate(&outer->nodes[1]->self, -ns);
 
-    struct frame *frame = outer + 1;
-    *frame = (struct frame){ batch->first_id + (slice - batch->events),
-                             slice->ts + slice->dur,
-                             { node ? node : &pass->nowhere, call ? call : &pass->nowhere },
-                             node ? node : outer->shown,
-                             context,
-                             slice->depth };
-    frame->nodes[0]->open++;
-    frame->nodes[1]->open++;
-    stack->count = (size_t)(frame - stack->frames) + 1;
+    struct frame *frame = ++run->top;
+    if (run->is_off_thread)
+        frame->id = batch->first_id + (slice - batch->events);
+    frame->end_ts = slice->ts + slice->dur;
+    frame->depth = slice->depth;
+    frame->context = context;
+    frame->shown = node ? node : outer->shown;
+    (frame->nodes[0] = node ? node : &pass->nowhere)->open++;
+    if (run->shape != SEA_CALLS)
+        return;
+    struct sea_node *call =
+        node && outer->shown != root ? sea_rows_find(rows, outer->shown, context, slice->label)->node : NULL;
+    if (call)
+        add_slice(run, call, slice, ns);
+    sea_accumulate(&outer->nodes[1]->self, -ns);
+    (frame->nodes[1] = call ? call : &pass->nowhere)->open++;
+}
+
+/* Goes on until a slice is on another track or the stack is full, and returns where it stopped. */
+SEA_HOT const struct sea_event *visit_run(struct pass *pass, struct stack *stack, const struct sea_batch *batch,
+                                          const struct sea_event *event, struct run run)
+{
+    run.bottom = stack->frames;
+    run.top = &stack->frames[stack->count - 1];
+    const struct frame *last = &stack->frames[stack->capacity - 1];
+    const struct sea_event *end = batch->events + arrlen(batch->events);
+    for (uint32_t track = event->track; event < end && run.top < last; event++) {
+        if (event->type != SEA_SLICE || event->ts > run.window.to || event->ts + event->dur < run.window.from)
+            continue;
+        if (event->track != track)
+            break;
+        visit_slice(pass, &run, batch, event);
+    }
+    stack->count = (size_t)(run.top - run.bottom) + 1;
+    return event;
+}
+
+static const struct sea_event *choose_run(struct pass *pass, struct stack *stack, const struct sea_batch *batch,
+                                          const struct sea_event *event)
+{
+    const struct sea_profile_request *request = pass->rows->request;
+    struct run run = { request->shape, event->track != sea_track_of(batch->first_id),
+                       request->keeps || request->observe || pass->reads_args, stack->states,
+                       request->selection.window };
+    if (stack->count == stack->capacity)
+        stack->frames = sea_realloc(stack->frames, (stack->capacity *= 2) * sizeof(*stack->frames));
+    if (run.is_off_thread || run.has_hooks || run.states || run.shape == SEA_CALLS)
+        return visit_run(pass, stack, batch, event, run);
+    if (run.shape == SEA_TREE)
+        return visit_run(pass, stack, batch, event, (struct run){ SEA_TREE, .window = run.window });
+    return visit_run(pass, stack, batch, event, (struct run){ SEA_FLAT, .window = run.window });
 }
 
 static int visit_batch(void *context, const struct sea_batch *batch, struct sea_error *error)
 {
     struct pass *pass = context;
-    struct sea_window window = pass->rows->request->selection.window;
-    enum sea_shape shape = pass->rows->request->shape;
-    uint32_t stored_on = sea_track_of(batch->first_id), drawn_on = 0;
-    struct stack *stack = NULL;
-    for (const struct sea_event *event = batch->events, *end = event + arrlen(event); event < end; event++) {
-        if (event->type != SEA_SLICE || !sea_window_holds(window, event))
+    const struct sea_profile_request *request = pass->rows->request;
+    for (const struct sea_event *event = batch->events, *end = event + arrlen(event); event < end;) {
+        bool is_wanted = event->type == SEA_SLICE && sea_window_holds(request->selection.window, event);
+        struct stack *stack = is_wanted ? stack_of(pass, sea_track_of(batch->first_id), event->track) : NULL;
+        if (!stack || !stack->is_selected) {
+            for (uint32_t track = event++->track; stack && event < end && event->track == track;)
+                event++;
             continue;
-        if (!stack || event->track != drawn_on) {
-            count_open(stack, -1);
-            stack = stack_of(pass, stored_on, drawn_on = event->track);
-            count_open(stack, 1);
         }
-        if (stack->is_selected)
-            visit_slice(pass, stack, batch, event, drawn_on != stored_on, shape);
+        count_open(stack, request->shape, 1);
+        event = choose_run(pass, stack, batch, event);
+        count_open(stack, request->shape, -1);
     }
-    count_open(stack, -1);
     return pass->rows->is_full ? sea_rows_finish(pass->rows, error) : 0;
 }
 

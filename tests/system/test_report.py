@@ -268,6 +268,8 @@ def test_diff_finds_a_planted_slowdown_and_not_noise(sea, options):
     assert sea.json("diff", first, slower)["rows"][0]["change"] == pytest.approx(0.1, abs=0.02)
     assert verdicts(first, slower, "--fail-above", "15 %", "--by", "process,name")["decode"] == "slower"
     assert verdicts(slower, first, "--fail-above", "5%")["decode"] == "faster"
+    assert verdicts(first, slower, "--rerun", again)["decode"] == "slower"
+    assert verdicts(first, slower, "--rerun", again, "--rerun", slower)["decode"] == "same"
     assert "nothing could be judged" in sea.seactl("diff", first, again, "--fail-above=5%", "--name=x", status=1).stderr
 
 

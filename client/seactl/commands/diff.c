@@ -95,7 +95,7 @@ static void put_change(struct sea_result *result, const struct sea_change *chang
 static int show(struct sea_result *result, struct sea_profile *const *profiles, enum sea_metric metric,
                 struct gate gate, struct sea_error *error)
 {
-    struct sea_change *changes = sea_compare(profiles[0], profiles[1], metric);
+    struct sea_change *changes = sea_compare(profiles, arrlenu(profiles), metric);
     const struct sea_change blank = { profiles[0]->nodes[0]->key }, *first_failure = NULL;
     for (size_t i = 0; sea_result_wants_row(result, result->sheets, arrlenu(changes)); i++)
         put_change(result, changes ? &changes[i] : &blank, metrics[metric], gate);
@@ -130,11 +130,14 @@ static int run(const struct sea_command *command, int argc, char **argv)
 {
     const char *metric_name = metrics[SEA_METRIC_P50];
     struct gate gate = { 0 };
+    char **reruns = NULL;
     const struct sea_option options[] = {
         { "fail-above", "PERCENT", "exit with 1 if a row is slower by more than this, and more than noise",
           .text = &gate.text },
         { "metric", "METRIC", "what to compare: p50 (the default), p90, p99, mean, total or self",
           .text = &metric_name },
+        { "rerun", "SESSION", "another run of A: how far it is from A counts as noise; may be repeated",
+          .list = &reruns },
         { .table = sea_result_options() },
         { 0 },
     };
@@ -145,12 +148,17 @@ static int run(const struct sea_command *command, int argc, char **argv)
         gate.fraction = parse_percent(command, gate.text);
 
     struct sea_error error;
-    struct sea_profile *profiles[2] = { 0 };
-    bool has_failed = read_side(command, result, sessions[0], &profiles[0], &error) < 0 ||
-                      read_side(command, result, sessions[1], &profiles[1], &error) < 0 ||
-                      show(result, profiles, metric, gate, &error) < 0;
-    sea_profile_free(profiles[0]);
-    sea_profile_free(profiles[1]);
+    struct sea_profile **profiles = NULL;
+    bool has_failed = false;
+    for (size_t i = 0; !has_failed && i < 2 + arrlenu(reruns); i++) {
+        arrput(profiles, NULL);
+        has_failed = read_side(command, result, i < 2 ? sessions[i] : reruns[i - 2], &profiles[i], &error) < 0;
+    }
+    has_failed = has_failed || show(result, profiles, metric, gate, &error) < 0;
+    SEA_EACH(profile, profiles)
+        sea_profile_free(*profile);
+    arrfree(profiles);
+    arrfree(reruns);
     sea_result_end(result);
     return has_failed ? sea_exit_with(&error) : SEA_EXIT_OK;
 }

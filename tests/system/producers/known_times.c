@@ -1,6 +1,8 @@
 /* Workloads for reports. Most give each event its time, so that every duration is known to the nanosecond. */
 #include "scenario.h"
 
+#include <sys/wait.h>
+
 enum { US = 1000 };
 
 static int64_t origin, latest;
@@ -190,6 +192,29 @@ static void contention(void)
     pthread_join(janitor, NULL);
 }
 
+/* Real time: this process asks another through a pipe, and nothing but the kernel knows of the link. */
+static void questions(void)
+{
+    int question[2], answer[2];
+    char byte = 0;
+    CHECK(pipe(question) == 0 && pipe(answer) == 0);
+    pid_t child = fork();
+    for (int i = 0; i < 5; i++) {
+        if (child) {
+            begin("ask");
+            CHECK(write(question[1], &byte, 1) == 1 && read(answer[0], &byte, 1) == 1);
+            end();
+        } else {
+            CHECK(read(question[0], &byte, 1) == 1);
+            begin("answer");
+            usleep(20000);
+            end();
+            CHECK(write(answer[1], &byte, 1) == 1);
+        }
+    }
+    CHECK(!child || waitpid(child, NULL, 0) == child);
+}
+
 static __itt_heap_function pool;
 
 static void allocate(uintptr_t address, size_t bytes)
@@ -278,5 +303,5 @@ static void flood(void)
 }
 
 SCENARIOS(SCENARIO(requests), SCENARIO(jitter), SCENARIO(spin), SCENARIO(pipeline), SCENARIO(contention),
-          SCENARIO(memory), SCENARIO(frames), SCENARIO(named), SCENARIO(unfinished), SCENARIO(two_crowds),
-          SCENARIO(flood))
+          SCENARIO(questions), SCENARIO(memory), SCENARIO(frames), SCENARIO(named), SCENARIO(unfinished),
+          SCENARIO(two_crowds), SCENARIO(flood))
