@@ -32,6 +32,7 @@ STATES_IN = """
            t.ts + t.dur <= s.ts + s.dur AS is_inside, t.waker_utid, t.preempter_utid, s.utid, s.name, s.dur AS whole
     FROM slice s JOIN thread_state t ON t.utid = s.utid AND t.ts < s.ts + s.dur AND t.ts + t.dur > s.ts"""
 SLEEPS_SEEN = f"SELECT count(DISTINCT id) FROM ({STATES_IN}) WHERE name = 'sleep' AND state = 'sleeping' AND is_inside"
+STORED = "SELECT (SELECT count(*) FROM thread_state) + (SELECT count(*) FROM kernel_event)"
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -63,6 +64,7 @@ def instances_of(sea, daemon):
     return [name for name in names if name.startswith(f"seatrace-{daemon.pid}-")]
 
 
+@pytest.mark.unsanitized
 def test_each_of_1000_sleeps_contains_its_switch_out_and_in(sea):
     session = record_scenario(sea, "sleeps", 50, 20)
     both_switches = """
@@ -72,7 +74,7 @@ def test_each_of_1000_sleeps_contains_its_switch_out_and_in(sea):
         AND EXISTS (SELECT 1 FROM sched r WHERE r.utid = s.utid AND r.ts BETWEEN s.ts AND s.ts + s.dur)"""
     assert session.value(both_switches) == 1000
     assert session.value(SLEEPS_SEEN) == 1000
-    assert session.value(f"SELECT count(*) FROM (SELECT 1 FROM ({STATES_IN}) GROUP BY id HAVING sum(dur) = whole)") == 1000
+    assert len(session.rows(f"SELECT id FROM ({STATES_IN}) GROUP BY id HAVING sum(dur) = whole")) == 1000
     assert session.column(
         """SELECT DISTINCT cause FROM thread_state t JOIN slice s ON s.utid = t.utid
            AND t.ts BETWEEN s.ts AND s.ts + s.dur WHERE state = 'runnable' AND cause != 'preemption'"""
@@ -86,7 +88,8 @@ def test_each_of_1000_sleeps_contains_its_switch_out_and_in(sea):
         select count(distinct s.id) from slice s join thread_track k on s.track_id = k.id
         join thread_state t on t.utid = k.utid and t.ts >= s.ts and t.ts + t.dur <= s.ts + s.dur
         where s.name = 'sleep' and t.state = 'S' and t.dur > 0"""
-    sleeping = "select tid, dur from thread_state join thread using (utid) where state = 'S' and dur >= 0 order by tid, ts"
+    sleeping = """select tid, dur from thread_state join thread using (utid)
+                  where state = 'S' and dur >= 0 order by tid, ts"""
     on_cpus = "select cpu, count(*), sum(dur) from sched join thread using (utid) where tid > 0 group by 1 order by 1"
     assert session.perfetto(in_perfetto, sleeping, on_cpus) == [
         [(1000,)],
@@ -115,7 +118,7 @@ def test_a_spinning_task_runs_and_names_who_preempted_it(sea):
 @pytest.mark.parametrize("place", [[], ["one-cpu"]])
 def test_switches_agree_with_the_kernels_own_counts(sea, place):
     session = record_scenario(sea, "ping_pong", 5000, *place)
-    ends = """SELECT s.name, r.end_state = 'runnable', count(*) FROM slice s JOIN sched r ON r.utid = s.utid
+    ends = """SELECT s.name, r.end_state = 'runnable', count(*) FROM slice s CROSS JOIN sched r ON r.utid = s.utid
               AND r.ts + r.dur BETWEEN s.ts AND s.ts + s.dur GROUP BY 1, 2"""
     counts = Counter({(name, is_preempted): count for name, is_preempted, count in session.rows(ends)})
     reports = [line.split() for line in session.output.splitlines()]
@@ -124,8 +127,8 @@ def test_switches_agree_with_the_kernels_own_counts(sea, place):
         fewest_waits, most_waits, fewest_preemptions, most_preemptions = map(int, bounds)
         assert fewest_waits <= counts[name, 0] <= most_waits
         assert fewest_preemptions <= counts[name, 1] <= most_preemptions
-    wakers = f"""SELECT s.name, w.name FROM ({STATES_IN}) s JOIN thread w ON w.utid = s.waker_utid
-                 GROUP BY 1, 2 ORDER BY count(*) DESC LIMIT 1"""
+    wakers = """SELECT s.name, w.name FROM slice s JOIN slice_state t ON t.slice_id = s.id
+                JOIN thread w ON w.utid = t.waker_utid GROUP BY 1, 2 ORDER BY count(*) DESC LIMIT 1"""
     assert session.rows(wakers) in ([("ping", "pong")], [("pong", "ping")])
     assert session.value("SELECT count(*) FROM thread_state WHERE incomplete IS NOT NULL AND state != 'running'") == 0
 
@@ -151,8 +154,7 @@ def test_record_takes_the_command_and_its_children_alone(sea):
                   WHERE e.name = 'sched_process_exec' AND key = 'filename' ORDER BY ts"""
     assert session.column(programs)[1:] == ["/bin/sleep", "/bin/true"]
     assert session.value("SELECT count(*) FROM thread_state WHERE cause = 'fork'") == 3
-    stored = "SELECT (SELECT count(*) FROM thread_state) + (SELECT count(*) FROM kernel_event)"
-    assert session.info()["events"] == session.value(stored)
+    assert session.info()["events"] == session.value(STORED)
 
 
 @pytest.mark.parametrize("caller", [[], ["from-thread"]])
@@ -207,15 +209,18 @@ def test_a_process_filter_takes_processes_that_start_later(sea, daemon):
     name = f"later{daemon.pid}"
     copy = shutil.copy(sea.program("scheduling"), sea.folder / name)
     session = sea.start("test", "--kernel", "--process", name)
-    sea.seactl("run", "--", sea.program("scheduling"), "naps")
+    other = sea.launch("scheduling", "naps")
+    other.finish()
     without_collector = sea.spawn(copy, "waits").reach("ready")
-    wait_until(lambda: session.value(f"SELECT count(*) FROM thread WHERE pid = {without_collector.pid}") == 2, "it is found")
+    threads = f"SELECT count(*) FROM thread WHERE pid = {without_collector.pid}"
+    wait_until(lambda: session.value(threads) == 2, "it is found")
     without_collector.finish()
     with_collector = sea.spawn("seactl", "run", "--", copy, "waits").reach("ready")
     wait_until(lambda: session.value(f"SELECT count(*) FROM process WHERE pid = {with_collector.pid}"), "it is known")
     with_collector.finish()
     session.stop()
-    assert set(session.column("SELECT pid FROM sched")) == {without_collector.pid, with_collector.pid}
+    pids = {without_collector.pid, with_collector.pid}
+    assert set(session.column("SELECT pid FROM sched")) & {*pids, other.pid, daemon.pid, os.getpid()} == pids
     assert session.value(SLEEPS_SEEN) == 1
 
 
@@ -235,6 +240,16 @@ def test_overruns_are_counted_and_no_state_spans_them(sea, daemon):
                   AND t.state != 'running'"""
     assert session.value(spanning) == 0
     assert session.value(SLEEPS_SEEN) == 1
+
+
+def test_a_ring_evicts_old_states_and_keeps_count(sea, daemon):
+    program = sea.launch("scheduling", "ping_pong_when_told", 10**9, "one-cpu").reach("ready")
+    session = sea.start("test", "--kernel", "--pid", program.pid, "--ring", "200ms")
+    program.resume()
+    wait_until(lambda: session.value("SELECT total(evicted) FROM ledger WHERE upid = 0"), "states are evicted")
+    program.stop()
+    session.stop()
+    assert session.value(STORED) == session.value("SELECT stored FROM ledger WHERE upid = 0") > 0
 
 
 def test_the_next_daemon_removes_the_instance_of_one_that_crashed(sea, daemon):

@@ -2,6 +2,7 @@
 #include "scenario.h"
 
 #include <sched.h>
+#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -102,6 +103,7 @@ static void ping_pong(void)
         stay_on_this_cpu();
     CHECK(pipe(there) == 0 && pipe(back) == 0 && write(back[1], "", 1) == 1);
     if (fork() == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
         rally("pong", there[0], back[1], number_argument(0));
         _exit(0);
     }
