@@ -185,5 +185,42 @@ START_TEST(a_loss_leaves_out_what_it_may_have_changed)
 }
 END_TEST
 
-SEA_TEST_MAIN(states_and_switches_read_back_as_they_happened, a_wake_up_before_the_switch_out_is_not_lost,
-              the_first_event_corrects_what_a_thread_seemed_to_do, a_loss_leaves_out_what_it_may_have_changed)
+static size_t count_sound(const struct sea_batch *batch)
+{
+    SEA_EACH(event, batch->events) {
+        const struct sea_kernel_detail *detail =
+            SEA_TYPE_BIT(event->type) & SEA_KERNEL_TYPES ? sea_batch_kernel(batch, event) : NULL;
+        ck_assert(event->ts >= -SEA_MAX_TIME && sea_event_end(event) >= event->ts &&
+                  sea_event_end(event) <= SEA_MAX_TIME);
+        ck_assert(!detail || (detail->cpu < SEA_MAX_CPUS && detail->state < SEA_DEAD));
+    }
+    return arrlenu(batch->events);
+}
+
+START_TEST(damaged_states_are_refused_or_within_bounds)
+{
+    enum { OPS = 3, TRIES = 5000 };
+    struct sea_packer *packer = sea_packer_new();
+    struct sea_batch batch = { 0 };
+    size_t accepted = 0;
+    for (int i = 0; i < TRIES; i++) {
+        uint8_t ops[OPS * SEA_MAX_KERNEL_OP_BYTES], times[OPS * SEA_MAX_VARINT], *op = ops, *time = times;
+        for (int k = 0; k < OPS; k++) {
+            struct sea_kernel_detail detail = { .cpu = (uint16_t)sea_random_bits(14), .state = sea_random_below(8) };
+            op = sea_put_state(op, sea_random_below(4) * SEA_STATE_HAS_DURATION, sea_random_bits(64), 0, &detail);
+            time = sea_put_varint(time, sea_random_bits(64));
+        }
+        struct sea_bytes columns[SEA_COLUMN_COUNT] = { { ops, (size_t)(op - ops) }, { times, (size_t)(time - times) } };
+        if (sea_chunk_decode(&(struct sea_chunk_header){ .first_id = sea_first_id_of(1), .events = OPS },
+                             sea_chunk_pack(packer, columns), &batch, &(struct sea_error){ 0 }) == 0)
+            accepted += count_sound(&batch) == OPS;
+    }
+    ck_assert(accepted > 0 && accepted < TRIES);
+    sea_batch_release(&batch);
+    sea_packer_free(packer);
+}
+END_TEST
+
+SEA_TEST_MAIN(damaged_states_are_refused_or_within_bounds, states_and_switches_read_back_as_they_happened,
+              a_wake_up_before_the_switch_out_is_not_lost, the_first_event_corrects_what_a_thread_seemed_to_do,
+              a_loss_leaves_out_what_it_may_have_changed)

@@ -225,9 +225,8 @@ const char *sea_kernel_source_poll(struct sea_kernel_source *source, bool may_re
     int64_t now = sea_now_ns();
     if (now < source->read_at)
         return NULL;
-    if (may_read && !read_until(source, now - UNSETTLED_NS, RECORDS_PER_POLL))
-        return NULL;
-    source->read_at = now + READ_EVERY_MS * SEA_NS_PER_MS;
+    if (!may_read || read_until(source, now - UNSETTLED_NS, RECORDS_PER_POLL))
+        source->read_at = now + READ_EVERY_MS * SEA_NS_PER_MS;
     if (source->scope == FILTERED && now >= source->search_at) {
         source->search_at = now + SEARCH_EVERY_MS * SEA_NS_PER_MS;
         follow(source, sea_search_processes(&source->search, &source->tasks));
