@@ -126,7 +126,7 @@ function* cellsAsJson(batch) {
         else if (type === CELL.integer) yield BigInt.asIntN(64, integers.varint()).toString();
         else if (type === CELL.double) yield doubleAsJson(doubles.take(8).readDoubleLE());
         else if (type === CELL.string) yield JSON.stringify(strings.terminatedString());
-        else if (type === CELL.blob) yield JSON.stringify(blobs.next().value.toString("hex"));
+        else if (type === CELL.blob) yield JSON.stringify(/** @type {Buffer} */ (blobs.next().value).toString("hex"));
         else throw new Error(`the trace processor's reply has the unknown cell type ${type}`);
     }
 }
