@@ -29,8 +29,8 @@ def test_vfork(sea):
 
 def test_exec_starts_a_new_process_with_the_same_pid(sea):
     session = sea.record("lives", "execs")
-    (pid, upid, end, incomplete), (new_pid, new_upid, new_end, _) = session.rows("SELECT pid, upid, ts + dur, incomplete FROM slice ORDER BY ts")
-    assert pid == new_pid and upid != new_upid and incomplete == "end"
+    before, after = session.rows("SELECT pid, upid, ts, ts + dur, incomplete FROM slice ORDER BY ts")
+    assert before[0] == after[0] and before[1] != after[1] and before[3] <= after[2] and before[4] == "end"
     assert session.perfetto("select count(distinct upid) from slice s join thread_track k on k.id = track_id join thread using (utid)") == [[(2,)]]
 
 
@@ -52,6 +52,7 @@ def test_descriptors_that_the_program_reuses_are_left_alone_and_tracing_goes_on(
     first = sea.start("first")
     program = sea.launch("hardships", "reuses_descriptors").reach("restart")
     assert first.stop().rows("SELECT name, count(*) FROM slice GROUP BY name") == [("before", 1), ("same daemon", 100_000)]
+    assert first.value("SELECT count(DISTINCT upid) FROM slice") == 1
     daemon.stop()
     sea.start_daemon()
     program.resume().reach("found")

@@ -16,9 +16,9 @@ static const struct detail {
     const char *key, *title, *sql;
 } details[] = {
     { "processes", "Processes",
-      "SELECT p.pid, p.name, (SELECT count(*) FROM thread t WHERE t.upid = p.upid) AS threads,"
-      " coalesce(l.stored, 0) AS events, coalesce(l.dropped, 0) AS lost"
-      " FROM process p LEFT JOIN ledger l USING (upid) ORDER BY p.upid" },
+      "SELECT p.pid, CASE l.upid WHEN 0 THEN '(kernel)' WHEN -1 THEN '(evicted)' ELSE p.name END AS name,"
+      " (SELECT count(*) FROM thread t WHERE t.upid = p.upid) AS threads, l.stored AS events, l.dropped AS lost"
+      " FROM ledger l LEFT JOIN process p USING (upid) ORDER BY l.upid" },
     { "losses", "Losses",
       "SELECT pid, reason, count(*) AS gaps, sum(events) AS events FROM loss GROUP BY upid, reason ORDER BY upid, "
       "reason" },
