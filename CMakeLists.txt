@@ -43,7 +43,7 @@ if(SEATRACE_COLLECTOR_ONLY)
 endif()
 
 find_package(PkgConfig REQUIRED)
-foreach(part base proto storage daemon client/seactl systemd packaging)
+foreach(part base proto storage daemon client/seactl client/runtool systemd packaging)
     add_subdirectory(${part})
 endforeach()
 

@@ -1,6 +1,7 @@
 #include "client/collector/link.h"
 
 #include "client/collector/process.h"
+#include "client/collector/seapi.h"
 #include "proto/environment.h"
 
 #include <errno.h>
@@ -59,6 +60,8 @@ void sea_link_publish(const struct sea_entry *entry)
 
 static int find_daemon(void)
 {
+    if (sea_seapi_saves())
+        return sea_seapi_connect();
     for (size_t i = 0; i < endpoint_count; i++) {
         int fd = sea_endpoint_connect(&endpoints[i]);
         if (fd >= 0)
@@ -151,6 +154,12 @@ struct sea_link *sea_link_maintain(void)
         tried_at_ms = sea_os_coarse_ms();
     }
     return current;
+}
+
+void sea_link_connect_now(void)
+{
+    has_tried &= current != NULL;
+    sea_link_maintain();
 }
 
 void sea_link_after_fork(bool mid_call)

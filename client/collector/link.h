@@ -22,6 +22,8 @@ struct sea_link *sea_link_current(void);
 
 /* Gives up a daemon that is gone and looks for a new one, if it is time to. Returns the current link. */
 struct sea_link *sea_link_maintain(void);
+/* The same without waiting for the time, and as a new process would. */
+void sea_link_connect_now(void);
 void sea_link_release(struct sea_link *link);
 void sea_link_publish(const struct sea_entry *entry);
 /* `mid_call`: the fork came from a signal handler, and the interrupted call will go on writing. */

@@ -70,6 +70,7 @@ struct sea_channel {
 void sea_os_channel_adopt(struct sea_channel *channel, int fd);
 /* Never blocks. `attached_fd` is -1 for none. */
 int sea_os_channel_send(const struct sea_channel *channel, const void *message, size_t bytes, int attached_fd);
+bool sea_os_channel_is_ours(const struct sea_channel *channel);
 bool sea_os_channel_is_hung_up(const struct sea_channel *channel);
 void sea_os_channel_close(struct sea_channel *channel);
 

@@ -4,6 +4,7 @@
 #include "client/collector/code.h"
 #include "client/collector/itt/handles.h"
 #include "client/collector/process.h"
+#include "client/collector/seapi.h"
 
 #define PREFIX "__itt_"
 #define AS_FAMILY(family) sea_##family##_bindings,
@@ -49,10 +50,12 @@ SEA_EXPORT void __itt_api_init(struct itt_global *global, int groups)
         sea_code_modules_changed();
         sea_unlock(&shield);
         adopt_handles(global);
+        sea_seapi_filter_domains(global);
         prepare_for_stacks();
     }
     for (struct itt_api_entry *entry = global->api_list; entry->name; entry++) {
         void *function = works && (entry->group & groups) ? function_named(entry->name) : NULL;
+        function = sea_seapi_interpose(entry->name, function);
         __atomic_store_n(entry->function, function ? function : entry->null_function, __ATOMIC_RELEASE);
     }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/collector/itt/abi.h"
+#include "proto/record.h"
 
 struct sea_binding {
     const char *name; /* without "__itt_" */
@@ -22,3 +23,12 @@ struct sea_binding {
 SEA_FAMILIES(SEA_DECLARE_FAMILY)
 
 void sea_adopt_counter_metadata(const struct itt_counter_metadata *metadata);
+
+/* The name is NULL if there is no such counter. */
+struct sea_counter_reading {
+    const char *name;
+    enum sea_wire_type type;
+    uint64_t total;
+};
+struct sea_counter_reading sea_counter_read(struct itt_counter *handle);
+struct sea_counter_reading sea_counter_read_named(struct itt_domain *domain, struct itt_string *name);

@@ -67,13 +67,15 @@ static struct itt_counter *counter_create_typed(const char *name, const char *do
     struct counter *counter = counter_named(name, domain, type);
     if (!counter)
         return NULL;
+    const char *own_name = sea_own_string(name)->text;
     struct sea_shield shield;
     sea_lock(&shield);
     struct itt_counter *handle = counter->handles;
     while (handle && handle->type != type)
         handle = handle->next;
     if (!handle && (handle = sea_allocate(sizeof(*handle)))) {
-        *handle = (struct itt_counter){ .type = type, .is_adopted = 1, .adopted = counter, .next = counter->handles };
+        *handle = (struct itt_counter){ own_name, .type = type, .is_adopted = 1, .adopted = counter,
+                                        .next = counter->handles };
         counter->handles = handle;
     }
     sea_unlock(&shield);
@@ -227,6 +229,22 @@ static void counter_inc_v3(struct itt_domain *domain, struct itt_string *name)
 static void counter_dec_v3(struct itt_domain *domain, struct itt_string *name)
 {
     counter_dec_delta_v3(domain, name, 1);
+}
+
+static struct sea_counter_reading reading_of(const struct counter *counter, const char *name)
+{
+    return counter ? (struct sea_counter_reading){ name, counter->type, counter->total }
+                   : (struct sea_counter_reading){ 0 };
+}
+
+struct sea_counter_reading sea_counter_read(struct itt_counter *handle)
+{
+    return handle ? reading_of(counter_of(handle), handle->name) : reading_of(NULL, NULL);
+}
+
+struct sea_counter_reading sea_counter_read_named(struct itt_domain *domain, struct itt_string *name)
+{
+    return domain && name ? reading_of(counter_by_handles(domain, name), name->text) : reading_of(NULL, NULL);
 }
 
 __attribute__((noinline)) static void counter_set_value_ex(struct itt_counter *handle, struct itt_clock_domain *clock,

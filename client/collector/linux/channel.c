@@ -25,7 +25,7 @@ static struct sea_channel identify(int fd)
     return (struct sea_channel){ fd, (uint64_t)status.stx_dev_major << 32 | status.stx_dev_minor, status.stx_ino };
 }
 
-static bool is_ours(const struct sea_channel *channel)
+bool sea_os_channel_is_ours(const struct sea_channel *channel)
 {
     struct sea_channel now = identify(channel->fd);
     return now.fd >= 0 && now.device == channel->device && now.inode == channel->inode;
@@ -47,7 +47,7 @@ void sea_os_channel_adopt(struct sea_channel *channel, int fd)
 
 int sea_os_channel_send(const struct sea_channel *channel, const void *message, size_t bytes, int attached_fd)
 {
-    if (!is_ours(channel))
+    if (!sea_os_channel_is_ours(channel))
         return -EBADF;
     struct iovec part = { (void *)message, bytes };
     struct msghdr header = { .msg_iov = &part, .msg_iovlen = 1 };
@@ -67,12 +67,12 @@ int sea_os_channel_send(const struct sea_channel *channel, const void *message, 
 bool sea_os_channel_is_hung_up(const struct sea_channel *channel)
 {
     struct pollfd watch = { .fd = channel->fd, .events = POLLRDHUP };
-    return !is_ours(channel) || poll(&watch, 1, 0) > 0;
+    return !sea_os_channel_is_ours(channel) || poll(&watch, 1, 0) > 0;
 }
 
 void sea_os_channel_close(struct sea_channel *channel)
 {
-    if (is_ours(channel))
+    if (sea_os_channel_is_ours(channel))
         close(channel->fd);
     channel->fd = -1;
 }
