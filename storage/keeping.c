@@ -50,9 +50,15 @@ struct sea_account *sea_account_of_track(struct sea_writer *writer, uint32_t tra
 
 void sea_writer_learn_label(struct sea_writer *writer, const char *name, const char *kind)
 {
-    struct sea_traits traits = { .is_task = kind && strcmp(kind, "task") == 0 };
-    for (size_t i = 0; i < writer->keeping.trigger_count; i++)
-        traits.triggers |= (uint32_t)sea_trigger_names(&writer->keeping.triggers[i], name) << i;
+    struct sea_traits traits = { UINT64_MAX, .is_task = kind && strcmp(kind, "task") == 0 };
+    for (size_t i = 0; i < writer->keeping.trigger_count; i++) {
+        const struct sea_trigger *trigger = &writer->keeping.triggers[i];
+        if (!sea_trigger_names(trigger, name))
+            continue;
+        traits.triggers |= 1U << i;
+        if (trigger->types & SEA_TYPE_BIT(SEA_SLICE))
+            traits.least_ns = trigger->orders & SEA_BELOW ? 0 : SEA_MIN(traits.least_ns, (uint64_t)trigger->limit);
+    }
     arrput(writer->traits, traits);
 }
 

@@ -1,23 +1,30 @@
 /* Triggers and statistics read a chunk's columns as it closes, so that the loop which fills them knows of neither. */
 #include "storage/track_private.h"
 
+#include "base/units.h"
+
+/* Waiting this long for the end of a slow slice gets most of them saved whole. */
+#define HANG_PATIENCE_NS (3 * SEA_NS_PER_SECOND)
+
 struct sea_watched {
     int64_t id, ts;
     uint64_t inner_ns;
     struct sea_path *path;
     uint32_t label, incomplete;
+    bool has_fired;
 };
 
-static void test(const struct sea_writer *writer, uint32_t triggers, enum sea_event_type type, long double amount,
+static bool test(const struct sea_writer *writer, uint32_t triggers, enum sea_event_type type, long double amount,
                  struct sea_hit hit)
 {
     for (; triggers; triggers &= triggers - 1) {
         hit.trigger = (size_t)__builtin_ctz(triggers);
         if (sea_trigger_holds(&writer->keeping.triggers[hit.trigger], type, amount)) {
             writer->keeping.on_hit(writer->keeping.context, &hit);
-            return;
+            return true;
         }
     }
+    return false;
 }
 
 /* A slice with an unseen end took at least this long, so it cannot be called short. */
@@ -49,10 +56,10 @@ SEA_HOT uint64_t end_slice(struct sea_writer *writer, struct sea_path *root, con
     }
     if (root)
         sea_paths_refuse(writer->paths, root);
-    uint32_t triggers = sea_traits_of(writer, slice->label).triggers;
-    if (triggers)
-        test(writer, incomplete ? fit_for_incomplete(writer, triggers) : triggers, SEA_SLICE, (long double)ns,
-             (struct sea_hit){ 0, slice->id, slice->ts, end_ts });
+    struct sea_traits traits = sea_traits_of(writer, slice->label);
+    if (ns >= traits.least_ns)
+        test(writer, incomplete ? fit_for_incomplete(writer, traits.triggers) : traits.triggers, SEA_SLICE,
+             (long double)ns, (struct sea_hit){ 0, slice->id, slice->ts, end_ts });
     return 0;
 }
 
@@ -119,6 +126,20 @@ void sea_watch_chunk(struct sea_track *track)
                                       operand, op == SEA_OP_BEGIN_UNSEEN };
         } else {
             watch_other(writer, op, operand, (struct sea_hit){ 0, id++, ts, ts }, &details);
+        }
+    }
+}
+
+void sea_watch_for_hangs(struct sea_writer *writer, int64_t ts)
+{
+    for (struct sea_track *track = sea_map_first(&writer->tracks); track; track = sea_map_next(track)) {
+        for (size_t depth = 1; track->watched && depth <= track->depth; depth++) {
+            struct sea_watched *slice = &track->watched[depth];
+            int64_t overdue_ns = ts - slice->ts - HANG_PATIENCE_NS;
+            uint32_t triggers = sea_traits_of(writer, slice->label).triggers;
+            if (triggers && overdue_ns > 0 && !slice->has_fired)
+                slice->has_fired = test(writer, fit_for_incomplete(writer, triggers), SEA_SLICE,
+                                        (long double)overdue_ns, (struct sea_hit){ 0, slice->id, slice->ts, ts });
         }
     }
 }

@@ -56,6 +56,8 @@ void sea_writer_commit(struct sea_writer *writer, int64_t ts)
     if (sea_writer_folds(writer))
         sea_folds_commit(writer, ts);
     sea_tracks_flush(writer, true);
+    if (writer->keeping.trigger_count)
+        sea_watch_for_hangs(writer, ts);
     if (writer->keeps_accounts)
         sea_accounts_commit(writer, ts);
     sea_writer_set_meta(writer, "end_ts", sea_int(ts));

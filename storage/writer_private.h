@@ -18,6 +18,7 @@ struct sea_account {
 
 /* What a label means to a session that folds or has triggers. */
 struct sea_traits {
+    uint64_t least_ns; /* no shorter slice fires a trigger */
     uint32_t triggers; /* a bit for each that names it */
     bool is_task;
 };
@@ -72,6 +73,9 @@ void sea_tracks_flush(struct sea_writer *writer, bool all);
 
 /* fold.c */
 void sea_folds_commit(struct sea_writer *writer, int64_t ts);
+
+/* watch.c. Once every chunk is closed. */
+void sea_watch_for_hangs(struct sea_writer *writer, int64_t ts);
 
 /* keeping.c */
 struct sea_account *sea_account_of(struct sea_writer *writer, uint32_t upid);

@@ -135,3 +135,29 @@ def test_report_reads_what_is_kept_and_says_what_is_not(sea, daemon):
 
     assert report(aggregate)[0] == report(plain)[0] and report(plain)[0]["step"][0] == "400000"
     assert "folded" in report(folded)[1] and "ring" in report(ring)[1] and "fold" not in report(aggregate)[1]
+
+
+def test_every_family_of_events_balances_in_every_mode(sea, daemon):
+    ring = ["--ring=1ms", "--trigger=*>=0", "--after=1ms"]
+    modes = [], ["--min-duration=1h"], ["--max-depth=1"], ["--aggregate"], ring
+    plain, *others = [sea.start(f"s{i}", "--overflow=wait", "--stacks", *mode) for i, mode in enumerate(modes)]
+    for program, scenarios in {
+        "families": ["typed_counters", "histograms", "metadata", "scopes", "objects", "locks", "heap", "control"],
+        "tasks": ["parents", "relations", "frames", "events", "gpu"],
+        "rich": ["everything", "edges"],
+        "misuse": ["unbalanced", "huge_values"],
+    }.items():
+        for scenario in scenarios:
+            sea.launch(program, scenario).finish()
+    emitted, stored, dropped, filtered, *_ = plain.stop().rows(LEDGER)[0]
+    for session in others:
+        sums = "SELECT sum(emitted), sum(stored + folded + evicted), sum(dropped), sum(filtered) FROM ledger"
+        assert session.stop().rows(sums) == [(emitted, stored, dropped, filtered)]
+        assert session.value("SELECT count(*) FROM ledger WHERE min(stored, folded, evicted) < 0") == 0
+
+    ids = "(SELECT id FROM slice UNION ALL SELECT id FROM instant)"
+    for session in others[:2]:
+        for sql in ("SELECT kind, count(*) FROM flow GROUP BY 1", "SELECT count(*) FROM counter"):
+            assert session.rows(sql) == plain.rows(sql)
+        assert session.value(f"SELECT count(*) FROM flow WHERE from_id NOT IN {ids} OR to_id NOT IN {ids}") == 0
+        assert session.value(f"SELECT count(*) FROM slice WHERE parent_id NOT IN {ids}") == 0

@@ -81,6 +81,15 @@ def test_a_snapshot_waits_for_the_time_after(sea, daemon):
     assert meta(saved, "end_ts") >= meta(saved, "trigger_ts") + 900_000_000
 
 
+def test_a_task_that_hangs_is_saved_while_it_does(sea, daemon):
+    ring = sea.start("flight", "--ring", "500ms", "--trigger", "doomed>10ms", "--after", "1ms")
+    sea.launch("flight", "dies", 0).reach("alive")
+    (saved,) = wait_until(lambda: snapshots(sea), "it is saved")
+    assert saved.rows(f"SELECT name, incomplete, dur > 3e9 FROM slice WHERE id = {HIT}") == [("doomed", "end", 1)]
+    assert wait_until(lambda: meta(ring, "end_ts") > meta(saved, "end_ts"), "it goes on")
+    assert meta(ring, "trigger_hits") == 1
+
+
 @pytest.mark.parametrize(
     "number, cause", [(signal.SIGABRT, "Aborted"), (signal.SIGKILL, "Killed"), (signal.SIGTERM, None), (0, None)]
 )
