@@ -41,21 +41,23 @@ static void keep_module(struct sea_client *client, uint32_t module, int fd)
         sea_os_close(fd);
 }
 
-static void read_notices(struct sea_client *client, int most)
+/* False once the socket has ended. */
+static bool read_notices(struct sea_client *client, int most)
 {
     for (int i = 0; client->fd >= 0 && i < most; i++) {
         struct sea_notice notice;
         int attached_fd = -1;
         ssize_t received = sea_os_receive(client->fd, &notice, sizeof(notice), &attached_fd);
         if (received == -EAGAIN)
-            return;
+            break;
         if (received == sizeof(notice) && notice.kind == SEA_NOTICE_MODULE && attached_fd >= 0)
             keep_module(client, notice.definition, attached_fd);
         else
             sea_os_close(attached_fd);
         if (received != sizeof(notice))
-            hang_up(client);
+            return false;
     }
+    return client->fd >= 0;
 }
 
 /* The process sends a module before any record that needs it, so one that is missing may be waiting in the socket. */
@@ -72,8 +74,7 @@ static void on_socket(uv_poll_t *poll, int status, int events)
 {
     struct sea_client *client = poll->data;
     (void)events;
-    read_notices(client, NOTICES_PER_TURN);
-    if (status < 0)
+    if (!read_notices(client, NOTICES_PER_TURN) || status < 0)
         hang_up(client);
     if (client->fd < 0 && client->source.peer.exit_fd < 0)
         sea_client_end(client, NULL);
@@ -122,13 +123,11 @@ static void end_earlier_life(struct sea_daemon *daemon, int32_t pid)
 {
     struct sea_client *client, *next;
     DL_FOREACH_SAFE(daemon->clients, client, next) {
-        if (client->source.peer.process.pid != pid)
+        if (client->source.peer.process.pid != pid || read_notices(client, MAX_MODULES))
             continue;
-        read_notices(client, MAX_MODULES);
-        if (client->fd < 0) {
-            client->is_replaced = true;
-            sea_client_end(client, NULL);
-        }
+        hang_up(client);
+        client->is_replaced = true;
+        sea_client_end(client, NULL);
     }
 }
 

@@ -15,6 +15,8 @@ enum {
     BATCHES_PER_RING = 16,
     BATCHES_PER_CLIENT = 64, /* in one pass, so that one process cannot starve another */
     PASS_MS = 10,            /* and no pass keeps a request waiting */
+    MODEST_WORDS = 4 * SEA_BLOCK_WORDS,
+    MAX_QUEUED_BYTES = 512 << 20, /* reached only by processes that end with full rings, as those cannot wait */
 };
 
 struct sea_drain {
@@ -46,6 +48,15 @@ static const char *begin_rings(struct sea_client *client)
     return client->attachments ? sea_client_learn_names(client) : NULL;
 }
 
+/* A session that the disk cannot keep up with skips events where waiting for it would cost another session its own. */
+static bool must_skip(const struct sea_client *client, const struct sea_session *session)
+{
+    if (sea_session_load(session) != SEA_LOAD_FULL)
+        return false;
+    return (arrlen(client->attachments) > 1 && !client->waits_when_full) ||
+           sea_writer_status(session->sink.writer).queued_bytes > MAX_QUEUED_BYTES;
+}
+
 static const char *pass_batch(struct sea_client *client, uint32_t slot, struct skipping skipping)
 {
     struct sea_ring_batch *batch = &client->daemon->drain->batch;
@@ -53,8 +64,7 @@ static const char *pass_batch(struct sea_client *client, uint32_t slot, struct s
     SEA_EACH(attachment, client->attachments) {
         if (attachment->session == skipping.session && skipping.reason) {
             sea_tap_skip(attachment->tap, slot, batch, skipping.reason);
-        } else if (sea_session_load(attachment->session) == SEA_LOAD_FULL && arrlen(client->attachments) > 1 &&
-                   !client->waits_when_full) {
+        } else if (must_skip(client, attachment->session)) {
             sea_tap_skip(attachment->tap, slot, batch, "queue_full");
             attachment->has_skipped = true;
         } else {
@@ -110,12 +120,14 @@ const char *sea_drain_fully(struct sea_client *client, const struct sea_session 
     return cut_reason;
 }
 
-/* Leaving events in the rings makes the process drop or wait, so it is done only if no session would mind. */
-static bool must_hold_off(const struct sea_client *client)
+/* Leaving events in the rings makes the process drop or wait, so it is done only if no session would mind, and at
+ * first only to the processes that have much: they are the cause. */
+static bool must_hold_off(const struct sea_client *client, uint32_t most_pending)
 {
+    enum sea_load bearable = most_pending > MODEST_WORDS ? SEA_LOAD_LIGHT : SEA_LOAD_HEAVY;
     size_t loaded = 0;
     SEA_EACH(attachment, client->attachments)
-        loaded += sea_session_load(attachment->session) != SEA_LOAD_LIGHT;
+        loaded += sea_session_load(attachment->session) > bearable;
     return loaded && (client->waits_when_full || loaded == arrlenu(client->attachments));
 }
 
@@ -135,16 +147,16 @@ static void resume_skipped(struct sea_client *client)
 static void drain_client(struct sea_client *client, struct findings *findings)
 {
     findings->has_unreachable |= client->fd < 0;
-    if (must_hold_off(client)) {
-        findings->has_events = true;
-        return;
-    }
     resume_skipped(client);
     int64_t ts = sea_now_ns();
     const char *cut_reason = begin_rings(client);
     uint32_t most_pending = 0;
     SEA_EACH(ring, client->rings)
         most_pending = SEA_MAX(most_pending, sea_ring_pending(ring));
+    if (!cut_reason && must_hold_off(client, most_pending)) {
+        findings->has_events = true;
+        return;
+    }
     if (!cut_reason)
         cut_reason = read_round(client, (struct skipping){ 0 }, ts);
     if (!cut_reason && most_pending && client->user->is_limited && !sea_client_charge(client))

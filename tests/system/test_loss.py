@@ -2,6 +2,7 @@
 
 import signal
 
+import pytest
 from harness import wait_until
 
 WRONGLY_NESTED = """SELECT count(*) FROM slice s LEFT JOIN slice p ON p.id = s.parent_id
@@ -62,3 +63,14 @@ def test_a_drop_session_keeps_a_wait_session_from_slowing_the_process(sea, daemo
     wait_until(lambda: waiting.info()["events"], "the session commits")
     assert waiting.stop().value("SELECT count(*) FROM stall") == 0
     assert waiting.info()["ledger"]["emitted"] == 20_000
+
+
+@pytest.mark.unsanitized
+def test_a_session_that_falls_behind_costs_no_other_session_an_event(sea, daemon):
+    slow, light = sea.start("slow"), sea.start("light", "--without", "metadata")
+    flood = sea.launch("misuse", "endless_arguments", 1_000_000).reach("begun")
+    wait_until(lambda: slow.value("SELECT count(*) FROM slice"), "the task's chunk has closed")
+    flood.resume().reach("done")
+    ledger = slow.stop().info()["ledger"]
+    assert ledger["emitted"] == 1_000_002 and slow.column("SELECT DISTINCT reason FROM loss") == ["queue_full"]
+    assert (light.stop().info()["lost"], light.column("SELECT incomplete FROM slice")) == (0, [None])

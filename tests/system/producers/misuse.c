@@ -86,6 +86,17 @@ static void many_domains(void)
     }
 }
 
+/* Each becomes a row of its own once the task's chunk has closed, which is the slowest thing to store. */
+static void endless_arguments(void)
+{
+    begin("endless");
+    checkpoint("begun");
+    for (long i = 0; i < number_argument(0); i++)
+        __itt_metadata_add(domain, __itt_null, name_of("i"), __itt_metadata_s64, 1, &i);
+    end();
+    checkpoint("done");
+}
+
 static void deep(void)
 {
     for (long i = 0; i < number_argument(0); i++)
@@ -98,4 +109,5 @@ static void deep(void)
 }
 
 SCENARIOS(SCENARIO(nulls), SCENARIO(unbalanced), SCENARIO(huge_values), SCENARIO(hostile_formats),
-          SCENARIO(stopped_clock), SCENARIO(many_names), SCENARIO(many_domains), SCENARIO(deep))
+          SCENARIO(stopped_clock), SCENARIO(many_names), SCENARIO(many_domains), SCENARIO(endless_arguments),
+          SCENARIO(deep))
