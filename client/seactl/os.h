@@ -15,6 +15,9 @@ void sea_os_catch_interrupts(void);
 bool sea_os_interrupted(void);
 void sea_os_forget_interrupts(void);
 
+/* While muted, standard error leads nowhere. */
+void sea_os_mute_messages(bool mutes);
+
 /* Becomes the command. If it cannot, says why and returns the status that a shell would. */
 int sea_os_exec(char **command);
 

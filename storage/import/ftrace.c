@@ -209,11 +209,11 @@ static void release(struct text *text)
     free(text);
 }
 
-int sea_ftrace_stage_text(struct sea_stage *stage, const char *bytes, size_t size, int64_t base_ns,
+int sea_ftrace_stage_text(struct sea_stage *stage, const char *bytes, size_t size, int64_t base_ns, struct sea_map systems,
                           struct sea_error *error)
 {
     struct text *text = SEA_NEW(struct text);
-    text->import = (struct sea_ftrace_import){ stage, .is_embedded = true };
+    text->import = (struct sea_ftrace_import){ stage, .systems = systems, .is_embedded = true };
     text->base_ns = base_ns;
     for (struct sea_staged_line *line = sea_map_first(&stage->lines); line; line = sea_map_next(line))
         if (strcmp(line->kind, "thread") == 0)

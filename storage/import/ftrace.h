@@ -3,8 +3,9 @@
 
 #include "storage/import/stage.h"
 
-/* For text within another format. `base_ns` is added to its times. */
-int sea_ftrace_stage_text(struct sea_stage *stage, const char *text, size_t bytes, int64_t base_ns,
+/* For text within another format. `base_ns` is added to its times. `systems` has, by the name of an event, that of
+ * its system, which the text leaves out. */
+int sea_ftrace_stage_text(struct sea_stage *stage, const char *text, size_t bytes, int64_t base_ns, struct sea_map systems,
                           struct sea_error *error);
 
 /* The rest is what ftrace.c hands to ftrace_event.c, which may cut up the texts. */
@@ -19,6 +20,7 @@ struct sea_ftrace_line {
 struct sea_ftrace_import {
     struct sea_stage *stage;
     struct sea_map threads; /* their lines, by tid */
+    struct sea_map systems;
     bool has_waking, is_embedded;
 };
 

@@ -216,6 +216,8 @@ void sea_ftrace_take_line(struct sea_ftrace_import *import, struct sea_ftrace_li
         stage->oddities[SEA_ODD_MALFORMED] += !take_wake(import, line, thread, is_new);
     } else {
         stage_fields(stage, line->body);
-        sea_stage_tracepoint(stage, line->ts, line->cpu, thread, DOMAIN, line->event);
+        const char *name = after(line->event, "raw_sched_") ? after(line->event, "raw_") : line->event;
+        const char *system = sea_map_find(&import->systems, name, strlen(name));
+        sea_stage_tracepoint(stage, line->ts, line->cpu, thread, system ? system : DOMAIN, name);
     }
 }

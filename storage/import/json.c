@@ -110,7 +110,7 @@ static int on_scalar(struct parser *parser, enum scalar type, const char *text, 
         add_arg(parser, level, type, text, bytes);
     } else if (level->role == TOP && is_key(parser, "systemTraceEvents")) {
         parser->has_events = true;
-        return sea_ftrace_stage_text(json->stage, text, bytes, json->base_ns, &parser->failure) == 0;
+        return sea_ftrace_stage_text(json->stage, text, bytes, json->base_ns, json->systems, &parser->failure) == 0;
     } else if (level->role == TOP || level->role == METADATA) {
         start_event(&json->event);
         uint32_t value = keep(&json->event, text, SEA_MIN(bytes, SEA_MAX_NAME_BYTES));
@@ -266,6 +266,7 @@ static int stage_json(struct sea_stage *stage, struct sea_input *input, struct s
     arrfree(parser.json.event.args);
     arrfree(parser.json.event.text);
     sea_map_clear(&parser.json.numbers);
+    sea_map_clear(&parser.json.systems);
     return rc;
 }
 

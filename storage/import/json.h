@@ -32,6 +32,7 @@ struct sea_json_import {
     int64_t base_ns; /* added to each time */
     uint64_t last_identity;
     struct sea_map numbers; /* for pids and tids that are not numbers */
+    struct sea_map systems; /* for the ftrace text */
     struct sea_item flow;   /* Seatrace's own, between its two ends */
     struct sea_staged_gap gap;
     int64_t gap_ts;

@@ -463,6 +463,10 @@ void sea_json_take_event(struct sea_json_import *json)
         json->stage->oddities[SEA_ODD_UNSUPPORTED] += arrlenu(json->event.text) > 1; /* many writers end with {} */
     } else if (!read_time(json, &item.at.ts)) {
         json->stage->oddities[SEA_ODD_MALFORMED]++;
+    } else if (json->is_own && strcmp(TEXT(kind), SEA_KERNEL_TRACK) == 0) { /* the ftrace text has it too */
+        size_t bytes = strlen(TEXT(cat)) + 1;
+        if (!sea_map_find(&json->systems, TEXT(name), strlen(TEXT(name))))
+            memcpy(sea_map_add(&json->systems, TEXT(name), strlen(TEXT(name)), bytes), TEXT(cat), bytes);
     } else if (!json->is_own || !(strcmp(TEXT(kind), "flow") == 0 || take_own_gap(json, phase, item.at.ts))) {
         item.line = find_line(json);
         take_timed(json, &item, phase);

@@ -55,7 +55,6 @@ void sea_target_align(struct sea_target *target, const struct sea_input_clock *c
     enum sea_reference reference = common_reference(&target->clock, clock);
     int64_t shift = reference < SEA_REFERENCE_COUNT ? clock->ahead_ns[reference] - target->clock.ahead_ns[reference] : 0;
     target->shift_ns = sea_clamp_time(shift) + sea_clamp_time(source->offset_ns);
-    target->shares_machine = reference < SEA_WALL;
     if (!target->has_clock)
         target->clock = *clock;
     if (start_ts > end_ts) /* it has no times */
@@ -63,6 +62,7 @@ void sea_target_align(struct sea_target *target, const struct sea_input_clock *c
     start_ts = sea_target_time(target, start_ts);
     end_ts = sea_target_time(target, end_ts);
     int64_t gap = SEA_MAX(start_ts - target->end_ts, target->start_ts - end_ts);
+    target->shares_machine = reference < SEA_WALL || gap <= 0;
     if (target->has_clock && reference == SEA_REFERENCE_COUNT && !source->has_offset)
         sea_target_warn(target,
                         "%s names no clock that the inputs before it know, so its times are kept as they are%s%s%s; "

@@ -36,7 +36,7 @@ struct sea_target {
     const struct sea_import_source *source;
     size_t inputs_done, input_count;
     int64_t shift_ns;
-    bool shares_machine; /* with the inputs before it */
+    bool shares_machine; /* with the inputs before it, as far as its clock or its times tell */
 };
 
 static inline int64_t sea_clamp_time(int64_t ts)

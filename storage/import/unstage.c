@@ -224,7 +224,9 @@ static const struct sea_owner *known_thread(const struct sea_stage *stage, const
 {
     if (!stage->joins_threads || !stage->target->shares_machine)
         return NULL;
-    return sea_map_find(&stage->target->owners, &line->owner.tid, sizeof(line->owner.tid));
+    const struct sea_owner *known = sea_map_find(&stage->target->owners, &line->owner.tid, sizeof(line->owner.tid));
+    int32_t pid = line->process->facts.pid; /* 0 if it is not known, and the tid if it is only assumed */
+    return known && (pid == known->pid || pid == line->owner.tid || !pid) ? known : NULL;
 }
 
 static void add_owners(struct sea_stage *stage)

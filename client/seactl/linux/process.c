@@ -57,6 +57,17 @@ void sea_os_forget_interrupts(void)
     interrupted_by = 0;
 }
 
+void sea_os_mute_messages(bool mutes)
+{
+    static int original = -1;
+    if (mutes == (original >= 0))
+        return;
+    int replacement = mutes ? open("/dev/null", O_WRONLY | O_CLOEXEC) : original;
+    original = mutes ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
+    dup2(replacement, STDERR_FILENO);
+    close(replacement);
+}
+
 static int explain_failure(const char *program, int cause)
 {
     sea_log("cannot run %s: %s; %s", program, strerror(cause),
@@ -124,6 +135,7 @@ int sea_os_run(char **command, bool output_to_stderr, int *failure_status)
     sigprocmask(SIG_BLOCK, &awaited, &original);
     pid_t pid;
     int cause = spawn(command, output_to_stderr, &original, &pid);
+    signal(SIGPIPE, SIG_IGN); /* with no one to read our messages, the recording must still be written */
     int status = cause ? -1 : wait_for(pid, &awaited);
     if (cause)
         *failure_status = explain_failure(*command, cause);
