@@ -33,10 +33,11 @@ def test_a_running_ftrace_sees_tasks_and_counters_and_merges_with_the_session(se
         echo $$ > $instance/set_event_pid; echo 1 > $instance/options/event-fork
         echo 1 > $instance/events/sched/sched_switch/enable
         seactl record --trace-marker={name} -o app.seadb -- "$0" for_systrace
-        echo 0 > $instance/tracing_on; cat $instance/trace > kernel.txt"""
+        echo 0 > $instance/tracing_on; cat $instance/trace > kernel.txt
+        grep -v sched_switch kernel.txt > markers.txt"""  # Perfetto minds the switches that the pid filter hides
     sea.run(*WITH_TRACEFS, "sh", "-ec", script, sea.program("seapi"))
     assert perfetto(
-        sea.folder / "kernel.txt",
+        sea.folder / "markers.txt",
         "select name, depth, dur > 0 from slice order by ts",
         "select name, value from counter join counter_track t on t.id = track_id order by ts",
     ) == [[("a b c", 0, 1), ("test", 0, 1), ("inner", 1, 1)], [("depth", 5), ("depth", 4), ("load", -0.25)]]

@@ -19,7 +19,7 @@ TABLES = {
     "process": "SELECT pid, name, cmdline, host, uid, cgroup, unit, rank FROM process",
     "thread": "SELECT pid, tid, name FROM thread",
     "loss": "SELECT ts, dur, events, reason, pid, tid FROM loss",
-    "meta": "SELECT key, value FROM meta WHERE key IN ('start_ts', 'end_ts', 'start_wall_ns', 'clock', 'boot_id', 'host')",
+    "meta": "SELECT key, value FROM meta WHERE key IN ('start_ts', 'start_wall_ns', 'clock', 'boot_id', 'host')",
 }
 HEAP = {"heap": EVENTS + "SELECT ts, name, address, bytes, tid, (SELECT what FROM event WHERE id = slice_id) FROM heap"}
 

@@ -1,0 +1,65 @@
+#include "storage/import/sorter.h"
+#include "tests/unit/suite.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { RECORDS = 5000, LONGEST_TAIL = 9000 };
+
+struct record {
+    struct sea_sort_key key;
+    size_t bytes;
+    unsigned char tail[];
+};
+
+static void fill(struct sea_sorter *sorter, size_t count)
+{
+    unsigned seed = 1;
+    for (size_t i = 0; i < count; i++) {
+        size_t bytes = (size_t)rand_r(&seed) % (i % 100 ? 40 : LONGEST_TAIL);
+        struct record *record = sea_sorter_add(sorter, sizeof(*record) + bytes);
+        *record = (struct record){ { rand_r(&seed) % 50 - 25, rand_r(&seed) % 3 - 1, i }, bytes };
+        memset(record->tail, (unsigned char)i, bytes);
+    }
+}
+
+static int64_t rank_of(const struct sea_sort_key *key)
+{
+    return (key->ts * 3 + key->tie) * RECORDS + (int64_t)key->order;
+}
+
+START_TEST(each_record_comes_back_once_whole_and_in_order_whatever_the_memory)
+{
+    const size_t memories[] = { 1, 1000, 50000, 1 << 24 }, counts[] = { 0, 1, RECORDS };
+    for (size_t trial = 0; trial < 12; trial++) {
+        struct sea_sorter *sorter = sea_sorter_new("/tmp/seatrace", memories[trial % 4]);
+        fill(sorter, counts[trial / 4]);
+        size_t given = 0, faults = 0;
+        int64_t last = INT64_MIN;
+        for (const struct record *record; (record = sea_sorter_next(sorter)); given++) {
+            faults += rank_of(&record->key) <= last;
+            last = rank_of(&record->key);
+            for (size_t i = 0; i < record->bytes; i++)
+                faults += record->tail[i] != (unsigned char)record->key.order;
+        }
+        ck_assert_uint_eq(faults, 0);
+        ck_assert_uint_eq(given, counts[trial / 4]);
+        ck_assert_int_eq(sea_sorter_check(sorter, &(struct sea_error){ 0 }), 0);
+        sea_sorter_free(sorter);
+    }
+}
+END_TEST
+
+START_TEST(a_file_that_cannot_be_made_is_a_failure)
+{
+    struct sea_sorter *sorter = sea_sorter_new("/dev/null/x", 1000);
+    struct sea_error error;
+    fill(sorter, RECORDS);
+    ck_assert_ptr_null(sea_sorter_next(sorter));
+    ck_assert_int_eq(sea_sorter_check(sorter, &error), -1);
+    ck_assert_ptr_nonnull(strstr(error.text, "not a directory"));
+    sea_sorter_free(sorter);
+}
+END_TEST
+
+SEA_TEST_MAIN(each_record_comes_back_once_whole_and_in_order_whatever_the_memory, a_file_that_cannot_be_made_is_a_failure)
