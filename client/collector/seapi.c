@@ -43,6 +43,11 @@ bool sea_seapi_saves(void)
     return *settings.prefix || has_recorder();
 }
 
+const struct sea_endpoint *sea_seapi_daemon(void)
+{
+    return has_recorder() ? &own_daemon : NULL;
+}
+
 int sea_seapi_connect(void)
 {
     if (recorded_pid != sea_os_pid()) {

@@ -9,6 +9,8 @@
 /* These two need the process lock. With a folder to save to, the daemon is that of a recorder for this process. */
 bool sea_seapi_saves(void);
 int sea_seapi_connect(void); /* a descriptor, or a negative errno */
+/* NULL unless this process has a recorder. */
+const struct sea_endpoint *sea_seapi_daemon(void);
 
 /* What the static part is to call instead of `function`, which is ours for the entry of that name. Mostly itself. */
 void *sea_seapi_interpose(const char *name, void *function);
@@ -37,6 +39,8 @@ void *sea_interpose(const struct sea_interposer *table, const char *name, void *
 
 /* Keeps the variables that a recorder reads, as the environment is safe to read only while we are loaded. */
 void sea_os_keep_recorder_environment(void);
+/* Runs `seactl COMMAND PID`, detached, with the socket as SEA_RECORDER_FD. Needs the process lock. */
+int sea_os_start_helper(const char *command, int socket);
 /* Both return 0, once the recorder records as the settings say, or a negative errno. */
 int sea_os_start_recorder(const struct sea_seapi_settings *settings, struct sea_endpoint *daemon);
 int sea_os_tell_recorder(const struct sea_seapi_settings *settings, const struct sea_endpoint *daemon);

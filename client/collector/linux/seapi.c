@@ -28,6 +28,7 @@ static char program[PATH_MAX];
 
 struct launch {
     char *stacks;
+    const char *command;
     int socket;
     char pid[16];
 };
@@ -64,7 +65,7 @@ static void find_program(const struct sea_mapping *mapping)
 __attribute__((no_sanitize_address)) static int become_recorder(void *argument)
 {
     struct launch *launch = argument;
-    char *arguments[] = { "seactl", SEA_RECORDER_COMMAND, launch->pid, NULL };
+    char *arguments[] = { "seactl", (char *)launch->command, launch->pid, NULL };
     syscall(SYS_setsid);
     if (launch->socket == SEA_RECORDER_FD)
         syscall(SYS_fcntl, SEA_RECORDER_FD, F_SETFD, 0);
@@ -81,9 +82,15 @@ __attribute__((no_sanitize_address)) static int leave_an_orphan(void *argument)
 }
 
 /* A child with no exit signal is hidden from wait(), and this one is gone before we return. */
-static int spawn(int socket)
+int sea_os_start_helper(const char *command, int socket)
 {
-    struct launch launch = { sea_os_allocate(2 * STACK_BYTES), socket };
+    if (getpid() == 1)
+        return -ECHILD;
+    if (!*program)
+        sea_os_each_code_mapping(find_program);
+    if (!*program)
+        return -ENOENT;
+    struct launch launch = { sea_os_allocate(2 * STACK_BYTES), command, socket };
     if (!launch.stacks)
         return -ENOMEM;
     snprintf(launch.pid, sizeof(launch.pid), "%d", getpid());
@@ -115,16 +122,10 @@ static int exchange(int fd, const struct sea_seapi_settings *settings, char answ
 
 int sea_os_start_recorder(const struct sea_seapi_settings *settings, struct sea_endpoint *daemon)
 {
-    if (getpid() == 1)
-        return -ECHILD;
-    if (!*program)
-        sea_os_each_code_mapping(find_program);
-    if (!*program)
-        return -ENOENT;
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return -errno;
-    int rc = spawn(ends[1]);
+    int rc = sea_os_start_helper(SEA_RECORDER_COMMAND, ends[1]);
     close(ends[1]);
     if (rc == 0)
         return exchange(ends[0], settings, daemon->path);
