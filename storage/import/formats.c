@@ -32,7 +32,10 @@ const struct sea_input_format *sea_format_of_input(const struct sea_input *input
         if (formats[i]->recognises(input))
             return formats[i];
         snprintf(known + strlen(known), sizeof(known) - strlen(known), "%s%s",
-                 i == 0 ? "" : i + 1 < SEA_COUNT(formats) ? ", " : " or ", formats[i]->description);
+                 i == 0                       ? ""
+                 : i + 1 < SEA_COUNT(formats) ? ", "
+                                              : " or ",
+                 formats[i]->description);
     }
     if (input->is_folder)
         sea_error_set(error, "%s holds no trace; give %s", input->path, known);

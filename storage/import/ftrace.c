@@ -209,8 +209,8 @@ static void release(struct text *text)
     free(text);
 }
 
-int sea_ftrace_stage_text(struct sea_stage *stage, const char *bytes, size_t size, int64_t base_ns, struct sea_map systems,
-                          struct sea_error *error)
+int sea_ftrace_stage_text(struct sea_stage *stage, const char *bytes, size_t size, int64_t base_ns,
+                          struct sea_map systems, struct sea_error *error)
 {
     struct text *text = SEA_NEW(struct text);
     text->import = (struct sea_ftrace_import){ stage, .systems = systems, .is_embedded = true };

@@ -79,8 +79,10 @@ static bool take_switch(struct sea_ftrace_import *import, const struct sea_ftrac
         return false;
     enum sea_state state = sea_state_of_letter(*letter);
     struct sea_kernel_switch change = { .previous_state = state == SEA_RUNNING ? SEA_RUNNABLE : state,
-                                        previous.priority, next.priority };
-    sea_stage_switch(import->stage, line->ts, &(struct sea_staged_switch){ previous.line, next.line, change, line->cpu });
+                                        previous.priority,
+                                        next.priority };
+    sea_stage_switch(import->stage, line->ts,
+                     &(struct sea_staged_switch){ previous.line, next.line, change, line->cpu });
     return true;
 }
 

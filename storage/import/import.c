@@ -132,7 +132,8 @@ static void describe(const struct sea_target *target)
     sea_writer_set_meta(writer, "host", sea_text(clock->host));
     sea_writer_set_meta(writer, "boot_id", sea_text(clock->boot_id));
     sea_writer_set_meta(writer, "clock", sea_text(*clock->name ? clock->name : "unknown"));
-    sea_writer_set_meta(writer, "start_wall_ns", sea_int(knows_wall ? target->start_ts + clock->ahead_ns[SEA_WALL] : 0));
+    sea_writer_set_meta(writer, "start_wall_ns",
+                        sea_int(knows_wall ? target->start_ts + clock->ahead_ns[SEA_WALL] : 0));
     sea_writer_set_meta(writer, "end_wall_ns", sea_int(knows_wall ? target->end_ts + clock->ahead_ns[SEA_WALL] : 0));
     sea_spool_commit(writer->spool);
 }

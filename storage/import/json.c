@@ -28,7 +28,7 @@ struct parser {
     const char *input_path;
 };
 
-static uint32_t keep(struct sea_json_event *event, const void *text, size_t bytes)
+SEA_HOT uint32_t keep(struct sea_json_event *event, const void *text, size_t bytes)
 {
     size_t offset = arrlenu(event->text);
     char *copy = arraddnptr(event->text, bytes + 1);
@@ -93,7 +93,8 @@ static void add_arg(struct parser *parser, struct level *level, enum scalar type
     struct sea_json_arg arg = { .element = is_element ? ++level->elements : 0 };
     arg.key = keep(event, parser->path, is_element ? level->path_bytes : parser->path_bytes);
     arg.text = keep(event, text, bytes);
-    arg.value = type == TEXT ? (struct sea_value){ SEA_TEXT, (uint32_t)bytes } : sea_parse_number(event->text + arg.text);
+    arg.value =
+        type == TEXT ? (struct sea_value){ SEA_TEXT, (uint32_t)bytes } : sea_parse_number(event->text + arg.text);
     arrput(event->args, arg);
 }
 
@@ -174,7 +175,8 @@ static int open_level(struct parser *parser, bool is_array)
     enum role role = role_within(parser, outer->role, is_array);
     if (outer->role == ARGS_ARRAY) {
         char index[16];
-        extend_path(parser, outer->path_bytes, index, (size_t)snprintf(index, sizeof(index), "[%u]", outer->elements++));
+        extend_path(parser, outer->path_bytes, index,
+                    (size_t)snprintf(index, sizeof(index), "[%u]", outer->elements++));
     }
     bool is_in_args = outer->role == ARGS_OBJECT || outer->role == ARGS_ARRAY;
     parser->levels[++parser->depth] = (struct level){ role, is_in_args ? (uint32_t)parser->path_bytes : 0 };
@@ -260,7 +262,8 @@ static int stage_json(struct sea_stage *stage, struct sea_input *input, struct s
     if (rc < 0)
         *error = parser.failure;
     else if (!stage->is_damaged && !stage->items && (!parser.has_events || stage->oddities[SEA_ODD_UNSUPPORTED]))
-        rc = sea_fail(error, "%s: at byte 0: this is JSON, but it has no trace events; give a Chrome trace", input->path);
+        rc = sea_fail(error, "%s: at byte 0: this is JSON, but it has no trace events; give a Chrome trace",
+                      input->path);
     yajl_free(handle);
     arrfree(block);
     arrfree(parser.json.event.args);

@@ -1,12 +1,14 @@
-/* json.h: what the parser of Chrome's trace event format (json.c) hands to its interpreter (json_event.c). */
+/* json.h: what the parser of Chrome's trace event format (json.c) and the parts of its interpreter share. */
 #pragma once
 
 #include "storage/import/stage.h"
 
 /* The members of an event that are read, the commonest first. The last row's are Seatrace's own. */
 #define SEA_JSON_MEMBERS(X) \
-    X(ph) X(ts) X(pid) X(tid) X(name) X(cat) X(dur) X(args) X(id) X(id2) X(s) X(bp) X(scope) X(bind_id) X(flow_in) \
-    X(flow_out) X(local) X(global) X(event) X(kind) X(domain) X(parent) X(depth) X(reversed)
+    X(ph) \
+    X(ts) \
+    X(pid) X(tid) X(name) X(cat) X(dur) X(args) X(id) X(id2) X(s) X(bp) X(scope) X(bind_id) X(flow_in) X(flow_out) \
+        X(local) X(global) X(event) X(kind) X(domain) X(parent) X(depth) X(reversed)
 
 #define SEA_AS_MEMBER(name) SEA_MEMBER_##name,
 enum sea_json_member { SEA_JSON_MEMBERS(SEA_AS_MEMBER) SEA_MEMBER_COUNT };
@@ -41,3 +43,23 @@ struct sea_json_import {
 void sea_json_take_event(struct sea_json_import *json);
 /* A member of "metadata", or a plain one of the outermost object. */
 void sea_json_take_fact(struct sea_json_import *json, const char *key, const char *text);
+
+/* The rest concerns the event at hand, of a `json` in scope. */
+#define HAS(name) (json->event.members[SEA_MEMBER_##name] != 0)
+#define TEXT(name) (json->event.text + json->event.members[SEA_MEMBER_##name]) /* "" if it is absent */
+
+static inline bool is_digit(char letter)
+{
+    return letter >= '0' && letter <= '9';
+}
+
+bool sea_json_parse_microseconds(const char *text, int64_t *ns);
+bool sea_json_read_time(struct sea_json_import *json, int64_t *ts);
+struct sea_staged_line *sea_json_find_line(struct sea_json_import *json);
+void sea_json_name_process(struct sea_json_import *json);
+void sea_json_name_thread(struct sea_json_import *json);
+/* False unless the event is the part of a loss or a stall. */
+bool sea_json_take_own_gap(struct sea_json_import *json, char phase, int64_t ts);
+const char *sea_json_domain_of(const struct sea_json_import *json);
+const char *sea_json_kind_of(const struct sea_json_import *json, const char *otherwise);
+void sea_json_describe(struct sea_json_import *json, struct sea_item *item, const char *kind);

@@ -7,7 +7,16 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { HAS_ID = 1, HAS_PARENT = 2, HAS_NAME = 4, HAS_TID = 8, HAS_DATA = 16, HAS_VALUE = 32, HAS_FUNCTION = 64, HAS_PID = 128 };
+enum {
+    HAS_ID = 1,
+    HAS_PARENT = 2,
+    HAS_NAME = 4,
+    HAS_TID = 8,
+    HAS_DATA = 16,
+    HAS_VALUE = 32,
+    HAS_FUNCTION = 64,
+    HAS_PID = 128
+};
 enum { HEADER_BYTES = 10, RECORDS_PER_STEP = 4096, MAX_DATA_BYTES = 16 << 20 };
 
 /* TID[!CUT][-0|-1].sea */
@@ -82,8 +91,10 @@ static void mark_cut(struct sea_seapi_import *import, const struct part *part, c
     free(cut);
     struct sea_item *mark = sea_map_find_or_add(&import->cuts, &label, sizeof(label), sizeof(*mark));
     if (!mark->line || first->ts < mark->at.ts)
-        *mark = (struct sea_item){ { first->ts }, .line = sea_seapi_line(import, first->pid, first->tid),
-                                   .label = label, .type = SEA_ITEM_INSTANT };
+        *mark = (struct sea_item){ { first->ts },
+                                   .line = sea_seapi_line(import, first->pid, first->tid),
+                                   .label = label,
+                                   .type = SEA_ITEM_INSTANT };
 }
 
 static int read_part(struct sea_seapi_import *import, const struct part *part, struct sea_error *error)

@@ -43,7 +43,10 @@ static uint32_t symbol_at(struct sea_seapi_import *import, uint64_t address)
             symbol = (struct sea_symbol){ .module = module->path, .offset = address - module->base };
     const char *slash = symbol.module ? strrchr(symbol.module, '/') : NULL;
     char name[320];
-    snprintf(name, sizeof(name), "%.256s%s0x%" PRIx64, slash ? slash + 1 : symbol.module ? symbol.module : "",
+    snprintf(name, sizeof(name), "%.256s%s0x%" PRIx64,
+             slash           ? slash + 1
+             : symbol.module ? symbol.module
+                             : "",
              symbol.module ? "+" : "", symbol.offset);
     symbol.name = name;
     return sea_stage_symbol(import->stage, &symbol);
@@ -92,8 +95,9 @@ static void put_link(struct sea_seapi_import *import, const struct sea_item *at,
                      const char *kind, uint8_t flags)
 {
     uint32_t label = sea_writer_label(import->stage->writer, kind, NULL, NULL, 0);
-    sea_stage_put(import->stage, &(struct sea_item){ { at->at.ts }, .line = at->line, .key = from, to, label,
-                                                     .type = SEA_ITEM_LINK, .flags = flags });
+    sea_stage_put(import->stage,
+                  &(struct sea_item){
+                      { at->at.ts }, .line = at->line, .key = from, to, label, .type = SEA_ITEM_LINK, .flags = flags });
 }
 
 /* An event with a parent needs an identity for the link, whether or not it has an id. */

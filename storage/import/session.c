@@ -94,10 +94,14 @@ static void copy_label(struct sea_copy *copy, sqlite3_stmt *row)
 static void copy_method(struct sea_copy *copy, sqlite3_stmt *row)
 {
     struct sea_jit_method method = {
-        id_at(copy, SEA_UPID, row, 0),          (uint32_t)sqlite3_column_int64(row, 1),
-        (uint32_t)sqlite3_column_int64(row, 2), (uint32_t)sqlite3_column_int64(row, 3),
-        (uint64_t)sqlite3_column_int64(row, 4), time_at(copy, row, 5),
-        text_at(row, 6),                        text_at(row, 7),
+        id_at(copy, SEA_UPID, row, 0),
+        (uint32_t)sqlite3_column_int64(row, 1),
+        (uint32_t)sqlite3_column_int64(row, 2),
+        (uint32_t)sqlite3_column_int64(row, 3),
+        (uint64_t)sqlite3_column_int64(row, 4),
+        time_at(copy, row, 5),
+        text_at(row, 6),
+        text_at(row, 7),
         text_at(row, 8),
     };
     uint32_t id = sea_writer_add_method(copy->writer, &method);
@@ -151,18 +155,21 @@ static const struct table {
     const char *sql;
     void (*copy_row)(struct sea_copy *copy, sqlite3_stmt *row);
 } tables[] = {
-    { "SELECT upid, pid, ns_pid, coalesce(rank, -1), coalesce(uid, -1), name, cmdline, host, cgroup, unit FROM process", copy_process },
+    { "SELECT upid, pid, ns_pid, coalesce(rank, -1), coalesce(uid, -1), name, cmdline, host, cgroup, unit FROM process",
+      copy_process },
     { "SELECT upid, utid, pid, tid, ns_tid, name FROM thread", copy_thread },
     { "SELECT id, upid, utid, kind, name, group_name FROM track", copy_track },
     { "SELECT id, name, file, module, line, offset FROM symbol", copy_symbol },
     { "SELECT id, symbol_id FROM stack ORDER BY id, depth", copy_frame },
     { "SELECT id, name, domain, kind, symbol_id FROM label", copy_label },
-    { "SELECT upid, method_id, parent_method_id, size, address, ts, name, file, module, end_ts FROM jit_method", copy_method },
+    { "SELECT upid, method_id, parent_method_id, size, address, ts, name, file, module, end_ts FROM jit_method",
+      copy_method },
     { "SELECT " GAP_COLUMNS " FROM loss", copy_loss },
     { "SELECT " GAP_COLUMNS " FROM stall", copy_stall },
     { "SELECT upid, stored, dropped, filtered, folded, evicted FROM ledger", copy_ledger },
     { "SELECT upid, what, count FROM diagnostic WHERE upid NOTNULL AND what NOTNULL", copy_diagnostic },
-    { "SELECT first_id, events FROM chunk WHERE first_id > 0 AND events BETWEEN 1 AND 1 << 18 ORDER BY first_id", plan_ids },
+    { "SELECT first_id, events FROM chunk WHERE first_id > 0 AND events BETWEEN 1 AND 1 << 18 ORDER BY first_id",
+      plan_ids },
 };
 
 static int copy_table(struct sea_copy *copy, const struct table *table, struct sea_error *error)

@@ -56,7 +56,8 @@ static void copy_slice(struct sea_copy *copy, struct line *line, const struct se
         arrput(line->open, ((struct open_slice){ end_ts, event->depth, event->incomplete }));
         return;
     }
-    struct sea_span span = { ts, new_id(copy, event->parent_id), label, sea_copied_id(copy, SEA_TRACK_ID, event->track),
+    struct sea_span span = { ts,           new_id(copy, event->parent_id),
+                             label,        sea_copied_id(copy, SEA_TRACK_ID, event->track),
                              event->depth, event->incomplete & SEA_NO_BEGIN };
     sea_track_begin_span(line->track, &span);
     sea_writer_end_span(copy->writer, &span, end_ts, event->incomplete & SEA_NO_END);
@@ -83,13 +84,15 @@ static void copy_event(struct sea_copy *copy, struct line *line, const struct se
     } else {
         struct sea_kernel_detail detail = *sea_batch_kernel(batch, event);
         detail.peer = sea_copied_id(copy, SEA_TRACK_ID, detail.peer);
-        sea_track_state(line->track, ts, sea_target_time(copy->target, sea_event_end(event)), event->incomplete, &detail);
+        sea_track_state(line->track, ts, sea_target_time(copy->target, sea_event_end(event)), event->incomplete,
+                        &detail);
     }
 }
 
 static struct sea_anchor new_anchor(const struct sea_copy *copy, struct sea_anchor anchor)
 {
-    return (struct sea_anchor){ new_id(copy, anchor.id), sea_target_time(copy->target, anchor.ts), anchor.is_off_thread };
+    return (struct sea_anchor){ new_id(copy, anchor.id), sea_target_time(copy->target, anchor.ts),
+                                anchor.is_off_thread };
 }
 
 static void copy_note(struct sea_copy *copy, struct line *line, int64_t id, struct sea_note note)

@@ -242,6 +242,7 @@ int sea_sorter_check(const struct sea_sorter *sorter, struct sea_error *error)
 {
     if (!sorter->failure)
         return 0;
-    return sea_fail(error, "cannot sort the events in the output's folder: %s; make room, or choose another place with -o",
+    return sea_fail(error,
+                    "cannot sort the events in the output's folder: %s; make room, or choose another place with -o",
                     uv_strerror(sorter->failure));
 }

@@ -315,7 +315,10 @@ static void release(struct sea_stage *stage)
 int sea_stage_import(struct sea_target *target, const struct sea_input_format *format, struct sea_input *input,
                      struct sea_error *error)
 {
-    struct sea_stage stage = { target, target->writer, .start_ts = INT64_MAX, .end_ts = INT64_MIN,
+    struct sea_stage stage = { target,
+                               target->writer,
+                               .start_ts = INT64_MAX,
+                               .end_ts = INT64_MIN,
                                .joins_threads = format->is_read_last,
                                .sorter = sea_sorter_new(target->job->path, SORT_BYTES) };
     int rc = format->stage(&stage, input, error);

@@ -70,10 +70,10 @@ enum sea_item_type {
 
 enum sea_item_flag {
     /* SEA_NO_BEGIN and SEA_NO_END come first. */
-    SEA_KEEPS_ORDER = 4,    /* `at.tie` is the format's own choice */
-    SEA_FLOW_IN = 8,        /* the chain leads here */
-    SEA_FLOW_OUT = 16,      /* and goes on from here */
-    SEA_FLOW_TO_NEXT = 32,  /* to the next slice, not the one around it */
+    SEA_KEEPS_ORDER = 4,     /* `at.tie` is the format's own choice */
+    SEA_FLOW_IN = 8,         /* the chain leads here */
+    SEA_FLOW_OUT = 16,       /* and goes on from here */
+    SEA_FLOW_TO_NEXT = 32,   /* to the next slice, not the one around it */
     SEA_LINK_IS_PARENT = 64, /* with a label, it is a flow too */
     SEA_LINK_HAS_TIMES = 128 /* `at.ts` and `end_ts` are where to draw its end and its start */
 };

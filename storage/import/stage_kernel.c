@@ -41,7 +41,8 @@ static void write_wake(struct sea_stage *stage, const struct sea_item *item, con
 {
     const struct sea_staged_wake *wake = data;
     struct sea_kernel_thread *woken = thread_of(stage, wake->woken), *waker = thread_of(stage, wake->waker);
-    sea_kernel_wake(kernel_of(stage), sea_target_time(stage->target, item->at.ts), wake->cpu, woken, waker, wake->cause);
+    sea_kernel_wake(kernel_of(stage), sea_target_time(stage->target, item->at.ts), wake->cpu, woken, waker,
+                    wake->cause);
 }
 
 void sea_stage_wake(struct sea_stage *stage, int64_t ts, const struct sea_staged_wake *wake)
@@ -64,8 +65,9 @@ void sea_stage_tracepoint(struct sea_stage *stage, int64_t ts, uint16_t cpu, str
                           const char *system, const char *name)
 {
     uint32_t label = sea_writer_label(stage->writer, name, system, SEA_KERNEL_TRACK, 0);
-    sea_stage_put(stage, &(struct sea_item){ { ts }, .bits = cpu, line, .write = write_tracepoint, .label = label,
-                                             .type = SEA_ITEM_CALL });
+    sea_stage_put(stage,
+                  &(struct sea_item){
+                      { ts }, .bits = cpu, line, .write = write_tracepoint, .label = label, .type = SEA_ITEM_CALL });
 }
 
 static void write_loss(struct sea_stage *stage, const struct sea_item *item, const void *data)

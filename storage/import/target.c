@@ -53,7 +53,8 @@ void sea_target_align(struct sea_target *target, const struct sea_input_clock *c
 {
     const struct sea_import_source *source = target->source;
     enum sea_reference reference = common_reference(&target->clock, clock);
-    int64_t shift = reference < SEA_REFERENCE_COUNT ? clock->ahead_ns[reference] - target->clock.ahead_ns[reference] : 0;
+    int64_t shift =
+        reference < SEA_REFERENCE_COUNT ? clock->ahead_ns[reference] - target->clock.ahead_ns[reference] : 0;
     target->shift_ns = sea_clamp_time(shift) + sea_clamp_time(source->offset_ns);
     if (!target->has_clock)
         target->clock = *clock;

@@ -125,8 +125,12 @@ static void write_slice(struct sea_stage *stage, const struct sea_item *item)
 static struct sea_span begin_span(struct sea_stage *stage, const struct sea_item *item, int64_t ts,
                                   const struct sea_span *open)
 {
-    struct sea_span span = { ts, arrlenu(open) ? arrlast(open).id : 0, item->label, track_id(stage, item->track),
-                             (uint32_t)arrlenu(open), item->flags & INCOMPLETE };
+    struct sea_span span = { ts,
+                             arrlenu(open) ? arrlast(open).id : 0,
+                             item->label,
+                             track_id(stage, item->track),
+                             (uint32_t)arrlenu(open),
+                             item->flags & INCOMPLETE };
     sea_track_begin_span(item->line->track, &span);
     finish_event(stage, item, (struct sea_anchor){ span.id, ts, true });
     return span;
@@ -214,7 +218,8 @@ static void write_item(struct sea_stage *stage, const struct sea_item *item)
     } else if (item->type == SEA_ITEM_FLOW) {
         write_flow_point(stage, item);
     } else if (item->type == SEA_ITEM_LINK) {
-        resolve(stage, (struct sea_waiting_link){ *item, { item->key ? (struct sea_anchor){ 0 } : slice_around(stage, item) } });
+        resolve(stage, (struct sea_waiting_link){
+                           *item, { item->key ? (struct sea_anchor){ 0 } : slice_around(stage, item) } });
     } else {
         write_span_part(stage, item);
     }
@@ -242,7 +247,8 @@ static void add_owners(struct sea_stage *stage)
     }
     for (struct sea_staged_process *each = sea_map_first(&stage->processes); each; each = sea_map_next(each))
         if (!each->is_joined)
-            each->owner = (struct sea_owner){ sea_writer_add_process(stage->writer, &each->facts), .pid = each->facts.pid };
+            each->owner =
+                (struct sea_owner){ sea_writer_add_process(stage->writer, &each->facts), .pid = each->facts.pid };
     for (struct sea_staged_line *line = sea_map_first(&stage->lines); line; line = sea_map_next(line)) {
         if (!line->owner.utid) {
             line->owner.upid = line->process->owner.upid;

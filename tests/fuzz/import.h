@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static char scratch[] = "/tmp/seatrace-fuzz-XXXXXX";
+static char scratch[] = "/dev/shm/seatrace-fuzz-XXXXXX"; /* where syncing costs nothing */
 
 static void remove_scratch(void)
 {

@@ -30,7 +30,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     write_input("trace", trace, data, 0);
     char *session = sea_strdup(in_scratch("in.seadb"));
     sqlite3 *db;
-    if (!import_input("trace") || rename(in_scratch("out.seadb"), session) != 0 || sqlite3_open(session, &db) != SQLITE_OK)
+    if (!import_input("trace") || rename(in_scratch("out.seadb"), session) != 0 ||
+        sqlite3_open(session, &db) != SQLITE_OK)
         abort();
     sqlite3_exec(db, "PRAGMA synchronous = OFF; BEGIN", NULL, NULL, NULL);
     for (const uint8_t *at = data; at + 4 <= data + SEA_MIN(size, 256); at += 4) {

@@ -62,4 +62,5 @@ START_TEST(a_file_that_cannot_be_made_is_a_failure)
 }
 END_TEST
 
-SEA_TEST_MAIN(each_record_comes_back_once_whole_and_in_order_whatever_the_memory, a_file_that_cannot_be_made_is_a_failure)
+SEA_TEST_MAIN(each_record_comes_back_once_whole_and_in_order_whatever_the_memory,
+              a_file_that_cannot_be_made_is_a_failure)

@@ -17,5 +17,6 @@ static int run(const struct sea_command *command, int argc, char **argv)
 
 /* In no section, and so not listed. */
 const struct sea_command sea_command_clock_echo = {
-    "clock-echo", SEA_SECTION_COUNT, "", "", "Answers each line with the session clock, for 'seactl record --ssh'.", run,
+    "clock-echo", SEA_SECTION_COUNT, "", "", "Answers each line with the session clock, for 'seactl record --ssh'.",
+    run,
 };

@@ -203,8 +203,10 @@ static int run(const struct sea_command *command, int argc, char **argv)
         SEA_HEAP_OPTION(&recording.heap),
         { "trace-marker", "INSTANCE", "repeat tasks and counters in ftrace's marker", .implied = "",
           .text = &recording.trace_marker },
-        { "ssh", "USER@HOST", "run and record on that machine, and bring the session back", .text = &remote->destination },
-        { "binaries", "DIR", "with --ssh, an installation of Seatrace to copy there", 'b', .text = &remote->installation },
+        { "ssh", "USER@HOST", "run and record on that machine, and bring the session back",
+          .text = &remote->destination },
+        { "binaries", "DIR", "with --ssh, an installation of Seatrace to copy there", 'b',
+          .text = &remote->installation },
         { .table = sea_session_options() },
         { 0 },
     };
@@ -216,7 +218,8 @@ static int run(const struct sea_command *command, int argc, char **argv)
         format_name = "seadb";
     recording.format = sea_choose_format(command, format_name, pattern);
     if (recording.start->aggregate && strcmp(recording.format->extension, SEA_FILE_EXTENSION) != 0)
-        sea_usage_error(command, "--aggregate keeps no events to export; write a session with -o NAME.seadb, for 'seactl report'");
+        sea_usage_error(
+            command, "--aggregate keeps no events to export; write a session with -o NAME.seadb, for 'seactl report'");
     char *dated = dated_pattern(recording.format);
     recording.output = expand(command, pattern ? pattern : dated);
     free(dated);

@@ -47,13 +47,16 @@ static void explain_variables(const struct recorder *recorder)
 {
     static const char *const sinks[] = { "mfp", "mfc", "vscv", "rmtr", "brflr", "rad" };
     for (size_t i = 0; i < SEA_COUNT(sinks); i++) {
-        char *text = sea_asprintf("INTEL_SEA_FEATURES: '%s' is not supported, as events go only to the session", sinks[i]);
+        char *text =
+            sea_asprintf("INTEL_SEA_FEATURES: '%s' is not supported, as events go only to the session", sinks[i]);
         if (strstr(variable("INTEL_SEA_FEATURES"), sinks[i]))
             note(recorder, text);
         free(text);
     }
     if (*variable("INTEL_SEA_AUTOCUT"))
-        note(recorder, "INTEL_SEA_AUTOCUT is not supported: a session of any size is one file, and --limit converts a part of it");
+        note(
+            recorder,
+            "INTEL_SEA_AUTOCUT is not supported: a session of any size is one file, and --limit converts a part of it");
 }
 
 static bool has_line(const char *text, const char *line)
@@ -74,7 +77,9 @@ static void list_domains(struct sea_reader *reader, const char *path)
     char *known = file ? sea_read_file(path, MAX_FILTER_BYTES, NULL) : NULL;
     const char *line_start = known && *known && known[strlen(known) - 1] != '\n' ? "\n" : "";
     sqlite3_stmt *row = NULL;
-    sqlite3_prepare_v2(sea_reader_db(reader), "SELECT DISTINCT domain FROM label WHERE domain NOT IN ('', '" SEA_CUT_DOMAIN "')", -1, &row, NULL);
+    sqlite3_prepare_v2(sea_reader_db(reader),
+                       "SELECT DISTINCT domain FROM label WHERE domain NOT IN ('', '" SEA_CUT_DOMAIN "')", -1, &row,
+                       NULL);
     while (known && sqlite3_step(row) == SQLITE_ROW) {
         const char *domain = (const char *)sqlite3_column_text(row, 0);
         if (*domain && !has_line(known, domain) && !strpbrk(domain, "\r\n")) {
@@ -168,7 +173,8 @@ static int claim_folder(struct recorder *recorder, const char *prefix, struct se
     if (file)
         fclose(file);
     recorder->claim = sea_claim_path(recorder->busy_path);
-    return file ? 0 : sea_fail(error, "cannot write in %s: %s; check its permissions", recorder->folder, strerror(errno));
+    return file ? 0
+                : sea_fail(error, "cannot write in %s: %s; check its permissions", recorder->folder, strerror(errno));
 }
 
 static int begin_session(struct recorder *recorder, const struct sea_seapi_settings *settings, struct sea_error *error)

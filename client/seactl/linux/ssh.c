@@ -96,7 +96,8 @@ int sea_ssh_script(const struct sea_ssh *ssh, const char *script, char **output)
 
 void sea_ssh_close(const struct sea_ssh *ssh)
 {
-    finish(spawn((char *[]){ "ssh", "-S", ssh->control_path, "-O", "exit", "--", (char *)ssh->destination, NULL }, -1, -1, true));
+    finish(spawn((char *[]){ "ssh", "-S", ssh->control_path, "-O", "exit", "--", (char *)ssh->destination, NULL }, -1,
+                 -1, true));
 }
 
 /* The other clock was read at some time within the round trip, so the shortest trip gives the best estimate. */

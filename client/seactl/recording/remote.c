@@ -15,8 +15,8 @@
 struct remote {
     const struct sea_remote_job *job;
     struct sea_ssh ssh;
-    char *folder;     /* there, as a quoted word */
-    char *answer;     /* what the last script printed */
+    char *folder; /* there, as a quoted word */
+    char *answer; /* what the last script printed */
     bool is_installed, keeps_folder;
 };
 
@@ -63,10 +63,12 @@ static char *answered(const struct remote *remote, const char *key)
 
 static int greet(struct remote *remote, struct sea_error *error)
 {
-    int status = run_script(remote, "folder=$(mktemp -d \"${TMPDIR:-/tmp}/seatrace-XXXXXX\") || exit\n"
-                                    "echo \"seatrace folder=$folder\"; echo \"seatrace machine=$(uname -sm)\"\n"
-                                    "if seactl clock-echo </dev/null >/dev/null 2>&1; then echo 'seatrace installed='; fi\n");
-    char *folder = answered(remote, "folder"), *machine = answered(remote, "machine"), *installed = answered(remote, "installed");
+    int status =
+        run_script(remote, "folder=$(mktemp -d \"${TMPDIR:-/tmp}/seatrace-XXXXXX\") || exit\n"
+                           "echo \"seatrace folder=$folder\"; echo \"seatrace machine=$(uname -sm)\"\n"
+                           "if seactl clock-echo </dev/null >/dev/null 2>&1; then echo 'seatrace installed='; fi\n");
+    char *folder = answered(remote, "folder"), *machine = answered(remote, "machine"),
+         *installed = answered(remote, "installed");
     remote->folder = folder ? quoted(folder) : NULL;
     remote->is_installed = installed && !remote->job->installation;
     uv_utsname_t ours;
@@ -87,10 +89,13 @@ static int upload(struct remote *remote, const char *path, const char *relative,
 {
     char *parent = sea_asprintf("%.*s", (int)(strrchr(relative, '/') - relative), relative);
     char *name = quoted(relative), *parent_name = quoted(parent);
-    char *command = sea_asprintf("cd %s && mkdir -p %s && cat > %s && chmod +x %s", remote->folder, parent_name, name, name);
+    char *command =
+        sea_asprintf("cd %s && mkdir -p %s && cat > %s && chmod +x %s", remote->folder, parent_name, name, name);
     int status = sea_ssh_transfer(&remote->ssh, command, path, NULL);
     FREE_ALL(parent, name, parent_name, command);
-    return status ? sea_fail(error, "cannot copy %s to %s; make room in its temporary folder", path, remote->job->destination) : 0;
+    return status ? sea_fail(error, "cannot copy %s to %s; make room in its temporary folder", path,
+                             remote->job->destination)
+                  : 0;
 }
 
 /* Runs a script here, within the installation, and copies each file that it names to `into` or to the same place. */
@@ -99,7 +104,9 @@ static int upload_listed(struct remote *remote, const char *prefix, const char *
 {
     char *start = quoted(prefix), *script = sea_asprintf("cd %s 2>/dev/null || exit 0\n%s", start, listing), *names;
     sea_ssh_script(NULL, script, &names);
-    int rc = *names || into ? 0 : sea_fail(error, "%s has no bin/seactl; give -b the folder that Seatrace was installed in", prefix);
+    int rc = *names || into
+                 ? 0
+                 : sea_fail(error, "%s has no bin/seactl; give -b the folder that Seatrace was installed in", prefix);
     for (char *rest = names, *name; rc == 0 && (name = strtok_r(rest, "\n", &rest));) {
         char *path = into ? sea_strdup(name) : sea_asprintf("%s/%s", prefix, name);
         char *relative = into ? sea_asprintf("%s%s", into, strrchr(name, '/')) : sea_strdup(name);
@@ -132,14 +139,17 @@ static int install(struct remote *remote, struct sea_error *error)
                                           "grep -Ev '/lib(c|m|dl|rt|pthread|resolv)\\.so'\n";
     const char *given = remote->job->installation;
     char *own_program = sea_asprintf("%s/seactl", given ? given : "");
-    char *prefix = !given ? sea_installed_path("..") : sea_asprintf("%s%s", given, access(own_program, F_OK) == 0 ? "/.." : "");
+    char *prefix =
+        !given ? sea_installed_path("..") : sea_asprintf("%s%s", given, access(own_program, F_OK) == 0 ? "/.." : "");
     free(own_program);
     int rc = upload_listed(remote, prefix, our_files, NULL, error);
     if (rc == 0 && !runs_there(remote)) {
         rc = given ? 0 : upload_listed(remote, prefix, their_libraries, "deps", error);
         if (rc == 0 && !runs_there(remote))
-            rc = sea_fail(error, "the copy of Seatrace does not run on %s (%.*s); install it there, or name a build for it with -b",
-                          remote->job->destination, (int)strcspn(remote->answer, "\n"), remote->answer);
+            rc = sea_fail(
+                error,
+                "the copy of Seatrace does not run on %s (%.*s); install it there, or name a build for it with -b",
+                remote->job->destination, (int)strcspn(remote->answer, "\n"), remote->answer);
     }
     free(prefix);
     return rc;
@@ -148,10 +158,11 @@ static int install(struct remote *remote, struct sea_error *error)
 /* `seactl` runs the right one, and `run` the recording. Its pid and status are left for after an interrupt. */
 static int write_scripts(struct remote *remote, struct sea_error *error)
 {
-    char *launcher = sea_asprintf("folder=%s\n%s", remote->folder,
-                                  remote->is_installed ? "exec seactl \"$@\"\n"
-                                  : "if [ -d \"$folder/deps\" ]; then export " LIBRARY_PATH "; fi\n"
-                                    "exec \"$folder/bin/seactl\" \"$@\"\n");
+    char *launcher =
+        sea_asprintf("folder=%s\n%s", remote->folder,
+                     remote->is_installed ? "exec seactl \"$@\"\n"
+                                          : "if [ -d \"$folder/deps\" ]; then export " LIBRARY_PATH "; fi\n"
+                                            "exec \"$folder/bin/seactl\" \"$@\"\n");
     char *run = NULL, *script = NULL;
     append(&run, "folder=");
     append(&run, remote->folder);
@@ -177,7 +188,8 @@ static int write_scripts(struct remote *remote, struct sea_error *error)
     free(launcher);
     arrfree(run);
     arrfree(script);
-    return status ? sea_fail(error, "cannot write to %s's temporary folder; make room there", remote->job->destination) : 0;
+    return status ? sea_fail(error, "cannot write to %s's temporary folder; make room there", remote->job->destination)
+                  : 0;
 }
 
 static int estimate_clock(struct remote *remote, struct sea_clock_estimate *estimate, struct sea_error *error)
@@ -189,18 +201,23 @@ static int estimate_clock(struct remote *remote, struct sea_clock_estimate *esti
 }
 
 /* Two machines' sessions are aligned by their wall clocks, so the session gets the one of this machine. */
-static int store_clock(const struct sea_remote_job *job, const struct sea_clock_estimate both[2], struct sea_error *error)
+static int store_clock(const struct sea_remote_job *job, const struct sea_clock_estimate both[2],
+                       struct sea_error *error)
 {
     long long offset = (both[0].offset_ns + both[1].offset_ns) / 2, wall_ahead = sea_wall_ns() - sea_now_ns() - offset;
-    long long within = SEA_MAX(both[0].error_ns, both[1].error_ns) + (llabs(both[1].offset_ns - both[0].offset_ns) + 1) / 2;
+    long long within =
+        SEA_MAX(both[0].error_ns, both[1].error_ns) + (llabs(both[1].offset_ns - both[0].offset_ns) + 1) / 2;
     sqlite3 *db;
     if (sea_schema_open(job->session_path, SQLITE_OPEN_READWRITE, &db, error) < 0)
         return -1;
-    char *sql = sea_asprintf("INSERT OR REPLACE INTO meta SELECT replace(key, '_ts', '_wall_ns'), value + %lld FROM meta"
-                             " WHERE key IN ('start_ts', 'end_ts');"
-                             "INSERT OR REPLACE INTO meta VALUES('clock_offset_ns', %lld), ('clock_error_ns', %lld)",
-                             wall_ahead, offset, within);
-    int rc = sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_OK ? 0 : sea_fail(error, "cannot write %s: %s; make room", job->session_path, sqlite3_errmsg(db));
+    char *sql =
+        sea_asprintf("INSERT OR REPLACE INTO meta SELECT replace(key, '_ts', '_wall_ns'), value + %lld FROM meta"
+                     " WHERE key IN ('start_ts', 'end_ts');"
+                     "INSERT OR REPLACE INTO meta VALUES('clock_offset_ns', %lld), ('clock_error_ns', %lld)",
+                     wall_ahead, offset, within);
+    int rc = sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_OK
+                 ? 0
+                 : sea_fail(error, "cannot write %s: %s; make room", job->session_path, sqlite3_errmsg(db));
     free(sql);
     sqlite3_close(db);
     sea_log("the clock of %s is %s %s this machine's, give or take %s", job->destination,
@@ -211,10 +228,11 @@ static int store_clock(const struct sea_remote_job *job, const struct sea_clock_
 /* An interrupt here ends only ssh. Sets the status, and returns whether there is a session. */
 static int await_end(struct remote *remote, int *status)
 {
-    if (run_script(remote, "[ -s status ] || kill \"$(cat pid)\"\n"
-                           "while [ ! -s status ] && kill -0 \"$(cat pid)\" 2>/dev/null; do sleep 0.1 || sleep 1; done\n"
-                           "[ -s status ] || sleep 1\n"
-                           "cat status; if [ -f session.seadb ]; then echo 'seatrace session='; fi\n") != 0)
+    if (run_script(remote,
+                   "[ -s status ] || kill \"$(cat pid)\"\n"
+                   "while [ ! -s status ] && kill -0 \"$(cat pid)\" 2>/dev/null; do sleep 0.1 || sleep 1; done\n"
+                   "[ -s status ] || sleep 1\n"
+                   "cat status; if [ -f session.seadb ]; then echo 'seatrace session='; fi\n") != 0)
         return -1;
     char *text = answered(remote, "status"), *session = answered(remote, "session");
     if (text)
@@ -233,7 +251,8 @@ static int record(struct remote *remote, int *status, struct sea_error *error)
         return -1;
     if (sea_os_interrupted())
         return sea_fail(error, "interrupted");
-    char *run = sea_asprintf("sh %s/run", remote->folder), *fetch = sea_asprintf("cat %s/session.seadb", remote->folder);
+    char *run = sea_asprintf("sh %s/run", remote->folder),
+         *fetch = sea_asprintf("cat %s/session.seadb", remote->folder);
     *status = sea_ssh_run(&remote->ssh, run, job->output_to_stderr);
     int rc = await_end(remote, status);
     if (rc > 0 && estimate_clock(remote, &clocks[1], error) < 0)
