@@ -66,6 +66,8 @@ void sea_scan_only_tracks(struct sea_scan *scan, bool (*wants)(void *context, ui
 /* The same for most chunks that hold no wanted label. */
 void sea_scan_only_labels(struct sea_scan *scan, bool (*wants)(void *context, const struct sea_label_info *label),
                           void *context);
+/* The same for the chunks whose slices only reach into the window. */
+void sea_scan_only_begins(struct sea_scan *scan);
 /* 1 with a batch that lasts until the next call, 0 at the end, -1 on failure. Slices come with their ends. */
 int sea_scan_next(struct sea_scan *scan, const struct sea_batch **batch, struct sea_error *error);
 double sea_scan_progress(const struct sea_scan *scan);

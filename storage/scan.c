@@ -14,7 +14,7 @@ struct sea_scan {
     struct sea_reader *reader;
     struct sea_window window;
     unsigned types;
-    bool is_planned, is_windowed;
+    bool is_planned, is_windowed, wants_begins_only;
     int64_t *chunks; /* of a window; a whole session is walked without a list */
     size_t visited;
     int64_t chunk, last_chunk;
@@ -103,6 +103,10 @@ static int load(struct sea_reader *reader, sqlite3_stmt *row, struct sea_batch *
 #define OVERLAPPING(table) \
     "FROM scales CROSS JOIN " table " x WHERE x.scale = n AND x.ts BETWEEN ?1 - (1 << n) AND ?2" \
     " AND coalesce(x.end_ts, ?1) >= ?1 "
+#define CHUNKS_IN_WINDOW \
+    "WITH RECURSIVE scales(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM scales WHERE n < 62) SELECT x.id " OVERLAPPING( \
+        "chunk")
+#define CHUNK_OF_CROSSING "(SELECT id FROM chunk WHERE first_id <= x.id ORDER BY first_id DESC LIMIT 1) "
 
 static int plan(struct sea_scan *scan, struct sea_error *error)
 {
@@ -113,12 +117,11 @@ static int plan(struct sea_scan *scan, struct sea_error *error)
         scan->last_chunk = sea_select_int(reader->db, "SELECT max(id) FROM chunk");
         return 0;
     }
-    sqlite3_stmt *row = sea_reader_select(
-        reader,
-        "WITH RECURSIVE scales(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM scales WHERE n < 62)"
-        " SELECT x.id " OVERLAPPING("chunk") " UNION SELECT (SELECT id FROM chunk WHERE first_id <= x.id ORDER BY "
-                                             "first_id DESC LIMIT 1) " OVERLAPPING("crossing") " ORDER BY 1",
-        scan->window.from, scan->window.to);
+    static const char of_begins[] = CHUNKS_IN_WINDOW "ORDER BY 1";
+    static const char of_all[] =
+        CHUNKS_IN_WINDOW "UNION SELECT " CHUNK_OF_CROSSING OVERLAPPING("crossing") "ORDER BY 1";
+    sqlite3_stmt *row =
+        sea_reader_select(reader, scan->wants_begins_only ? of_begins : of_all, scan->window.from, scan->window.to);
     int rc;
     while ((rc = sqlite3_step(row)) == SQLITE_ROW)
         arrput(scan->chunks, sqlite3_column_int64(row, 0));
@@ -130,6 +133,11 @@ struct sea_scan *sea_scan_start(struct sea_reader *reader, struct sea_window win
     struct sea_scan *scan = SEA_NEW(struct sea_scan);
     *scan = (struct sea_scan){ .reader = reader, .window = window, .types = types };
     return scan;
+}
+
+void sea_scan_only_begins(struct sea_scan *scan)
+{
+    scan->wants_begins_only = true;
 }
 
 void sea_scan_only_tracks(struct sea_scan *scan, bool (*wants)(void *context, uint32_t track), void *context)

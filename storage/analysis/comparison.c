@@ -6,12 +6,14 @@
 #include <math.h>
 
 /* Slices of one run share its caches, clock speed and neighbours, so they say less about the next run than as many
- * independent ones would: n count as 2 * sqrt(n), and never as more than this. */
+ * independent ones would: n count as 4 * sqrt(n) at most, and never as more than this. */
 #define MOST_INDEPENDENT 100.0
 #define DEVIATIONS 3.0
 /* What no number of slices resolves: two percentiles that are each within 1%, and the cost of reading the clock. */
 #define LEAST_RELATIVE_NOISE 0.02
 #define LEAST_NOISE_NS 50.0
+/* A larger change is not called the same, though it may be noise. */
+#define MOST_RELATIVE_SAMENESS 0.1
 
 static void append_text(char **identity, const char *text)
 {
@@ -50,7 +52,8 @@ static void estimate(struct sea_change_side *side, enum sea_metric metric, doubl
 {
     static const double fractions[] = { [SEA_METRIC_P50] = 0.5, [SEA_METRIC_P90] = 0.9, [SEA_METRIC_P99] = 0.99 };
     const struct sea_distribution *durations = &side->durations;
-    double independent = fmax(fmin(2 * sqrt((double)durations->count), MOST_INDEPENDENT), 1);
+    double count = fmax((double)durations->count, 1),
+           independent = fmin(fmin(count, 4 * sqrt(count)), MOST_INDEPENDENT);
     if (metric <= SEA_METRIC_P99) { /* from the ranks around it, which assumes no shape */
         double fraction = fractions[metric], reach = DEVIATIONS * sqrt(fraction * (1 - fraction) / independent);
         side->value = (double)sea_distribution_quantile(durations, fraction);
@@ -81,6 +84,8 @@ static void judge(struct sea_change *change, enum sea_metric metric)
         change->verdict = SEA_VERDICT_UNSURE;
     else if (fabs(difference) > change->noise)
         change->verdict = is_slower ? SEA_VERDICT_SLOWER : SEA_VERDICT_FASTER;
+    else if (fabs(difference) > fmax(least, MOST_RELATIVE_SAMENESS * change->before.value))
+        change->verdict = SEA_VERDICT_NOISY;
     else
         change->verdict = SEA_VERDICT_SAME;
 }

@@ -8,7 +8,7 @@ enum { SPARE_BUCKETS = 16 };
 
 static void count_in_bucket(struct sea_distribution *distribution, uint32_t bucket, uint64_t count)
 {
-    if (bucket - distribution->first_bucket >= distribution->bucket_count) {
+    if (!distribution->buckets || bucket - distribution->first_bucket >= distribution->bucket_count) {
         uint32_t first = bucket - SEA_MIN(bucket, SPARE_BUCKETS), end = bucket + SPARE_BUCKETS;
         if (distribution->buckets) {
             first = SEA_MIN(first, distribution->first_bucket);

@@ -16,8 +16,8 @@ struct sea_distribution {
     int64_t *values; /* an stb_ds array, until there are buckets */
 };
 
-/* Each power of two has 64 buckets, so the middle of one is within 1/128 of all that it holds. Sessions store these
- * numbers. `value` is not negative. */
+/* Each power of two has 64 buckets, so the middle of one is within 1/128 of all that it holds. `value` is not negative.
+ */
 SEA_HOT uint32_t sea_bucket_of(int64_t value)
 {
     uint32_t shift = (uint32_t)(63 - SEA_BUCKET_BITS - __builtin_clzll((uint64_t)value | 1U << SEA_BUCKET_BITS));

@@ -24,6 +24,5 @@ struct sea_handoffs {
 /* Finds the flows of the window. Release it even after a failure. */
 int sea_handoffs_read(struct sea_handoffs *handoffs, struct sea_error *error);
 /* A lane's flows and wake-ups, as an stb_ds array in the order of `ts`. */
-int sea_handoffs_of(struct sea_handoffs *handoffs, int64_t lane, const struct sea_handoff **out,
-                    struct sea_error *error);
+int sea_handoffs_of(struct sea_handoffs *handoffs, int64_t id, const struct sea_handoff **out, struct sea_error *error);
 void sea_handoffs_release(struct sea_handoffs *handoffs);

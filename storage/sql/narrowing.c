@@ -160,6 +160,7 @@ struct sea_scan *sea_narrowing_scan(struct sea_narrowing *narrowing, struct sea_
             *(is_of_label(condition.subject) ? &has_labels : &has_tracks) = true;
     }
     struct sea_scan *scan = sea_scan_start(reader, window, types);
+    sea_scan_only_begins(scan);
     if (has_labels)
         sea_scan_only_labels(scan, wants_label, narrowing);
     if (has_tracks)

@@ -269,7 +269,9 @@ def test_diff_finds_a_planted_slowdown_and_not_noise(sea, options):
     assert verdicts(first, slower, "--fail-above", "15 %", "--by", "process,name")["decode"] == "slower"
     assert verdicts(slower, first, "--fail-above", "5%")["decode"] == "faster"
     assert verdicts(first, slower, "--rerun", again)["decode"] == "slower"
-    assert verdicts(first, slower, "--rerun", again, "--rerun", slower)["decode"] == "same"
+    assert verdicts(first, slower, "--rerun", again, "--rerun", slower)["decode"] in ("same", "noisy")
+    much_slower = record(sea, "jitter", 4, 40, options=options).name
+    assert verdicts(first, much_slower, "--rerun", much_slower, "--fail-above", "5%")["decode"] == "noisy"
     assert "nothing could be judged" in sea.seactl("diff", first, again, "--fail-above=5%", "--name=x", status=1).stderr
 
 

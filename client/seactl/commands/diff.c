@@ -7,7 +7,7 @@
 #include <ctype.h>
 #include <math.h>
 
-#define AS_NAME(id, name) name,
+#define AS_NAME(id, name) (name),
 static const char *const metrics[] = { SEA_METRICS(AS_NAME) NULL };
 static const char *const verdicts[] = { SEA_VERDICTS(AS_NAME) };
 
@@ -96,7 +96,7 @@ static int show(struct sea_result *result, struct sea_profile *const *profiles, 
                 struct gate gate, struct sea_error *error)
 {
     struct sea_change *changes = sea_compare(profiles, arrlenu(profiles), metric);
-    const struct sea_change blank = { profiles[0]->nodes[0]->key }, *first_failure = NULL;
+    const struct sea_change blank = { &(struct sea_key){ 0 } }, *first_failure = NULL;
     for (size_t i = 0; sea_result_wants_row(result, result->sheets, arrlenu(changes)); i++)
         put_change(result, changes ? &changes[i] : &blank, metrics[metric], gate);
     size_t counts[SEA_COUNT(verdicts)] = { 0 }, failures = 0;
@@ -117,7 +117,8 @@ static int show(struct sea_result *result, struct sea_profile *const *profiles, 
         rc = sea_fail(error, "%zu %s slower by more than %s%s%s", failures, failures == 1 ? "row is" : "rows are",
                       gate.text, first_failure->key->name ? ", first " : "",
                       first_failure->key->name ? first_failure->key->name : "");
-    else if (gate.text && !counts[SEA_VERDICT_SLOWER] && !counts[SEA_VERDICT_FASTER] && !counts[SEA_VERDICT_SAME])
+    else if (gate.text && !counts[SEA_VERDICT_SLOWER] && !counts[SEA_VERDICT_FASTER] && !counts[SEA_VERDICT_NOISY] &&
+             !counts[SEA_VERDICT_SAME])
         rc = sea_fail(error,
                       "nothing could be judged, as no row has %d finished slices in both sessions; check the filters, "
                       "or record more",

@@ -129,12 +129,13 @@ static double least_total_shown(const struct sea_profile *profile, size_t limit)
 {
     if (arrlenu(profile->nodes) - 1 <= limit)
         return 0;
-    struct row *all = NULL;
-    SEA_EACH(node, profile->nodes)
-        arrput(all, ((struct row){ *node, (*node)->key, .rank = (double)(*node)->total }));
-    qsort(all, arrlenu(all), sizeof(*all), highest_first);
+    size_t count = arrlenu(profile->nodes);
+    struct row *all = sea_zalloc(count * sizeof(*all));
+    for (size_t i = 0; i < count; i++)
+        all[i] = (struct row){ profile->nodes[i], profile->nodes[i]->key, .rank = (double)profile->nodes[i]->total };
+    qsort(all, count, sizeof(*all), highest_first);
     double least = all[limit - 1].rank;
-    arrfree(all);
+    free(all);
     return least;
 }
 

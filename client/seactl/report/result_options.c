@@ -55,7 +55,7 @@ int sea_choose(const struct sea_command *command, const char *option, const char
 
 static void read_groupings(const struct sea_command *command)
 {
-    static const char *const keys[] = { "name", "domain", "kind", "process", "thread", ARG_PREFIX "KEY", NULL };
+    static const char *const keys[] = { "name", "domain", "kind", "process", "thread", "arg:KEY", NULL };
     SEA_EACH(list, groupings) {
         char *rest = *list;
         for (char *key; (key = strsep(&rest, ","));) {

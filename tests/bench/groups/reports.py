@@ -58,7 +58,8 @@ def measure(programs: Programs) -> list[Figure]:
     with seatrace_daemon(programs) as seatrace, lttng_daemon(programs) as lttng:
         launcher = seatrace.launcher
         recordings = [seatrace.record(TENTH, "wait"), seatrace.record(LARGE, "wait")]
-        small_report, report = ([programs.seactl, "report", recording.path] for recording in recordings)
+        small_report: Command = [programs.seactl, "report", recordings[0].path]
+        report: Command = [programs.seactl, "report", recordings[1].path]
         decode: Command = ["babeltrace2", lttng.record(BURSTS).path, "--output-format=dummy"]
         _require_every_task(launcher, report, LARGE.events)
 

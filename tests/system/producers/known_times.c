@@ -11,7 +11,7 @@ static unsigned long long at(int64_t ns)
 {
     origin = origin ? origin : now_ns();
     latest = ns > latest ? ns : latest;
-    return (unsigned long long)(origin + ns);
+    return (uint64_t)origin + (uint64_t)ns;
 }
 
 /* So that the session covers the times that were given. */
