@@ -90,11 +90,11 @@ def test_clients_that_send_nonsense_or_never_finish_or_never_read_delay_no_one(s
 
 
 FLOOD = """
-import socket, sys
+import select, socket, sys
 held = [socket.socket(socket.AF_UNIX) for _ in range(500)]
 for connection in held:
     connection.connect(sys.argv[1])
-assert held[-1].recv(1) == b""
+assert held[-1].recv(1) == b"" and not select.select(held[:20], [], [], 0)[0]
 print("refused", flush=True)
 input()
 """
