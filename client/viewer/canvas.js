@@ -2,7 +2,7 @@
 import { HUES, hueIndex } from './colors.js';
 
 const COLOR_NAMES = /** @type {const} */ (
-    ['page', 'band', 'line', 'grid', 'text', 'quiet', 'accent', 'bad', 'running', 'runnable', 'sleeping', 'blocked']);
+    ['page', 'band', 'line', 'grid', 'text', 'quiet', 'accent', 'bad', 'running', 'runnable', 'sleeping', 'uninterruptible']);
 const KEPT_NAMES = 50000;
 
 export const colors = /** @type {Record<typeof COLOR_NAMES[number], string>} */ ({});

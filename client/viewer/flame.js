@@ -23,7 +23,7 @@ function flameOf(root) {
             const share = percentText(root.total ? node.total / root.total : 0);
             const title = `${node.name}\n${durationText(node.total)} (${share}), self ${durationText(node.self)}` +
                 (node.count ? `\n${countOf(node.count, 'call')}` : '');
-            const box = make('div', { className, title, onclick: () => show(node) }, node.name, ' ',
+            const box = make('div', { className, title, onclick: () => show(node) }, width > 0.015 && node.name, ' ',
                              width > 0.08 && quiet(durationText(node.total)));
             boxes.push(styled(box, { '--hue': hueOf(node.name), top: `${row * FLAME_ROW}px`, left: `${100 * left}%`,
                                      width: `${100 * width}%` }));

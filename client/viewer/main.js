@@ -8,7 +8,7 @@ import { showLabels } from './labels.js';
 import { paintOverview } from './overview.js';
 import { showPanel } from './panel.js';
 import { refreshPictures } from './pictures.js';
-import { buildRows, layOut, restoreScroll } from './rows.js';
+import { buildRows, layOut, processCount, restoreScroll } from './rows.js';
 import { loadSelected } from './selection.js';
 import { changed, follow, hasChanges, loadFromUrl, onChange, reportFailure, state } from './state.js';
 import { paintTimeline, timelineSurface } from './timeline.js';
@@ -31,7 +31,7 @@ function say(id, text) {
 function showHeader() {
     const { session } = state, isLive = session.state === 'recording';
     const facts = [countOf(session.events, 'event'), durationText(session.to - session.from),
-                   countOf(session.processes.length, 'process', 'processes'),
+                   countOf(processCount(), 'process', 'processes'),
                    session.folded && `${countOf(session.folded, 'event')} folded`,
                    !isLive && session.state !== 'complete' && session.state];
     document.title = `${session.name} – Seatrace`;

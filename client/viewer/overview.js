@@ -7,12 +7,19 @@ import { ticksOf } from './timeline.js';
 
 const HANDLE_PX = 5, TEXT_PX = 13;
 
+/** What the strip was last drawn from. @type {unknown[]} */
+let painted = [];
+
 function overviewSurface() {
     return new Surface(byId('overview'), limits());
 }
 
 export function paintOverview() {
     const surface = overviewSurface(), { width, height } = surface, { from, to, density } = state.session;
+    const sources = [state.session, state.view, width, colors.page, devicePixelRatio];
+    if (sources.every((source, i) => source === painted[i]))
+        return;
+    painted = sources;
     const most = Math.max(...density), part = (to - from) / density.length;
     surface.clear();
     surface.faintly(0.55, () => density.forEach((events, i) => {

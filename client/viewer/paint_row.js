@@ -7,8 +7,8 @@ import { state } from './state.js';
 
 /** @typedef {import('./canvas.js').Surface} Surface */
 
-const NARROWEST_TEXT = 22, REACH_PX = 4, TORN_EDGE = 5;
-const STATE_COLORS = /** @type {const} */ (['grid', 'running', 'runnable', 'sleeping', 'blocked', 'quiet', 'quiet', 'grid']);
+const WIDEST_SLIVER = 3, NARROWEST_TEXT = 22, REACH_PX = 4, TORN_EDGE = 5;
+const STATE_COLORS = /** @type {const} */ (['grid', 'running', 'runnable', 'sleeping', 'uninterruptible', 'quiet', 'quiet', 'grid']);
 
 /** @param {number} kernelTrack */
 export function threadName(kernelTrack) {
@@ -20,7 +20,7 @@ export function threadName(kernelTrack) {
 /** The top and the height, in its row, of a lane of one of the row's tracks.
  * @param {Row} row @param {number} track @param {Pick<Mark, 'shape' | 'lane'>} mark @returns {[number, number]} */
 export function laneOf(row, track, { shape, lane }, plan = lanePlan(row)) {
-    if (row.type !== 'slices')
+    if (row.type !== 'slices' || shape >= Shape.UNREAD)
         return [PADDING, row.height - 2 * PADDING - 1];
     if (track === row.kernelTrack)
         return shape === Shape.INSTANT ? [PADDING + STATES, TRACEPOINTS] : [PADDING, STATES - 1];
@@ -68,7 +68,13 @@ function paintMarks(surface, { row, y: top }, track) {
         return matches.get(mark.name) ? colorOfMark(mark) : colors.line;
     };
     const instants = [];
-    for (const mark of pictures.get(track)?.marks ?? []) {
+    /** Narrow marks are most of a dense picture, and are drawn a colour at a time. @type {Map<string, number[]>} */
+    const slivers = new Map();
+    /** @param {string} color */
+    const sliversOf = color => slivers.get(color) ?? /** @type {number[]} */ (slivers.set(color, []).get(color));
+    const marks = pictures.get(track)?.marks ?? [];
+    // What is not read yet fills its row, behind all that is.
+    for (const mark of [...marks.filter(each => each.shape === Shape.UNREAD), ...marks.filter(each => each.shape !== Shape.UNREAD)]) {
         if (mark.start > to || mark.end < from)
             continue;
         if (mark.shape === Shape.INSTANT) {
@@ -83,12 +89,17 @@ function paintMarks(surface, { row, y: top }, track) {
         if (mark.shape === Shape.DAMAGED)
             surface.hatch(colors.bad, left, y, width, height);
         else if (mark.shape === Shape.UNREAD)
-            surface.faintly(0.3, () => surface.box(colors.quiet, left, y, width, height));
+            surface.box(colors.line, left, y, width + 1, height);
+        else if (width > WIDEST_SLIVER)
+            surface.box(colorFor(mark), left, y, mark.count === 1 && mark.shape !== Shape.STATE ? width - 1 : width, height);
         else
-            surface.box(colorFor(mark), left, y, width > 3 && mark.count === 1 && mark.shape !== Shape.STATE ? width - 1 : width, height);
+            sliversOf(colorFor(mark)).push(left, y, width, height);
         if (width >= NARROWEST_TEXT && height > STATES && mark.shape < Shape.STATE)
             decorate(surface, mark, left, left + width, y, height);
     }
+    for (const [color, boxes] of slivers)
+        for (let i = 0; i < boxes.length; i += 4)
+            surface.box(color, boxes[i], boxes[i + 1], boxes[i + 2], boxes[i + 3]);
     for (const mark of instants) {
         const [inset, height] = laneOf(row, track, mark, plan), x = surface.x(mark.start), y = top + inset;
         const half = Math.min(5, height / 2), color = colorFor(mark);
@@ -174,7 +185,7 @@ export function findAt(surface, { row, y: top }, x, y) {
         for (const each of pictures.get(track)?.marks ?? []) {
             const [inset, height] = laneOf(row, track, each, plan);
             // A marker is drawn over slices, and is wider than its time.
-            const away = distance(each) - (each.shape === Shape.INSTANT ? REACH_PX : 0);
+            const away = distance(each) - (each.shape === Shape.INSTANT ? REACH_PX : each.shape >= Shape.UNREAD ? -1 : 0);
             if (y >= top + inset && y <= top + inset + height && away <= nearest)
                 [mark, nearest] = [each, away];
         }

@@ -17,7 +17,7 @@ function showReport({ session, table, tree }) {
             ['Holds', `${countOf(session.events, 'event')} of ${countOf(session.processes, 'process', 'processes')}` +
                 ` and ${countOf(session.threads, 'thread')}`],
             ['Lost', lost ? make('span', { className: 'bad' }, lost) : 'nothing'],
-            ['Time', `${durationText(Math.max(0, session.to - session.from))}, from ${timeText(session.from, 1e3, 1e9)}`],
+            ['Time', `${durationText(Math.max(0, session.to - session.from))}, from ${session.from ? timeText(session.from) : 'the start'}`],
             ...session.filters,
             ['Slices', countText(table.slices)],
         ]),

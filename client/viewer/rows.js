@@ -78,9 +78,20 @@ export function buildRows() {
         rowsByTrack.set(track, newRow('cpu', `c${cpu}`, `CPU ${cpu}`, '', { track, group }));
     // Processes with events of their own come before those that only the kernel saw.
     tracks.filter(track => track.kind !== 'kernel').forEach(addTrack);
+    const withEvents = new Set(groups);
     tracks.filter(track => track.kind === 'kernel').forEach(addTrack);
+    /** @param {Row} row */
+    const pidOf = row => row === group ? -1 : processesById.get(row.upid)?.pid ?? 0;
+    /** @param {Row} row */
+    const mpiRankOf = row => processesById.get(row.upid)?.rank ?? -1;
+    groups.sort((a, b) => Number(withEvents.has(b)) - Number(withEvents.has(a)) || mpiRankOf(a) - mpiRankOf(b) || pidOf(a) - pidOf(b));
     groups.forEach(each => each.members.sort((a, b) => rankOf(a) - rankOf(b)));
     layOut();
+}
+
+/** Those with tracks: the kernel also names any process that woke or preempted one. */
+export function processCount() {
+    return groups.filter(group => group.upid).length;
 }
 
 /** @param {number} track */
@@ -148,8 +159,9 @@ export function layOut() {
     pinnedHeight = stack(pinned);
     byId('spacer').style.height = `${Math.max(0, RULER + pinnedHeight + stack(scrolled) + LANE - scroller.clientHeight)}px`;
     const anchor = first && scroller.scrollTop > 0 && rowsByKey.get(first.key);
-    if (anchor && scrolled.includes(anchor))
-        scroller.scrollTop = anchor.top + Math.min(inset, anchor.height);
+    const top = anchor && scrolled.includes(anchor) ? anchor.top + Math.min(inset, anchor.height) : scroller.scrollTop;
+    if (top !== scroller.scrollTop) // or it would stop a smooth scroll
+        scroller.scrollTop = top;
     changed();
 }
 

@@ -55,7 +55,7 @@ export function histogram(statistic, onBin) {
 export function statisticsTable(profile, onBin) {
     if (!profile.rows.length)
         return make('p', {}, quiet('There are no slices here.'));
-    const columns = profile.rows[0].states ? [...COLUMNS, ...STATE_COLUMNS] : COLUMNS;
+    const columns = profile.rows.some(row => row.states) ? [...COLUMNS, ...STATE_COLUMNS] : COLUMNS;
     const aside = make('aside'), body = make('tbody');
 
     const lines = profile.rows.map(row => {

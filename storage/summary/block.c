@@ -3,7 +3,8 @@
 
 #include "base/os.h"
 
-enum { BASE_CELL_BITS = 6, LEVEL_STEP_BITS = 3 };
+/* A level cuts its block into at most two to the power of this many cells. */
+static const int cell_bits[SEA_LEVEL_COUNT] = { [SEA_BASE_LEVEL] = 7, 4, 0 };
 
 static int64_t chunk_after(struct sea_reader *reader, int64_t id)
 {
@@ -25,8 +26,23 @@ void sea_block_read(struct sea_outline *outline, struct sea_block *block,
         }
         visit(context, batch);
         id = batch->first_id + arrlen(batch->events);
-        sea_reader_unpin(batch);
+        sea_reader_discard(batch);
     }
+}
+
+struct sea_level sea_level_of(const struct sea_packed_marks *marks, int shift)
+{
+    size_t size = arrlenu(marks->bytes);
+    struct sea_level level = { sea_realloc(NULL, size + 1), (uint32_t)size, shift };
+    if (size)
+        memcpy(level.bytes, marks->bytes, size);
+    return level;
+}
+
+static void drop_sample(struct sea_block *block)
+{
+    free(block->sample.bytes);
+    block->sample = (struct sea_level){ 0 };
 }
 
 static void drop_level(struct sea_outline *outline, struct sea_block *block, size_t index)
@@ -49,6 +65,7 @@ void sea_block_drop_levels(struct sea_outline *outline, struct sea_block *block)
 void sea_block_forget(struct sea_outline *outline, struct sea_block *block)
 {
     sea_block_drop_levels(outline, block);
+    drop_sample(block);
     block->is_known = block->is_damaged = false;
 }
 
@@ -57,6 +74,7 @@ struct making {
     struct sea_packed_marks packed;
     struct sea_reducer reducer;
     int64_t open_ts;
+    bool has_label[64 * SEA_LABEL_FILTER_WORDS]; /* quicker to set than bits */
 };
 
 static void take_batch(void *context, const struct sea_batch *batch)
@@ -66,8 +84,8 @@ static void take_batch(void *context, const struct sea_batch *batch)
     sea_reducer_add_batch(&making->reducer, batch, making->open_ts);
     if (block->is_known)
         return;
-    SEA_EACH(event, batch->events)
-        sea_label_filter_add(block->labels, event->label);
+    for (size_t i = 0, count = arrlenu(batch->events); i < count; i++)
+        making->has_label[batch->events[i].label % SEA_COUNT(making->has_label)] = true;
     SEA_EACH(note, batch->notes) {
         if (note->type != SEA_NOTE_FLOW)
             continue;
@@ -86,14 +104,14 @@ static void make_level(struct sea_outline *outline, struct sea_block *block, siz
     else
         sea_block_read(outline, block, take_batch, &making);
     sea_reducer_finish(&making.reducer);
+    for (uint32_t label = 0; !finer && label < SEA_COUNT(making.has_label); label++)
+        if (making.has_label[label])
+            sea_label_filter_add(block->labels, label);
 
     drop_level(outline, block, index);
-    size_t size = arrlenu(making.packed.bytes);
-    block->levels[index] = (struct sea_level){ sea_realloc(NULL, size + 1), (uint32_t)size, shift };
-    if (size)
-        memcpy(block->levels[index].bytes, making.packed.bytes, size);
+    block->levels[index] = sea_level_of(&making.packed, shift);
+    outline->bytes += block->levels[index].size;
     arrfree(making.packed.bytes);
-    outline->bytes += size;
 }
 
 static void note_guest(void *context, const struct sea_mark *mark)
@@ -125,21 +143,21 @@ void sea_block_summarise(struct sea_outline *outline, struct sea_block *block, i
 {
     if (!block->is_known)
         block->flow_origins = (struct sea_window){ SEA_MAX_TIME, -SEA_MAX_TIME };
-    int scale = (int)sea_scale_of(block->ts, block->end_ts), base_shift = SEA_MAX(scale - BASE_CELL_BITS, 0);
+    int scale = (int)SEA_MIN(sea_scale_of(block->ts, block->end_ts), SEA_MAX_SHIFT);
     const struct sea_level *finer = NULL;
-    if (shift < base_shift) {
+    if (shift < scale - cell_bits[SEA_BASE_LEVEL]) {
         make_level(outline, block, SEA_FINE_LEVEL, shift, NULL);
         finer = &block->levels[SEA_FINE_LEVEL];
     }
     bool had_summary = sea_block_has_summary(block);
     for (size_t i = SEA_BASE_LEVEL; i < SEA_LEVEL_COUNT; i++) {
-        int level_shift = base_shift + LEVEL_STEP_BITS * (int)(i - SEA_BASE_LEVEL);
         if (!block->levels[i].bytes)
-            make_level(outline, block, i, SEA_MIN(level_shift, SEA_MAX_SHIFT), finer);
+            make_level(outline, block, i, SEA_MAX(scale - cell_bits[i], 0), finer);
         finer = &block->levels[i];
     }
     if (!had_summary)
         list_guests(outline, block);
+    drop_sample(block);
     block->is_known = true;
 }
 
@@ -172,20 +190,12 @@ void sea_block_prepare(struct sea_outline *outline, struct sea_block *block)
 
 double sea_outline_prepare(struct sea_outline *outline, int64_t deadline)
 {
-    size_t all = 0, left = 0;
-    bool has_time = true;
-    SEA_EACH_BLOCK(block, outline)
-    {
-        all++;
-        /* The last block of a live track would be made again at each update. */
-        if (block->is_known || (outline->is_recording && block == &arrlast(shelf->blocks)))
-            continue;
-        if (!has_time) {
-            left++;
-            continue;
-        }
-        sea_block_prepare(outline, block);
-        has_time = sea_now_ns() < deadline;
+    while (arrlen(outline->unprepared)) {
+        struct sea_block *block = sea_block_of(outline, arrpop(outline->unprepared));
+        if (block && !block->is_known)
+            sea_block_prepare(outline, block);
+        if (sea_now_ns() >= deadline)
+            break;
     }
-    return left ? 1 - (double)left / (double)all : 1;
+    return 1 - (double)arrlenu(outline->unprepared) / (double)SEA_MAX(outline->block_count, 1);
 }

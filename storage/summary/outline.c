@@ -1,7 +1,7 @@
 /* The list of blocks, from the chunk index, and keeping it up to date while a session records. */
 #include "storage/summary/outline_private.h"
 
-enum { BLOCK_EVENTS = 16384, BLOCK_CHUNKS = 64 };
+enum { BLOCK_EVENTS = 16384, BLOCK_CHUNKS = 64, SAMPLE_BYTES = 200 };
 
 struct sea_outline *sea_outline_new(size_t budget_bytes)
 {
@@ -17,6 +17,7 @@ static void drop_shelves(struct sea_outline *outline)
     for (struct sea_shelf *shelf = sea_map_first(&outline->shelves); shelf; shelf = sea_map_next(shelf))
         arrfree(shelf->blocks);
     sea_map_clear(&outline->shelves);
+    arrfree(outline->unprepared);
 }
 
 void sea_outline_free(struct sea_outline *outline)
@@ -154,23 +155,52 @@ static int add_chunks(struct sea_outline *outline, struct sea_error *error)
     return finish(outline, row, rc, error);
 }
 
+struct crossings {
+    int64_t reach_ts;
+    uint32_t open_slices;
+    struct sea_packed_marks sample;
+};
+
+static int read_crossings(sqlite3_stmt *row, const struct sea_block *block, struct crossings *crossings)
+{
+    uint32_t home = sea_track_of(block->first_id);
+    int rc = step_over(row, block);
+    for (; rc == SQLITE_ROW; rc = sqlite3_step(row)) {
+        bool is_open = sqlite3_column_type(row, 1) == SQLITE_NULL;
+        int64_t ts = time_in(row, 0), end_ts = is_open ? SEA_MAX_TIME : time_in(row, 1);
+        crossings->open_slices += is_open;
+        crossings->reach_ts = SEA_MAX(crossings->reach_ts, end_ts);
+        if (arrlenu(crossings->sample.bytes) >= SAMPLE_BYTES || end_ts < ts || sqlite3_column_int64(row, 2) != home)
+            continue;
+        int64_t id = sqlite3_column_int64(row, 3);
+        uint32_t label = (uint32_t)sqlite3_column_int64(row, 4), depth = (uint32_t)sqlite3_column_int64(row, 5);
+        sea_marks_pack(&crossings->sample,
+                       &(struct sea_mark){ ts, end_ts, 1, id, end_ts - ts, label, home,
+                                           (uint16_t)SEA_MIN(depth, SEA_MAX_DEPTH_ROWS - 1), SEA_SHAPE_NESTED,
+                                           sqlite3_column_int(row, 6) & (SEA_NO_BEGIN | SEA_NO_END) });
+    }
+    return rc;
+}
+
 static int follow_crossings(struct sea_outline *outline, struct sea_error *error)
 {
-    sqlite3_stmt *row =
-        prepare(outline, "SELECT max(end_ts), count(*) - count(end_ts) FROM crossing WHERE id >= ? AND id < ?", 0);
-    int rc = SQLITE_ROW;
+    sqlite3_stmt *row = prepare(
+        outline, "SELECT ts, end_ts, track_id, id, label, depth, incomplete FROM crossing WHERE id >= ? AND id < ?", 0);
+    int rc = SQLITE_DONE;
     SEA_EACH_BLOCK(block, outline)
     {
-        if (rc != SQLITE_ROW || !(block->has_grown || block->open_slices) || (rc = step_over(row, block)) != SQLITE_ROW)
+        if (rc != SQLITE_DONE || !(block->has_grown || block->open_slices))
             continue;
-        uint32_t open_slices = (uint32_t)sqlite3_column_int(row, 1);
-        if (block->has_grown || open_slices != block->open_slices)
+        struct crossings crossings = { block->end_ts };
+        rc = read_crossings(row, block, &crossings);
+        if (block->has_grown || crossings.open_slices != block->open_slices) {
             sea_block_forget(outline, block);
+            block->sample = sea_level_of(&crossings.sample, 0);
+        }
+        arrfree(crossings.sample.bytes);
         block->has_grown = false;
-        block->open_slices = open_slices;
-        block->reach_ts = open_slices ? SEA_MAX_TIME : block->end_ts;
-        if (sqlite3_column_type(row, 0) != SQLITE_NULL)
-            block->reach_ts = SEA_MAX(block->reach_ts, time_in(row, 0));
+        block->open_slices = crossings.open_slices;
+        block->reach_ts = crossings.reach_ts;
     }
     return finish(outline, row, rc, error);
 }
@@ -208,6 +238,19 @@ static void measure_extent(struct sea_outline *outline)
     outline->extent = extent;
 }
 
+static void list_unprepared(struct sea_outline *outline)
+{
+    sea_array_clear(outline->unprepared);
+    outline->block_count = 0;
+    SEA_EACH_BLOCK(block, outline)
+    {
+        outline->block_count++;
+        /* The last block of a live track would be summarised again at each update. */
+        if (!block->is_known && !(outline->is_recording && block == &arrlast(shelf->blocks)))
+            arrput(outline->unprepared, block->first_id);
+    }
+}
+
 int sea_outline_update(struct sea_outline *outline, struct sea_reader *reader, struct sea_error *error)
 {
     sqlite3 *db = sea_reader_db(reader);
@@ -225,6 +268,7 @@ int sea_outline_update(struct sea_outline *outline, struct sea_reader *reader, s
     if (failed)
         drop_shelves(outline); /* the next update starts afresh */
     measure_extent(outline);
+    list_unprepared(outline);
     return failed ? -1 : 0;
 }
 

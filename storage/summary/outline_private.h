@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "storage/summary/outline.h"
 
-/* The first level is made for one picture. The others have about 64 cells, 8 and 1. */
+/* The first level is made for one picture. The others serve any, and are ever coarser. */
 enum { SEA_FINE_LEVEL, SEA_BASE_LEVEL, SEA_LEVEL_COUNT = 4, SEA_LABEL_FILTER_WORDS = 8 };
 
 struct sea_level {
@@ -21,6 +21,9 @@ struct sea_block {
     uint32_t chunks, open_slices;
     unsigned types;
     bool may_have_guests, has_grown;
+
+    /* Until it has been read: the slices that were open as its chunks closed, which have rows of their own. */
+    struct sea_level sample;
 
     /* These outlast the levels. */
     bool is_known, is_damaged;
@@ -44,7 +47,8 @@ struct sea_outline {
     struct sea_window extent;
     bool is_recording, has_cpu[SEA_MAX_CPUS];
 
-    size_t bytes, budget_bytes;
+    int64_t *unprepared; /* an stb_ds array with an id from each block that had no summary at the last update */
+    size_t block_count, bytes, budget_bytes;
     uint64_t pictures; /* the clock of `used_at` */
     struct sea_error damage;
 };
@@ -52,6 +56,9 @@ struct sea_outline {
 #define SEA_EACH_BLOCK(block, outline) \
     for (struct sea_shelf *shelf = sea_map_first(&(outline)->shelves); shelf; shelf = sea_map_next(shelf)) \
         SEA_EACH(block, shelf->blocks)
+
+/* With a copy of the bytes. */
+struct sea_level sea_level_of(const struct sea_packed_marks *marks, int shift);
 
 /* The block that holds the event, or NULL. */
 struct sea_block *sea_block_of(const struct sea_outline *outline, int64_t id);

@@ -129,12 +129,22 @@ static bool matters(const struct drawing *drawing, const struct sea_block *block
     return is_at_home(drawing, block) || has_guest_among(block, drawing->tracks);
 }
 
-/* What covers most of the picture comes first, so long slices are in the first answer. */
-static int64_t urgency_of(const struct drawing *drawing, const struct sea_block *block)
+/* What covers most of the picture comes first, so long slices are in the first answer. Then one block of each cell,
+ * at ever closer spacing, so that the picture fills in evenly. `previous` is the block before it on its shelf. */
+static int64_t urgency_of(const struct drawing *drawing, const struct sea_block *block,
+                          const struct sea_block *previous)
 {
+    enum { SPACING_BITS = 16 };
     struct sea_window window = drawing->picture->window;
-    int64_t covered = SEA_MIN(block->reach_ts, window.to) - SEA_MAX(block->ts, window.from);
-    return covered > 0 && !is_at_home(drawing, block) ? covered / 4 : covered;
+    int shift = drawing->picture->shift;
+    int64_t covered = SEA_MIN(block->reach_ts, window.to) - SEA_MAX(block->ts, window.from), cell = block->ts >> shift;
+    if (covered < 0)
+        return covered;
+    if (covered >> shift >= SPACING_BITS)
+        return (covered >> shift) * (is_at_home(drawing, block) ? 4 : 1);
+    if (previous && previous->ts >> shift == cell)
+        return 0;
+    return 1 + __builtin_ctzll((uint64_t)cell | 1U << (SPACING_BITS - 2));
 }
 
 static int compare_needs(const void *first, const void *second)
@@ -151,8 +161,8 @@ static bool draw_block(struct drawing *drawing, const struct sea_block *block)
     const struct sea_level *exact = level_for(drawing, block), *level = exact;
     for (size_t i = 0; !level && i < SEA_LEVEL_COUNT; i++)
         level = block->levels[i].bytes ? &block->levels[i] : NULL;
-    if (level)
-        sea_level_unpack(level, take_mark, drawing);
+    if (level || block->sample.size)
+        sea_level_unpack(level ? level : &block->sample, take_mark, drawing);
     if (!level || block->is_damaged)
         take_mark(drawing, &(struct sea_mark){ block->ts, block->end_ts, (uint64_t)(block->end_id - block->first_id),
                                                block->first_id, block->end_ts - block->ts, .track = drawing->home,
@@ -212,7 +222,8 @@ bool sea_outline_draw(struct sea_outline *outline, const struct sea_picture *pic
         block->used_at = outline->pictures;
         arrput(blocks, block);
         if (!level_for(&drawing, block))
-            arrput(needs, ((struct need){ block, urgency_of(&drawing, block) }));
+            arrput(needs,
+                   ((struct need){ block, urgency_of(&drawing, block, block == shelf->blocks ? NULL : block - 1) }));
     }
     bool fits = meet_needs(&drawing, needs, deadline), is_exact = true;
     SEA_EACH(each, blocks) {

@@ -95,11 +95,34 @@ static double value_of(const struct sea_event *sample)
                                            : (double)value.bits;
 }
 
+/* Nearly every event of a large session is a short task in the cell of the one before. This does what add() would. */
+SEA_HOT bool absorb(const struct sea_reducer *reducer, const struct sea_event *slice, int64_t id)
+{
+    const struct sea_mark_group *group = reducer->recent[SEA_SHAPE_NESTED];
+    if (!group || group->track != slice->track || slice->depth >= arrlenu(group->rows) || slice->incomplete)
+        return false;
+    struct sea_mark *open = &group->rows[slice->depth];
+    if (!open->count || (open->longest | slice->dur | (open->ts ^ slice->ts)) >> reducer->shift)
+        return false;
+    if (slice->dur > open->longest) {
+        open->id = id;
+        open->longest = slice->dur;
+        open->label = slice->label;
+        open->incomplete = 0;
+    }
+    open->ts = SEA_MIN(open->ts, slice->ts);
+    open->end_ts = SEA_MAX(open->end_ts, SEA_MIN(slice->ts + slice->dur, SEA_MAX_TIME));
+    open->count++;
+    return true;
+}
+
 void sea_reducer_add_batch(struct sea_reducer *reducer, const struct sea_batch *batch, int64_t open_ts)
 {
     uint32_t home = sea_track_of(batch->first_id);
     for (size_t i = 0, count = arrlenu(batch->events); i < count; i++) {
         const struct sea_event *event = &batch->events[i];
+        if (event->type == SEA_SLICE && event->track == home && absorb(reducer, event, batch->first_id + (int64_t)i))
+            continue;
         int64_t end_ts = SEA_MIN(sea_event_end(event), SEA_MAX_TIME);
         struct sea_mark mark = { event->ts, end_ts, 1, batch->first_id + (int64_t)i, 0, event->label, event->track };
         uint16_t depth = (uint16_t)SEA_MIN(event->depth, SEA_MAX_DEPTH_ROWS - 1);

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from urllib.parse import parse_qs
 
 import pytest
-from harness import TESTS, missing, wait_until
+from harness import TESTS, Session, missing, wait_until
 from viewing import Viewer
 
 sys.path.append(str(TESTS / "bench"))
@@ -57,8 +57,8 @@ def table(page):
     return {name: int(count.replace(",", "")) for name, count in page.evaluate(cells)}
 
 
-def lane_y(page, thread, depth=0):
-    label = f"[...document.querySelectorAll('.title')].find(title => title.textContent === {thread!r})"
+def lane_y(page, title, depth=0, selector=".label:not(.group) .title"):
+    label = f"[...document.querySelectorAll({selector!r})].find(title => title.textContent === {title!r})"
     return page.evaluate(f"{label}.parentElement.getBoundingClientRect().top") + 10 + LANE * depth
 
 
@@ -79,13 +79,15 @@ def search(page, text, key="Enter"):
     page.do("press", "#search", key)
 
 
-def view_in_url(page, unlike=None):
-    def view():
-        fields = parse_qs(page.evaluate("location.hash.slice(1)"))
-        return "view" in fields and tuple(map(int, fields["view"][0].split("_")))
+def url_field(page, name):
+    """The page saves its state within 400 ms of a change, and its timers run in order."""
+    page.settle()
+    page.evaluate("new Promise(done => setTimeout(done, 401))")
+    return parse_qs(page.evaluate("location.hash.slice(1)"))[name][0].split("_")
 
-    wait_until(lambda: view() not in (False, unlike), "the URL has the view")
-    return view()
+
+def view_in_url(page):
+    return [int(ns) for ns in url_field(page, "view")]
 
 
 def test_zoom_to_a_task_click_it_and_read_its_exact_duration_and_arguments(sea, page):
@@ -112,7 +114,7 @@ def test_a_lone_short_task_can_be_seen_and_clicked_among_many(sea, page):
     session = sea.record("viewer", "haystack", 400_000)
     with viewing(page, session):
         assert len(painted(page, lane_y(page, "busy") + 6)) > 1000
-        (x,) = painted(page, lane_y(page, "lonely"))
+        x = painted(page, lane_y(page, "lonely"))[0]
         page.do("mouse.click", x, lane_y(page, "lonely"))
         assert selected(page, session.value("SELECT id FROM slice WHERE name = 'blink'"))["Thread"].startswith("lonely")
 
@@ -123,24 +125,25 @@ def test_keys_wheel_and_drag_move_the_view_and_the_url_brings_it_all_back(sea, p
         page.do("keyboard.down", "Control")
         page.do("mouse.wheel", 0, -500)
         page.do("keyboard.up", "Control")
+        wait_until(lambda: "view=" in page.evaluate("location.hash"), "the wheel has zoomed")
         view = view_in_url(page)
         for key, moves in (("w", (1, -1)), ("d", (1, 1)), ("a", (-1, -1)), ("s", (-1, 1))):
             page.do("keyboard.press", key)
-            before, view = view, view_in_url(page, unlike=view)
+            before, view = view, view_in_url(page)
             assert all((new - old) * sign > 0 for old, new, sign in zip(before, view, moves)), key
         for step in (["keyboard.down", "Shift"], ["mouse.down"], ["mouse.move", 700, 600], ["mouse.up"], ["keyboard.up", "Shift"]):
             page.do(*step)
-        assert view_in_url(page, unlike=view)[0] > view[0]
+        assert view_in_url(page)[0] > view[0]
 
         page.do("click", ".label:has-text('worker 2') .pin")
         page.do("click", ".label.group")
         page.do("click", "#theme")
-        wait_until(lambda: "theme=dark" in page.evaluate("location.hash"), "the URL has the theme")
+        assert url_field(page, "theme") == ["dark"]
         span = texts(page, "#span")
         page.do("reload")
         page.settle()
         assert sorted(texts(page, ".title")) == ["viewer", "worker 2"] and texts(page, "#span") == span
-        assert lane_y(page, "worker 2") < lane_y(page, "viewer")
+        assert lane_y(page, "worker 2") < lane_y(page, "viewer", selector=".title")
         assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 24, 31)"
 
 
@@ -151,8 +154,8 @@ def test_a_range_has_statistics_a_flame_graph_and_histograms_that_lead_to_instan
         for step in (["mouse.move", 300, y], ["mouse.down"], ["mouse.move", 1200, y + 5], ["mouse.up"]):
             page.do(*step)
         counts = table(page)
-        found = wait_until(lambda: re.search(r"range=(\d+)_(\d+)_u(\d+)", page.evaluate("location.hash")), "a range")
-        origin, (start, end, utid) = int(viewer.ask("session")["origin"]), map(int, found.groups())
+        start, end, row = url_field(page, "range")
+        origin, start, end, utid = int(viewer.ask("session")["origin"]), int(start), int(end), row.removeprefix("u")
         inside = f"FROM slice WHERE utid = {utid} AND ts <= {origin + end} AND ts + dur >= {origin + start}"
         assert counts == dict(session.rows(f"SELECT name, count(*) {inside} GROUP BY name"))
 
@@ -163,7 +166,7 @@ def test_a_range_has_statistics_a_flame_graph_and_histograms_that_lead_to_instan
         assert name == "light" and dur < 1.25 * session.value(f"SELECT min(dur) {inside} AND name = 'light'")
 
         page.do("click", "[data-tab=flame]")
-        page.do("click", ".flame div[title^=shade]")
+        page.do("dispatchEvent", ".flame div[title^=shade]", "click")
         names = [title.split("\n")[0] for title in page.evaluate("[...document.querySelectorAll('.flame div')].map(box => box.title)")]
         assert names[:3] == ["All threads", "render tile", "shade"] and set(names[3:]) <= {"light", "sample textures"}
 
@@ -171,8 +174,8 @@ def test_a_range_has_statistics_a_flame_graph_and_histograms_that_lead_to_instan
 def test_flows_counters_frames_and_stacks_are_there_to_click(sea, page):
     session = sea.record("viewer", "renderer", options=["--stacks"])
     with viewing(page, session):
-        x = painted(page, lane_y(page, "test") + 6)[0] + 2
-        page.do("mouse.click", x, lane_y(page, "test"))
+        y = lane_y(page, "test", selector=".label[title^='test frame'] .title")
+        page.do("mouse.click", painted(page, y + 6)[0] + 2, y)
         selected(page, session.value("SELECT id FROM slice WHERE kind = 'frame' ORDER BY ts LIMIT 1"))
         page.do("mouse.click", 1385 - LANE, lane_y(page, "queued bytes"))
         value = wait_until(lambda: facts(page).get("Value"), "a sample is selected")
@@ -264,3 +267,33 @@ def test_the_html_report_is_one_file_with_the_table_and_the_flame_graph(sea, pag
     assert page.do("isVisible", ".flame div[title^=collide]") and not page.do("isVisible", ".flame div[title^=draw]")
     open_report(page, session, "--name", "light")
     assert table(page) == {"light": 126}
+
+
+SCHEDULING = """\
+# tracer: nop
+   <idle>-0  (-------) [001] d..2. 100.000000: sched_switch: prev_comm=swapper/1 prev_pid=0 prev_prio=120 prev_state=R ==> next_comm=app next_pid=11 next_prio=120
+      app-11 (     11) [001] ..... 100.000100: tracing_mark_write: B|11|decode
+      app-11 (     11) [001] d..2. 100.000200: sched_switch: prev_comm=app prev_pid=11 prev_prio=120 prev_state=S ==> next_comm=disk next_pid=20 next_prio=110
+     disk-20 (     20) [001] d..2. 100.000400: sched_waking: comm=app pid=11 prio=120 target_cpu=001
+     disk-20 (     20) [001] d..2. 100.000700: sched_switch: prev_comm=disk prev_pid=20 prev_prio=110 prev_state=S ==> next_comm=app next_pid=11 next_prio=120
+      app-11 (     11) [001] ..... 100.000750: tracing_mark_write: E|11
+      app-11 (     11) [001] d..2. 100.001000: sched_switch: prev_comm=app prev_pid=11 prev_prio=120 prev_state=S ==> next_comm=swapper/1 next_pid=0 next_prio=120
+"""
+
+
+def test_cpus_and_thread_states_show_and_a_task_is_split_by_state(sea, page):
+    (sea.folder / "trace.txt").write_text(SCHEDULING)
+    sea.seactl("import", "trace.txt", "-o", "kernel.seadb")
+    with viewing(page, Session(sea, sea.folder / "kernel.seadb")):
+        busy = painted(page, lane_y(page, "CPU 1") + 6)
+        x = busy[0] + 0.55 * (busy[-1] - busy[0])
+        page.do("mouse.click", x, lane_y(page, "CPU 1"))
+        wait_until(lambda: facts(page).get("Thread") == "disk 20", "a turn on the CPU is selected")
+        assert (facts(page)["Duration"], facts(page)["Priority"]) == ("500 µs (500,000 ns)", "110")
+
+        page.do("mouse.click", x, lane_y(page, "app") - 5)
+        assert wait_until(lambda: facts(page).get("Woken by"), "a state is selected") == "disk 20"
+        page.do("mouse.click", x, lane_y(page, "app", 1))
+        wait_until(lambda: "blocked" in facts(page), "the task is selected")
+        split = [facts(page)[state] for state in ("running", "runnable", "blocked")]
+        assert split == ["150 µs (23.1%)", "300 µs (46.2%)", "200 µs (30.8%)"]

@@ -43,14 +43,15 @@ static json_t *row_json(const struct sea_profile *profile, const struct sea_node
 {
     const struct sea_distribution *durations = &node->durations;
     json_t *row = node_json(node);
-    json_object_update_new(row, json_pack("{sf sI sf sI sI sI sI so so}", "share",
-                                          sea_profile_share(profile, node, node->total), "unfinished",
-                                          (json_int_t)node->unfinished, "mean", sea_distribution_mean(durations), "min",
-                                          (json_int_t)sea_distribution_quantile(durations, 0), "p50",
-                                          (json_int_t)sea_distribution_quantile(durations, 0.5), "p99",
-                                          (json_int_t)sea_distribution_quantile(durations, 0.99), "max",
-                                          (json_int_t)durations->max, "histogram", histogram_json(durations), "states",
-                                          profile->has_states ? sea_state_times_json(&node->states) : json_null()));
+    json_object_update_new(
+        row,
+        json_pack("{sf sI sf sI sI sI sI so so}", "share", sea_profile_share(profile, node, node->total), "unfinished",
+                  (json_int_t)node->unfinished, "mean", sea_distribution_mean(durations), "min",
+                  (json_int_t)sea_distribution_quantile(durations, 0), "p50",
+                  (json_int_t)sea_distribution_quantile(durations, 0.5), "p99",
+                  (json_int_t)sea_distribution_quantile(durations, 0.99), "max", (json_int_t)durations->max,
+                  "histogram", histogram_json(durations), "states",
+                  profile->has_states && !node->is_off_thread ? sea_state_times_json(&node->states) : json_null()));
     return row;
 }
 

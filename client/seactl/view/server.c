@@ -17,6 +17,7 @@ enum {
     TOKEN_BYTES = 16,
     TURN_NS = 4 * SEA_NS_PER_MS, /* of work between two looks at the sockets */
     IDLE_MS = 100,
+    PATIENCE_SECONDS = 3600, /* with a silent connection, which may be waiting for a job */
     /* A reader keeps the daemon from finishing a session's file, so one of a live session is closed after this. */
     HOLD_NS = 100 * SEA_NS_PER_MS,
     HTTP_FORBIDDEN = 403,
@@ -240,6 +241,7 @@ static int listen_and_serve(uint16_t port, bool opens_browser, struct sea_error 
     evhttp_set_allowed_methods(http, UINT16_MAX); /* or it would answer the others with a 5xx */
     evhttp_set_max_headers_size(http, MAX_HEADER_BYTES);
     evhttp_set_max_body_size(http, 0);
+    evhttp_set_timeout(http, PATIENCE_SECONDS);
     struct evhttp_bound_socket *bound = evhttp_bind_socket_with_handle(http, "127.0.0.1", port);
     struct sockaddr_in address = { 0 };
     int rc = bound ? getsockname(evhttp_bound_socket_get_fd(bound), (struct sockaddr *)&address,
