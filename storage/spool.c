@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/os.h"
+#include "storage/label_bits.h"
 #include "storage/schema.h"
 
 #include <errno.h>
@@ -82,33 +83,6 @@ static void measure(struct sea_spool *spool)
     uv_fs_req_cleanup(&request);
 }
 
-/* Returns the size without trailing zeros. Marking a byte for each word is quicker than setting a bit. */
-static int find_labels(struct sea_bytes ops, uint8_t bits[SEA_CHUNK_LABEL_BITS / 8])
-{
-    enum { WORDS = SEA_CHUNK_LABEL_BITS << SEA_OP_BITS };
-    uint8_t seen[WORDS] = { 0 };
-    for (size_t i = 0; i < ops.size; i++) {
-        unsigned word = ops.at[i];
-        if (word >= 0x80) {
-            word = ((word & 0x7f) | (unsigned)ops.at[++i] << 7) % WORDS;
-            while (ops.at[i] >= 0x80)
-                i++;
-        }
-        seen[word] = 1;
-    }
-    int size = 0;
-    for (int label = 0; label < SEA_CHUNK_LABEL_BITS; label++) {
-        uint64_t by_op;
-        seen[label << SEA_OP_BITS | SEA_OP_END] = 0;
-        memcpy(&by_op, &seen[label << SEA_OP_BITS], sizeof(by_op));
-        if (by_op) {
-            bits[label / 8] |= (uint8_t)(1 << label % 8);
-            size = label / 8 + 1;
-        }
-    }
-    return size;
-}
-
 static int execute(struct sea_spool *spool, const struct job *job)
 {
     sqlite3_stmt **statement = sea_map_find_or_add(&spool->statements, &job->sql, sizeof(job->sql), sizeof(void *));
@@ -120,7 +94,7 @@ static int execute(struct sea_spool *spool, const struct job *job)
     if (job->has_chunk) {
         struct sea_bytes packed = sea_chunk_pack(spool->packer, job->columns);
         uint8_t labels[SEA_CHUNK_LABEL_BITS / 8] = { 0 };
-        int label_bytes = find_labels(job->columns[SEA_OPS], labels);
+        int label_bytes = sea_find_labels(job->columns[SEA_OPS], labels);
         sqlite3_bind_blob(*statement, (int)job->count + 1, labels, label_bytes, SQLITE_TRANSIENT);
         sqlite3_bind_blob(*statement, (int)job->count + 2, packed.at, (int)packed.size, SQLITE_STATIC);
         bytes = packed.size;
