@@ -21,7 +21,8 @@ def test_one_slow_task_among_millions_is_saved_with_its_surroundings(sea, daemon
     ring.stop()
     (saved,) = snapshots(sea)
     assert saved.info()["stop_reason"] == "trigger decode>1s"
-    ((ts, dur),) = saved.rows(f"SELECT ts, dur FROM slice JOIN arg ON event_id = id WHERE key = 'planted' AND id = {HIT}")
+    planted = f"SELECT ts, dur FROM slice JOIN arg ON event_id = id WHERE key = 'planted' AND id = {HIT}"
+    ((ts, dur),) = saved.rows(planted)
     assert (meta(saved, "trigger_ts"), meta(saved, "trigger_dur")) == (ts, dur)
     assert saved.column(f"SELECT name FROM slice WHERE parent_id = {HIT}") == ["inside"]
     assert saved.column("SELECT name FROM instant ORDER BY ts") == ["before", "after"]
@@ -118,7 +119,7 @@ def test_a_crash_is_seen_after_the_parent_has_collected_the_process(sea, daemon)
 
 
 def test_start_says_how_it_reads_a_trigger(sea, daemon):
-    said = sea.seactl("start", "--trigger", "decode>20", "--trigger", "decode>20ms", "--trigger", "live bytes>=1M").stderr
+    said = sea.seactl("start", "--trigger=decode>20", "--trigger=decode>20ms", "--trigger=live bytes>=1M").stderr
     assert "the counter decode is more than 20\n" in said and "a task decode takes more than 20" in said
     assert "live bytes is at least 1048576" in said
     assert "seactl start" in sea.refusal("record", "--trigger", "crash", "--", "true")
