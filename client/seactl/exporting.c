@@ -36,8 +36,8 @@ static int check_folder(const char *path, struct sea_error *error)
     uv_fs_t listing;
     uv_dirent_t entry;
     int rc = uv_fs_scandir(NULL, &listing, path, 0, NULL);
-    while (rc >= 0 && uv_fs_scandir_next(&listing, &entry) == 0)
-        if (!sea_is_ctf_file(entry.name))
+    for (int left = rc; left >= 0 && uv_fs_scandir_next(&listing, &entry) == 0; left--) /* its end frees the list */
+        if (!sea_is_ctf_file(path, entry.name))
             rc = UV_ENOTEMPTY;
     uv_fs_req_cleanup(&listing);
     if (rc >= 0 || rc == UV_ENOENT)

@@ -4,9 +4,10 @@
 #include "storage/export/steps.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 
 #define MAGIC 0xc1fc1fc1U
-enum { PACKET_BYTES = 64 << 10 };
+enum { PACKET_BYTES = 64 << 10, LONGEST_PREAMBLE = 4096 };
 enum { EVENT_STREAM, FACT_STREAM, FIRST_CPU_STREAM };
 
 struct stream {
@@ -26,9 +27,21 @@ struct ctf {
     int failure; /* an errno */
 };
 
-bool sea_is_ctf_file(const char *name)
+bool sea_is_ctf_file(const char *folder, const char *name)
 {
-    return strcmp(name, "metadata") == 0 || strncmp(name, "seatrace-", strlen("seatrace-")) == 0;
+    char *path = sea_asprintf("%s/%s", folder, name), start[LONGEST_PREAMBLE] = "";
+    struct stat status;
+    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rb") : NULL;
+    free(path);
+    if (!file)
+        return false;
+    start[fread(start, 1, sizeof(start) - 1, file)] = '\0';
+    fclose(file);
+    if (strcmp(name, "metadata") == 0)
+        return strstr(start, "tracer_name = \"seatrace\"");
+    uint32_t magic;
+    memcpy(&magic, start, sizeof(magic));
+    return magic == MAGIC && strncmp(name, "seatrace-", strlen("seatrace-")) == 0;
 }
 
 /* A file is open only for the moment, as there may be more CPUs than a process has descriptors. */

@@ -24,8 +24,8 @@ static const char *const after_the_clock[] = {
     INTEGER("long_time", 64, false, ON_THE_CLOCK),
     "enum incomplete : u8 { no = 0, begin = 1, end = 2, both = 3 };\n",
     "enum value_type : u8 { integer_value = 1, unsigned_value = 2, real_value = 3, text_value = 4 };\n",
-    "struct arg { string _key; enum value_type type; variant <type> { i64 integer_value; u64 unsigned_value;"
-    " f64 real_value; string text_value; } _value; };\n",
+    ("struct arg { string _key; enum value_type type; variant <type> { i64 integer_value; u64 unsigned_value;"
+     " f64 real_value; string text_value; } _value; };\n"),
 };
 
 static void put_setting(char **out, const char *name, const char *value)
@@ -51,7 +51,8 @@ void sea_ctf_metadata(char **out, const struct sea_export *job, int64_t wall_ns,
                       __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? "be" : "le");
     put_setting(out, "tracer_name", "seatrace");
     put_setting(out, "trace_name", summary->name);
-    put_setting(out, "hostname", summary->host);
+    if (*summary->host)
+        put_setting(out, "hostname", summary->host);
     if (has_kernel)
         put_setting(out, "domain", "kernel");
     int64_t fraction = (wall_ns % SEA_NS_PER_SECOND + SEA_NS_PER_SECOND) % SEA_NS_PER_SECOND;

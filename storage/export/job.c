@@ -79,10 +79,11 @@ int sea_export_run(struct sea_export job, const struct sea_format *format, struc
     bool is_aggregate = sea_is_aggregate(job.reader);
     if (is_aggregate && (job.min_duration_ns || job.only_complete))
         return sea_fail(error, "the session was recorded with --aggregate, so it has no single slices to leave out");
-    if (is_aggregate && format->is_timeline)
-        sea_log("the session was recorded with --aggregate, and %s has no place for its statistics;"
-                " use stat, gv, dgml, pprof, folded or sqlite",
-                format->name);
+    if (is_aggregate && format->needs_events && !job.table)
+        return sea_fail(error,
+                        "the session was recorded with --aggregate, so it has statistics and no events for %s;"
+                        " use 'seactl report', or -f stat, gv, dgml, pprof, folded or sqlite",
+                        format->name);
     z_stream deflater = { 0 };
     if (job.is_gzipped && deflateInit2(&deflater, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL,
                                        Z_DEFAULT_STRATEGY) != Z_OK)

@@ -1,14 +1,12 @@
 /* json_text.h: JSON tokens, appended to an stb_ds array of char. An export writes hundreds of millions of them. */
 #pragma once
 
-#include "base/memory.h"
 #include "base/text.h"
-#include "storage/chunk.h"
+#include "storage/export/buffer.h"
 
 SEA_HOT void sea_json_bytes(char **out, const char *bytes, size_t size)
 {
-    if (size)
-        memcpy(arraddnptr(*out, size), bytes, size);
+    sea_append(out, bytes, size);
 }
 
 SEA_HOT void sea_json_raw(char **out, const char *text)

@@ -8,7 +8,6 @@ enum { STATE_CLEARED = 1 };
 enum { DEFAULTS_TRACK_EVENT = 11 };
 enum { INTERNED_CATEGORY = 1, INTERNED_NAME = 2, INTERNED_KEY = 3, INTERNED_SOURCE = 4 };
 enum { ENTRY_IID = 1, ENTRY_TEXT = 2, SOURCE_FUNCTION = 3, SOURCE_LINE = 4 };
-enum { ARG_KEY_IID = 1, ARG_UINT = 3, ARG_INT = 4, ARG_REAL = 5, ARG_TEXT = 6, ARG_KEY = 10, ARG_ELEMENT = 12 };
 enum { LONGEST_PLAIN_PACKET = 64 };
 
 size_t sea_perfetto_packet(struct sea_perfetto *trace, uint32_t sequence)
@@ -90,86 +89,12 @@ static void intern_anew(struct sea_perfetto *trace, struct sea_interned *interne
     sea_pb_close(out, packet);
 }
 
-SEA_HOT struct sea_interned *find_interned(const struct sea_perfetto *trace, struct sea_interned *table, uint32_t id)
-{
-    struct sea_interned *interned = &table[id % SEA_INTERNED_LABELS];
-    return interned->label == id && interned->epoch == trace->epoch ? interned : NULL;
-}
-
 /* Between packets only. */
 SEA_HOT const struct sea_interned *intern(struct sea_perfetto *trace, struct sea_interned *table, uint32_t id)
 {
-    if (__builtin_expect(!find_interned(trace, table, id), 0))
+    if (__builtin_expect(!sea_find_interned(trace, table, id), 0))
         intern_anew(trace, &table[id % SEA_INTERNED_LABELS], id, table == trace->keys);
     return &table[id % SEA_INTERNED_LABELS];
-}
-
-void sea_perfetto_put_value(char **out, const struct sea_value *value)
-{
-    if (value->type == SEA_INT || value->type == SEA_UINT) {
-        sea_pb_int(out, value->type == SEA_INT ? ARG_INT : ARG_UINT, value->integer);
-    } else if (value->type == SEA_REAL) {
-        sea_pb_fixed64(out, ARG_REAL, value->bits);
-    } else {
-        char *text = sea_value_text(value);
-        sea_pb_string(out, ARG_TEXT, text);
-        free(text);
-    }
-}
-
-void sea_perfetto_annotate(char **out, const char *key, struct sea_value value)
-{
-    if (value.type == SEA_NULL)
-        return;
-    size_t annotation = sea_pb_open(out, EVENT_ANNOTATION);
-    sea_pb_string(out, ARG_KEY, key);
-    sea_perfetto_put_value(out, &value);
-    sea_pb_close(out, annotation);
-}
-
-/* Returns the array's last element. */
-static const struct sea_note *put_elements(char **out, const struct sea_batch *batch, const struct sea_note *arg)
-{
-    for (const struct sea_note *next;; arg = next) {
-        size_t element = sea_pb_open(out, ARG_ELEMENT);
-        sea_perfetto_put_value(out, &arg->value);
-        sea_pb_close(out, element);
-        if (!(next = sea_next_element(batch, arg)))
-            return arg;
-    }
-}
-
-static void put_args(struct sea_perfetto *trace, const struct sea_batch *batch, const struct sea_event *event)
-{
-    char **out = &trace->out;
-    sea_perfetto_annotate(out, "incomplete", sea_text(sea_incomplete_name(event->incomplete)));
-    SEA_EACH_ARG(arg, trace->job, batch, event)
-    {
-        size_t annotation = sea_pb_open(out, EVENT_ANNOTATION);
-        struct sea_interned *key = find_interned(trace, trace->keys, arg->label);
-        uint32_t uses =
-            key && arg->element <= 1 ? sea_count_use(&key->uses, batch->first_id + (event - batch->events)) : 1;
-        if (key && uses == 1 && arg->element <= 1) {
-            sea_pb_int(out, ARG_KEY_IID, key->iid);
-        } else { /* Perfetto keeps one value for each key, so one that comes again gets a number */
-            char *name = sea_export_arg_key(
-                trace->job, &(struct sea_note){ .label = arg->label, .element = arg->element > 1 ? arg->element : 0 });
-            char *numbered = uses > 1 ? sea_asprintf("%s #%u", name, uses) : NULL;
-            sea_pb_string(out, ARG_KEY, numbered ? numbered : name);
-            free(numbered);
-            free(name);
-        }
-        if (arg->element == 1) {
-            arg = put_elements(out, batch, arg);
-        } else if (arg->value.type == SEA_STACK) {
-            char *frames = sea_export_arg_text(trace->job, &arg->value);
-            sea_pb_string(out, ARG_TEXT, frames);
-            free(frames);
-        } else {
-            sea_perfetto_put_value(out, &arg->value);
-        }
-        sea_pb_close(out, annotation);
-    }
 }
 
 static void put_sample(char **out, const struct sea_event *sample)
@@ -233,7 +158,7 @@ static void put_step(struct sea_perfetto *trace, const struct sea_batch *batch, 
         sea_pb_int(out, EVENT_CATEGORY_IID, label->iid);
         if (label->has_source)
             sea_pb_int(out, EVENT_SOURCE_IID, label->iid);
-        put_args(trace, batch, event);
+        sea_perfetto_put_args(trace, batch, event);
     } else if (!step->is_end) {
         put_sample(out, event);
     }

@@ -75,8 +75,18 @@ struct sea_perfetto {
 
 /* Returns the start of the packet, for sea_pb_close(). */
 size_t sea_perfetto_packet(struct sea_perfetto *trace, uint32_t sequence);
+
+/* NULL unless it is interned in this epoch. */
+SEA_HOT struct sea_interned *sea_find_interned(const struct sea_perfetto *trace, struct sea_interned *table,
+                                               uint32_t id)
+{
+    struct sea_interned *interned = &table[id % SEA_INTERNED_LABELS];
+    return interned->label == id && interned->epoch == trace->epoch ? interned : NULL;
+}
+
+/* perfetto_args.c. Within a track event. */
 void sea_perfetto_annotate(char **out, const char *key, struct sea_value value);
-void sea_perfetto_put_value(char **out, const struct sea_value *value);
+void sea_perfetto_put_args(struct sea_perfetto *trace, const struct sea_batch *batch, const struct sea_event *event);
 
 /* perfetto_tracks.c */
 int sea_perfetto_describe_tracks(struct sea_perfetto *trace, struct sea_error *error);

@@ -7,8 +7,8 @@ void sea_pb_close(char **out, size_t start)
     uint8_t length[SEA_MAX_VARINT];
     size_t size = arrlenu(*out) - start, extra = (size_t)(sea_put_varint(length, size) - length) - 1;
     if (extra) { /* one byte was kept for it */
-        arrsetlen(*out, start + extra + size);
-        memmove(*out + start + extra, *out + start, size);
+        uint8_t *body = sea_append_begin(out, extra) - size;
+        memmove(body + extra, body, size);
     }
     memcpy(*out + start - 1, length, extra + 1);
 }

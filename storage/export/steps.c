@@ -80,9 +80,9 @@ void sea_batch_steps(const struct sea_export *job, const struct sea_batch *batch
     uint32_t track = sea_track_of(batch->first_id);
     size_t count = arrlenu(events);
     struct strays strays = { 0 };
-    arrsetlen(*steps, 2 * count + 1);
+    sea_array_clear(*steps);
     /* The ends that are still to come are a stack that grows down from the array's end. */
-    struct sea_step *out = *steps, *bottom = out + 2 * count + 1, *top = bottom;
+    struct sea_step *out = arraddnptr(*steps, 2 * count + 1), *bottom = out + 2 * count + 1, *top = bottom;
     for (uint32_t i = 0; i < count; i++) {
         const struct sea_event *event = &events[i];
         if (!(types & SEA_TYPE_BIT(event->type)) || !sea_export_wants(job, event))

@@ -12,7 +12,7 @@ struct cursor {
     const struct sea_batch *batch;
     int64_t first_id;
     struct sea_step *steps;
-    size_t next, begins; /* the batch is needed for `begins` steps */
+    size_t next, count, begins; /* the batch is needed for `begins` steps */
 };
 
 struct merge {
@@ -63,18 +63,21 @@ static struct sea_queued entry_for(struct cursor *cursor)
 static void release_batch(struct merge *merge, struct cursor *cursor)
 {
     struct sea_step *ends = NULL;
-    for (size_t i = cursor->next; i < arrlenu(cursor->steps); i++)
-        arrput(ends, cursor->steps[i]);
+    size_t count = cursor->count - cursor->next;
+    memcpy(arraddnptr(ends, count), cursor->steps + cursor->next, count * sizeof(*ends));
     sea_reader_discard(cursor->batch);
     arrfree(merge->spare);
     merge->spare = cursor->steps;
-    *cursor = (struct cursor){ .first_id = cursor->first_id, .steps = ends };
+    *cursor = (struct cursor){ .first_id = cursor->first_id, .steps = ends, .count = count };
 }
 
-static void free_cursor(struct cursor *cursor)
+static void free_cursor(struct merge *merge, struct cursor *cursor)
 {
     sea_reader_discard(cursor->batch);
-    arrfree(cursor->steps);
+    if (cursor->batch && !merge->spare)
+        merge->spare = cursor->steps;
+    else
+        arrfree(cursor->steps);
     free(cursor);
 }
 
@@ -91,13 +94,13 @@ static int load(struct merge *merge, int64_t first_id, struct sea_error *error)
     *cursor = (struct cursor){ batch, batch->first_id, merge->spare };
     merge->spare = NULL;
     sea_batch_steps(merge->job, batch, merge->timeline->types, &cursor->steps);
-    cursor->begins = arrlenu(cursor->steps);
+    cursor->begins = cursor->count = arrlenu(cursor->steps);
     while (cursor->begins && cursor->steps[cursor->begins - 1].is_end && !arrlen(batch->kernel))
         cursor->begins--;
     if (cursor->begins)
         sea_queue_add(&merge->queue, entry_for(cursor));
     else
-        free_cursor(cursor);
+        free_cursor(merge, cursor);
     return 0;
 }
 
@@ -194,18 +197,18 @@ static void advance(struct merge *merge, int64_t limit)
     for (size_t i = 1; i <= 2 && i < arrlenu(queue); i++)
         limit = SEA_MIN(limit, queue[i].ts);
     struct cursor *cursor = queue->item;
-    size_t count = arrlenu(cursor->steps), first = cursor->next, next = first + 1;
+    size_t count = cursor->count, first = cursor->next, next = first + 1;
     for (size_t last = SEA_MIN(count, first + MAX_STRETCH_STEPS); next < last && cursor->steps[next].ts < limit;)
         next++;
     visit(merge, (struct sea_stretch){ cursor->batch, cursor->first_id, cursor->steps + first, cursor->steps + next });
     cursor->next = next;
-    if (cursor->batch && next >= cursor->begins)
-        release_batch(merge, cursor);
     if (next < count) {
+        if (cursor->batch && next >= cursor->begins)
+            release_batch(merge, cursor);
         sea_queue_replace_first(queue, entry_for(cursor));
     } else {
         sea_queue_remove_first(queue);
-        free_cursor(cursor);
+        free_cursor(merge, cursor);
     }
 }
 
@@ -223,7 +226,7 @@ int sea_export_in_order(const struct sea_export *job, const struct sea_timeline 
     leave_cpus_idle(&merge, INT64_MAX);
     arrfree(merge.leaving);
     SEA_EACH(entry, merge.queue)
-        free_cursor(entry->item);
+        free_cursor(&merge, entry->item);
     arrfree(merge.queue);
     arrfree(merge.chunks);
     arrfree(merge.spare);

@@ -407,8 +407,7 @@ def test_an_aggregate_gives_its_statistics(sea):
     assert {row[1]: row[6] for row in readers.table(session.export("stat"))[1:]} == {
         "thread": "3", "job": "30", "outer": "30", "inner": "90"}
     assert set(readers.folded(session.export("folded"))) == {("thread",), ("thread", "outer"), ("thread", "outer", "inner")}
-    session.export("perfetto")
-    assert "--aggregate" in session.said
+    assert "--aggregate" in sea.refusal("export", session.name, "-f", "perfetto")
 
 
 def test_a_ctf_folder_replaces_only_an_earlier_one(rich):
@@ -419,6 +418,10 @@ def test_a_ctf_folder_replaces_only_an_earlier_one(rich):
     (sea.folder / "trace.ctf/notes.txt").write_text("mine")
     assert "not empty" in sea.refusal("export", rich.name, "-o", "trace.ctf")
     assert (sea.folder / "trace.ctf/notes.txt").exists() and not list(sea.folder.glob("*partial*"))
+    for name in ("metadata", "seatrace-0.1"):
+        (sea.folder / f"{name}.d").mkdir()
+        (sea.folder / f"{name}.d" / name).write_text("mine")
+        assert "not empty" in sea.refusal("export", rich.name, "-f", "ctf", "-o", f"{name}.d")
     assert "folder" in sea.refusal("export", rich.name, "-f", "ctf", "-o", "-")
 
 
