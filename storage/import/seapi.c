@@ -81,8 +81,9 @@ static bool read_record(FILE *file, struct sea_seapi_record *record, char **data
 static void mark_cut(struct sea_seapi_import *import, const struct part *part, const struct sea_seapi_record *first)
 {
     const char *name = strchr(part->name, '!');
-    if (!name++)
+    if (!name)
         return;
+    name++;
     size_t length = strlen(name) - strlen(".sea");
     if (sea_has_suffix(name, "-0.sea") || sea_has_suffix(name, "-1.sea"))
         length -= strlen("-0");
