@@ -63,14 +63,18 @@ class Parser(argparse.ArgumentParser):
         refuse(f"{message}; see 'sea_runtool --help'")
 
 
+def expand_home(path: str) -> str:
+    return os.path.expanduser(path)
+
+
 def make_parser() -> Parser:
     parser = Parser(prog="sea_runtool", usage="%(prog)s [FLAGS] [! COMMAND...]", description=__doc__)
     add = parser.add_argument
     add("-f", "--format", nargs="*", default=[], help=f"any of {' '.join(FORMATS)}")
-    add("-o", "--output", type=os.path.expanduser, help="the folder to record into, and how the results' names begin")
-    add("-i", "--input", type=os.path.expanduser, help="a folder or a file to convert")
+    add("-o", "--output", type=expand_home, help="the folder to record into, and how the results' names begin")
+    add("-i", "--input", type=expand_home, help="a folder or a file to convert")
     add("-b", "--bindir", help="with --ssh, an installation of Seatrace for the other machine")
-    add("-d", "--dir", type=os.path.expanduser, help="the command's working folder")
+    add("-d", "--dir", type=expand_home, help="the command's working folder")
     add("-t", "--trace", nargs="*", default=[], help="ftrace text or Chrome JSON to merge")
     add("-r", "--ring", type=int, nargs="?", const=5, metavar="SECONDS", help="keep only the last seconds (5)")
     add("-c", "--cuts", nargs="*", default=[], help="convert these cuts, each to a file of its own")

@@ -216,6 +216,17 @@ static void take_snapshot(struct sea_seapi_import *import, const struct sea_seap
     sea_stage_put(import->stage, item);
 }
 
+/* With no id it starts at the open task, which a clock domain may have put at another time than this record. */
+static void take_relation(struct sea_seapi_import *import, const struct sea_seapi_record *record, struct sea_item *item)
+{
+    uint64_t from = identity_of(record->id);
+    if (!from && arrlenu(item->line->opened)) {
+        struct sea_item *current = &arrlast(item->line->opened).item;
+        from = current->identity = current->identity ? current->identity : current->at.order;
+    }
+    put_link(import, item, from, identity_of(record->parent), name_of(import, record->name, "related_to"), 0);
+}
+
 void sea_seapi_take_record(struct sea_seapi_import *import, const struct sea_seapi_record *record)
 {
     if (record->ts < 0 || record->ts >= SEA_MAX_TIME) {
@@ -256,7 +267,6 @@ void sea_seapi_take_record(struct sea_seapi_import *import, const struct sea_sea
         take_snapshot(import, record, &item);
         break;
     default:
-        put_link(import, &item, identity_of(record->id), identity_of(record->parent),
-                 name_of(import, record->name, "related_to"), 0);
+        take_relation(import, record, &item);
     }
 }

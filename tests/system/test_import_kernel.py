@@ -40,7 +40,7 @@ def test_a_running_ftrace_sees_tasks_and_counters_and_merges_with_the_session(se
         sea.folder / "markers.txt",
         "select name, depth, dur > 0 from slice order by ts",
         "select name, value from counter join counter_track t on t.id = track_id order by ts",
-    ) == [[("a b c", 0, 1), ("test", 0, 1), ("inner", 1, 1)], [("depth", 5), ("depth", 4), ("load", -0.25)]]
+    ) == [[("a b c", 0, 1), ("test", 0, 1), ("inner", 1, 1)], [("depth", 5), ("depth", 4), ("load", -3)]]
 
     merged = import_files(sea, "kernel.txt", "app.seadb")
     assert merged.warnings == []

@@ -127,6 +127,7 @@ SEA_FOLDER = {
     + record(150, 3, id=9)
     + record(160, 0, function=4112, value=5)
     + record(170, 0, name=INNER, tid=-1, pid=-1)
+    + record(178, 12, parent=7, name=RELATION, tid=-1, pid=-1)
     + record(175, 1, tid=-1, pid=-1),
     "a/43!late.sea": record(180, 5, name=KEY, data=b"global") + record(181, 7) + record(185, 8) + record(190, 0, name=INNER),
 }
@@ -155,7 +156,7 @@ def test_a_sea_folder(sea):
     assert session.rows("SELECT key, value FROM arg WHERE key != 'stack'") == [("key", 2.5), ("key", "text")]
     assert session.column("SELECT name FROM stack JOIN symbol s ON s.id = symbol_id") == ["my lib.so+0x4"]
     flows = "SELECT a.ts, b.ts, f.kind FROM flow f JOIN slice a ON a.id = from_id JOIN slice b ON b.id = to_id"
-    assert sorted(session.rows(flows)) == [(100, 130, "parent_of"), (110, 100, "dependent_on")]
+    assert sorted(session.rows(flows)) == [(100, 130, "parent_of"), (110, 100, "dependent_on"), (170, 100, "dependent_on")]
     assert session.rows("SELECT ts, name, value FROM counter") == [(135, "key", 3)]
     assert session.rows("SELECT name, domain, scope FROM instant") == [("key", "a", "global"), ("late", "__sea_cut", "process")]
     assert session.rows("SELECT p.name, p.pid, t.name, tid FROM thread t JOIN process p USING (upid)") == [("app", 42, "worker", 43)]

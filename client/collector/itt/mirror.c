@@ -86,18 +86,16 @@ static void put_overlapped(char type, const struct itt_domain *domain, const str
         put(type, domain->name ? domain->name : "", cookie);
 }
 
-/* A real number is written by hand, as printf() follows the program's locale. */
+/* Readers take only integers. */
 static void put_counter(struct sea_counter_reading counter)
 {
-    char value[48];
+    char value[24];
     double real;
     memcpy(&real, &counter.total, sizeof(real));
-    double size = real < 0 ? -real : real;
     if (counter.type != SEA_WIRE_REAL)
         snprintf(value, sizeof(value), counter.type == SEA_WIRE_INT ? "%" PRId64 : "%" PRIu64, counter.total);
-    else if (size < 1e19)
-        snprintf(value, sizeof(value), "%s%" PRIu64 ".%09" PRIu32, real < 0 ? "-" : "", (uint64_t)size,
-                 (uint32_t)((size - (double)(uint64_t)size) * 1e9));
+    else if (real > -0x1p63 && real < 0x1p63)
+        snprintf(value, sizeof(value), "%" PRId64, (int64_t)(real < 0 ? real - 0.5 : real + 0.5));
     else
         return;
     if (counter.name)

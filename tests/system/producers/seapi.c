@@ -83,7 +83,7 @@ static void for_systrace(void)
     __itt_task_begin_overlapped(domain, id, __itt_null, name_of("async"));
     __itt_counter_inc_delta(depth, 5);
     __itt_counter_dec(depth);
-    __itt_counter_set_value(load, &(double){ -0.25 });
+    __itt_counter_set_value(load, &(double){ -2.75 });
     usleep(1000);
     task("inner");
     end();
