@@ -215,7 +215,9 @@ static void store_field(struct sea_kernel *kernel, const struct sea_raw_record *
 static void store(struct sea_decoder *decoder, struct tracepoint *tracepoint, const struct sea_raw_record *record)
 {
     const struct sea_task *task = task_at(decoder, record, decoder->pid, true);
-    if (task && decoder->bystander && task->owner.pid == decoder->bystander)
+    bool concerns_others = tracepoint->handle == on_switch || tracepoint->handle == on_waking ||
+                           int_at(record, decoder->flags) & IN_INTERRUPT;
+    if (task && decoder->bystander && task->owner.pid == decoder->bystander && !concerns_others)
         return;
     struct sea_writer *writer = decoder->tasks->sink->writer;
     const struct tep_event *format = tracepoint->format;
