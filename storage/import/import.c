@@ -135,6 +135,8 @@ static void describe(const struct sea_target *target)
     sea_writer_set_meta(writer, "start_wall_ns",
                         sea_int(knows_wall ? target->start_ts + clock->ahead_ns[SEA_WALL] : 0));
     sea_writer_set_meta(writer, "end_wall_ns", sea_int(knows_wall ? target->end_ts + clock->ahead_ns[SEA_WALL] : 0));
+    sea_spool_put(writer->spool, "UPDATE process SET uid = nullif(uid, 0xffffffff), ns_pid = nullif(ns_pid, 0)", NULL,
+                  0);
     sea_spool_commit(writer->spool);
 }
 

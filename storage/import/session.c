@@ -135,6 +135,11 @@ static void copy_diagnostic(struct sea_copy *copy, sqlite3_stmt *row)
     sea_writer_add_diagnostic(copy->writer, id_at(copy, SEA_UPID, row, 0), text_at(row, 1), count_at(row, 2));
 }
 
+static void copy_meta(struct sea_copy *copy, sqlite3_stmt *row)
+{
+    sea_writer_set_meta(copy->writer, text_at(row, 0), sea_int(sqlite3_column_int64(row, 1)));
+}
+
 static void plan_ids(struct sea_copy *copy, sqlite3_stmt *row)
 {
     struct sea_id_run run = { sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1) };
@@ -155,6 +160,7 @@ static const struct table {
     const char *sql;
     void (*copy_row)(struct sea_copy *copy, sqlite3_stmt *row);
 } tables[] = {
+    { "SELECT key, value FROM meta WHERE key IN ('min_duration_ns', 'max_depth')", copy_meta },
     { "SELECT upid, pid, ns_pid, coalesce(rank, -1), coalesce(uid, -1), name, cmdline, host, cgroup, unit FROM process",
       copy_process },
     { "SELECT upid, utid, pid, tid, ns_tid, name FROM thread", copy_thread },
@@ -216,6 +222,9 @@ static int copy_session(struct sea_target *target, const struct sea_input *input
     sqlite3_exec(sea_reader_db(copy.reader), "BEGIN", NULL, NULL, NULL);
     align(&copy);
     int rc = 0;
+    if (sea_select_int(sea_reader_db(copy.reader), "SELECT value FROM meta WHERE key = 'aggregate'"))
+        rc = sea_fail(error, "%s has statistics and no events, so it cannot be merged; use 'seactl report' on it",
+                      input->path);
     for (size_t i = 0; rc == 0 && i < SEA_COUNT(tables); i++)
         rc = copy_table(&copy, &tables[i], error);
     if (rc == 0)

@@ -149,6 +149,7 @@ def test_async_slices_counters_flows_and_names(sea):
     assert session.rows(flows) == [("send", "receive"), ("receive", "kernel")]
     names = "SELECT p.name, t.name FROM thread t JOIN process p USING (upid) WHERE t.name NOTNULL"
     assert session.rows(names) == [("browser", "main"), ("GPU", "stream 7")]
+    assert session.column("SELECT DISTINCT uid FROM process") == [None]
     assert session.diagnostics() == {"unsupported_event": 1}
 
 

@@ -1,6 +1,8 @@
 """A session that is exported and imported again, or merged, has the same rows."""
 
+import contextlib
 import re
+import sqlite3
 
 import pytest
 from importing import import_files
@@ -59,3 +61,22 @@ def test_json_and_a_copy_give_the_same_rows(sea, scenario):
     imported = import_files(sea, session.export(".json.gz"))
     assert imported.warnings == []
     assert_same(session, imported, TABLES, spell_as_json)
+
+
+def test_folded_tasks_survive_a_merge_and_bare_statistics_are_refused(sea):
+    folded = sea.record("basic", "trees", "2000", options=["--max-depth", "2"])
+    merged = import_files(sea, folded.name)
+    assert folded.value("SELECT sum(folded) FROM ledger") > 0
+    assert_same(folded, merged, {**TABLES, "ledger": "SELECT * FROM ledger"})
+    aggregated = sea.record("basic", "count", "3", options=["--aggregate"])
+    assert "seactl report" in sea.refusal("import", aggregated.name, "-o", "out.seadb")
+
+
+def test_a_damaged_session_gives_what_is_left(sea):
+    session = sea.record("basic", "count", "300000")
+    with contextlib.closing(sqlite3.connect(session.name)) as db, db:
+        db.execute("UPDATE chunk SET data = x'00' WHERE id = (SELECT max(id) FROM chunk)")
+        (whole,) = db.execute("SELECT sum(events) FROM chunk WHERE length(data) > 1").fetchone()
+    merged = import_files(sea, session.name)
+    assert "is damaged" in merged.warnings[0] and merged.column("SELECT reason FROM loss") == ["damaged_input"]
+    assert merged.value("SELECT count(*) FROM slice") == whole

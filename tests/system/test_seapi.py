@@ -8,7 +8,7 @@ import struct
 import sys
 
 import pytest
-from harness import wait_until
+from harness import Session, wait_until
 from importing import SLICES, import_files
 
 NAMES = "SELECT name FROM slice ORDER BY ts"
@@ -72,8 +72,10 @@ def test_a_program_chooses_its_folder_and_stops_writing(sea, start, first):
 @pytest.mark.unsanitized
 def test_a_ring_keeps_the_newest(sea):
     sea.run(sea.program("seapi"), "ages", env=saving(sea, INTEL_SEA_RING="1"))
-    names = import_files(sea, "out").column(NAMES)
-    assert "old" not in names and names[-1] == "newest"
+    session = import_files(sea, "out")
+    names = session.column(NAMES)
+    assert "old" not in names and (names[0], names[-1]) == ("lasting", "newest")
+    assert session.rows(SLICES) == Session(sea, *sea.folder.glob("out/*/session.seadb")).rows(SLICES)
 
 
 def test_the_filter_file_switches_domains_off_and_learns_the_rest(sea):

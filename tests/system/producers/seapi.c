@@ -66,12 +66,14 @@ static void crashes(void)
 
 static void ages(void)
 {
+    begin("lasting");
     task("old");
     for (int i = 0; i < 30; i++) {
         usleep(100000);
         task("newer");
     }
     task("newest");
+    end();
 }
 
 static void for_systrace(void)
