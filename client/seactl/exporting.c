@@ -31,13 +31,13 @@ static char *folder_name(const char *path)
 }
 
 /* Only an earlier export may be replaced, so that a mistyped name costs nobody a folder. */
-static int check_folder(const char *path, struct sea_error *error)
+static int check_folder(const struct sea_format *format, const char *path, struct sea_error *error)
 {
     uv_fs_t listing;
     uv_dirent_t entry;
     int rc = uv_fs_scandir(NULL, &listing, path, 0, NULL);
     for (int left = rc; left >= 0 && uv_fs_scandir_next(&listing, &entry) == 0; left--) /* its end frees the list */
-        if (!sea_is_ctf_file(path, entry.name))
+        if (!format->wrote_file(path, entry.name))
             rc = UV_ENOTEMPTY;
     uv_fs_req_cleanup(&listing);
     if (rc >= 0 || rc == UV_ENOENT)
@@ -46,9 +46,9 @@ static int check_folder(const char *path, struct sea_error *error)
 }
 
 /* Returns the folder, or NULL. */
-static char *make_partial_folder(const char *path, struct sea_error *error)
+static char *make_partial_folder(const struct sea_format *format, const char *path, struct sea_error *error)
 {
-    if (check_folder(path, error) < 0)
+    if (check_folder(format, path, error) < 0)
         return NULL;
     char *partial = sea_asprintf("%s.partial-%d", path, (int)uv_os_getpid());
     uv_fs_t request;
@@ -76,12 +76,12 @@ static int write_folder(struct sea_export *job, const struct sea_format *format,
 {
     if (strcmp(path, "-") == 0)
         return sea_fail(error, "the format %s is a folder, which cannot be streamed; name one with -o", format->name);
-    char *folder = folder_name(path), *partial = make_partial_folder(folder, error);
+    char *folder = folder_name(path), *partial = make_partial_folder(format, folder, error);
     int rc = partial ? 0 : -1;
     if (partial && job) {
         sea_os_catch_interrupts();
         job->path = partial;
-        if ((rc = run_export(*job, format, error)) == 0 && (rc = check_folder(folder, error)) == 0) {
+        if ((rc = run_export(*job, format, error)) == 0 && (rc = check_folder(format, folder, error)) == 0) {
             sea_os_remove_folder(folder);
             if (rename(partial, folder) < 0)
                 rc = sea_fail(error, "cannot write %s: %s; choose another place with -o", folder, strerror(errno));

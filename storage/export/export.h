@@ -34,6 +34,8 @@ struct sea_format {
     uint32_t viewer_mib; /* beyond this size its viewers struggle; 0 for no such size */
     enum sea_destination destination;
     bool is_whole_only, is_flame_graph;
+    /* For a folder: whether that file in it is one that this format wrote, and so may be replaced. */
+    bool (*wrote_file)(const char *folder, const char *name);
     bool needs_events; /* it has no place for statistics, which are all that some sessions keep */
 };
 
@@ -47,6 +49,3 @@ bool sea_has_extension(const char *path, const char *extension);
 
 /* Writes, and logs what the format could not represent and whether the result is too large for its viewers. */
 int sea_export_run(struct sea_export job, const struct sea_format *format, struct sea_error *error);
-
-/* Whether that file in the folder is one that the ctf format wrote. */
-bool sea_is_ctf_file(const char *folder, const char *name);

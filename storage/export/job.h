@@ -135,6 +135,8 @@ char *sea_track_title(struct sea_reader *reader, uint32_t id);
 int64_t sea_export_shift(const struct sea_export *job);
 int64_t sea_export_wall_ns(const struct sea_export *job, int64_t ts);
 
+bool sea_is_ctf_file(const char *folder, const char *name);
+
 #define SEA_WRITERS(X) \
     X(json) \
     X(perfetto) \

@@ -27,9 +27,10 @@ def on_one_line(name, reserved=""):
 
 def speedscope(path):
     """The slices of all threads, as a name and nanoseconds. speedscope puts the arguments after a name."""
-    if not os.environ.get("SEATRACE_SPEEDSCOPE"):
+    package = os.environ.get("SEATRACE_SPEEDSCOPE", TESTS / "node_modules/speedscope")
+    if not os.path.isdir(package):
         missing("npm's speedscope")
-    profiles = json.loads(output_of("node", TESTS / "tools/speedscope_import.js", path).stdout)
+    profiles = json.loads(output_of("node", TESTS / "tools/speedscope_import.js", package, path).stdout)
     return [(name.split(' {"')[0], round(1000 * (end - start))) for _, slices in profiles for name, start, end in slices]
 
 

@@ -44,6 +44,7 @@ def test_random_slices_with_many_equal_times(sea):
     check_timelines(session)
 
 
+@pytest.mark.unsanitized
 def test_negative_times_are_shifted_and_that_is_said(sea):
     session = imported(sea, [{"ph": "X", "ts": ts, "dur": 1, "name": "n", "pid": 1, "tid": 1} for ts in (-5, 3)])
     shifted = [(0, 1000), (8000, 1000)]

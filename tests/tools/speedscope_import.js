@@ -1,7 +1,7 @@
 // Reads a trace with speedscope's own importer, and prints each profile's name and its slices as JSON:
 // [[name, [[frame, start, end], ...]], ...], in speedscope's unit, which for Chrome's format is microseconds.
 //
-//     SEATRACE_SPEEDSCOPE=FOLDER node speedscope_import.js TRACE
+//     node speedscope_import.js FOLDER TRACE
 //
 // FOLDER is the npm package. It ships only its page's script, which is run here without a page.
 "use strict";
@@ -46,9 +46,9 @@ function slicesOf(profile) {
 
 async function main() {
     console.log = () => {};
-    const importer = await loadImporter(process.env.SEATRACE_SPEEDSCOPE ?? "");
-    const bytes = new Uint8Array(fs.readFileSync(process.argv[2]));
-    const group = await importer.importProfilesFromArrayBuffer(path.basename(process.argv[2]), bytes.buffer);
+    const importer = await loadImporter(process.argv[2]);
+    const bytes = new Uint8Array(fs.readFileSync(process.argv[3]));
+    const group = await importer.importProfilesFromArrayBuffer(path.basename(process.argv[3]), bytes.buffer);
     const profiles = group.profiles.map((/** @type {any} */ profile) => [profile.getName(), slicesOf(profile)]);
     process.stdout.write(JSON.stringify(profiles));
 }
