@@ -1,10 +1,13 @@
 /* The pass over the slices. Each track keeps the slices that are open on it from one of its batches to the next. */
 #include "storage/analysis/rows.h"
 
-#include "base/memory.h"
+#include "storage/analysis/search.h"
+
+enum { LEAST_SPANS_SWEPT = 64 };
 
 struct frame {
-    int64_t id /* off threads */, end_ts;
+    int64_t id, parent_id; /* off threads */
+    int64_t end_ts;
     struct sea_node *nodes[2]; /* its row and, for SEA_CALLS, its row under its caller; `nowhere` for none */
     struct sea_node *shown;    /* its row, or that of the nearest selected slice around it */
     const struct sea_context *context;
@@ -14,6 +17,9 @@ struct frame {
 struct stack {
     struct frame *frames; /* the first stands for the track */
     size_t count, capacity;
+    /* Off threads, nests interleave, so the stack is built anew from these: all that may be open, by id. */
+    struct frame *spans;
+    size_t spans_kept; /* by the last sweep */
     struct sea_thread_states *states;
     bool is_selected;
 };
@@ -52,6 +58,34 @@ static void count_open(const struct stack *stack, enum sea_shape shape, int chan
     for (size_t i = 1; i < stack->count; i++)
         for (size_t side = 0; side <= (shape == SEA_CALLS); side++)
             stack->frames[i].nodes[side]->open += (uint32_t)change;
+}
+
+static void keep_span(struct stack *stack, const struct frame *frame, int64_t ts)
+{
+    if (arrlenu(stack->spans) >= 2 * stack->spans_kept + LEAST_SPANS_SWEPT) {
+        stack->spans_kept = 0;
+        SEA_EACH(span, stack->spans)
+            if (span->end_ts >= ts)
+                stack->spans[stack->spans_kept++] = *span;
+        arrsetlen(stack->spans, stack->spans_kept);
+    }
+    arrput(stack->spans, *frame);
+}
+
+/* Leaves on the stack the span with that id, and those around it. */
+static void restack(struct stack *stack, int64_t id)
+{
+    stack->count = 1;
+    for (size_t place; stack->count < stack->capacity && (place = SEA_COUNT_UNTIL(stack->spans, id, id)) &&
+                       stack->spans[place - 1].id == id;) {
+        stack->frames[stack->count++] = stack->spans[place - 1];
+        id = stack->spans[place - 1].parent_id;
+    }
+    for (size_t low = 1, high = stack->count - 1; low < high; low++, high--) {
+        struct frame inner = stack->frames[low];
+        stack->frames[low] = stack->frames[high];
+        stack->frames[high] = inner;
+    }
 }
 
 /* What holds for a run of slices on one track. The loop keeps it in registers, and is compiled once more for each of
@@ -121,8 +155,10 @@ SEA_HOT void visit_slice(struct pass *pass, struct run *run, const struct sea_ba
         request->observe(request->context, batch, slice, node);
 
     struct frame *frame = ++run->top;
-    if (run->is_off_thread)
+    if (run->is_off_thread) {
         frame->id = batch->first_id + (slice - batch->events);
+        frame->parent_id = outer->id;
+    }
     frame->end_ts = slice->ts + slice->dur;
     frame->depth = slice->depth;
     frame->context = context;
@@ -138,20 +174,23 @@ SEA_HOT void visit_slice(struct pass *pass, struct run *run, const struct sea_ba
     (frame->nodes[1] = call ? call : &pass->nowhere)->open++;
 }
 
-/* Goes on until a slice is on another track or the stack is full, and returns where it stopped. */
+/* Goes on until a slice is on another track, or the stack is full or of another nest, and returns where it stopped. */
 SEA_HOT const struct sea_event *visit_run(struct pass *pass, struct stack *stack, const struct sea_batch *batch,
                                           const struct sea_event *event, struct run run)
 {
     run.bottom = stack->frames;
     run.top = &stack->frames[stack->count - 1];
     const struct frame *last = &stack->frames[stack->capacity - 1];
-    const struct sea_event *end = batch->events + arrlen(batch->events);
+    const struct sea_event *first = event, *end = batch->events + arrlen(batch->events);
     for (uint32_t track = event->track; event < end && run.top < last; event++) {
         if (event->type != SEA_SLICE || event->ts > run.window.to || event->ts + event->dur < run.window.from)
             continue;
-        if (event->track != track)
+        if (event->track != track ||
+            (run.is_off_thread && event->depth && event != first && event->parent_id != run.top->id))
             break;
         visit_slice(pass, &run, batch, event);
+        if (run.is_off_thread && run.top->id == batch->first_id + (event - batch->events))
+            keep_span(stack, run.top, event->ts);
     }
     stack->count = (size_t)(run.top - run.bottom) + 1;
     return event;
@@ -185,6 +224,8 @@ static int visit_batch(void *context, const struct sea_batch *batch, struct sea_
                 event++;
             continue;
         }
+        if (event->depth && event->track != sea_track_of(batch->first_id))
+            restack(stack, event->parent_id);
         count_open(stack, request->shape, 1);
         event = choose_run(pass, stack, batch, event);
         count_open(stack, request->shape, -1);
@@ -202,8 +243,10 @@ static int read_slices(struct sea_rows *rows, struct sea_error *error)
     rows->profile.has_states = pass.states;
     selection.skips_other_labels = request->skips_other_names && !pass.reads_args;
     int rc = sea_selection_scan(rows->reader, &selection, SEA_TYPE_BIT(SEA_SLICE), visit_batch, &pass, error);
-    for (struct stack *stack = sea_map_first(&pass.stacks); stack; stack = sea_map_next(stack))
+    for (struct stack *stack = sea_map_first(&pass.stacks); stack; stack = sea_map_next(stack)) {
         free(stack->frames);
+        arrfree(stack->spans);
+    }
     sea_map_clear(&pass.stacks);
     return sea_states_close(pass.states, error) < 0 ? -1 : rc;
 }

@@ -3,6 +3,7 @@
 import csv
 import fcntl
 import io
+import json
 import math
 import os
 import pty
@@ -116,6 +117,24 @@ def test_grouping_and_filtering(sea):
     assert pick([walk], "members", "min_ns", "max_ns", "thread") == [(2, 400 * US, 2000 * US, "server-40")]
     assert walk["imbalance"] == pytest.approx(2000 / 1200 - 1)
     assert rows(session, "--imbalance=process") == []
+
+
+def test_interleaved_async_slices_keep_their_own_parents(sea):
+    """200 jobs overlap. Each has a step, and inside that a job again."""
+    nest = [("b", "job", 0), ("b", "step", 300), ("b", "job", 600), ("e", "job", 610), ("e", "step", 700)]
+    events = [
+        {"ph": phase, "name": name, "ts": ts + job, "id": job, "cat": "c", "pid": 1, "tid": 1}
+        for phase, name, ts in [*nest, ("e", "job", 1000)]
+        for job in range(200)
+    ]
+    (sea.folder / "jobs.json").write_text(json.dumps(sorted(events, key=lambda event: event["ts"])))
+    sea.seactl("import", "jobs.json", "-o", "jobs.seadb")
+    session = Session(sea, "jobs.seadb")
+    assert totals(session) == {
+        "job": (400, 200 * 1000 * US, 200 * 610 * US),
+        "step": (200, 200 * 400 * US, 200 * 390 * US),
+    }
+    assert pick(rows(session, "--tree"), "depth", "count") == [(0, 200), (1, 200), (2, 200)]
 
 
 def test_the_critical_path_follows_flows(sea):
