@@ -212,13 +212,21 @@ static void advance(struct merge *merge, int64_t limit)
     }
 }
 
+/* At equal times, a track's batch is finished before its next is loaded, which can then reuse its memory. */
+static bool comes_before(const struct sea_queued *entry, const struct chunk *chunk)
+{
+    const struct cursor *cursor = entry->item;
+    return entry->ts < chunk->ts || (entry->ts == chunk->ts && cursor->batch && cursor->first_id < chunk->first_id &&
+                                     sea_track_of(cursor->first_id) == sea_track_of(chunk->first_id));
+}
+
 int sea_export_in_order(const struct sea_export *job, const struct sea_timeline *timeline, struct sea_error *error)
 {
     struct merge merge = { job, timeline };
     int rc = plan(&merge, error);
     size_t loaded = 0, chunks = arrlenu(merge.chunks);
     while (rc == 0 && (loaded < chunks || arrlen(merge.queue))) {
-        if (arrlen(merge.queue) && (loaded == chunks || merge.queue->ts < merge.chunks[loaded].ts))
+        if (arrlen(merge.queue) && (loaded == chunks || comes_before(merge.queue, &merge.chunks[loaded])))
             advance(&merge, loaded < chunks ? merge.chunks[loaded].ts : INT64_MAX);
         else if ((rc = load(&merge, merge.chunks[loaded++].first_id, error)) == 0)
             rc = sea_export_go_on(job, (double)loaded / (double)chunks, error);
