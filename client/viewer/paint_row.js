@@ -72,9 +72,7 @@ function paintMarks(surface, { row, y: top }, track) {
     const slivers = new Map();
     /** @param {string} color */
     const sliversOf = color => slivers.get(color) ?? /** @type {number[]} */ (slivers.set(color, []).get(color));
-    const marks = pictures.get(track)?.marks ?? [];
-    // What is not read yet fills its row, behind all that is.
-    for (const mark of [...marks.filter(each => each.shape === Shape.UNREAD), ...marks.filter(each => each.shape !== Shape.UNREAD)]) {
+    for (const mark of pictures.get(track)?.marks ?? []) {
         if (mark.start > to || mark.end < from)
             continue;
         if (mark.shape === Shape.INSTANT) {

@@ -65,6 +65,9 @@ async function fetchPictures(tracks, shift) {
 
     let hasGrown = false;
     for (const [track, picture] of fresh) {
+        // What is not read yet fills its row, so it is drawn first.
+        if (!picture.isExact)
+            picture.marks.sort((a, b) => Number(b.shape === Shape.UNREAD) - Number(a.shape === Shape.UNREAD));
         pictures.set(track, picture);
         const deepest = picture.marks.reduce((most, mark) => mark.shape <= Shape.INSTANT ? Math.max(most, mark.lane) : most, -1);
         hasGrown = needLanes(track, deepest + 1) || hasGrown;

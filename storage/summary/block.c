@@ -98,7 +98,8 @@ static void make_level(struct sea_outline *outline, struct sea_block *block, siz
                        const struct sea_level *finer)
 {
     struct making making = { block, .reducer = { shift, sea_marks_pack, &making.packed } };
-    making.open_ts = outline->is_recording ? sea_reader_summary(outline->reader)->end_ts : SEA_MAX_TIME;
+    bool is_running = outline->is_recording && block->open_slices;
+    making.open_ts = is_running ? sea_reader_summary(outline->reader)->end_ts : SEA_MAX_TIME;
     if (finer)
         sea_level_unpack(finer, sea_reducer_add, &making.reducer);
     else

@@ -119,6 +119,7 @@ def test_a_lone_short_task_can_be_seen_and_clicked_among_many(sea, page):
         assert selected(page, session.value("SELECT id FROM slice WHERE name = 'blink'"))["Thread"].startswith("lonely")
 
 
+@pytest.mark.unsanitized
 def test_keys_wheel_and_drag_move_the_view_and_the_url_brings_it_all_back(sea, page):
     with viewing(page, sea.record("viewer", "renderer")):
         page.do("mouse.move", 800, 600)
@@ -223,6 +224,13 @@ def test_a_loss_is_a_marked_gap(sea, page):
 def test_an_empty_session_says_what_to_try(sea, daemon, page):
     with viewing(page, sea.start().stop()):
         assert "seactl run -- PROGRAM" in page.do("innerText", "#empty")
+
+
+def test_an_aggregated_session_has_no_timeline_but_has_statistics(sea, page):
+    with viewing(page, sea.record("basic", "count", 1000, options=["--aggregate"])):
+        assert "All were folded" in page.do("innerText", "#empty")
+        page.do("click", "[data-tab=statistics]")
+        assert table(page) == {"work": 1000}
 
 
 @pytest.mark.unsanitized

@@ -168,7 +168,7 @@ static uint64_t check_picture(struct sea_window window)
 static void check_pictures(void)
 {
     for (int i = 0; i < PICTURES; i++) {
-        int64_t from = events[sea_random_below((uint32_t)arrlenu(events))].ts - (int64_t)sea_random_bits(20);
+        int64_t from = events[sea_random() % stbds_header(events)->length].ts - (int64_t)sea_random_bits(20);
         check_picture((struct sea_window){ from, from + (int64_t)sea_random_bits(30) });
     }
     ck_assert_uint_eq(check_picture(sea_outline_extent(outline)), arrlenu(events));

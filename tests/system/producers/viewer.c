@@ -30,7 +30,7 @@ static void add_text(const char *key, const char *text)
 
 static __itt_id id_of(long frame, long tile)
 {
-    return __itt_id_make(NULL, (unsigned long long)(1 + frame * 100 + tile));
+    return __itt_id_make(NULL, 1 + frame * 100 + tile);
 }
 
 static pthread_barrier_t barrier;
