@@ -79,6 +79,7 @@ exec 9>"$work/lock"
 flock 9
 SECONDS=0
 deb=$("$here/../../packaging/make_packages.sh" "$build" "$work" | grep '\.deb$')
+[[ -f $work/vmlinuz && $(debian_sources) ]] || apt-get update -qq
 [[ -f $work/vmlinuz ]] || fetch_kernel &
 fetching=$!
 make_base
