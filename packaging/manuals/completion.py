@@ -10,10 +10,7 @@ KIND_BY_VALUE = {"FILE": "file", "PATH": "file", "DIR": "folder", "UNIT": "unit"
 
 def value_kind(option: Option) -> str:
     """A word that both shells know, or the choices with bars between them."""
-    value = option.value or ""
-    if listed := re.match(r"(\w+(?:, \w+)+ or \w+)(?: \(|$)", option.help):
-        return "|".join(re.split(", | or ", listed[1]))
-    return value if "|" in value and value.islower() else KIND_BY_VALUE.get(value, "text")
+    return "|".join(option.choices) or KIND_BY_VALUE.get(option.value or "", "text")
 
 
 def operand_kind(command: Command) -> str:

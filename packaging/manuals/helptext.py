@@ -2,7 +2,7 @@
 
 import re
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 OPTION = re.compile(r"  (?:-(\w), |    )--([\w-]+)(?:\[=(\S+)\]| (\S+))?  +(.*)")
@@ -15,6 +15,7 @@ class Option:
     value: str | None
     value_is_optional: bool
     help: str
+    choices: list[str] = field(default_factory=list)
 
     @property
     def spellings(self) -> list[str]:
@@ -39,7 +40,10 @@ def parse_option(line: str) -> Option:
     if not match:
         raise ValueError(f"not an option: {line!r}")
     letter, name, optional, required, text = match.groups()
-    return Option(letter, name, optional or required, bool(optional), text)
+    value = optional or required
+    listed = re.match(r"(\w+(?:, \w+)+ or \w+)(?: \(|$)", text)
+    choices = listed[1] if listed else value if value and value.islower() and "|" in value else ""
+    return Option(letter, name, value, bool(optional), text, re.findall(r"[\w-]+", choices.replace(" or ", " ")))
 
 
 def parse_help(name: str, summary: str, text: str) -> Command:
@@ -47,6 +51,16 @@ def parse_help(name: str, summary: str, text: str) -> Command:
     details, _, table = rest.rpartition("\n\nOptions:\n")
     lines = re.sub(r"\n {8,}", " ", table).splitlines()
     return Command(name, summary, usage, details, [parse_option(line) for line in lines])
+
+
+def add_formats(commands: list[Command]) -> None:
+    """`export` lists them in a table, to which other commands refer."""
+    export = next(command for command in commands if command.name == "export")
+    formats = re.findall(r"(?m)^  (\w+) +\.", export.details)
+    for command in commands:
+        for option in command.options:
+            if option.value == "FORMAT" and (command is export or "seactl export" in option.help):
+                option.choices = formats
 
 
 def read_seactl(program: Path) -> tuple[str, dict[str, list[Command]]]:
@@ -59,4 +73,5 @@ def read_seactl(program: Path) -> tuple[str, dict[str, list[Command]]]:
             continue
         rows = [line.split(maxsplit=1) for line in lines]
         groups[title[:-1]] = [parse_help(name, text, output_of(program, name, "--help")) for name, text in rows]
+    add_formats([command for group in groups.values() for command in group])
     return "\n\n".join(prose), groups

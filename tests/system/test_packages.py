@@ -26,6 +26,7 @@ COMPLETIONS = {
     "seactl start --buffer": "--buffer-size",
     "seactl start --overflow w": "wait",
     "seactl export -f sead": "seadb",
+    "seactl record -f ppr": "pprof",
     "seactl stop dem": "demo",
     "seactl export dem": "demo",
     "seactl export -o seatraced.c": "seatraced.conf",
@@ -71,7 +72,8 @@ def test_the_tarball_works_from_any_folder(sea, unpacked):
 
 def test_each_command_has_a_manual_with_all_its_options(sea, unpacked):
     need("groff")
-    commands = [path.stem for path in (TESTS.parent / "client/seactl/commands").glob("*.c")]
+    commands = set(re.findall(r"(?m)^  (\w+)  ", sea.seactl("--help").stdout))
+    assert {"start", "export", "doctor"} < commands
     pages = {f"man1/seactl-{name}.1": ["seactl", name] for name in commands}
     pages |= {"man1/seactl.1": ["seactl"], "man8/seatraced.8": ["seatraced"], "man5/seatraced.conf.5": None}
     for page, command in pages.items():
