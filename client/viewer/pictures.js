@@ -9,7 +9,7 @@ export const NO_BEGIN = 1, NO_END = 2;
 export const STATE_NAMES = ['unknown', 'running', 'runnable', 'sleeping', 'uninterruptible', 'stopped', 'dead'];
 
 const ORDINAL_BITS = 40n, MAX_CELLS = 8000, MAX_TRACKS = 512;
-const SIDE_MARGIN = 0.2, SCROLL_MARGIN_PX = 200, KEPT_MARGIN_PX = 2000, RETRY_MS = 2000;
+const SIDE_MARGIN = 0.2, SCROLL_MARGIN_PX = 200, AHEAD_PX = 900, KEPT_MARGIN_PX = 2000, RETRY_MS = 2000;
 
 /** By track. @type {Map<number, Picture>} */
 export const pictures = new Map();
@@ -85,18 +85,22 @@ export function refreshPictures(pixels) {
     const { view, edition } = state;
     const cells = Math.min(Math.max(pixels, 1), MAX_CELLS / (1 + 2 * SIDE_MARGIN));
     const shift = Math.max(0, Math.ceil(Math.log2((view.to - view.from) / cells)));
-    const stale = tracksInView(SCROLL_MARGIN_PX).filter(track => {
+    /** @param {number} track */
+    const isStale = track => {
         const picture = pictures.get(track);
         return !picture?.isExact || picture.shift !== shift || picture.edition !== edition ||
             picture.from > view.from || picture.to < view.to;
-    });
+    };
+    const stale = tracksInView(SCROLL_MARGIN_PX).filter(isStale);
     if (stale.length && !isAsking) {
         isAsking = true;
         const askAgain = () => {
             isAsking = false;
             changed();
         };
-        fetchPictures(stale.slice(0, MAX_TRACKS), shift).then(() => {
+        // While scrolling, one request for many rows costs less than one in each frame.
+        const isScrolling = !tracksInView(0).some(isStale) && stale.some(track => !pictures.has(track));
+        fetchPictures((isScrolling ? tracksInView(AHEAD_PX).filter(isStale) : stale).slice(0, MAX_TRACKS), shift).then(() => {
             state.failure = '';
             askAgain();
         }, error => {

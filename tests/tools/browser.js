@@ -10,7 +10,9 @@ const { chromium } = require("playwright-core");
 const PATIENCE_MS = 120000;
 
 async function main() {
-    const browser = await chromium.launch({ executablePath: process.argv[2], timeout: PATIENCE_MS });
+    // Where there is no GPU, emulating one costs far more than drawing without.
+    const args = ["--disable-gpu"];
+    const browser = await chromium.launch({ executablePath: process.argv[2], args, timeout: PATIENCE_MS });
     const page = await browser.newPage({ viewport: { width: 1400, height: 800 } });
     /** @type {string[]} */
     const complaints = [];

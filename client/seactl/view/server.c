@@ -15,7 +15,8 @@ enum {
     SUMMARY_BUDGET_BYTES = 128 << 20,
     MAX_HEADER_BYTES = 1 << 20,
     TOKEN_BYTES = 16,
-    TURN_NS = 4 * SEA_NS_PER_MS, /* of work between two looks at the sockets */
+    TURN_NS = 4 * SEA_NS_PER_MS,       /* of work between two looks at the sockets */
+    HEAD_START_NS = SEA_NS_PER_SECOND, /* for which the browser has the cores to itself */
     IDLE_MS = 100,
     PATIENCE_SECONDS = 3600, /* with a silent connection, which may be waiting for a job */
     /* A reader keeps the daemon from finishing a session's file, so one of a live session is closed after this. */
@@ -192,9 +193,10 @@ static void run_until_interrupted(void)
 {
     struct sea_view *view = &server.view;
     struct event *tick = event_new(server.events, -1, EV_PERSIST, do_nothing, NULL);
+    int64_t prepares_from = sea_now_ns() + HEAD_START_NS;
     event_add(tick, &(struct timeval){ .tv_usec = IDLE_MS * 1000 });
     while (!sea_os_interrupted()) {
-        bool has_work = arrlen(view->jobs) || view->prepared < 1;
+        bool has_work = arrlen(view->jobs) || (view->prepared < 1 && sea_now_ns() > prepares_from);
         event_base_loop(server.events, has_work ? EVLOOP_NONBLOCK : EVLOOP_ONCE);
         if (has_work && open_reader(&(struct sea_error){ 0 }) < 0) { /* the next request is told why */
             sea_jobs_abandon(view);
