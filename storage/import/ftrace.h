@@ -5,7 +5,7 @@
 
 /* For text within another format. `base_ns` is added to its times. `systems` has, by the name of an event, that of
  * its system, which the text leaves out. */
-int sea_ftrace_stage_text(struct sea_stage *stage, const char *text, size_t bytes, int64_t base_ns,
+int sea_ftrace_stage_text(struct sea_stage *stage, const char *bytes, size_t size, int64_t base_ns,
                           struct sea_map systems, struct sea_error *error);
 
 /* The rest is what ftrace.c hands to ftrace_event.c, which may cut up the texts. */

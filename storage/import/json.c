@@ -224,8 +224,8 @@ static int parse(struct parser *parser, yajl_handle handle, struct sea_input *in
     struct sea_stage *stage = parser->json.stage;
     /* The library scans an unfinished token again for each block, so blocks grow with it. */
     for (size_t token_bytes = 0;;) {
-        arrsetlen(*block, SEA_MAX(token_bytes, BLOCK_BYTES));
-        size_t got = sea_input_read(input, *block, arrlenu(*block));
+        *block = sea_realloc(*block, SEA_MAX(token_bytes, BLOCK_BYTES));
+        size_t got = sea_input_read(input, *block, SEA_MAX(token_bytes, BLOCK_BYTES));
         if (!got)
             break;
         parser->has_token = false;
@@ -265,7 +265,7 @@ static int stage_json(struct sea_stage *stage, struct sea_input *input, struct s
         rc = sea_fail(error, "%s: at byte 0: this is JSON, but it has no trace events; give a Chrome trace",
                       input->path);
     yajl_free(handle);
-    arrfree(block);
+    free(block);
     arrfree(parser.json.event.args);
     arrfree(parser.json.event.text);
     sea_map_clear(&parser.json.numbers);

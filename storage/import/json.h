@@ -7,8 +7,9 @@
 #define SEA_JSON_MEMBERS(X) \
     X(ph) \
     X(ts) \
-    X(pid) X(tid) X(name) X(cat) X(dur) X(args) X(id) X(id2) X(s) X(bp) X(scope) X(bind_id) X(flow_in) X(flow_out) \
-        X(local) X(global) X(event) X(kind) X(domain) X(parent) X(depth) X(reversed)
+    X(pid) \
+    X(tid) X(name) X(cat) X(dur) X(args) X(id) X(id2) X(s) X(bp) X(scope) X(bind_id) X(flow_in) X(flow_out) X(local) \
+        X(global) X(event) X(kind) X(domain) X(parent) X(depth) X(reversed)
 
 #define SEA_AS_MEMBER(name) SEA_MEMBER_##name,
 enum sea_json_member { SEA_JSON_MEMBERS(SEA_AS_MEMBER) SEA_MEMBER_COUNT };

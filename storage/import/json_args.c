@@ -45,9 +45,9 @@ static const struct sea_json_arg *take_own_args(struct sea_json_import *json, st
     }
     if (arg == end || strcmp(text + arg->key, "incomplete") != 0)
         return arg;
-    for (uint8_t ends = SEA_NO_BEGIN; ends <= (SEA_NO_BEGIN | SEA_NO_END); ends++) {
+    for (unsigned ends = SEA_NO_BEGIN; ends <= (SEA_NO_BEGIN | SEA_NO_END); ends++) {
         if (strcmp(text + arg->text, sea_incomplete_name(ends)) == 0) {
-            item->flags |= ends;
+            item->flags |= (uint8_t)ends;
             return arg + 1;
         }
     }

@@ -67,7 +67,8 @@ static bool read_record(FILE *file, struct sea_seapi_record *record, char **data
         *cause = "a record has more than 16 MiB of data";
         return false;
     }
-    arrsetlen(*data, data_bytes + 1);
+    if (!*data || data_bytes)
+        *data = sea_realloc(*data, data_bytes + 1);
     (*data)[record->data_bytes = data_bytes] = '\0';
     record->data = flags & HAS_DATA ? *data : NULL;
     record->has_value = flags & HAS_VALUE;
@@ -121,7 +122,7 @@ static int read_part(struct sea_seapi_import *import, const struct part *part, s
         if (count % RECORDS_PER_STEP == 0)
             rc = sea_stage_step(import->stage, 0, error);
     }
-    arrfree(data);
+    free(data);
     fclose(file);
     return rc;
 }

@@ -166,7 +166,7 @@ static void hold(struct sea_sorter *sorter, struct run *run, size_t bytes)
     size_t kept = run->held - run->at;
     if (kept >= bytes)
         return;
-    size_t share = SEA_MIN(SEA_MAX(sorter->memory_bytes / arrlenu(sorter->runs), MIN_READ_BYTES), MAX_READ_BYTES);
+    size_t share = SEA_MIN(SEA_MAX(sorter->memory_bytes / (arrlenu(sorter->runs) + 1), MIN_READ_BYTES), MAX_READ_BYTES);
     size_t more = SEA_MIN(SEA_MAX(bytes, share) - kept, (size_t)(run->end - run->offset));
     if (kept)
         memmove(run->buffer, run->buffer + run->at, kept);

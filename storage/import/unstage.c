@@ -165,7 +165,7 @@ static void write_span_part(struct sea_stage *stage, const struct sea_item *item
         arrput(*open, span);
     } else if (open && item->type == SEA_ITEM_SPAN_ARGS) {
         add_args(item, arrlast(*open).id);
-    } else if (open) {
+    } else if (open && *open) {
         end_span(stage, item, open);
     } else if (item->type == SEA_ITEM_SPAN_ARGS) {
         stage->oddities[SEA_ODD_UNKNOWN_ID]++;

@@ -50,12 +50,12 @@ def spell_as_json(row):
         "families typed_counters",
         "families heap",
         "code function",
-        "code stacks",
+        "basic trees 100",
         "lives execs",
     ],
 )
 def test_json_and_a_copy_give_the_same_rows(sea, scenario):
-    session = sea.record(*scenario.split(), options=["--stacks"] if "stacks" in scenario else [])
+    session = sea.record(*scenario.split(), options=["--stacks"] if "trees" in scenario else [])
     assert session.info()["events"] > 0
     assert_same(session, import_files(sea, session.name), TABLES | HEAP)
     imported = import_files(sea, session.export(".json.gz"))

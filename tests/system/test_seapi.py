@@ -45,6 +45,15 @@ def test_each_process_gets_a_folder_and_notices_no_recorder(sea):
     assert {f"trace-{pid}" for pid in session.column("SELECT pid FROM slice")} == set(os.listdir(sea.folder / "out"))
 
 
+@pytest.mark.root
+@pytest.mark.unsanitized
+def test_the_first_process_of_a_container_runs_on_and_says_why_it_is_not_recorded(sea):
+    if sea.run("unshare", "--pid", "true", status=None).returncode:
+        pytest.skip("needs a pid namespace")
+    assert sea.run("unshare", "--pid", "--fork", sea.program("seapi"), "steps", "a", env=saving(sea, "trace")).stdout == "1\n"
+    assert "'seactl record --'" in sea.run("sea_runtool", "-i", "trace", status=1).stderr
+
+
 def test_a_killed_program_loses_nothing(sea):
     sea.run(sea.program("seapi"), "crashes", env=saving(sea), status=-9)
     counts = "SELECT name, incomplete, count(*) FROM slice GROUP BY 1, 2"

@@ -88,7 +88,8 @@ static int import_to(const struct sea_import_source *sources, const char *path, 
     char *name = name_after(path);
     sea_os_catch_interrupts();
     sea_progress_begin("importing");
-    int rc = sea_import(&(struct sea_import_job){ sources, arrlenu(sources), output.partial, name, sea_progress, warn }, error);
+    int rc = sea_import(&(struct sea_import_job){ sources, arrlenu(sources), output.partial, name, sea_progress, warn },
+                        error);
     sea_progress_end();
     free(name);
     if (rc < 0) {
@@ -114,7 +115,8 @@ static int run(const struct sea_command *command, int argc, char **argv)
         sea_usage_error(command, "name the session to write, as in -o trace" SEA_FILE_EXTENSION);
     const struct sea_format *format = sea_format_of_path(path);
     if (format && strcmp(format->extension, SEA_FILE_EXTENSION) != 0)
-        sea_usage_error(command, "'import' writes a session: give -o NAME" SEA_FILE_EXTENSION ", then 'seactl export' that");
+        sea_usage_error(command,
+                        "'import' writes a session: give -o NAME" SEA_FILE_EXTENSION ", then 'seactl export' that");
     do
         arrput(sources, ((struct sea_import_source){ *inputs }));
     while (*++inputs);

@@ -46,9 +46,10 @@ static char *quoted(const char *word)
 static int run_script(struct remote *remote, const char *body)
 {
     char *script = sea_asprintf("cd %s || exit\n%s", remote->folder ? remote->folder : ".", body);
-    free(remote->answer);
-    int status = sea_ssh_script(&remote->ssh, script, &remote->answer);
-    free(script);
+    char *answer;
+    int status = sea_ssh_script(&remote->ssh, script, &answer);
+    FREE_ALL(script, remote->answer);
+    remote->answer = answer;
     return status;
 }
 
