@@ -16,6 +16,8 @@ enum sea_definition_kind {
     SEA_DEFINE_CODE,         /* struct sea_code_definition */
     SEA_DEFINE_STACK,        /* uint32_t code definitions, innermost first */
     SEA_DEFINE_METHOD,       /* struct sea_method_definition, then its line table */
+    SEA_DEFINE_SITE,         /* struct sea_site_definition */
+    SEA_DEFINE_FACT,         /* struct sea_fact_definition, then the bytes of its text */
 };
 
 enum {
@@ -46,6 +48,32 @@ struct sea_counter_fact_definition {
     _Alignas(8) uint64_t number;
     uint32_t counter, key;
     uint32_t text; /* 0 where the value is the number */
+    uint32_t unused;
+};
+
+/* The first six are seatrace.h's kinds of region. */
+enum sea_site_kind {
+    SEA_SITE_TASK,
+    SEA_SITE_PHASE,
+    SEA_SITE_LOOP,
+    SEA_SITE_PACK,
+    SEA_SITE_UNPACK,
+    SEA_SITE_IDLE,
+    SEA_SITE_ITERATION,
+    SEA_SITE_MESSAGE,
+};
+
+/* Stands for a task's name where there is more to say of it. */
+struct sea_site_definition {
+    uint32_t name, kind;
+    uint32_t file, line; /* or 0 */
+};
+
+/* An attribute's metadata, or with no key a global's value. */
+struct sea_fact_definition {
+    _Alignas(8) uint64_t value;
+    uint32_t attribute, key;
+    uint32_t variant; /* as in an attribute's record */
     uint32_t unused;
 };
 

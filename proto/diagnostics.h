@@ -1,6 +1,8 @@
 /* diagnostics.h: what a session's `diagnostic` table counts. Most rows are the collector's tallies, by their names. */
 #pragma once
 
+#define SEA_MISMATCH_NAME "mismatched end"
+
 #define SEA_DIAGNOSTICS(X) \
     X("null_handle", "a null handle, name, id or value") \
     X("bad_type", "a value of an unknown type") \
@@ -12,11 +14,13 @@
     X("too_deep", "a task nested past the limit") \
     X("too_many_open", "past the limit on what may be open at once") \
     X("unmatched_end", "an end without a begin") \
+    X("mismatched_end", "an end that named another region than the open one; an instant has both names") \
     X("duplicate_begin", "a begin for a frame or an object that was open") \
     X("unknown_id", "an id that nothing in the session had") \
     X("unknown_block", "a free of memory allocated before the session") \
     X("lost_before_ring", "an event that was lost before the start of what --ring has kept") \
     X("too_many_paths", "a call path that --aggregate had no room for") \
+    X("kernel_record_unknown", "a kernel record that could not be decoded") \
     X("unknown_record", "an event from a newer collector") \
     X("ignored_model", "a model annotation for Advisor") \
     X("ignored_suppress", "a suppression for Inspector") \

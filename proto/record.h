@@ -30,23 +30,31 @@ enum {
 /* Kinds that are no event have no group. Rows are only appended. */
 #define SEA_NO_GROUP SEA_GROUP_COUNT
 #define SEA_RECORD_KINDS(X) \
-    X(LINK, SEA_NO_GROUP)           /* label: the next block */ \
-    X(TIME, SEA_NO_GROUP)           /* value: absolute ticks */ \
-    X(SYNC, SEA_NO_GROUP)           /* value: absolute ticks; data: struct sea_context, cut at its depth */ \
-    X(STALL, SEA_NO_GROUP)          /* the thread waited for room; value: until when, in ticks */ \
-    X(TASK_BEGIN, SEA_GROUP_TASK)   /* id; other: the parent */ \
-    X(TASK_END, SEA_GROUP_TASK)     /* label: that of the task that ends */ \
-    X(SPAN_BEGIN, SEA_GROUP_TASK)   /* variant: sea_span_kind; id; other: the parent; data: a parameter */ \
-    X(SPAN_END, SEA_GROUP_TASK)     /* variant: sea_span_kind; id */ \
-    X(FRAME, SEA_GROUP_FRAME)       /* at: its begin; value: its end; id */ \
-    X(MARKER, SEA_GROUP_MARKER)     /* variant: sea_reach; id; other: the parent */ \
-    X(COUNTER, SEA_GROUP_COUNTER)   /* the label's name: a counter definition; value: its total */ \
-    X(ARG, SEA_GROUP_METADATA)      /* variant: SEA_ARG_VARIANT; value, text data, or first index and array data */ \
-    X(RELATION, SEA_GROUP_RELATION) /* variant: the relation; id: the head, else the current task; other: the tail */ \
-    X(ID_CREATE, SEA_GROUP_OBJECT)  /* id */ \
-    X(ID_DESTROY, SEA_GROUP_OBJECT) /* id */ \
-    X(SYNC_OBJECT, SEA_GROUP_SYNC)  /* variant: sea_sync_step; value: the address */ \
-    X(HEAP, SEA_GROUP_HEAP)         /* variant: sea_heap_step; id: address and size */
+    X(LINK, SEA_NO_GROUP)            /* label: the next block */ \
+    X(TIME, SEA_NO_GROUP)            /* value: absolute ticks */ \
+    X(SYNC, SEA_NO_GROUP)            /* value: absolute ticks; data: struct sea_context, cut at its depth */ \
+    X(STALL, SEA_NO_GROUP)           /* the thread waited for room; value: until when, in ticks */ \
+    X(TASK_BEGIN, SEA_GROUP_TASK)    /* id; other: the parent */ \
+    X(TASK_END, SEA_GROUP_TASK)      /* label: that of the task that ends */ \
+    X(SPAN_BEGIN, SEA_GROUP_TASK)    /* variant: sea_span_kind; id; other: the parent; data: a parameter */ \
+    X(SPAN_END, SEA_GROUP_TASK)      /* variant: sea_span_kind; id */ \
+    X(FRAME, SEA_GROUP_FRAME)        /* at: its begin; value: its end; id */ \
+    X(MARKER, SEA_GROUP_MARKER)      /* variant: sea_reach; id; other: the parent */ \
+    X(COUNTER, SEA_GROUP_COUNTER)    /* the label's name: a counter definition; value: its total */ \
+    X(ARG, SEA_GROUP_METADATA)       /* variant: SEA_ARG_VARIANT; value, text data, or first index and array data */ \
+    X(RELATION, SEA_GROUP_RELATION)  /* variant: the relation; id: the head, else the current task; other: the tail */ \
+    X(ID_CREATE, SEA_GROUP_OBJECT)   /* id */ \
+    X(ID_DESTROY, SEA_GROUP_OBJECT)  /* id */ \
+    X(SYNC_OBJECT, SEA_GROUP_SYNC)   /* variant: sea_sync_step; value: the address */ \
+    X(HEAP, SEA_GROUP_HEAP)          /* variant: sea_heap_step; id: address and size */ \
+    X(ATTRIBUTE, SEA_GROUP_METADATA) /* variant: a type and sea_attribute_flags; value or data; with neither, unset */ \
+    X(RESTATED, SEA_NO_GROUP)        /* the same for each attribute that is set, after a sync record */ \
+    X(SNAPSHOT, SEA_GROUP_MARKER)    /* a marker that has all attributes */ \
+    X(SHARE, SEA_GROUP_TASK)         /* id: for the current task */ \
+    X(LIMIT, SEA_GROUP_TASK)       /* value: the depth within the current task and, in the upper half, its children */ \
+    X(MISMATCH, SEA_GROUP_TASK)    /* label: the open region; data: the name that its end gave */ \
+    X(MESSAGE, SEA_GROUP_RELATION) /* variant: sea_message_step; value: its id; id: d1 its size; data: int32_t ranks \
+                                    */
 
 #define SEA_AS_RECORD_KIND(id, group) SEA_RECORD_##id,
 enum sea_record_kind { SEA_RECORD_KINDS(SEA_AS_RECORD_KIND) SEA_RECORD_KIND_COUNT };
@@ -86,6 +94,20 @@ enum sea_reach {
 
 enum sea_wire_type { SEA_WIRE_INT, SEA_WIRE_UINT, SEA_WIRE_REAL, SEA_WIRE_TEXT };
 #define SEA_ARG_VARIANT(type, reach) ((uint32_t)(type) | (uint32_t)(reach) << 2)
+enum { SEA_ARG_IS_BLOB = 32 }; /* added to the variant of text */
+
+/* In place of the reach. */
+enum sea_attribute_flags { SEA_ATTRIBUTE_IS_QUIET = 4 };
+enum { SEA_MAX_ATTRIBUTES = 256, SEA_MAX_ATTRIBUTE_BYTES = 255 };
+
+/* The last is about the current task. */
+enum sea_message_step {
+    SEA_MESSAGE_SEND,
+    SEA_MESSAGE_BROADCAST,
+    SEA_MESSAGE_ENQUEUE,
+    SEA_MESSAGE_DEQUEUE,
+    SEA_MESSAGE_PROCESS
+};
 
 enum sea_sync_step { SEA_SYNC_PREPARE, SEA_SYNC_CANCEL, SEA_SYNC_ACQUIRED, SEA_SYNC_RELEASING };
 

@@ -1,6 +1,6 @@
 include(CheckCSourceCompiles)
 
-sea_sources(sources . itt linux)
+sea_sources(sources . itt linux native)
 list(APPEND sources ${CMAKE_SOURCE_DIR}/proto/linux/environment.c)
 
 # Threads keep pointers into the collector, so it is never unloaded; and lazy binding is not safe in a signal handler.
@@ -15,6 +15,8 @@ function(add_collector name)
 endfunction()
 
 add_collector(seatrace)
+target_include_directories(seatrace INTERFACE ../include)
+install(FILES ../include/seatrace.h ../include/seatrace.f90 DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 
 # The kernel's headers serve both word sizes, but only gcc-multilib links them in, and it excludes cross compilers.
 set(SEATRACE_32_BIT_FLAGS -m32 -idirafter/usr/include/${CMAKE_LIBRARY_ARCHITECTURE} CACHE INTERNAL "")

@@ -8,7 +8,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-enum { FIRST_CELLS = 1024, MAX_TOTAL_BYTES = SEA_MAX_BLOCKS * SEA_BLOCK_BYTES };
+enum { FIRST_CELLS = 1024, IDS_PER_PAGE = 2048, MAX_TOTAL_BYTES = SEA_MAX_BLOCKS * SEA_BLOCK_BYTES };
 
 /* A table of our own, as no library's can be read without a lock, grown without malloc and survive a fork. A cell has
  * the top of a hash above an entry's number, in four bytes, so that 100,000 names fit a second-level cache. */
@@ -22,6 +22,7 @@ static struct table *_Atomic table;
 static struct sea_entry *first, *last;
 static struct sea_entry *overflow[SEA_DEFINE_STRING + 1];
 static size_t total_bytes;
+static const struct sea_entry **pages_by_id[SEA_MAX_NAMES / IDS_PER_PAGE];
 
 static uint32_t hash_of(uint16_t kind, const void *bytes, size_t size)
 {
@@ -89,6 +90,20 @@ static struct sea_entry *new_entry(uint16_t kind, size_t size)
     return entry;
 }
 
+/* An id reaches another thread only through the release stores that publish its entry. */
+static void index_by_id(const struct sea_entry *entry)
+{
+    const struct sea_entry ***page = &pages_by_id[entry->id / IDS_PER_PAGE];
+    if (*page || (*page = sea_allocate(IDS_PER_PAGE * sizeof(**page))))
+        (*page)[entry->id % IDS_PER_PAGE] = entry;
+}
+
+const struct sea_entry *sea_entry_at(uint32_t id)
+{
+    const struct sea_entry **page = pages_by_id[id % SEA_MAX_NAMES / IDS_PER_PAGE];
+    return page ? page[id % IDS_PER_PAGE] : NULL;
+}
+
 /* Ids follow from the order of the list, so they are counted from it again if a fork cut an append short. */
 static void append(struct sea_entry *entry)
 {
@@ -100,6 +115,8 @@ static void append(struct sea_entry *entry)
         counted_in = sea_process_incarnation();
     }
     entry->id = ++counts[entry->definition.kind == SEA_DEFINE_DOMAIN];
+    if (entry->definition.kind != SEA_DEFINE_DOMAIN)
+        index_by_id(entry);
     if (last)
         last->next = entry;
     else
@@ -136,6 +153,11 @@ __attribute__((noinline)) static struct sea_entry *lock_and_insert(uint16_t kind
     struct sea_entry *entry = insert(kind, flags, bytes, size, build);
     sea_unlock(&shield);
     return entry;
+}
+
+struct sea_entry *sea_find_entry(uint16_t kind, const void *bytes, size_t size)
+{
+    return find(hash_of(kind, bytes, size), kind, bytes, size);
 }
 
 struct sea_entry *sea_intern(uint16_t kind, const void *bytes, size_t size, sea_entry_builder *build)

@@ -8,7 +8,7 @@
 #include <stddef.h>
 
 /* Kinds that are looked up like definitions but never leave the process. */
-enum { SEA_PRIVATE_KINDS = 0x100, SEA_PRIVATE_ADDRESS = SEA_PRIVATE_KINDS, SEA_PRIVATE_HANDLE };
+enum { SEA_PRIVATE_KINDS = 0x100, SEA_PRIVATE_ADDRESS = SEA_PRIVATE_KINDS, SEA_PRIVATE_HANDLE, SEA_PRIVATE_ATTRIBUTE };
 
 /* Lives as long as the process. */
 struct sea_entry {
@@ -26,7 +26,9 @@ bool sea_dictionary_set_up(void);
 
 /* Finds or adds the entry with these bytes. Finding takes no lock. NULL past the limits. `build` may be NULL. */
 struct sea_entry *sea_intern(uint16_t kind, const void *bytes, size_t size, sea_entry_builder *build);
-/* The same for a caller that holds the process lock. */
+/* NULL unless it is there. */
+struct sea_entry *sea_find_entry(uint16_t kind, const void *bytes, size_t size);
+/* The same as sea_intern() for a caller that holds the process lock. */
 struct sea_entry *sea_intern_locked(uint16_t kind, const void *bytes, size_t size, sea_entry_builder *build);
 /* The same for text, which is cut at the limit. Past the limits, the overflow entry of that kind. */
 struct sea_entry *sea_intern_text(uint16_t kind, const char *text, size_t max_length);
@@ -34,4 +36,6 @@ struct sea_entry *sea_intern_text(uint16_t kind, const char *text, size_t max_le
 /* Adds a definition that is never looked up, from two parts. Needs the process lock. Returns its id, or 0. */
 uint32_t sea_define(uint16_t kind, const void *head, size_t head_size, const void *rest, size_t rest_size);
 
+/* Any but a domain, by its id; NULL for an unknown one. Takes no lock. */
+const struct sea_entry *sea_entry_at(uint32_t id);
 const struct sea_entry *sea_first_definition(void);

@@ -19,6 +19,7 @@ static struct sea_hello hello = {
 };
 static struct sea_link *_Atomic current;
 static struct sea_link *newest;
+static const struct sea_endpoint *reached;
 static bool has_tried;
 static uint32_t tried_at_ms;
 
@@ -63,7 +64,7 @@ static int find_daemon(void)
     if (sea_seapi_saves())
         return sea_seapi_connect();
     for (size_t i = 0; i < endpoint_count; i++) {
-        int fd = sea_endpoint_connect(&endpoints[i]);
+        int fd = sea_endpoint_connect(reached = &endpoints[i]);
         if (fd >= 0)
             return fd;
         if (fd == -EMFILE || fd == -ENFILE || fd == -EAGAIN) /* there may well be a daemon */
@@ -160,6 +161,18 @@ void sea_link_connect_now(void)
 {
     has_tried &= current != NULL;
     sea_link_maintain();
+}
+
+const struct sea_endpoint *sea_link_endpoint(void)
+{
+    return !current ? NULL : sea_seapi_daemon() ? sea_seapi_daemon() : reached;
+}
+
+void sea_link_use(const struct sea_endpoint *endpoint)
+{
+    endpoints[0] = *endpoint;
+    endpoint_count = 1;
+    sea_link_connect_now();
 }
 
 void sea_link_after_fork(bool mid_call)

@@ -3,6 +3,7 @@
 
 #include "client/collector/dictionary.h"
 #include "client/collector/os.h"
+#include "proto/environment.h"
 
 /* How often a process with no daemon, or with one that has not answered, looks again. */
 enum { SEA_RETRY_MS = 250 };
@@ -24,6 +25,10 @@ struct sea_link *sea_link_current(void);
 struct sea_link *sea_link_maintain(void);
 /* The same without waiting for the time, and as a new process would. */
 void sea_link_connect_now(void);
+/* Where the current daemon listens, or NULL. */
+const struct sea_endpoint *sea_link_endpoint(void);
+/* Looks for a daemon there alone, from now on. */
+void sea_link_use(const struct sea_endpoint *endpoint);
 void sea_link_release(struct sea_link *link);
 void sea_link_publish(const struct sea_entry *entry);
 /* `mid_call`: the fork came from a signal handler, and the interrupted call will go on writing. */

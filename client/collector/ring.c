@@ -1,5 +1,6 @@
 #include "client/collector/ring.h"
 
+#include "client/collector/native/board.h"
 #include "client/collector/process.h"
 
 enum {
@@ -58,12 +59,17 @@ static bool move_to_next_block(struct sea_thread *thread)
     return true;
 }
 
+static bool find_block(struct sea_thread *thread, uint32_t words)
+{
+    return (thread->cursor && thread->block_end - thread->cursor >= (ptrdiff_t)words) || move_to_next_block(thread);
+}
+
 static bool find_room(struct sea_thread *thread, uint32_t words)
 {
     /* After a drop, wait for half the buffer, or sync records would take most of what comes free. */
     if (pending_words(thread) >= (thread->is_dropping ? thread->buffer_words / 2 : thread->buffer_words))
         return false;
-    return (thread->cursor && thread->block_end - thread->cursor >= (ptrdiff_t)words) || move_to_next_block(thread);
+    return find_block(thread, words);
 }
 
 static void wake_daemon(const struct sea_thread *thread)
@@ -159,6 +165,22 @@ static void put_sync(struct sea_thread *thread, const struct sea_record *record)
     thread->needs_sync = thread->is_dropping = false;
 }
 
+/* The attributes may overfill the buffer, or a small one could never take them. Leaves room for `words` more. */
+static bool restate(struct sea_thread *thread, uint32_t words)
+{
+    struct sea_cell cell;
+    struct sea_record record;
+    for (uint32_t next = 0; sea_board_restate(thread, &next, &cell, &record);) {
+        if (!find_block(thread, sea_record_words(&record) + words)) {
+            sea_ring_commit(thread, thread->cursor, 0);
+            thread->needs_sync = true;
+            return false;
+        }
+        put(thread, &record);
+    }
+    return true;
+}
+
 static void set_fast_limit(struct sea_thread *thread)
 {
     if (thread->clock != SEA_CLOCK_CYCLES)
@@ -175,20 +197,24 @@ static void set_fast_limit(struct sea_thread *thread)
 static bool prepare(struct sea_thread *thread, uint32_t words, uint64_t now, bool may_wait)
 {
     struct sea_record sync = sync_record(thread, now);
-    words += STALL_WORDS + (thread->needs_sync ? sea_record_words(&sync) : TIME_WORDS);
+    const uint32_t own_words = words + STALL_WORDS;
+    words = own_words + (thread->needs_sync ? sea_record_words(&sync) : TIME_WORDS);
     bool stalled = !find_room(thread, words);
     if (stalled && !(may_wait && wait_for_room(thread, words))) {
         wake_daemon(thread);
         return false;
     }
 
-    if (thread->needs_sync || stalled || now - thread->last_ticks > SEA_MAX_DELTA) {
-        if (thread->needs_sync)
+    bool syncs = thread->needs_sync;
+    if (syncs || stalled || now - thread->last_ticks > SEA_MAX_DELTA) {
+        if (syncs)
             put_sync(thread, &sync);
         else
             put(thread, &(struct sea_record){ SEA_RECORD_TIME, .fields = SEA_FIELD_VALUE, .value = now });
         thread->last_ticks = now;
     }
+    if (syncs && !restate(thread, own_words))
+        return false;
     if (stalled)
         put(thread, &(struct sea_record){ SEA_RECORD_STALL, .fields = SEA_FIELD_VALUE, .value = read_clock(thread) });
     sea_ring_commit(thread, thread->cursor, 0);

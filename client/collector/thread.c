@@ -1,6 +1,7 @@
 #include "client/collector/thread.h"
 
 #include "client/collector/code.h"
+#include "client/collector/native/board.h"
 #include "client/collector/process.h"
 #include "client/collector/ring.h"
 
@@ -34,6 +35,7 @@ static void enrol(struct sea_thread *thread)
 {
     thread->tid = sea_os_tid();
     thread->incarnation = sea_process_incarnation();
+    thread->last_id = 0;
     thread->next = in_use;
     in_use = thread;
     in_use_count++;
@@ -107,6 +109,7 @@ static void refresh_locked(struct sea_thread *thread)
     if (link != thread->link)
         move_to(thread, link);
 
+    sea_board_refresh(thread);
     thread->epoch_seen = sea_process_epoch();
     thread->polled_at_ms = sea_os_coarse_ms();
     if (link) {
@@ -143,6 +146,7 @@ static struct sea_thread *acquire_state(void)
 
     thread->depth = thread->name = thread->track = 0;
     thread->is_ignored = false;
+    sea_board_clear(thread->board);
     enrol(thread);
     if (sea_has_ring(thread))
         introduce(thread);

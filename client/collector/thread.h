@@ -32,7 +32,9 @@ struct sea_thread {
     uint32_t track;                    /* a track definition that takes this thread's events, or 0 */
     bool begins_quietly, ends_quietly; /* a task needs only its place on the shadow stack */
     bool polls;                        /* nothing will change the gate, so the clock says when to look again */
+    bool measures_cpu;                 /* of seatrace.h's regions */
     uint32_t polled_at_ms;
+    struct sea_board *board; /* NULL until seatrace.h needs one */
 
     struct sea_link *link;
     uint64_t *block_end;
@@ -43,6 +45,7 @@ struct sea_thread {
     uint32_t name, incarnation;
     int32_t tid;
     struct sea_thread *next;
+    uint64_t last_id; /* of seatrace.h's messages and shared regions; 0 until the first */
 
     /* The slot has a copy for the daemon. This one is private, so that it survives a fork or a new daemon. */
     uint64_t stack[SEA_SHADOW_DEPTH];

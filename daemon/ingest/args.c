@@ -16,24 +16,30 @@ void sea_tap_add_flow(struct sea_tap *tap, struct sea_anchor from, struct sea_an
     sea_writer_add_note(tap->writer, to.id, &note);
 }
 
-static enum sea_value_type type_of(const struct sea_record *record)
+static enum sea_value_type type_of(uint32_t variant)
 {
     static const enum sea_value_type types[] = { SEA_INT, SEA_UINT, SEA_REAL, SEA_TEXT };
-    return types[record->variant % SEA_COUNT(types)];
+    return types[variant % SEA_COUNT(types)];
+}
+
+struct sea_value sea_wire_value(uint32_t variant, uint64_t bits, const void *data, uint32_t data_bytes)
+{
+    if (type_of(variant) != SEA_TEXT)
+        return (struct sea_value){ type_of(variant), .bits = bits };
+    return (struct sea_value){ variant & SEA_ARG_IS_BLOB ? SEA_BLOB : SEA_TEXT, data_bytes, .text = data ? data : "" };
 }
 
 static bool is_array(const struct sea_record *record)
 {
-    return record->data && type_of(record) != SEA_TEXT;
+    return record->data && type_of(record->variant) != SEA_TEXT;
 }
 
 void sea_tap_put_values(struct sea_tap *tap, const struct sea_call *call, int64_t event_id)
 {
     const struct sea_record *record = &call->record;
     struct sea_note note = { SEA_NOTE_ARG, sea_tap_label(tap, record->label, SEA_KIND_KEY),
-                             .value = { type_of(record), .bits = record->value } };
-    if (note.value.type == SEA_TEXT)
-        note.value = (struct sea_value){ SEA_TEXT, record->data_bytes, .text = record->data ? record->data : "" };
+                             .value =
+                                 sea_wire_value(record->variant, record->value, record->data, record->data_bytes) };
     if (!is_array(record)) {
         sea_track_add_note(call->line->track, event_id, &note);
         return;
@@ -60,7 +66,7 @@ int64_t sea_tap_put_loose_values(struct sea_tap *tap, const struct sea_call *cal
 
 void sea_on_arg(struct sea_tap *tap, struct sea_call *call)
 {
-    uint32_t reach = call->record.variant >> 2;
+    uint32_t reach = (call->record.variant & ~(uint32_t)SEA_ARG_IS_BLOB) >> 2;
     const struct sea_frame *task = sea_track_top(call->line->track);
     if (call->record.fields & SEA_FIELD_ID)
         sea_tap_defer(tap, call, sea_on_arg_with_id);

@@ -139,6 +139,17 @@ void sea_tap_identify(struct sea_tap *tap, struct sea_call *call)
         sea_tap_defer(tap, call, identify);
 }
 
+void sea_on_share(struct sea_tap *tap, struct sea_call *call)
+{
+    const struct sea_frame *task = sea_track_top(call->line->track);
+    if (!task) {
+        sea_tap_ignore(tap, "unknown_id");
+        return;
+    }
+    call->subject = (struct sea_anchor){ task->id, task->ts, false };
+    sea_tap_identify(tap, call);
+}
+
 static void add_relation(struct sea_tap *tap, struct sea_call *call)
 {
     make_room(tap, call->ts);

@@ -16,7 +16,8 @@ static const uint64_t *write_run(struct sea_tap *tap, struct sea_lane *lane, con
     struct sea_strand *strand = lane->strand;
     const struct sea_segment segment = lane->segment;
     uint64_t elapsed = lane->ticks - segment.first_ticks;
-    if (strand->unnamed || elapsed >= segment.span || sea_segment_ns(&segment, elapsed) < lane->last_ts ||
+    if (strand->unnamed || strand->limits || elapsed >= segment.span ||
+        sea_segment_ns(&segment, elapsed) < lane->last_ts ||
         sea_track_depth(strand->line.track) >= SEA_MAX_DEPTH - LONGEST_RUN)
         return at;
 
@@ -24,6 +25,8 @@ static const uint64_t *write_run(struct sea_tap *tap, struct sea_lane *lane, con
     const size_t name_count = arrlenu(names);
     const uint64_t *first = at;
     end = SEA_MIN(end, at + LONGEST_RUN);
+    if (strand->attributes && (end = sea_attributes_next_stamp(strand, at, end)) == at)
+        return at;
     struct sea_pen pen = sea_track_take_pen(strand->line.track, (size_t)(end - at), sea_segment_ns(&segment, elapsed));
     for (; at < end; at++) {
         uint64_t word = *at, next = elapsed + (word >> SEA_DELTA_SHIFT);
@@ -63,6 +66,12 @@ void sea_tap_dispatch(struct sea_tap *tap, struct sea_call *call)
         [SEA_RECORD_ID_DESTROY] = sea_on_id_destroy,
         [SEA_RECORD_SYNC_OBJECT] = sea_on_sync_object,
         [SEA_RECORD_HEAP] = sea_on_heap,
+        [SEA_RECORD_ATTRIBUTE] = sea_on_attribute,
+        [SEA_RECORD_SNAPSHOT] = sea_on_snapshot,
+        [SEA_RECORD_SHARE] = sea_on_share,
+        [SEA_RECORD_LIMIT] = sea_on_limit,
+        [SEA_RECORD_MISMATCH] = sea_on_mismatch,
+        [SEA_RECORD_MESSAGE] = sea_on_message,
     };
     handlers[call->record.kind](tap, call);
 }
@@ -87,6 +96,8 @@ static void take_event(struct sea_tap *tap, struct sea_lane *lane, struct sea_ca
         sea_tap_ignore(tap, "unknown_record");
         return;
     }
+    if (record->kind == SEA_RECORD_ATTRIBUTE) /* tasks of any domain have it */
+        sea_attributes_take(tap, lane->strand, record);
     /* A pause explains a hole in any session. */
     if (!sea_tap_wants(tap, sea_record_group(record->kind, record->variant), sea_label_domain(record->label)) &&
         !(is_span(record) && record->variant == SEA_SPAN_PAUSE)) {
@@ -100,7 +111,7 @@ static void take_event(struct sea_tap *tap, struct sea_lane *lane, struct sea_ca
     call->line = &lane->strand->line;
     if (record->track && can_be_on_custom_track(record))
         sea_tap_defer(tap, call, sea_on_custom_track);
-    else
+    else if (!lane->strand->limits || !sea_limits_skip(tap, call))
         sea_tap_dispatch(tap, call);
 }
 
@@ -122,10 +133,14 @@ static const uint64_t *take_record(struct sea_tap *tap, struct sea_lane *lane, c
     if (record->kind == SEA_RECORD_SYNC) {
         if (may_resume || !lane->strand)
             sea_lane_sync(tap, lane, record);
+        if (lane->strand)
+            sea_attributes_unset(lane->strand);
     } else if (record->kind == SEA_RECORD_TIME) {
         lane->ticks = record->value;
     } else if (!lane->strand) {
         /* from before the session */
+    } else if (record->kind == SEA_RECORD_RESTATED) {
+        sea_attributes_take(tap, lane->strand, record);
     } else if (lane->skip_reason || !may_resume) {
         lane->skipped += record->kind != SEA_RECORD_STALL;
     } else if (record->kind == SEA_RECORD_STALL) {

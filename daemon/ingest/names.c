@@ -40,6 +40,8 @@ void sea_names_update(struct sea_tap *tap)
             sea_tap_diagnose(tap, "cut_name", 1);
         if (definition->kind == SEA_DEFINE_COUNTER_FACT)
             add_counter_fact(tap, (const void *)(definition + 1));
+        else if (definition->kind == SEA_DEFINE_FACT)
+            sea_tap_add_fact(tap, definition);
         else if (definition->kind == SEA_DEFINE_METHOD)
             sea_jit_define(tap, tap->definitions_seen);
         else if (definition->kind == SEA_DEFINE_CODE)
@@ -78,12 +80,33 @@ struct sea_line *sea_tap_own_line(struct sea_tap *tap)
     return &tap->own_line;
 }
 
+static uint32_t site_label(struct sea_tap *tap, const struct sea_site_definition *site, const char *domain)
+{
+    /* An iteration is a plain task, which a session may fold. */
+    static const char *const kinds[] = { "task", "phase", "loop", "pack", "unpack", "idle", "task", "message" };
+    const char *given = text_of(tap, site->name), *file = text_of(tap, site->file);
+    char *name =
+        sea_asprintf("%s%s", given ? given : "(unnamed)", site->kind == SEA_SITE_ITERATION ? " iteration" : "");
+    uint32_t symbol =
+        file ? sea_writer_add_symbol(tap->writer, &(struct sea_symbol){ name, file, .line = site->line }) : 0;
+    uint32_t label =
+        sea_writer_label(tap->writer, name, domain, kinds[site->kind < SEA_COUNT(kinds) ? site->kind : 0], symbol);
+    tap->text_bytes += strlen(name) + (file ? strlen(file) : 0) + (domain ? strlen(domain) : 0);
+    free(name);
+    return label;
+}
+
 static void name_anew(struct sea_tap *tap, struct sea_naming *naming, uint32_t domain_id, uint32_t name_id,
                       enum sea_kind kind)
 {
     const struct sea_counter_definition *counter = sea_tap_defined(tap, SEA_DEFINE_COUNTER, name_id);
     const char *domain = sea_tap_defined(tap, SEA_DEFINE_DOMAIN, domain_id),
                *name = text_of(tap, counter ? counter->name : name_id);
+    const struct sea_site_definition *site = sea_tap_defined(tap, SEA_DEFINE_SITE, name_id);
+    if (site && kind == SEA_KIND_TASK) {
+        naming->label = site_label(tap, site, domain);
+        return;
+    }
     uint32_t symbol = sea_tap_symbol(tap, name_id);
     if ((name_id == SEA_OVERFLOW_ID && kind != SEA_KIND_TASK) || domain_id == SEA_OVERFLOW_ID)
         sea_tap_diagnose(tap, "too_many_names", 1);

@@ -38,7 +38,11 @@ enum {
     X(ACQUIRE, "acquire") \
     X(RELEASE, "release") \
     X(COUNTER, "counter") \
-    X(HEAP, "heap")
+    X(HEAP, "heap") \
+    X(ATTRIBUTE, "attribute") \
+    X(METADATA, "metadata") \
+    X(RUN, "run") \
+    X(SEND, "send")
 
 #define SEA_AS_KIND(id, name) SEA_KIND_##id,
 enum sea_kind { SEA_KINDS(SEA_AS_KIND) };
@@ -81,6 +85,9 @@ struct sea_strand {
     uint32_t unnamed, unnamed_above; /* open tasks beyond a sync record's stack, and our depth below them */
     struct sea_map waits, events;
     struct sea_heap_thread *heap;
+    struct sea_attribute *attributes; /* an stb_ds array, as is the next */
+    struct sea_limit *limits;         /* of the open tasks that have one, outermost first */
+    uint32_t hidden;                  /* open tasks that those skip */
 };
 
 /* One ring, which threads use one after another. */
@@ -192,7 +199,7 @@ void sea_lane_check_name(struct sea_tap *tap, struct sea_lane *lane);
 void sea_lane_end(struct sea_tap *tap, struct sea_lane *lane, int64_t ts);
 
 /* tasks.c */
-sea_handler sea_on_task_begin, sea_on_task_end, sea_on_marker, sea_on_counter, sea_on_custom_track;
+sea_handler sea_on_task_begin, sea_on_task_end, sea_on_marker, sea_on_counter, sea_on_custom_track, sea_on_mismatch;
 void sea_line_cut(struct sea_line *line, uint32_t depth, int64_t ts);
 void sea_custom_lines_cut(struct sea_tap *tap, int64_t ts);
 void sea_custom_lines_close(struct sea_tap *tap, int64_t ts);
@@ -202,6 +209,8 @@ void sea_tap_dispatch(struct sea_tap *tap, struct sea_call *call);
 
 /* args.c */
 sea_handler sea_on_arg;
+/* `variant` is an argument's or an attribute's. */
+struct sea_value sea_wire_value(uint32_t variant, uint64_t bits, const void *data, uint32_t data_bytes);
 void sea_tap_put_values(struct sea_tap *tap, const struct sea_call *call, int64_t event_id);
 /* Gives the values an instant of their own. Returns it, or 0 if they continue an array. */
 int64_t sea_tap_put_loose_values(struct sea_tap *tap, const struct sea_call *call, enum sea_kind scope);
@@ -210,8 +219,29 @@ void sea_tap_add_flow(struct sea_tap *tap, struct sea_anchor from, struct sea_an
 
 /* ids.c. The first gives the call's id and parent, if it has any, to its subject. */
 void sea_tap_identify(struct sea_tap *tap, struct sea_call *call);
-sea_handler sea_on_relation, sea_on_id_create, sea_on_id_destroy, sea_on_arg_with_id;
+sea_handler sea_on_relation, sea_on_id_create, sea_on_id_destroy, sea_on_arg_with_id, sea_on_share;
 void sea_ids_close(struct sea_tap *tap, int64_t ts);
+
+/* attributes.c */
+sea_handler sea_on_attribute, sea_on_snapshot;
+void sea_attributes_take(struct sea_tap *tap, struct sea_strand *strand, const struct sea_record *record);
+/* Gives the task that has just begun the attributes that it does not inherit from those around it. */
+void sea_attributes_stamp(struct sea_strand *strand, int64_t task_id);
+/* The first of these records that may need a stamp. */
+const uint64_t *sea_attributes_next_stamp(const struct sea_strand *strand, const uint64_t *at, const uint64_t *end);
+void sea_attributes_unset(struct sea_strand *strand);
+void sea_attributes_release(struct sea_strand *strand);
+void sea_tap_add_fact(struct sea_tap *tap, const struct sea_definition *definition);
+
+/* limits.c: what a region skips. */
+sea_handler sea_on_limit;
+/* Whether the call is skipped, and then counted. */
+bool sea_limits_skip(struct sea_tap *tap, struct sea_call *call);
+/* Before the thread's tasks beyond `depth` end. */
+void sea_limits_cut(struct sea_tap *tap, struct sea_strand *strand, uint32_t depth);
+
+/* messages.c */
+sea_handler sea_on_message;
 
 /* spans.c */
 sea_handler sea_on_span_begin, sea_on_span_end, sea_on_frame;

@@ -74,6 +74,7 @@ static void begin_strand(struct sea_tap *tap, struct sea_lane *lane, const struc
 static void free_strand(struct sea_tap *tap, struct sea_call *call)
 {
     sea_heap_end_thread(tap, call->strand);
+    sea_attributes_release(call->strand);
     sea_track_close(call->strand->line.track, call->ts);
     free(call->strand);
 }
@@ -97,6 +98,7 @@ static void lose(struct sea_tap *tap, const struct sea_owner *owner, int64_t ts,
 static void cut(struct sea_tap *tap, struct sea_strand *strand, uint32_t depth, int64_t ts)
 {
     sea_intervals_cut(tap, strand, ts);
+    sea_limits_cut(tap, strand, depth);
     sea_line_cut(&strand->line, depth, ts);
     strand->nesting_changes++;
     strand->unnamed = 0;

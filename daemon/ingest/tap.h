@@ -2,6 +2,7 @@
  * and is the one place where begins meet their ends, ticks become times and numbers become names. */
 #pragma once
 
+#include "base/map.h"
 #include "daemon/clock.h"
 #include "daemon/filter.h"
 #include "daemon/ring/definitions.h"
@@ -15,7 +16,7 @@ struct sea_sink {
     struct sea_kernel_source *kernel; /* or NULL; it may know a process or a thread before its tap does */
     struct sea_filter filter;
     int64_t start_ts;
-    uint32_t tracks;
+    struct sea_map messages;  /* those that wait for their other end; the owner clears it */
     uint64_t stored, dropped; /* as of the last commit */
 };
 

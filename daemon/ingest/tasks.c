@@ -1,6 +1,8 @@
 /* What goes straight onto a line: nested tasks, markers and counter samples. */
 #include "daemon/ingest/private.h"
 
+#include "proto/diagnostics.h"
+
 static bool is_on_thread(const struct sea_call *call)
 {
     return call->line == &call->strand->line;
@@ -16,6 +18,8 @@ void sea_on_task_begin(struct sea_tap *tap, struct sea_call *call)
     }
     call->strand->nesting_changes += is_on_thread(call);
     int64_t id = sea_track_begin(line->track, call->ts, sea_tap_task_label(tap, call->record.label), 0);
+    if (call->strand->attributes && is_on_thread(call))
+        sea_attributes_stamp(call->strand, id);
     if (!call->record.fields)
         return;
     uint32_t stack = sea_tap_stack(tap, call->record.stack);
@@ -50,6 +54,16 @@ void sea_on_marker(struct sea_tap *tap, struct sea_call *call)
     call->line->last_marker = sea_track_instant(call->line->track, call->ts, label);
     call->subject = (struct sea_anchor){ call->line->last_marker, call->ts, call->record.variant <= SEA_REACH_PROCESS };
     sea_tap_identify(tap, call);
+}
+
+void sea_on_mismatch(struct sea_tap *tap, struct sea_call *call)
+{
+    const struct sea_record *record = &call->record;
+    int64_t id = sea_track_instant(call->line->track, call->ts,
+                                   sea_writer_label(tap->writer, SEA_MISMATCH_NAME, NULL, "thread", 0));
+    sea_tap_add_arg(tap, id, "open", sea_text(sea_tap_defined(tap, SEA_DEFINE_STRING, sea_label_name(record->label))));
+    sea_tap_add_arg(tap, id, "ended", sea_wire_value(SEA_WIRE_TEXT, 0, record->data, record->data_bytes));
+    sea_tap_diagnose(tap, "mismatched_end", 1);
 }
 
 void sea_on_counter(struct sea_tap *tap, struct sea_call *call)

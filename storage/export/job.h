@@ -136,10 +136,12 @@ int64_t sea_export_shift(const struct sea_export *job);
 int64_t sea_export_wall_ns(const struct sea_export *job, int64_t ts);
 
 bool sea_is_ctf_file(const char *folder, const char *name);
+bool sea_is_projections_file(const char *folder, const char *name);
 
 #define SEA_WRITERS(X) \
     X(json) \
     X(perfetto) \
-    X(systrace) X(ctf) X(btf) X(qt) X(gv) X(dgml) X(stat) X(pprof) X(folded) X(sqlite) X(csv) X(seadb) X(perf_map)
+    X(systrace) \
+    X(ctf) X(btf) X(qt) X(gv) X(dgml) X(stat) X(pprof) X(folded) X(sqlite) X(csv) X(seadb) X(perf_map) X(projections)
 #define SEA_AS_WRITER(name) int sea_export_##name(const struct sea_export *job, struct sea_error *error);
 SEA_WRITERS(SEA_AS_WRITER)

@@ -1,6 +1,7 @@
 /* Nested tasks: the hot path. */
 #include "client/collector/itt/bind.h"
 #include "client/collector/itt/emit.h"
+#include "client/collector/nesting.h"
 
 struct task {
     uint64_t label;
@@ -8,20 +9,6 @@ struct task {
     struct sea_when when;
     const void *caller;
 };
-
-static void write_task(struct sea_thread *thread, struct sea_record *record, enum sea_tag tag)
-{
-    uint32_t domain = sea_label_domain(record->label);
-    if (record->fields || domain >= SEA_SHORT_DOMAINS) {
-        sea_ring_write(thread, record);
-        return;
-    }
-    uint64_t delta = sea_ring_reserve(thread, 1);
-    if (delta == SEA_DROPPED)
-        return;
-    *thread->cursor = sea_short_record(tag, record->label, delta);
-    sea_ring_commit(thread, thread->cursor + 1, delta);
-}
 
 static void begin(const struct task *task)
 {
@@ -33,18 +20,11 @@ static void begin(const struct task *task)
         sea_set_ids(&record, task->id, task->parent);
         sea_set_time(thread, &record, task->when);
         sea_set_place(thread, &record, task->caller);
-        write_task(thread, &record, SEA_TAG_BEGIN);
+        sea_write_task(thread, &record, SEA_TAG_BEGIN);
     }
     if (!thread->track) /* a track's stack is shared between threads, so the daemon keeps it */
         sea_shadow_push(thread, task->label);
     sea_leave(thread);
-}
-
-static void cut_stack(struct sea_thread *thread, uint32_t depth)
-{
-    sea_shadow_cut(thread, depth);
-    if (depth < thread->slot->context.kept)
-        thread->slot->context.kept = depth;
 }
 
 /* An end is for the innermost task of its domain. Any task within that one was never ended, and is shown so. */
@@ -57,11 +37,7 @@ static bool unwind_to(struct sea_thread *thread, uint32_t domain, uint64_t *labe
         depth--;
     if (!depth)
         return false;
-    if (depth != thread->depth) {
-        if (thread->groups)
-            sea_ring_open_gap(thread);
-        cut_stack(thread, depth);
-    }
+    sea_unwind(thread, depth);
     *label = thread->stack[depth - 1];
     return true;
 }
@@ -81,10 +57,10 @@ __attribute__((noinline)) static void end(struct itt_domain *domain, struct sea_
         if (sea_wants(thread, SEA_GROUP_TASK, domain_id)) {
             sea_set_time(thread, &record, when);
             sea_set_place(thread, &record, NULL);
-            write_task(thread, &record, SEA_TAG_END);
+            sea_write_task(thread, &record, SEA_TAG_END);
         }
         if (!thread->track)
-            cut_stack(thread, thread->depth - 1);
+            sea_cut_stack(thread, thread->depth - 1);
     }
     sea_leave(thread);
 }
@@ -94,34 +70,6 @@ SEA_INLINE bool is_short_domain(uint32_t id)
     return id - 1 < SEA_SHORT_DOMAINS - 1;
 }
 
-/* False, with nothing done, if the time needs a record of its own. */
-SEA_INLINE bool put_short_record(struct sea_thread *thread, uint64_t *cursor, uint64_t label, uint32_t domain,
-                                 enum sea_tag tag)
-{
-    if (sea_unlikely(sea_domain_is_off(thread, domain)))
-        return true;
-    uint64_t now = sea_cycles(), delta = now - thread->last_ticks;
-    if (sea_unlikely(delta > SEA_MAX_DELTA))
-        return false;
-    thread->last_ticks = now;
-    *cursor = sea_short_record(tag, label, delta);
-    sea_ring_commit(thread, cursor + 1, 0);
-    return true;
-}
-
-/* With no daemon there is no gate to watch, only the clock. Begins alone read it, which halves the cost. */
-SEA_INLINE bool try_begin_alone(uint64_t label)
-{
-    struct sea_thread *thread = sea_tls.ready;
-    if (!thread || thread->mode != SEA_MODE_ALONE || !thread->ends_quietly || !sea_is_current(thread) ||
-        sea_poll_is_due(thread))
-        return false;
-    sea_claim();
-    sea_shadow_push(thread, label);
-    sea_leave(thread);
-    return true;
-}
-
 /* It has task_begin()'s own arguments, so that the hot path can jump here and needs no frame. */
 __attribute__((noinline)) static void begin_slowly(struct itt_domain *domain, struct sea_id id, struct sea_id parent,
                                                    struct itt_string *name, const void *caller)
@@ -129,7 +77,7 @@ __attribute__((noinline)) static void begin_slowly(struct itt_domain *domain, st
     if (!sea_domain_is_on(domain))
         return;
     uint64_t label = sea_named_label(domain, name);
-    if (!try_begin_alone(label))
+    if (!sea_try_begin_alone(label))
         begin(&(struct task){ label, &id, &parent, SEA_NOW, caller });
 }
 
@@ -145,7 +93,7 @@ SEA_INLINE bool try_begin(struct sea_thread *thread, const struct itt_domain *do
     uint64_t label = sea_short_label(domain_id, name_id), *cursor = thread->cursor;
     if (sea_likely(cursor < thread->task_limit)) {
         if (sea_unlikely(sea_id_is_set(id) | sea_id_is_set(parent)) ||
-            sea_unlikely(!put_short_record(thread, cursor, label, domain_id, SEA_TAG_BEGIN)))
+            sea_unlikely(!sea_put_short_record(thread, cursor, label, domain_id, SEA_TAG_BEGIN)))
             return false;
     } else if (sea_unlikely(!thread->begins_quietly)) {
         return false;
@@ -163,7 +111,7 @@ SEA_INLINE bool try_end(struct sea_thread *thread, const struct itt_domain *doma
     if (sea_unlikely(!sea_label_is_short_in(label, domain_id)) || sea_unlikely(!sea_is_current(thread)))
         return false;
     if (sea_likely(cursor < thread->task_limit)) {
-        if (sea_unlikely(!put_short_record(thread, cursor, label, domain_id, SEA_TAG_END)))
+        if (sea_unlikely(!sea_put_short_record(thread, cursor, label, domain_id, SEA_TAG_END)))
             return false;
     } else if (sea_unlikely(!thread->ends_quietly)) {
         return false;

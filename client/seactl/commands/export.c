@@ -104,6 +104,7 @@ const struct sea_command sea_command_export = {
     "  csv       .csv       one table\n"
     "  seadb     .seadb     a copy of the session\n"
     "  perfmap   .map       JIT-compiled methods, for perf\n"
+    "  projections .projections   a folder for Charm++ Projections\n"
     "\n"
     "Examples:\n"
     "  seactl export demo -o demo.pftrace\n"

@@ -21,7 +21,7 @@ struct view {
 };
 
 struct choices {
-    bool tree, locks, heap, leaks, frames, outliers, html;
+    bool tree, locks, heap, leaks, frames, outliers, rollup, html;
     const char *slowest, *path, *imbalance, *order;
 };
 
@@ -59,6 +59,9 @@ static struct view choose_view(const struct sea_command *command, const struct c
         { "--frames", choices->frames, sea_view_frames, FILTERS | BUDGET,
           "no frames match; --kind task --name NAME takes a task for the frame" },
         { "--outliers", choices->outliers, sea_view_outliers, FILTERS | BUDGET, "no frame is over its budget" },
+        { "--messages", report->messages, sea_view_messages, OWNERS,
+          "no messages were sent or processed; seatrace.h has the calls that describe them" },
+        { "--rollup", choices->rollup, sea_view_rollup, NAMES | OWNERS, NO_SLICES },
         { "--html", choices->html, write_page, FILTERS | STATISTICS | PAGE },
     };
     struct view chosen = { "the report by name", false, sea_view_flat, PROFILE, NO_SLICES };
@@ -103,6 +106,8 @@ static void apply_choices(const struct sea_command *command, const struct choice
     struct sea_profile_request *request = &report->result->request;
     if (choices->order)
         report->order = sea_choose(command, "sort", choices->order, sea_report_orders);
+    if (report->messages)
+        report->order = sea_choose(command, "messages", report->messages, sea_message_tables);
     if (choices->slowest)
         arrput(request->selection.names, (char *)choices->slowest);
     if (choices->imbalance)
@@ -152,6 +157,9 @@ static int run(const struct sea_command *command, int argc, char **argv)
         { "leaks", NULL, "what was never freed, by task and stack", .flag = &choices.leaks },
         { "frames", NULL, "frame rates and times, and the longest outliers", .flag = &choices.frames },
         { "outliers", NULL, "those outliers alone", .flag = &choices.outliers },
+        { "messages", "TABLE", "latency, who talks to whom (matrix) and who is busy (processes)", .implied = "all",
+          .text = &report.messages },
+        { "rollup", NULL, "each name with its workers, CPU time and implementations", .flag = &choices.rollup },
         { "html", NULL, "one self-contained page with the table and a flame graph", .flag = &choices.html },
         { "output", "FILE", "where to write that page (standard output)", 'o', .text = &report.page_path },
         { "budget", "DURATION", "a longer frame is an outlier (twice the median)", .duration_ns = &report.budget },

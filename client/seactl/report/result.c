@@ -54,6 +54,7 @@ void sea_result_check_session(struct sea_result *result, struct sea_reader *read
                         prefix, lost.events ? count : "an unknown number of");
         free(count);
     }
+    sea_result_check_mismatches(result, reader, prefix);
     struct gaps stalled = find_gaps(reader, SELECT_GAPS("stall"), &result->request.selection);
     if (stalled.has_any)
         sea_result_warn(

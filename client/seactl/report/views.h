@@ -6,17 +6,18 @@
 struct sea_report {
     struct sea_result *result;
     struct sea_reader *reader;
-    const char *callers, *callees, *page_path;
+    const char *callers, *callees, *page_path, *messages;
     int64_t budget, slice_id;
-    int order; /* an index into sea_report_orders */
+    int order; /* an index into sea_report_orders, or into sea_message_tables */
 };
 
-extern const char *const sea_report_orders[];
+extern const char *const sea_report_orders[], *const sea_message_tables[];
 
 typedef int sea_view(struct sea_report *report, struct sea_error *error);
 sea_view sea_view_flat, sea_view_tree, sea_view_calls, sea_view_imbalance;
 sea_view sea_view_locks, sea_view_heap, sea_view_leaks;
 sea_view sea_view_slowest, sea_view_path, sea_view_frames, sea_view_outliers;
+sea_view sea_view_messages, sea_view_rollup;
 
 /* Columns that several views have. */
 void sea_put_durations(struct sea_sheet *sheet, const struct sea_distribution *durations);

@@ -1,0 +1,108 @@
+/* Messages, and the other calls that describe a moment. */
+#include "client/collector/native/native.h"
+#include "client/collector/process.h"
+
+enum { MAX_DESTINATIONS = SEA_MAX_TEXT_BYTES / sizeof(int32_t) };
+
+uint64_t sea_message_id(void)
+{
+    struct sea_thread *thread = sea_native_is_ready() ? sea_enter() : NULL;
+    if (!thread)
+        return 0;
+    uint64_t id = sea_native_new_id(thread);
+    sea_leave(thread);
+    return id;
+}
+
+static struct sea_record step(enum sea_message_step which, const char *name, uint64_t id)
+{
+    return (struct sea_record){ SEA_RECORD_MESSAGE, which, SEA_FIELD_VALUE, .label = sea_native_label(name),
+                                .value = id };
+}
+
+static sea_status emit(const struct sea_record *record)
+{
+    return record->label ? sea_native_emit(record) : SEA_ERROR_NULL;
+}
+
+sea_status sea_message_send(const char *name, uint64_t id, uint64_t bytes, const int32_t *to, int count)
+{
+    if (count < SEA_BROADCAST || (count > 0 && !to))
+        return sea_native_refuse(count < 0 ? SEA_ERROR_TYPE : SEA_ERROR_NULL);
+    /* Without its list of ranks, such a message still reaches each of its receivers. */
+    if (count > MAX_DESTINATIONS)
+        sea_native_refuse(SEA_ERROR_LIMIT);
+    bool is_broadcast = count == SEA_BROADCAST || count > MAX_DESTINATIONS;
+    struct sea_record record = step(is_broadcast ? SEA_MESSAGE_BROADCAST : SEA_MESSAGE_SEND, name, id);
+    record.fields |= SEA_FIELD_ID;
+    record.id.d1 = bytes;
+    if (count && !is_broadcast) {
+        record.fields |= SEA_FIELD_DATA;
+        record.data = to;
+        record.data_bytes = (uint32_t)count * (uint32_t)sizeof(*to);
+    }
+    return emit(&record);
+}
+
+sea_status sea_message_enqueue(uint64_t id)
+{
+    const struct sea_record record = step(SEA_MESSAGE_ENQUEUE, "", id);
+    return emit(&record);
+}
+
+sea_status sea_message_dequeue(uint64_t id)
+{
+    const struct sea_record record = step(SEA_MESSAGE_DEQUEUE, "", id);
+    return emit(&record);
+}
+
+sea_status sea_message_begin(const char *name, uint64_t id)
+{
+    const struct sea_record record = step(SEA_MESSAGE_PROCESS, "", id);
+    return sea_native_begin(SEA_SITE_MESSAGE, name, &record, SEA_CALLER);
+}
+
+sea_status sea_mark(const char *name)
+{
+    return emit(&(struct sea_record){ SEA_RECORD_MARKER, SEA_REACH_GLOBAL, .label = sea_native_label(name) });
+}
+
+/* The text is an argument and no name, as names are never freed. */
+sea_status sea_note(const char *text)
+{
+    sea_variant value = sea_of_string(text);
+    struct sea_record record = { SEA_RECORD_ARG, SEA_ARG_VARIANT(0, SEA_REACH_THREAD),
+                                 .label = sea_native_label("note") };
+    if (!record.label || sea_native_check(&value, SEA_MAX_TEXT_BYTES) != SEA_OK)
+        return SEA_ERROR_NULL;
+    sea_native_put_value(&record, value);
+    return emit(&record);
+}
+
+static uint64_t memory_label(void)
+{
+    static _Atomic uint32_t id;
+    uint64_t name = sea_native_label("memory usage");
+    if (name && !id) {
+        const struct sea_counter_definition counter = { sea_label_name(name), sea_label_domain(name), SEA_WIRE_UINT };
+        struct sea_shield shield;
+        sea_lock(&shield);
+        if (!id)
+            id = sea_define(SEA_DEFINE_COUNTER, &counter, sizeof(counter), NULL, 0);
+        sea_unlock(&shield);
+    }
+    return id ? sea_label(sea_label_domain(name), id) : 0;
+}
+
+sea_status sea_memory_usage(uint64_t bytes)
+{
+    uint64_t label = memory_label();
+    struct sea_thread *thread = label ? sea_enter() : NULL;
+    if (!thread)
+        return label ? SEA_ERROR_BUSY : SEA_ERROR_LIMIT;
+    if (sea_wants(thread, SEA_GROUP_COUNTER, sea_label_domain(label)))
+        sea_native_write(thread, &(struct sea_record){ SEA_RECORD_COUNTER, 0, SEA_FIELD_VALUE, .label = label,
+                                                       .value = bytes ? bytes : sea_os_resident_bytes() });
+    sea_leave(thread);
+    return SEA_OK;
+}

@@ -1,0 +1,99 @@
+#include "client/collector/native/native.h"
+
+#include "client/collector/process.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+static _Atomic uint32_t default_domain;
+
+bool sea_native_is_ready(void)
+{
+    if (sea_likely(atomic_load_explicit(&default_domain, memory_order_acquire)))
+        return true;
+    if (!sea_process_start())
+        return false;
+    atomic_store_explicit(&default_domain, sea_text_id(SEA_DEFINE_DOMAIN, SEATRACE_DOMAIN), memory_order_release);
+    return true;
+}
+
+uint64_t sea_native_label(const char *name)
+{
+    if (!sea_native_is_ready())
+        return 0;
+    if (!name) {
+        sea_tally(SEA_TALLY_NULL_HANDLE);
+        return 0;
+    }
+    return sea_label(atomic_load_explicit(&default_domain, memory_order_relaxed), sea_text_id(SEA_DEFINE_STRING, name));
+}
+
+sea_status sea_native_refuse(sea_status status)
+{
+    if (sea_native_is_ready())
+        sea_tally(status == SEA_ERROR_TYPE         ? SEA_TALLY_BAD_TYPE
+                  : status == SEA_ERROR_UNBALANCED ? SEA_TALLY_UNMATCHED_END
+                  : status == SEA_ERROR_LIMIT      ? SEA_TALLY_CUT_VALUE
+                                                   : SEA_TALLY_NULL_HANDLE);
+    return status;
+}
+
+sea_status sea_native_check(sea_variant *value, uint32_t max_bytes)
+{
+    if (value->type == SEA_TYPE_NONE || value->type > SEA_TYPE_BLOB)
+        return sea_native_refuse(SEA_ERROR_TYPE);
+    if (!sea_type_has_bytes(value->type)) {
+        value->size = 0;
+    } else if (!value->as.blob) {
+        return sea_native_refuse(SEA_ERROR_NULL);
+    } else if (value->size > max_bytes) {
+        value->size = max_bytes;
+        sea_tally(SEA_TALLY_CUT_VALUE);
+    }
+    return SEA_OK;
+}
+
+void sea_native_put_value(struct sea_record *record, sea_variant value)
+{
+    record->variant |= sea_wire_variant(value.type);
+    if (sea_type_has_bytes(value.type)) {
+        record->fields |= SEA_FIELD_DATA;
+        record->data = value.as.blob;
+        record->data_bytes = value.size;
+    } else if (value.type != SEA_TYPE_NONE) {
+        record->fields |= SEA_FIELD_VALUE;
+        record->value = value.as.u;
+    }
+}
+
+void sea_native_write(struct sea_thread *thread, const struct sea_record *record)
+{
+    if (sea_wants(thread, sea_record_group(record->kind, record->variant), sea_label_domain(record->label)))
+        sea_ring_write(thread, record);
+}
+
+sea_status sea_native_emit(const struct sea_record *record)
+{
+    struct sea_thread *thread = sea_enter();
+    if (!thread)
+        return SEA_ERROR_BUSY;
+    sea_native_write(thread, record);
+    sea_leave(thread);
+    return SEA_OK;
+}
+
+void sea_native_write_arg(struct sea_thread *thread, uint64_t key, enum sea_reach reach, sea_variant value)
+{
+    struct sea_record record = { SEA_RECORD_ARG, SEA_ARG_VARIANT(0, reach), .label = key };
+    sea_native_put_value(&record, value);
+    sea_native_write(thread, &record);
+}
+
+uint64_t sea_native_new_id(struct sea_thread *thread)
+{
+    if (!thread->last_id) {
+        const uint64_t seed[] = { sea_cycles(), sea_os_monotonic_ns(), (uint64_t)thread->tid, (uintptr_t)thread };
+        thread->last_id = XXH3_64bits(seed, sizeof(seed)) >> 2;
+    }
+    return ++thread->last_id;
+}

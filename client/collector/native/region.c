@@ -1,0 +1,279 @@
+/* Regions. They are tasks on the same stack as ITT's, and stay on their thread whatever track that has chosen. */
+#include "client/collector/native/board.h"
+#include "client/collector/nesting.h"
+
+/* Tells the ids of shared regions from those that the program gives to ITT. */
+#define SHARED_REGION UINT64_C(0x7365617472616365)
+
+_Static_assert((int)SEA_REGION_IDLE == (int)SEA_SITE_IDLE, "the kinds are in the same order");
+
+static struct sea_record shared_id(uint32_t kind, uint64_t label, uint64_t id)
+{
+    struct sea_record record = { kind, .label = label };
+    const struct sea_id whole = { id, 0, SHARED_REGION };
+    sea_set_ids(&record, id && kind == SEA_RECORD_SHARE ? &whole : NULL,
+                id && kind != SEA_RECORD_SHARE ? &whole : NULL);
+    return record;
+}
+
+static sea_status begin(uint64_t label, uint64_t parent, const struct sea_record *sequel, const void *caller)
+{
+    struct sea_thread *thread = sea_enter();
+    if (!thread)
+        return SEA_ERROR_BUSY;
+    uint32_t depth = thread->depth;
+    bool is_wanted = sea_wants(thread, SEA_GROUP_TASK, sea_label_domain(label));
+    if (is_wanted) {
+        struct sea_record record = shared_id(SEA_RECORD_TASK_BEGIN, label, parent);
+        if (caller && (thread->groups & SEA_GROUP_BIT(SEA_GROUP_STACKS)) && (record.stack = sea_code_stack(caller)))
+            record.fields |= SEA_FIELD_PLACE;
+        sea_write_task(thread, &record, SEA_TAG_BEGIN);
+    }
+    sea_shadow_push(thread, label);
+    if (is_wanted && sequel)
+        sea_native_write(thread, sequel);
+    if (thread->measures_cpu && depth < SEA_SHADOW_DEPTH && sea_board_of(thread))
+        thread->board->cpu_at_begin[depth] = is_wanted ? sea_os_thread_cpu_ns() : 0;
+    sea_leave(thread);
+    return SEA_OK;
+}
+
+static uint64_t key_within(uint64_t task, const char *key)
+{
+    return sea_label(sea_label_domain(task), sea_text_id(SEA_DEFINE_STRING, key));
+}
+
+static void write_cpu_time(struct sea_thread *thread, uint64_t label)
+{
+    uint64_t *begun = &thread->board->cpu_at_begin[thread->depth - 1];
+    uint64_t now = *begun ? sea_os_thread_cpu_ns() : 0;
+    if (now > *begun) /* the clock starts again in a child process */
+        sea_native_write_arg(thread, key_within(label, "cpu_ns"), SEA_REACH_TASK, sea_of_uint(now - *begun));
+    *begun = 0;
+}
+
+static void end_innermost(struct sea_thread *thread, uint64_t label)
+{
+    if (sea_wants(thread, SEA_GROUP_TASK, sea_label_domain(label))) {
+        if (thread->measures_cpu && thread->board && thread->depth <= SEA_SHADOW_DEPTH)
+            write_cpu_time(thread, label);
+        sea_write_task(thread, &(struct sea_record){ SEA_RECORD_TASK_END, .label = label }, SEA_TAG_END);
+    }
+    sea_cut_stack(thread, thread->depth - 1);
+}
+
+const struct sea_entry *sea_name_of_task(uint64_t label)
+{
+    const struct sea_entry *entry = sea_entry_at(sea_label_name(label));
+    if (entry && entry->definition.kind == SEA_DEFINE_SITE)
+        entry = sea_entry_at(((const struct sea_site_definition *)entry->bytes)->name);
+    return entry && entry->definition.kind == SEA_DEFINE_STRING ? entry : NULL;
+}
+
+static bool is_named(uint64_t label, const char *name)
+{
+    const struct sea_entry *entry = sea_name_of_task(label);
+    return entry && (entry->id == SEA_OVERFLOW_ID || strncmp(entry->bytes, name, SEA_MAX_TEXT_BYTES) == 0);
+}
+
+static void report_mismatch(struct sea_thread *thread, uint64_t label, const char *name)
+{
+    const struct sea_entry *open = thread->depth ? sea_name_of_task(thread->stack[thread->depth - 1]) : NULL;
+    sea_native_write(thread,
+                     &(struct sea_record){ SEA_RECORD_MISMATCH, 0, SEA_FIELD_DATA,
+                                           .label = sea_label(sea_label_domain(label), open ? open->id : 0),
+                                           .data = name, .data_bytes = (uint32_t)strnlen(name, SEA_MAX_TEXT_BYTES) });
+}
+
+/* Ends the innermost region of that name, and gives up those within it. `label` is 0 unless a site is ending. */
+static sea_status end(const char *name, uint64_t label)
+{
+    struct sea_thread *thread = sea_enter();
+    if (!thread)
+        return SEA_ERROR_BUSY;
+    uint32_t depth = thread->depth;
+    while (depth && depth <= SEA_SHADOW_DEPTH &&
+           !(label ? thread->stack[depth - 1] == label : is_named(thread->stack[depth - 1], name)))
+        depth--;
+    bool is_innermost = depth && depth == thread->depth;
+    if (!label)
+        label = depth - 1 < SEA_SHADOW_DEPTH ? thread->stack[depth - 1] : sea_native_label("");
+    if (!is_innermost)
+        report_mismatch(thread, label, name);
+    if (depth) {
+        sea_unwind(thread, depth);
+        end_innermost(thread, label);
+    }
+    sea_leave(thread);
+    return is_innermost ? SEA_OK : SEA_ERROR_UNBALANCED;
+}
+
+/* Past the limit on names, the plain name has to do. */
+static uint64_t site_label(uint32_t domain, struct sea_site_definition site)
+{
+    const struct sea_entry *entry = sea_intern(SEA_DEFINE_SITE, &site, sizeof(site), NULL);
+    return sea_label(domain, entry ? entry->id : site.name);
+}
+
+/* A key is a short label without its two low bits, so that one store sets it on any machine. */
+SEA_INLINE uint64_t known_label(const sea_site *site)
+{
+    return (uint64_t)__atomic_load_n(&site->key, __ATOMIC_ACQUIRE) * 4;
+}
+
+static uint64_t label_of(sea_site *site)
+{
+    if (site && known_label(site))
+        return known_label(site);
+    uint64_t label = sea_native_label(site ? site->name : NULL);
+    if (!site || !label)
+        return 0;
+    label = site_label(site->domain ? sea_text_id(SEA_DEFINE_DOMAIN, site->domain) : sea_label_domain(label),
+                       (struct sea_site_definition){ sea_label_name(label), SEA_SITE_TASK,
+                                                     sea_text_id(SEA_DEFINE_STRING, site->file), site->line });
+    if (sea_label_domain(label) < SEA_SHORT_DOMAINS)
+        __atomic_store_n(&site->key, (uint32_t)(label / 4), __ATOMIC_RELEASE);
+    return label;
+}
+
+/* The next two do all that the common cases need, and call nothing. False means that nothing was done. */
+SEA_INLINE bool try_record(struct sea_thread *thread, uint64_t label, enum sea_tag tag)
+{
+    if (sea_unlikely(!sea_is_current(thread)) || sea_unlikely(thread->measures_cpu))
+        return false;
+    uint64_t *cursor = thread->cursor;
+    if (sea_likely(cursor < thread->task_limit))
+        return sea_put_short_record(thread, cursor, label, sea_short_domain(label), tag);
+    return tag == SEA_TAG_BEGIN ? thread->begins_quietly : thread->ends_quietly;
+}
+
+SEA_INLINE bool try_step(uint64_t label, enum sea_tag tag)
+{
+    struct sea_thread *thread = sea_tls.ready;
+    if (sea_unlikely(!thread) || sea_unlikely(!label))
+        return false;
+    sea_claim();
+    uint32_t top = thread->depth - 1;
+    bool done = (tag == SEA_TAG_BEGIN || sea_likely(top < SEA_SHADOW_DEPTH && thread->stack[top] == label)) &&
+                sea_likely(try_record(thread, label, tag));
+    if (done && tag == SEA_TAG_BEGIN)
+        sea_shadow_push(thread, label);
+    else if (done)
+        sea_shadow_cut(thread, top);
+    sea_leave(thread);
+    return done;
+}
+
+__attribute__((noinline)) static void begin_site_slowly(sea_site *site, const void *caller)
+{
+    uint64_t label = site && known_label(site) ? known_label(site) : label_of(site);
+    bool measures_cpu = sea_tls.ready && sea_tls.ready->measures_cpu;
+    if (label && (measures_cpu || !sea_try_begin_alone(label)))
+        begin(label, 0, NULL, caller);
+}
+
+__attribute__((noinline)) static void end_site_slowly(sea_site *site)
+{
+    uint64_t label = label_of(site);
+    if (label)
+        end(site->name, label);
+}
+
+void sea_site_begin(sea_site *site)
+{
+    if (sea_unlikely(!site) || sea_unlikely(!try_step(known_label(site), SEA_TAG_BEGIN)))
+        begin_site_slowly(site, SEA_CALLER);
+}
+
+void sea_site_end(sea_site *site)
+{
+    if (sea_unlikely(!site) || sea_unlikely(!try_step(known_label(site), SEA_TAG_END)))
+        end_site_slowly(site);
+}
+
+sea_status sea_native_begin(enum sea_site_kind kind, const char *name, const struct sea_record *sequel,
+                            const void *caller)
+{
+    uint64_t label = sea_native_label(name);
+    if (!label)
+        return SEA_ERROR_NULL;
+    if (kind != SEA_SITE_TASK)
+        label = site_label(sea_label_domain(label), (struct sea_site_definition){ sea_label_name(label), kind });
+    return begin(label, 0, sequel, caller);
+}
+
+sea_status sea_region_begin(const char *name)
+{
+    return sea_native_begin(SEA_SITE_TASK, name, NULL, SEA_CALLER);
+}
+
+sea_status sea_region_begin_as(sea_region_kind kind, const char *name)
+{
+    if ((unsigned)kind > SEA_REGION_IDLE)
+        return sea_native_refuse(SEA_ERROR_TYPE);
+    return sea_native_begin((enum sea_site_kind)kind, name, NULL, SEA_CALLER);
+}
+
+sea_status sea_iteration_begin(const char *loop, int64_t number)
+{
+    const struct sea_record arg = { SEA_RECORD_ARG, SEA_ARG_VARIANT(SEA_WIRE_INT, SEA_REACH_TASK), SEA_FIELD_VALUE,
+                                    .label = sea_native_label("iteration"), .value = (uint64_t)number };
+    return sea_native_begin(SEA_SITE_ITERATION, loop, &arg, SEA_CALLER);
+}
+
+sea_status sea_worker_begin(const char *name, uint64_t parent)
+{
+    uint64_t label = sea_native_label(name);
+    return label ? begin(label, parent, NULL, SEA_CALLER) : SEA_ERROR_NULL;
+}
+
+sea_status sea_region_end(const char *name)
+{
+    return name && sea_native_is_ready() ? end(name, 0) : sea_native_refuse(SEA_ERROR_NULL);
+}
+
+/* Writes a record about the innermost region, in that region's domain. A share gets its id here. */
+static sea_status annotate(struct sea_record *record)
+{
+    struct sea_thread *thread = sea_native_is_ready() ? sea_enter() : NULL;
+    if (!thread)
+        return SEA_ERROR_BUSY;
+    bool is_in_region = thread->depth;
+    if (is_in_region) {
+        uint32_t domain = sea_label_domain(thread->stack[sea_shadowed(thread->depth) - 1]);
+        if (record->kind == SEA_RECORD_SHARE)
+            *record = shared_id(SEA_RECORD_SHARE, 0, sea_native_new_id(thread));
+        record->label = sea_label(domain, sea_label_name(record->label));
+        sea_native_write(thread, record);
+    }
+    sea_leave(thread);
+    return is_in_region ? SEA_OK : sea_native_refuse(SEA_ERROR_UNBALANCED);
+}
+
+sea_status sea_region_arg(const char *key, sea_variant value)
+{
+    struct sea_record record = { SEA_RECORD_ARG, SEA_ARG_VARIANT(0, SEA_REACH_TASK), .label = sea_native_label(key) };
+    sea_status status = record.label ? sea_native_check(&value, SEA_MAX_TEXT_BYTES) : SEA_ERROR_NULL;
+    if (status != SEA_OK)
+        return status;
+    sea_native_put_value(&record, value);
+    return annotate(&record);
+}
+
+sea_status sea_region_implementation(const char *label)
+{
+    return sea_region_arg("implementation", sea_of_string(label));
+}
+
+sea_status sea_region_limit(uint32_t depth, uint32_t children)
+{
+    return annotate(
+        &(struct sea_record){ SEA_RECORD_LIMIT, 0, SEA_FIELD_VALUE, .value = (uint64_t)children << 32 | depth });
+}
+
+uint64_t sea_region_share(void)
+{
+    struct sea_record record = { SEA_RECORD_SHARE };
+    annotate(&record);
+    return record.id.d1;
+}

@@ -1,0 +1,169 @@
+/* seatrace.h: Seatrace's annotation API, for C11 and C++ with GCC or Clang. The reference is docs/api.md.
+ *
+ * Link with `pkg-config seatrace` or Seatrace::seatrace, or define SEATRACE_DISABLE to compile it all away.
+ * Any thread may call anything. No call changes errno or stops the program, with or without a daemon. */
+#ifndef SEATRACE_H
+#define SEATRACE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+/* clang-format off */
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#ifdef SEATRACE_DISABLE
+#define SEA_API static inline __attribute__((always_inline))
+#define SEA_ELSE(result) { return result; }
+#elif __has_attribute(noplt)
+#define SEA_API __attribute__((visibility("default"), noplt))
+#define SEA_ELSE(result) ;
+#else
+#define SEA_API __attribute__((visibility("default")))
+#define SEA_ELSE(result) ;
+#endif
+
+typedef enum {
+    SEA_OK = 0,
+    SEA_ERROR_NULL = -1,       /* a null name or buffer, or an attribute or channel that does not exist */
+    SEA_ERROR_TYPE = -2,       /* not the attribute's type, or no type or kind at all */
+    SEA_ERROR_NOT_FOUND = -3,  /* no value is set, or the snapshot has no such entry */
+    SEA_ERROR_SPACE = -4,      /* the buffer is too small */
+    SEA_ERROR_UNBALANCED = -5, /* an end that is not for the innermost begin */
+    SEA_ERROR_LIMIT = -6,
+    SEA_ERROR_BUSY = -7,       /* called from a signal handler that interrupted another call */
+    SEA_ERROR_FAILED = -8      /* sea_channel_error() says why */
+} sea_status;
+
+/* Values. Strings and blobs are borrowed, and calls copy them. */
+typedef enum {
+    SEA_TYPE_NONE, SEA_TYPE_BOOL, SEA_TYPE_INT, SEA_TYPE_UINT, SEA_TYPE_DOUBLE, SEA_TYPE_STRING, SEA_TYPE_BLOB
+} sea_type;
+typedef struct {
+    uint32_t type, size; /* a sea_type; the bytes of a string or a blob */
+    union { int64_t i; uint64_t u; double d; const char *string; const void *blob; } as; /* a bool is in `u` */
+} sea_variant;
+typedef struct { const char *key; sea_variant value; } sea_pair;
+
+static inline sea_variant sea_of_int(int64_t i) { sea_variant v = { SEA_TYPE_INT, 0, { i } }; return v; }
+static inline sea_variant sea_of_bool(bool b) { sea_variant v = { SEA_TYPE_BOOL, 0, { b } }; return v; }
+static inline sea_variant sea_of_uint(uint64_t u) { sea_variant v = { SEA_TYPE_UINT, 0, { 0 } }; v.as.u = u; return v; }
+static inline sea_variant sea_of_double(double d)
+{ sea_variant v = { SEA_TYPE_DOUBLE, 0, { 0 } }; v.as.d = d; return v; }
+static inline sea_variant sea_of_blob(const void *blob, uint32_t size)
+{ sea_variant v = { SEA_TYPE_BLOB, size, { 0 } }; v.as.blob = blob; return v; }
+static inline sea_variant sea_of_string(const char *string)
+{ sea_variant v = sea_of_blob(string, string ? strlen(string) & UINT32_MAX : 0); v.type = SEA_TYPE_STRING; return v; }
+
+/* Regions nest on their thread, with each other and with ITT tasks. The two macros last to the end of the block, know
+ * their file and line, and are the fast way. sea_region_end() ends whatever a ..._begin() with a name has begun. */
+#define SEA_FUNCTION() SEA_SCOPE_(__func__, __COUNTER__)
+#define SEA_SCOPE(literal) SEA_SCOPE_("" literal, __COUNTER__)
+typedef enum {
+    SEA_REGION_TASK, SEA_REGION_PHASE, SEA_REGION_LOOP, SEA_REGION_PACK, SEA_REGION_UNPACK, SEA_REGION_IDLE
+} sea_region_kind;
+SEA_API sea_status sea_region_begin(const char *name) SEA_ELSE(SEA_OK)
+SEA_API sea_status sea_region_begin_as(sea_region_kind kind, const char *name) SEA_ELSE(SEA_OK)
+SEA_API sea_status sea_iteration_begin(const char *loop, int64_t number) SEA_ELSE(SEA_OK)
+SEA_API sea_status sea_region_end(const char *name) SEA_ELSE(SEA_OK)
+SEA_API void sea_measure_cpu_time(bool on) SEA_ELSE() /* of each region that begins from now on */
+
+/* About the innermost open region. A depth of 0 hides all that nests in it. What is skipped is counted. */
+#define SEA_NO_LIMIT UINT32_MAX
+SEA_API sea_status sea_region_arg(const char *key, sea_variant value) SEA_ELSE(SEA_OK)
+SEA_API sea_status sea_region_implementation(const char *label) SEA_ELSE(SEA_OK)
+SEA_API sea_status sea_region_limit(uint32_t depth, uint32_t children) SEA_ELSE(SEA_OK)
+
+/* Parallel work: other threads begin regions whose parent is the one that was shared. */
+SEA_API uint64_t sea_region_share(void) SEA_ELSE(0)
+SEA_API sea_status sea_worker_begin(const char *name, uint64_t parent) SEA_ELSE(SEA_OK)
+
+/* Moments. */
+SEA_API sea_status sea_mark(const char *name) SEA_ELSE(SEA_OK)
+SEA_API sea_status sea_note(const char *text) SEA_ELSE(SEA_OK)
+SEA_API sea_status sea_memory_usage(uint64_t bytes) SEA_ELSE(SEA_OK) /* 0 measures the resident size */
+
+/* Attributes. A region has those that were set when it began. end() brings back the value from before begin(). */
+typedef struct sea_attribute_handle sea_attribute;
+enum {
+    SEA_PER_THREAD = 0, SEA_PER_PROCESS = 1,
+    SEA_QUIET = 2,  /* a change is no event of its own */
+    SEA_HIDDEN = 4, /* never leaves the process */
+    SEA_MAX_VALUE_SIZE = 256 /* a buffer that holds any attribute's value, with a string's final zero */
+};
+SEA_API sea_attribute *sea_attribute_create(const char *name, sea_type type, unsigned properties) SEA_ELSE(NULL)
+SEA_API sea_attribute *sea_attribute_find(const char *name) SEA_ELSE(NULL)
+SEA_API const char *sea_attribute_name(const sea_attribute *attribute) SEA_ELSE(NULL)
+SEA_API sea_type sea_attribute_type(const sea_attribute *attribute) SEA_ELSE(SEA_TYPE_NONE)
+SEA_API unsigned sea_attribute_properties(const sea_attribute *attribute) SEA_ELSE(0)
+SEA_API sea_status sea_attribute_describe(sea_attribute *attribute, const char *key, sea_variant value) SEA_ELSE(SEA_OK)
+SEA_API sea_status sea_attribute_set(sea_attribute *attribute, sea_variant value) SEA_ELSE(SEA_OK)
+SEA_API sea_status sea_attribute_begin(sea_attribute *attribute, sea_variant value) SEA_ELSE(SEA_OK)
+SEA_API sea_status sea_attribute_end(sea_attribute *attribute) SEA_ELSE(SEA_OK)
+/* Signal-safe. Only a string or a blob needs the buffer. */
+SEA_API sea_status sea_attribute_get(const sea_attribute *attribute, sea_variant *value, void *buffer, size_t size)
+    SEA_ELSE(SEA_ERROR_NOT_FOUND)
+SEA_API sea_status sea_global(const char *name, sea_variant value) SEA_ELSE(SEA_OK) /* describes the run */
+
+/* Snapshots of the open regions and the attributes. All but push() are signal-safe. pull() returns the size that it
+ * needs, which is more than `size` if it did not fit. next() unpacks, from a `position` that starts as 0. */
+SEA_API sea_status sea_snapshot_push(const char *name, const sea_pair *extras, size_t count) SEA_ELSE(SEA_OK)
+SEA_API size_t sea_snapshot_pull(void *buffer, size_t size) SEA_ELSE(0)
+SEA_API sea_status sea_snapshot_next(const void *snapshot, size_t size, size_t *position, sea_pair *entry)
+    SEA_ELSE(SEA_ERROR_NOT_FOUND)
+SEA_API sea_status sea_snapshot_find(const void *snapshot, size_t size, const char *key, sea_variant *value)
+    SEA_ELSE(SEA_ERROR_NOT_FOUND)
+
+/* Messages. The id travels with the message, and joins its send to its processing in any process. `to` has ranks. */
+enum { SEA_BROADCAST = -1 }; /* as a count */
+SEA_API uint64_t sea_message_id(void) SEA_ELSE(0)
+SEA_API sea_status sea_message_send(const char *name, uint64_t id, uint64_t bytes, const int32_t *to, int count)
+    SEA_ELSE(SEA_OK)
+SEA_API sea_status sea_message_enqueue(uint64_t id) SEA_ELSE(SEA_OK)
+SEA_API sea_status sea_message_dequeue(uint64_t id) SEA_ELSE(SEA_OK)
+SEA_API sea_status sea_message_begin(const char *name, uint64_t id) SEA_ELSE(SEA_OK)
+
+/* Channels: the program's own recordings. set() beats SEATRACE_CHANNEL_<NAME>, which beats preset(). These block. */
+typedef struct sea_channel_handle sea_channel;
+SEA_API sea_channel *sea_channel_create(const char *name) SEA_ELSE(NULL)
+SEA_API sea_status sea_channel_preset(sea_channel *channel, const char *key, const char *value) SEA_ELSE(SEA_OK)
+SEA_API sea_status sea_channel_set(sea_channel *channel, const char *key, const char *value) SEA_ELSE(SEA_OK)
+SEA_API sea_status sea_channel_activate(sea_channel *channel) SEA_ELSE(SEA_OK)
+SEA_API sea_status sea_channel_deactivate(sea_channel *channel) SEA_ELSE(SEA_OK)
+SEA_API bool sea_channel_is_active(const sea_channel *channel) SEA_ELSE(false)
+SEA_API sea_status sea_channel_flush(sea_channel *channel) SEA_ELSE(SEA_OK)
+SEA_API sea_status sea_channel_report(sea_channel *channel, const char *options, int fd) SEA_ELSE(SEA_OK)
+SEA_API sea_status sea_channel_delete(sea_channel *channel) SEA_ELSE(SEA_OK)
+SEA_API const char *sea_channel_error(void) SEA_ELSE("") /* of the last channel call that failed */
+
+/* What the two macros are made of. Define SEATRACE_DOMAIN to give their regions a domain of your own. */
+typedef struct { const char *name, *domain, *file; uint32_t line, key; } sea_site;
+SEA_API void sea_site_begin(sea_site *site) SEA_ELSE()
+SEA_API void sea_site_end(sea_site *site) SEA_ELSE()
+static inline void sea_site_leave_(sea_site *const *site) { sea_site_end(*site); }
+#ifndef SEATRACE_DOMAIN
+#define SEATRACE_DOMAIN "seatrace"
+#endif
+#define SEA_SCOPE_(name, number) SEA_SCOPE_AT_(name, number)
+#ifdef SEATRACE_DISABLE
+#define SEA_SCOPE_AT_(name, number) (void)0
+#else
+#define SEA_SCOPE_AT_(name, number) \
+    static sea_site sea_site_##number = { name, SEATRACE_DOMAIN, __FILE__, __LINE__, 0 }; \
+    sea_site *const sea_scope_##number __attribute__((cleanup(sea_site_leave_), unused)) = \
+        (sea_site_begin(&sea_site_##number), &sea_site_##number)
+#endif
+
+#undef SEA_API
+#undef SEA_ELSE
+#pragma GCC diagnostic pop
+#ifdef __cplusplus
+}
+#endif
+/* clang-format on */
+#endif

@@ -1,0 +1,198 @@
+#include "client/seactl/channels/channel.h"
+
+#include "base/memory.h"
+#include "client/seactl/channels/keeper_os.h"
+#include "client/seactl/control.h"
+#include "client/seactl/os.h"
+#include "client/seactl/recording/private_daemon.h"
+#include "storage/export/export.h"
+
+#include <string.h>
+
+/* All that a channel has recorded, as one session. */
+struct whole {
+    char *session;
+    char *snapshot, *folder; /* made for the occasion, or NULL */
+};
+
+static char **command(const char *name, const char *operand)
+{
+    char **words = NULL;
+    arrput(words, sea_strdup("seactl"));
+    arrput(words, sea_strdup(name));
+    if (operand)
+        arrput(words, sea_strdup(operand));
+    return words;
+}
+
+static void free_all(char **texts)
+{
+    SEA_EACH(text, texts)
+        free(*text);
+    arrfree(texts);
+}
+
+static int run_and_free(char **words, int fd, struct sea_error *error)
+{
+    arrput(words, NULL);
+    int rc = sea_os_run_seactl(words, fd, error);
+    free_all(words);
+    return rc;
+}
+
+static char *next_name(const struct sea_kept_channel *channel)
+{
+    static unsigned count;
+    return sea_asprintf("%s-%u", channel->name, ++count);
+}
+
+static void remove_session(const char *name)
+{
+    sea_reply_free(sea_ask_about(SEA__CTL__REQUEST__COMMAND_REMOVE, name, &(struct sea_error){ 0 }));
+}
+
+/* A limit may have stopped it. Returns 1, 0 or -1. */
+static int is_recording(const struct sea_kept_channel *channel, struct sea_error *error)
+{
+    if (!channel->is_active)
+        return 0;
+    Sea__Ctl__Reply *reply = sea_ask_about(SEA__CTL__REQUEST__COMMAND_FIND, arrlast(channel->sessions), error);
+    int rc = reply ? strcmp(reply->sessions[0]->state, SEA_STATE_RECORDING) == 0 : -1;
+    sea_reply_free(reply);
+    return rc;
+}
+
+int sea_kept_activate(struct sea_kept_channel *channel, struct sea_error *error)
+{
+    if (channel->is_active)
+        return 0;
+    char *name = next_name(channel), **words = command("start", name);
+    arrput(words, sea_asprintf("--pid=%d", channel->pid));
+    if (!sea_setting(&channel->settings, "overflow"))
+        arrput(words, sea_strdup("--overflow=wait"));
+    sea_settings_as_options(&channel->settings, &words);
+    channel->is_active = run_and_free(words, -1, error) == 0;
+    if (channel->is_active)
+        arrput(channel->sessions, name);
+    else
+        free(name);
+    return channel->is_active ? 0 : -1;
+}
+
+int sea_kept_deactivate(struct sea_kept_channel *channel, struct sea_error *error)
+{
+    int rc = is_recording(channel, error);
+    channel->is_active = false;
+    if (rc <= 0)
+        return rc;
+    Sea__Ctl__Reply *reply = sea_ask_about(SEA__CTL__REQUEST__COMMAND_STOP, arrlast(channel->sessions), error);
+    sea_reply_free(reply);
+    return reply ? 0 : -1;
+}
+
+static int take_snapshot(const struct sea_kept_channel *channel, struct whole *whole, struct sea_error *error)
+{
+    char **words = command("snapshot", whole->snapshot = next_name(channel));
+    arrput(words, sea_asprintf("--of=%s", arrlast(channel->sessions)));
+    return run_and_free(words, -1, error);
+}
+
+static int gather(const struct sea_kept_channel *channel, struct whole *whole, struct sea_error *error)
+{
+    if (!channel->sessions)
+        return sea_fail(error, "the channel has never been active; call sea_channel_activate() first");
+    int rc = is_recording(channel, error);
+    if (rc < 0 || (rc && take_snapshot(channel, whole, error) < 0))
+        return -1;
+    const char *last = whole->snapshot ? whole->snapshot : arrlast(channel->sessions);
+    if (arrlen(channel->sessions) == 1) {
+        whole->session = sea_strdup(last);
+        return 0;
+    }
+    if (!(whole->folder = sea_make_temporary_folder(NULL, error)))
+        return -1;
+    whole->session = sea_asprintf("%s/%s" SEA_FILE_EXTENSION, whole->folder, channel->name);
+    char **words = command("import", NULL);
+    SEA_EACH(session, channel->sessions)
+        arrput(words, sea_strdup(session == &arrlast(channel->sessions) ? last : *session));
+    arrput(words, sea_asprintf("--output=%s", whole->session));
+    return run_and_free(words, -1, error);
+}
+
+static void release(struct whole *whole)
+{
+    if (whole->snapshot)
+        remove_session(whole->snapshot);
+    if (whole->folder)
+        sea_os_remove_folder(whole->folder);
+    free(whole->session);
+    free(whole->snapshot);
+    free(whole->folder);
+}
+
+static int write_output(const struct sea_kept_channel *channel, const char *session, struct sea_error *error)
+{
+    const char *output = sea_setting(&channel->settings, "output"), *format = sea_setting(&channel->settings, "format");
+    const struct sea_format *known = format ? sea_format_named(format) : NULL;
+    if (output && strcmp(output, "-") == 0)
+        return sea_fail(error, "a channel's output is a file; name one");
+    char **words = command("export", session);
+    arrput(words, output ? sea_asprintf("--output=%s", output)
+                         : sea_asprintf("--output=%s%s", channel->name, known ? known->extension : SEA_FILE_EXTENSION));
+    if (format)
+        arrput(words, sea_asprintf("--format=%s", format));
+    return run_and_free(words, -1, error);
+}
+
+static int print_report(struct sea_kept_channel *channel, const char *session, const char *options, int fd,
+                        struct sea_error *error)
+{
+    char **words = command("report", session), *copy = sea_strdup(options);
+    for (char *rest = copy, *word; (word = strtok_r(rest, " \t\r\n", &rest));)
+        arrput(words, sea_strdup(word));
+    free(copy);
+    int rc = run_and_free(words, fd, error);
+    channel->has_reported |= rc == 0;
+    return rc;
+}
+
+/* `options` is NULL for no report. */
+static int deliver(struct sea_kept_channel *channel, bool writes, const char *options, int fd, struct sea_error *error)
+{
+    struct whole whole = { 0 };
+    int rc = gather(channel, &whole, error);
+    if (rc == 0 && writes)
+        rc = write_output(channel, whole.session, error);
+    if (rc == 0 && options)
+        rc = print_report(channel, whole.session, options, fd, error);
+    release(&whole);
+    return rc;
+}
+
+int sea_kept_flush(struct sea_kept_channel *channel, struct sea_error *error)
+{
+    return deliver(channel, true, NULL, -1, error);
+}
+
+int sea_kept_report(struct sea_kept_channel *channel, const char *options, int fd, struct sea_error *error)
+{
+    return deliver(channel, false, options, fd, error);
+}
+
+int sea_kept_delete(struct sea_kept_channel *channel, int fd, struct sea_error *error)
+{
+    const char *options = fd >= 0 ? sea_setting(&channel->settings, "report") : NULL;
+    /* What nobody has seen is written, asked for or not. */
+    bool writes = sea_setting(&channel->settings, "output") || sea_setting(&channel->settings, "format") ||
+                  !(options || channel->has_reported);
+    int rc = sea_kept_deactivate(channel, error);
+    if (rc == 0 && channel->sessions && (writes || options))
+        rc = deliver(channel, writes, options, fd, error);
+    for (size_t i = 0; rc == 0 && i < arrlenu(channel->sessions); i++)
+        remove_session(channel->sessions[i]);
+    free_all(channel->sessions);
+    sea_settings_release(&channel->settings);
+    free(channel->name);
+    *channel = (struct sea_kept_channel){ 0 };
+    return rc;
+}

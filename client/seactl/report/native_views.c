@@ -1,0 +1,245 @@
+/* The views of what seatrace.h adds: messages, and regions with their workers and implementations. */
+#include "client/seactl/report/views.h"
+
+#include "base/memory.h"
+#include "proto/diagnostics.h"
+#include "storage/analysis/messages.h"
+#include "storage/analysis/rollup.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum table { ALL_TABLES, MATRIX, PROCESSES };
+const char *const sea_message_tables[] = { "all", "matrix", "processes", NULL };
+
+/* A value of one of the traffic's maps, with what it is sorted by. */
+struct row {
+    const void *item;
+    int64_t order[4];
+};
+
+static int in_order(const void *left, const void *right)
+{
+    const struct row *a = left, *b = right;
+    for (size_t i = 0; i < SEA_COUNT(a->order); i++)
+        if (a->order[i] != b->order[i])
+            return a->order[i] < b->order[i] ? -1 : 1;
+    return strcmp(sea_map_key(a->item), sea_map_key(b->item)); /* only names can tie */
+}
+
+static void put_typical(struct sea_sheet *sheet, const struct sea_distribution *times, const char *what,
+                        const char *title, const char *tail_title)
+{
+    char *mean = sea_asprintf("%s_mean_ns", what), *p99 = sea_asprintf("%s_p99_ns", what),
+         *max = sea_asprintf("%s_max_ns", what);
+    SEA_PUT(sheet, sea_cell_if(times->count, sea_int(llround(sea_distribution_mean(times)))), mean, title, SEA_NS);
+    SEA_PUT(sheet, sea_cell_if(times->count, sea_int(sea_distribution_quantile(times, 0.99))), p99, tail_title, SEA_NS,
+            2);
+    SEA_PUT(sheet, sea_cell_if(times->count, sea_int(times->max)), max);
+    free(mean);
+    free(p99);
+    free(max);
+}
+
+struct table_of_traffic {
+    struct sea_report *report;
+    const struct sea_traffic *traffic;
+    struct sea_sheet *sheet;
+};
+
+static int64_t rank_of(const struct table_of_traffic *table, uint32_t upid)
+{
+    return sea_rank_of(&table->traffic->sends, table->report->reader, upid);
+}
+
+/* A table names a process by its rank, if it has one. */
+static void put_party(const struct table_of_traffic *table, uint32_t upid, const char *prefix, const char *title)
+{
+    int64_t rank = rank_of(table, upid);
+    char *name = sea_process_name(table->report->reader, upid);
+    char *pid = sea_select_text(table->report->reader, "SELECT pid FROM process WHERE upid = ?", upid);
+    const char *const keys[] = { "process", "pid", "rank" };
+    const struct sea_value values[] = { sea_text(name), sea_int_or_null(pid ? strtol(pid, NULL, 10) : 0),
+                                        sea_cell_if(rank >= 0, sea_int(rank)) };
+    for (size_t i = 0; i < SEA_COUNT(keys); i++) {
+        char *key = sea_asprintf("%s%s", prefix, keys[i]);
+        SEA_PUT(table->sheet, values[i], key);
+        free(key);
+    }
+    SEA_GIVE(table->sheet,
+             rank >= 0 ? sea_asprintf("rank %" PRId64, rank) : sea_asprintf("%s %s", pid ? pid : "", name ? name : ""),
+             NULL, title);
+    free(name);
+    free(pid);
+}
+
+static struct row kind_row(const struct table_of_traffic *table, const void *item)
+{
+    (void)table;
+    return (struct row){ item, { -(int64_t)((const struct sea_message_kind *)item)->processed } };
+}
+
+static void put_kind(const struct table_of_traffic *table, const void *item)
+{
+    const struct sea_message_kind *kind = item ? item : &(struct sea_message_kind){ 0 };
+    struct sea_sheet *sheet = table->sheet;
+    SEA_PUT(sheet, sea_text(item ? sea_map_key(item) : NULL), "name", "MESSAGE");
+    SEA_PUT(sheet, sea_cell_count(kind->sent), "sent", "SENT", SEA_NUMBER);
+    SEA_PUT(sheet, sea_cell_count(kind->processed), "processed", "PROCESSED", SEA_NUMBER);
+    SEA_PUT(sheet, sea_cell_count(kind->bytes), "bytes", "SIZE", SEA_BYTES, 1);
+    put_typical(sheet, &kind->latency, "latency", "LATENCY", "P99");
+    put_typical(sheet, &kind->queued, "queued", "QUEUED", NULL);
+    put_typical(sheet, &kind->processing, "processing", "PROCESSING", NULL);
+}
+
+static struct row pair_row(const struct table_of_traffic *table, const void *item)
+{
+    const struct sea_message_pair *pair = item;
+    return (struct row){
+        item, { rank_of(table, pair->from_upid), pair->from_upid, rank_of(table, pair->to_upid), pair->to_upid }
+    };
+}
+
+static void put_pair(const struct table_of_traffic *table, const void *item)
+{
+    const struct sea_message_pair *pair = item ? item : &(struct sea_message_pair){ 0 };
+    put_party(table, pair->from_upid, "from_", "FROM");
+    put_party(table, pair->to_upid, "to_", "TO");
+    SEA_PUT(table->sheet, sea_cell_count(pair->count), "count", "MESSAGES", SEA_NUMBER);
+    SEA_PUT(table->sheet, sea_cell_count(pair->bytes), "bytes", "SIZE", SEA_BYTES);
+    put_typical(table->sheet, &pair->latency, "latency", "LATENCY", "P99");
+}
+
+static struct row load_row(const struct table_of_traffic *table, const void *item)
+{
+    const struct sea_message_load *load = item;
+    return (struct row){ item, { rank_of(table, load->upid), load->upid } };
+}
+
+static void put_load(const struct table_of_traffic *table, const void *item)
+{
+    const struct sea_message_load *load = item ? item : &(struct sea_message_load){ 0 };
+    struct sea_sheet *sheet = table->sheet;
+    int64_t overhead = load->span;
+    sea_accumulate(&overhead, -SEA_MAX(load->busy, 0));
+    sea_accumulate(&overhead, -SEA_MAX(load->idle, 0));
+    put_party(table, load->upid, "", "PROCESS");
+    SEA_PUT(sheet, sea_cell_count(load->sent), "sent", "SENT", SEA_NUMBER, 2);
+    SEA_PUT(sheet, sea_cell_count(load->processed), "processed", "PROCESSED", SEA_NUMBER, 2);
+    SEA_PUT(sheet, sea_int(load->busy), "busy_ns", "BUSY", SEA_NS);
+    SEA_PUT(sheet, sea_int(load->idle), "idle_ns", "IDLE", SEA_NS);
+    SEA_PUT(sheet, sea_int(overhead), "overhead_ns", "OVERHEAD", SEA_NS);
+    SEA_PUT(sheet, sea_int(load->packing), "packing_ns", "PACKING", SEA_NS, 1);
+    SEA_PUT(sheet, sea_cell_if(load->span, sea_cell_real((double)load->busy / (double)SEA_MAX(load->span, 1))),
+            "busy_share", "SHARE", SEA_FRACTION, 1);
+}
+
+static void warn_of_unsent(struct sea_result *result, const struct sea_traffic *traffic)
+{
+    uint64_t unsent = 0;
+    for (const struct sea_message_kind *kind = sea_map_first(&traffic->kinds); kind; kind = sea_map_next(kind))
+        unsent += kind->unsent;
+    if (unsent)
+        sea_result_warn(result, "%" PRIu64 " of the processed messages have no send in the session, and so no latency",
+                        unsent);
+    if (traffic->sends.count > sea_map_count(&traffic->sends.by_id))
+        sea_result_warn(result, "%zu sends used an id again, so latencies are off; sea_message_id() makes new ones",
+                        traffic->sends.count - sea_map_count(&traffic->sends.by_id));
+}
+
+int sea_view_messages(struct sea_report *report, struct sea_error *error)
+{
+    struct sea_result *result = report->result;
+    struct sea_traffic traffic = { 0 };
+    const struct {
+        const struct sea_map *items;
+        struct row (*row)(const struct table_of_traffic *, const void *);
+        void (*put)(const struct table_of_traffic *, const void *);
+        const char *caption;
+    } tables[] = { { &traffic.kinds, kind_row, put_kind },
+                   { &traffic.pairs, pair_row, put_pair, "Who talks to whom" },
+                   { &traffic.loads, load_row, put_load, "Processes" } };
+    int rc = sea_find_traffic(report->reader, &result->request.selection, &traffic, error);
+    struct table_of_traffic table = { report, &traffic, result->sheets };
+    for (int i = ALL_TABLES; rc == 0 && i <= PROCESSES; i++) {
+        if (report->order != ALL_TABLES && report->order != i)
+            continue;
+        if (table.sheet != result->sheets)
+            *table.sheet = (struct sea_sheet){ sea_message_tables[i], tables[i].caption };
+        struct row *rows = NULL;
+        for (const void *item = sea_map_first(tables[i].items); item; item = sea_map_next(item))
+            arrput(rows, tables[i].row(&table, item));
+        if (rows)
+            qsort(rows, arrlenu(rows), sizeof(*rows), in_order);
+        for (size_t row = 0; sea_result_wants_row(result, table.sheet, arrlenu(rows)); row++)
+            tables[i].put(&table, rows ? rows[row].item : NULL);
+        arrfree(rows);
+        table.sheet++;
+    }
+    warn_of_unsent(result, &traffic);
+    sea_traffic_release(&traffic);
+    return rc;
+}
+
+int sea_view_rollup(struct sea_report *report, struct sea_error *error)
+{
+    struct sea_result *result = report->result;
+    struct sea_sheet *sheet = result->sheets;
+    struct sea_rollup rollup = { 0 };
+    int rc = sea_roll_up(report->reader, &result->request.selection, &rollup, error);
+    for (size_t i = 0; rc == 0 && sea_result_wants_row(result, sheet, arrlenu(rollup.rows)); i++) {
+        const struct sea_rollup_row *row = rollup.rows ? rollup.rows[i] : &(struct sea_rollup_row){ 0 };
+        SEA_PUT(sheet, sea_text(row->name), "name", "NAME");
+        SEA_PUT(sheet, sea_cell_count(row->count), "count", "COUNT", SEA_NUMBER);
+        SEA_PUT(sheet, sea_cell_count(row->skipped), "skipped", "SKIPPED", SEA_NUMBER, 2);
+        SEA_PUT(sheet, sea_int(row->total), "total_ns", "TOTAL", SEA_NS);
+        SEA_PUT(sheet, sea_int_or_null(row->cpu), "cpu_ns", "CPU", SEA_NS, 1);
+        SEA_PUT(sheet, sea_int(row->workers), "workers_ns", "WORKERS", SEA_NS);
+        for (size_t tag = 0; tag < arrlenu(rollup.implementations); tag++) {
+            char *key = sea_asprintf("implementation:%s", rollup.implementations[tag]);
+            SEA_PUT(sheet, sea_int(row->by_implementation[tag]), key, rollup.implementations[tag], SEA_NS);
+            free(key);
+        }
+    }
+    sea_rollup_release(&rollup);
+    return rc;
+}
+
+struct mismatch {
+    struct sea_reader *reader;
+    char *open, *ended;
+};
+
+/* Ends the scan at the first. */
+static int find_mismatch(void *context, const struct sea_batch *batch, struct sea_error *error)
+{
+    struct mismatch *found = context;
+    SEA_EACH(event, batch->events) {
+        const struct sea_note *open =
+            event->type == SEA_INSTANT ? sea_find_arg(found->reader, batch, event, "open") : NULL;
+        const struct sea_note *ended = open ? sea_find_arg(found->reader, batch, event, "ended") : NULL;
+        if (ended && sea_pattern_matches(SEA_MISMATCH_NAME, sea_reader_label(found->reader, event->label)->name)) {
+            *found = (struct mismatch){ NULL, sea_value_text(&open->value), sea_value_text(&ended->value) };
+            return sea_fail(error, "found");
+        }
+    }
+    return 0;
+}
+
+void sea_result_check_mismatches(struct sea_result *result, struct sea_reader *reader, const char *prefix)
+{
+    int64_t count =
+        sea_select_int(sea_reader_db(reader), "SELECT sum(count) FROM diagnostic WHERE what = 'mismatched_end'");
+    struct mismatch found = { reader };
+    if (count)
+        sea_selection_scan(reader, &(struct sea_selection){ SEA_ALL_TIME }, SEA_TYPE_BIT(SEA_INSTANT), find_mismatch,
+                           &found, &(struct sea_error){ 0 });
+    if (found.ended)
+        sea_result_warn(
+            result,
+            "%sthe program ended '%.100s' while the open region was '%.100s'; the instants named '" SEA_MISMATCH_NAME
+            "' show all %" PRId64 " such ends",
+            prefix, found.ended, found.open ? found.open : "(none)", count);
+    free(found.open);
+    free(found.ended);
+}
