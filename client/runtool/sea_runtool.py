@@ -80,7 +80,9 @@ def make_parser() -> Parser:
     add("-c", "--cuts", nargs="*", default=[], help="convert these cuts, each to a file of its own")
     add("-l", "--limit", metavar="FROM:TO", help="a window in nanoseconds; either end may be left out")
     add("-a", "--ask_to_stop", action="store_true", help="wait for Enter after the command")
-    add("-v", "--verbose", default="warning", choices=["fatal", "error", "warning", "info"], help="info shows each step")
+    add(
+        "-v", "--verbose", default="warning", choices=["fatal", "error", "warning", "info"], help="info shows each step"
+    )
     add("--single", action="store_true", help="record into OUTPUT-PID")
     add("--target", type=int, metavar="PID", help="the process for --strip_aliens")
     add("--strip_aliens", action="store_true", help="convert only the target, or the command's own process")
@@ -255,7 +257,9 @@ def windows(args: argparse.Namespace, session: str) -> list[tuple[str, int | Non
     start, end = (int(text) if text.isdigit() else None for text in (args.limit or "").partition(":")[::2])
     if not args.cuts or "all" in args.cuts:
         return [("", start, end)]
-    rows = seactl(args, "query", session, f"SELECT ts, hex(name) FROM instant WHERE domain = '{CUT_DOMAIN}' ORDER BY ts")
+    rows = seactl(
+        args, "query", session, f"SELECT ts, hex(name) FROM instant WHERE domain = '{CUT_DOMAIN}' ORDER BY ts"
+    )
     cuts = [(int(ts), os.fsdecode(bytes.fromhex(name))) for ts, name in (row.split("\t") for row in rows.splitlines())]
     found: list[tuple[str, int | None, int | None]] = []
     for wanted in args.cuts:

@@ -215,7 +215,9 @@ def test_ftrace_text(sea, newline):
     session = import_text(sea, FTRACE.replace("\n", newline))
     start = 100 * SECOND
     assert session.warnings == []
-    assert session.rows(f"SELECT tid, pid, ts - {start}, dur, end_state FROM sched WHERE incomplete ISNULL ORDER BY ts") == [
+    assert session.rows(
+        f"SELECT tid, pid, ts - {start}, dur, end_state FROM sched WHERE incomplete ISNULL ORDER BY ts"
+    ) == [
         (11, 10, 100000, 200000, "sleeping"),
         (20, 20, 300000, 200000, "runnable"),
         (11, 10, 500000, 200000, "uninterruptible"),
@@ -263,7 +265,9 @@ def test_a_session_is_found_by_its_name(sea, daemon):
 
 def test_other_machines_align_by_the_wall_clock_and_the_rest_by_offset(sea):
     recorded = sea.record("basic", "count", "1")
-    start, wall = (recorded.value(f"SELECT value FROM meta WHERE key = '{key}'") for key in ("start_ts", "start_wall_ns"))
+    start, wall = (
+        recorded.value(f"SELECT value FROM meta WHERE key = '{key}'") for key in ("start_ts", "start_wall_ns")
+    )
     remote = {"boot_id": "other", "clock": "CLOCK_MONOTONIC", "start_ns": "5", "start_wall_ns": str(wall + 700)}
     inputs = {
         "remote": {"metadata": remote, "traceEvents": [event("i", 1, "remote")]},

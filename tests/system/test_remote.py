@@ -58,7 +58,9 @@ def test_a_machine_without_seatrace_gets_a_copy_and_the_arguments_unchanged(sea)
     remote = start_sshd(sea)
     script = 'cat; printf "%s\\0" "$INTEL_LIBITTNOTIFY64" "$@"; "$0" count 3; "$0" two_domains >&2; exit 7'
     options = ["--domain", "te*"]
-    result, session = record(sea, "sh", "-c", script, sea.program("basic"), *AWKWARD, options=options, status=7, input="in\0")
+    result, session = record(
+        sea, "sh", "-c", script, sea.program("basic"), *AWKWARD, options=options, status=7, input="in\0"
+    )
     piped, collector, *arguments = result.stdout.split("\0")[:-1]
     assert (piped, arguments) == ("in", AWKWARD) and collector.startswith(str(remote))
     assert session.rows("SELECT name, count(*) FROM slice GROUP BY 1") == [("within", 1000), ("work", 3)]
@@ -113,7 +115,19 @@ def test_failures_name_their_cause(sea):
 def test_the_remote_command_line_in_seapis_readme(sea):
     password = "p'a $s"
     start_sshd(sea, passphrase=password)
-    flags = ["-f", "gv", "gt", "btf", "qt", "-b", sea.prefix / "bin", "-o", "remote", "--ssh", f"{getpass.getuser()}@board"]
+    flags = [
+        "-f",
+        "gv",
+        "gt",
+        "btf",
+        "qt",
+        "-b",
+        sea.prefix / "bin",
+        "-o",
+        "remote",
+        "--ssh",
+        f"{getpass.getuser()}@board",
+    ]
     command = ["!", sea.program("basic"), "count", "2"]
     assert "cannot work on" in sea.run("sea_runtool.py", *flags, "-p", "wrong", *command, status=1).stderr
     paths = sea.run("sea_runtool.py", *flags, "-p", password, *command).stdout.split()

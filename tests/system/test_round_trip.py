@@ -11,13 +11,16 @@ from importing import import_files
 EVENTS = """WITH event(id, what) AS MATERIALIZED (SELECT id, json_array(name, ts, dur, depth, tid) FROM slice
                                     UNION ALL SELECT id, json_array(name, ts, tid) FROM instant) """
 TABLES = {
-    "slice": EVENTS + """SELECT s.name, domain, s.kind, ts, dur, depth, incomplete, pid, tid, file, line, k.kind, k.name, k.group_name,
+    "slice": EVENTS
+    + """SELECT s.name, domain, s.kind, ts, dur, depth, incomplete, pid, tid, file, line, k.kind, k.name, k.group_name,
                 (SELECT what FROM event WHERE id = parent_id) FROM slice s JOIN track k ON k.id = track_id""",
     "instant": "SELECT name, domain, scope, ts, pid, tid FROM instant",
     "counter": "SELECT name, domain, ts, value, typeof(value), pid FROM counter",
-    "arg": EVENTS + """SELECT what, key, typeof(value), iif(key != 'stack', value, (SELECT group_concat(name) FROM stack k
+    "arg": EVENTS
+    + """SELECT what, key, typeof(value), iif(key != 'stack', value, (SELECT group_concat(name) FROM stack k
                 JOIN symbol s ON s.id = symbol_id WHERE k.id = value)) FROM arg JOIN event ON id = event_id""",
-    "flow": EVENTS + "SELECT a.what, b.what, kind FROM flow JOIN event a ON a.id = from_id JOIN event b ON b.id = to_id",
+    "flow": EVENTS
+    + "SELECT a.what, b.what, kind FROM flow JOIN event a ON a.id = from_id JOIN event b ON b.id = to_id",
     "process": "SELECT pid, name, cmdline, host, uid, cgroup, unit, rank FROM process",
     "thread": "SELECT pid, tid, name FROM thread",
     "loss": "SELECT ts, dur, events, reason, pid, tid FROM loss",

@@ -15,7 +15,11 @@ NAMES = "SELECT name FROM slice ORDER BY ts"
 
 
 def saving(sea, prefix="out/trace", **variables):
-    return {"INTEL_LIBITTNOTIFY64": str(next(sea.prefix.glob("lib*/libseatrace.so"))), "INTEL_SEA_SAVE_TO": prefix, **variables}
+    return {
+        "INTEL_LIBITTNOTIFY64": str(next(sea.prefix.glob("lib*/libseatrace.so"))),
+        "INTEL_SEA_SAVE_TO": prefix,
+        **variables,
+    }
 
 
 def run_steps(sea, *steps, **variables):
@@ -50,7 +54,10 @@ def test_each_process_gets_a_folder_and_notices_no_recorder(sea):
 def test_the_first_process_of_a_container_runs_on_and_says_why_it_is_not_recorded(sea):
     if sea.run("unshare", "--pid", "true", status=None).returncode:
         pytest.skip("needs a pid namespace")
-    assert sea.run("unshare", "--pid", "--fork", sea.program("seapi"), "steps", "a", env=saving(sea, "trace")).stdout == "1\n"
+    assert (
+        sea.run("unshare", "--pid", "--fork", sea.program("seapi"), "steps", "a", env=saving(sea, "trace")).stdout
+        == "1\n"
+    )
     assert "'seactl record --'" in sea.run("sea_runtool", "-i", "trace", status=1).stderr
 
 
@@ -140,7 +147,10 @@ SEA_FOLDER = {
     + record(170, 0, name=INNER, tid=-1, pid=-1)
     + record(178, 12, parent=7, name=RELATION, tid=-1, pid=-1)
     + record(175, 1, tid=-1, pid=-1),
-    "a/43!late.sea": record(180, 5, name=KEY, data=b"global") + record(181, 7) + record(185, 8) + record(190, 0, name=INNER),
+    "a/43!late.sea": record(180, 5, name=KEY, data=b"global")
+    + record(181, 7)
+    + record(185, 8)
+    + record(190, 0, name=INNER),
 }
 
 
@@ -167,10 +177,19 @@ def test_a_sea_folder(sea):
     assert session.rows("SELECT key, value FROM arg WHERE key != 'stack'") == [("key", 2.5), ("key", "text")]
     assert session.column("SELECT name FROM stack JOIN symbol s ON s.id = symbol_id") == ["my lib.so+0x4"]
     flows = "SELECT a.ts, b.ts, f.kind FROM flow f JOIN slice a ON a.id = from_id JOIN slice b ON b.id = to_id"
-    assert sorted(session.rows(flows)) == [(100, 130, "parent_of"), (110, 100, "dependent_on"), (170, 100, "dependent_on")]
+    assert sorted(session.rows(flows)) == [
+        (100, 130, "parent_of"),
+        (110, 100, "dependent_on"),
+        (170, 100, "dependent_on"),
+    ]
     assert session.rows("SELECT ts, name, value FROM counter") == [(135, "key", 3)]
-    assert session.rows("SELECT name, domain, scope FROM instant") == [("key", "a", "global"), ("late", "__sea_cut", "process")]
-    assert session.rows("SELECT p.name, p.pid, t.name, tid FROM thread t JOIN process p USING (upid)") == [("app", 42, "worker", 43)]
+    assert session.rows("SELECT name, domain, scope FROM instant") == [
+        ("key", "a", "global"),
+        ("late", "__sea_cut", "process"),
+    ]
+    assert session.rows("SELECT p.name, p.pid, t.name, tid FROM thread t JOIN process p USING (upid)") == [
+        ("app", 42, "worker", 43)
+    ]
     assert session.rows("SELECT group_name, name FROM track WHERE kind = 'custom'") == [("GPU", "queue")]
 
 
@@ -198,7 +217,9 @@ def test_seapis_ftrace_is_aligned_and_joins_its_threads(sea):
         " ==> next_comm=swapper next_pid=0 next_prio=120\n"
     )
     session = import_files(sea, "nop-1.ftrace", write_sea_folder(sea))
-    assert session.rows("SELECT r.ts + r.dur, s.name FROM sched r JOIN slice s USING (utid) WHERE s.ts = 110") == [(105, "inner")]
+    assert session.rows("SELECT r.ts + r.dur, s.name FROM sched r JOIN slice s USING (utid) WHERE s.ts = 110") == [
+        (105, "inner")
+    ]
 
 
 def timeline(path):
@@ -235,7 +256,9 @@ def test_cuts_windows_and_filters(sea):
     sea.run("sea_runtool", "-i", "out", "-c", "one", "two")
     assert [timeline(sea.folder / f"out!{cut}.json") for cut in ("one", "two")] == [["b"], ["c"]]
     assert "there are: one, two" in sea.run("sea_runtool", "-i", "out", "-c", "three", status=1).stderr
-    sea.run("sea_runtool", "-i", write_sea_folder(sea), "-o", "part", "-l", "125:", "--min_dur", "0.006", "--no_left_overs")
+    sea.run(
+        "sea_runtool", "-i", write_sea_folder(sea), "-o", "part", "-l", "125:", "--min_dur", "0.006", "--no_left_overs"
+    )
     assert timeline(sea.folder / "part.json") == ['out,"er"']
 
 
@@ -247,7 +270,9 @@ def test_a_dry_launch_prints_variables_that_record(sea):
     assert import_files(sea, "out").column(NAMES) == ["a"]
 
 
-@pytest.mark.parametrize("words", ["--hotspots", "--hook a b", "--sampling 5", "-f etw", "--collector android", "? x", "--nonsense"])
+@pytest.mark.parametrize(
+    "words", ["--hotspots", "--hook a b", "--sampling 5", "-f etw", "--collector android", "? x", "--nonsense"]
+)
 def test_what_cannot_be_honoured_is_refused_by_name(sea, words):
     result = sea.run("sea_runtool", *words.split(), *([] if "?" in words else ["!", "touch", "ran"]), status=2)
     assert words.split()[0] in result.stderr and result.stderr.count("\n") == 1
