@@ -3,13 +3,34 @@
 
 #include "storage/import/stage.h"
 
-/* The members of an event that are read, the commonest first. The last row's are Seatrace's own. */
+/* The members of an event that are read, the commonest first. From `event` on, they are Seatrace's own. */
+// clang-format off
 #define SEA_JSON_MEMBERS(X) \
     X(ph) \
     X(ts) \
     X(pid) \
-    X(tid) X(name) X(cat) X(dur) X(args) X(id) X(id2) X(s) X(bp) X(scope) X(bind_id) X(flow_in) X(flow_out) X(local) \
-        X(global) X(event) X(kind) X(domain) X(parent) X(depth) X(reversed)
+    X(tid) \
+    X(name) \
+    X(cat) \
+    X(dur) \
+    X(args) \
+    X(id) \
+    X(id2) \
+    X(s) \
+    X(bp) \
+    X(scope) \
+    X(bind_id) \
+    X(flow_in) \
+    X(flow_out) \
+    X(local) \
+    X(global) \
+    X(event) \
+    X(kind) \
+    X(domain) \
+    X(parent) \
+    X(depth) \
+    X(reversed)
+// clang-format on
 
 #define SEA_AS_MEMBER(name) SEA_MEMBER_##name,
 enum sea_json_member { SEA_JSON_MEMBERS(SEA_AS_MEMBER) SEA_MEMBER_COUNT };
