@@ -103,6 +103,7 @@ void sea_client_end(struct sea_client *client, const char *loss_reason)
         sea_daemon_log(daemon, "process %d is cut off: %s", client->source.peer.process.pid, loss_reason);
     sea_client_detach_all(client, loss_reason);
     DL_DELETE(daemon->clients, client);
+    client->source.region.control->is_cut_off = loss_reason != NULL;
     sea_os_region_unmap(&client->source.region);
     hang_up(client);
     if (client->source.peer.exit_fd >= 0)

@@ -30,6 +30,7 @@ Sea__Ctl__Process *sea_roster_new(const struct sea_daemon *daemon, const struct 
         process.pid = known->pid;
         process.uid = known->uid;
         process.name = (ProtobufCBinaryData){ strlen(known->name), (uint8_t *)known->name };
+        process.paused = client->source.region.control->paused != 0;
         process.sessions = (uint32_t)arrlenu(client->attachments);
         if (only)
             list_domains(&client->source.definitions, &process);

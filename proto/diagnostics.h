@@ -7,7 +7,7 @@
     X("null_handle", "a null handle, name, id or value") \
     X("bad_type", "a value of an unknown type") \
     X("bad_format", "a printf format that is unsafe or unknown, kept as text from there on") \
-    X("bad_clock", "a time that its clock domain cannot convert, so that of the call was used") \
+    X("bad_clock", "a time that cannot be converted or cannot be true") \
     X("cut_value", "a value that was cut at its limit") \
     X("cut_name", "a name that was cut at 8 KiB") \
     X("too_many_names", "past the limit on names, where new ones become one") \

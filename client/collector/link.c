@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* A new process waits this long to learn whether it is wanted. Without an answer it records, in case it is. */
-enum { ANSWER_TIMEOUT_US = 50000 };
+enum { ANSWER_TIMEOUT_US = 50000, LONGEST_RETRY_MS = 64000 };
 
 static struct sea_endpoint endpoints[SEA_MAX_ENDPOINTS];
 static size_t endpoint_count;
@@ -21,7 +21,7 @@ static struct sea_link *_Atomic current;
 static struct sea_link *newest;
 static const struct sea_endpoint *reached;
 static bool has_tried;
-static uint32_t tried_at_ms;
+static uint32_t tried_at_ms, retry_ms = SEA_RETRY_MS;
 
 void sea_link_set_up(void)
 {
@@ -105,8 +105,10 @@ static void connect_to_daemon(void)
     if (!spare && !(spare = sea_allocate(sizeof(*spare))))
         return;
     int fd = find_daemon();
-    if (fd < 0)
+    if (fd < 0) {
+        retry_ms = SEA_RETRY_MS;
         return;
+    }
     *spare = (struct sea_link){ .holders = 1, .older = newest };
     sea_os_channel_adopt(&spare->channel, fd);
     if (!greet(spare)) {
@@ -132,6 +134,17 @@ void sea_link_release(struct sea_link *link)
 static void abandon(struct sea_link *link)
 {
     sea_os_debug("the daemon has gone, or refused this process", 0);
+    /* Each try copies all names and leaves a mapping behind, so one that is refused waits ever longer. */
+    const struct sea_control *control = link->region.control;
+    bool is_ours = sea_os_channel_is_ours(&link->channel);
+    if (control->is_cut_off || (is_ours && !control->gate.generation)) {
+        retry_ms = retry_ms < LONGEST_RETRY_MS ? 2 * retry_ms : retry_ms;
+        tried_at_ms = sea_os_coarse_ms();
+    } else {
+        retry_ms = SEA_RETRY_MS;
+        if (!is_ours) /* it was the program that hung up */
+            tried_at_ms = sea_os_coarse_ms() - retry_ms;
+    }
     current = NULL;
     sea_process_announce_change();
     sea_os_channel_close(&link->channel);
@@ -149,7 +162,7 @@ struct sea_link *sea_link_maintain(void)
         if ((gate->owner & SEA_OWNER_GONE) || (gate->generation == 0 && sea_os_channel_is_hung_up(&link->channel)))
             abandon(link);
     }
-    if (!current && (!has_tried || sea_os_coarse_ms() - tried_at_ms >= SEA_RETRY_MS)) {
+    if (!current && (!has_tried || sea_os_coarse_ms() - tried_at_ms >= retry_ms)) {
         connect_to_daemon();
         has_tried = true;
         tried_at_ms = sea_os_coarse_ms();

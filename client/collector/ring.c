@@ -7,7 +7,8 @@ enum {
     TIME_WORDS = 3,
     STALL_WORDS = 3,
     NAP_US = 100,
-    PATIENCE_MS = 2000, /* for a daemon that reads nothing */
+    LONGEST_NAP_US = 20000, /* many threads that poll fast would starve the daemon */
+    PATIENCE_MS = 2000,     /* for a daemon that reads nothing */
     NO_BLOCK = SEA_MAX_BLOCKS,
 };
 
@@ -91,24 +92,31 @@ static bool is_worth_waiting(const struct sea_thread *thread)
     return sea_process_epoch() && !(control->gate.owner & SEA_OWNER_GONE) && control->groups && control->wait_when_full;
 }
 
+/* Changes whenever the daemon reads from this ring or frees a block of any. */
+static uint32_t progress_of(const struct sea_thread *thread)
+{
+    return tail_of(thread) + atomic_load_explicit(&thread->link->region.control->blocks_returned, memory_order_relaxed);
+}
+
 static bool wait_for_room(struct sea_thread *thread, uint32_t words)
 {
-    if (thread->has_given_up && tail_of(thread) == thread->given_up_tail)
+    if (thread->has_given_up && progress_of(thread) == thread->given_up_tail)
         return false;
     thread->has_given_up = false;
-    uint32_t tail = tail_of(thread), moved_at_ms = sea_os_coarse_ms();
-    while (is_worth_waiting(thread) && sea_os_coarse_ms() - moved_at_ms < PATIENCE_MS) {
+    uint32_t progress = progress_of(thread), moved_at_ms = sea_os_coarse_ms();
+    for (uint32_t nap_us = NAP_US; is_worth_waiting(thread) && sea_os_coarse_ms() - moved_at_ms < PATIENCE_MS;
+         nap_us = nap_us < LONGEST_NAP_US ? nap_us * 2 : nap_us) {
         wake_daemon(thread);
-        sea_os_wait(&thread->slot->tail, tail, NAP_US);
+        sea_os_wait(&thread->slot->tail, tail_of(thread), nap_us);
         if (find_room(thread, words))
             return true;
-        if (tail_of(thread) != tail) {
-            tail = tail_of(thread);
+        if (progress_of(thread) != progress) {
+            progress = progress_of(thread);
             moved_at_ms = sea_os_coarse_ms();
         }
     }
     thread->has_given_up = true;
-    thread->given_up_tail = tail;
+    thread->given_up_tail = progress;
     return false;
 }
 

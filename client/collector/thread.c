@@ -132,13 +132,26 @@ void sea_thread_refresh(struct sea_thread *thread)
     sea_unlock(&shield);
 }
 
+/* The place in the list of the best unused state: one that has a ring, if any does. */
+static struct sea_thread **find_unused(void)
+{
+    const struct sea_link *link = sea_link_current();
+    uint32_t slots = link ? link->region.layout.slot_count : 0;
+    /* Far past the limit on rings, asking after every thread for each new one would cost too much. */
+    bool needs_old_ring = link && link->region.control->slots_used >= slots && in_use_count < 2 * slots;
+    if (needs_old_ring ? !unused || !sea_has_ring(unused) : !unused && in_use_count >= sweep_at)
+        sweep();
+    for (struct sea_thread **at = &unused; needs_old_ring && *at; at = &(*at)->next)
+        if (sea_has_ring(*at))
+            return at;
+    return &unused;
+}
+
 static struct sea_thread *acquire_state(void)
 {
-    if (!unused && in_use_count >= sweep_at)
-        sweep();
-    struct sea_thread *thread = unused;
+    struct sea_thread **place = find_unused(), *thread = *place;
     if (thread)
-        unused = thread->next;
+        *place = thread->next;
     else if ((thread = sea_allocate(sizeof(*thread))))
         thread->slot = &thread->own_slot;
     else

@@ -136,6 +136,10 @@ int sea_write_export(struct sea_export job, const struct sea_format *format, con
 {
     if (sea_is_same_file(path, sea_reader_summary(job.reader)->path))
         return sea_fail(error, "%s is the session itself; choose another name with -o", path);
+    const struct sea_format *named = sea_format_of_path(path);
+    if (named != format && named == sea_format_named("seadb") && stat(path, &(struct stat){ 0 }) == 0)
+        return sea_fail(error, "%s is a session, which the format %s would replace; choose another name with -o", path,
+                        format->name);
     if (write_to(&job, format, path, error) < 0)
         return -1;
     sea_print_outcome(stderr, job.reader, strcmp(path, "-") == 0 ? "standard output" : path);

@@ -41,11 +41,12 @@ static void advise(const struct sea_summary *summary)
     if (summary->emitted > summary->ledger.filtered)
         return;
     if (!summary->processes)
-        sea_log("the session is empty, as no matching process loaded the collector: start the program with "
-                "'seactl run --' or 'seactl record --', and check that it or its libraries were built with ITT");
+        sea_log("the session is empty, as no matching process loaded the collector: start the program with 'seactl run "
+                "--' or 'seactl record --' (which ends when its command does), and check that it or its libraries were "
+                "built with ITT");
     else
         sea_log("the session is empty, though the collector was loaded: some libraries emit ITT events only when asked "
-                "(see itt.md in the docs), and --domain may have left out the rest");
+                "(see itt.md in the docs), the program may have paused its tracing, or --domain left out the rest");
 }
 
 void sea_print_outcome(FILE *stream, const struct sea_reader *reader, const char *path)

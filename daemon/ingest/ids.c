@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { EXPLICIT_PARENT = UINT8_MAX + 1 };
+enum { EXPLICIT_PARENT = UINT8_MAX + 1, MOST_SPARED = 4 };
 
 /* Either end is an anchor, or else an id that nothing bears yet. */
 struct relation {
@@ -16,6 +16,7 @@ struct relation {
 struct entry {
     struct sea_anchor bearer;
     struct relation *waiting;
+    bool was_used; /* since it was last the oldest */
     /* An id that is created and that no event bears is an object. It becomes a slice once that is clear. */
     bool is_created;
     uint32_t domain;
@@ -67,8 +68,17 @@ static struct entry *entry_for(struct sea_tap *tap, const struct sea_id *id)
 /* Called before a handler takes any entry, so that none goes while it is in use. */
 static void make_room(struct sea_tap *tap, int64_t ts)
 {
-    while (sea_map_count(&tap->ids) > SEA_MAX_OPEN) {
+    for (int spared = 0; sea_map_count(&tap->ids) > SEA_MAX_OPEN && spared < MOST_SPARED;) {
         struct entry *oldest = sea_map_first(&tap->ids);
+        if ((oldest->was_used || oldest->is_created) && sea_map_count(&tap->ids) <= 2 * (size_t)SEA_MAX_OPEN) {
+            struct sea_id id = *(const struct sea_id *)sea_map_key(oldest);
+            struct entry kept = *oldest;
+            kept.was_used = false;
+            sea_map_remove(&tap->ids, oldest);
+            *entry_for(tap, &id) = kept;
+            spared++;
+            continue;
+        }
         if (oldest->is_created && (!oldest->bearer.id || oldest->object.id))
             sea_tap_diagnose(tap, "too_many_open", 1);
         end_life(tap, oldest, NULL, ts, SEA_NO_END);
@@ -98,6 +108,7 @@ static void relate(struct sea_tap *tap, struct relation relation)
             continue;
         struct entry *entry = entry_for(tap, &relation.ids[i]);
         relation.ends[i] = entry->bearer;
+        entry->was_used = true;
         if (!entry->bearer.id)
             missing = entry;
     }
@@ -202,6 +213,8 @@ void sea_on_id_destroy(struct sea_tap *tap, struct sea_call *call)
 void sea_on_arg_with_id(struct sea_tap *tap, struct sea_call *call)
 {
     struct entry *entry = sea_map_find(&tap->ids, &call->record.id, sizeof(call->record.id));
+    if (entry)
+        entry->was_used = true;
     if (entry && entry->is_created && !entry->bearer.id)
         show_object(tap, entry, call->line);
     if (!entry || !entry->bearer.id) {

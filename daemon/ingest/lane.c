@@ -107,6 +107,10 @@ static void take_event(struct sea_tap *tap, struct sea_lane *lane, struct sea_ca
     tap->ledger.stored++;
     call->made_at = lane->last_ts = sea_lane_time(tap, lane, lane->ticks);
     call->ts = record->fields & SEA_FIELD_AT ? sea_tap_time(tap, record->at) : call->made_at;
+    if (call->ts == SEA_MAX_TIME) {
+        sea_tap_diagnose(tap, "bad_clock", 1);
+        call->ts = call->made_at;
+    }
     call->strand = lane->strand;
     call->line = &lane->strand->line;
     if (record->track && can_be_on_custom_track(record))

@@ -1,6 +1,8 @@
 /* Slices that any thread may end: overlapped tasks, regions, frames, modules and pauses. */
 #include "daemon/ingest/private.h"
 
+enum { HOST_SCOPE = 1 }; /* the id of a pause that stops the recording */
+
 struct key {
     struct sea_id id;
     uint32_t domain, kind;
@@ -50,6 +52,8 @@ static void open_span(struct sea_tap *tap, struct sea_call *call)
         sea_tap_ignore(tap, "duplicate_begin");
         return;
     }
+    if (key.kind == SEA_SPAN_PAUSE && key.id.d1 == HOST_SCOPE) /* no thread will know what ended there meanwhile */
+        sea_custom_lines_cut(tap, call->ts);
     struct sea_span span = begin(tap, call, (enum sea_kind)key.kind, call->ts, 0);
     uint32_t stack = sea_tap_stack(tap, call->record.stack);
     if (stack)
@@ -59,10 +63,26 @@ static void open_span(struct sea_tap *tap, struct sea_call *call)
     tap->open_spans++;
 }
 
+/* Events were lost or paused while it was open, so this end may belong to a later span with the same key. */
+static bool may_be_another(struct sea_tap *tap, const struct sea_call *call, const struct sea_span *span)
+{
+    const struct sea_record *record = &call->record;
+    if (span->ts > tap->blind_until || tap->blind_until > call->ts)
+        return false;
+    if (record->variant == SEA_SPAN_FRAME)
+        return !(record->fields & SEA_FIELD_ID);
+    return sea_label_name(record->label) &&
+           span->label != sea_tap_label(tap, record->label, (enum sea_kind)record->variant);
+}
+
 static void close_span(struct sea_tap *tap, struct sea_call *call)
 {
     struct key key = key_of(&call->record);
     struct sea_span **open = sea_map_find(&tap->spans, &key, sizeof(key));
+    if (open && may_be_another(tap, call, &arrlast(*open))) {
+        end_all(tap, open, tap->blind_until);
+        open = NULL;
+    }
     if (open) {
         struct sea_span span = arrpop(*open);
         sea_writer_end_span(tap->writer, &span, call->ts, 0);
@@ -76,6 +96,8 @@ static void close_span(struct sea_tap *tap, struct sea_call *call)
     } else {
         sea_tap_ignore(tap, "unmatched_end");
     }
+    if (key.kind == SEA_SPAN_PAUSE && key.id.d1 == HOST_SCOPE)
+        tap->blind_until = SEA_MAX(tap->blind_until, call->ts);
 }
 
 void sea_on_span_begin(struct sea_tap *tap, struct sea_call *call)
@@ -97,11 +119,24 @@ void sea_on_span_end(struct sea_tap *tap, struct sea_call *call)
 void sea_on_frame(struct sea_tap *tap, struct sea_call *call)
 {
     struct sea_span span = begin(tap, call, SEA_KIND_FRAME, call->ts, 0);
-    sea_writer_end_span(tap->writer, &span, sea_tap_time(tap, call->record.value), 0);
+    int64_t end_ts = sea_tap_time(tap, call->record.value);
+    bool is_credible = end_ts >= call->ts && end_ts < SEA_MAX_TIME;
+    if (!is_credible)
+        sea_tap_diagnose(tap, "bad_clock", 1);
+    sea_writer_end_span(tap->writer, &span, is_credible ? end_ts : call->ts, is_credible ? 0 : SEA_NO_END);
 }
 
 void sea_spans_close(struct sea_tap *tap, int64_t ts)
 {
-    for (struct sea_span **open; (open = sea_map_first(&tap->spans));)
+    bool is_pause_unexplained = tap->generation && tap->source->region.control->paused;
+    for (struct sea_span **open; (open = sea_map_first(&tap->spans));) {
+        is_pause_unexplained &= ((const struct key *)sea_map_key(open))->kind != SEA_SPAN_PAUSE;
         end_all(tap, open, ts);
+    }
+    if (!is_pause_unexplained)
+        return;
+    struct sea_span span = { tap->start_ts, 0, sea_writer_label(tap->writer, "paused", NULL, "pause", 0),
+                             sea_tap_shared_track(tap, SEA_KIND_PAUSE, 0) };
+    sea_track_begin_span(sea_tap_own_line(tap)->track, &span);
+    sea_writer_end_span(tap->writer, &span, ts, SEA_NO_BEGIN | SEA_NO_END);
 }

@@ -42,7 +42,9 @@ void sea_on_task_end(struct sea_tap *tap, struct sea_call *call)
         strand->unnamed--;
         sea_tap_ignore(tap, "too_deep");
     } else if (top) {
-        sea_track_end(line->track, SEA_MAX(call->ts, top->ts), 0);
+        if (call->ts < top->ts)
+            sea_tap_diagnose(tap, "bad_clock", 1);
+        sea_track_end(line->track, SEA_MAX(call->ts, top->ts), call->ts < top->ts ? SEA_NO_END : 0);
     } else {
         sea_tap_ignore(tap, "unmatched_end");
     }

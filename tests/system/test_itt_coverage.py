@@ -30,6 +30,7 @@ def test_every_entry_of_the_function_table_is_recorded_or_documented_as_ignored(
     ("huge_values", {"cut_name": 1, "cut_value": 2}),
     ("hostile_formats", {"bad_format": 4}),
     ("stopped_clock", {"bad_clock": 2}),
+    ("impossible_times", {"bad_clock": 3}),
 ])  # fmt: skip
 def test_misuse_is_counted_and_the_program_runs_on(sea, scenario, counted):
     session = sea.record("misuse", scenario)
@@ -47,6 +48,21 @@ def test_values_are_cut_at_their_stated_limits(sea):
 def test_a_task_that_is_never_ended_does_not_shift_the_others(sea):
     session = sea.record("misuse", "unbalanced")
     assert session.rows("SELECT name, depth, incomplete FROM slice") == [("outer", 0, None), ("forgotten", 1, "end"), ("alive", 0, None)]
+
+
+def test_a_pause_neither_joins_two_spans_nor_goes_unexplained(sea, daemon):
+    whole = sea.start("whole")
+    program = sea.launch("misuse", "ends_while_paused").reach("paused")
+    assert sea.start("within").stop().rows("SELECT name, incomplete FROM slice") == [("paused", "both")]
+    assert "paused" in sea.seactl("status").stdout
+    program.finish()
+    spans = whole.stop().rows("SELECT name, incomplete FROM slice WHERE kind != 'pause' ORDER BY ts")
+    assert spans == [("test", "end"), ("first", "end"), ("second", "begin"), ("test", None)]
+
+
+@pytest.mark.unsanitized
+def test_an_id_that_is_in_use_outlives_any_number_of_others(sea):
+    assert sea.record("misuse", "many_ids", 140_000).value("SELECT count(parent_id) FROM slice") == 140_000
 
 
 @pytest.mark.unsanitized

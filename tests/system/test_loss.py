@@ -74,3 +74,10 @@ def test_a_session_that_falls_behind_costs_no_other_session_an_event(sea, daemon
     ledger = slow.stop().info()["ledger"]
     assert ledger["emitted"] == 1_000_002 and slow.column("SELECT DISTINCT reason FROM loss") == ["queue_full"]
     assert (light.stop().info()["lost"], light.column("SELECT incomplete FROM slice")) == (0, [None])
+
+
+@pytest.mark.unsanitized
+def test_hundreds_of_threads_that_wait_for_one_pool_lose_nothing(sea, daemon):
+    session = sea.start("test", "--overflow", "wait")
+    sea.launch("lives", "flooding_threads", 400, 100).finish()
+    assert (session.stop().info()["events"], session.info()["lost"]) == (3 * 400 * 100, 0)

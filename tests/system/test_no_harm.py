@@ -101,11 +101,11 @@ def test_100000_short_threads_reuse_their_rings(sea, daemon):
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize(("threads", "with_a_ring"), [(1000, 1000), (2100, 2048)])
-def test_many_threads_at_once(sea, threads, with_a_ring):
-    session = sea.record("lives", "many_threads", threads)
+@pytest.mark.parametrize(("threads", "passing", "with_a_ring"), [(1000, 0, 1000), (1800, 2000, 3800), (2100, 0, 2048)])
+def test_many_threads_at_once(sea, threads, passing, with_a_ring):
+    session = sea.record("lives", "many_threads", threads, passing)
     assert session.value("SELECT count(*) FROM slice WHERE incomplete IS NULL") == with_a_ring
-    assert session.value("SELECT coalesce(sum(events), 0) FROM loss WHERE reason = 'no_ring'") == 2 * (threads - with_a_ring)
+    assert session.value("SELECT coalesce(sum(events), 0) FROM loss WHERE reason = 'no_ring'") == 2 * (threads + passing - with_a_ring)
 
 
 @pytest.mark.unsanitized
@@ -148,6 +148,15 @@ def test_a_program_that_starts_and_ends_under_a_stopped_daemon_is_recorded(sea, 
     sea.run("sh", "-c", f'{collector} exec "$0" count 1000', sea.program("basic"))
     daemon.send_signal(signal.SIGCONT)
     assert session.stop().rows("SELECT p.name, count(*) FROM slice JOIN process p USING (upid)") == [("basic", 1000)]
+
+
+def test_closing_descriptors_before_the_daemon_has_answered_loses_nothing(sea, daemon):
+    session = sea.start()
+    collector = sea.seactl("env").stdout
+    daemon.send_signal(signal.SIGSTOP)
+    sea.run("sh", "-c", f'{collector} exec "$0" closes_early', sea.program("hardships"))
+    daemon.send_signal(signal.SIGCONT)
+    assert session.stop().value("SELECT count(*) FROM slice") == 1001
 
 
 @pytest.mark.parametrize("first_daemon", ["absent", "stopped", "killed"])

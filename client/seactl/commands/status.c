@@ -18,9 +18,9 @@ static void print_json(const Sea__Ctl__Reply *reply, const char *socket_path)
     for (size_t i = 0; i < reply->n_processes; i++) {
         const Sea__Ctl__Process *process = reply->processes[i];
         char *name = name_of(process);
-        json_array_append_new(processes,
-                              json_pack("{si sI so sI}", "pid", process->pid, "uid", (json_int_t)process->uid, "name",
-                                        sea_json_text(name), "sessions", (json_int_t)process->sessions));
+        json_array_append_new(processes, json_pack("{si sI so sI sb}", "pid", process->pid, "uid",
+                                                   (json_int_t)process->uid, "name", sea_json_text(name), "sessions",
+                                                   (json_int_t)process->sessions, "paused", process->paused));
         free(name);
     }
     sea_json_print(json_pack("{so si so so so so so}", "version", sea_json_text(reply->daemon_version), "pid",
@@ -49,7 +49,7 @@ static void print_text(const Sea__Ctl__Reply *reply, const char *socket_path)
         char *name = name_of(process);
         sea_table_cell(&table, "%d", process->pid);
         sea_table_cell(&table, "%u", process->uid);
-        sea_table_cell(&table, "%s", process->sessions ? "recording" : "idle");
+        sea_table_cell(&table, "%s", process->paused ? "paused" : process->sessions ? "recording" : "idle");
         sea_table_cell(&table, "%s", name);
         free(name);
     }

@@ -61,6 +61,20 @@ static void reuses_descriptors(void)
     check_descriptors_untouched();
 }
 
+static void *work(void *unused)
+{
+    tasks("after", 1000);
+    return unused;
+}
+
+static void closes_early(void)
+{
+    task("before");
+    for (int fd = 3; fd < 1024; fd++)
+        close(fd);
+    run_in_thread(work, NULL);
+}
+
 static __itt_string_handle *handler_name;
 static volatile long handler_runs;
 
@@ -137,5 +151,5 @@ static void no_memfd(void)
     in_child(work_without_memfd);
 }
 
-SCENARIOS(SCENARIO(reuses_descriptors), SCENARIO(interrupted), SCENARIO(no_descriptors), SCENARIO(no_address_space),
-          SCENARIO(no_memfd))
+SCENARIOS(SCENARIO(reuses_descriptors), SCENARIO(closes_early), SCENARIO(interrupted), SCENARIO(no_descriptors),
+          SCENARIO(no_address_space), SCENARIO(no_memfd))

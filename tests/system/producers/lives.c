@@ -168,6 +168,7 @@ static void *meet(void *unused)
 {
     begin("together");
     pthread_barrier_wait(&everyone);
+    pthread_barrier_wait(&everyone);
     end();
     return unused;
 }
@@ -179,10 +180,36 @@ static void many_threads(void)
     pthread_attr_t small;
     pthread_attr_init(&small);
     pthread_attr_setstacksize(&small, 256 << 10);
-    pthread_barrier_init(&everyone, NULL, (unsigned)count);
+    pthread_barrier_init(&everyone, NULL, (unsigned)count + 1);
     for (long i = 0; i < count; i++)
         CHECK(pthread_create(&threads[i], &small, meet, NULL) == 0);
+    pthread_barrier_wait(&everyone);
+    for (long i = 0; i < number_argument(1); i++)
+        run_in_thread(one_task, NULL);
+    pthread_barrier_wait(&everyone);
     for (long i = 0; i < count; i++)
+        pthread_join(threads[i], NULL);
+}
+
+static void *flood(void *unused)
+{
+    static const char text[8000] = { [0 ... 7998] = 'x' };
+    pthread_barrier_wait(&everyone);
+    for (long i = 0; i < number_argument(1); i++) {
+        begin("flood");
+        __itt_metadata_str_add(domain, __itt_null, name_of("text"), text, 0);
+        end();
+    }
+    return unused;
+}
+
+static void flooding_threads(void)
+{
+    static pthread_t threads[1024];
+    pthread_barrier_init(&everyone, NULL, (unsigned)number_argument(0));
+    for (long i = 0; i < number_argument(0); i++)
+        threads[i] = start_thread(flood, NULL);
+    for (long i = 0; i < number_argument(0); i++)
         pthread_join(threads[i], NULL);
 }
 
@@ -200,4 +227,4 @@ static void one_thread(void)
 
 SCENARIOS(SCENARIO(forks), SCENARIO(after_exec), SCENARIO(vforks), SCENARIO(execs), SCENARIO(daemonizes),
           SCENARIO(drops_privileges), SCENARIO(dies), SCENARIO(edges), SCENARIO(plugins), SCENARIO(short_threads),
-          SCENARIO(many_threads), SCENARIO(one_thread))
+          SCENARIO(many_threads), SCENARIO(flooding_threads), SCENARIO(one_thread))

@@ -67,6 +67,43 @@ static void stopped_clock(void)
     task("alive");
 }
 
+static void impossible_times(void)
+{
+    __itt_timestamp now = __itt_get_timestamp();
+    __itt_task_begin_ex(domain, NULL, now, __itt_null, __itt_null, name_of("backwards"));
+    __itt_task_end_ex(domain, NULL, now - 5000);
+    __itt_frame_submit_v3(domain, NULL, now, now - 5000);
+    __itt_marker_ex(domain, NULL, UINT64_MAX - 5, __itt_null, name_of("far ahead"), __itt_scope_track);
+    task("alive");
+}
+
+static void ends_while_paused(void)
+{
+    __itt_id id = __itt_id_make(&id, 1);
+    __itt_frame_begin_v3(domain, NULL);
+    __itt_task_begin_overlapped(domain, id, __itt_null, name_of("first"));
+    __itt_pause();
+    checkpoint("paused");
+    __itt_frame_end_v3(domain, NULL);
+    __itt_task_end_overlapped(domain, id);
+    __itt_task_begin_overlapped(domain, id, __itt_null, name_of("second"));
+    __itt_resume();
+    __itt_task_end_overlapped(domain, id);
+    __itt_frame_begin_v3(domain, NULL);
+    __itt_frame_end_v3(domain, NULL);
+}
+
+static void many_ids(void)
+{
+    __itt_id root = __itt_id_make(&root, 0);
+    __itt_task_begin_overlapped(domain, root, __itt_null, name_of("root"));
+    for (long i = 1; i <= number_argument(0); i++) {
+        __itt_task_begin(domain, __itt_id_make(&root, (unsigned long long)i), root, name_of("child"));
+        end();
+    }
+    __itt_task_end_overlapped(domain, root);
+}
+
 static void many_names(void)
 {
     for (long i = 0; i < number_argument(0); i++) {
@@ -109,5 +146,5 @@ static void deep(void)
 }
 
 SCENARIOS(SCENARIO(nulls), SCENARIO(unbalanced), SCENARIO(huge_values), SCENARIO(hostile_formats),
-          SCENARIO(stopped_clock), SCENARIO(many_names), SCENARIO(many_domains), SCENARIO(endless_arguments),
-          SCENARIO(deep))
+          SCENARIO(stopped_clock), SCENARIO(impossible_times), SCENARIO(ends_while_paused), SCENARIO(many_ids),
+          SCENARIO(many_names), SCENARIO(many_domains), SCENARIO(endless_arguments), SCENARIO(deep))
