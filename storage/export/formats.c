@@ -15,7 +15,7 @@ const struct sea_format sea_formats[] = {
       .needs_events = true },
     { "ctf", ".ctf", sea_export_ctf, .destination = SEA_TO_FOLDER, .wrote_file = sea_is_ctf_file,
       .needs_events = true },
-    { "projections", ".projections", sea_export_projections, ONLY_DRAWN | NO_NOTES, .destination = SEA_TO_FOLDER,
+    { "projections", ".projections", sea_export_projections, ONLY_DRAWN | SEA_OMITS(ARGS), .destination = SEA_TO_FOLDER,
       .wrote_file = sea_is_projections_file, .needs_events = true },
     { "btf", ".btf", sea_export_btf, ONLY_DRAWN | NO_NOTES, .needs_events = true },
     { "qt", ".qtd", sea_export_qt, ONLY_DRAWN | SEA_OMITS(FLOWS), 256, .needs_events = true },

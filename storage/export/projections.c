@@ -183,16 +183,17 @@ static void put_send(struct projections *out, const struct sea_batch *batch, con
     fputc('\n', out->log);
 }
 
-static bool is_named(const struct projections *out, const struct sea_event *event, const char *name)
+static bool is_named(const struct projections *out, uint32_t label, const char *name)
 {
-    return strcmp(sea_or_empty(sea_reader_label(out->job->reader, event->label)->name), name) == 0;
+    return strcmp(sea_or_empty(sea_reader_label(out->job->reader, label)->name), name) == 0;
 }
 
 static void put_instant(struct projections *out, const struct sea_batch *batch, const struct sea_event *event,
                         enum sea_message_role role)
 {
     struct sea_reader *reader = out->job->reader;
-    const struct sea_note *note = is_named(out, event, "note") ? sea_find_arg(reader, batch, event, "note") : NULL;
+    const struct sea_note *note =
+        is_named(out, event->label, "note") ? sea_find_arg(reader, batch, event, "note") : NULL;
     if (role == SEA_ROLE_SEND) {
         put_send(out, batch, event);
     } else if (role != SEA_ROLE_NONE) {
@@ -219,7 +220,7 @@ static void put_counter(struct projections *out, const struct sea_event *event)
                                            : (double)value.integer;
     if (!isfinite(real))
         out->job->state->omitted[SEA_OMITTED_NUMBERS]++;
-    else if (value.type == SEA_UINT && is_named(out, event, "memory usage"))
+    else if (value.type == SEA_UINT && is_named(out, event->label, "memory usage"))
         fprintf(out->log, "%d %" PRIu64 " %" PRId64 "\n", MEMORY_USAGE, SEA_MIN(value.bits, (uint64_t)INT64_MAX),
                 next_line(out, event->ts));
     else
@@ -242,7 +243,7 @@ static void put_batch(struct projections *out, const struct sea_batch *batch)
     }
 }
 
-/* What no log will have: all that is not on a thread. */
+/* What no log will have: all that is not on a thread, and the flows that are no message. */
 static int count_omissions(void *context, const struct sea_batch *batch, struct sea_error *error)
 {
     (void)error;
@@ -253,6 +254,9 @@ static int count_omissions(void *context, const struct sea_batch *batch, struct 
         if (event->type <= SEA_COUNTER && sea_export_wants(out->job, event))
             out->job->state->omitted[SEA_OMITTED_SLICES + event->type] +=
                 !has_log || (event->type == SEA_SLICE && event->track != track);
+    SEA_EACH(note, batch->notes)
+        if (note->type == SEA_NOTE_FLOW && sea_export_wants_flow(out->job, note))
+            out->job->state->omitted[SEA_OMITTED_FLOWS] += !is_named(out, note->label, "message");
     return 0;
 }
 

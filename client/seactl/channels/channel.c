@@ -3,9 +3,9 @@
 #include "base/memory.h"
 #include "client/seactl/channels/keeper_os.h"
 #include "client/seactl/control.h"
+#include "client/seactl/exporting.h"
 #include "client/seactl/os.h"
 #include "client/seactl/recording/private_daemon.h"
-#include "storage/export/export.h"
 
 #include <string.h>
 
@@ -62,10 +62,44 @@ static int is_recording(const struct sea_kept_channel *channel, struct sea_error
     return rc;
 }
 
+/* The file's path, for the caller to free, or NULL. */
+static char *find_output(const struct sea_kept_channel *channel, const struct sea_format **format,
+                         struct sea_error *error)
+{
+    const char *output = sea_setting(&channel->settings, "output"), *name = sea_setting(&channel->settings, "format");
+    *format = name     ? sea_format_named(name)
+              : output ? sea_choose_format(NULL, NULL, output)
+                       : sea_format_named("seadb");
+    if (!*format)
+        sea_error_set(error, "there is no format '%s'; 'seactl export --help' lists them", name);
+    else if (output && (!*output || strcmp(output, "-") == 0))
+        sea_error_set(error, "a channel's output is a file; name one");
+    else
+        return output ? sea_strdup(output) : sea_asprintf("%s%s", channel->name, (*format)->extension);
+    return NULL;
+}
+
+static bool is_output_asked_for(const struct sea_kept_channel *channel)
+{
+    return sea_setting(&channel->settings, "output") || sea_setting(&channel->settings, "format");
+}
+
+/* Before the run, when the program can still do something about it. */
+static int check_output(const struct sea_kept_channel *channel, struct sea_error *error)
+{
+    const struct sea_format *format;
+    char *path = find_output(channel, &format, error);
+    int rc = path ? sea_check_export(format, path, error) : -1;
+    free(path);
+    return rc;
+}
+
 int sea_kept_activate(struct sea_kept_channel *channel, struct sea_error *error)
 {
     if (channel->is_active)
         return 0;
+    if (is_output_asked_for(channel) && check_output(channel, error) < 0)
+        return -1;
     char *name = next_name(channel), **words = command("start", name);
     arrput(words, sea_asprintf("--pid=%d", channel->pid));
     if (!sea_setting(&channel->settings, "overflow"))
@@ -132,15 +166,14 @@ static void release(struct whole *whole)
 
 static int write_output(const struct sea_kept_channel *channel, const char *session, struct sea_error *error)
 {
-    const char *output = sea_setting(&channel->settings, "output"), *format = sea_setting(&channel->settings, "format");
-    const struct sea_format *known = format ? sea_format_named(format) : NULL;
-    if (output && strcmp(output, "-") == 0)
-        return sea_fail(error, "a channel's output is a file; name one");
+    const struct sea_format *format;
+    char *path = find_output(channel, &format, error);
+    if (!path)
+        return -1;
     char **words = command("export", session);
-    arrput(words, output ? sea_asprintf("--output=%s", output)
-                         : sea_asprintf("--output=%s%s", channel->name, known ? known->extension : SEA_FILE_EXTENSION));
-    if (format)
-        arrput(words, sea_asprintf("--format=%s", format));
+    arrput(words, sea_asprintf("--output=%s", path));
+    arrput(words, sea_asprintf("--format=%s", format->name));
+    free(path);
     return run_and_free(words, -1, error);
 }
 
@@ -183,8 +216,7 @@ int sea_kept_delete(struct sea_kept_channel *channel, int fd, struct sea_error *
 {
     const char *options = fd >= 0 ? sea_setting(&channel->settings, "report") : NULL;
     /* What nobody has seen is written, asked for or not. */
-    bool writes = sea_setting(&channel->settings, "output") || sea_setting(&channel->settings, "format") ||
-                  !(options || channel->has_reported);
+    bool writes = is_output_asked_for(channel) || !(options || channel->has_reported);
     int rc = sea_kept_deactivate(channel, error);
     if (rc == 0 && channel->sessions && (writes || options))
         rc = deliver(channel, writes, options, fd, error);

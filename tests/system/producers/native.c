@@ -242,6 +242,11 @@ static void channels(void)
     OK(sea_channel_set(channel, "overflow", "sometimes"));
     CHECK(sea_channel_activate(channel) == SEA_ERROR_FAILED && strstr(sea_channel_error(), "'sometimes'"));
     OK(sea_channel_set(channel, "overflow", "wait"));
+    sea_channel *astray = sea_channel_create("astray");
+    OK(sea_channel_set(astray, "output", "no such folder/trace.json"));
+    CHECK(sea_channel_activate(astray) == SEA_ERROR_FAILED && strstr(sea_channel_error(), "no such folder"));
+    OK(sea_channel_delete(astray));
+    CHECK(sea_channel_flush(astray) == SEA_ERROR_NULL);
     OK(sea_channel_preset(channel, "output", "preset.seadb"));
 
     region("before");
