@@ -8,12 +8,16 @@
 enum sea_metric { SEA_METRICS(SEA_AS_METRIC) };
 
 /* In the order in which they are listed. */
+// clang-format off
 #define SEA_VERDICTS(X) \
     X(SLOWER, "slower") \
     X(FASTER, "faster") \
     X(ADDED, "added") \
-    X(REMOVED, "removed") X(NOISY, "noisy") X(UNSURE, "unsure") X(SAME, "sam" \
-                                                                        "e")
+    X(REMOVED, "removed") \
+    X(NOISY, "noisy") \
+    X(UNSURE, "unsure") \
+    X(SAME, "same")
+// clang-format on
 #define SEA_AS_VERDICT(id, name) SEA_VERDICT_##id,
 enum sea_verdict { SEA_VERDICTS(SEA_AS_VERDICT) };
 
