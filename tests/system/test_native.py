@@ -89,6 +89,14 @@ def test_no_task_gets_a_stale_attribute_after_events_were_dropped(linked):
     assert session.value("SELECT emitted FROM ledger") == 200000 * 7
 
 
+def test_attributes_outlast_what_a_ring_evicts(linked, daemon):
+    session = linked.start("ring", "--ring", "2s")
+    program = linked.launch("native", "service").reach("started")
+    wait_until(lambda: session.value("SELECT sum(evicted) FROM ledger"), "the outer region's begin is evicted")
+    program.resume().reach("serving")
+    assert list(counts(session.stop(), "name", "arg:version", options=["--name", "request"])) == [("request", "3")]
+
+
 def test_a_signal_handler_pulls_whole_snapshots_while_recording(linked):
     assert linked.record("native", "signals").diagnostics() == {}
 
@@ -123,6 +131,13 @@ def test_a_message_is_joined_whichever_end_is_read_first(linked, daemon, order):
     assert "1 of the processed messages have no send" in linked.seactl("report", session.name, "--messages").stderr
 
 
+def test_messages_are_joined_in_ranks_that_were_recorded_apart(linked):
+    ranks = [linked.record("native", end, 77, env={"SLURM_PROCID": str(rank)}) for rank, end in enumerate(["sender", "receiver"])]
+    linked.seactl("import", *(session.name for session in ranks), "-o", "job.seadb")
+    (row,) = linked.json("report", "job.seadb", "--messages=matrix")["rows"]
+    assert (row["from_rank"], row["to_rank"], row["count"], row["bytes"]) == (0, 1, 1, 10) and row["latency_max_ns"] > 0
+
+
 def names_in(sea, file):
     return Session(sea, sea.folder / file).column("SELECT name FROM slice ORDER BY ts")
 
@@ -147,6 +162,16 @@ def test_a_channel_is_a_session_on_the_daemon_and_obeys_the_environment(linked, 
     assert sorted(line.split(",")[0] for line in (linked.folder / "stderr").read_text().splitlines()) == ["first", "name", "second"]
     assert [session["name"] for session in linked.json("list")] == ["everything"]
     assert everything.stop().column("SELECT name FROM slice ORDER BY ts") == ["before", "first", "between", "second"]
+
+
+@pytest.mark.root
+def test_a_channel_belongs_to_the_user_of_its_program(linked, daemon):
+    nobody = 65534
+    program = linked.spawn(linked.program("native"), "channels", user=nobody).reach("flushed")
+    assert [session["owner"] for session in linked.json("list")] == [nobody]
+    program.resume().reach("recorded").finish()
+    assert names_in(linked, "preset.seadb") == ["first", "second"]
+    assert (linked.folder / "preset.seadb").stat().st_uid == nobody
 
 
 def test_a_channel_is_written_after_its_program_is_killed(linked):

@@ -25,7 +25,7 @@ static void build(struct sea_entry *entry)
 static sea_attribute *add(const char *name, sea_type type, unsigned properties)
 {
     uint64_t label = sea_native_label(name);
-    if (!label)
+    if (!name || !label)
         return NULL;
     bool is_quick = !sea_type_has_bytes(type) && !(properties & (SEA_PER_PROCESS | SEA_HIDDEN));
     size_t length = strnlen(name, SEA_MAX_TEXT_BYTES);

@@ -25,8 +25,9 @@ static char last_error[sizeof(reply.text)];
 /* False if this thread has the turn already. One that was taken before a fork is nobody's. */
 static bool take_turn(struct sea_blocking *blocking)
 {
+    static _Atomic uint32_t never_woken;
     const uint64_t own = (uint64_t)sea_os_pid() << 32 | (uint32_t)sea_os_tid();
-    for (uint64_t holder; (holder = turn) != own; sea_os_wait(&(_Atomic uint32_t){ 0 }, 0, NAP_US)) {
+    for (uint64_t holder; (holder = turn) != own; sea_os_wait(&never_woken, 0, NAP_US)) {
         if (holder >> 32 != own >> 32 && atomic_compare_exchange_strong(&turn, &holder, own)) {
             sea_os_begin_blocking(blocking);
             return true;

@@ -26,7 +26,7 @@ static void pack(struct packing *packing, const char *key, sea_variant value)
     const struct item item = { has_bytes ? 0 : value.as.u, value.size, (uint16_t)strlen(key), (uint16_t)value.type };
     size_t start = packing->needed;
     packing->needed += size_of(&item);
-    if (packing->needed > packing->size)
+    if (!packing->buffer || packing->needed > packing->size)
         return;
     char *out = memset(packing->buffer + start, 0, size_of(&item));
     memcpy(out, &item, sizeof(item));
@@ -38,7 +38,7 @@ static void pack(struct packing *packing, const char *key, sea_variant value)
 
 size_t sea_snapshot_pull(void *buffer, size_t size)
 {
-    struct packing packing = { buffer, buffer ? size : 0, 0 };
+    struct packing packing = { buffer, size, 0 };
     const struct sea_thread *thread = sea_tls.owned;
     for (uint32_t i = 0; thread && i < sea_shadowed(thread->depth); i++) {
         const struct sea_entry *name = sea_name_of_task(thread->stack[i]);

@@ -141,6 +141,18 @@ static void flood(void)
     }
 }
 
+static void service(void)
+{
+    OK(sea_global("version", sea_of_int(3)));
+    SEA_FUNCTION();
+    region("first");
+    checkpoint("started");
+    task("request");
+    dprintf(STDOUT_FILENO, "serving\n");
+    for (;; usleep(1000))
+        task("request");
+}
+
 static sea_attribute *letters;
 static volatile sig_atomic_t pulls;
 
@@ -169,7 +181,7 @@ static void signals(void)
     char text[128];
     letters = sea_attribute_create("letters", SEA_TYPE_STRING, SEA_QUIET);
     OK(sea_attribute_set(letters, sea_of_string("\1")));
-    signal(SIGALRM, pull);
+    sigaction(SIGALRM, &(struct sigaction){ .sa_handler = pull }, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 100 }, { 0, 100 } }, NULL);
     for (int i = 0; pulls < 2000; i = i % 126 + 1) {
         memset(text, i + 1, i + 1);
@@ -233,7 +245,7 @@ static void on_child(int number)
 
 static void channels(void)
 {
-    signal(SIGCHLD, on_child);
+    sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = on_child }, NULL);
     sea_channel *channel = sea_channel_create("main");
     CHECK(channel && !sea_channel_create("main") && strstr(sea_channel_error(), "already"));
     CHECK(!sea_channel_create("../x") && !sea_channel_create(NULL));
@@ -264,5 +276,6 @@ static void channels(void)
     checkpoint("recorded");
 }
 
-SCENARIOS(SCENARIO(regions), SCENARIO(misuse), SCENARIO(attributes), SCENARIO(flood), SCENARIO(signals),
-          SCENARIO(limits), SCENARIO(cpu_time), SCENARIO(sender), SCENARIO(receiver), SCENARIO(channels))
+SCENARIOS(SCENARIO(regions), SCENARIO(misuse), SCENARIO(attributes), SCENARIO(flood), SCENARIO(service),
+          SCENARIO(signals), SCENARIO(limits), SCENARIO(cpu_time), SCENARIO(sender), SCENARIO(receiver),
+          SCENARIO(channels))

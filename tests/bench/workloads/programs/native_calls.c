@@ -1,5 +1,5 @@
 /* Times bursts of ITT tasks, of SEA_SCOPE and of setting an attribute, in turn. Prints a line for each round, of
- * nanoseconds per event. */
+ * nanoseconds of CPU time per event. */
 #include "tests/bench/workloads/timing.h"
 
 #include <ittnotify.h>
@@ -35,12 +35,20 @@ static void sets(void)
     sea_attribute_end(attribute);
 }
 
+/* Not the wall clock: the larger a burst's records, the likelier the daemon is to take the CPU in the midst of it. */
+static int64_t cpu_ns(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (int64_t)used.tv_sec * 1000000000 + used.tv_nsec;
+}
+
 static double time_burst(void (*burst)(void))
 {
     nanosleep(&(struct timespec){ .tv_nsec = PAUSE_BETWEEN_BURSTS_NS }, NULL);
-    int64_t start_ns = now_ns();
+    int64_t start_ns = cpu_ns();
     burst();
-    return (double)(now_ns() - start_ns) / EVENTS;
+    return (double)(cpu_ns() - start_ns) / EVENTS;
 }
 
 int main(void)
