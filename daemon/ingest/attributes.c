@@ -109,12 +109,6 @@ const uint64_t *sea_attributes_next_stamp(const struct sea_strand *strand, const
     return at;
 }
 
-void sea_attributes_renew(struct sea_strand *strand)
-{
-    SEA_EACH(attribute, strand->attributes)
-        attribute->stamped_at = UNSTAMPED;
-}
-
 void sea_attributes_unset(struct sea_strand *strand)
 {
     SEA_EACH(attribute, strand->attributes)

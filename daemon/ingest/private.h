@@ -229,8 +229,6 @@ void sea_attributes_take(struct sea_tap *tap, struct sea_strand *strand, const s
 void sea_attributes_stamp(struct sea_strand *strand, int64_t task_id);
 /* The first of these records that may need a stamp. */
 const uint64_t *sea_attributes_next_stamp(const struct sea_strand *strand, const uint64_t *at, const uint64_t *end);
-/* Stops relying on the open tasks' stamps. */
-void sea_attributes_renew(struct sea_strand *strand);
 void sea_attributes_unset(struct sea_strand *strand);
 void sea_attributes_release(struct sea_strand *strand);
 void sea_tap_add_fact(struct sea_tap *tap, const struct sea_definition *definition);

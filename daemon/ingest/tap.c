@@ -41,11 +41,6 @@ void sea_tap_account(struct sea_tap *tap, int64_t ts)
     SEA_EACH(lane, tap->lanes)
         if (lane->strand && !lane->strand->is_name_checked)
             sea_lane_check_name(tap, lane);
-    /* A ring evicts the arguments of a long task before the tasks within it. */
-    const Sea__Ctl__Start *options = tap->sink->filter.options;
-    SEA_EACH(lane, tap->lanes)
-        if (lane->strand && (options->ring_bytes || options->ring_ns))
-            sea_attributes_renew(lane->strand);
     sea_ledger_write(tap, ts);
 }
 
