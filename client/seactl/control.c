@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "client/seactl/os.h"
-#include "client/seactl/session_options.h"
 #include "proto/environment.h"
 
 #include <errno.h>
@@ -116,6 +115,16 @@ Sea__Ctl__Reply *sea_ask(Sea__Ctl__Request *request, struct sea_error *error)
         sea_error_set(error, "%s", reply->error);
     else
         return reply;
+    sea_reply_free(reply);
+    return NULL;
+}
+
+Sea__Ctl__Reply *sea_ask_for_session(Sea__Ctl__Request *request, struct sea_error *error)
+{
+    Sea__Ctl__Reply *reply = sea_ask(request, error);
+    if (!reply || reply->n_sessions == 1)
+        return reply;
+    sea_error_set(error, "the daemon's answer names no session; use a seactl of the same version as seatraced");
     sea_reply_free(reply);
     return NULL;
 }

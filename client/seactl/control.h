@@ -13,6 +13,8 @@ void sea_use_socket(const char *path);
 
 /* NULL if the daemon cannot be reached or refuses the request. */
 Sea__Ctl__Reply *sea_ask(Sea__Ctl__Request *request, struct sea_error *error);
+/* The same, where a reply has one session. */
+Sea__Ctl__Reply *sea_ask_for_session(Sea__Ctl__Request *request, struct sea_error *error);
 /* For the commands that take a name, which may be NULL. A reply has one session. */
 Sea__Ctl__Reply *sea_ask_about(Sea__Ctl__Request__CommandCase command, const char *name, struct sea_error *error);
 /* For those that take nothing. */

@@ -136,16 +136,6 @@ Sea__Ctl__Start *sea_session_request(const struct sea_command *command, bool wai
     return &start;
 }
 
-Sea__Ctl__Reply *sea_ask_for_session(Sea__Ctl__Request *request, struct sea_error *error)
-{
-    Sea__Ctl__Reply *reply = sea_ask(request, error);
-    if (!reply || reply->n_sessions == 1)
-        return reply;
-    sea_error_set(error, "the daemon's answer names no session; use a seactl of the same version as seatraced");
-    sea_reply_free(reply);
-    return NULL;
-}
-
 /* A limit without its unit is still a valid trigger, a counter's. This shows such a slip at once. */
 static void explain_triggers(const Sea__Ctl__Start *options)
 {

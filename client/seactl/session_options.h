@@ -17,5 +17,4 @@ uint32_t sea_parse_count(const struct sea_command *command, const char *option, 
 Sea__Ctl__Start *sea_session_request(const struct sea_command *command, bool waits_by_default);
 
 /* A reply has one session. */
-Sea__Ctl__Reply *sea_ask_for_session(Sea__Ctl__Request *request, struct sea_error *error);
 Sea__Ctl__Reply *sea_start_session(Sea__Ctl__Start *options, struct sea_error *error);

@@ -88,9 +88,9 @@ static void end_code(struct sea_tap *tap, const struct sea_method_definition *st
     }
 }
 
-void sea_jit_define(struct sea_tap *tap, uint32_t id)
+void sea_jit_define(struct sea_tap *tap, uint32_t definition)
 {
-    const struct sea_method_definition *step = sea_tap_defined(tap, SEA_DEFINE_METHOD, id);
+    const struct sea_method_definition *step = sea_tap_defined(tap, SEA_DEFINE_METHOD, definition);
     struct family *own = family_of(tap, step->method);
     if (step->step == SEA_METHOD_UNLOAD && !own->latest)
         sea_tap_diagnose(tap, "unknown_id", 1);
@@ -105,7 +105,7 @@ void sea_jit_define(struct sea_tap *tap, uint32_t id)
     struct sea_method method = {
         .address = step->address,
         .size = step->size,
-        .definition = id,
+        .definition = definition,
         .name = step->name || !earlier ? step->name : earlier->name,
         .file = step->file || !earlier ? step->file : earlier->file,
         .family = parent ? parent->family : step->method,
@@ -122,15 +122,15 @@ void sea_jit_define(struct sea_tap *tap, uint32_t id)
     index_code(tap, own->latest);
 }
 
-uint32_t sea_jit_symbol(struct sea_tap *tap, uint32_t number, uint64_t address)
+uint32_t sea_jit_symbol(struct sea_tap *tap, uint32_t method, uint64_t address)
 {
-    const struct sea_method *method = method_at(tap, number);
-    const struct sea_method_definition *step = sea_tap_defined(tap, SEA_DEFINE_METHOD, method->definition);
+    const struct sea_method *code = method_at(tap, method);
+    const struct sea_method_definition *step = sea_tap_defined(tap, SEA_DEFINE_METHOD, code->definition);
     const struct sea_method_line *lines = (const struct sea_method_line *)(step + 1);
     size_t count =
-        (sea_definition_at(&tap->source->definitions, method->definition)->bytes - sizeof(*step)) / sizeof(*lines);
-    struct sea_symbol symbol = { text_of(tap, method->name), text_of(tap, method->file),
-                                 text_of(tap, step->module_name), .offset = address - method->address };
+        (sea_definition_at(&tap->source->definitions, code->definition)->bytes - sizeof(*step)) / sizeof(*lines);
+    struct sea_symbol symbol = { text_of(tap, code->name), text_of(tap, code->file), text_of(tap, step->module_name),
+                                 .offset = address - code->address };
     for (size_t i = 0; !symbol.line && i < count; i++)
         if (symbol.offset < lines[i].end_offset)
             symbol.line = lines[i].line;

@@ -81,7 +81,7 @@ static int print_integer(char *out, size_t room, const struct conversion *c, va_
 {
     if (strcmp(c->length, "ll") == 0 || *c->length == 'j')
         return PRINT(long long);
-    return *c->length && *c->length != 'h' ? PRINT(long) : PRINT(int);
+    return *c->length && *c->length != 'h' ? PRINT(long) : PRINT(int); // NOLINT(bugprone-branch-clone)
 }
 
 /* Wide text is written as UTF-8 whatever the locale, through which printf would fail or allocate. */

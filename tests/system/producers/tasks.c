@@ -62,7 +62,9 @@ static void frames(void)
     __itt_frame legacy = __itt_frame_create("legacy");
     __itt_frame_begin(legacy);
     __itt_frame_end(legacy);
-    __itt_frame_submit_v3(__itt_domain_create("submitted"), NULL, start, start + 1234);
+    __itt_domain *submitted = __itt_domain_create("submitted");
+    CHECK(submitted);
+    __itt_frame_submit_v3(submitted, NULL, start, start + 1234);
     printf("%llu\n", (unsigned long long)start);
 }
 
