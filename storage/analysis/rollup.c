@@ -14,7 +14,8 @@ struct path {
     int implementation;
     bool is_joint;
     int64_t self, cpu;
-    const struct path *walk; /* the start of the last walk that came through here */
+    struct path *child, *sibling;
+    uint64_t total, workers; /* with all within it */
 };
 
 struct frame {
@@ -132,35 +133,59 @@ static int build_paths(void *context, const struct sea_batch *batch, struct sea_
                : sea_fail(error, "there are too many call paths and shared regions; select less with --from and --to");
 }
 
-/* A damaged session may tie paths into a loop, which this walk meets at a path that it has seen. */
-static struct path *step_out(struct path *path, const struct path *walk)
+/* Ties each path to its parent. Those of a damaged session that form a loop never reach the root, and are left out. */
+static void link_paths(struct sea_map *paths, struct path *root)
 {
-    path->walk = walk;
-    return path->parent && path->parent->walk != walk ? path->parent : NULL;
+    for (struct path *path = sea_map_first(paths); path; path = sea_map_next(path)) {
+        if (!path->parent)
+            path->parent = root;
+        path->sibling = path->parent->child;
+        path->parent->child = path;
+    }
 }
 
-static void hand_up(struct path *from, struct path ***outer)
+/* A row gains all that the walk adds to `sums` while it is in the row's outermost path. The sums may wrap. */
+static void enter(struct path *path, uint64_t *sums)
 {
-    int implementation = INHERITED;
-    sea_array_clear(*outer);
-    for (struct path *path = from; path; path = step_out(path, from)) {
-        arrput(*outer, path);
-        if (implementation == INHERITED && !path->is_joint)
-            implementation = path->implementation;
+    if (path->is_joint || path->implementation == INHERITED)
+        path->implementation = path->parent->implementation;
+    if (path->row && !path->row->open++)
+        for (size_t i = 0; i < SEA_MAX_IMPLEMENTATIONS; i++)
+            path->row->by_implementation[i] -= sums[i];
+    path->total = (uint64_t)SEA_MAX(path->self, 0);
+    sums[path->implementation] += path->total;
+}
+
+static void leave(struct path *path, const uint64_t *sums)
+{
+    struct sea_rollup_row *row = path->row;
+    path->parent->total += path->is_joint ? 0 : path->total;
+    path->parent->workers += path->workers + (path->is_joint ? path->total : 0);
+    if (!row || --row->open)
+        return;
+    for (size_t i = 0; i < SEA_MAX_IMPLEMENTATIONS; i++)
+        row->by_implementation[i] += sums[i];
+    row->total += path->total;
+    row->workers += path->workers;
+    sea_accumulate(&row->cpu, path->cpu);
+}
+
+static void hand_up(struct pass *pass)
+{
+    struct path root = { 0 };
+    uint64_t sums[SEA_MAX_IMPLEMENTATIONS] = { 0 };
+    link_paths(&pass->paths, &root);
+    link_paths(&pass->joints, &root);
+    for (struct path *path = &root; path->child || path != &root;) {
+        struct path *child = path->child;
+        if (child) {
+            path->child = child->sibling;
+            enter(child, sums);
+        } else {
+            leave(path, sums);
+        }
+        path = child ? child : path->parent;
     }
-    bool is_elsewhere = false, is_recursive = false;
-    SEA_EACH(each, *outer) {
-        struct sea_rollup_row *row = (*each)->row;
-        is_elsewhere |= (*each)->is_joint;
-        is_recursive |= *each != from && row == from->row && !is_elsewhere;
-        if (!row || row->counted_for == from)
-            continue;
-        row->counted_for = from;
-        sea_accumulate(is_elsewhere ? &row->workers : &row->total, SEA_MAX(from->self, 0));
-        sea_accumulate(&row->by_implementation[SEA_MAX(implementation, 0)], SEA_MAX(from->self, 0));
-    }
-    if (from->row && !is_recursive)
-        sea_accumulate(&from->row->cpu, from->cpu);
 }
 
 static int most_first(const void *left, const void *right)
@@ -178,10 +203,7 @@ int sea_roll_up(struct sea_reader *reader, const struct sea_selection *selection
     int rc = sea_selection_scan(reader, selection, SEA_TYPE_BIT(SEA_SLICE), find_joints, &pass, error);
     if (rc == 0)
         rc = sea_selection_scan(reader, selection, SEA_TYPE_BIT(SEA_SLICE), build_paths, &pass, error);
-    struct path **outer = NULL;
-    for (struct path *path = sea_map_first(&pass.paths); rc == 0 && path; path = sea_map_next(path))
-        hand_up(path, &outer);
-    arrfree(outer);
+    hand_up(&pass);
     if (rollup->rows)
         qsort(rollup->rows, arrlenu(rollup->rows), sizeof(*rollup->rows), most_first);
     for (struct frame **stack = sea_map_first(&pass.stacks); stack; stack = sea_map_next(stack))

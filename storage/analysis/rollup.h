@@ -11,11 +11,11 @@ enum { SEA_MAX_IMPLEMENTATIONS = 32 }; /* the last stands for all further ones *
 struct sea_rollup_row {
     const char *name;
     uint64_t count, skipped;
-    int64_t total;                                      /* on its own threads; recursion counts once, here and below */
-    int64_t cpu;                                        /* of that, where it was measured */
-    int64_t workers;                                    /* on other threads */
-    int64_t by_implementation[SEA_MAX_IMPLEMENTATIONS]; /* adds up to total and workers */
-    const void *counted_for;                            /* private */
+    uint64_t total;                                      /* on its own threads; recursion counts once, here and below */
+    int64_t cpu;                                         /* of that, where it was measured */
+    uint64_t workers;                                    /* on other threads */
+    uint64_t by_implementation[SEA_MAX_IMPLEMENTATIONS]; /* adds up to total and workers */
+    uint32_t open;                                       /* private */
 };
 
 /* Empty when zeroed. */

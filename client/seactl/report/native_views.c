@@ -192,12 +192,12 @@ int sea_view_rollup(struct sea_report *report, struct sea_error *error)
         SEA_PUT(sheet, sea_text(row->name), "name", "NAME");
         SEA_PUT(sheet, sea_cell_count(row->count), "count", "COUNT", SEA_NUMBER);
         SEA_PUT(sheet, sea_cell_count(row->skipped), "skipped", "SKIPPED", SEA_NUMBER, 2);
-        SEA_PUT(sheet, sea_int(row->total), "total_ns", "TOTAL", SEA_NS);
+        SEA_PUT(sheet, sea_cell_count(row->total), "total_ns", "TOTAL", SEA_NS);
         SEA_PUT(sheet, sea_int_or_null(row->cpu), "cpu_ns", "CPU", SEA_NS, 1);
-        SEA_PUT(sheet, sea_int(row->workers), "workers_ns", "WORKERS", SEA_NS);
+        SEA_PUT(sheet, sea_cell_count(row->workers), "workers_ns", "WORKERS", SEA_NS);
         for (size_t tag = 0; tag < arrlenu(rollup.implementations); tag++) {
             char *key = sea_asprintf("implementation:%s", rollup.implementations[tag]);
-            SEA_PUT(sheet, sea_int(row->by_implementation[tag]), key, rollup.implementations[tag], SEA_NS);
+            SEA_PUT(sheet, sea_cell_count(row->by_implementation[tag]), key, rollup.implementations[tag], SEA_NS);
             free(key);
         }
     }
