@@ -21,6 +21,10 @@
     X("lost_before_ring", "an event that was lost before the start of what --ring has kept") \
     X("too_many_paths", "a call path that --aggregate had no room for") \
     X("kernel_record_unknown", "a kernel record that could not be decoded") \
+    X("unsupported_event", "an imported event of a type that a session has no place for") \
+    X("malformed_event", "an imported event without a usable time, length or value") \
+    X("end_before_begin", "an imported slice that ends before it begins, stored with no length") \
+    X("not_nested", "an imported slice that overlaps others of its thread, put on a track of its own") \
     X("unknown_record", "an event from a newer collector") \
     X("ignored_model", "a model annotation for Advisor") \
     X("ignored_suppress", "a suppression for Inspector") \

@@ -200,7 +200,7 @@ bool sea_dictionary_set_up(void)
     static const char text[] = "(too many names)";
     if (!make_room())
         return false;
-    for (uint16_t kind = SEA_DEFINE_DOMAIN; kind <= SEA_DEFINE_STRING; kind++)
-        overflow[kind] = insert(kind, 0, text, strlen(text), sea_itt_build_text_handle);
+    for (unsigned kind = SEA_DEFINE_DOMAIN; kind <= SEA_DEFINE_STRING; kind++)
+        overflow[kind] = insert((uint16_t)kind, 0, text, strlen(text), sea_itt_build_text_handle);
     return overflow[SEA_DEFINE_DOMAIN] && overflow[SEA_DEFINE_STRING];
 }

@@ -100,7 +100,7 @@ static uint32_t progress_of(const struct sea_thread *thread)
 
 static bool wait_for_room(struct sea_thread *thread, uint32_t words)
 {
-    if (thread->has_given_up && progress_of(thread) == thread->given_up_tail)
+    if (thread->has_given_up && progress_of(thread) == thread->given_up_at)
         return false;
     thread->has_given_up = false;
     uint32_t progress = progress_of(thread), moved_at_ms = sea_os_coarse_ms();
@@ -116,7 +116,7 @@ static bool wait_for_room(struct sea_thread *thread, uint32_t words)
         }
     }
     thread->has_given_up = true;
-    thread->given_up_tail = progress;
+    thread->given_up_at = progress;
     return false;
 }
 

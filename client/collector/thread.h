@@ -40,8 +40,8 @@ struct sea_thread {
     uint64_t *block_end;
     uint32_t clock, buffer_words;
     bool waits_when_full, needs_sync, is_dropping, is_ignored;
-    bool has_given_up; /* on waiting, until the daemon moves the tail from: */
-    uint32_t given_up_tail;
+    bool has_given_up; /* on waiting, until the daemon's progress is no longer: */
+    uint32_t given_up_at;
     uint32_t name, incarnation;
     int32_t tid;
     struct sea_thread *next;

@@ -166,7 +166,7 @@ static void take_drops(struct sea_tap *tap, struct sea_lane *lane, struct gap ga
 static bool catch_up(struct sea_tap *tap, struct sea_lane *lane, const struct sea_context *context, int64_t ts)
 {
     struct gap gap = gap_of(tap, lane, context, ts);
-    bool was_skipping = lane->skip_reason != NULL;
+    bool was_skipping = lane->strand && lane->skip_reason;
     if (was_skipping)
         end_skipping(tap, lane, ts);
     bool is_new = !lane->strand || lane->serial != context->serial;

@@ -92,7 +92,7 @@ SEA_INLINE bool try_begin(struct sea_thread *thread, const struct itt_domain *do
         return false;
     uint64_t label = sea_short_label(domain_id, name_id), *cursor = thread->cursor;
     if (sea_likely(cursor < thread->task_limit)) {
-        if (sea_unlikely(sea_id_is_set(id) | sea_id_is_set(parent)) ||
+        if (sea_unlikely((int)sea_id_is_set(id) | sea_id_is_set(parent)) ||
             sea_unlikely(!sea_put_short_record(thread, cursor, label, domain_id, SEA_TAG_BEGIN)))
             return false;
     } else if (sea_unlikely(!thread->begins_quietly)) {
