@@ -28,7 +28,7 @@ static void define(struct script *script)
 {
     _Atomic uint32_t *used = &script->region.control->definition_bytes;
     uint32_t *out = (uint32_t *)(sea_region_definitions(&script->region) + *used % 65536 / 4 * 4);
-    struct sea_definition definition = { byte(script) % 10, byte(script) % 2, byte(script) % 80 };
+    struct sea_definition definition = { byte(script) % (SEA_DEFINE_FACT + 2), byte(script) % 2, byte(script) % 80 };
     memcpy(out, &definition, sizeof(definition));
     for (uint32_t i = 0; i < definition.bytes / 4; i++)
         out[2 + i] = (uint32_t)number(script);
@@ -56,7 +56,7 @@ static uint64_t *put_long_record(struct script *script, uint64_t *out, bool is_s
     if (is_sync) {
         fill_context(script, &data);
     } else {
-        record.kind = byte(script) % 20;
+        record.kind = byte(script) % (SEA_RECORD_KIND_COUNT + 2);
         record.variant = byte(script);
         record.fields = byte(script) % 64;
         record.label = sea_label((uint32_t)number(script), (uint32_t)number(script));

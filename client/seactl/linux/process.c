@@ -71,8 +71,9 @@ void sea_os_mute_messages(bool mutes)
 static int explain_failure(const char *program, int cause)
 {
     sea_log("cannot run %s: %s; %s", program, strerror(cause),
-            cause == ENOENT ? "check the name, and write ./NAME for a program in this folder"
-                            : "check that it is executable");
+            cause == ENOENT    ? "check the name, and write ./NAME for a program in this folder"
+            : cause == ENOEXEC ? "give a script a #! line"
+                               : "check that it is executable");
     return cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }
 

@@ -31,6 +31,7 @@ __attribute__((noinline)) static void innermost(void)
     free(kept);
     kept = calloc(10, 1000);
     __itt_task_end(domain);
+    free(kept);
     kept = NULL;
 }
 
