@@ -21,6 +21,9 @@ install(FILES ../include/seatrace.h ../include/seatrace.f90 DESTINATION ${CMAKE_
 # The kernel's headers serve both word sizes, but only gcc-multilib links them in, and it excludes cross compilers.
 set(SEATRACE_32_BIT_FLAGS -m32 -idirafter/usr/include/${CMAKE_LIBRARY_ARCHITECTURE} CACHE INTERNAL "")
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT SEATRACE_SANITIZE)
+    if(NOT SEATRACE_HAS_32_BIT)
+        unset(SEATRACE_HAS_32_BIT CACHE) # the package may have been installed since
+    endif()
     list(JOIN SEATRACE_32_BIT_FLAGS " " CMAKE_REQUIRED_FLAGS)
     check_c_source_compiles("#include <errno.h>\nint main(void) { return errno; }" SEATRACE_HAS_32_BIT)
 endif()
