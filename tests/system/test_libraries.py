@@ -25,8 +25,9 @@ def compile_program(sea, compiler, source, *flags):
 
 def test_onetbb(sea):
     session = record(sea, compile_program(sea, "g++", "tbb.cpp", "-DTBB_USE_PROFILING_TOOLS=2", "-ltbb"))
-    assert session.rows("SELECT name, count(*) FROM slice WHERE kind = 'task' GROUP BY name") == [("tbb_parallel_for", 3)]
-    assert session.value("SELECT count(*) FROM flow JOIN instant i ON i.id = from_id WHERE i.scope = 'group'") == 3
+    # A worker that joins a loop begins a task of its own for it.
+    assert session.column("SELECT name FROM slice WHERE kind = 'task' AND tid = pid") == ["tbb_parallel_for"] * 3
+    assert session.value("SELECT count(DISTINCT i.id) FROM flow JOIN instant i ON i.id = from_id WHERE i.scope = 'group'") == 3
     of_mutex = "WHERE name = 'tbb::queuing_mutex'"
     waits = session.column(f"SELECT dur FROM slice {of_mutex} AND kind = 'wait'")
     counts = dict(session.rows(f"SELECT scope, count(*) FROM instant {of_mutex} GROUP BY scope"))

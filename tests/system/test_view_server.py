@@ -127,13 +127,15 @@ def test_a_damaged_chunk_is_marked_and_the_rest_is_shown(sea):
 
 
 def test_what_a_ring_evicts_leaves_the_picture(sea, daemon):
-    program = sea.launch("basic", "rounds", 3, 1_000_000).reach("ready")
+    program = sea.launch("basic", "rounds", 1000, 1_000_000).reach("ready")
     session = sea.start("test", "--ring", "1M", "--overflow", "wait")
     with Viewer(session) as viewer:
-        for checkpoint in ("ready", "ready", "done"):
-            program.resume().reach(checkpoint)
+        rounds = 0
+        while not session.info()["ledger"]["evicted"]:  # how soon depends on how well the times compress
+            program.resume().reach("ready")
             viewer.picture()
+            rounds += 1
         kept = session.stop().value("SELECT count(*) FROM slice")
         wait_until(lambda: viewer.ask("session")["state"] == "complete", "the viewer sees the end")
-        assert 0 < kept < 3_000_000
+        assert 0 < kept < rounds * 1_000_000
         assert sum(mark["count"] for mark in viewer.picture() if mark["shape"] == NESTED) == kept
