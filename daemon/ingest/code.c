@@ -57,3 +57,10 @@ uint32_t sea_tap_stack(struct sea_tap *tap, uint32_t stack)
         symbols[i] = sea_tap_symbol(tap, frames[i]);
     return known->id = count ? sea_writer_stack(tap->writer, symbols, count) : 0;
 }
+
+void sea_tap_add_stack(struct sea_tap *tap, int64_t event_id, uint32_t stack)
+{
+    uint32_t id = sea_tap_stack(tap, stack);
+    if (id)
+        sea_tap_add_arg(tap, event_id, "stack", (struct sea_value){ SEA_STACK, .bits = id });
+}

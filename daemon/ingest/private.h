@@ -261,6 +261,8 @@ void sea_tap_place_code(struct sea_tap *tap, uint32_t code);
 /* Both give 0 for an unknown definition. */
 uint32_t sea_tap_symbol(struct sea_tap *tap, uint32_t code);
 uint32_t sea_tap_stack(struct sea_tap *tap, uint32_t stack);
+/* Gives the event the argument "stack", if there is one. */
+void sea_tap_add_stack(struct sea_tap *tap, int64_t event_id, uint32_t stack);
 
 /* jit.c. Definitions must come in their order, as an address means the method that was there at the time. */
 void sea_jit_define(struct sea_tap *tap, uint32_t definition);

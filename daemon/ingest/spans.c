@@ -13,6 +13,11 @@ static struct key key_of(const struct sea_record *record)
     return (struct key){ record->id, sea_label_domain(record->label), record->variant };
 }
 
+static bool is_host_pause(const struct key *key)
+{
+    return key->kind == SEA_SPAN_PAUSE && key->id.d1 == HOST_SCOPE;
+}
+
 static struct sea_span begin(struct sea_tap *tap, struct sea_call *call, enum sea_kind kind, int64_t ts,
                              unsigned incomplete)
 {
@@ -52,12 +57,10 @@ static void open_span(struct sea_tap *tap, struct sea_call *call)
         sea_tap_ignore(tap, "duplicate_begin");
         return;
     }
-    if (key.kind == SEA_SPAN_PAUSE && key.id.d1 == HOST_SCOPE) /* no thread will know what ended there meanwhile */
+    if (is_host_pause(&key)) /* no thread will know what ended there meanwhile */
         sea_custom_lines_cut(tap, call->ts);
     struct sea_span span = begin(tap, call, (enum sea_kind)key.kind, call->ts, 0);
-    uint32_t stack = sea_tap_stack(tap, call->record.stack);
-    if (stack)
-        sea_tap_add_arg(tap, span.id, "stack", (struct sea_value){ SEA_STACK, .bits = stack });
+    sea_tap_add_stack(tap, span.id, call->record.stack);
     open = sea_map_find_or_add(&tap->spans, &key, sizeof(key), sizeof(void *));
     arrput(*open, span);
     tap->open_spans++;
@@ -96,7 +99,7 @@ static void close_span(struct sea_tap *tap, struct sea_call *call)
     } else {
         sea_tap_ignore(tap, "unmatched_end");
     }
-    if (key.kind == SEA_SPAN_PAUSE && key.id.d1 == HOST_SCOPE)
+    if (is_host_pause(&key))
         tap->blind_until = SEA_MAX(tap->blind_until, call->ts);
 }
 

@@ -22,9 +22,7 @@ void sea_on_task_begin(struct sea_tap *tap, struct sea_call *call)
         sea_attributes_stamp(call->strand, id);
     if (!call->record.fields)
         return;
-    uint32_t stack = sea_tap_stack(tap, call->record.stack);
-    if (stack)
-        sea_tap_add_arg(tap, id, "stack", (struct sea_value){ SEA_STACK, .bits = stack });
+    sea_tap_add_stack(tap, id, call->record.stack);
     call->subject = (struct sea_anchor){ id, call->ts, false };
     sea_tap_identify(tap, call);
 }
