@@ -15,6 +15,7 @@ char *sea_asprintf(const char *format, ...) SEA_PRINTF(1) __attribute__((returns
 /* Frees an stb_ds array and each text in it. */
 void sea_free_texts(char **texts);
 
+#define SEA_HOT static inline __attribute__((always_inline))
 #define SEA_NEW(type) ((type *)sea_zalloc(sizeof(type)))
 #define SEA_COUNT(array) (sizeof(array) / sizeof(*(array)))
 #define SEA_MIN(a, b) ((a) < (b) ? (a) : (b))

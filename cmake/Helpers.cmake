@@ -11,6 +11,24 @@ function(sea_sources out)
     set(${out} ${sources} PARENT_SCOPE)
 endfunction()
 
+# Sets `out` to the C files anywhere below the given folders, except in the folders of other operating systems.
+function(sea_source_tree out)
+    list(TRANSFORM ARGN APPEND /*.c)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${ARGN})
+    set(others linux windows)
+    list(REMOVE_ITEM others ${SEATRACE_OS})
+    list(FILTER sources EXCLUDE REGEX "(^|/)${others}/")
+    list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+    set(${out} ${sources} PARENT_SCOPE)
+endfunction()
+
+# Makes a static library of the C files below the given folders.
+function(sea_library target)
+    sea_source_tree(sources ${ARGN})
+    add_library(${target} STATIC ${sources})
+    sea_check_types(${target})
+endfunction()
+
 # Links libraries by their pkg-config names.
 function(sea_link_packages target scope)
     foreach(package ${ARGN})

@@ -1,13 +1,13 @@
 #include "daemon/daemon.h"
 
-#include "daemon/catalog.h"
-#include "daemon/client.h"
-#include "daemon/drain.h"
+#include "daemon/catalog/catalog.h"
+#include "daemon/catalog/retention.h"
 #include "daemon/kernel/source.h"
-#include "daemon/os.h"
-#include "daemon/retention.h"
-#include "daemon/server.h"
-#include "daemon/session.h"
+#include "daemon/os/os.h"
+#include "daemon/producers/drain.h"
+#include "daemon/producers/producer.h"
+#include "daemon/server/server.h"
+#include "daemon/session/session.h"
 
 #include <stdlib.h>
 #include <utlist.h>

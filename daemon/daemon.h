@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/map.h"
-#include "daemon/clock.h"
-#include "daemon/config.h"
+#include "daemon/producers/clock.h"
+#include "daemon/server/config.h"
 
 #include <uv.h>
 

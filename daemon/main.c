@@ -1,10 +1,10 @@
 #include "base/memory.h"
-#include "daemon/boot.h"
-#include "daemon/catalog.h"
+#include "daemon/catalog/catalog.h"
 #include "daemon/daemon.h"
-#include "daemon/os.h"
-#include "daemon/server.h"
-#include "daemon/service.h"
+#include "daemon/os/os.h"
+#include "daemon/os/service.h"
+#include "daemon/server/boot.h"
+#include "daemon/server/server.h"
 #include "proto/environment.h"
 
 #include <getopt.h>

@@ -1,6 +1,6 @@
 include(CheckCSourceCompiles)
 
-sea_sources(sources . itt native ${SEATRACE_OS})
+sea_source_tree(sources .)
 list(APPEND sources ${CMAKE_SOURCE_DIR}/proto/${SEATRACE_OS}/environment.c)
 
 # Without PREFETCHW a prefetch only shares the ring's next line, and the store still waits for the daemon's core.
@@ -9,7 +9,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|X86)$")
 endif()
 
 if(WIN32)
-    include(windows/Collector.cmake)
+    include(${CMAKE_SOURCE_DIR}/cmake/windows/Collector.cmake)
     return()
 endif()
 

@@ -1,18 +1,15 @@
-# commands/NAME.c defines sea_command_NAME, and that is all it takes to add a command. One system's own are in its folder.
-sea_sources(commands commands ${SEATRACE_OS}/commands)
+# commands/SECTION/NAME.c defines sea_command_NAME, and that is all it takes to add a command.
+sea_source_tree(commands commands)
 list(TRANSFORM commands REPLACE ".*/(.*)\\.c$" "X(\\1)")
 list(SORT commands)
 list(JOIN commands " " commands)
 file(CONFIGURE OUTPUT command_list.h CONTENT "#define SEA_COMMANDS(X) ${commands}\n")
 
-add_executable(seactl)
+sea_source_tree(sources .)
+add_executable(seactl ${sources})
 sea_check_types(seactl)
 sea_install(seactl ${CMAKE_INSTALL_BINDIR})
-sea_sources(sources . *)
-list(FILTER sources EXCLUDE REGEX "/(linux|windows)/[^/]*$")
-sea_sources(own_sources ${SEATRACE_OS} ${SEATRACE_OS}/*)
-target_sources(seactl PRIVATE ${sources} ${own_sources})
-target_link_libraries(seactl PRIVATE sea_proto sea_storage_tools m)
+target_link_libraries(seactl PRIVATE sea_proto sea_import sea_export m)
 sea_link_packages(seactl PRIVATE jansson libevent_core libevent_extra)
 
 # The viewer's page is part of the program.

@@ -1,5 +1,5 @@
 #include "base/memory.h"
-#include "client/seactl/command.h"
+#include "client/seactl/cli/command.h"
 #include "client/seactl/command_list.h"
 
 #include <errno.h>

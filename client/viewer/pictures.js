@@ -3,7 +3,7 @@ import { ask } from './api.js';
 import { layOut, needLanes, visibleBands } from './rows.js';
 import { changed, reportFailure, state } from './state.js';
 
-/** As in storage/summary/mark.h. */
+/** As in analysis/timeline/mark.h. */
 export const Shape = { NESTED: 0, ASYNC: 1, INSTANT: 2, COUNTER: 3, RUN: 4, STATE: 5, UNREAD: 6, DAMAGED: 7 };
 export const NO_BEGIN = 1, NO_END = 2;
 export const STATE_NAMES = ['unknown', 'running', 'runnable', 'sleeping', 'uninterruptible', 'stopped', 'dead'];

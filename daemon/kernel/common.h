@@ -1,7 +1,7 @@
 /* common.h: what the sources of all systems decide and do alike. */
 #pragma once
 
-#include "daemon/ingest/tap.h"
+#include "daemon/producers/ingest/ingest.h"
 
 enum {
     SEA_KERNEL_READ_EVERY_MS = 20,

@@ -4,8 +4,8 @@ sea_check_types(sea_sql)
 target_link_libraries(sea_sql PUBLIC sea_storage)
 
 # The loadable extension builds the reader again, to call its host's SQLite and link none of its own.
-file(GLOB reader_sources CONFIGURE_DEPENDS ../reader*.c ../chunk_decode*.c)
-add_library(seatrace_sqlite MODULE extension/extension.c ${sources} ${reader_sources} ../scan.c ../schema.c)
+sea_sources(reader_sources ../read ../format)
+add_library(seatrace_sqlite MODULE extension/extension.c ${sources} ${reader_sources})
 sea_check_types(seatrace_sqlite)
 sea_install(seatrace_sqlite ${CMAKE_INSTALL_LIBDIR})
 target_include_directories(seatrace_sqlite PRIVATE ${sqlite3_INCLUDE_DIRS})

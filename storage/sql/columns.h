@@ -1,7 +1,7 @@
 /* columns.h: what each event table holds. module.c walks the rows. */
 #pragma once
 
-#include "storage/reader.h"
+#include "storage/read/reader.h"
 
 #define SEA_SQL_COLUMNS(X) \
     X(ID, "id INTEGER") \

@@ -1,7 +1,7 @@
 /* tables.h: a session's events as SQL tables. */
 #pragma once
 
-#include "storage/reader.h"
+#include "storage/read/reader.h"
 
 /* Adds the tables of columns.c, percentile() and median() to the reader's database. */
 int sea_sql_add_tables(struct sea_reader *reader, struct sea_error *error);

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "base/memory.h"
-#include "daemon/catalog.h"
-#include "daemon/client.h"
-#include "daemon/os.h"
-#include "daemon/session.h"
-#include "storage/reader.h"
+#include "daemon/catalog/catalog.h"
+#include "daemon/os/os.h"
+#include "daemon/producers/producer.h"
+#include "daemon/session/session.h"
+#include "storage/read/reader.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -1,10 +1,10 @@
 /* The input is ETW records, with anything between them. With no session to write, this gets much further into the
  * decoder than import_etl does. */
-#include "storage/etw/classes.h"
-#include "storage/etw/compact.h"
-#include "storage/etw/container.h"
-#include "storage/etw/decoder.h"
-#include "storage/etw/xpress.h"
+#include "formats/etw/classes.h"
+#include "formats/etw/compact.h"
+#include "formats/etw/container.h"
+#include "formats/etw/decoder.h"
+#include "formats/etw/xpress.h"
 
 #include <stdlib.h>
 

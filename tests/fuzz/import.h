@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/memory.h"
-#include "storage/import/import.h"
-#include "storage/reader.h"
+#include "formats/import/import.h"
+#include "storage/read/reader.h"
 
 #include <stdio.h>
 #include <unistd.h>

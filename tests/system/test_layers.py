@@ -7,12 +7,12 @@ pytestmark = pytest.mark.unsanitized
 
 
 @pytest.mark.parametrize("source, header, status", [
-    ("daemon/kernel/etw/inbox.c", "storage/etw/event.h", 0),
-    ("storage/export/json.c", "storage/export/job.h", 0),
+    ("daemon/kernel/etw/inbox.c", "formats/etw/event.h", 0),
+    ("formats/export/json/json.c", "formats/export/job.h", 0),
     ("base/map.c", "sys/stat.h", 0),
-    ("daemon/kernel/etw/inbox.c", "storage/export/job.h", 1),
-    ("storage/reader.h", "storage/sql/tables.h", 1),
-    ("client/collector/ring.c", "base/memory.h", 1),
+    ("daemon/kernel/etw/inbox.c", "formats/export/job.h", 1),
+    ("storage/read/reader.h", "storage/sql/tables.h", 1),
+    ("client/collector/core/ring.c", "base/memory.h", 1),
     ("client/seactl/main.c", "../../daemon/daemon.h", 1),
     ("unlisted/new.c", "base/memory.h", 1),
 ])

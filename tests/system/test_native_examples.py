@@ -9,7 +9,7 @@ import pytest
 from harness import TESTS, Session, missing, perfetto
 
 pytestmark = pytest.mark.unsanitized
-EXAMPLES = TESTS.parent / "client/examples/native"
+EXAMPLES = TESTS.parent / "examples/native"
 STRICT = "-O2 -Wall -Wextra -Wconversion -Wshadow -pedantic -Werror".split()
 
 

@@ -3,7 +3,7 @@ file(GLOB tests CONFIGURE_DEPENDS test_*.c)
 foreach(source ${tests})
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})
-    target_link_libraries(${name} PRIVATE sea_daemon sea_storage_tools)
+    target_link_libraries(${name} PRIVATE sea_daemon sea_import sea_export)
     sea_link_packages(${name} PRIVATE check)
     add_test(NAME ${name} COMMAND ${name})
 endforeach()
@@ -11,8 +11,8 @@ endforeach()
 # The collector and the daemon's reader in one process, so that TSan sees both sides of a ring.
 if(NOT SEATRACE_SANITIZE)
     get_target_property(collector_sources seatrace SOURCES)
-    add_executable(ring_race ring_race.c ${collector_sources} ${CMAKE_SOURCE_DIR}/daemon/ring/reader.c
-                             ${CMAKE_SOURCE_DIR}/daemon/ring/definitions.c ${CMAKE_SOURCE_DIR}/base/memory.c
+    add_executable(ring_race ring_race.c ${collector_sources} ${CMAKE_SOURCE_DIR}/daemon/producers/ring/reader.c
+                             ${CMAKE_SOURCE_DIR}/daemon/producers/ring/definitions.c ${CMAKE_SOURCE_DIR}/base/memory.c
                              ${CMAKE_SOURCE_DIR}/base/error.c ${CMAKE_SOURCE_DIR}/base/text.c)
     target_compile_options(ring_race PRIVATE -fsanitize=thread -O1)
     target_link_options(ring_race PRIVATE -fsanitize=thread)

@@ -1,10 +1,10 @@
 /* Threads write through the collector while this one reads as the daemon does. It is built with TSan. */
 #include "tests/unit/suite.h"
 
+#include "client/collector/core/link.h"
 #include "client/collector/itt/abi.h"
-#include "client/collector/link.h"
-#include "daemon/ring/definitions.h"
-#include "daemon/ring/reader.h"
+#include "daemon/producers/ring/definitions.h"
+#include "daemon/producers/ring/reader.h"
 #include "proto/cycles.h"
 
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* Profiles, thread states and critical paths, against sums that are worked out the slow way. */
+#include "analysis/waits/critical_path.h"
 #include "base/memory.h"
-#include "storage/analysis/critical_path.h"
-#include "storage/kernel/writer.h"
-#include "storage/track.h"
+#include "storage/write/kernel_writer.h"
+#include "storage/write/track.h"
 #include "tests/unit/suite.h"
 
 #include <stdio.h>

@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "base/os.h"
-#include "daemon/clock.h"
-#include "daemon/os.h"
+#include "daemon/os/os.h"
+#include "daemon/producers/clock.h"
 #include "proto/cycles.h"
 
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "tests/unit/suite.h"
 
 #include "base/memory.h"
-#include "storage/durations.h"
+#include "storage/format/durations.h"
 
 enum { ROUNDS = 200, MOST_VALUES = 300 };
 

@@ -1,6 +1,6 @@
 #include "base/memory.h"
-#include "storage/import/etl_order.h"
-#include "storage/model.h"
+#include "formats/import/etl/order.h"
+#include "storage/format/model.h"
 #include "tests/unit/suite.h"
 
 enum { RECORDS = 20000, CPUS = 5, LONGEST = 3000 };

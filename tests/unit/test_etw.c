@@ -1,7 +1,7 @@
 #include "base/memory.h"
-#include "storage/etw/container.h"
-#include "storage/etw/decoder.h"
-#include "storage/etw/xpress.h"
+#include "formats/etw/container.h"
+#include "formats/etw/decoder.h"
+#include "formats/etw/xpress.h"
 #include "tests/unit/suite.h"
 
 #define BYTES(text) ((struct sea_etw_bytes){ (const uint8_t *)(text), sizeof(text) - 1 })

@@ -2,7 +2,7 @@
 #include "base/memory.h"
 #include "daemon/kernel/etw/choice.h"
 #include "daemon/kernel/etw/recorder.h"
-#include "storage/etw/classes.h"
+#include "formats/etw/classes.h"
 #include "storage/sql/tables.h"
 #include "tests/unit/suite.h"
 

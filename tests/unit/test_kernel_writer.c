@@ -1,7 +1,7 @@
 /* A made-up scheduler drives the kernel writer, and what is read back must be what the scheduler did. */
 #include "base/memory.h"
-#include "storage/kernel/replay.h"
-#include "storage/kernel/writer.h"
+#include "storage/read/kernel_replay.h"
+#include "storage/write/kernel_writer.h"
 #include "tests/unit/suite.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "tests/unit/suite.h"
 
-#include "storage/label_bits.h"
+#include "storage/format/label_bits.h"
 
 enum { ROUNDS = 2000, MOST_OPS = 400, MOST_LABELS = 12, BYTES = SEA_CHUNK_LABEL_BITS / 8 };
 

@@ -1,9 +1,9 @@
 /* Printing numbers, counting them in histograms and drawing them. */
 #include "tests/unit/suite.h"
 
-#include "storage/analysis/distribution.h"
-#include "storage/export/json_text.h"
-#include "storage/summary/mark.h"
+#include "analysis/distribution.h"
+#include "analysis/timeline/mark.h"
+#include "formats/export/json_text.h"
 
 #include <inttypes.h>
 #include <math.h>

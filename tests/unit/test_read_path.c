@@ -1,9 +1,9 @@
 /* The reader's quick ways against its plain ones: vector code, bare slices and loading on other threads. */
 #include "tests/unit/suite.h"
 
-#include "storage/analysis/profile.h"
-#include "storage/chunk_decode_private.h"
-#include "storage/track.h"
+#include "analysis/profile/profile.h"
+#include "storage/format/chunk_decode_private.h"
+#include "storage/write/track.h"
 
 #include <stdio.h>
 #include <unistd.h>

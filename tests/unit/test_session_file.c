@@ -2,9 +2,9 @@
 #include "tests/unit/suite.h"
 
 #include "base/memory.h"
-#include "storage/reader.h"
-#include "storage/schema.h"
-#include "storage/track.h"
+#include "storage/format/schema.h"
+#include "storage/read/reader.h"
+#include "storage/write/track.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "storage/import/sorter.h"
+#include "formats/import/sorter.h"
 #include "tests/unit/suite.h"
 
 #include <malloc.h>

@@ -2,7 +2,7 @@
  * offsets against upstream's public headers. */
 #pragma once
 
-#include "client/collector/os.h"
+#include "client/collector/core/os.h"
 #include "proto/record.h"
 
 struct itt_domain {

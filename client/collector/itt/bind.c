@@ -1,10 +1,10 @@
 /* The entry points that ITT's static part looks for. */
 #include "client/collector/itt/bind.h"
 
-#include "client/collector/code.h"
+#include "client/collector/core/code.h"
+#include "client/collector/core/process.h"
 #include "client/collector/itt/handles.h"
-#include "client/collector/process.h"
-#include "client/collector/seapi.h"
+#include "client/collector/seapi/seapi.h"
 
 #define PREFIX "__itt_"
 #define AS_FAMILY(family) sea_##family##_bindings,

@@ -1,7 +1,7 @@
 /* What a program says about its own tracing: pauses, and the names of its threads. */
+#include "client/collector/core/process.h"
 #include "client/collector/itt/bind.h"
 #include "client/collector/itt/span.h"
-#include "client/collector/process.h"
 
 static _Atomic bool is_detached;
 static _Atomic int paused_scopes;

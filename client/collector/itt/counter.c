@@ -1,7 +1,7 @@
 /* Counters. Each keeps its total here, even while idle, so every record holds the whole value. */
+#include "client/collector/core/process.h"
 #include "client/collector/itt/bind.h"
 #include "client/collector/itt/emit.h"
-#include "client/collector/process.h"
 
 enum { CACHE_LINE_BYTES = 64 };
 

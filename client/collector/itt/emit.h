@@ -1,9 +1,9 @@
 /* emit.h: the common way from an ITT call to a long record. */
 #pragma once
 
-#include "client/collector/code.h"
+#include "client/collector/core/code.h"
+#include "client/collector/core/ring.h"
 #include "client/collector/itt/handles.h"
-#include "client/collector/ring.h"
 
 /* The time argument of an _ex call. */
 struct sea_when {

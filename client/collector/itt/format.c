@@ -1,6 +1,6 @@
 #include "client/collector/itt/format.h"
 
-#include "client/collector/os.h"
+#include "client/collector/core/os.h"
 
 #include <errno.h>
 #include <stdio.h>

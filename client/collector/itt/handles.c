@@ -1,8 +1,8 @@
 #include "client/collector/itt/handles.h"
 
+#include "client/collector/core/thread.h"
 #include "client/collector/itt/bind.h"
 #include "client/collector/itt/format.h"
-#include "client/collector/thread.h"
 
 void sea_itt_build_text_handle(struct sea_entry *entry)
 {

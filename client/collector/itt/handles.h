@@ -1,7 +1,7 @@
 /* handles.h: from the handles that a program passes to the numbers that records hold. */
 #pragma once
 
-#include "client/collector/dictionary.h"
+#include "client/collector/core/dictionary.h"
 #include "client/collector/itt/abi.h"
 
 void sea_itt_build_text_handle(struct sea_entry *entry);

@@ -1,6 +1,6 @@
 /* Calls that mean nothing in a trace. They are counted, so that their absence is explained. */
+#include "client/collector/core/thread.h"
 #include "client/collector/itt/bind.h"
-#include "client/collector/thread.h"
 
 static void model(void)
 {

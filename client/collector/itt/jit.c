@@ -1,6 +1,6 @@
 /* The JIT API. Methods are definitions, not events, so a session knows of those compiled before it began. */
+#include "client/collector/core/process.h"
 #include "client/collector/itt/emit.h"
-#include "client/collector/process.h"
 
 enum {
     PROFILING_IS_ON = 1,

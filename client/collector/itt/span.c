@@ -1,9 +1,9 @@
 /* Overlapped tasks, regions, frames and modules. */
 #include "client/collector/itt/span.h"
 
+#include "client/collector/core/process.h"
+#include "client/collector/core/span_name_cache.h"
 #include "client/collector/itt/bind.h"
-#include "client/collector/process.h"
-#include "client/collector/recall.h"
 
 static const struct sea_id no_id;
 

@@ -1,7 +1,7 @@
 /* Synchronisation objects, known by their address. */
+#include "client/collector/core/span_name_cache.h"
 #include "client/collector/itt/bind.h"
 #include "client/collector/itt/emit.h"
-#include "client/collector/recall.h"
 
 #define SYNC_SPACE UINT64_MAX
 

@@ -1,7 +1,7 @@
 /* Nested tasks: the hot path. */
+#include "client/collector/core/nesting.h"
 #include "client/collector/itt/bind.h"
 #include "client/collector/itt/emit.h"
-#include "client/collector/nesting.h"
 
 struct task {
     uint64_t label;

@@ -1,7 +1,7 @@
 /* When and where an event lies, if not now and on its thread: clock domains and tracks. */
+#include "client/collector/core/process.h"
 #include "client/collector/itt/bind.h"
 #include "client/collector/itt/emit.h"
-#include "client/collector/process.h"
 
 #define NS_PER_SECOND 1000000000U
 #define MAX_SECONDS (100ULL * 365 * 24 * 3600)

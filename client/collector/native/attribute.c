@@ -1,5 +1,5 @@
-#include "client/collector/native/board.h"
-#include "client/collector/process.h"
+#include "client/collector/core/attribute_store.h"
+#include "client/collector/core/process.h"
 
 /* A fact reaches every session, however late, but its definition is never freed. */
 enum { MAX_FACTS = 64, ALL_PROPERTIES = SEA_PER_PROCESS | SEA_QUIET | SEA_HIDDEN };

@@ -1,6 +1,6 @@
 /* Messages, and the other calls that describe a moment. */
+#include "client/collector/core/process.h"
 #include "client/collector/native/native.h"
-#include "client/collector/process.h"
 
 enum { MAX_DESTINATIONS = SEA_MAX_TEXT_BYTES / sizeof(int32_t) };
 

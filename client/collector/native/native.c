@@ -1,6 +1,6 @@
 #include "client/collector/native/native.h"
 
-#include "client/collector/process.h"
+#include "client/collector/core/process.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>

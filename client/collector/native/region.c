@@ -1,6 +1,6 @@
 /* Regions. They are tasks on the same stack as ITT's, and stay on their thread whatever track that has chosen. */
-#include "client/collector/native/board.h"
-#include "client/collector/nesting.h"
+#include "client/collector/core/attribute_store.h"
+#include "client/collector/core/nesting.h"
 
 /* Tells the ids of shared regions from those that the program gives to ITT. */
 #define SHARED_REGION UINT64_C(0x7365617472616365)

@@ -1,4 +1,4 @@
-#include "client/collector/native/board.h"
+#include "client/collector/core/attribute_store.h"
 
 #define REGION_KEY "region"
 

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "base/os.h"
-#include "client/seactl/system.h"
+#include "client/seactl/os/system.h"
 
 #include <stdio.h>
 #include <string.h>

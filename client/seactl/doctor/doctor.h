@@ -1,7 +1,7 @@
 /* doctor.h: the checks of `seactl doctor`. Each adds its findings, in the order in which they are shown. */
 #pragma once
 
-#include "client/seactl/control.h"
+#include "client/seactl/sessions/control.h"
 
 #include <stdbool.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
 #include "client/seactl/recording/private_daemon.h"
 
 #include "base/memory.h"
-#include "client/seactl/control.h"
-#include "client/seactl/os.h"
-#include "client/seactl/system.h"
+#include "client/seactl/os/os.h"
+#include "client/seactl/os/system.h"
+#include "client/seactl/sessions/control.h"
 
 #include <uv.h>
 

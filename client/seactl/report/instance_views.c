@@ -1,9 +1,9 @@
 /* The views of single slices: the slowest, one's critical path, and frames. */
 #include "client/seactl/report/views.h"
 
+#include "analysis/waits/critical_path.h"
 #include "base/memory.h"
 #include "base/units.h"
-#include "storage/analysis/critical_path.h"
 
 #include <inttypes.h>
 

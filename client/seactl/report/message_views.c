@@ -1,8 +1,8 @@
 /* The three tables of --messages. */
 #include "client/seactl/report/views.h"
 
+#include "analysis/waits/messages.h"
 #include "base/memory.h"
-#include "storage/analysis/messages.h"
 
 #include <inttypes.h>
 #include <math.h>

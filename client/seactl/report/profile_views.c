@@ -1,8 +1,8 @@
 /* The views of a profile: flat, as a tree, callers and callees, and imbalance. */
 #include "client/seactl/report/views.h"
 
+#include "analysis/profile/imbalance.h"
 #include "base/memory.h"
-#include "storage/analysis/imbalance.h"
 
 #include <math.h>
 

@@ -1,10 +1,10 @@
 /* The views of locks and of memory. */
 #include "client/seactl/report/views.h"
 
+#include "analysis/allocations.h"
+#include "analysis/instances.h"
+#include "analysis/waits/locks.h"
 #include "base/memory.h"
-#include "storage/analysis/allocations.h"
-#include "storage/analysis/instances.h"
-#include "storage/analysis/locks.h"
 
 #include <inttypes.h>
 

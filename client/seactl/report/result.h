@@ -1,9 +1,9 @@
 /* result.h: what `report` and `diff` share: their common options, their warnings and their output. */
 #pragma once
 
-#include "client/seactl/report/sheet.h"
-#include "client/seactl/window.h"
-#include "storage/analysis/profile.h"
+#include "analysis/profile/profile.h"
+#include "client/seactl/cli/window.h"
+#include "client/seactl/output/result_table.h"
 
 struct sea_result {
     struct sea_profile_request request; /* all but the window, once the options are checked */

@@ -1,9 +1,9 @@
 #include "client/seactl/report/result.h"
 
 #include "base/memory.h"
-#include "client/seactl/json.h"
-#include "client/seactl/progress.h"
-#include "client/seactl/report/terminal.h"
+#include "client/seactl/output/json.h"
+#include "client/seactl/output/progress.h"
+#include "client/seactl/output/terminal.h"
 
 #include <ctype.h>
 #include <strings.h>

@@ -1,11 +1,11 @@
 /* What a session lacks, as warnings beside a result. */
 #include "client/seactl/report/result.h"
 
+#include "analysis/values.h"
+#include "analysis/waits/messages.h"
 #include "base/memory.h"
 #include "base/units.h"
 #include "proto/diagnostics.h"
-#include "storage/analysis/messages.h"
-#include "storage/analysis/values.h"
 
 #include <inttypes.h>
 #include <stdio.h>

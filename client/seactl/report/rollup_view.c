@@ -1,8 +1,8 @@
 /* The table of --rollup: regions with their workers and implementations. */
 #include "client/seactl/report/views.h"
 
+#include "analysis/profile/rollup.h"
 #include "base/memory.h"
-#include "storage/analysis/rollup.h"
 
 int sea_view_rollup(struct sea_report *report, struct sea_error *error)
 {

@@ -4,9 +4,9 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/units.h"
-#include "client/seactl/session_options.h"
-#include "storage/durations.h"
-#include "storage/reader.h"
+#include "client/seactl/cli/session_options.h"
+#include "storage/format/durations.h"
+#include "storage/read/reader.h"
 
 /* The rows of processes that have ended stay in a session, so one that has this many is replaced. */
 enum { MAX_ROWS = 200000, COMMIT_SLACK_MS = 250 };

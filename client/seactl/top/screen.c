@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "base/units.h"
-#include "client/seactl/json.h"
+#include "client/seactl/output/json.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* top.h: the parts of `seactl top`. It reads an aggregating session of its own, and shows what each interval adds. */
 #pragma once
 
-#include "client/seactl/control.h"
-#include "client/seactl/report/sheet.h"
+#include "client/seactl/output/result_table.h"
+#include "client/seactl/sessions/control.h"
 
 #include <stdbool.h>
 

@@ -1,8 +1,8 @@
 /* api/event?id: all that is known of one event. */
 #include "client/seactl/view/view.h"
 
-#include "storage/analysis/states.h"
-#include "storage/analysis/values.h"
+#include "analysis/states.h"
+#include "analysis/values.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* html_report.h: `seactl report --html`. */
 #pragma once
 
-#include "storage/analysis/selection.h"
+#include "analysis/selection.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* The routes, and the loop that shares one thread among requests, jobs and summaries. */
 #include "client/seactl/view/server.h"
 
-#include "client/seactl/os.h"
+#include "client/seactl/os/os.h"
 #include "client/seactl/view/access.h"
 #include "client/seactl/view/assets.h"
 #include "client/seactl/view/view.h"

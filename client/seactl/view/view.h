@@ -4,12 +4,12 @@
  * JavaScript number holds only 53 bits. */
 #pragma once
 
+#include "analysis/profile/profile.h"
+#include "analysis/timeline/index.h"
 #include "base/memory.h"
 #include "base/os.h"
 #include "base/units.h"
-#include "client/seactl/json.h"
-#include "storage/analysis/profile.h"
-#include "storage/summary/outline.h"
+#include "client/seactl/output/json.h"
 
 #include <event2/buffer.h>
 #include <event2/http.h>

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "daemon/kernel/common.h"
-#include "storage/etw/decoder.h"
-#include "storage/kernel/writer.h"
+#include "formats/etw/decoder.h"
+#include "storage/write/kernel_writer.h"
 
 #define SEA_NEVER INT64_MAX
 

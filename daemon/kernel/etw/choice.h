@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/error.h"
+#include "formats/etw/event.h"
 #include "proto/control.h"
-#include "storage/etw/event.h"
 
 /* EVENT_TRACE_FLAG_*, for code that has no Windows headers. */
 #define SEA_ETW_FLAGS(X) \

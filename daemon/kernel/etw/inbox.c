@@ -1,6 +1,6 @@
 #include "daemon/kernel/etw/inbox.h"
 
-#include "storage/queue.h"
+#include "base/queue.h"
 
 #include <uv.h>
 

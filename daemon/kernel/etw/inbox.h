@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/units.h"
-#include "storage/etw/event.h"
+#include "formats/etw/event.h"
 
 #define SEA_INBOX_HOLD_NS (1500 * SEA_NS_PER_MS)
 

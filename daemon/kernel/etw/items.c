@@ -1,7 +1,7 @@
 #include "daemon/kernel/etw/items.h"
 
 #include "base/memory.h"
-#include "storage/etw/storing.h"
+#include "formats/etw/storing.h"
 
 enum { MAX_OPEN_SPANS = 1 << 17 };
 

@@ -1,7 +1,7 @@
 #include "daemon/kernel/linux/pages.h"
 
 #include "base/memory.h"
-#include "storage/model.h"
+#include "storage/format/model.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "base/os.h"
-#include "daemon/os.h"
-#include "storage/kernel/writer.h"
+#include "daemon/os/os.h"
+#include "storage/write/kernel_writer.h"
 
 #include <dirent.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* proc.h: what /proc tells of any process or thread. */
 #pragma once
 
-#include "daemon/peer.h"
+#include "daemon/os/peer.h"
 
 /* Both append to an stb_ds array. */
 void sea_proc_list_processes(int32_t **pids);

@@ -2,8 +2,8 @@
  * of them, in either order, and whichever comes first adds the row. */
 #pragma once
 
-#include "daemon/ingest/tap.h"
-#include "storage/kernel/writer.h"
+#include "daemon/producers/ingest/ingest.h"
+#include "storage/write/kernel_writer.h"
 
 enum { SEA_CACHED_TASKS = 1024 };
 

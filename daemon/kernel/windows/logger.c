@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "daemon/kernel/common.h"
 #include "daemon/kernel/source.h"
-#include "daemon/windows/identity.h"
+#include "daemon/os/windows/identity.h"
 
 #include <uv.h>
 

@@ -1,0 +1,79 @@
+/* profile.h: where the time went: statistics of a session's slices by name, by caller or by call path. One pass, in
+ * memory that depends on the number of rows and not of events. */
+#pragma once
+
+#include "analysis/distribution.h"
+#include "analysis/states.h"
+
+enum { SEA_MAX_NODES = 1 << 20 };
+
+enum sea_shape {
+    SEA_FLAT,  /* the root's children are the rows */
+    SEA_CALLS, /* the same, and each row's children are what it called directly */
+    SEA_TREE,  /* a node for each call path */
+};
+
+enum sea_grouping { SEA_BY_NAME = 1, SEA_BY_DOMAIN = 2, SEA_BY_KIND = 4, SEA_BY_PROCESS = 8, SEA_BY_THREAD = 16 };
+
+struct sea_node;
+
+struct sea_profile_request {
+    struct sea_selection selection;
+    enum sea_shape shape;
+    unsigned by;            /* what tells rows apart; SEA_BY_THREAD implies the process */
+    char **by_args;         /* and these arguments, of a slice or the nearest around it; an stb_ds array */
+    bool splits_states;     /* fills in `states`, if the session has kernel data */
+    bool skips_other_names; /* quicker, but only the nodes' counts and durations hold */
+
+    /* Both may be NULL. A slice that `keeps` refuses is as if it had not been recorded. `observe` sees each selected
+     * slice with its node, whose numbers are not final yet. */
+    bool (*keeps)(void *context, const struct sea_batch *batch, const struct sea_event *slice);
+    void (*observe)(void *context, const struct sea_batch *batch, const struct sea_event *slice,
+                    const struct sea_node *node);
+    void *context;
+};
+
+/* What the request does not group by is null or 0. Equal keys are the same pointer. */
+struct sea_key {
+    const char *name, *domain, *kind, *process, *thread;
+    const char *args[SEA_MAX_ARG_KEYS];
+    uint32_t upid, utid;
+    int32_t pid, tid;
+};
+
+struct sea_node {
+    /* Nanoseconds within the window. `total` leaves out slices inside another of the same node, so recursion counts
+     * once. `self` leaves out the time in any slice directly inside, selected or not. */
+    int64_t total, self;
+    uint64_t count, unfinished;        /* the second are among the first, but not in `durations` */
+    uint32_t open_at;                  /* private */
+    bool is_off_thread;                /* frames, overlapped tasks and the like, which overlap a thread's tasks */
+    struct sea_distribution durations; /* whole, even where the window cuts them */
+    struct sea_state_times states;     /* of `total` */
+    const struct sea_key *key;
+    struct sea_node *parent, **children; /* an stb_ds array, the largest total first */
+    uint32_t index, depth;               /* the root has 0 for both */
+    uint32_t label;                      /* of its first slice, for sea_reader_label() */
+};
+
+struct sea_profile {
+    struct sea_node **nodes; /* an stb_ds array by index: the root, which has only children, and parents first */
+    /* The time in outermost slices, whatever their names and arguments: on threads, and off them. */
+    int64_t covered[2];
+    uint64_t slices, unfinished;
+    bool has_states;
+};
+
+/* Such a session has profiles without times, threads or arguments, and no events. */
+bool sea_is_aggregate(struct sea_reader *reader);
+
+int sea_profile_build(struct sea_reader *reader, const struct sea_profile_request *request, struct sea_profile **out,
+                      struct sea_error *error);
+void sea_profile_free(struct sea_profile *profile); /* accepts NULL */
+
+/* `ns` as a part of the covered time that the node is among, from 0 to 1. */
+static inline double sea_profile_share(const struct sea_profile *profile, const struct sea_node *node, int64_t ns)
+{
+    int64_t covered = profile->covered[node->is_off_thread];
+    return covered > 0 ? (double)ns / (double)covered : 0;
+}

@@ -1,0 +1,162 @@
+#include "analysis/profile/rows.h"
+
+#include "analysis/values.h"
+#include "base/memory.h"
+
+/* The one copy of these bytes. */
+static const void *intern(struct sea_map *map, const void *bytes, size_t size)
+{
+    return sea_map_key(sea_map_find_or_add(map, bytes, size, 0));
+}
+
+static const char *intern_text(struct sea_rows *rows, const char *text)
+{
+    return text ? intern(&rows->texts, text, strlen(text) + 1) : NULL;
+}
+
+static const char *take_text(struct sea_rows *rows, char *text)
+{
+    const char *kept = intern_text(rows, text);
+    free(text);
+    return kept;
+}
+
+struct sea_rows *sea_rows_new(struct sea_reader *reader, const struct sea_profile_request *request)
+{
+    struct sea_rows *rows = SEA_NEW(struct sea_rows);
+    rows->reader = reader;
+    rows->request = request;
+    struct sea_node *root = sea_map_add(&rows->nodes, "", 1, sizeof(*root));
+    root->key = intern(&rows->keys, &(struct sea_key){ 0 }, sizeof(struct sea_key));
+    arrput(rows->profile.nodes, root);
+    return rows;
+}
+
+static int32_t number_in(struct sea_reader *reader, const char *sql, uint32_t id)
+{
+    sqlite3_stmt *row = sea_reader_select(reader, sql, id, 0);
+    int32_t number = sqlite3_step(row) == SQLITE_ROW ? sqlite3_column_int(row, 0) : 0;
+    sqlite3_reset(row);
+    return number;
+}
+
+const struct sea_context *sea_rows_context(struct sea_rows *rows, uint32_t upid, uint32_t utid)
+{
+    struct sea_context context = { .unmatched_args = (1U << arrlenu(rows->request->selection.args)) - 1 };
+    if (rows->request->by & (SEA_BY_PROCESS | SEA_BY_THREAD)) {
+        context.key.upid = upid;
+        context.key.pid = number_in(rows->reader, "SELECT pid FROM process WHERE upid = ?", upid);
+        context.key.process = take_text(rows, sea_process_name(rows->reader, upid));
+    }
+    if (rows->request->by & SEA_BY_THREAD) {
+        context.key.utid = utid;
+        context.key.tid = number_in(rows->reader, "SELECT tid FROM thread WHERE utid = ?", utid);
+        context.key.thread = take_text(rows, sea_thread_name(rows->reader, utid));
+    }
+    return intern(&rows->contexts, &context, sizeof(context));
+}
+
+static void apply_arg(struct sea_rows *rows, struct sea_context *context, const char *key,
+                      const struct sea_value *value)
+{
+    const struct sea_profile_request *request = rows->request;
+    for (size_t i = 0; i < arrlenu(request->by_args); i++)
+        if (strcmp(request->by_args[i], key) == 0)
+            context->key.args[i] = take_text(rows, sea_value_text(value));
+    size_t length = strlen(key);
+    for (size_t i = 0; i < arrlenu(request->selection.args); i++) {
+        const char *condition = request->selection.args[i];
+        if (strncmp(condition, key, length) != 0 || condition[length] != '=')
+            continue;
+        char *text = sea_value_text(value);
+        context->unmatched_args &= ~(UINT64_C(1) << i);
+        context->unmatched_args |= (uint64_t)!sea_pattern_matches(condition + length + 1, text) << i;
+        free(text);
+    }
+}
+
+const struct sea_context *sea_rows_apply_args(struct sea_rows *rows, const struct sea_context *context,
+                                              const struct sea_batch *batch, const struct sea_event *event)
+{
+    if (sea_map_count(&rows->contexts) > SEA_MAX_NODES) {
+        rows->is_full = true;
+        return context;
+    }
+    struct sea_context changed = *context;
+    for (const struct sea_note *note = sea_batch_note(batch, event->first_note); note;
+         note = sea_batch_note(batch, note->next)) {
+        const char *key = note->type == SEA_NOTE_ARG ? sea_reader_label(rows->reader, note->label)->name : NULL;
+        char *element = key && note->element ? sea_arg_key(key, note) : NULL;
+        if (key)
+            apply_arg(rows, &changed, element ? element : key, &note->value);
+        free(element);
+    }
+    return memcmp(&changed, context, sizeof(changed)) ? intern(&rows->contexts, &changed, sizeof(changed)) : context;
+}
+
+void sea_rows_look_up(struct sea_rows *rows, struct sea_cached_row *row)
+{
+    const struct sea_profile_request *request = rows->request;
+    const struct sea_label_info *label = sea_reader_label(rows->reader, row->label);
+    bool is_selected = sea_selects_label(&request->selection, label);
+    row->is_counted = is_selected || sea_selects_label(&(struct sea_selection){ 0 }, label);
+    rows->is_full |= arrlen(rows->profile.nodes) > SEA_MAX_NODES;
+    if (!is_selected || row->context->unmatched_args || rows->is_full)
+        return;
+
+    struct sea_key key = row->context->key;
+    key.name = request->by & SEA_BY_NAME ? intern_text(rows, label->name ? label->name : "") : NULL;
+    key.domain = request->by & SEA_BY_DOMAIN ? intern_text(rows, label->domain) : NULL;
+    key.kind = request->by & SEA_BY_KIND ? intern_text(rows, label->kind) : NULL;
+    const void *place[] = { row->parent, intern(&rows->keys, &key, sizeof(key)) };
+    struct sea_node *node = row->node = sea_map_find_or_add(&rows->nodes, place, sizeof(place), sizeof(*node));
+    if (node->key)
+        return;
+    struct sea_node *parent = rows->profile.nodes[row->parent->index];
+    *node = (struct sea_node){ .key = place[1],
+                               .parent = parent,
+                               .index = (uint32_t)arrlenu(rows->profile.nodes),
+                               .depth = parent->depth + 1,
+                               .label = row->label,
+                               .is_off_thread = true };
+    arrput(parent->children, node);
+    arrput(rows->profile.nodes, node);
+}
+
+static int largest_first(const void *left, const void *right)
+{
+    const struct sea_node *a = *(struct sea_node *const *)left, *b = *(struct sea_node *const *)right;
+    return a->total != b->total ? (a->total < b->total ? 1 : -1) : a->index < b->index ? -1 : 1;
+}
+
+int sea_rows_finish(struct sea_rows *rows, struct sea_error *error)
+{
+    if (rows->is_full)
+        return sea_fail(error,
+                        "there are more than %d rows or call paths; group by less, or select less with --from, "
+                        "--to or another filter",
+                        SEA_MAX_NODES);
+    SEA_EACH(each, rows->profile.nodes) {
+        struct sea_node *node = *each;
+        node->self = SEA_MAX(node->self, 0); /* an imported slice may outlast its parent */
+        if (node->children)
+            qsort(node->children, arrlenu(node->children), sizeof(*node->children), largest_first);
+    }
+    return 0;
+}
+
+void sea_profile_free(struct sea_profile *profile)
+{
+    if (!profile)
+        return;
+    SEA_EACH(node, profile->nodes) {
+        sea_distribution_release(&(*node)->durations);
+        arrfree((*node)->children);
+    }
+    arrfree(profile->nodes);
+    struct sea_rows *rows = (struct sea_rows *)profile;
+    struct sea_map *maps[] = { &rows->texts, &rows->keys, &rows->contexts, &rows->nodes };
+    for (size_t i = 0; i < SEA_COUNT(maps); i++)
+        sea_map_clear(maps[i]);
+    free(rows);
+}

@@ -1,0 +1,101 @@
+#include "analysis/selection.h"
+
+#include "base/memory.h"
+
+bool sea_pattern_matches(const char *pattern, const char *text)
+{
+    return text && (strcmp(pattern, text) == 0 || sqlite3_strglob(pattern, text) == 0);
+}
+
+bool sea_patterns_match(char *const *patterns, const char *text)
+{
+    SEA_EACH(pattern, patterns)
+        if (sea_pattern_matches(*pattern, text))
+            return true;
+    return !arrlen(patterns);
+}
+
+static bool is_lifetime(const char *kind)
+{
+    return kind && (strcmp(kind, "object") == 0 || strcmp(kind, "module") == 0 || strcmp(kind, "pause") == 0);
+}
+
+bool sea_selects_label(const struct sea_selection *selection, const struct sea_label_info *label)
+{
+    return sea_patterns_match(selection->names, label->name) && sea_patterns_match(selection->domains, label->domain) &&
+           (arrlen(selection->kinds) ? sea_patterns_match(selection->kinds, label->kind) : !is_lifetime(label->kind));
+}
+
+#define SELECT_PROCESS "SELECT name, pid FROM process WHERE upid = ?"
+#define SELECT_THREAD "SELECT name, tid FROM thread WHERE utid = ?"
+
+static bool row_matches(struct sea_reader *reader, const char *sql, uint32_t id, char *const *patterns)
+{
+    if (!arrlen(patterns))
+        return true;
+    sqlite3_stmt *row = sea_reader_select(reader, sql, id, 0);
+    bool matches =
+        sqlite3_step(row) == SQLITE_ROW && (sea_patterns_match(patterns, (const char *)sqlite3_column_text(row, 0)) ||
+                                            sea_patterns_match(patterns, (const char *)sqlite3_column_text(row, 1)));
+    sqlite3_reset(row);
+    return matches;
+}
+
+bool sea_selects_owner(const struct sea_selection *selection, struct sea_reader *reader, uint32_t upid, uint32_t utid)
+{
+    return (!selection->utid || selection->utid == utid) &&
+           row_matches(reader, SELECT_PROCESS, upid, selection->processes) &&
+           row_matches(reader, SELECT_THREAD, utid, selection->threads);
+}
+
+char *sea_process_name(struct sea_reader *reader, uint32_t upid)
+{
+    return sea_select_text(reader, SELECT_PROCESS, upid);
+}
+
+char *sea_thread_name(struct sea_reader *reader, uint32_t utid)
+{
+    return sea_select_text(reader, SELECT_THREAD, utid);
+}
+
+struct owners {
+    struct sea_reader *reader;
+    const struct sea_selection *selection;
+};
+
+static bool wants_track(void *context, uint32_t id)
+{
+    const struct owners *owners = context;
+    const struct sea_track_info *track = sea_reader_track(owners->reader, id);
+    return sea_selects_owner(owners->selection, owners->reader, track->upid, track->utid);
+}
+
+static bool wants_label(void *context, const struct sea_label_info *label)
+{
+    return sea_selects_label(((const struct owners *)context)->selection, label);
+}
+
+int sea_selection_scan(struct sea_reader *reader, const struct sea_selection *selection, unsigned types,
+                       int (*visit)(void *context, const struct sea_batch *batch, struct sea_error *error),
+                       void *context, struct sea_error *error)
+{
+    struct owners owners = { reader, selection };
+    struct sea_scan *scan = sea_scan_start(reader, selection->window, types);
+    if (selection->utid || arrlen(selection->processes) || arrlen(selection->threads))
+        sea_scan_only_tracks(scan, wants_track, &owners);
+    if (selection->skips_other_labels)
+        sea_scan_only_labels(scan, wants_label, &owners);
+    if (selection->allows_bare)
+        sea_scan_allow_bare(scan);
+    sea_scan_read_ahead(scan);
+    const struct sea_batch *batch;
+    int rc;
+    while ((rc = sea_scan_next(scan, &batch, error)) > 0 && (rc = visit(context, batch, error)) == 0) {
+        if (selection->progress && !selection->progress(sea_scan_progress(scan))) {
+            rc = sea_fail(error, "interrupted");
+            break;
+        }
+    }
+    sea_scan_end(scan);
+    return rc;
+}

@@ -1,0 +1,202 @@
+/* Making a block's summaries, and keeping all of them within the budget. */
+#include "analysis/timeline/index_private.h"
+
+#include "base/os.h"
+
+/* A level cuts its block into at most two to the power of this many cells. */
+static const int cell_bits[SEA_LEVEL_COUNT] = { [SEA_BASE_LEVEL] = 7, 4, 0 };
+
+static int64_t chunk_after(struct sea_reader *reader, int64_t id)
+{
+    sqlite3_stmt *row = sea_reader_select(reader, "SELECT min(first_id) FROM chunk WHERE first_id > ?", id, 0);
+    int64_t next = sqlite3_step(row) == SQLITE_ROW ? sqlite3_column_int64(row, 0) : 0;
+    sqlite3_reset(row);
+    return next > id ? next : INT64_MAX;
+}
+
+void sea_block_read(struct sea_outline *outline, struct sea_block *block,
+                    void (*visit)(void *context, const struct sea_batch *batch), void *context)
+{
+    for (int64_t id = block->first_id; id < block->end_id;) {
+        const struct sea_batch *batch;
+        block->is_damaged |= sea_reader_pin(outline->reader, id, &batch, &outline->damage) < 0;
+        if (!batch) { /* damaged, or evicted */
+            id = chunk_after(outline->reader, id);
+            continue;
+        }
+        visit(context, batch);
+        id = batch->first_id + arrlen(batch->events);
+        sea_reader_discard(batch);
+    }
+}
+
+struct sea_level sea_level_of(const struct sea_packed_marks *marks, int shift)
+{
+    size_t size = arrlenu(marks->bytes);
+    struct sea_level level = { sea_realloc(NULL, size + 1), (uint32_t)size, shift };
+    if (size)
+        memcpy(level.bytes, marks->bytes, size);
+    return level;
+}
+
+static void drop_sample(struct sea_block *block)
+{
+    free(block->sample.bytes);
+    block->sample = (struct sea_level){ 0 };
+}
+
+static void drop_level(struct sea_outline *outline, struct sea_block *block, size_t index)
+{
+    outline->bytes -= block->levels[index].size;
+    free(block->levels[index].bytes);
+    block->levels[index] = (struct sea_level){ 0 };
+    if (index == SEA_LEVEL_COUNT - 1) {
+        outline->bytes -= arrlenu(block->guests) * sizeof(*block->guests);
+        arrfree(block->guests);
+    }
+}
+
+void sea_block_drop_levels(struct sea_outline *outline, struct sea_block *block)
+{
+    for (size_t i = 0; i < SEA_LEVEL_COUNT; i++)
+        drop_level(outline, block, i);
+}
+
+void sea_block_forget(struct sea_outline *outline, struct sea_block *block)
+{
+    sea_block_drop_levels(outline, block);
+    drop_sample(block);
+    block->is_known = block->is_damaged = false;
+}
+
+struct making {
+    struct sea_block *block;
+    struct sea_packed_marks packed;
+    struct sea_reducer reducer;
+    int64_t open_ts;
+    bool has_label[64 * SEA_LABEL_FILTER_WORDS]; /* quicker to set than bits */
+};
+
+static void take_batch(void *context, const struct sea_batch *batch)
+{
+    struct making *making = context;
+    struct sea_block *block = making->block;
+    sea_reducer_add_batch(&making->reducer, batch, making->open_ts);
+    if (block->is_known)
+        return;
+    for (size_t i = 0, count = arrlenu(batch->events); i < count; i++)
+        making->has_label[batch->events[i].label % SEA_COUNT(making->has_label)] = true;
+    SEA_EACH(note, batch->notes) {
+        if (note->type != SEA_NOTE_FLOW)
+            continue;
+        block->flow_origins.from = SEA_MIN(block->flow_origins.from, note->from.ts);
+        block->flow_origins.to = SEA_MAX(block->flow_origins.to, note->from.ts);
+    }
+}
+
+static void make_level(struct sea_outline *outline, struct sea_block *block, size_t index, int shift,
+                       const struct sea_level *finer)
+{
+    struct making making = { block, .reducer = { shift, sea_marks_pack, &making.packed } };
+    bool is_running = outline->is_recording && block->open_slices;
+    making.open_ts = is_running ? sea_reader_summary(outline->reader)->end_ts : SEA_MAX_TIME;
+    if (finer)
+        sea_level_unpack(finer, sea_reducer_add, &making.reducer);
+    else
+        sea_block_read(outline, block, take_batch, &making);
+    sea_reducer_finish(&making.reducer);
+    for (uint32_t label = 0; !finer && label < SEA_COUNT(making.has_label); label++)
+        if (making.has_label[label])
+            sea_label_filter_add(block->labels, label);
+
+    drop_level(outline, block, index);
+    block->levels[index] = sea_level_of(&making.packed, shift);
+    outline->bytes += block->levels[index].size;
+    arrfree(making.packed.bytes);
+}
+
+static void note_guest(void *context, const struct sea_mark *mark)
+{
+    struct sea_block *block = context;
+    if (mark->track != sea_track_of(block->first_id))
+        arrput(block->guests, mark->track);
+}
+
+static void list_guests(struct sea_outline *outline, struct sea_block *block)
+{
+    sea_level_unpack(&block->levels[SEA_LEVEL_COUNT - 1], note_guest, block);
+    uint32_t *all = block->guests;
+    if (!all)
+        return;
+    qsort(all, arrlenu(all), sizeof(*all), sea_compare_ids);
+    block->guests = NULL;
+    SEA_EACH(track, all)
+        if (track == all || *track != track[-1])
+            arrput(block->guests, *track);
+    arrfree(all);
+    SEA_EACH(track, block->guests)
+        if (*track - SEA_FIRST_CPU_TRACK < SEA_MAX_CPUS)
+            outline->has_cpu[*track - SEA_FIRST_CPU_TRACK] = true;
+    outline->bytes += arrlenu(block->guests) * sizeof(*block->guests);
+}
+
+void sea_block_summarise(struct sea_outline *outline, struct sea_block *block, int shift)
+{
+    if (!block->is_known)
+        block->flow_origins = (struct sea_window){ SEA_MAX_TIME, -SEA_MAX_TIME };
+    int scale = (int)SEA_MIN(sea_scale_of(block->ts, block->end_ts), SEA_MAX_SHIFT);
+    const struct sea_level *finer = NULL;
+    if (shift < scale - cell_bits[SEA_BASE_LEVEL]) {
+        make_level(outline, block, SEA_FINE_LEVEL, shift, NULL);
+        finer = &block->levels[SEA_FINE_LEVEL];
+    }
+    bool had_summary = sea_block_has_summary(block);
+    for (size_t i = SEA_BASE_LEVEL; i < SEA_LEVEL_COUNT; i++) {
+        if (!block->levels[i].bytes)
+            make_level(outline, block, i, SEA_MAX(scale - cell_bits[i], 0), finer);
+        finer = &block->levels[i];
+    }
+    if (!had_summary)
+        list_guests(outline, block);
+    drop_sample(block);
+    block->is_known = true;
+}
+
+/* Making room goes well below the budget, so that it is rare. Preparing stops lower still, to leave room for zooming.
+ */
+static size_t eighths_of_budget(const struct sea_outline *outline, size_t eighths)
+{
+    return outline->budget_bytes / 8 * eighths;
+}
+
+bool sea_outline_make_room(struct sea_outline *outline)
+{
+    if (outline->bytes <= outline->budget_bytes)
+        return true;
+    for (size_t level = 0; level < SEA_LEVEL_COUNT; level++)
+        SEA_EACH_BLOCK(block, outline)
+    if (block->used_at != outline->pictures && outline->bytes > eighths_of_budget(outline, 7))
+        drop_level(outline, block, level);
+    return outline->bytes <= outline->budget_bytes;
+}
+
+void sea_block_prepare(struct sea_outline *outline, struct sea_block *block)
+{
+    sea_block_summarise(outline, block, SEA_MAX_SHIFT);
+    /* The coarser levels are kept longest: they are small, and what a picture of everything needs. */
+    for (size_t level = SEA_BASE_LEVEL; level < SEA_LEVEL_COUNT; level++)
+        if (outline->bytes > eighths_of_budget(outline, 4 + level))
+            drop_level(outline, block, level);
+}
+
+double sea_outline_prepare(struct sea_outline *outline, int64_t deadline)
+{
+    while (arrlen(outline->unprepared)) {
+        struct sea_block *block = sea_block_of(outline, arrpop(outline->unprepared));
+        if (block && !block->is_known)
+            sea_block_prepare(outline, block);
+        if (sea_now_ns() >= deadline)
+            break;
+    }
+    return 1 - (double)arrlenu(outline->unprepared) / (double)SEA_MAX(outline->block_count, 1);
+}

@@ -1,0 +1,284 @@
+/* The list of blocks, from the chunk index, and keeping it up to date while a session records. */
+#include "analysis/timeline/index_private.h"
+
+enum { BLOCK_EVENTS = 16384, BLOCK_CHUNKS = 64, SAMPLE_BYTES = 200 };
+
+struct sea_outline *sea_outline_new(size_t budget_bytes)
+{
+    struct sea_outline *outline = SEA_NEW(struct sea_outline);
+    outline->budget_bytes = budget_bytes;
+    return outline;
+}
+
+static void drop_shelves(struct sea_outline *outline)
+{
+    SEA_EACH_BLOCK(block, outline)
+    sea_block_forget(outline, block);
+    for (struct sea_shelf *shelf = sea_map_first(&outline->shelves); shelf; shelf = sea_map_next(shelf))
+        arrfree(shelf->blocks);
+    sea_map_clear(&outline->shelves);
+    arrfree(outline->unprepared);
+}
+
+void sea_outline_free(struct sea_outline *outline)
+{
+    if (outline)
+        drop_shelves(outline);
+    free(outline);
+}
+
+int sea_compare_ids(const void *first, const void *second)
+{
+    uint32_t a = *(const uint32_t *)first, b = *(const uint32_t *)second;
+    return (a > b) - (a < b);
+}
+
+static struct sea_shelf *shelf_of(const struct sea_outline *outline, uint32_t track)
+{
+    return sea_map_find(&outline->shelves, &track, sizeof(track));
+}
+
+struct sea_block *sea_block_of(const struct sea_outline *outline, int64_t id)
+{
+    const struct sea_shelf *shelf = shelf_of(outline, sea_track_of(id));
+    for (size_t low = 0, high = shelf ? arrlenu(shelf->blocks) : 0; low < high;) {
+        size_t middle = (low + high) / 2;
+        struct sea_block *block = &shelf->blocks[middle];
+        if (id < block->first_id)
+            high = middle;
+        else if (id >= block->end_id)
+            low = middle + 1;
+        else
+            return block;
+    }
+    return NULL;
+}
+
+#define CHUNK_COLUMNS "SELECT first_id, events, types, ts, end_ts FROM chunk "
+
+static void add_chunk(struct sea_outline *outline, sqlite3_stmt *row)
+{
+    int64_t first_id = sqlite3_column_int64(row, 0), events = sqlite3_column_int64(row, 1);
+    if (first_id <= 0 || events <= 0 || events > SEA_MAX_CHUNK_EVENTS || first_id > INT64_MAX - events) {
+        sea_error_set(&outline->damage, "the index of the session's chunks is damaged");
+        return;
+    }
+    uint32_t track = sea_track_of(first_id);
+    struct sea_shelf *shelf = sea_map_find_or_add(&outline->shelves, &track, sizeof(track), sizeof(*shelf));
+    int64_t ts = sea_time_at(row, 3), end_ts = sea_time_at(row, 4);
+    struct sea_block *block = arrlen(shelf->blocks) ? &arrlast(shelf->blocks) : NULL;
+    if (!block || block->end_id != first_id || block->chunks == BLOCK_CHUNKS ||
+        first_id + events - block->first_id > BLOCK_EVENTS) {
+        arrput(shelf->blocks, ((struct sea_block){ first_id, first_id, ts, ts }));
+        block = &arrlast(shelf->blocks);
+    }
+    unsigned types = (unsigned)sqlite3_column_int(row, 2);
+    block->end_id += events;
+    block->ts = SEA_MIN(block->ts, ts);
+    block->end_ts = SEA_MAX(block->end_ts, end_ts);
+    block->chunks++;
+    block->types |= types;
+    block->may_have_guests |=
+        !(types & SEA_CHUNK_NO_SPANS) || (types & (SEA_TYPE_BIT(SEA_COUNTER) | SEA_TYPE_BIT(SEA_SCHED)));
+    block->has_grown = true;
+}
+
+/* Null if the statement cannot be prepared, which its first step then reports. */
+static sqlite3_stmt *prepare(const struct sea_outline *outline, const char *sql, int64_t parameter)
+{
+    sqlite3_stmt *statement;
+    sqlite3_prepare_v2(sea_reader_db(outline->reader), sql, -1, &statement, NULL);
+    sqlite3_bind_int64(statement, 1, parameter);
+    return statement;
+}
+
+static int finish(const struct sea_outline *outline, sqlite3_stmt *statement, int rc, struct sea_error *error)
+{
+    rc = sea_reader_check(outline->reader, rc, error);
+    sqlite3_finalize(statement);
+    return rc;
+}
+
+/* Steps a query of the block's range of ids. */
+static int step_over(sqlite3_stmt *statement, const struct sea_block *block)
+{
+    sqlite3_reset(statement);
+    sqlite3_bind_int64(statement, 1, block->first_id);
+    sqlite3_bind_int64(statement, 2, block->end_id);
+    return sqlite3_step(statement);
+}
+
+/* A ring takes each track's chunks from its start, and may leave a long slice behind in a chunk of its own. */
+static int drop_evicted(struct sea_outline *outline, struct sea_error *error)
+{
+    sqlite3_stmt *rest = prepare(
+        outline, "SELECT total(events), min(ts), max(end_ts) FROM chunk WHERE first_id >= ? AND first_id < ?", 0);
+    int rc = SQLITE_ROW;
+    for (struct sea_shelf *shelf = sea_map_first(&outline->shelves); shelf; shelf = sea_map_next(shelf)) {
+        size_t seen = 0, kept = 0;
+        for (; seen < arrlenu(shelf->blocks) && (rc = step_over(rest, &shelf->blocks[seen])) == SQLITE_ROW; seen++) {
+            struct sea_block block = shelf->blocks[seen];
+            int64_t events = sqlite3_column_int64(rest, 0);
+            if (events == block.end_id - block.first_id)
+                break;
+            sea_block_forget(outline, &block);
+            block.ts = sea_time_at(rest, 1);
+            block.end_ts = SEA_MAX(block.ts, sea_time_at(rest, 2));
+            block.has_grown = true;
+            if (events)
+                shelf->blocks[kept++] = block;
+        }
+        if (seen > kept)
+            arrdeln(shelf->blocks, kept, seen - kept);
+    }
+    return finish(outline, rest, rc, error);
+}
+
+static int add_chunks(struct sea_outline *outline, struct sea_error *error)
+{
+    /* The first time, from the index alone: each row of the table lies on a page of its own. */
+    sqlite3_stmt *row = prepare(
+        outline, outline->last_chunk ? CHUNK_COLUMNS "WHERE id > ? ORDER BY id" : CHUNK_COLUMNS "ORDER BY first_id",
+        outline->last_chunk);
+    int rc;
+    while ((rc = sqlite3_step(row)) == SQLITE_ROW)
+        add_chunk(outline, row);
+    return finish(outline, row, rc, error);
+}
+
+struct crossings {
+    int64_t reach_ts;
+    uint32_t open_slices;
+    struct sea_packed_marks sample;
+};
+
+static int read_crossings(sqlite3_stmt *row, const struct sea_block *block, struct crossings *crossings)
+{
+    uint32_t home = sea_track_of(block->first_id);
+    int rc = step_over(row, block);
+    for (; rc == SQLITE_ROW; rc = sqlite3_step(row)) {
+        bool is_open = sqlite3_column_type(row, 1) == SQLITE_NULL;
+        int64_t ts = sea_time_at(row, 0), end_ts = is_open ? SEA_MAX_TIME : sea_time_at(row, 1);
+        crossings->open_slices += is_open;
+        crossings->reach_ts = SEA_MAX(crossings->reach_ts, end_ts);
+        if (arrlenu(crossings->sample.bytes) >= SAMPLE_BYTES || end_ts < ts || sqlite3_column_int64(row, 2) != home)
+            continue;
+        int64_t id = sqlite3_column_int64(row, 3);
+        uint32_t label = (uint32_t)sqlite3_column_int64(row, 4), depth = (uint32_t)sqlite3_column_int64(row, 5);
+        sea_marks_pack(&crossings->sample,
+                       &(struct sea_mark){ ts, end_ts, 1, id, end_ts - ts, label, home,
+                                           (uint16_t)SEA_MIN(depth, SEA_MAX_DEPTH_ROWS - 1), SEA_SHAPE_NESTED,
+                                           sqlite3_column_int(row, 6) & (SEA_NO_BEGIN | SEA_NO_END) });
+    }
+    return rc;
+}
+
+static int follow_crossings(struct sea_outline *outline, struct sea_error *error)
+{
+    sqlite3_stmt *row = prepare(
+        outline, "SELECT ts, end_ts, track_id, id, label, depth, incomplete FROM crossing WHERE id >= ? AND id < ?", 0);
+    int rc = SQLITE_DONE;
+    SEA_EACH_BLOCK(block, outline)
+    {
+        if (rc != SQLITE_DONE || !(block->has_grown || block->open_slices))
+            continue;
+        struct crossings crossings = { block->end_ts };
+        rc = read_crossings(row, block, &crossings);
+        if (block->has_grown || crossings.open_slices != block->open_slices) {
+            sea_block_forget(outline, block);
+            block->sample = sea_level_of(&crossings.sample, 0);
+        }
+        arrfree(crossings.sample.bytes);
+        block->has_grown = false;
+        block->open_slices = crossings.open_slices;
+        block->reach_ts = crossings.reach_ts;
+    }
+    return finish(outline, row, rc, error);
+}
+
+/* A late note may be a flow from anywhere. */
+static int follow_late_notes(struct sea_outline *outline, struct sea_error *error)
+{
+    sqlite3_stmt *row = prepare(outline, "SELECT event_id FROM late_note WHERE rowid > ?", outline->last_late_note);
+    int rc;
+    while ((rc = sqlite3_step(row)) == SQLITE_ROW) {
+        struct sea_block *block = sea_block_of(outline, sqlite3_column_int64(row, 0));
+        if (block)
+            block->flow_origins = SEA_ALL_TIME;
+    }
+    return finish(outline, row, rc, error);
+}
+
+static void measure_extent(struct sea_outline *outline)
+{
+    int64_t session_end = sea_reader_summary(outline->reader)->end_ts;
+    struct sea_window extent = { SEA_MAX_TIME, -SEA_MAX_TIME };
+    SEA_EACH_BLOCK(block, outline)
+    {
+        extent.from = SEA_MIN(extent.from, block->ts);
+        extent.to = SEA_MAX(extent.to, block->open_slices ? SEA_MAX(session_end, block->end_ts) : block->reach_ts);
+    }
+    /* A ring keeps slices that began long before all else that it has, each in a chunk of its own. */
+    sqlite3 *db = sea_reader_db(outline->reader);
+    if (sea_select_int(db, "SELECT 1 FROM meta WHERE key = 'recording_start_ts'")) {
+        int64_t from =
+            sea_select_int(db, "SELECT min(value, coalesce((SELECT min(ts) FROM chunk WHERE events > 1), value))"
+                               " FROM meta WHERE key = 'start_ts'");
+        extent.from = SEA_MAX(extent.from, SEA_MIN(from, extent.to));
+    }
+    outline->extent = extent;
+}
+
+static void list_unprepared(struct sea_outline *outline)
+{
+    sea_array_clear(outline->unprepared);
+    outline->block_count = 0;
+    SEA_EACH_BLOCK(block, outline)
+    {
+        outline->block_count++;
+        /* The last block of a live track would be summarised again at each update. */
+        if (!block->is_known && !(outline->is_recording && block == &arrlast(shelf->blocks)))
+            arrput(outline->unprepared, block->first_id);
+    }
+}
+
+int sea_outline_update(struct sea_outline *outline, struct sea_reader *reader, struct sea_error *error)
+{
+    sqlite3 *db = sea_reader_db(reader);
+    outline->reader = reader;
+    outline->is_recording = strcmp(sea_reader_summary(reader)->state, SEA_STATE_RECORDING) == 0;
+    sqlite3_exec(db, "BEGIN", NULL, NULL, NULL);
+    int64_t start_ts = sea_select_int(db, "SELECT value FROM meta WHERE key = 'start_ts'");
+    bool failed = (start_ts != outline->start_ts && drop_evicted(outline, error) < 0) ||
+                  (outline->last_chunk && follow_late_notes(outline, error) < 0) || add_chunks(outline, error) < 0 ||
+                  follow_crossings(outline, error) < 0;
+    outline->start_ts = start_ts;
+    outline->last_chunk = failed ? 0 : sea_select_int(db, "SELECT max(id) FROM chunk");
+    outline->last_late_note = sea_select_int(db, "SELECT max(rowid) FROM late_note");
+    sqlite3_exec(db, "COMMIT", NULL, NULL, NULL);
+    if (failed)
+        drop_shelves(outline); /* the next update starts afresh */
+    measure_extent(outline);
+    list_unprepared(outline);
+    return failed ? -1 : 0;
+}
+
+struct sea_window sea_outline_extent(const struct sea_outline *outline)
+{
+    return outline->extent;
+}
+
+bool sea_outline_stores(const struct sea_outline *outline, uint32_t track)
+{
+    return shelf_of(outline, track) != NULL;
+}
+
+bool sea_outline_has_cpu(const struct sea_outline *outline, uint32_t cpu)
+{
+    return cpu < SEA_MAX_CPUS && outline->has_cpu[cpu];
+}
+
+const char *sea_outline_damage(const struct sea_outline *outline)
+{
+    return *outline->damage.text ? outline->damage.text : NULL;
+}

@@ -1,0 +1,98 @@
+/* index_private.h: blocks, the unit in which a session is summarised. */
+#pragma once
+
+#include "analysis/timeline/index.h"
+#include "base/memory.h"
+
+/* The first level is made for one picture. The others serve any, and are ever coarser. */
+enum { SEA_FINE_LEVEL, SEA_BASE_LEVEL, SEA_LEVEL_COUNT = 4, SEA_LABEL_FILTER_WORDS = 8 };
+
+struct sea_level {
+    uint8_t *bytes; /* NULL if it was never made, or was dropped */
+    uint32_t size;
+    int shift;
+};
+
+/* A large chunk, or a run of small ones of one track. */
+struct sea_block {
+    int64_t first_id, end_id;
+    int64_t ts, end_ts;
+    int64_t reach_ts; /* the end of the last slice that began here */
+    uint32_t chunks, open_slices;
+    unsigned types;
+    bool may_have_guests, has_grown;
+
+    /* Until it has been read: the slices that were open as its chunks closed, which have rows of their own. */
+    struct sea_level sample;
+
+    /* These outlast the levels. */
+    bool is_known, is_damaged;
+    uint64_t labels[SEA_LABEL_FILTER_WORDS]; /* a bit for each label, by its low bits */
+    struct sea_window flow_origins;
+
+    struct sea_level levels[SEA_LEVEL_COUNT];
+    uint32_t *guests; /* the tracks, sorted, that it draws on beside its own; they go with the last level */
+    uint64_t used_at;
+};
+
+/* The blocks that one track stores, in the order of their ids. */
+struct sea_shelf {
+    struct sea_block *blocks;
+};
+
+struct sea_outline {
+    struct sea_reader *reader;
+    struct sea_map shelves; /* by track */
+    int64_t start_ts /* which a ring moves */, last_chunk, last_late_note;
+    struct sea_window extent;
+    bool is_recording, has_cpu[SEA_MAX_CPUS];
+
+    int64_t *unprepared; /* an stb_ds array with an id from each block that had no summary at the last update */
+    size_t block_count, bytes, budget_bytes;
+    uint64_t pictures; /* the clock of `used_at` */
+    struct sea_error damage;
+};
+
+#define SEA_EACH_BLOCK(block, outline) \
+    for (struct sea_shelf *shelf = sea_map_first(&(outline)->shelves); shelf; shelf = sea_map_next(shelf)) \
+        SEA_EACH(block, shelf->blocks)
+
+/* With a copy of the bytes. */
+struct sea_level sea_level_of(const struct sea_packed_marks *marks, int shift);
+
+/* The block that holds the event, or NULL. */
+struct sea_block *sea_block_of(const struct sea_outline *outline, int64_t id);
+
+/* Calls `visit` for each of its chunks. A damaged one is noted in the block and the outline. */
+void sea_block_read(struct sea_outline *outline, struct sea_block *block,
+                    void (*visit)(void *context, const struct sea_batch *batch), void *context);
+/* Makes its levels, one of them at `shift` or finer. */
+void sea_block_summarise(struct sea_outline *outline, struct sea_block *block, int shift);
+/* The same for a block that no picture needs yet, which keeps only the levels that there is room to spare for. */
+void sea_block_prepare(struct sea_outline *outline, struct sea_block *block);
+void sea_block_drop_levels(struct sea_outline *outline, struct sea_block *block);
+/* For a block whose events have changed. */
+void sea_block_forget(struct sea_outline *outline, struct sea_block *block);
+
+/* Drops levels that the latest picture did not use, if the budget calls for it. False if that was not enough. */
+bool sea_outline_make_room(struct sea_outline *outline);
+
+static inline bool sea_block_has_summary(const struct sea_block *block)
+{
+    return block->levels[SEA_LEVEL_COUNT - 1].bytes != NULL;
+}
+
+static inline void sea_level_unpack(const struct sea_level *level, sea_mark_sink *sink, void *context)
+{
+    sea_marks_unpack((struct sea_bytes){ level->bytes, level->size }, sink, context);
+}
+
+static inline bool sea_ids_hold(const uint32_t *sorted, uint32_t id)
+{
+    return sorted && bsearch(&id, sorted, arrlenu(sorted), sizeof(id), sea_compare_ids);
+}
+
+static inline void sea_label_filter_add(uint64_t *filter, uint32_t label)
+{
+    filter[label / 64 % SEA_LABEL_FILTER_WORDS] |= UINT64_C(1) << label % 64;
+}

@@ -1,0 +1,290 @@
+/* From the summaries of many blocks to the marks of one picture. */
+#include "analysis/timeline/index_private.h"
+
+#include "base/os.h"
+
+/* What many blocks draw on one track comes in no order, so it is gathered first. */
+struct pile {
+    struct sea_mark *cells; /* the short marks by their cell, after one for what is before the window */
+    struct sea_mark *marks; /* the others */
+};
+
+struct need {
+    struct sea_block *block;
+    int64_t urgency;
+};
+
+struct drawing {
+    struct sea_outline *outline;
+    const struct sea_picture *picture;
+    uint32_t *tracks, *counters; /* sorted */
+    size_t cell_count;
+    uint32_t home; /* of the block that is being drawn */
+    bool wants_home;
+    struct sea_reducer reducer;
+    struct sea_map piles;
+};
+
+static struct pile *pile_for(struct drawing *drawing, uint32_t track, enum sea_mark_shape shape)
+{
+    const uint32_t key[] = { track, shape };
+    struct pile *pile = sea_map_find_or_add(&drawing->piles, key, sizeof(key), sizeof(*pile));
+    if (!pile->cells)
+        pile->cells = sea_zalloc(drawing->cell_count * sizeof(*pile->cells));
+    return pile;
+}
+
+static void gather(struct drawing *drawing, const struct sea_mark *mark)
+{
+    const struct sea_picture *picture = drawing->picture;
+    struct pile *pile = pile_for(drawing, mark->track, mark->shape);
+    int64_t cell = (mark->ts >> picture->shift) - (picture->window.from >> picture->shift);
+    if (mark->end_ts < picture->window.from) {
+        if (!pile->cells->count || mark->end_ts >= pile->cells->end_ts)
+            *pile->cells = *mark;
+    } else if (mark->longest >> picture->shift) {
+        arrput(pile->marks, *mark);
+    } else {
+        sea_mark_merge(&pile->cells[SEA_MAX(cell, 0) + 1], mark);
+    }
+}
+
+static void take_mark(void *context, const struct sea_mark *mark)
+{
+    struct drawing *drawing = context;
+    struct sea_window window = drawing->picture->window;
+    bool is_counter = mark->shape == SEA_SHAPE_COUNTER;
+    if (mark->ts > window.to || (mark->end_ts < window.from && !is_counter))
+        return;
+    if (mark->track == drawing->home && !is_counter) {
+        if (drawing->wants_home)
+            sea_reducer_add(&drawing->reducer, mark);
+    } else if (sea_ids_hold(drawing->tracks, mark->track)) {
+        gather(drawing, mark);
+    }
+}
+
+static int compare_marks(const void *first, const void *second)
+{
+    const struct sea_mark *a = first, *b = second;
+    if (a->ts != b->ts)
+        return a->ts < b->ts ? -1 : 1;
+    if (a->end_ts != b->end_ts)
+        return a->end_ts > b->end_ts ? -1 : 1;
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+static void draw_piles(struct drawing *drawing)
+{
+    for (struct pile *pile = sea_map_first(&drawing->piles); pile; pile = sea_map_next(pile)) {
+        for (size_t i = 0; i < drawing->cell_count; i++)
+            if (pile->cells[i].count)
+                arrput(pile->marks, pile->cells[i]);
+        if (pile->marks)
+            qsort(pile->marks, arrlenu(pile->marks), sizeof(*pile->marks), compare_marks);
+        SEA_EACH(mark, pile->marks)
+            sea_reducer_add(&drawing->reducer, mark);
+        arrfree(pile->marks);
+        free(pile->cells);
+    }
+    sea_map_clear(&drawing->piles);
+}
+
+/* A level merges only marks that end within two of its cells after the block, so it is exact beyond those. */
+static const struct sea_level *level_for(const struct drawing *drawing, const struct sea_block *block)
+{
+    const struct sea_picture *picture = drawing->picture;
+    int64_t distance = picture->window.from - block->end_ts;
+    for (size_t i = SEA_LEVEL_COUNT; i--;) {
+        const struct sea_level *level = &block->levels[i];
+        if (level->bytes && (level->shift <= picture->shift || distance >> level->shift >= 2 ||
+                             (distance > 0 && block->reach_ts < picture->window.from)))
+            return level;
+    }
+    return NULL;
+}
+
+static bool has_guest_among(const struct sea_block *block, const uint32_t *tracks)
+{
+    if (!sea_block_has_summary(block))
+        return block->may_have_guests && tracks;
+    SEA_EACH(track, tracks)
+        if (block->guests && sea_ids_hold(block->guests, *track))
+            return true;
+    return false;
+}
+
+static bool is_at_home(const struct drawing *drawing, const struct sea_block *block)
+{
+    return sea_ids_hold(drawing->tracks, sea_track_of(block->first_id));
+}
+
+static bool matters(const struct drawing *drawing, const struct sea_block *block)
+{
+    struct sea_window window = drawing->picture->window;
+    if (block->ts > window.to)
+        return false;
+    if (block->reach_ts < window.from) /* it may hold the value with which a counter enters the window */
+        return (block->types & SEA_TYPE_BIT(SEA_COUNTER)) && has_guest_among(block, drawing->counters);
+    return is_at_home(drawing, block) || has_guest_among(block, drawing->tracks);
+}
+
+/* What covers most of the picture comes first, so long slices are in the first answer. Then one block of each cell,
+ * at ever closer spacing, so that the picture fills in evenly. `previous` is the block before it on its shelf. */
+static int64_t urgency_of(const struct drawing *drawing, const struct sea_block *block,
+                          const struct sea_block *previous)
+{
+    enum { SPACING_BITS = 16 };
+    struct sea_window window = drawing->picture->window;
+    int shift = drawing->picture->shift;
+    int64_t covered = SEA_MIN(block->reach_ts, window.to) - SEA_MAX(block->ts, window.from), cell = block->ts >> shift;
+    if (covered < 0)
+        return covered;
+    if (covered >> shift >= SPACING_BITS)
+        return (covered >> shift) * (is_at_home(drawing, block) ? 4 : 1);
+    if (previous && previous->ts >> shift == cell)
+        return 0;
+    return 1 + __builtin_ctzll((uint64_t)cell | 1U << (SPACING_BITS - 2));
+}
+
+static int compare_needs(const void *first, const void *second)
+{
+    const struct need *a = first, *b = second;
+    return (a->urgency < b->urgency) - (a->urgency > b->urgency);
+}
+
+/* Returns whether the block is drawn as finely as was asked. */
+static bool draw_block(struct drawing *drawing, const struct sea_block *block)
+{
+    drawing->home = sea_track_of(block->first_id);
+    drawing->wants_home = is_at_home(drawing, block);
+    const struct sea_level *exact = level_for(drawing, block), *level = exact;
+    for (size_t i = 0; !level && i < SEA_LEVEL_COUNT; i++)
+        level = block->levels[i].bytes ? &block->levels[i] : NULL;
+    if (level || block->sample.size)
+        sea_level_unpack(level ? level : &block->sample, take_mark, drawing);
+    if (!level || block->is_damaged)
+        take_mark(drawing, &(struct sea_mark){ block->ts, block->end_ts, (uint64_t)(block->end_id - block->first_id),
+                                               block->first_id, block->end_ts - block->ts, .track = drawing->home,
+                                               .shape = level ? SEA_SHAPE_DAMAGED : SEA_SHAPE_UNREAD });
+    return exact != NULL;
+}
+
+/* Returns false if what this picture needs is more than the budget. */
+static bool meet_needs(struct drawing *drawing, struct need *needs, int64_t deadline)
+{
+    if (needs)
+        qsort(needs, arrlenu(needs), sizeof(*needs), compare_needs);
+    SEA_EACH(need, needs) {
+        if (!sea_outline_make_room(drawing->outline))
+            return false;
+        /* What may turn out to draw nothing here gets no fine level until that is known. */
+        bool is_sure = is_at_home(drawing, need->block) || sea_block_has_summary(need->block);
+        if (!is_sure)
+            sea_block_summarise(drawing->outline, need->block, SEA_MAX_SHIFT);
+        if (matters(drawing, need->block) && !level_for(drawing, need->block))
+            sea_block_summarise(drawing->outline, need->block, drawing->picture->shift);
+        if (sea_now_ns() >= deadline)
+            break;
+    }
+    return true;
+}
+
+static void list_tracks(struct drawing *drawing)
+{
+    SEA_EACH(track, drawing->picture->tracks)
+        arrput(drawing->tracks, *track);
+    if (drawing->tracks)
+        qsort(drawing->tracks, arrlenu(drawing->tracks), sizeof(uint32_t), sea_compare_ids);
+    SEA_EACH(track, drawing->tracks) {
+        sqlite3_stmt *row = sea_reader_select(drawing->outline->reader,
+                                              "SELECT 1 FROM track WHERE id = ? AND kind = 'counter'", *track, 0);
+        if (sqlite3_step(row) == SQLITE_ROW)
+            arrput(drawing->counters, *track);
+        sqlite3_reset(row);
+    }
+}
+
+bool sea_outline_draw(struct sea_outline *outline, const struct sea_picture *picture, int64_t deadline)
+{
+    struct drawing drawing = { outline, picture, .reducer = { picture->shift, picture->sink, picture->context } };
+    drawing.cell_count =
+        (size_t)((picture->window.to >> picture->shift) - (picture->window.from >> picture->shift)) + 2;
+    list_tracks(&drawing);
+    outline->pictures++;
+
+    struct sea_block **blocks = NULL;
+    struct need *needs = NULL;
+    SEA_EACH_BLOCK(block, outline)
+    {
+        if (!matters(&drawing, block))
+            continue;
+        block->used_at = outline->pictures;
+        arrput(blocks, block);
+        if (!level_for(&drawing, block))
+            arrput(needs,
+                   ((struct need){ block, urgency_of(&drawing, block, block == shelf->blocks ? NULL : block - 1) }));
+    }
+    bool fits = meet_needs(&drawing, needs, deadline), is_exact = true;
+    SEA_EACH(each, blocks) {
+        struct sea_block *block = *each;
+        if (!matters(&drawing, block))
+            continue;
+        /* A second call could do no better, so this one takes the time that it needs. */
+        bool is_borrowed = !fits && !level_for(&drawing, block);
+        if (is_borrowed)
+            sea_block_summarise(outline, block, picture->shift);
+        is_exact &= draw_block(&drawing, block);
+        if (is_borrowed)
+            sea_block_drop_levels(outline, block);
+    }
+    draw_piles(&drawing);
+    sea_reducer_finish(&drawing.reducer);
+    arrfree(blocks);
+    arrfree(needs);
+    arrfree(drawing.tracks);
+    arrfree(drawing.counters);
+    return is_exact;
+}
+
+struct density {
+    struct sea_window window;
+    double *events, parts_per_ns;
+    size_t count;
+};
+
+static size_t part_at(const struct density *density, int64_t ts)
+{
+    double part = (double)(ts - density->window.from) * density->parts_per_ns;
+    return part <= 0 ? 0 : part >= (double)density->count ? density->count - 1 : (size_t)part;
+}
+
+static void spread(void *context, const struct sea_mark *mark)
+{
+    struct density *density = context;
+    if (mark->ts > density->window.to || mark->end_ts < density->window.from)
+        return;
+    size_t first = part_at(density, mark->ts), last = mark->count > 1 ? part_at(density, mark->end_ts) : first;
+    for (size_t part = first; part <= last; part++)
+        density->events[part] += (double)mark->count / (double)(last - first + 1);
+}
+
+void sea_outline_density(const struct sea_outline *outline, struct sea_window window, double *events, size_t count)
+{
+    struct density density = { window, events, (double)count / (double)(window.to - window.from + 1), count };
+    SEA_EACH_BLOCK(block, outline)
+    {
+        const struct sea_level *level = NULL;
+        size_t parts = part_at(&density, block->end_ts) - part_at(&density, block->ts);
+        for (size_t i = SEA_LEVEL_COUNT; parts > 1 && i-- > SEA_BASE_LEVEL && block->levels[i].bytes;) {
+            level = &block->levels[i];
+            if ((double)(INT64_C(1) << level->shift) * density.parts_per_ns <= 1)
+                break;
+        }
+        if (level)
+            sea_level_unpack(level, spread, &density);
+        else
+            spread(&density,
+                   &(struct sea_mark){ block->ts, block->end_ts, (uint64_t)(block->end_id - block->first_id) });
+    }
+}

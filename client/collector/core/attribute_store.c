@@ -1,0 +1,165 @@
+#include "client/collector/core/attribute_store.h"
+
+#include "client/collector/core/process.h"
+
+static const sea_attribute *attributes[SEA_MAX_ATTRIBUTES];
+static _Atomic uint32_t attribute_count;
+static struct sea_board *_Atomic process_board;
+static bool measures_cpu;
+
+uint32_t sea_attribute_count(void)
+{
+    /* Pairs with the store in sea_board_enrol(), which publishes the attribute. */
+    return atomic_load_explicit(&attribute_count, memory_order_acquire);
+}
+
+const sea_attribute *sea_attribute_at(uint32_t index)
+{
+    return attributes[index];
+}
+
+void sea_board_enrol(sea_attribute *attribute)
+{
+    attributes[attribute->index = attribute_count] = attribute;
+    attribute_count++;
+}
+
+static sea_variant value_in(const struct sea_cell *cell)
+{
+    sea_variant value = { cell->type, 0, { .u = cell->bits } };
+    if (sea_type_has_bytes(cell->type)) {
+        value.size = cell->size;
+        value.as.blob = cell->bytes;
+    }
+    return value;
+}
+
+static void fill(struct sea_cell *cell, sea_variant value)
+{
+    cell->type = value.type;
+    cell->size = value.size % SEA_MAX_VALUE_SIZE; /* a reader may have met a writer, and finds that out later */
+    cell->bits = value.as.u;
+    if (sea_type_has_bytes(value.type)) {
+        memcpy(cell->bytes, value.as.blob, cell->size);
+        cell->bytes[cell->size] = '\0';
+    }
+}
+
+sea_variant sea_board_read(const struct sea_thread *thread, const sea_attribute *attribute, struct sea_cell *cell)
+{
+    struct sea_board *board = attribute->properties & SEA_PER_PROCESS ? process_board : thread ? thread->board : NULL;
+    if (!board)
+        return (sea_variant){ SEA_TYPE_NONE };
+    struct sea_place *place = &board->places[attribute->index];
+    uint32_t version;
+    do {
+        version = atomic_load_explicit(&place->version, memory_order_acquire);
+        fill(cell, value_in(&place->cells[version & 1]));
+        atomic_thread_fence(memory_order_acquire);
+    } while (version != atomic_load_explicit(&place->version, memory_order_relaxed));
+    return value_in(cell);
+}
+
+bool sea_board_restate(const struct sea_thread *thread, uint32_t *next, struct sea_cell *cell,
+                       struct sea_record *record)
+{
+    while (*next < sea_attribute_count() && (thread->groups & SEA_GROUP_BIT(SEA_GROUP_METADATA))) {
+        const sea_attribute *attribute = attributes[(*next)++];
+        sea_variant value = sea_board_read(thread, attribute, cell);
+        if (value.type == SEA_TYPE_NONE || (attribute->properties & SEA_HIDDEN))
+            continue;
+        *record = (struct sea_record){ SEA_RECORD_RESTATED, attribute->variant, .label = attribute->label };
+        sea_native_put_value(record, value);
+        return true;
+    }
+    return false;
+}
+
+struct sea_board *sea_board_of(struct sea_thread *thread)
+{
+    if (!thread->board) {
+        struct sea_shield shield;
+        sea_lock(&shield);
+        thread->board = sea_allocate(sizeof(*thread->board));
+        sea_unlock(&shield);
+    }
+    return thread->board;
+}
+
+struct sea_board *sea_process_board(void)
+{
+    if (!process_board)
+        process_board = sea_allocate(sizeof(*process_board));
+    return process_board;
+}
+
+void sea_board_clear(struct sea_board *board)
+{
+    if (!board)
+        return;
+    memset(board->places, 0, attribute_count * sizeof(*board->places));
+    board->saved_count = board->first_free = 0;
+}
+
+void sea_board_refresh(struct sea_thread *thread)
+{
+    if (thread->board && thread->measures_cpu != measures_cpu)
+        memset(thread->board->cpu_at_begin, 0, sizeof(thread->board->cpu_at_begin));
+    thread->measures_cpu = measures_cpu;
+}
+
+void sea_measure_cpu_time(bool on)
+{
+    if (!sea_native_is_ready())
+        return;
+    struct sea_shield shield;
+    sea_lock(&shield);
+    measures_cpu = on;
+    sea_process_announce_change();
+    sea_unlock(&shield);
+}
+
+static bool save(struct sea_board *board, struct sea_place *place)
+{
+    if (place->unsaved || (!board->first_free && board->saved_count == SEA_MAX_SAVED)) {
+        place->unsaved++;
+        return false;
+    }
+    uint32_t number = board->first_free ? board->first_free : ++board->saved_count;
+    struct sea_saved *saved = &board->saved[number - 1];
+    if (board->first_free)
+        board->first_free = saved->next;
+    fill(&saved->cell, value_in(&place->cells[place->version & 1]));
+    saved->next = place->saved;
+    place->saved = number;
+    return true;
+}
+
+/* The value stays where it is until the next save. */
+static sea_variant restore(struct sea_board *board, struct sea_place *place)
+{
+    uint32_t number = place->saved;
+    struct sea_saved *saved = &board->saved[number - 1];
+    place->saved = saved->next;
+    saved->next = board->first_free;
+    board->first_free = number;
+    return value_in(&saved->cell);
+}
+
+sea_status sea_board_change(struct sea_board *board, uint32_t index, enum sea_change change, sea_variant value)
+{
+    struct sea_place *place = board ? &board->places[index] : NULL;
+    if (!board || (change == SEA_CHANGE_BEGIN && !save(board, place)))
+        return SEA_ERROR_LIMIT;
+    if (change == SEA_CHANGE_END && place->unsaved) {
+        place->unsaved--;
+        return SEA_OK;
+    }
+    if (change == SEA_CHANGE_END && !place->saved && place->cells[place->version & 1].type == SEA_TYPE_NONE)
+        return SEA_ERROR_UNBALANCED;
+    if (change == SEA_CHANGE_END && place->saved)
+        value = restore(board, place);
+    fill(sea_place_draft(place), value);
+    sea_place_publish(place);
+    return SEA_OK;
+}

@@ -1,0 +1,237 @@
+#include "client/collector/core/link.h"
+
+#include "client/collector/core/process.h"
+#include "client/collector/seapi/seapi.h"
+#include "proto/environment.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum { LONGEST_RETRY_MS = 64000, SLOW_TRY_MS = 30, BUSY_RETRY_MS = 4000 };
+
+static struct sea_endpoint endpoints[SEA_MAX_ENDPOINTS];
+static size_t endpoint_count;
+static struct sea_hello hello = {
+    .magic = { 'S', 'E', 'A', 'T', 'R', 'A', 'C', 'E' },
+    .abi_version = SEA_ABI_VERSION,
+    .size_bytes = sizeof(hello),
+};
+static struct sea_link *_Atomic current;
+static struct sea_link *newest;
+static const struct sea_endpoint *reached;
+static bool has_tried;
+static uint32_t tried_at_ms, retry_ms = SEA_RETRY_MS;
+
+void sea_link_set_up(void)
+{
+    /* Read once: getenv() is not safe later, beside the program's setenv(). */
+    endpoint_count = sea_find_endpoints(endpoints);
+    hello.rank = sea_find_rank();
+    hello.own_pid = sea_os_pid();
+    sea_os_process_name(hello.name);
+}
+
+struct sea_link *sea_link_current(void)
+{
+    return current;
+}
+
+static bool commit_definitions(struct sea_link *link, uint32_t bytes)
+{
+    for (; link->definitions_committed < bytes; link->definitions_committed += SEA_BLOCK_BYTES)
+        if (!sea_os_commit(sea_region_definitions(&link->region) + link->definitions_committed, SEA_BLOCK_BYTES))
+            return false;
+    return true;
+}
+
+static void publish_to(struct sea_link *link, const struct sea_entry *entry)
+{
+    struct sea_control *control = link->region.control;
+    uint32_t used = atomic_load_explicit(&control->definition_bytes, memory_order_relaxed);
+    uint32_t size = sea_definition_size(entry->definition.bytes);
+    /* Once one does not fit, no later one may: ids follow from the order. */
+    uint8_t *out = sea_region_definitions(&link->region) + used;
+    link->definitions_full = link->definitions_full ||
+                             (uint64_t)used + size > link->region.layout.definition_capacity ||
+                             !commit_definitions(link, used + size);
+    if (link->definitions_full)
+        return;
+    memcpy(out, &entry->definition, sizeof(entry->definition));
+    memcpy(out + sizeof(entry->definition), entry->bytes, entry->definition.bytes);
+    /* Publishes those bytes. Pairs with the acquire load in sea_definitions_update(). */
+    atomic_store_explicit(&control->definition_bytes, used + size, memory_order_release);
+}
+
+void sea_link_publish(const struct sea_entry *entry)
+{
+    if (current)
+        publish_to(current, entry);
+}
+
+static void publish_missing(struct sea_link *link)
+{
+    uint32_t offset = 0;
+    for (const struct sea_entry *entry = sea_first_definition(); entry; entry = entry->next) {
+        if (offset == link->region.control->definition_bytes)
+            publish_to(link, entry);
+        offset += sea_definition_size(entry->definition.bytes);
+    }
+}
+
+void sea_link_publish_missing(void)
+{
+    if (current)
+        publish_missing(current);
+}
+
+static int find_daemon(void)
+{
+    if (sea_seapi_saves())
+        return sea_seapi_connect();
+    for (size_t i = 0; i < endpoint_count; i++) {
+        int fd = sea_endpoint_connect(reached = &endpoints[i]);
+        if (fd >= 0)
+            return fd;
+        if (fd == -EMFILE || fd == -ENFILE || fd == -EAGAIN) /* there may well be a daemon */
+            hello.earlier_errno = -fd;
+        if (!has_tried)
+            sea_os_debug(endpoints[i].path, -fd);
+    }
+    return -1;
+}
+
+/* Even without a region the daemon is told, so that it can say that this process's events are missing. */
+static bool greet(struct sea_link *link)
+{
+    int region_fd = sea_os_region_create(&link->region);
+    hello.region_errno = region_fd < 0 ? -region_fd : 0;
+    hello.block_count = link->region.layout.block_count;
+    if (region_fd < 0) {
+        sea_os_debug("cannot share memory with the daemon", -region_fd);
+        sea_os_channel_send(&link->channel, &hello, sizeof(hello), -1);
+        return false;
+    }
+
+    struct sea_control *control = link->region.control;
+    control->groups = SEA_DEFAULT_GROUPS;
+    control->buffer_words = SEA_DEFAULT_BUFFER_BYTES / 8;
+    publish_missing(link);
+    /* If this fails, the channel shows it as hung up and the link is given up like any other. */
+    sea_os_channel_send(&link->channel, &hello, sizeof(hello), region_fd);
+    sea_os_close(region_fd);
+    hello.earlier_errno = 0;
+    return true;
+}
+
+static void connect_to_daemon(void)
+{
+    static struct sea_link *spare;
+    if (!spare && !(spare = sea_allocate(sizeof(*spare))))
+        return;
+    uint32_t began_ms = sea_os_coarse_ms();
+    int fd = find_daemon();
+    if (fd < 0) {
+        /* Windows waits a little for a busy pipe, which must not add up while the daemon is stuck. */
+        bool has_waited = hello.earlier_errno == EAGAIN && sea_os_coarse_ms() - began_ms >= SLOW_TRY_MS;
+        retry_ms = has_waited ? BUSY_RETRY_MS : SEA_RETRY_MS;
+        return;
+    }
+    *spare = (struct sea_link){ .holders = 1, .older = newest };
+    sea_os_channel_adopt(&spare->channel, fd);
+    if (!greet(spare)) {
+        sea_os_channel_close(&spare->channel);
+        return;
+    }
+    struct sea_link *link = spare;
+    spare = NULL;
+    current = newest = link;
+    sea_process_announce_change();
+    sea_os_answer_alarm(&link->channel); /* which sets it; a pipe that is broken already sounds it */
+    sea_os_debug("connected", 0);
+    /* A process that is already at work is not held up. Without an answer it records, in case it is wanted. */
+    if (!has_tried)
+        sea_os_wait(&link->region.control->gate.generation, 0, SEA_ANSWER_TIMEOUT_US);
+}
+
+void sea_link_release(struct sea_link *link)
+{
+    if (link && --link->holders == 0)
+        sea_os_region_release(&link->region);
+}
+
+static void abandon(struct sea_link *link)
+{
+    sea_os_debug("the daemon has gone, or refused this process", 0);
+    /* Each try copies all names and leaves a mapping behind, so one that is refused waits ever longer. */
+    const struct sea_control *control = link->region.control;
+    bool is_ours = sea_os_channel_is_ours(&link->channel);
+    if (control->is_cut_off || (is_ours && !control->gate.generation)) {
+        retry_ms = retry_ms < LONGEST_RETRY_MS ? 2 * retry_ms : retry_ms;
+        tried_at_ms = sea_os_coarse_ms();
+    } else {
+        retry_ms = SEA_RETRY_MS;
+        if (!is_ours) /* it was the program that hung up */
+            tried_at_ms = sea_os_coarse_ms() - retry_ms;
+    }
+    current = NULL;
+    sea_process_announce_change();
+    sea_os_channel_close(&link->channel);
+    /* A thread that sleeps for days would otherwise pin every page. */
+    if (link->region.control->gate.owner & SEA_OWNER_GONE)
+        sea_os_region_empty(&link->region);
+    sea_link_release(link);
+}
+
+struct sea_link *sea_link_maintain(void)
+{
+    struct sea_link *link = current;
+    bool has_died = sea_os_answer_alarm(link ? &link->channel : NULL);
+    if (link) {
+        union sea_gate *gate = &link->region.control->gate;
+        if (has_died)
+            gate->owner |= SEA_OWNER_GONE;
+        if ((gate->owner & SEA_OWNER_GONE) || (gate->generation == 0 && sea_os_channel_is_hung_up(&link->channel)))
+            abandon(link);
+    }
+    if (!current && (!has_tried || sea_os_coarse_ms() - tried_at_ms >= retry_ms)) {
+        connect_to_daemon();
+        has_tried = true;
+        tried_at_ms = sea_os_coarse_ms();
+    }
+    return current;
+}
+
+void sea_link_connect_now(void)
+{
+    has_tried &= current != NULL;
+    sea_link_maintain();
+}
+
+const struct sea_endpoint *sea_link_endpoint(void)
+{
+    return !current ? NULL : sea_seapi_daemon() ? sea_seapi_daemon() : reached;
+}
+
+void sea_link_use(const struct sea_endpoint *endpoint)
+{
+    endpoints[0] = *endpoint;
+    endpoint_count = 1;
+    sea_link_connect_now();
+}
+
+void sea_link_after_fork(bool mid_call)
+{
+    for (struct sea_link *link = newest; link; link = link->older) {
+        bool mapped = link->holders > 0;
+        sea_os_channel_close(&link->channel);
+        sea_os_region_disown(&link->region, !(mapped && mid_call));
+        if (mapped && !mid_call)
+            sea_os_region_release(&link->region);
+    }
+    if (newest || !hello.forked_from) /* the daemon never saw the middle process of a double fork */
+        hello.forked_from = hello.own_pid;
+    current = newest = NULL;
+    has_tried = false;
+    hello.earlier_errno = 0;
+    hello.own_pid = sea_os_pid();
+}

@@ -1,0 +1,37 @@
+/* link.h: the process's connection to a daemon. All but sea_link_current() needs the process lock. */
+#pragma once
+
+#include "client/collector/core/dictionary.h"
+#include "client/collector/core/os.h"
+#include "proto/environment.h"
+
+/* How often a process with no daemon, or with one that has not answered, looks again. */
+enum { SEA_RETRY_MS = 250 };
+
+/* Never freed, and its control block is never unmapped. The rest stays mapped while any thread holds it. */
+struct sea_link {
+    struct sea_region region;
+    struct sea_channel channel;
+    uint32_t holders, definitions_committed;
+    bool definitions_full;
+    struct sea_link *older;
+};
+
+void sea_link_set_up(void);
+/* NULL while there is no daemon. */
+struct sea_link *sea_link_current(void);
+
+/* Gives up a daemon that is gone and looks for a new one, if it is time to. Returns the current link. */
+struct sea_link *sea_link_maintain(void);
+/* The same without waiting for the time, and as a new process would. */
+void sea_link_connect_now(void);
+/* Where the current daemon listens, or NULL. */
+const struct sea_endpoint *sea_link_endpoint(void);
+/* Looks for a daemon there alone, from now on. */
+void sea_link_use(const struct sea_endpoint *endpoint);
+void sea_link_release(struct sea_link *link);
+void sea_link_publish(const struct sea_entry *entry);
+/* Whatever a thread that was killed has defined and not published. */
+void sea_link_publish_missing(void);
+/* `mid_call`: the fork came from a signal handler, and the interrupted call will go on writing. */
+void sea_link_after_fork(bool mid_call);

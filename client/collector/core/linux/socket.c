@@ -1,0 +1,78 @@
+/* The one descriptor that the collector keeps. */
+#include "client/collector/core/os.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Clear of the numbers a program expects to get, yet below 64: growing the table stalls a threaded process. */
+enum { PREFERRED_FD = 60 };
+
+void sea_os_close(int fd)
+{
+    close(fd);
+}
+
+static struct sea_channel identify(int fd)
+{
+    struct statx status;
+    if (fd < 0 || statx(fd, "", AT_EMPTY_PATH, STATX_INO, &status) < 0)
+        return (struct sea_channel){ .fd = -1 };
+    return (struct sea_channel){ fd, (uint64_t)status.stx_dev_major << 32 | status.stx_dev_minor, status.stx_ino };
+}
+
+bool sea_os_channel_is_ours(const struct sea_channel *channel)
+{
+    struct sea_channel now = identify(channel->fd);
+    return now.fd >= 0 && now.device == channel->device && now.inode == channel->inode;
+}
+
+void sea_os_channel_adopt(struct sea_channel *channel, int fd)
+{
+    int moved = fcntl(fd, F_DUPFD_CLOEXEC, PREFERRED_FD);
+    if (moved < 0 && fd <= STDERR_FILENO)
+        moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (moved >= 0 || fd <= STDERR_FILENO) {
+        close(fd);
+        fd = moved;
+    }
+    *channel = identify(fd);
+    if (channel->fd < 0 && fd >= 0)
+        close(fd);
+}
+
+int sea_os_channel_send(const struct sea_channel *channel, const void *message, size_t bytes, int attached_fd)
+{
+    if (!sea_os_channel_is_ours(channel))
+        return -EBADF;
+    struct iovec part = { (void *)message, bytes };
+    struct msghdr header = { .msg_iov = &part, .msg_iovlen = 1 };
+    _Alignas(struct cmsghdr) char space[CMSG_SPACE(sizeof(int))] = { 0 };
+    if (attached_fd >= 0) {
+        header.msg_control = space;
+        header.msg_controllen = sizeof(space);
+        struct cmsghdr *rights = CMSG_FIRSTHDR(&header);
+        rights->cmsg_level = SOL_SOCKET;
+        rights->cmsg_type = SCM_RIGHTS;
+        rights->cmsg_len = CMSG_LEN(sizeof(int));
+        memcpy(CMSG_DATA(rights), &attached_fd, sizeof(int));
+    }
+    return sendmsg(channel->fd, &header, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? -errno : 0;
+}
+
+bool sea_os_channel_is_hung_up(const struct sea_channel *channel)
+{
+    struct pollfd watch = { .fd = channel->fd, .events = POLLRDHUP };
+    return !sea_os_channel_is_ours(channel) || poll(&watch, 1, 0) > 0;
+}
+
+void sea_os_channel_close(struct sea_channel *channel)
+{
+    if (sea_os_channel_is_ours(channel))
+        close(channel->fd);
+    channel->fd = -1;
+}

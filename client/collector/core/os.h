@@ -1,0 +1,107 @@
+/* os.h: all that the collector asks of the operating system. Nothing here allocates, and only the functions that say
+ * so may change errno; their callers hold the process lock, which restores it. */
+#pragma once
+
+#include "proto/region.h"
+
+#include <stdbool.h>
+
+struct sea_channel;
+
+/* Each of these has the types and the inline functions that differ:
+ *
+ *   SEA_EXPORT, SEA_INTERNAL
+ *   SEA_DECLARE_TLS, SEA_DEFINE_TLS   make `sea_tls` the calling thread's struct sea_tls_words, zeroed at first
+ *   sea_ready(), sea_set_ready(t)     the quickest way to read sea_tls.ready, and the only way to write it
+ *   SEA_HAS_SIGNALS                   whether the program's code can interrupt a thread anywhere
+ *   SEA_PASSES_BY_ADDRESS             whether a structure, such as an id, is passed as the address of a copy
+ *   struct sea_shield
+ *   sea_itt_mutex                     as in ITT's static part
+ *   sea_os_commit(address, bytes)     must succeed before a part of the region is first written
+ *   SEA_ANSWER_TIMEOUT_US             how long a new process waits to learn whether it is wanted
+ *   SEA_EXIT_TIMEOUT_US               how long one that ends waits for the daemon to take its region
+ *   sea_os_alarm_is_quiet()           false if the daemon may have died without marking the gate
+ *   sea_os_answer_alarm(channel)      whether it has. Needs the process lock. The channel is NULL without a daemon
+ *   sea_os_holder()                   names the caller in the process lock: not 0, and of 31 bits
+ *   sea_os_holder_was_killed(holder)
+ *   sea_os_itt_function(name, find)   the function for a name in ITT's table, given `find` for Linux's names */
+#ifdef _WIN32
+#include "client/collector/core/windows/os.h"
+#else
+#include "client/collector/core/linux/os.h"
+#endif
+
+uint64_t sea_os_monotonic_ns(void);
+/* Cheap, but only good to a few milliseconds. Wraps. */
+uint32_t sea_os_coarse_ms(void);
+
+/* Sleeps until the word is woken, at most timeout_us, and not at all unless it holds `expected`. */
+void sea_os_wait(_Atomic uint32_t *word, uint32_t expected, uint32_t timeout_us);
+void sea_os_wake(_Atomic uint32_t *word);
+
+/* Holds off signal handlers and cancellation, and keeps errno and Windows' last error, until sea_os_unshield(). */
+void sea_os_shield(struct sea_shield *shield);
+void sea_os_unshield(const struct sea_shield *shield);
+
+int32_t sea_os_pid(void);
+int32_t sea_os_tid(void);
+/* Tells the caller from other threads that have had its number, where that is soon used again. Otherwise 0. */
+uint64_t sea_os_thread_birth(void);
+bool sea_os_thread_is_gone(int32_t tid, uint64_t birth);
+void sea_os_thread_name(char name[16]);
+void sea_os_process_name(char name[16]);
+/* Once per process, and then once by each thread whose end should be reported. */
+void sea_os_watch_threads(void (*on_exit)(void *));
+void sea_os_watch_this_thread(void);
+void sea_os_on_fork(void (*in_child)(void));
+
+/* Whether reading the byte would not fault. */
+bool sea_os_is_readable(const void *address);
+/* Return addresses, innermost first. The first call loads the unwinder, which allocates. */
+size_t sea_os_backtrace(void **frames, size_t capacity);
+void sea_os_debug(const char *what, int error);
+
+/* The rest may change errno. Failures are NULL or a negative errno. */
+
+void *sea_os_allocate(size_t bytes);
+#ifdef __aarch64__
+#define SEA_LARGEST_PAGE_BYTES 65536
+#else
+#define SEA_LARGEST_PAGE_BYTES 4096
+#endif
+/* Has the pages read as zeros in a child process, however that was forked. */
+void sea_os_wipe_on_fork(void *pages, size_t bytes);
+
+/* Makes a sealed region, as large as the process can spare, and returns its descriptor. */
+int sea_os_region_create(struct sea_region *region);
+/* Unmaps all but the control block, which late callers may still touch. */
+void sea_os_region_release(const struct sea_region *region);
+/* Frees the region's pages. It stays mapped. */
+void sea_os_region_empty(const struct sea_region *region);
+/* Puts private zeros in the region's place, so that a child cannot write to its parent's. */
+void sea_os_region_disown(const struct sea_region *region, bool control_only);
+void sea_os_close(int fd);
+
+/* The program may close our descriptor and reuse its number, so each use checks that it is still the same socket. */
+struct sea_channel {
+    int fd;
+    uint64_t device, inode;
+};
+void sea_os_channel_adopt(struct sea_channel *channel, int fd);
+/* Never blocks. `attached_fd` is -1 for none. */
+int sea_os_channel_send(const struct sea_channel *channel, const void *message, size_t bytes, int attached_fd);
+bool sea_os_channel_is_ours(const struct sea_channel *channel);
+bool sea_os_channel_is_hung_up(const struct sea_channel *channel);
+void sea_os_channel_close(struct sea_channel *channel);
+
+struct sea_mapping {
+    uintptr_t start, end;
+    uint64_t file_offset;
+    const char *path; /* empty unless a file is mapped */
+};
+/* Calls `visit` for each executable mapping, in order of address. */
+void sea_os_each_code_mapping(void (*visit)(const struct sea_mapping *mapping));
+int sea_os_open_module(const char *path);
+
+/* Up to `capacity` bytes of the file that the variable names, and then a zero, never freed. NULL on failure. */
+char *sea_os_load_named_file(const char *variable, size_t capacity);

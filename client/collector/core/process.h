@@ -1,0 +1,32 @@
+/* process.h: the lock, the memory and the fork detection that the collector's slow paths share. */
+#pragma once
+
+#include "client/collector/core/os.h"
+
+/* Sets the collector up on the first call. False if the process cannot spare even a page. */
+bool sea_process_start(void);
+
+/* Guards every structure that threads share. No signal handler runs on a thread that holds it, but a child process
+ * finds it free and Windows may kill its holder, so each update must leave things whole at every step. Not recursive.
+ */
+void sea_lock(struct sea_shield *shield);
+void sea_unlock(const struct sea_shield *shield);
+
+/* Whole pages, which read as zeros in a child process. Static, as every event looks here. */
+extern struct sea_unforked {
+    _Alignas(SEA_LARGEST_PAGE_BYTES) _Atomic uint32_t epoch;
+    _Alignas(128) _Atomic uint32_t lock;
+} sea_unforked SEA_INTERNAL;
+
+/* Changes whenever threads must look at the process again, and reads 0 in a child that has not noticed its birth. */
+static inline uint32_t sea_process_epoch(void)
+{
+    return atomic_load_explicit(&sea_unforked.epoch, memory_order_relaxed);
+}
+
+/* The rest needs the lock. */
+void sea_process_announce_change(void);
+/* Counts the forks that led to this process. */
+uint32_t sea_process_incarnation(void);
+/* Zeroed, aligned to a cache line if it is that large, and never freed. NULL if memory has run out. */
+void *sea_allocate(size_t bytes);

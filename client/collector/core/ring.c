@@ -1,0 +1,270 @@
+#include "client/collector/core/ring.h"
+
+#include "client/collector/core/attribute_store.h"
+#include "client/collector/core/process.h"
+
+enum {
+    TIME_WORDS = 3,
+    STALL_WORDS = 3,
+    NAP_US = 100,
+    LONGEST_NAP_US = 20000, /* many threads that poll fast would starve the daemon */
+    PATIENCE_MS = 2000,     /* for a daemon that reads nothing */
+    WAKING_SHARE_OF_POOL = 32,
+    NO_BLOCK = SEA_MAX_BLOCKS,
+};
+
+static uint64_t read_clock(const struct sea_thread *thread)
+{
+    return thread->clock == SEA_CLOCK_CYCLES ? sea_cycles() : sea_os_monotonic_ns();
+}
+
+static uint32_t tail_of(const struct sea_thread *thread)
+{
+    return atomic_load_explicit(&thread->slot->tail, memory_order_relaxed);
+}
+
+static uint32_t pending_words(const struct sea_thread *thread)
+{
+    return sea_ring_head_at(thread, thread->cursor) - tail_of(thread);
+}
+
+static void wake_daemon(const struct sea_thread *thread)
+{
+    _Atomic uint32_t *wanted = &thread->link->region.control->wake_wanted;
+    if (!atomic_load_explicit(wanted, memory_order_relaxed) || !atomic_exchange(wanted, 0))
+        return;
+    struct sea_shield shield;
+    sea_lock(&shield);
+    sea_os_channel_send(&thread->link->channel, &(struct sea_notice){ .kind = SEA_NOTICE_WAKE },
+                        sizeof(struct sea_notice), -1);
+    sea_unlock(&shield);
+}
+
+static uint32_t take_block(const struct sea_region *region)
+{
+    struct sea_control *control = region->control;
+    /* The acquire load keeps us off a block that the daemon is still copying. Pairs with sea_block_pool_return(). */
+    uint32_t position = atomic_load(&control->blocks_reused);
+    while (position != atomic_load_explicit(&control->blocks_returned, memory_order_acquire)) {
+        uint32_t block = atomic_load_explicit(sea_region_free_entry(region, position), memory_order_relaxed);
+        if (atomic_compare_exchange_weak(&control->blocks_reused, &position, position + 1))
+            return block < region->layout.block_count ? block : NO_BLOCK;
+    }
+    uint32_t opened = atomic_load(&control->blocks_opened);
+    while (opened < region->layout.block_count && sea_os_commit(sea_region_block(region, opened), SEA_BLOCK_BYTES))
+        if (atomic_compare_exchange_weak(&control->blocks_opened, &opened, opened + 1))
+            return opened;
+    return NO_BLOCK;
+}
+
+/* Many threads can empty the pool while no one of them has much pending. */
+static bool pool_has_backlog(const struct sea_region *region)
+{
+    const struct sea_control *control = region->control;
+    uint32_t returned = control->blocks_returned, held = control->blocks_opened + control->blocks_reused - returned;
+    return held > control->slots_used + region->layout.block_count / WAKING_SHARE_OF_POOL;
+}
+
+static bool move_to_next_block(struct sea_thread *thread)
+{
+    uint32_t block = take_block(&thread->link->region);
+    if (block == NO_BLOCK)
+        return false;
+    if (thread->cursor)
+        thread->cursor = sea_record_encode(thread->cursor, &(struct sea_record){ SEA_RECORD_LINK, .label = block }, 0);
+    else
+        thread->slot->first_block = block;
+    uint32_t head = sea_ring_head_at(thread, thread->cursor);
+    thread->cursor = sea_region_block(&thread->link->region, block);
+    thread->block_end = thread->cursor + SEA_BLOCK_WORDS - SEA_LINK_WORDS;
+    thread->head_bias += head - sea_ring_head_at(thread, thread->cursor);
+    if (pool_has_backlog(&thread->link->region))
+        wake_daemon(thread);
+    return true;
+}
+
+static bool find_block(struct sea_thread *thread, uint32_t words)
+{
+    return (thread->cursor && thread->block_end - thread->cursor >= (ptrdiff_t)words) || move_to_next_block(thread);
+}
+
+static bool find_room(struct sea_thread *thread, uint32_t words)
+{
+    /* After a drop, wait for half the buffer, or sync records would take most of what comes free. */
+    if (pending_words(thread) >= (thread->is_dropping ? thread->buffer_words / 2 : thread->buffer_words))
+        return false;
+    return find_block(thread, words);
+}
+
+/* Whether the daemon is alive and the sessions still ask for waiting. */
+static bool is_worth_waiting(const struct sea_thread *thread)
+{
+    const struct sea_control *control = thread->link->region.control;
+    if (!sea_os_alarm_is_quiet())
+        sea_process_start(); /* which marks the gate if the daemon has died */
+    return sea_process_epoch() && !(control->gate.owner & SEA_OWNER_GONE) && control->groups && control->wait_when_full;
+}
+
+/* Changes whenever the daemon reads from this ring or frees a block of any. */
+static uint32_t progress_of(const struct sea_thread *thread)
+{
+    return tail_of(thread) + atomic_load_explicit(&thread->link->region.control->blocks_returned, memory_order_relaxed);
+}
+
+static bool wait_for_room(struct sea_thread *thread, uint32_t words)
+{
+    if (thread->has_given_up && progress_of(thread) == thread->given_up_at)
+        return false;
+    thread->has_given_up = false;
+    uint32_t progress = progress_of(thread), moved_at_ms = sea_os_coarse_ms();
+    for (uint32_t nap_us = NAP_US; is_worth_waiting(thread) && sea_os_coarse_ms() - moved_at_ms < PATIENCE_MS;
+         nap_us = nap_us < LONGEST_NAP_US ? nap_us * 2 : nap_us) {
+        wake_daemon(thread);
+        sea_os_wait(&thread->slot->tail, tail_of(thread), nap_us);
+        if (find_room(thread, words))
+            return true;
+        if (progress_of(thread) != progress) {
+            progress = progress_of(thread);
+            moved_at_ms = sea_os_coarse_ms();
+        }
+    }
+    thread->has_given_up = true;
+    thread->given_up_at = progress;
+    return false;
+}
+
+void sea_ring_demand_sync(struct sea_thread *thread)
+{
+    thread->needs_sync = true;
+    thread->fast_limit = NULL;
+    sea_thread_choose_paths(thread);
+}
+
+static void open_gap_at(struct sea_thread *thread, uint64_t ticks)
+{
+    struct sea_context *context = &thread->slot->context;
+    if (!(context->flags & SEA_CONTEXT_GAP) || context->clock != thread->clock) {
+        if (!(context->flags & SEA_CONTEXT_GAP))
+            context->kept = thread->depth;
+        context->clock = thread->clock;
+        context->gap_begin = ticks;
+        context->flags |= SEA_CONTEXT_GAP;
+    }
+    context->gap_end = ticks;
+    sea_ring_demand_sync(thread);
+}
+
+void sea_ring_open_gap(struct sea_thread *thread)
+{
+    open_gap_at(thread, read_clock(thread));
+}
+
+static void put(struct sea_thread *thread, const struct sea_record *record)
+{
+    thread->cursor = sea_record_encode(thread->cursor, record, 0);
+}
+
+static struct sea_record sync_record(const struct sea_thread *thread, uint64_t ticks)
+{
+    return (struct sea_record){
+        .kind = SEA_RECORD_SYNC,
+        .fields = SEA_FIELD_VALUE | SEA_FIELD_DATA,
+        .value = ticks,
+        .data = &thread->slot->context,
+        .data_bytes = (uint32_t)(offsetof(struct sea_context, stack) + sea_shadowed(thread->depth) * sizeof(uint64_t)),
+    };
+}
+
+static void put_sync(struct sea_thread *thread, const struct sea_record *record)
+{
+    struct sea_context *context = &thread->slot->context;
+    if (context->clock != thread->clock) /* the times of a gap were read from the other clock */
+        context->gap_begin = context->gap_end = record->value;
+    context->clock = thread->clock;
+    put(thread, record);
+    context->flags &= ~(uint32_t)SEA_CONTEXT_GAP;
+    thread->needs_sync = thread->is_dropping = false;
+}
+
+/* The attributes may overfill the buffer, or a small one could never take them. Leaves room for `words` more. */
+static bool restate(struct sea_thread *thread, uint32_t words)
+{
+    struct sea_cell cell;
+    struct sea_record record;
+    for (uint32_t next = 0; sea_board_restate(thread, &next, &cell, &record);) {
+        if (!find_block(thread, sea_record_words(&record) + words)) {
+            sea_ring_commit(thread, thread->cursor, 0);
+            thread->needs_sync = true;
+            return false;
+        }
+        put(thread, &record);
+    }
+    return true;
+}
+
+static void set_fast_limit(struct sea_thread *thread)
+{
+    if (thread->clock != SEA_CLOCK_CYCLES || sea_is_mirrored(thread))
+        return;
+    /* Coming back by half way, even in a small buffer, gives a sleeping daemon time to wake. */
+    uint32_t pending = pending_words(thread), half = thread->buffer_words / 2;
+    uint32_t goal = pending < half ? half : thread->buffer_words;
+    ptrdiff_t allowed = pending < goal ? (ptrdiff_t)(goal - pending) : 0;
+    thread->fast_limit = thread->block_end - thread->cursor < allowed ? thread->block_end : thread->cursor + allowed;
+    sea_thread_choose_paths(thread);
+}
+
+/* Writes whatever must precede a record of `words` words stamped `now`, and leaves last_ticks within reach of it. */
+static bool prepare(struct sea_thread *thread, uint32_t words, uint64_t now, bool may_wait)
+{
+    struct sea_record sync = sync_record(thread, now);
+    const uint32_t own_words = words + STALL_WORDS;
+    words = own_words + (thread->needs_sync ? sea_record_words(&sync) : TIME_WORDS);
+    bool stalled = !find_room(thread, words);
+    if (stalled && !(may_wait && wait_for_room(thread, words))) {
+        wake_daemon(thread);
+        return false;
+    }
+
+    bool syncs = thread->needs_sync;
+    if (syncs || stalled || now - thread->last_ticks > SEA_MAX_DELTA) {
+        if (syncs)
+            put_sync(thread, &sync);
+        else
+            put(thread, &(struct sea_record){ SEA_RECORD_TIME, .fields = SEA_FIELD_VALUE, .value = now });
+        thread->last_ticks = now;
+    }
+    if (syncs && !restate(thread, own_words))
+        return false;
+    if (stalled)
+        put(thread, &(struct sea_record){ SEA_RECORD_STALL, .fields = SEA_FIELD_VALUE, .value = read_clock(thread) });
+    sea_ring_commit(thread, thread->cursor, 0);
+
+    uint32_t pending = pending_words(thread);
+    if (pending >= SEA_WAKE_WORDS || pending >= thread->buffer_words / 4)
+        wake_daemon(thread);
+    set_fast_limit(thread);
+    return true;
+}
+
+uint64_t sea_ring_reserve_slowly(struct sea_thread *thread, uint32_t words)
+{
+    if (!sea_has_ring(thread)) {
+        sea_thread_tally(thread, SEA_TALLY_NO_RING);
+        return SEA_DROPPED;
+    }
+    uint64_t now = read_clock(thread);
+    if (prepare(thread, words, now, thread->waits_when_full))
+        return now - thread->last_ticks;
+    open_gap_at(thread, now);
+    thread->is_dropping = true;
+    thread->slot->context.dropped++;
+    return SEA_DROPPED;
+}
+
+void sea_ring_sync_now(struct sea_thread *thread)
+{
+    sea_ring_demand_sync(thread);
+    if (thread->groups && sea_has_ring(thread))
+        prepare(thread, 0, read_clock(thread), false);
+}

@@ -1,0 +1,76 @@
+/* ring.h: writing records into the calling thread's ring, and keeping its shadow stack. Between enter and leave. */
+#pragma once
+
+#include "client/collector/core/etw_mirror.h"
+#include "client/collector/core/thread.h"
+#include "proto/cycles.h"
+
+#define SEA_DROPPED UINT64_MAX
+
+uint64_t sea_ring_reserve_slowly(struct sea_thread *thread, uint32_t words);
+/* Tells the daemon of a changed context without waiting for the next event. */
+void sea_ring_sync_now(struct sea_thread *thread);
+/* Has the next event preceded by a sync record. */
+void sea_ring_demand_sync(struct sea_thread *thread);
+/* From here to the next sync record, the ring misses some of what the thread does. */
+void sea_ring_open_gap(struct sea_thread *thread);
+
+SEA_INLINE bool sea_ring_has_room(const struct sea_thread *thread, uint32_t words)
+{
+    return (uintptr_t)thread->cursor + words * sizeof(uint64_t) <= (uintptr_t)thread->fast_limit;
+}
+
+/* Reads the clock and makes room at the cursor. Returns the record's delta, or SEA_DROPPED, which is counted. */
+SEA_INLINE uint64_t sea_ring_reserve(struct sea_thread *thread, uint32_t words)
+{
+    if (sea_likely(sea_ring_has_room(thread, words))) {
+        uint64_t delta = sea_cycles() - thread->last_ticks;
+        if (sea_likely(delta <= SEA_MAX_DELTA))
+            return delta;
+    }
+    return sea_ring_reserve_slowly(thread, words);
+}
+
+SEA_INLINE uint32_t sea_ring_head_at(const struct sea_thread *thread, const uint64_t *cursor)
+{
+    return (uint32_t)((uintptr_t)cursor / sizeof(uint64_t)) + thread->head_bias;
+}
+
+SEA_INLINE void sea_ring_publish(struct sea_thread *thread, struct sea_slot *slot, uint64_t *end)
+{
+    thread->cursor = end;
+    /* Publishes the record's words. Pairs with the acquire load of head in sea_ring_reader_begin(). */
+    atomic_store_explicit(&slot->head, sea_ring_head_at(thread, end), memory_order_release);
+}
+
+SEA_INLINE void sea_ring_commit(struct sea_thread *thread, uint64_t *end, uint64_t delta)
+{
+    thread->last_ticks += delta;
+    sea_ring_publish(thread, thread->slot, end);
+}
+
+SEA_INLINE void sea_ring_write(struct sea_thread *thread, const struct sea_record *record)
+{
+    sea_etw_mirror(thread, record);
+    uint64_t delta = sea_ring_reserve(thread, sea_record_words(record));
+    if (sea_likely(delta != SEA_DROPPED))
+        sea_ring_commit(thread, sea_record_encode(thread->cursor, record, delta), delta);
+}
+
+SEA_INLINE uint32_t sea_shadowed(uint32_t depth)
+{
+    return depth < SEA_SHADOW_DEPTH ? depth : SEA_SHADOW_DEPTH;
+}
+
+SEA_INLINE void sea_shadow_push(struct sea_thread *thread, uint64_t label)
+{
+    uint32_t depth = thread->depth;
+    if (sea_likely(depth < SEA_SHADOW_DEPTH))
+        thread->slot->context.stack[depth] = thread->stack[depth] = label;
+    thread->slot->context.depth = thread->depth = depth + 1;
+}
+
+SEA_INLINE void sea_shadow_cut(struct sea_thread *thread, uint32_t depth)
+{
+    thread->slot->context.depth = thread->depth = depth;
+}

@@ -1,0 +1,259 @@
+#include "client/collector/core/thread.h"
+
+#include "client/collector/core/attribute_store.h"
+#include "client/collector/core/code.h"
+#include "client/collector/core/process.h"
+#include "client/collector/core/ring.h"
+
+/* Asking whether a thread has ended is a system call, so it is done for all of them, and only as their number grows. */
+enum { SWEEP_SLACK = 8 };
+
+SEA_DEFINE_TLS;
+
+static struct sea_control no_daemon;
+static struct sea_thread *in_use, *unused;
+static uint32_t in_use_count, sweep_at = SWEEP_SLACK;
+static bool is_paused;
+
+static void sweep(void)
+{
+    for (struct sea_thread **at = &in_use; *at;) {
+        struct sea_thread *thread = *at;
+        if (!sea_os_thread_is_gone(thread->tid, thread->birth)) {
+            at = &thread->next;
+            continue;
+        }
+        *at = thread->next;
+        thread->next = unused;
+        unused = thread;
+        in_use_count--;
+    }
+    sweep_at = in_use_count + in_use_count / 4 + SWEEP_SLACK;
+}
+
+static void enrol(struct sea_thread *thread)
+{
+    thread->tid = sea_os_tid();
+    thread->birth = sea_os_thread_birth();
+    thread->incarnation = sea_process_incarnation();
+    thread->last_id = 0;
+    thread->next = in_use;
+    in_use = thread;
+    in_use_count++;
+}
+
+static void introduce(struct sea_thread *thread)
+{
+    struct sea_context *context = &thread->slot->context;
+    context->serial++;
+    context->tid = thread->tid;
+    context->name = thread->name;
+    context->flags = (context->flags & SEA_CONTEXT_GAP) | (thread->is_ignored ? SEA_CONTEXT_IGNORED : 0);
+    context->dropped_before = context->dropped;
+    context->kept = 0;
+    context->depth = thread->depth;
+    memcpy(context->stack, thread->stack, sea_shadowed(thread->depth) * sizeof(*thread->stack));
+    sea_os_thread_name(context->os_name);
+}
+
+static void move_to(struct sea_thread *thread, struct sea_link *link)
+{
+    sea_link_release(thread->link);
+    thread->link = link;
+    thread->slot = &thread->own_slot;
+    thread->cursor = thread->block_end = NULL;
+    thread->head_bias = 0;
+    thread->is_dropping = thread->has_given_up = false;
+    if (!link)
+        return;
+    link->holders++;
+    uint32_t index = link->region.control->slots_used;
+    if (index < link->region.layout.slot_count &&
+        sea_os_commit(sea_region_slot(&link->region, index), SEA_SLOT_BYTES)) {
+        thread->slot = sea_region_slot(&link->region, index);
+        introduce(thread);
+        link->region.control->slots_used = index + 1;
+    }
+}
+
+static void read_settings(struct sea_thread *thread)
+{
+    struct sea_control *control = thread->link->region.control;
+    control->paused = is_paused;
+    thread->control = control;
+    /* Pairs with the release store of the generation in sea_client_apply(), which publishes the settings. */
+    union sea_gate seen = { .whole = atomic_load_explicit(&control->gate.whole, memory_order_acquire) };
+    /* A daemon that died just now must not look like the normal state of things. */
+    thread->gate_seen = seen.whole & ~(uint64_t)SEA_OWNER_GONE;
+    thread->polls = seen.generation == 0;
+    thread->buffer_words = control->buffer_words;
+    thread->waits_when_full = control->wait_when_full;
+    thread->slot->context.generation = seen.generation;
+    thread->clock = control->clock == SEA_CLOCK_CYCLES ? SEA_CLOCK_CYCLES : SEA_CLOCK_MONOTONIC;
+
+    uint32_t groups = thread->is_ignored ? 0 : control->groups;
+    thread->mode = !groups ? SEA_MODE_IDLE : is_paused ? SEA_MODE_PAUSED : SEA_MODE_RECORDING;
+    thread->groups = thread->mode == SEA_MODE_RECORDING ? groups : 0;
+    if (thread->mode == SEA_MODE_PAUSED)
+        sea_ring_open_gap(thread);
+    if (groups)
+        sea_code_hand_over(thread->link);
+}
+
+static void refresh_locked(struct sea_thread *thread)
+{
+    if (thread->incarnation != sea_process_incarnation()) {
+        thread->link = NULL; /* the parent's, and let go of already */
+        thread->slot = &thread->own_slot;
+        enrol(thread);
+    }
+    struct sea_link *link = sea_link_maintain();
+    if (link != thread->link)
+        move_to(thread, link);
+
+    sea_board_refresh(thread);
+    thread->epoch_seen = sea_process_epoch();
+    thread->polled_at_ms = sea_os_coarse_ms();
+    if (link) {
+        read_settings(thread);
+    } else {
+        thread->control = &no_daemon;
+        thread->gate_seen = 0;
+        thread->mode = SEA_MODE_ALONE;
+        thread->groups = 0;
+        thread->polls = true;
+    }
+    sea_ring_demand_sync(thread);
+}
+
+void sea_thread_refresh(struct sea_thread *thread)
+{
+    struct sea_shield shield;
+    sea_lock(&shield);
+    refresh_locked(thread);
+    sea_unlock(&shield);
+}
+
+/* The place in the list of the best unused state: one that has a ring, if any does. */
+static struct sea_thread **find_unused(void)
+{
+    const struct sea_link *link = sea_link_current();
+    uint32_t slots = link ? link->region.layout.slot_count : 0;
+    /* Far past the limit on rings, asking after every thread for each new one would cost too much. */
+    bool needs_old_ring = link && link->region.control->slots_used >= slots && in_use_count < 2 * slots;
+    if (needs_old_ring ? !unused || !sea_has_ring(unused) : !unused && in_use_count >= sweep_at)
+        sweep();
+    for (struct sea_thread **at = &unused; needs_old_ring && *at; at = &(*at)->next)
+        if (sea_has_ring(*at))
+            return at;
+    return &unused;
+}
+
+static struct sea_thread *acquire_state(void)
+{
+    struct sea_thread **place = find_unused(), *thread = *place;
+    if (thread)
+        *place = thread->next;
+    else if ((thread = sea_allocate(sizeof(*thread))))
+        thread->slot = &thread->own_slot;
+    else
+        return NULL;
+
+    thread->depth = thread->name = thread->track = 0;
+    thread->is_ignored = false;
+    sea_board_clear(thread->board);
+    enrol(thread);
+    if (sea_has_ring(thread))
+        introduce(thread);
+    refresh_locked(thread);
+    return thread;
+}
+
+static void tally_in_process(enum sea_tally tally)
+{
+    struct sea_link *link = sea_link_current();
+    /* Epoch 0 is a child that still has its parent's link. */
+    if (link && sea_process_epoch() && link->region.control->groups && !link->region.control->paused)
+        atomic_fetch_add_explicit(&link->region.control->tallies[tally], 1, memory_order_relaxed);
+}
+
+struct sea_thread *sea_enter_slowly(void)
+{
+    if (sea_tls.owned || sea_tls.starting) {
+        tally_in_process(SEA_TALLY_REENTERED);
+        return NULL;
+    }
+    struct sea_shield shield;
+    sea_tls.starting = true;
+    sea_lock(&shield);
+    struct sea_thread *thread = sea_tls.owned = acquire_state();
+    sea_os_watch_this_thread();
+    sea_tls.starting = false;
+    sea_unlock(&shield);
+    if (!thread)
+        tally_in_process(SEA_TALLY_NO_RING);
+    return thread;
+}
+
+void sea_thread_tally(struct sea_thread *thread, enum sea_tally tally)
+{
+    if (!thread->groups)
+        return;
+    if (!sea_has_ring(thread)) {
+        tally_in_process(tally);
+        return;
+    }
+    _Atomic uint64_t *count = &thread->slot->tallies[tally];
+    atomic_store_explicit(count, atomic_load_explicit(count, memory_order_relaxed) + 1, memory_order_relaxed);
+}
+
+void sea_tally(enum sea_tally tally)
+{
+    if (sea_thread_is_in_call()) {
+        tally_in_process(tally);
+        return;
+    }
+    struct sea_thread *thread = sea_enter();
+    if (thread) {
+        sea_thread_tally(thread, tally);
+        sea_leave(thread);
+    }
+}
+
+/* Only dates the end. The state stays the thread's until it is really gone, so later destructors are traced too. */
+static void on_thread_exit(void *unused_value)
+{
+    (void)unused_value;
+    struct sea_thread *thread = sea_tls.ready ? sea_enter() : NULL;
+    if (!thread)
+        return;
+    thread->slot->context.flags |= SEA_CONTEXT_EXITED;
+    sea_os_thread_name(thread->slot->context.os_name);
+    sea_ring_sync_now(thread);
+    sea_leave(thread);
+}
+
+void sea_set_paused(bool paused)
+{
+    is_paused = paused;
+    if (sea_link_current())
+        sea_link_current()->region.control->paused = paused;
+    sea_process_announce_change();
+}
+
+void sea_thread_set_up(void)
+{
+    sea_os_watch_threads(on_thread_exit);
+}
+
+void sea_thread_after_fork(void)
+{
+    in_use = unused = NULL;
+    in_use_count = 0;
+    sweep_at = SWEEP_SLACK;
+}
+
+bool sea_thread_is_in_call(void)
+{
+    return sea_tls.starting || (sea_tls.owned && !sea_tls.ready);
+}

@@ -1,0 +1,155 @@
+/* Turns records into the events that docs/etw-recording.md lists. The files in daemon/kernel/windows/wpa and the reader
+ * in storage/etw know their names and the order of their fields. */
+#include "client/collector/core/etw_mirror.h"
+
+#include "client/collector/core/dictionary.h"
+#include "client/collector/core/os.h"
+#include "client/collector/core/windows/tracelogging.h"
+
+#include <stdlib.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+enum { TASKS = 1, MARKERS = 2, COUNTERS = 4 }; /* keywords */
+enum { CACHED_DOMAINS = 1024 };
+
+struct mirrored {
+    struct sea_tl_event event;
+    /* What its fields point to. */
+    char address[sizeof("0x0123456789abcdef")];
+    uint32_t depth;
+};
+
+static const char *domain_text(uint32_t id)
+{
+    static const struct sea_entry *_Atomic cache[CACHED_DOMAINS];
+    const struct sea_entry *entry = cache[id % CACHED_DOMAINS];
+    if (id && (!entry || entry->id != id)) {
+        for (entry = sea_first_definition(); entry; entry = entry->next)
+            if (entry->id == id && entry->definition.kind == SEA_DEFINE_DOMAIN)
+                break;
+        cache[id % CACHED_DOMAINS] = entry;
+    }
+    return id && entry ? entry->bytes : "";
+}
+
+/* Only the daemon has symbols, so a task that is named by its function has that one's address. */
+static const char *name_text(struct mirrored *out, const struct sea_entry *entry)
+{
+    if (entry && entry->definition.kind == SEA_DEFINE_CODE) {
+        memcpy(out->address, "0x", sizeof("0x"));
+        _ui64toa(((const struct sea_code_definition *)entry->bytes)->address, out->address + strlen("0x"), 16);
+        return out->address;
+    }
+    if (entry && entry->definition.kind == SEA_DEFINE_SITE)
+        entry = sea_entry_at(((const struct sea_site_definition *)entry->bytes)->name);
+    else if (entry && entry->definition.kind == SEA_DEFINE_COUNTER)
+        entry = sea_entry_at(((const struct sea_counter_definition *)entry->bytes)->name);
+    return entry && entry->definition.kind == SEA_DEFINE_STRING ? entry->bytes : "";
+}
+
+static void add(struct mirrored *out, const char *name, enum sea_tl_type type, const void *value)
+{
+    out->event.fields[out->event.field_count++] = (struct sea_tl_field){ name, type, value };
+}
+
+static void describe_task(struct mirrored *out, const struct sea_record *record, uint32_t depth)
+{
+    bool begins = record->kind == SEA_RECORD_TASK_BEGIN;
+    out->event.name = "Task";
+    out->event.opcode = begins ? SEA_TL_START : SEA_TL_STOP;
+    out->depth = begins ? depth : depth - 1;
+    add(out, "Depth", SEA_TL_U32, &out->depth);
+}
+
+static const char *const span_kinds[] = {
+    [SEA_SPAN_OVERLAPPED] = "overlapped", [SEA_SPAN_REGION] = "region", [SEA_SPAN_FRAME] = "frame"
+};
+
+static void describe_span(struct mirrored *out, const struct sea_record *record)
+{
+    const uint64_t identity[] = { sea_label(sea_label_domain(record->label), record->variant), record->id.d1,
+                                  record->id.d2, record->id.d3 };
+    out->event.name = "Span";
+    out->event.opcode = record->kind == SEA_RECORD_SPAN_BEGIN ? SEA_TL_START : SEA_TL_STOP;
+    out->event.activity[0] = XXH3_64bits(identity, sizeof(identity));
+    out->event.activity[1] = (uint64_t)sea_os_pid();
+    if (record->variant == SEA_SPAN_FRAME)
+        out->event.fields[0].value = out->event.fields[1].value; /* it is named after its domain */
+    add(out, "Kind", SEA_TL_TEXT, span_kinds[record->variant]);
+    add(out, "Key", SEA_TL_U64, out->event.activity);
+}
+
+static void describe_marker(struct mirrored *out, const struct sea_record *record)
+{
+    uint32_t reach = record->kind == SEA_RECORD_MARKER ? record->variant : SEA_REACH_THREAD;
+    out->event.name = "Marker";
+    add(out, "Scope", SEA_TL_TEXT,
+        reach == SEA_REACH_GLOBAL    ? "global"
+        : reach == SEA_REACH_PROCESS ? "process"
+        : reach == SEA_REACH_TASK    ? "task"
+                                     : "thread");
+}
+
+static void describe_counter(struct mirrored *out, const struct sea_record *record, const struct sea_entry *counter)
+{
+    uint32_t type = counter ? ((const struct sea_counter_definition *)counter->bytes)->type : SEA_WIRE_UINT;
+    out->event.name = "Counter";
+    add(out, "Value",
+        type == SEA_WIRE_REAL  ? SEA_TL_DOUBLE
+        : type == SEA_WIRE_INT ? SEA_TL_I64
+                               : SEA_TL_U64,
+        &record->value);
+}
+
+/* 0 for a record that is not mirrored. */
+static uint64_t keyword_of(const struct sea_record *record)
+{
+    switch (record->kind) {
+    case SEA_RECORD_TASK_BEGIN:
+    case SEA_RECORD_TASK_END: /* those of a custom track do not nest with their thread's */
+        return record->track ? 0 : TASKS;
+    case SEA_RECORD_SPAN_BEGIN:
+    case SEA_RECORD_SPAN_END:
+        return record->variant < sizeof(span_kinds) / sizeof(*span_kinds) ? TASKS : 0;
+    case SEA_RECORD_MARKER:
+    case SEA_RECORD_SNAPSHOT:
+        return MARKERS;
+    case SEA_RECORD_COUNTER:
+        return COUNTERS;
+    default:
+        return 0;
+    }
+}
+
+static void write_event(const struct sea_record *record, uint32_t depth, uint64_t keyword)
+{
+    struct mirrored out = { .event.keyword = keyword };
+    const struct sea_entry *named = sea_entry_at(sea_label_name(record->label));
+    add(&out, "Name", SEA_TL_TEXT, name_text(&out, named));
+    add(&out, "Domain", SEA_TL_TEXT, domain_text(sea_label_domain(record->label)));
+    if (keyword == COUNTERS)
+        describe_counter(&out, record, named);
+    else if (keyword == MARKERS)
+        describe_marker(&out, record);
+    else if (record->kind == SEA_RECORD_TASK_BEGIN || record->kind == SEA_RECORD_TASK_END)
+        describe_task(&out, record, depth);
+    else
+        describe_span(&out, record);
+    if (record->fields & SEA_FIELD_AT) /* ETW stamps every event itself */
+        add(&out, "Time", SEA_TL_I64, &record->at);
+    sea_tl_write(&out.event);
+}
+
+void sea_etw_mirror_write(const struct sea_record *record, uint32_t depth)
+{
+    uint64_t keyword = keyword_of(record);
+    if (!keyword)
+        return;
+    struct sea_shield shield;
+    sea_os_shield(&shield);
+    if (sea_tl_is_wanted(keyword))
+        write_event(record, depth, keyword);
+    sea_os_unshield(&shield);
+}

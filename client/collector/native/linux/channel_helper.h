@@ -1,0 +1,18 @@
+/* channel_helper.h: what channels ask of the operating system. */
+#pragma once
+
+#include "client/collector/core/os.h"
+#include "proto/channel.h"
+
+/* Holds off cancellation and keeps errno, but lets signals through, as the keeper may take long. */
+struct sea_blocking {
+    int cancel_state, saved_errno;
+};
+void sea_os_begin_blocking(struct sea_blocking *blocking);
+void sea_os_end_blocking(const struct sea_blocking *blocking);
+
+/* Both return 0 or a negative errno. The first needs the process lock. `attached_fd` is -1 for none. */
+int sea_os_start_keeper(struct sea_channel *keeper);
+int sea_os_ask_keeper(const struct sea_channel *keeper, const struct sea_keeper_request *request, int attached_fd,
+                      struct sea_keeper_reply *reply);
+bool sea_os_is_open(int fd);

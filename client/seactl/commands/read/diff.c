@@ -1,0 +1,179 @@
+#include "analysis/profile/comparison.h"
+#include "base/memory.h"
+#include "client/seactl/output/progress.h"
+#include "client/seactl/report/result.h"
+#include "client/seactl/sessions/session.h"
+
+#include <ctype.h>
+#include <math.h>
+
+#define AS_NAME(id, name) (name),
+static const char *const metrics[] = { SEA_METRICS(AS_NAME) NULL };
+static const char *const verdicts[] = { SEA_VERDICTS(AS_NAME) };
+
+struct gate {
+    const char *text; /* NULL for none */
+    double fraction;
+};
+
+/* A number alone could mean 5% or 500%. */
+static double parse_percent(const struct sea_command *command, const char *text)
+{
+    char *end;
+    double percent = strtod(text, &end);
+    end += strspn(end, " ");
+    if (end == text || !(percent >= 0) || isinf(percent) || (strcmp(end, "%") != 0 && (*end || percent > 0)))
+        sea_usage_error(command, "--fail-above: '%s' is not a percentage; write one with its sign, such as 5%%", text);
+    return percent / 100;
+}
+
+static int read_side(const struct sea_command *command, struct sea_result *result, const char *session,
+                     struct sea_profile **profile, struct sea_error *error)
+{
+    struct sea_reader *reader;
+    if (sea_open_session(session, &reader, error) < 0)
+        return -1;
+    result->request.selection.window = sea_resolve_window(command, result->window, reader);
+    sea_progress_begin("reading");
+    int rc = sea_profile_build(reader, &result->request, profile, error);
+    sea_progress_end();
+    if (rc == 0) {
+        char *prefix = sea_asprintf("%s: ", session);
+        sea_result_check_session(result, reader, prefix);
+        sea_result_check_unfinished(result, (*profile)->unfinished, prefix);
+        free(prefix);
+    }
+    sea_reader_close(reader);
+    return rc;
+}
+
+static bool fails(const struct sea_change *change, struct gate gate)
+{
+    return gate.text && change->verdict == SEA_VERDICT_SLOWER &&
+           change->after.value > change->before.value * (1 + gate.fraction);
+}
+
+static struct sea_value spread_of(const struct sea_change_side *side)
+{
+    const struct sea_distribution *durations = &side->durations;
+    return sea_cell_if(durations->count, sea_int(sea_distribution_quantile(durations, 0.75) -
+                                                 sea_distribution_quantile(durations, 0.25)));
+}
+
+static void put_change(struct sea_result *result, const struct sea_change *change, const char *metric, struct gate gate)
+{
+    struct sea_sheet *sheet = result->sheets;
+    const struct sea_change_side *before = &change->before, *after = &change->after;
+    bool has_ratio = before->value > 0 && after->count;
+    double base = has_ratio ? before->value : 1;
+    sea_result_put_groups(result, sheet, change->key, false);
+    if (result->request.by & SEA_BY_NAME)
+        SEA_PUT(sheet, sea_text(change->key->name), "name", "NAME");
+    SEA_PUT(sheet, sea_cell_count(before->count), "count_a", "COUNT A", SEA_NUMBER, 1);
+    SEA_PUT(sheet, sea_cell_count(after->count), "count_b", "COUNT B", SEA_NUMBER, 1);
+    SEA_PUT(sheet, sea_text(metric), "metric");
+    char titles[2][16];
+    for (size_t side = 0; side < 2; side++) {
+        snprintf(titles[side], sizeof(titles[side]), "%s %c", metric, "AB"[side]);
+        for (char *letter = titles[side]; *letter; letter++)
+            *letter = (char)toupper(*letter);
+    }
+    SEA_PUT(sheet, sea_cell_if(before->count, sea_int(llround(before->value))), "a_ns", titles[0], SEA_NS);
+    SEA_PUT(sheet, sea_cell_if(after->count, sea_int(llround(after->value))), "b_ns", titles[1], SEA_NS);
+    SEA_PUT(sheet, spread_of(before), "spread_a_ns", "SPREAD A", SEA_NS, 3);
+    SEA_PUT(sheet, spread_of(after), "spread_b_ns", "SPREAD B", SEA_NS, 3);
+    SEA_PUT(sheet, sea_int(before->total), "total_a_ns", "TOTAL A", SEA_NS, 4);
+    SEA_PUT(sheet, sea_int(after->total), "total_b_ns", "TOTAL B", SEA_NS, 4);
+    SEA_PUT(sheet, sea_cell_if(has_ratio, sea_cell_real(after->value / base - 1)), "change", "CHANGE", SEA_CHANGE);
+    SEA_PUT(sheet, sea_cell_if(has_ratio && change->verdict != SEA_VERDICT_UNSURE, sea_cell_real(change->noise / base)),
+            "noise", "NOISE", SEA_FRACTION);
+    SEA_PUT(sheet, sea_text(verdicts[change->verdict]), "verdict", "VERDICT");
+    if (gate.text)
+        SEA_PUT(sheet, sea_int(fails(change, gate)), "fails");
+}
+
+static int show(struct sea_result *result, struct sea_profile *const *profiles, enum sea_metric metric,
+                struct gate gate, struct sea_error *error)
+{
+    struct sea_change *changes = sea_compare(profiles, arrlenu(profiles), metric);
+    const struct sea_change blank = { &(struct sea_key){ 0 } }, *first_failure = NULL;
+    for (size_t i = 0; sea_result_wants_row(result, result->sheets, arrlenu(changes)); i++)
+        put_change(result, changes ? &changes[i] : &blank, metrics[metric], gate);
+    size_t counts[SEA_COUNT(verdicts)] = { 0 }, failures = 0;
+    SEA_EACH(change, changes) {
+        counts[change->verdict]++;
+        if (fails(change, gate) && !failures++)
+            first_failure = change;
+    }
+    if (counts[SEA_VERDICT_UNSURE])
+        sea_result_warn(
+            result, "rows that are 'unsure' have fewer than %d finished slices, too few to tell a change from noise",
+            SEA_FEWEST_TO_JUDGE);
+    result->if_empty = "no slices match in either session";
+    sea_result_print(result, 0);
+
+    int rc = 0;
+    if (first_failure)
+        rc = sea_fail(error, "%zu %s slower by more than %s%s%s", failures, failures == 1 ? "row is" : "rows are",
+                      gate.text, first_failure->key->name ? ", first " : "",
+                      first_failure->key->name ? first_failure->key->name : "");
+    else if (gate.text && !counts[SEA_VERDICT_SLOWER] && !counts[SEA_VERDICT_FASTER] && !counts[SEA_VERDICT_NOISY] &&
+             !counts[SEA_VERDICT_SAME])
+        rc = sea_fail(error,
+                      "nothing could be judged, as no row has %d finished slices in both sessions; check the filters, "
+                      "or record more",
+                      SEA_FEWEST_TO_JUDGE);
+    sea_changes_free(changes);
+    return rc;
+}
+
+static int run(const struct sea_command *command, int argc, char **argv)
+{
+    const char *metric_name = metrics[SEA_METRIC_P50];
+    struct gate gate = { 0 };
+    char **reruns = NULL;
+    const struct sea_option options[] = {
+        { "fail-above", "PERCENT", "exit with 1 if a row is slower by more than this, and more than noise",
+          .text = &gate.text },
+        { "metric", "METRIC", "what to compare: p50 (the default), p90, p99, mean, total or self",
+          .text = &metric_name },
+        { "rerun", "SESSION", "another run of A: how far it is from A counts as noise; may be repeated",
+          .list = &reruns },
+        { .table = sea_result_options() },
+        { 0 },
+    };
+    char **sessions = sea_parse_options(command, argc, argv, options, 2, 2);
+    struct sea_result *result = sea_result_begin(command);
+    enum sea_metric metric = (enum sea_metric)sea_choose(command, "metric", metric_name, metrics);
+    if (gate.text)
+        gate.fraction = parse_percent(command, gate.text);
+
+    struct sea_error error;
+    struct sea_profile **profiles = NULL;
+    bool has_failed = false;
+    for (size_t i = 0; !has_failed && i < 2 + arrlenu(reruns); i++) {
+        arrput(profiles, NULL);
+        has_failed = read_side(command, result, i < 2 ? sessions[i] : reruns[i - 2], &profiles[i], &error) < 0;
+    }
+    has_failed = has_failed || show(result, profiles, metric, gate, &error) < 0;
+    SEA_EACH(profile, profiles)
+        sea_profile_free(*profile);
+    arrfree(profiles);
+    arrfree(reruns);
+    sea_result_end(result);
+    return has_failed ? sea_exit_with(&error) : SEA_EXIT_OK;
+}
+
+const struct sea_command sea_command_diff = {
+    "diff",
+    SEA_SECTION_READ,
+    "A B [OPTIONS]",
+    "say what got slower or faster from one session to another",
+    "Compares each name's durations. SPREAD is the width of their middle half, and NOISE how far\n"
+    "the metric may move by chance: only a larger CHANGE is called slower or faster.\n"
+    "\n"
+    "Examples:\n"
+    "  seactl diff before.seadb after.seadb\n"
+    "  seactl diff main.seadb branch.seadb --domain engine --fail-above 5%",
+    run,
+};

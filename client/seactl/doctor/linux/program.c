@@ -1,0 +1,135 @@
+/* Whether a program or a process has ITT in it, and whether a process has loaded the collector. */
+#include "client/seactl/doctor/doctor.h"
+
+#include "base/memory.h"
+#include "client/seactl/os/tool.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define DELETED " (deleted)"
+
+enum format { FORMAT_UNREADABLE, FORMAT_OTHER, FORMAT_ELF_32, FORMAT_ELF_64 };
+
+static enum format format_of(const char *path)
+{
+    unsigned char start[EI_NIDENT] = { 0 };
+    FILE *file = sea_open_regular(path);
+    if (!file)
+        return FORMAT_UNREADABLE;
+    bool is_elf = fread(start, 1, sizeof(start), file) > 0 && memcmp(start, ELFMAG, SELFMAG) == 0;
+    fclose(file);
+    return !is_elf ? FORMAT_OTHER : start[EI_CLASS] == ELFCLASS32 ? FORMAT_ELF_32 : FORMAT_ELF_64;
+}
+
+static char *find_on_path(const char *name)
+{
+    char *folders = strchr(name, '/') ? NULL : sea_strdup(getenv("PATH")), *found = NULL;
+    for (char *rest = folders, *folder; !found && rest && (folder = strsep(&rest, ":"));) {
+        char *path = sea_asprintf("%s/%s", *folder ? folder : ".", name);
+        if (access(path, X_OK) == 0)
+            found = path;
+        else
+            free(path);
+    }
+    free(folders);
+    return found ? found : sea_asprintf("%s%s", strchr(name, '/') ? "" : "./", name);
+}
+
+/* The first of the program and the libraries it is linked with that has ITT, or NULL. */
+static char *linked_file_with_itt(const char *path)
+{
+    if (sea_has_itt(path))
+        return sea_strdup(path);
+    char *listing, *found = NULL;
+    sea_run_tool((const char *const[]){ "ldd", "--", path, NULL }, &listing);
+    for (char *rest = listing, *line; !found && (line = strsep(&rest, "\n"));) {
+        char *library = strstr(line, " => "), *address = strstr(line, " (0x");
+        if (!library || !address)
+            continue;
+        *address = '\0';
+        if (sea_has_itt(library + strlen(" => ")))
+            found = sea_strdup(library + strlen(" => "));
+    }
+    free(listing);
+    return found;
+}
+
+void sea_check_program(struct sea_doctor *doctor, const char *name)
+{
+    char *path = find_on_path(name);
+    enum format format = format_of(path);
+    sea_check_environment(doctor, 0, format == FORMAT_ELF_32);
+    char *carrier = format >= FORMAT_ELF_32 ? linked_file_with_itt(path) : NULL;
+    struct stat status;
+    if (format == FORMAT_UNREADABLE)
+        sea_doctor_fail(doctor, "program", "give the path of a program that you can read, or the pid of a process",
+                        "there is no program %s", name);
+    else if (format == FORMAT_OTHER)
+        sea_doctor_warn(doctor, "itt", "start it, and run 'seactl doctor PID'",
+                        "%s is a script or data, so only its process can show whether it has ITT", path);
+    else if (carrier)
+        sea_doctor_pass(doctor, "itt", "%s contains ITT", carrier);
+    else
+        sea_doctor_fail(doctor, "itt",
+                        "if it loads modules as it runs, as Python does, give its PID; else " SEA_ADD_ITT,
+                        "neither %s nor a library that it links contains ITT", path);
+    if (format >= FORMAT_ELF_32 && stat(path, &status) == 0 && (status.st_mode & (S_ISUID | S_ISGID)))
+        sea_doctor_warn(doctor, "program", "run a copy without that bit",
+                        "%s is set-user-ID or set-group-ID, so it ignores SEATRACE_SOCKET and --heap", path);
+    free(carrier);
+    free(path);
+}
+
+static void look_at_mapping(int pid, char *line, struct sea_loaded *mapped)
+{
+    const char *rights = strchr(line, ' ');
+    char *name = strchr(line, '/');
+    if (!rights || !name || rights[strlen(" rw")] != 'x')
+        return;
+    name[strcspn(name, "\n")] = '\0';
+    if (!mapped->collector && sea_is_collector(name))
+        mapped->collector = sea_strdup(name);
+    char *path = sea_asprintf("/proc/%d/root%s", pid, name);
+    if (!mapped->carrier && sea_has_itt(path))
+        mapped->carrier = sea_strdup(name);
+    free(path);
+}
+
+bool sea_check_process(struct sea_doctor *doctor, int pid)
+{
+    char path[64];
+    snprintf(path, sizeof(path), "/proc/%d/maps", pid);
+    FILE *maps = fopen(path, "re");
+    if (!maps && errno == ENOENT) {
+        sea_doctor_fail(doctor, "process", "check the pid", "there is no process %d", pid);
+        return false;
+    }
+    if (!maps) { /* the daemon may still know it */
+        sea_doctor_warn(doctor, "process", "run this as root or as its user",
+                        "you may not look into process %d for ITT, its environment or the collector", pid);
+        return true;
+    }
+    struct sea_loaded mapped = { 0 };
+    char *line = NULL;
+    for (size_t capacity = 0; getline(&line, &capacity, maps) > 0;)
+        look_at_mapping(pid, line, &mapped);
+    free(line);
+    fclose(maps);
+
+    snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+    size_t first = arrlenu(doctor->findings);
+    sea_check_environment(doctor, pid, format_of(path) == FORMAT_ELF_32);
+    bool is_loaded = mapped.collector != NULL, is_sound = doctor->findings[first].verdict == SEA_VERDICT_OK;
+    if (is_loaded && !is_sound) /* it has set the variable itself, or is linked with the collector */
+        doctor->findings[first].verdict = SEA_VERDICT_WARNING;
+    mapped.is_replaced = is_loaded && strstr(mapped.collector, DELETED);
+    sea_report_loaded(doctor, &mapped, is_sound);
+    free(mapped.carrier);
+    free(mapped.collector);
+    return is_loaded;
+}

@@ -1,0 +1,59 @@
+/* result_table.h: a result's rows, printed as a table that fits the terminal, as CSV or as JSON. */
+#pragma once
+
+#include "storage/read/reader.h"
+
+enum sea_style { SEA_STYLE_TABLE, SEA_STYLE_CSV, SEA_STYLE_JSON };
+
+/* How a table shows a cell. CSV and JSON have the plain value. */
+enum sea_unit { SEA_WORDS, SEA_NUMBER, SEA_NS, SEA_MOMENT, SEA_BYTES, SEA_FRACTION, SEA_CHANGE };
+
+struct sea_sheet_column {
+    const char *key;   /* in CSV and JSON; NULL leaves it out of them */
+    const char *title; /* in a table; likewise */
+    enum sea_unit unit;
+    int spare; /* a narrow terminal does without the highest first, and never without 0 */
+};
+
+/* Empty when zeroed. The first row's cells define the columns, and so a sheet without rows has a blank one. */
+struct sea_sheet {
+    const char *key, *caption;
+    struct sea_sheet_column *columns;
+    struct sea_value *cells;
+    size_t rows;
+    bool is_blank;
+};
+
+void sea_sheet_begin_row(struct sea_sheet *sheet);
+/* Copies text, and the column's key and title. */
+void sea_sheet_put(struct sea_sheet *sheet, struct sea_sheet_column column, struct sea_value value);
+/* The same for text that it frees. */
+void sea_sheet_give(struct sea_sheet *sheet, struct sea_sheet_column column, char *text);
+#define SEA_PUT(sheet, value, ...) sea_sheet_put(sheet, (struct sea_sheet_column){ __VA_ARGS__ }, value)
+#define SEA_GIVE(sheet, text, ...) sea_sheet_give(sheet, (struct sea_sheet_column){ __VA_ARGS__ }, text)
+
+static inline struct sea_value sea_cell_count(uint64_t count)
+{
+    return (struct sea_value){ SEA_INT, .bits = count };
+}
+
+static inline struct sea_value sea_cell_real(double real)
+{
+    return (struct sea_value){ SEA_REAL, .real = real };
+}
+
+static inline struct sea_value sea_cell_if(bool is_known, struct sea_value value)
+{
+    return is_known ? value : sea_text(NULL);
+}
+
+/* A table shows moments from `origin`. */
+void sea_sheet_print_table(const struct sea_sheet *sheet, int64_t origin);
+void sea_sheet_print_csv(const struct sea_sheet *sheet);
+/* An array of objects, one to a line. */
+void sea_sheet_print_json(const struct sea_sheet *sheet);
+void sea_sheet_release(struct sea_sheet *sheet);
+
+/* One value, with nothing after it. */
+void sea_print_csv_value(struct sea_value value);
+void sea_print_json_value(struct sea_value value);

@@ -1,0 +1,282 @@
+#include "daemon/catalog/catalog.h"
+
+#include "base/memory.h"
+#include "base/os.h"
+#include "base/units.h"
+#include "daemon/os/os.h"
+#include "daemon/session/session.h"
+#include "storage/read/reader.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <unistd.h>
+
+enum { SEAL_AGAIN_MS = 5000 };
+
+#define INTERRUPTED_REASON "the daemon ended without stopping it"
+
+struct entry {
+    Sea__Ctl__Session session; /* first, so that it leads to its entry */
+    struct file_times {
+        uv_timespec_t changed, written;
+    } times;
+    bool needs_sealing, is_present;
+};
+
+struct sea_catalog {
+    struct sea_daemon *daemon;
+    char *folder;
+    int claim;
+    struct sea_map entries, bytes_by_owner;
+    uv_timer_t seal_timer;
+};
+
+const char *sea_catalog_folder(const struct sea_catalog *catalog)
+{
+    return catalog->folder;
+}
+
+char *sea_catalog_path(const struct sea_catalog *catalog, const char *name)
+{
+    return sea_asprintf("%s" SEA_SEPARATOR "%s" SEA_FILE_EXTENSION, catalog->folder, name);
+}
+
+static struct entry *entry_named(const struct sea_catalog *catalog, const char *name)
+{
+    return sea_map_find(&catalog->entries, name, strlen(name));
+}
+
+static uint64_t *bytes_of(struct sea_catalog *catalog, uint32_t owner)
+{
+    return sea_map_find_or_add(&catalog->bytes_by_owner, &owner, sizeof(owner), sizeof(uint64_t));
+}
+
+uint64_t sea_catalog_bytes_of(const struct sea_catalog *catalog, uint32_t owner)
+{
+    const uint64_t *bytes = sea_map_find(&catalog->bytes_by_owner, &owner, sizeof(owner));
+    return bytes ? *bytes : 0;
+}
+
+static void forget(struct sea_catalog *catalog, struct entry *entry)
+{
+    *bytes_of(catalog, entry->session.owner) -= entry->session.size_bytes;
+    free(entry->session.name);
+    free(entry->session.path);
+    free(entry->session.state);
+    free(entry->session.stop_reason);
+    sea_map_remove(&catalog->entries, entry);
+}
+
+static bool last_change(const char *path, struct file_times *times)
+{
+    uv_fs_t request;
+    bool exists = uv_fs_stat(NULL, &request, path, NULL) == 0;
+    *times =
+        exists ? (struct file_times){ request.statbuf.st_ctim, request.statbuf.st_mtim } : (struct file_times){ 0 };
+    uv_fs_req_cleanup(&request);
+    return exists;
+}
+
+/* A file that cannot be read is listed too, so that its name is explained and root can remove it.
+ * That of a transient session goes, also where a crash has left it. */
+static void describe(Sea__Ctl__Session *session)
+{
+    struct sea_reader *reader;
+    struct sea_error error;
+    session->size_bytes = sea_session_bytes(session->path);
+    if (sea_reader_open(session->path, &reader, &error) < 0) {
+        session->state = sea_strdup(SEA_STATE_UNREADABLE);
+        session->stop_reason = sea_strdup(error.text);
+        session->owner = sea_os_own_uid();
+        return;
+    }
+    const struct sea_summary *summary = sea_reader_summary(reader);
+    session->state = sea_strdup(summary->state);
+    session->stop_reason = sea_strdup(summary->stop_reason);
+    session->owner = summary->owner;
+    session->start_wall_ns = summary->start_wall_ns;
+    session->duration_ns = summary->end_ts - summary->start_ts;
+    session->events = summary->ledger.stored;
+    session->lost = summary->ledger.dropped;
+    session->processes = (uint32_t)summary->processes;
+    bool is_transient = sea_select_int(sea_reader_db(reader), "SELECT value FROM meta WHERE key = 'transient'");
+    sea_reader_close(reader);
+    if (is_transient)
+        sea_session_remove(session->path, &error);
+}
+
+static void on_seal_timer(uv_timer_t *timer);
+
+void sea_catalog_add(struct sea_catalog *catalog, const char *name, bool needs_sealing)
+{
+    struct entry fresh = { SEA__CTL__SESSION__INIT, .needs_sealing = needs_sealing, .is_present = true };
+    fresh.session.name = sea_strdup(name);
+    fresh.session.path = sea_catalog_path(catalog, name);
+    describe(&fresh.session);
+    struct entry *entry = entry_named(catalog, fresh.session.name);
+    if (entry)
+        forget(catalog, entry);
+    entry = sea_map_add(&catalog->entries, fresh.session.name, strlen(fresh.session.name), sizeof(*entry));
+    *entry = fresh;
+    *bytes_of(catalog, entry->session.owner) += entry->session.size_bytes;
+    if (!last_change(entry->session.path, &entry->times))
+        forget(catalog, entry);
+    else if (needs_sealing && !uv_is_closing((uv_handle_t *)&catalog->seal_timer))
+        uv_timer_start(&catalog->seal_timer, on_seal_timer, SEAL_AGAIN_MS, 0);
+}
+
+/* A reader or a full disk can keep the write-ahead log from going, so this is tried until it works. */
+static void seal(struct sea_catalog *catalog, const char *name)
+{
+    char *path = sea_catalog_path(catalog, name);
+    bool is_sealed = sea_session_seal(path, INTERRUPTED_REASON, &(struct sea_error){ 0 }) == 0;
+    free(path);
+    sea_catalog_add(catalog, name, !is_sealed);
+}
+
+static void on_seal_timer(uv_timer_t *timer)
+{
+    struct sea_catalog *catalog = timer->data;
+    for (const struct entry *entry = sea_map_first(&catalog->entries); entry; entry = sea_map_next(entry)) {
+        if (!entry->needs_sealing)
+            continue;
+        /* One at a time, as each may wait. This moves it to the back. */
+        uv_timer_start(timer, on_seal_timer, SEAL_AGAIN_MS, 0);
+        seal(catalog, entry->session.name);
+        return;
+    }
+}
+
+static void notice(struct sea_catalog *catalog, const char *name)
+{
+    if (sea_check_session_name(name, &(struct sea_error){ 0 }) < 0 || sea_session_named(catalog->daemon, name))
+        return;
+    struct entry *entry = entry_named(catalog, name);
+    char *path = sea_catalog_path(catalog, name), *log = sea_asprintf("%s-wal", path);
+    struct file_times times;
+    last_change(path, &times);
+    if (entry && memcmp(&times, &entry->times, sizeof(times)) == 0)
+        entry->is_present = true;
+    else if (!entry && last_change(log, &times))
+        seal(catalog, name);
+    else
+        sea_catalog_add(catalog, name, entry && entry->needs_sealing);
+    free(path);
+    free(log);
+}
+
+void sea_catalog_refresh(struct sea_catalog *catalog)
+{
+    for (struct entry *entry = sea_map_first(&catalog->entries); entry; entry = sea_map_next(entry))
+        entry->is_present = false;
+    uv_fs_t request;
+    uv_dirent_t file;
+    for (int rc = uv_fs_scandir(NULL, &request, catalog->folder, 0, NULL);
+         rc >= 0 && uv_fs_scandir_next(&request, &file) == 0;) {
+        const char *extension = strrchr(file.name, '.');
+        if (!extension || strcmp(extension, SEA_FILE_EXTENSION) != 0)
+            continue;
+        char *name = sea_asprintf("%.*s", (int)(extension - file.name), file.name);
+        notice(catalog, name);
+        free(name);
+    }
+    uv_fs_req_cleanup(&request);
+    for (struct entry *entry = sea_map_first(&catalog->entries), *next; entry; entry = next) {
+        next = sea_map_next(entry);
+        if (!entry->is_present)
+            forget(catalog, entry);
+    }
+}
+
+const Sea__Ctl__Session *sea_catalog_find(const struct sea_catalog *catalog, const char *name)
+{
+    return (const Sea__Ctl__Session *)entry_named(catalog, name);
+}
+
+const Sea__Ctl__Session *sea_catalog_next(const struct sea_catalog *catalog, const Sea__Ctl__Session *session)
+{
+    return session ? sea_map_next(session) : sea_map_first(&catalog->entries);
+}
+
+int sea_catalog_remove(struct sea_catalog *catalog, const char *name, struct sea_error *error)
+{
+    struct entry *entry = entry_named(catalog, name);
+    if (entry && sea_session_remove(entry->session.path, error) < 0)
+        return -1;
+    if (entry)
+        forget(catalog, entry);
+    return 0;
+}
+
+void sea_catalog_expire(struct sea_catalog *catalog, const char *name, const char *limit)
+{
+    struct sea_error error;
+    char *copy = sea_strdup(name); /* which may be the entry's own */
+    if (sea_catalog_remove(catalog, copy, &error) < 0)
+        sea_log("%s", error.text);
+    else
+        sea_log("session %s is removed, as it is beyond %s", copy, limit);
+    free(copy);
+}
+
+int64_t sea_catalog_written_at(const Sea__Ctl__Session *session)
+{
+    uv_timespec_t written = ((const struct entry *)session)->times.written;
+    return SEA_MAX(SEA_MIN(written.tv_sec, INT64_C(1) << 32), 0) * SEA_NS_PER_SECOND + written.tv_nsec;
+}
+
+static void remove_partial_snapshots(const char *folder)
+{
+    uv_fs_t request;
+    uv_dirent_t file;
+    for (int rc = uv_fs_scandir(NULL, &request, folder, 0, NULL);
+         rc >= 0 && uv_fs_scandir_next(&request, &file) == 0;) {
+        char *path = sea_asprintf("%s/%s", folder, file.name);
+        if (fnmatch("*" SEA_FILE_EXTENSION SEA_PARTIAL_EXTENSION, file.name, 0) == 0)
+            sea_session_remove(path, &(struct sea_error){ 0 });
+        free(path);
+    }
+    uv_fs_req_cleanup(&request);
+}
+
+int sea_catalog_open(struct sea_daemon *daemon, const char *folder, struct sea_error *error)
+{
+    if (sea_os_make_state_dir(folder, error) < 0)
+        return sea_fail(error, "%s; choose another with --state-dir", error->text);
+    int claim = sea_claim_path(folder);
+    if (claim == -EWOULDBLOCK)
+        return sea_fail(error,
+                        "another daemon stores its sessions in %s; use that one, or choose another with --state-dir",
+                        folder);
+    char *inside = sea_asprintf("%s/.", folder), *absolute = claim < 0 ? NULL : realpath(inside, NULL);
+    free(inside);
+    if (!absolute) {
+        sea_error_set(error, "cannot use the folder %s: %s; choose another with --state-dir", folder,
+                      strerror(claim < 0 ? -claim : errno));
+        if (claim >= 0)
+            close(claim);
+        return -1;
+    }
+    struct sea_catalog *catalog = daemon->catalog = SEA_NEW(struct sea_catalog);
+    *catalog = (struct sea_catalog){ daemon, absolute, claim };
+    uv_timer_init(&daemon->loop, &catalog->seal_timer);
+    catalog->seal_timer.data = catalog;
+    remove_partial_snapshots(absolute);
+    sea_catalog_refresh(catalog);
+    return 0;
+}
+
+void sea_catalog_stop(struct sea_catalog *catalog)
+{
+    uv_close((uv_handle_t *)&catalog->seal_timer, NULL);
+}
+
+void sea_catalog_free(struct sea_catalog *catalog)
+{
+    for (struct entry *entry; (entry = sea_map_first(&catalog->entries));)
+        forget(catalog, entry);
+    sea_map_clear(&catalog->bytes_by_owner);
+    close(catalog->claim);
+    free(catalog->folder);
+    free(catalog);
+}

@@ -1,0 +1,107 @@
+#include "daemon/os/os.h"
+
+#include "base/memory.h"
+#include "base/os.h"
+#include "daemon/os/socket_in_use.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
+
+static int clear_the_way(const char *path, struct sea_error *error)
+{
+    struct stat status;
+    if (lstat(path, &status) < 0)
+        return 0;
+    if (!S_ISSOCK(status.st_mode))
+        return sea_fail(error, "%s exists and is not a socket; choose another path with --socket", path);
+    if (sea_probe_vacancy(path, error) < 0)
+        return -1;
+    unlink(path);
+    return 0;
+}
+
+int sea_os_listen(const char *path, bool *is_own, struct sea_error *error)
+{
+    *is_own = sd_listen_fds(true) < 1;
+    if (!*is_own) {
+        fcntl(SD_LISTEN_FDS_START, F_SETFL, O_NONBLOCK);
+        return SD_LISTEN_FDS_START;
+    }
+    struct sockaddr_un address = { .sun_family = AF_UNIX };
+    if (!*path || snprintf(address.sun_path, sizeof(address.sun_path), "%s", path) >= (int)sizeof(address.sun_path))
+        return sea_fail(error, "a socket's path has from 1 to %zu bytes; choose another with --socket",
+                        sizeof(address.sun_path) - 1);
+    char *copy = sea_strdup(path);
+    int rc = sea_make_folders(dirname(copy), 0755, error);
+    free(copy);
+    if (rc < 0)
+        return sea_fail(error, "%s; choose another path with --socket", error->text);
+    if (clear_the_way(path, error) < 0)
+        return -1;
+
+    /* Any local process may send events. What its user may ask for is decided for each request. */
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    mode_t mask = umask(0111);
+    rc = bind(fd, (struct sockaddr *)&address, sizeof(address));
+    umask(mask);
+    if (rc == 0 && listen(fd, SOMAXCONN) == 0)
+        return fd;
+    sea_error_set(error, "cannot listen on %s: %s; choose another path with --socket", path, strerror(errno));
+    sea_os_close(fd);
+    return -1;
+}
+
+void sea_os_forget_socket(const char *path)
+{
+    unlink(path);
+}
+
+int sea_os_accept(int listener)
+{
+    int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    return fd < 0 ? -errno : fd;
+}
+
+ssize_t sea_os_send(int fd, const void *bytes, size_t size)
+{
+    ssize_t sent = send(fd, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL);
+    return sent < 0 ? -errno : sent;
+}
+
+ssize_t sea_os_receive(int fd, void *bytes, size_t size, int *attached)
+{
+    /* Room for exactly one descriptor: the kernel discards any more. */
+    _Alignas(struct cmsghdr) char space[CMSG_SPACE(sizeof(int))];
+    struct iovec part = { bytes, size };
+    struct msghdr header = {
+        .msg_iov = &part, .msg_iovlen = 1, .msg_control = space, .msg_controllen = CMSG_LEN(sizeof(int))
+    };
+    ssize_t received = recvmsg(fd, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    if (received < 0)
+        return -errno;
+    const struct cmsghdr *rights = CMSG_FIRSTHDR(&header);
+    if (rights && rights->cmsg_level == SOL_SOCKET && rights->cmsg_type == SCM_RIGHTS &&
+        rights->cmsg_len == CMSG_LEN(sizeof(int))) {
+        int passed;
+        memcpy(&passed, CMSG_DATA(rights), sizeof(passed));
+        if (*attached < 0)
+            *attached = passed;
+        else
+            close(passed);
+    }
+    return received;
+}
+
+void sea_os_close(int fd)
+{
+    if (fd >= 0)
+        close(fd);
+}

@@ -1,0 +1,51 @@
+/* os.h: what the daemon needs of the operating system, beyond libuv, peer.h, service.h and poll.h.
+ * On Windows a socket is a named pipe, and a descriptor is a handle. */
+#pragma once
+
+#include "base/error.h"
+#include "proto/region.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct sea_peer;
+
+/* The socket that the service manager passed, with `*is_own` false, or else a new one at `path`. */
+int sea_os_listen(const char *path, bool *is_own, struct sea_error *error);
+/* Removes what one of its own would leave behind. */
+void sea_os_forget_socket(const char *path);
+/* These three never block, and return a negative errno on failure. */
+int sea_os_accept(int listener);
+/* After -EAGAIN the bytes stay where they are, until they are sent again or the socket is closed. */
+ssize_t sea_os_send(int fd, const void *bytes, size_t size);
+/* A descriptor that comes with the bytes goes to `*attached` if that is -1, and is closed if not. */
+ssize_t sea_os_receive(int fd, void *bytes, size_t size, int *attached);
+void sea_os_close(int fd); /* accepts -1 */
+
+/* The memory that a process offers with the hello that has just been read. */
+struct sea_offer {
+    const struct sea_peer *peer;
+    int socket_fd, attached_fd;
+    struct sea_layout layout;
+};
+/* Maps it, if nothing that the process does later can make reading it fault. From here until it is unmapped, the
+ * process can tell whether this daemon lives. Fails with -ESRCH if the memory is out of reach, which is no fault of
+ * the process. */
+int sea_os_region_map(struct sea_region *region, const struct sea_offer *offer, struct sea_error *error);
+void sea_os_region_unmap(struct sea_region *region);
+void sea_os_wake(_Atomic uint32_t *word);
+
+enum sea_clock_kind sea_os_best_clock(void);
+uint32_t sea_os_own_uid(void);
+
+char *sea_os_default_state_dir(void);
+/* Where it is new, other users cannot list it, and reach their own sessions by name. */
+int sea_os_make_state_dir(const char *path, struct sea_error *error);
+/* Of a session's name that is otherwise valid. */
+int sea_os_check_file_name(const char *name, struct sea_error *error);
+bool sea_os_is_same_file_name(const char *first, const char *second);
+/* Lets the owner and the privileged read a session, and no one else. */
+int sea_os_share_session(const char *path, uint32_t owner, struct sea_error *error);
+
+/* Readies the process to be a daemon. Returns how many descriptors it may have. */
+uint64_t sea_os_prepare(void);

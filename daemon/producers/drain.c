@@ -1,0 +1,275 @@
+#include "daemon/producers/drain.h"
+
+#include "base/memory.h"
+#include "base/os.h"
+#include "base/units.h"
+#include "daemon/producers/users.h"
+#include "daemon/session/session.h"
+
+#include <utlist.h>
+
+enum {
+    SHORTEST_MS = 1,
+    TRICKLE_MS = 32, /* while few events come: each pass takes a core from the program for a moment */
+    LONGEST_MS = 100,
+    UNREACHABLE_MS = 4, /* while a process that closed our socket has no way to wake us */
+    BATCHES_PER_RING = 16,
+    BATCHES_PER_CLIENT = 64,         /* in one pass, so that one process cannot starve another */
+    PASS_MS = 10,                    /* and no pass keeps a request waiting */
+    BUSY_WORDS = SEA_WAKE_WORDS / 2, /* so that at a steady rate no thread has to wake us */
+    ROOMY_BUFFER_WORDS = 4 * SEA_WAKE_WORDS,
+    MODEST_WORDS = 4 * SEA_BLOCK_WORDS,
+};
+
+struct sea_drain {
+    struct sea_daemon *daemon;
+    uv_timer_t timer;
+    uv_idle_t at_once;
+    uint64_t interval_ms;
+    struct sea_ring_batch batch;
+};
+
+struct findings {
+    bool has_events, is_busy, is_urgent, has_unreachable;
+};
+
+struct skipping {
+    const struct sea_session *session;
+    const char *reason;
+};
+
+static const char *begin_rings(struct sea_client *client)
+{
+    const struct sea_region *region = &client->source.region;
+    for (uint32_t count = sea_slots_in_use(region); arrlenu(client->rings) < count;)
+        arrput(client->rings, (struct sea_ring_reader){ 0 });
+    for (uint32_t slot = 0; slot < arrlenu(client->rings); slot++)
+        if (!sea_ring_reader_begin(&client->rings[slot], region, slot))
+            return "malformed";
+    /* After the heads: a name is published before any record that uses it. */
+    return client->attachments ? sea_client_learn_names(client) : NULL;
+}
+
+/* A session that the disk cannot keep up with skips events where waiting for it would cost another session its own. */
+static bool must_skip(const struct sea_client *client, const struct sea_session *session)
+{
+    bool would_cost_another = arrlen(client->attachments) > 1 && !client->waits_when_full;
+    return sea_session_load(session) >= (would_cost_another ? SEA_LOAD_FULL : SEA_LOAD_OVERFULL);
+}
+
+static const char *pass_batch(struct sea_client *client, uint32_t slot, struct skipping skipping)
+{
+    struct sea_ring_batch *batch = &client->daemon->drain->batch;
+    bool is_sound = sea_ring_read(&client->rings[slot], &client->source.region, slot, &client->pool, batch);
+    SEA_EACH(attachment, client->attachments) {
+        if (attachment->session == skipping.session && skipping.reason) {
+            sea_tap_skip(attachment->tap, slot, batch, skipping.reason);
+        } else if (must_skip(client, attachment->session)) {
+            sea_tap_skip(attachment->tap, slot, batch, "queue_full");
+            attachment->has_skipped = true;
+        } else {
+            is_sound &= sea_tap_feed(attachment->tap, slot, batch);
+        }
+    }
+    return is_sound ? NULL : "malformed";
+}
+
+static void settle(struct sea_client *client, int64_t ts)
+{
+    SEA_EACH(attachment, client->attachments) {
+        for (uint32_t slot = 0; slot < arrlenu(client->rings); slot++)
+            if (sea_ring_pending(&client->rings[slot]))
+                sea_tap_hold_back(attachment->tap, slot);
+        sea_tap_settle(attachment->tap, ts);
+    }
+}
+
+/* A budget's worth from each ring in turn. Sets has_backlog if any is left. */
+static const char *read_round(struct sea_client *client, struct skipping skipping, int64_t ts)
+{
+    uint32_t count = (uint32_t)arrlenu(client->rings), budget = BATCHES_PER_CLIENT;
+    client->has_backlog = false;
+    for (uint32_t i = 0, first = client->next_slot; i < count; i++) {
+        uint32_t slot = (first + i) % count;
+        for (int taken = 0; budget && taken < BATCHES_PER_RING && sea_ring_pending(&client->rings[slot]); taken++) {
+            const char *cut_reason = pass_batch(client, slot, skipping);
+            if (cut_reason)
+                return cut_reason;
+            if (--budget == 0)
+                client->next_slot = slot + 1;
+        }
+        client->has_backlog |= sea_ring_pending(&client->rings[slot]) != 0;
+    }
+    settle(client, ts);
+    return NULL;
+}
+
+const char *sea_drain_fully(struct sea_client *client, const struct sea_session *skipping, const char *skip_reason,
+                            int64_t *ts)
+{
+    int64_t before = sea_now_ns();
+    const char *cut_reason = begin_rings(client);
+    *ts = sea_now_ns();
+    for (client->has_backlog = true; !cut_reason && client->has_backlog;) {
+        cut_reason = read_round(client, (struct skipping){ skipping, skip_reason }, before);
+        SEA_EACH(attachment, client->attachments)
+            sea_session_trim(attachment->session);
+        if (!cut_reason && client->has_backlog && !sea_client_charge(client))
+            cut_reason = "quota";
+    }
+    return cut_reason;
+}
+
+/* Leaving events in the rings makes the process drop or wait, so it is done only if no session would mind, and at
+ * first only to the processes that have much: they are the cause. */
+static bool must_hold_off(const struct sea_client *client, uint32_t most_pending)
+{
+    enum sea_load bearable = most_pending > MODEST_WORDS ? SEA_LOAD_LIGHT : SEA_LOAD_HEAVY;
+    size_t loaded = 0;
+    SEA_EACH(attachment, client->attachments)
+        loaded += sea_session_load(attachment->session) > bearable;
+    return loaded && (client->waits_when_full || loaded == arrlenu(client->attachments));
+}
+
+static void resume_skipped(struct sea_client *client)
+{
+    bool needs_sync = false;
+    SEA_EACH(attachment, client->attachments) {
+        if (attachment->has_skipped && sea_session_load(attachment->session) == SEA_LOAD_LIGHT) {
+            attachment->has_skipped = false;
+            needs_sync = true;
+        }
+    }
+    if (needs_sync)
+        sea_client_apply(client);
+}
+
+/* A thread's number on the host can only be looked up while it lives. A burst wakes nobody without the socket, and has
+ * filled much of a small buffer by the time that it does. */
+static bool cannot_be_left_waiting(const struct sea_client *client)
+{
+    return client->source.peer.has_own_pids || client->fd < 0 || client->buffer_words < ROOMY_BUFFER_WORDS;
+}
+
+static void drain_client(struct sea_client *client, struct findings *findings)
+{
+    findings->has_unreachable |= client->fd < 0;
+    resume_skipped(client);
+    int64_t ts = sea_now_ns();
+    const char *cut_reason = begin_rings(client);
+    uint32_t most_pending = 0;
+    SEA_EACH(ring, client->rings)
+        most_pending = SEA_MAX(most_pending, sea_ring_pending(ring));
+    if (!cut_reason && must_hold_off(client, most_pending)) {
+        findings->has_events = findings->is_busy = true;
+        return;
+    }
+    if (!cut_reason)
+        cut_reason = read_round(client, (struct skipping){ 0 }, ts);
+    if (!cut_reason && most_pending && client->user->is_limited && !sea_client_charge(client))
+        cut_reason = "quota";
+    if (cut_reason) {
+        sea_client_end(client, cut_reason);
+        return;
+    }
+    findings->has_events |= most_pending != 0;
+    findings->is_busy |= most_pending >= (cannot_be_left_waiting(client) ? 1 : BUSY_WORDS);
+    findings->is_urgent |= client->has_backlog || (client->waits_when_full && most_pending >= client->buffer_words / 2);
+    if (most_pending > SEA_BLOCK_WORDS)
+        SEA_EACH(attachment, client->attachments)
+            sea_session_trim(attachment->session);
+}
+
+static void drain_all(struct sea_daemon *daemon, struct findings *findings)
+{
+    int64_t deadline = sea_now_ns() + PASS_MS * SEA_NS_PER_MS;
+    struct sea_client *client, *next;
+    DL_FOREACH_SAFE(daemon->clients, client, next) {
+        if (!client->attachments && !client->has_backlog)
+            continue;
+        drain_client(client, findings);
+        if (!next || sea_now_ns() < deadline)
+            continue;
+        /* The next pass starts where this one ends. */
+        while ((client = daemon->clients) != next) {
+            DL_DELETE(daemon->clients, client);
+            DL_APPEND(daemon->clients, client);
+        }
+        findings->has_events = findings->is_urgent = true;
+        return;
+    }
+}
+
+static void on_timer(uv_timer_t *timer);
+static void on_idle(uv_idle_t *idle);
+
+static void ask_to_be_woken(const struct sea_daemon *daemon)
+{
+    const struct sea_client *client;
+    DL_FOREACH(daemon->clients, client)
+        if (client->attachments)
+            atomic_store_explicit(&client->source.region.control->wake_wanted, 1, memory_order_relaxed);
+}
+
+static void pass(struct sea_drain *drain)
+{
+    struct sea_daemon *daemon = drain->daemon;
+    struct findings findings = { 0 };
+    drain_all(daemon, &findings);
+    struct sea_session *session, *next;
+    DL_FOREACH_SAFE(daemon->sessions, session, next)
+        sea_session_tick(session);
+
+    uint64_t longest_ms = findings.has_unreachable ? UNREACHABLE_MS : findings.has_events ? TRICKLE_MS : LONGEST_MS;
+    drain->interval_ms =
+        findings.is_busy || findings.is_urgent ? SHORTEST_MS : SEA_MIN(2 * drain->interval_ms, longest_ms);
+    if (drain->interval_ms > SHORTEST_MS)
+        ask_to_be_woken(daemon);
+    uv_timer_stop(&drain->timer);
+    uv_idle_stop(&drain->at_once);
+    uv_update_time(&daemon->loop);
+    if (findings.is_urgent)
+        uv_idle_start(&drain->at_once, on_idle);
+    else if (daemon->sessions || findings.has_events)
+        uv_timer_start(&drain->timer, on_timer, sea_sessions_limit_sleep(daemon, drain->interval_ms), 0);
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    pass(timer->data);
+}
+
+static void on_idle(uv_idle_t *idle)
+{
+    pass(idle->data);
+}
+
+void sea_drain_start(struct sea_drain *drain)
+{
+    if (uv_is_closing((uv_handle_t *)&drain->timer) ||
+        (drain->interval_ms == SHORTEST_MS && uv_is_active((uv_handle_t *)&drain->timer)))
+        return;
+    drain->interval_ms = SHORTEST_MS;
+    uv_timer_start(&drain->timer, on_timer, 0, 0); /* a thread that wakes us may have filled half its buffer */
+}
+
+void sea_drain_wake(struct sea_client *client)
+{
+    client->has_backlog = true;
+    sea_drain_start(client->daemon->drain);
+}
+
+void sea_drain_open(struct sea_daemon *daemon)
+{
+    struct sea_drain *drain = daemon->drain = SEA_NEW(struct sea_drain);
+    drain->daemon = daemon;
+    uv_timer_init(&daemon->loop, &drain->timer);
+    uv_idle_init(&daemon->loop, &drain->at_once);
+    drain->timer.data = drain->at_once.data = drain;
+}
+
+void sea_drain_stop(struct sea_drain *drain)
+{
+    uv_close((uv_handle_t *)&drain->timer, NULL);
+    uv_close((uv_handle_t *)&drain->at_once, NULL);
+}

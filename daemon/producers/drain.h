@@ -1,0 +1,17 @@
+/* drain.h: when and how far the rings are read. Every millisecond while many events come, and seldom while few do. */
+#pragma once
+
+#include "daemon/producers/producer.h"
+
+void sea_drain_open(struct sea_daemon *daemon);
+void sea_drain_stop(struct sea_drain *drain);
+
+/* The client may have something in its rings. */
+void sea_drain_wake(struct sea_client *client);
+/* For a new session, which needs its regular commits. */
+void sea_drain_start(struct sea_drain *drain);
+
+/* Reads all that the client had written at one moment, which it stores in `*ts`. With a reason, `skipping` counts that
+ * as lost instead. Returns the reason to cut the client off, or NULL. */
+const char *sea_drain_fully(struct sea_client *client, const struct sea_session *skipping, const char *skip_reason,
+                            int64_t *ts);

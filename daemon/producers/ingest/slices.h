@@ -1,0 +1,39 @@
+/* slices.h: the daemon's hot path. It turns a stretch of short records into a track's columns, with no call per event.
+ */
+#pragma once
+
+#include "daemon/producers/clock.h"
+#include "proto/record.h"
+#include "storage/write/track.h"
+
+/* What a short record's name stands for, laid out like the record's lower half: a label of the session in place of the
+ * name, then the domain that it goes with, then both bits of the tag. 0 sends the record the slow way. */
+typedef uint32_t sea_task_name;
+
+enum { SEA_TASK_NAME_SHIFT = 12, SEA_TASK_NAME_CHECK = (1 << SEA_TASK_NAME_SHIFT) - 1 };
+
+static inline sea_task_name sea_task_name_for(uint32_t domain, uint32_t label)
+{
+    bool fits = domain < SEA_SHORT_DOMAINS && label <= UINT32_MAX >> SEA_TASK_NAME_SHIFT;
+    return fits ? (uint32_t)sea_short_label(domain, label) | SEA_TAG_MASK : 0;
+}
+
+/* One record, to place the pen in time, and a whole number of eights. */
+enum { SEA_LONGEST_RUN = 1 + 512 };
+
+struct sea_run {
+    const uint64_t *at;
+    const uint64_t *upcoming; /* to prefetch, a word for each record */
+    struct sea_pen pen;
+    struct sea_segment segment;
+    uint64_t elapsed; /* from the segment's first tick to the record before `at` */
+    const sea_task_name *names;
+    uint32_t name_count; /* at least 1 */
+};
+
+/* Writes records up to `end`, or up to the first that needs a second look. */
+void sea_run_write(struct sea_run *run, const uint64_t *end);
+
+/* The same result, eight records at a time, for as far as they are all of the commonest sort. The pen must have
+ * written the record before. On a processor without AVX2 it writes none. */
+void sea_run_write_eights(struct sea_run *run, const uint64_t *end);

@@ -1,0 +1,26 @@
+#include "daemon/producers/ingest/slices.h"
+
+/* Whether the next record is a begin or an end is hard to predict in real programs, so nothing branches on that. */
+void sea_run_write(struct sea_run *run, const uint64_t *end)
+{
+    const struct sea_segment segment = run->segment;
+    const sea_task_name *names = run->names;
+    const uint32_t name_count = run->name_count;
+    const uint64_t *at = run->at;
+    struct sea_pen pen = run->pen;
+    uint64_t elapsed = run->elapsed;
+    for (; at < end; at++) {
+        uint64_t word = *at, next = elapsed + (word >> SEA_DELTA_SHIFT);
+        uint32_t name = sea_label_name(word);
+        if (__builtin_expect(!(word & SEA_TAG_MASK) || next >= segment.span || name >= name_count, 0))
+            break;
+        if (__builtin_expect(((names[name] ^ (word | SEA_TAG_MASK)) & SEA_TASK_NAME_CHECK) != 0, 0) ||
+            !sea_pen_step(&pen, sea_segment_ns(&segment, next), word & SEA_TAG_BEGIN,
+                          names[name] >> SEA_TASK_NAME_SHIFT))
+            break;
+        elapsed = next;
+    }
+    run->at = at;
+    run->pen = pen;
+    run->elapsed = elapsed;
+}

@@ -1,0 +1,47 @@
+#include "daemon/server/process_list.h"
+
+#include "base/memory.h"
+#include "daemon/producers/producer.h"
+
+#include <utlist.h>
+
+enum { MAX_LISTED_DOMAINS = 1024 };
+
+static void list_domains(const struct sea_definitions *definitions, Sea__Ctl__Process *process)
+{
+    for (uint32_t id = SEA_OVERFLOW_ID + 1; id <= SEA_MIN(sea_domain_count(definitions), MAX_LISTED_DOMAINS); id++) {
+        const char *name = sea_defined(definitions, SEA_DEFINE_DOMAIN, id);
+        if (name)
+            arrput(process->domains, ((ProtobufCBinaryData){ strlen(name), (uint8_t *)name }));
+    }
+    process->n_domains = arrlenu(process->domains);
+}
+
+Sea__Ctl__Process *sea_roster_new(const struct sea_daemon *daemon, const struct sea_peer *caller,
+                                  const Sea__Ctl__Pid *only)
+{
+    Sea__Ctl__Process *processes = NULL;
+    const struct sea_client *client;
+    DL_FOREACH(daemon->clients, client) {
+        const struct sea_process *known = &client->source.peer.process;
+        if ((!caller->is_privileged && caller->process.uid != known->uid) || (only && only->pid != known->pid))
+            continue;
+        Sea__Ctl__Process process = SEA__CTL__PROCESS__INIT;
+        process.pid = known->pid;
+        process.uid = known->uid;
+        process.name = (ProtobufCBinaryData){ strlen(known->name), (uint8_t *)known->name };
+        process.paused = client->source.region.control->paused != 0;
+        process.sessions = (uint32_t)arrlenu(client->attachments);
+        if (only)
+            list_domains(&client->source.definitions, &process);
+        arrput(processes, process);
+    }
+    return processes;
+}
+
+void sea_roster_free(Sea__Ctl__Process *processes)
+{
+    SEA_EACH(process, processes)
+        arrfree(process->domains);
+    arrfree(processes);
+}

@@ -1,0 +1,11 @@
+/* process_list.h: the connected processes that a caller may know of. */
+#pragma once
+
+#include "daemon/daemon.h"
+#include "daemon/os/peer.h"
+#include "proto/control.h"
+
+/* An stb_ds array that borrows from the clients. With `only`, that process alone, and with its domains. */
+Sea__Ctl__Process *sea_roster_new(const struct sea_daemon *daemon, const struct sea_peer *caller,
+                                  const Sea__Ctl__Pid *only);
+void sea_roster_free(Sea__Ctl__Process *processes);

@@ -1,0 +1,196 @@
+#include "daemon/session/filter.h"
+
+#include "base/memory.h"
+#include "base/os.h"
+#include "proto/etw.h"
+#include "proto/region.h"
+
+#include <fnmatch.h>
+#include <strings.h>
+
+enum { MAX_ANCESTORS = 64, MAX_MATCHED = 65536, MAX_PATTERNS = 256, MAX_PATTERN_BYTES = 1024 };
+
+#define AS_NAME(id, name) name,
+#define AS_TEXT(id, name) " " name
+
+static int parse_groups(const Sea__Ctl__Start *options, uint32_t *groups, struct sea_error *error)
+{
+    static const char *const names[] = { SEA_GROUPS(AS_NAME) };
+    *groups = SEA_DEFAULT_GROUPS | (options->stacks ? SEA_GROUP_BIT(SEA_GROUP_STACKS) : 0) |
+              (options->etw_mirror ? SEA_GROUPS_MIRRORED : 0);
+    for (size_t i = 0; i < options->n_without; i++) {
+        unsigned group = 0;
+        while (group < SEA_GROUP_COUNT && strcasecmp(names[group], options->without[i]) != 0)
+            group++;
+        if (group == SEA_GROUP_COUNT)
+            return sea_fail(error, "there is no group of events '%.100s'; --without takes" SEA_GROUPS(AS_TEXT),
+                            options->without[i]);
+        *groups &= ~SEA_GROUP_BIT(group);
+    }
+    return 0;
+}
+
+static bool are_within_limits(char *const *patterns, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strlen(patterns[i]) > MAX_PATTERN_BYTES)
+            return false;
+    return count <= MAX_PATTERNS;
+}
+
+int sea_filter_init(struct sea_filter *filter, const Sea__Ctl__Start *options, const struct sea_peer *owner,
+                    struct sea_error *error)
+{
+    *filter = (struct sea_filter){ options, owner->process.uid, owner->is_privileged };
+    if (!are_within_limits(options->domains, options->n_domains) ||
+        !are_within_limits(options->processes, options->n_processes) ||
+        !are_within_limits(options->units, options->n_units) ||
+        !are_within_limits(options->cgroups, options->n_cgroups))
+        return sea_fail(error, "a filter takes at most %d patterns of %d bytes; use globs", MAX_PATTERNS,
+                        MAX_PATTERN_BYTES);
+    if (!sea_peers_have_cgroups && (options->n_units || options->n_cgroups))
+        return sea_fail(error, "this system has no units or cgroups; choose with --process or --pid");
+    for (size_t i = 0; i < options->n_pids; i++)
+        if (sea_process_parent(options->pids[i], (char[SEA_TASK_NAME_BYTES]){ 0 }) < 0)
+            return sea_fail(error, "there is no process %d; check the pid, or use --process for one that starts later",
+                            options->pids[i]);
+    return parse_groups(options, &filter->groups, error);
+}
+
+void sea_filter_release(struct sea_filter *filter)
+{
+    sea_map_clear(&filter->matched);
+}
+
+static bool matches_any(char *const *patterns, size_t count, const char *text)
+{
+    for (size_t i = 0; text && i < count; i++)
+        if (fnmatch(patterns[i], text, 0) == 0)
+            return true;
+    return false;
+}
+
+bool sea_filter_wants_domain(const struct sea_filter *filter, const char *domain)
+{
+    return !filter->options->n_domains ||
+           matches_any(filter->options->domains, filter->options->n_domains, domain ? domain : "");
+}
+
+/* The kernel may have cut the name, which the user need not know. */
+static bool matches_program(const Sea__Ctl__Start *options, const char *name, bool may_be_cut)
+{
+    char *program = sea_strdup(name);
+    sea_program_name_fold(program);
+    bool is_cut = may_be_cut && strlen(program) == SEA_TASK_NAME_BYTES - 1, matches = false;
+    for (size_t i = 0; !matches && i < options->n_processes; i++) {
+        char *pattern = sea_strdup(options->processes[i]);
+        sea_program_name_fold(pattern);
+        matches =
+            fnmatch(pattern, program, 0) == 0 || (is_cut && strncmp(pattern, program, SEA_TASK_NAME_BYTES - 1) == 0);
+        free(pattern);
+    }
+    free(program);
+    return matches;
+}
+
+static bool is_named(const Sea__Ctl__Start *options, int32_t pid, const char *name)
+{
+    for (size_t i = 0; i < options->n_pids; i++)
+        if (options->pids[i] == pid)
+            return true;
+    return name && matches_program(options, name, true);
+}
+
+static bool has_named_program(const Sea__Ctl__Start *options, const char *command_line)
+{
+    if (!command_line)
+        return false;
+    char *program = sea_asprintf("%.*s", (int)strcspn(command_line, " "), command_line);
+    bool matches = matches_program(options, sea_file_name(program), false);
+    free(program);
+    return matches;
+}
+
+bool sea_filter_names_process(const struct sea_filter *filter, const struct sea_process *process)
+{
+    return is_named(filter->options, process->pid, process->name) ||
+           has_named_program(filter->options, process->cmdline);
+}
+
+static bool descends_from_named(const struct sea_filter *filter, const struct sea_process *process)
+{
+    const Sea__Ctl__Start *options = filter->options;
+    if (!options->n_pids && !options->n_processes)
+        return false;
+    if (sea_filter_names_process(filter, process))
+        return true;
+    char name[SEA_TASK_NAME_BYTES];
+    int32_t pid = sea_process_parent(process->pid, name);
+    for (int generation = 0; pid > 0 && generation < MAX_ANCESTORS; generation++) {
+        int32_t parent = sea_process_parent(pid, name);
+        /* Everything descends from init, so its name says nothing about its children. */
+        if (is_named(options, pid, parent > 0 ? name : NULL))
+            return true;
+        pid = parent;
+    }
+    return false;
+}
+
+/* Any unit on the path counts, so that a slice takes in its services. */
+static bool is_in_unit(const Sea__Ctl__Start *options, const char *cgroup)
+{
+    char *copy = sea_strdup(cgroup);
+    bool matches = false;
+    for (char *rest = copy, *part; !matches && rest && (part = strsep(&rest, "/"));) {
+        char *type = strrchr(part, '.');
+        matches = type && matches_any(options->units, options->n_units, part);
+        if (!matches && type && strcmp(type, ".service") == 0) {
+            *type = '\0';
+            matches = matches_any(options->units, options->n_units, part);
+        }
+    }
+    free(copy);
+    return matches;
+}
+
+static bool is_below(const char *cgroup, const char *wanted)
+{
+    static const char mount[] = "/sys/fs/cgroup";
+    if (strncmp(wanted, mount, strlen(mount)) == 0)
+        wanted += strlen(mount);
+    wanted += strspn(wanted, "/");
+    cgroup += strspn(cgroup, "/");
+    size_t length = strlen(wanted);
+    while (length && wanted[length - 1] == '/')
+        length--;
+    return strncmp(cgroup, wanted, length) == 0 && (!length || !cgroup[length] || cgroup[length] == '/');
+}
+
+static bool is_in_group(const Sea__Ctl__Start *options, const char *cgroup)
+{
+    for (size_t i = 0; cgroup && i < options->n_cgroups; i++)
+        if (is_below(cgroup, options->cgroups[i]))
+            return true;
+    return is_in_unit(options, cgroup);
+}
+
+bool sea_filter_wants_process(struct sea_filter *filter, const struct sea_peer *peer, int32_t forked_from)
+{
+    const Sea__Ctl__Start *options = filter->options;
+    const struct sea_process *process = &peer->process;
+    if (!sea_filter_may_see(filter, peer))
+        return false;
+    if (!options->n_pids && !options->n_processes && !options->n_units && !options->n_cgroups)
+        return true;
+
+    /* A pid from another namespace means nothing here, and there no orphan leaves its ancestors. */
+    const uint32_t parent[] = { process->uid, (uint32_t)forked_from },
+                   self[] = { process->uid, (uint32_t)process->pid };
+    bool is_child = !peer->has_own_pids && sea_map_find(&filter->matched, parent, sizeof(parent));
+    if (!is_child && !descends_from_named(filter, process) && !is_in_group(options, process->cgroup))
+        return false;
+    if (sea_map_count(&filter->matched) == MAX_MATCHED)
+        sea_map_remove(&filter->matched, sea_map_first(&filter->matched));
+    sea_map_find_or_add(&filter->matched, self, sizeof(self), 0);
+    return true;
+}

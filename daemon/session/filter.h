@@ -1,0 +1,29 @@
+/* filter.h: which processes, domains and groups of events a session wants. */
+#pragma once
+
+#include "daemon/os/peer.h"
+#include "proto/control.h"
+
+struct sea_filter {
+    const Sea__Ctl__Start *options; /* borrowed */
+    uint32_t owner;
+    bool sees_all_users;
+    uint32_t groups;
+    struct sea_map matched; /* so that a child is followed after its parent has gone */
+};
+
+int sea_filter_init(struct sea_filter *filter, const Sea__Ctl__Start *options, const struct sea_peer *owner,
+                    struct sea_error *error);
+void sea_filter_release(struct sea_filter *filter);
+
+static inline bool sea_filter_may_see(const struct sea_filter *filter, const struct sea_peer *peer)
+{
+    return filter->sees_all_users || peer->process.uid == filter->owner;
+}
+
+/* The peer must be described. `forked_from` is its own claim, which counts only among one user's processes. */
+bool sea_filter_wants_process(struct sea_filter *filter, const struct sea_peer *peer, int32_t forked_from);
+/* By its own pid, name and command line alone, for a process that may have gone. */
+bool sea_filter_names_process(const struct sea_filter *filter, const struct sea_process *process);
+/* NULL for an event that has no domain. */
+bool sea_filter_wants_domain(const struct sea_filter *filter, const char *domain);

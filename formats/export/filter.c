@@ -1,0 +1,120 @@
+/* Which events an export wants, and which of those its format has no place for. */
+#include "formats/export/job.h"
+
+bool sea_export_wants_process(const struct sea_export *job, uint32_t upid)
+{
+    return sea_selects_owner(&job->state->selection, job->reader, upid, 0);
+}
+
+bool sea_export_wants_track(const struct sea_export *job, uint32_t id)
+{
+    if (!arrlen(job->processes))
+        return true;
+    struct sea_verdict *verdict = &job->state->tracks[id % SEA_CACHED_VERDICTS];
+    if (!verdict->is_set || verdict->id != id)
+        *verdict =
+            (struct sea_verdict){ id, true, sea_export_wants_process(job, sea_reader_track(job->reader, id)->upid) };
+    return verdict->is_wanted;
+}
+
+static bool wants_label(const struct sea_export *job, uint32_t id)
+{
+    struct sea_verdict *verdict = &job->state->labels[id % SEA_CACHED_VERDICTS];
+    if (!verdict->is_set || verdict->id != id)
+        *verdict = (struct sea_verdict){ id, true,
+                                         sea_patterns_match(job->domains, sea_reader_label(job->reader, id)->domain) };
+    return verdict->is_wanted;
+}
+
+bool sea_export_passes_filters(const struct sea_export *job, const struct sea_event *event)
+{
+    if (event->type == SEA_SLICE && (event->dur < job->min_duration_ns || (job->only_complete && event->incomplete)))
+        return false;
+    return (SEA_TYPE_BIT(event->type) & SEA_KERNEL_TYPES) || wants_label(job, event->label);
+}
+
+bool sea_export_wants_id(const struct sea_export *job, int64_t id)
+{
+    const struct sea_batch *batch;
+    if (!sea_export_wants_track(job, sea_track_of(id)) ||
+        sea_reader_pin(job->reader, id, &batch, &(struct sea_error){ 0 }) < 0)
+        return false;
+    bool is_wanted = batch && sea_export_wants(job, &batch->events[id - batch->first_id]);
+    sea_reader_unpin(batch);
+    return is_wanted;
+}
+
+bool sea_export_wants_flow(const struct sea_export *job, const struct sea_note *note)
+{
+    if (note->type != SEA_NOTE_FLOW || SEA_MIN(note->from.ts, note->to.ts) < job->window.from ||
+        SEA_MAX(note->from.ts, note->to.ts) > job->window.to)
+        return false;
+    return !job->state->is_filtered ||
+           (sea_export_wants_id(job, note->to.id) && sea_export_wants_id(job, note->from.id));
+}
+
+static enum sea_omission omission_of(enum sea_event_type type)
+{
+    static const enum sea_omission omissions[] = { [SEA_SLICE] = SEA_OMITTED_SLICES,
+                                                   [SEA_INSTANT] = SEA_OMITTED_INSTANTS,
+                                                   [SEA_COUNTER] = SEA_OMITTED_COUNTERS,
+                                                   [SEA_HEAP] = SEA_OMITTED_HEAP };
+    return type < SEA_COUNT(omissions) ? omissions[type] : SEA_OMITTED_KERNEL;
+}
+
+static void count_omissions(const struct sea_export *job, const struct sea_batch *batch)
+{
+    struct sea_export_state *state = job->state;
+    unsigned omits = state->omits & ~SEA_OMITS(LOSSES);
+    if (!arrlen(batch->heap)) /* most formats omit only this, and then need no pass over the events */
+        omits &= ~SEA_OMITS(HEAP);
+    if (!omits)
+        return;
+    SEA_EACH(event, batch->events) {
+        enum sea_omission omission = omission_of(event->type);
+        bool is_omitted = omits & 1U << omission;
+        if ((!is_omitted && !event->first_note) || !sea_export_wants(job, event))
+            continue;
+        state->omitted[omission] += is_omitted;
+        if ((omits & SEA_OMITS(ARGS)) && event->type != SEA_KERNEL) /* a tracepoint's fields go with it */
+            SEA_EACH_ARG(arg, job, batch, event)
+        state->omitted[SEA_OMITTED_ARGS]++;
+    }
+    if (omits & SEA_OMITS(FLOWS))
+        SEA_EACH(note, batch->notes)
+            state->omitted[SEA_OMITTED_FLOWS] += sea_export_wants_flow(job, note);
+}
+
+void sea_export_tally(const struct sea_export *job, const struct sea_batch *batch)
+{
+    job->state->has_tallied = true;
+    count_omissions(job, batch);
+    if (!job->state->is_part)
+        return;
+    SEA_EACH(event, batch->events)
+        if (sea_export_wants(job, event))
+            job->state->events += event->type == SEA_SLICE ? 2 - (unsigned)__builtin_popcount(event->incomplete) : 1;
+}
+
+static bool wants_stored_on(void *context, uint32_t track)
+{
+    return sea_export_wants_track(context, track);
+}
+
+int sea_export_scan(const struct sea_export *job, sea_batch_visitor *visit, void *context, struct sea_error *error)
+{
+    struct sea_scan *scan = sea_scan_start(job->reader, job->window, ~0U);
+    if (arrlen(job->processes))
+        sea_scan_only_tracks(scan, wants_stored_on, (void *)job);
+    sea_scan_read_ahead(scan);
+    const struct sea_batch *batch;
+    int rc;
+    while ((rc = sea_scan_next(scan, &batch, error)) > 0) {
+        sea_export_tally(job, batch);
+        if ((visit && (rc = visit(context, batch, error)) < 0) ||
+            (rc = sea_export_go_on(job, sea_scan_progress(scan), error)) < 0)
+            break;
+    }
+    sea_scan_end(scan);
+    return rc;
+}

@@ -1,0 +1,151 @@
+/* job.h: what the formats share: which events are wanted, what was left out, and the output. */
+#pragma once
+
+#include "analysis/selection.h"
+#include "formats/export/buffer.h"
+#include "formats/export/export.h"
+
+#define SEA_OMISSIONS(X) \
+    X(SLICES, "slice", "slices") \
+    X(INSTANTS, "instant", "instants") \
+    X(COUNTERS, "counter sample", "counter samples") \
+    X(HEAP, "heap operation", "heap operations") \
+    X(KERNEL, "kernel event", "kernel events") \
+    X(ARGS, "argument", "arguments") \
+    X(FLOWS, "flow", "flows") \
+    X(LOSSES, "mark of lost events", "marks of lost events") \
+    X(NUMBERS, "counter sample out of range", "counter samples out of range")
+
+#define SEA_AS_OMISSION(id, one, many) SEA_OMITTED_##id,
+enum sea_omission { SEA_OMISSIONS(SEA_AS_OMISSION) SEA_OMISSION_COUNT };
+#define SEA_OMITS(id) (1U << SEA_OMITTED_##id)
+
+enum { SEA_CACHED_VERDICTS = 4096, SEA_FLUSH_BYTES = 256 << 10 };
+
+struct sea_export_state {
+    struct sea_selection selection;
+    bool is_filtered; /* by more than the window */
+    bool is_part;     /* of the session, in any way */
+    bool has_tallied;
+    uint64_t events; /* of a part, as a ledger counts them but for arguments */
+    unsigned omits;
+    uint64_t omitted[SEA_OMISSION_COUNT], bytes;
+    uint64_t defused; /* texts that a spreadsheet would have run as formulas */
+    struct z_stream_s *deflater;
+    struct sea_verdict {
+        uint32_t id;
+        bool is_set, is_wanted;
+    } labels[SEA_CACHED_VERDICTS], tracks[SEA_CACHED_VERDICTS];
+};
+
+bool sea_export_wants_process(const struct sea_export *job, uint32_t upid);
+bool sea_export_wants_track(const struct sea_export *job, uint32_t id);
+bool sea_export_passes_filters(const struct sea_export *job, const struct sea_event *event);
+
+/* For an event of a batch whose track is wanted. */
+SEA_HOT bool sea_export_wants(const struct sea_export *job, const struct sea_event *event)
+{
+    return event->ts <= job->window.to && sea_event_end(event) >= job->window.from &&
+           (!job->state->is_filtered || sea_export_passes_filters(job, event));
+}
+
+/* For any event. One that cannot be read is not wanted. */
+bool sea_export_wants_id(const struct sea_export *job, int64_t id);
+/* A flow needs both of its ends. */
+bool sea_export_wants_flow(const struct sea_export *job, const struct sea_note *note);
+
+typedef int sea_batch_visitor(void *context, const struct sea_batch *batch, struct sea_error *error);
+/* Visits the batches of the wanted tracks, in no order of time, and tallies them. */
+int sea_export_scan(const struct sea_export *job, sea_batch_visitor *visit, void *context, struct sea_error *error);
+/* Once for each batch: counts the wanted events, and what the format omits from them. */
+void sea_export_tally(const struct sea_export *job, const struct sea_batch *batch);
+/* Reports progress. Fails once the user has interrupted the export or its output has failed. */
+int sea_export_go_on(const struct sea_export *job, double done, struct sea_error *error);
+
+/* The wanted arguments of an event. */
+const struct sea_note *sea_export_arg_from(const struct sea_export *job, const struct sea_batch *batch,
+                                           uint32_t number);
+#define SEA_EACH_ARG(arg, job, batch, event) \
+    for (const struct sea_note *arg = sea_export_arg_from(job, batch, (event)->first_note); arg; \
+         arg = sea_export_arg_from(job, batch, arg->next))
+/* The argument that continues this one's array, or NULL. */
+const struct sea_note *sea_next_element(const struct sea_batch *batch, const struct sea_note *arg);
+
+/* How often the last event that used a key did so. */
+struct sea_key_uses {
+    int64_t event_id;
+    uint32_t count;
+};
+
+static inline uint32_t sea_count_use(struct sea_key_uses *uses, int64_t event_id)
+{
+    *uses = (struct sea_key_uses){ event_id, uses->event_id == event_id ? uses->count + 1 : 1 };
+    return uses->count;
+}
+
+/* The caller frees these. A key is as in SQL, with its index in an array. A stack is text, a line for each frame. */
+char *sea_export_arg_key(const struct sea_export *job, const struct sea_note *arg);
+char *sea_export_arg_text(const struct sea_export *job, const struct sea_value *value);
+
+/* Writes out the array and empties it. */
+void sea_export_write(const struct sea_export *job, char **out);
+
+SEA_HOT void sea_export_flush(const struct sea_export *job, char **out)
+{
+    if (arrlenu(*out) >= SEA_FLUSH_BYTES)
+        sea_export_write(job, out);
+}
+
+typedef void sea_row_visitor(void *context, sqlite3_stmt *row);
+int sea_export_each_row(const struct sea_export *job, const char *sql, sea_row_visitor *visit, void *context,
+                        struct sea_error *error);
+
+static inline const char *sea_column_text(sqlite3_stmt *row, int column)
+{
+    return (const char *)sqlite3_column_text(row, column);
+}
+
+static inline const char *sea_or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+/* A stretch in which events were lost, or in which a thread waited so that none would be. */
+struct sea_gap {
+    const char *name, *reason;
+    int64_t ts, end_ts;
+    struct sea_value events, tid; /* integers or null */
+    struct sea_track_info process;
+    bool is_loss;
+};
+/* The wanted ones, by time. */
+int sea_export_each_gap(const struct sea_export *job, void (*visit)(void *context, const struct sea_gap *gap),
+                        void *context, struct sea_error *error);
+
+/* The wanted processes, which have no track id, or the tracks on which slices nest. A name may be NULL. */
+typedef void sea_owner_visitor(void *context, const struct sea_track_info *owner, const char *name);
+int sea_export_each_process(const struct sea_export *job, sea_owner_visitor *visit, void *context,
+                            struct sea_error *error);
+int sea_export_each_thread(const struct sea_export *job, sea_owner_visitor *visit, void *context,
+                           struct sea_error *error);
+
+/* Viewers merge equal numbers, so a reused or missing pid or tid is replaced by a made-up one. */
+int64_t sea_shown_pid(const struct sea_track_info *track);
+int64_t sea_shown_tid(const struct sea_track_info *track);
+/* With its group's. The caller frees it. */
+char *sea_track_title(struct sea_reader *reader, uint32_t id);
+
+/* What to add to the session's times, for a format that has no negative ones. Logs it, unless it is 0. */
+int64_t sea_export_shift(const struct sea_export *job);
+int64_t sea_export_wall_ns(const struct sea_export *job, int64_t ts);
+
+bool sea_is_ctf_file(const char *folder, const char *name);
+bool sea_is_projections_file(const char *folder, const char *name);
+
+#define SEA_WRITERS(X) \
+    X(json) \
+    X(perfetto) \
+    X(systrace) \
+    X(ctf) X(btf) X(qt) X(gv) X(dgml) X(stat) X(pprof) X(folded) X(sqlite) X(csv) X(seadb) X(perf_map) X(projections)
+#define SEA_AS_WRITER(name) int sea_export_##name(const struct sea_export *job, struct sea_error *error);
+SEA_WRITERS(SEA_AS_WRITER)

@@ -1,0 +1,30 @@
+#include "formats/export/job.h"
+
+enum { PAGES_PER_STEP = 4096 };
+
+static int copy(const struct sea_export *job, sqlite3 *into, struct sea_error *error)
+{
+    sqlite3 *from = sea_reader_db(job->reader);
+    /* One snapshot: otherwise each commit of a running session would start the copy again. */
+    sqlite3_exec(from, "BEGIN; SELECT 1 FROM meta", NULL, NULL, NULL);
+    sqlite3_backup *backup = sqlite3_backup_init(into, "main", from, "main");
+    int rc = backup ? SQLITE_OK : sqlite3_errcode(into);
+    while (rc == SQLITE_OK && (rc = sqlite3_backup_step(backup, PAGES_PER_STEP)) == SQLITE_OK)
+        if (!job->progress(1 - (double)sqlite3_backup_remaining(backup) / sqlite3_backup_pagecount(backup)))
+            rc = SQLITE_INTERRUPT;
+    sqlite3_backup_finish(backup);
+    sqlite3_exec(from, "COMMIT", NULL, NULL, NULL);
+    return rc == SQLITE_DONE ? 0 : sea_fail(error, "%s", sqlite3_errstr(rc));
+}
+
+int sea_export_seadb(const struct sea_export *job, struct sea_error *error)
+{
+    sqlite3 *into;
+    int rc = sqlite3_open_v2(job->path, &into, SQLITE_OPEN_READWRITE, NULL) == SQLITE_OK
+                 ? copy(job, into, error)
+                 : sea_fail(error, "%s", sqlite3_errmsg(into));
+    sqlite3_close(into);
+    if (rc < 0)
+        return sea_fail(error, "cannot copy the session: %s", error->text);
+    return sea_session_seal(job->path, "copied before it was stopped", error) < 0 ? -1 : 0;
+}

@@ -1,0 +1,159 @@
+#include "formats/export/stacks/flame.h"
+
+#include "analysis/profile/profile.h"
+
+enum { CACHED_SLICES = 1 << 14 };
+
+struct builder {
+    const struct sea_export *job;
+    struct sea_flame flame;
+    struct sea_map sites; /* from a slice's node, a stack and an allocator, to the node for their allocations */
+    struct known_slice {
+        int64_t id;
+        struct sea_flame_node *node;
+    } slices[CACHED_SLICES];
+};
+
+static struct sea_flame_node *child_of(struct sea_flame *flame, const struct sea_flame_node *parent, const char *name,
+                                       const char *file, uint32_t line)
+{
+    name = name && *name ? name : "(unnamed)";
+    struct sea_flame_frame *frame = sea_map_find_or_add(&flame->frames, name, strlen(name), sizeof(*frame));
+    if (!frame->number)
+        *frame = (struct sea_flame_frame){ (uint32_t)sea_map_count(&flame->frames), line, sea_strdup(name),
+                                           sea_strdup(file) };
+    const void *key[] = { parent, frame };
+    struct sea_flame_node *node = sea_map_find_or_add(&flame->nodes, key, sizeof(key), sizeof(*node));
+    node->parent = parent;
+    node->frame = frame;
+    return node;
+}
+
+static struct sea_flame_node *labelled_child(struct builder *builder, const struct sea_flame_node *parent, uint32_t id)
+{
+    const struct sea_label_info *label = sea_reader_label(builder->job->reader, id);
+    return child_of(&builder->flame, parent, label->name, label->file, label->line);
+}
+
+static bool keeps(void *context, const struct sea_batch *batch, const struct sea_event *slice)
+{
+    const struct sea_export *job = context;
+    if (!sea_export_wants(job, slice))
+        return false;
+    bool is_on_thread = slice->track == sea_track_of(batch->first_id);
+    job->state->omitted[SEA_OMITTED_SLICES] += !is_on_thread;
+    return is_on_thread;
+}
+
+static int add_time(struct builder *builder, struct sea_error *error)
+{
+    const struct sea_export *job = builder->job;
+    struct sea_profile_request request = { job->state->selection, SEA_TREE, SEA_BY_NAME, .keeps = keeps,
+                                           .context = (void *)job };
+    struct sea_profile *profile;
+    if (sea_profile_build(job->reader, &request, &profile, error) < 0)
+        return -1;
+    struct sea_flame_node **nodes = sea_zalloc(arrlenu(profile->nodes) * sizeof(*nodes));
+    for (size_t i = 1; i < arrlenu(profile->nodes); i++) {
+        const struct sea_node *path = profile->nodes[i];
+        if (path->is_off_thread) /* only an aggregate has these, as keeps() sees none of its slices */
+            continue;
+        nodes[i] = labelled_child(builder, nodes[path->parent->index], path->label);
+        nodes[i]->weights[SEA_WEIGHT_SLICES] += (int64_t)path->count;
+        sea_accumulate(&nodes[i]->weights[SEA_WEIGHT_TIME], SEA_MAX(path->self, 0));
+    }
+    free(nodes);
+    sea_profile_free(profile);
+    return 0;
+}
+
+/* Climbs to the nearest slice whose node is known, then makes the nodes on the way back. */
+static struct sea_flame_node *node_of_slice(struct builder *builder, int64_t id)
+{
+    struct climbed {
+        int64_t id;
+        uint32_t label;
+        bool is_wanted;
+    } *path = NULL;
+    while (id && builder->slices[(uint64_t)id % CACHED_SLICES].id != id) {
+        const struct sea_batch *batch;
+        if (sea_reader_pin(builder->job->reader, id, &batch, &(struct sea_error){ 0 }) < 0 || !batch) {
+            id = 0;
+            break;
+        }
+        const struct sea_event *slice = &batch->events[id - batch->first_id];
+        arrput(path, ((struct climbed){ id, slice->label, sea_export_wants(builder->job, slice) }));
+        /* A parent that the program named may be anywhere, and so lead in a circle. */
+        id = slice->parent_id < id && sea_track_of(slice->parent_id) == sea_track_of(id) ? slice->parent_id : 0;
+        sea_reader_unpin(batch);
+    }
+    struct sea_flame_node *node = id ? builder->slices[(uint64_t)id % CACHED_SLICES].node : NULL;
+    while (arrlen(path)) {
+        struct climbed slice = arrpop(path);
+        node = slice.is_wanted ? labelled_child(builder, node, slice.label) : node;
+        builder->slices[(uint64_t)slice.id % CACHED_SLICES] = (struct known_slice){ slice.id, node };
+    }
+    arrfree(path);
+    return node;
+}
+
+static struct sea_flame_node *node_of_site(struct builder *builder, struct sea_flame_node *node, uint32_t stack,
+                                           uint32_t label)
+{
+    const uintptr_t key[] = { (uintptr_t)node, stack, label };
+    struct sea_flame_node **site = sea_map_find_or_add(&builder->sites, key, sizeof(key), sizeof(void *));
+    if (*site)
+        return *site;
+    sqlite3_stmt *frame = sea_reader_select(builder->job->reader,
+                                            "SELECT s.name, s.file, s.line FROM stack k LEFT JOIN symbol s"
+                                            " ON s.id = k.symbol_id WHERE k.id = ? ORDER BY k.depth DESC",
+                                            stack, 0);
+    while (sqlite3_step(frame) == SQLITE_ROW)
+        node = child_of(&builder->flame, node, sea_column_text(frame, 0), sea_column_text(frame, 1),
+                        (uint32_t)sqlite3_column_int(frame, 2));
+    sqlite3_reset(frame);
+    return *site = labelled_child(builder, node, label);
+}
+
+static int add_allocations(void *context, const struct sea_batch *batch, struct sea_error *error)
+{
+    (void)error;
+    struct builder *builder = context;
+    SEA_EACH(event, batch->events) {
+        if (event->type != SEA_HEAP || event->change <= 0 || !sea_export_wants(builder->job, event))
+            continue;
+        struct sea_flame_node *node = node_of_site(builder, node_of_slice(builder, event->parent_id),
+                                                   batch->heap[event->depth].stack, event->label);
+        node->weights[SEA_WEIGHT_ALLOCATIONS]++;
+        sea_accumulate(&node->weights[SEA_WEIGHT_BYTES], event->change);
+    }
+    return 0;
+}
+
+int sea_export_flame(const struct sea_export *job, bool with_time, bool with_allocations,
+                     void (*put)(const struct sea_export *job, char **out, const struct sea_flame *flame),
+                     struct sea_error *error)
+{
+    struct builder *builder = SEA_NEW(struct builder);
+    builder->job = job;
+    if (with_allocations)
+        job->state->omits &= ~SEA_OMITS(HEAP);
+    bool failed = (with_time && add_time(builder, error) < 0) ||
+                  sea_export_scan(job, with_allocations ? add_allocations : NULL, builder, error) < 0;
+    if (!failed && job->weighs_allocations && !sea_map_count(&builder->sites))
+        sea_log("there are no allocations to weigh; record with --heap");
+    char *out = NULL;
+    if (!failed)
+        put(job, &out, &builder->flame);
+    sea_export_write(job, &out);
+    arrfree(out);
+    for (struct sea_flame_frame *frame = sea_map_first(&builder->flame.frames); frame; frame = sea_map_next(frame)) {
+        free(frame->name);
+        free(frame->file);
+    }
+    sea_map_clear(&builder->flame.frames);
+    sea_map_clear(&builder->flame.nodes);
+    sea_map_clear(&builder->sites);
+    free(builder);
+    return failed ? -1 : 0;
+}

@@ -1,0 +1,101 @@
+/* The Best Trace Format 2.1.3: a thread is a task on a core of its own, a slice is a runnable, an instant a stimulus
+ * and a counter a signal. A line is: time, source, its instance, the target's type, target, its instance, event. */
+#include "base/map.h"
+#include "base/units.h"
+#include "formats/export/json_text.h"
+#include "formats/export/steps.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+struct btf {
+    const struct sea_export *job;
+    char *out;
+    int64_t origin, last_ts;
+    struct sea_texts *tasks, *names;
+    struct sea_map started; /* tracks, each with its id as the value */
+};
+
+/* Trace Compass tells tasks and cores by how their names begin. */
+static void render_task(char **out, struct sea_reader *reader, uint32_t id)
+{
+    char *title = sea_track_title(reader, id);
+    sea_append_text(out, "TASK_");
+    sea_append_escaped(out, title, ",");
+    sea_append_format(out, "_%" PRId64, sea_shown_tid(sea_reader_track(reader, id)));
+    free(title);
+}
+
+/* The format has no quotes. */
+static void render_name(char **out, struct sea_reader *reader, uint32_t id)
+{
+    sea_append_escaped(out, sea_reader_label(reader, id)->name, ",");
+}
+
+static void put_task_event(struct btf *btf, const char *source, uint32_t track, const char *event)
+{
+    const char *task = sea_text_for(btf->tasks, track);
+    sea_append_format(&btf->out, "%" PRId64 ",%s_%u,0,T,%.*s,0,%s\n", btf->last_ts - btf->origin, source, track,
+                      (int)arrlen(task), task, event);
+}
+
+static void start_task(struct btf *btf, uint32_t track)
+{
+    if (sea_map_find(&btf->started, &track, sizeof(track)))
+        return;
+    *(uint32_t *)sea_map_add(&btf->started, &track, sizeof(track), sizeof(track)) = track;
+    sea_append_format(&btf->out, "%" PRId64 ",Thread_%u,0,STI,Thread_%u,0,trigger\n", btf->last_ts - btf->origin, track,
+                      track);
+    put_task_event(btf, "Thread", track, "activate");
+    put_task_event(btf, "Core", track, "start");
+}
+
+static void put_stretch(void *context, const struct sea_stretch *stretch)
+{
+    struct btf *btf = context;
+    char **out = &btf->out;
+    uint32_t track = sea_track_of(stretch->first_id);
+    btf->last_ts = stretch->steps->ts;
+    start_task(btf, track);
+    SEA_EACH_STEP(step, stretch)
+    {
+        const struct sea_event *event = step->is_end ? NULL : &stretch->batch->events[step->index];
+        enum sea_event_type type = event ? event->type : SEA_SLICE;
+        sea_json_int(out, (btf->last_ts = step->ts) - btf->origin);
+        arrput(*out, ',');
+        sea_append_array(out, sea_text_for(btf->tasks, track));
+        sea_append_text(out, type == SEA_SLICE ? ",0,R," : type == SEA_INSTANT ? ",0,STI," : ",0,SIG,");
+        sea_append_array(out, sea_text_for(btf->names, step->label));
+        arrput(*out, ',');
+        sea_json_int(out, type == SEA_COUNTER ? 0 : stretch->first_id + step->index);
+        if (type == SEA_COUNTER) {
+            char *value = sea_export_arg_text(btf->job, &(struct sea_value){ event->value_type, .bits = event->bits });
+            sea_append_format(out, ",write,%s\n", value);
+            free(value);
+        } else {
+            sea_append_text(out, !event ? ",terminate\n" : type == SEA_SLICE ? ",start\n" : ",trigger\n");
+        }
+        sea_export_flush(btf->job, out);
+    }
+}
+
+int sea_export_btf(const struct sea_export *job, struct sea_error *error)
+{
+    struct btf btf = { job, .origin = sea_reader_origin(job->reader), .tasks = sea_texts_new(job->reader, render_task),
+                       .names = sea_texts_new(job->reader, render_name) };
+    char date[40] = "1970-01-01T00:00:00Z";
+    struct tm parts;
+    if (gmtime_r(&(time_t){ sea_export_wall_ns(job, btf.origin) / SEA_NS_PER_SECOND }, &parts))
+        strftime(date, sizeof(date), "%Y-%m-%dT%H:%M:%SZ", &parts);
+    sea_append_format(&btf.out, "#version 2.1.3\n#creator Seatrace " SEA_VERSION "\n#creationDate %s\n#timeScale ns\n",
+                      date);
+    int rc = sea_export_in_order(job, &(struct sea_timeline){ SEA_DRAWN_TYPES, true, put_stretch, NULL, &btf }, error);
+    for (const uint32_t *track = sea_map_first(&btf.started); track; track = sea_map_next(track))
+        put_task_event(&btf, "Core", *track, "terminate");
+    sea_export_write(job, &btf.out);
+    sea_map_clear(&btf.started);
+    sea_texts_free(btf.tasks);
+    sea_texts_free(btf.names);
+    arrfree(btf.out);
+    return rc;
+}

@@ -1,0 +1,320 @@
+/* Writes a stage's items to the session, in the order of time. */
+#include "formats/import/buffer.h"
+
+enum { INCOMPLETE = SEA_NO_BEGIN | SEA_NO_END };
+
+struct sea_waiting_link {
+    struct sea_item item;
+    struct sea_anchor ends[2];
+};
+
+static int64_t time_of(const struct sea_stage *stage, const struct sea_item *item)
+{
+    return sea_target_time(stage->target, item->at.ts);
+}
+
+static void add_args(const struct sea_item *item, int64_t id)
+{
+    struct sea_note note;
+    for (size_t offset = 0; sea_item_next_arg(item, &offset, &note);)
+        sea_track_add_note(item->line->track, id, &note);
+}
+
+static void add_flow(struct sea_stage *stage, uint32_t kind, struct sea_anchor from, struct sea_anchor to)
+{
+    sea_writer_add_note(stage->writer, to.id, &(struct sea_note){ SEA_NOTE_FLOW, kind, .from = from, .to = to });
+}
+
+/* Draws the link, or has it wait for an end that is still to come. */
+static void resolve(struct sea_stage *stage, struct sea_waiting_link link)
+{
+    const uint64_t identities[] = { link.item.key, link.item.identity };
+    struct sea_bearer *missing = NULL;
+    for (size_t i = 0; i < SEA_COUNT(identities); i++) {
+        if (link.ends[i].id)
+            continue;
+        struct sea_bearer *bearer = sea_map_find(&stage->bearers, &identities[i], sizeof(*identities));
+        if (!bearer) {
+            stage->oddities[SEA_ODD_UNKNOWN_ID]++;
+            return;
+        }
+        link.ends[i] = bearer->anchor;
+        missing = bearer->anchor.id ? missing : bearer;
+    }
+    if (missing) {
+        arrput(missing->waiting, link);
+        return;
+    }
+    if (link.item.flags & SEA_LINK_HAS_TIMES) {
+        link.ends[0].ts = sea_target_time(stage->target, link.item.end_ts);
+        link.ends[1].ts = time_of(stage, &link.item);
+    }
+    if (link.item.flags & SEA_LINK_IS_PARENT) {
+        if (link.ends[0].id == link.ends[1].id)
+            return;
+        sea_writer_add_note(stage->writer, link.ends[1].id,
+                            &(struct sea_note){ SEA_NOTE_PARENT, .parent_id = link.ends[0].id });
+    }
+    if (link.item.label)
+        add_flow(stage, link.item.label, link.ends[0], link.ends[1]);
+}
+
+/* What follows the writing of any event. */
+static void finish_event(struct sea_stage *stage, const struct sea_item *item, struct sea_anchor anchor)
+{
+    item->line->process->ledger.stored += !(item->flags & SEA_NO_BEGIN);
+    add_args(item, anchor.id);
+    struct sea_bearer *bearer =
+        item->identity ? sea_map_find(&stage->bearers, &item->identity, sizeof(item->identity)) : NULL;
+    if (!bearer)
+        return;
+    struct sea_waiting_link *waiting = bearer->waiting;
+    *bearer = (struct sea_bearer){ anchor };
+    SEA_EACH(link, waiting)
+        resolve(stage, *link);
+    arrfree(waiting);
+}
+
+static uint32_t track_id(struct sea_stage *stage, struct sea_staged_track *track)
+{
+    if (!track->id)
+        track->id = sea_target_add_track(stage->target, &track->process->owner, track->kind, track->name, NULL);
+    return track->id;
+}
+
+/* Ends the slices that end before `ts`, down to that depth. */
+static void settle(struct sea_staged_line *line, int64_t ts, size_t depth)
+{
+    while (arrlenu(line->ends) > depth && arrlast(line->ends) >> 1 < ts) {
+        int64_t end = arrpop(line->ends);
+        sea_track_end(line->track, end >> 1, end & 1 ? SEA_NO_END : 0);
+    }
+}
+
+static void write_overlapping(struct sea_stage *stage, const struct sea_item *item, int64_t end_ts)
+{
+    struct sea_staged_track *track = sea_stage_track(stage, item->line->process, "overlapped", NULL, 0);
+    struct sea_span span = { time_of(stage, item), 0, item->label, track_id(stage, track),
+                             .incomplete = item->flags & SEA_NO_BEGIN };
+    sea_track_begin_span(item->line->track, &span);
+    sea_writer_end_span(stage->writer, &span, end_ts, item->flags & SEA_NO_END);
+    finish_event(stage, item, (struct sea_anchor){ span.id, span.ts, true });
+    stage->oddities[SEA_ODD_NOT_NESTED]++;
+}
+
+static void write_slice(struct sea_stage *stage, const struct sea_item *item)
+{
+    struct sea_staged_line *line = item->line;
+    int64_t ts = time_of(stage, item), end_ts = sea_target_time(stage->target, SEA_MIN(item->end_ts, stage->end_ts));
+    bool has_no_end = item->flags & SEA_NO_END;
+    settle(line, ts + 1, item->least_depth);
+    line->process->ledger.stored += !has_no_end;
+    int64_t outer_end = arrlenu(line->ends) ? arrlast(line->ends) >> 1 : end_ts;
+    if (end_ts > outer_end && item->end_ts < SEA_MAX_TIME) {
+        write_overlapping(stage, item, end_ts);
+        return;
+    }
+    struct sea_anchor anchor = { sea_track_begin(line->track, ts, item->label, item->flags & SEA_NO_BEGIN), ts };
+    arrput(line->ends, SEA_MIN(end_ts, outer_end) * 2 + has_no_end);
+    finish_event(stage, item, anchor);
+    SEA_EACH(flow, line->awaiting)
+        add_flow(stage, flow->label, flow->from, anchor);
+    sea_array_clear(line->awaiting);
+}
+
+static struct sea_span begin_span(struct sea_stage *stage, const struct sea_item *item, int64_t ts,
+                                  const struct sea_span *open)
+{
+    struct sea_span span = { ts,
+                             arrlenu(open) ? arrlast(open).id : 0,
+                             item->label,
+                             track_id(stage, item->track),
+                             (uint32_t)arrlenu(open),
+                             item->flags & INCOMPLETE };
+    sea_track_begin_span(item->line->track, &span);
+    finish_event(stage, item, (struct sea_anchor){ span.id, ts, true });
+    return span;
+}
+
+/* Spans of one key nest. An end is for the innermost, or for one of its own name not far below that. */
+static void end_span(struct sea_stage *stage, const struct sea_item *item, struct sea_span **open)
+{
+    enum { MAX_SEARCHED = 64 };
+    size_t innermost = arrlenu(*open) - 1, found = innermost;
+    while (found > 0 && innermost - found < MAX_SEARCHED && (*open)[found].label != item->label)
+        found--;
+    if ((*open)[found].label != item->label)
+        found = innermost;
+    struct sea_span span = (*open)[found];
+    arrdel(*open, found);
+    add_args(item, span.id);
+    sea_writer_end_span(stage->writer, &span, time_of(stage, item), 0);
+    item->line->process->ledger.stored += !(span.incomplete & SEA_NO_END);
+    if (!arrlenu(*open)) {
+        arrfree(*open);
+        sea_map_remove(&stage->spans, open);
+    }
+}
+
+static void write_span_part(struct sea_stage *stage, const struct sea_item *item)
+{
+    struct sea_span **open = sea_map_find(&stage->spans, &item->key, sizeof(item->key));
+    if (item->type == SEA_ITEM_SPAN_BEGIN) {
+        open = open ? open : sea_map_add(&stage->spans, &item->key, sizeof(item->key), sizeof(void *));
+        struct sea_span span = begin_span(stage, item, time_of(stage, item), *open);
+        arrput(*open, span);
+    } else if (open && item->type == SEA_ITEM_SPAN_ARGS) {
+        add_args(item, arrlast(*open).id);
+    } else if (open && *open) {
+        end_span(stage, item, open);
+    } else if (item->type == SEA_ITEM_SPAN_ARGS) {
+        stage->oddities[SEA_ODD_UNKNOWN_ID]++;
+    } else {
+        struct sea_span span = begin_span(stage, item, sea_target_time(stage->target, stage->start_ts), NULL);
+        sea_writer_end_span(stage->writer, &span, time_of(stage, item), SEA_NO_BEGIN);
+        stage->oddities[SEA_ODD_UNMATCHED_END]++;
+    }
+}
+
+static struct sea_anchor slice_around(struct sea_stage *stage, const struct sea_item *item)
+{
+    const struct sea_frame *slice = sea_track_top(item->line->track);
+    return (struct sea_anchor){ slice ? slice->id : 0, time_of(stage, item) };
+}
+
+static void write_flow_point(struct sea_stage *stage, const struct sea_item *item)
+{
+    struct sea_anchor *last = sea_map_find(&stage->flows, &item->key, sizeof(item->key));
+    struct sea_anchor here = slice_around(stage, item);
+    bool arrives = last && (item->flags & SEA_FLOW_IN);
+    stage->oddities[SEA_ODD_UNKNOWN_ID] += !last && (item->flags & SEA_FLOW_IN);
+    if (arrives && (item->flags & SEA_FLOW_TO_NEXT) && !(here.id && sea_track_top(item->line->track)->ts == here.ts)) {
+        arrput(item->line->awaiting, ((struct sea_note){ SEA_NOTE_FLOW, item->label, .from = *last }));
+    } else if (arrives || (item->flags & SEA_FLOW_OUT)) {
+        if (!here.id) /* with no slice to hold it, it stands alone */
+            here.id = sea_track_instant(item->line->track, here.ts, item->label);
+        if (arrives)
+            add_flow(stage, item->label, *last, here);
+    }
+    if (item->flags & SEA_FLOW_OUT)
+        *(struct sea_anchor *)sea_map_find_or_add(&stage->flows, &item->key, sizeof(item->key), sizeof(here)) = here;
+    else if (last)
+        sea_map_remove(&stage->flows, last);
+}
+
+static void write_item(struct sea_stage *stage, const struct sea_item *item)
+{
+    struct sea_staged_line *line = item->line;
+    int64_t ts = time_of(stage, item);
+    settle(line, ts, 0);
+    if (item->type == SEA_ITEM_SLICE) {
+        write_slice(stage, item);
+    } else if (item->type == SEA_ITEM_INSTANT) {
+        finish_event(stage, item, (struct sea_anchor){ sea_track_instant(line->track, ts, item->label), ts });
+    } else if (item->type == SEA_ITEM_COUNTER) {
+        sea_track_counter(line->track, ts, item->label, track_id(stage, item->track),
+                          (struct sea_value){ item->value_type, .bits = item->bits });
+        line->process->ledger.stored++;
+    } else if (item->type == SEA_ITEM_FLOW) {
+        write_flow_point(stage, item);
+    } else if (item->type == SEA_ITEM_LINK) {
+        resolve(stage, (struct sea_waiting_link){
+                           *item, { item->key ? (struct sea_anchor){ 0 } : slice_around(stage, item) } });
+    } else {
+        write_span_part(stage, item);
+    }
+}
+
+static const struct sea_owner *known_thread(const struct sea_stage *stage, const struct sea_staged_line *line)
+{
+    if (!stage->joins_threads || !stage->target->shares_machine)
+        return NULL;
+    const struct sea_owner *known = sea_map_find(&stage->target->owners, &line->owner.tid, sizeof(line->owner.tid));
+    int32_t pid = line->process->facts.pid; /* 0 if it is not known, and the tid if it is only assumed */
+    return known && (pid == known->pid || pid == line->owner.tid || !pid) ? known : NULL;
+}
+
+static void add_owners(struct sea_stage *stage)
+{
+    for (struct sea_staged_line *line = sea_map_first(&stage->lines); line; line = sea_map_next(line)) {
+        const struct sea_owner *known = known_thread(stage, line);
+        if (known)
+            line->owner = *known;
+        if (known && known->upid && !line->process->is_joined) {
+            line->process->owner = (struct sea_owner){ known->upid, .pid = known->pid };
+            line->process->is_joined = true;
+        }
+    }
+    for (struct sea_staged_process *each = sea_map_first(&stage->processes); each; each = sea_map_next(each))
+        if (!each->is_joined)
+            each->owner =
+                (struct sea_owner){ sea_writer_add_process(stage->writer, &each->facts), .pid = each->facts.pid };
+    for (struct sea_staged_line *line = sea_map_first(&stage->lines); line; line = sea_map_next(line)) {
+        if (!line->owner.utid) {
+            line->owner.upid = line->process->owner.upid;
+            line->owner.pid = line->process->owner.pid;
+            if (strcmp(line->kind, "thread") == 0)
+                sea_target_add_thread(stage->target, &line->owner, line->owner.tid, line->name);
+        }
+    }
+}
+
+bool sea_stage_open_track(struct sea_stage *stage, struct sea_staged_line *line)
+{
+    if (line->track)
+        return true;
+    const char *name = line->name || strcmp(line->kind, "process") != 0 ? line->name : line->process->facts.name;
+    uint32_t id = sea_target_add_track(stage->target, &line->owner, line->kind, name, line->group_name);
+    line->track = id ? sea_track_open(stage->writer, id) : NULL;
+    return id;
+}
+
+void sea_stage_close_tracks(struct sea_stage *stage)
+{
+    int64_t end_ts = sea_target_time(stage->target, stage->end_ts);
+    for (struct sea_span **open = sea_map_first(&stage->spans); open; open = sea_map_next(open)) {
+        SEA_EACH(span, *open)
+            sea_writer_end_span(stage->writer, span, end_ts, SEA_NO_END);
+        arrfree(*open);
+    }
+    for (struct sea_bearer *bearer = sea_map_first(&stage->bearers); bearer; bearer = sea_map_next(bearer)) {
+        stage->oddities[SEA_ODD_UNKNOWN_ID] += arrlenu(bearer->waiting);
+        arrfree(bearer->waiting);
+    }
+    for (struct sea_staged_line *line = sea_map_first(&stage->lines); line; line = sea_map_next(line)) {
+        settle(line, INT64_MAX, 0);
+        if (line->track)
+            sea_track_close(line->track, end_ts);
+        stage->oddities[SEA_ODD_UNKNOWN_ID] += arrlenu(line->awaiting);
+        arrfree(line->awaiting);
+        arrfree(line->ends);
+    }
+    for (struct sea_staged_process *each = sea_map_first(&stage->processes); each; each = sea_map_next(each))
+        sea_target_count(stage->target, each->owner.upid, &each->ledger);
+    if (stage->kernel)
+        sea_target_count(stage->target, 0, &(struct sea_ledger){ sea_kernel_close(stage->kernel, end_ts) });
+    sea_map_clear(&stage->spans);
+    sea_map_clear(&stage->flows);
+}
+
+int sea_unstage(struct sea_stage *stage, struct sea_error *error)
+{
+    add_owners(stage);
+    int rc = 0;
+    uint64_t written = 0;
+    size_t unstepped_bytes = 0;
+    for (const struct sea_item *item; rc == 0 && (item = sea_sorter_next(stage->sorter));) {
+        if (item->type == SEA_ITEM_CALL)
+            item->write(stage, item, item + 1);
+        else if (item->line->track || sea_stage_open_track(stage, item->line))
+            write_item(stage, item);
+        written++;
+        unstepped_bytes += sizeof(*item) + item->data_bytes;
+        if (stage->target->is_out_of_tracks || unstepped_bytes >= SEA_BYTES_PER_STEP) {
+            unstepped_bytes = 0;
+            rc = sea_target_step(stage->target, 0.8 + 0.2 * (double)written / (double)stage->items, error);
+        }
+    }
+    sea_stage_close_tracks(stage);
+    return rc < 0 ? -1 : sea_sorter_check(stage->sorter, error);
+}

@@ -1,0 +1,61 @@
+#include "base/text.h"
+#include "formats/import/input.h"
+
+#include <stdio.h>
+
+static const struct sea_input_format *const formats[] = {
+    &sea_session_input, &sea_seapi_input, &sea_etl_input, &sea_json_input, &sea_ftrace_input,
+};
+
+#define MAGIC(text) text, sizeof(text) - 1
+
+static const struct foreign {
+    const char *magic;
+    size_t bytes;
+    const char *advice;
+} foreigners[] = {
+    { MAGIC("\x17\x08\x44tracing"), "a trace-cmd recording; import the text that 'trace-cmd report -t' prints" },
+    { MAGIC("PERFILE2"), "a perf recording, which cannot be imported; read it with perf" },
+    { MAGIC("ElfFile\0"), "a Windows event log, which cannot be imported; give the .etl file of a trace" },
+    { MAGIC("Nettrace"), "a .NET trace; convert it with 'dotnet-trace convert --format Chromium'" },
+    { MAGIC("MSCF\0\0\0\0"), "a cabinet archive; unpack it first" },
+    { MAGIC("PK\3\4"), "a zip archive; unpack it first" },
+    { MAGIC("7z\xbc\xaf\x27\x1c"), "a 7-Zip archive; unpack it first" },
+    { MAGIC("\x28\xb5\x2f\xfd"), "compressed with zstd; unpack it first" },
+    { MAGIC("\3757zXZ"), "compressed with xz; unpack it first" },
+    { MAGIC("\xff\xfe"), "UTF-16 text; save it as UTF-8" },
+    { MAGIC("\xfe\xff"), "UTF-16 text; save it as UTF-8" },
+};
+
+const struct sea_input_format *sea_format_of_input(const struct sea_input *input, struct sea_error *error)
+{
+    char known[256] = "";
+    for (size_t i = 0; i < SEA_COUNT(formats); i++) {
+        if (formats[i]->recognises(input))
+            return formats[i];
+        snprintf(known + strlen(known), sizeof(known) - strlen(known), "%s%s",
+                 i == 0                       ? ""
+                 : i + 1 < SEA_COUNT(formats) ? ", "
+                                              : " or ",
+                 formats[i]->description);
+    }
+    if (input->is_folder)
+        sea_error_set(error, "%s holds no trace; give %s", input->path, known);
+    else if (input->damage)
+        sea_error_set(error, "%s: at byte %zu: %s; use another copy of it", input->path, input->head_bytes,
+                      input->damage);
+    else if (!input->head_bytes)
+        sea_error_set(error, "%s is empty; give %s", input->path, known);
+    else if (sea_has_suffix(input->path, ".etl"))
+        sea_error_set(error, "%s: at byte 0: no ETW log begins like this; give a file that a Windows logger wrote",
+                      input->path);
+    else if (sea_has_suffix(input->path, ".sea"))
+        sea_error_set(error, "%s is only a part of a SEA folder; give the folder that ends in -PID", input->path);
+    else
+        sea_error_set(error, "%s: at byte 0: no format that can be imported begins like this; give %s", input->path,
+                      known);
+    for (const struct foreign *each = foreigners; each < foreigners + SEA_COUNT(foreigners); each++)
+        if (input->head_bytes >= each->bytes && memcmp(input->head, each->magic, each->bytes) == 0)
+            sea_error_set(error, "%s is %s", input->path, each->advice);
+    return NULL;
+}

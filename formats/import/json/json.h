@@ -1,0 +1,87 @@
+/* json.h: what the parser of Chrome's trace event format (json.c) and the parts of its interpreter share. */
+#pragma once
+
+#include "formats/import/buffer.h"
+
+/* The members of an event that are read, the commonest first. From `event` on, they are Seatrace's own. */
+// clang-format off
+#define SEA_JSON_MEMBERS(X) \
+    X(ph) \
+    X(ts) \
+    X(pid) \
+    X(tid) \
+    X(name) \
+    X(cat) \
+    X(dur) \
+    X(args) \
+    X(id) \
+    X(id2) \
+    X(s) \
+    X(bp) \
+    X(scope) \
+    X(bind_id) \
+    X(flow_in) \
+    X(flow_out) \
+    X(local) \
+    X(global) \
+    X(event) \
+    X(kind) \
+    X(domain) \
+    X(parent) \
+    X(depth) \
+    X(reversed)
+// clang-format on
+
+#define SEA_AS_MEMBER(name) SEA_MEMBER_##name,
+enum sea_json_member { SEA_JSON_MEMBERS(SEA_AS_MEMBER) SEA_MEMBER_COUNT };
+
+/* Texts are offsets into the event's `text`, where each ends in a zero. */
+struct sea_json_arg {
+    uint32_t key, element, text;
+    struct sea_value value;
+};
+
+/* Numbers are kept as text, and true, false and null as "1", "0" and "". */
+struct sea_json_event {
+    uint32_t members[SEA_MEMBER_COUNT]; /* 0 if absent */
+    struct sea_json_arg *args;
+    char *text;
+};
+
+struct sea_json_import {
+    struct sea_stage *stage;
+    struct sea_json_event event;
+    bool is_own; /* Seatrace wrote it */
+    bool has_base;
+    int64_t base_ns; /* added to each time */
+    uint64_t last_identity;
+    struct sea_map numbers; /* for pids and tids that are not numbers */
+    struct sea_map systems; /* for the ftrace text */
+    struct sea_item flow;   /* Seatrace's own, between its two ends */
+    struct sea_staged_gap gap;
+    int64_t gap_ts;
+};
+
+void sea_json_take_event(struct sea_json_import *json);
+/* A member of "metadata", or a plain one of the outermost object. */
+void sea_json_take_fact(struct sea_json_import *json, const char *key, const char *text);
+
+/* The rest concerns the event at hand, of a `json` in scope. */
+#define HAS(name) (json->event.members[SEA_MEMBER_##name] != 0)
+#define TEXT(name) (json->event.text + json->event.members[SEA_MEMBER_##name]) /* "" if it is absent */
+
+static inline bool is_digit(char letter)
+{
+    return letter >= '0' && letter <= '9';
+}
+
+bool sea_json_parse_microseconds(const char *text, int64_t *ns);
+bool sea_json_read_time(struct sea_json_import *json, int64_t *ts);
+struct sea_staged_line *sea_json_find_line(struct sea_json_import *json);
+void sea_json_name_process(struct sea_json_import *json);
+void sea_json_name_thread(struct sea_json_import *json);
+/* False unless the event is the part of a loss or a stall. */
+bool sea_json_take_own_gap(struct sea_json_import *json, char phase, int64_t ts);
+const char *sea_json_domain_of(const struct sea_json_import *json);
+const char *sea_json_kind_of(const struct sea_json_import *json, const char *otherwise);
+void sea_json_describe(struct sea_json_import *json, struct sea_item *item, const char *kind);

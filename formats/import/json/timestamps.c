@@ -1,0 +1,77 @@
+/* Times in Chrome JSON, and what the file says of their clock. */
+#include "formats/import/json/json.h"
+
+#include "base/units.h"
+
+#include <math.h>
+#include <stdio.h>
+
+/* Not through a double, which has too few digits for nanoseconds since boot. */
+bool sea_json_parse_microseconds(const char *text, int64_t *ns)
+{
+    const char *at = text + (*text == '-');
+    int64_t value = 0;
+    if (!is_digit(*at))
+        return false;
+    for (; is_digit(*at) && value < INT64_MAX / 20000; at++)
+        value = value * 10 + (*at - '0');
+    if (*at == '.')
+        at++;
+    else if (*at)
+        value = -1;
+    for (int decimals = 0; value >= 0 && decimals < 3; decimals++)
+        value = value * 10 + (is_digit(*at) ? *at++ - '0' : 0);
+    bool rounds_up = *at >= '5';
+    while (is_digit(*at))
+        at++;
+    if (value >= 0 && !*at) {
+        *ns = *text == '-' ? -value - rounds_up : value + rounds_up;
+        return true;
+    }
+    char *end;
+    long double real = strtold(text, &end) * 1000;
+    if (*end || !(fabsl(real) < 0x1p62L))
+        return false;
+    *ns = llroundl(real);
+    return true;
+}
+
+/* Times since 1970 are too large for a session, which then counts from the first one's second. */
+bool sea_json_read_time(struct sea_json_import *json, int64_t *ts)
+{
+    if (!sea_json_parse_microseconds(TEXT(ts), ts))
+        return false;
+    if (!json->has_base && *ts > SEA_MAX_TIME) {
+        json->base_ns = -(*ts - *ts % SEA_NS_PER_SECOND);
+        sea_clock_relate(&json->stage->clock, SEA_WALL, -json->base_ns, 0);
+        json->has_base = true;
+    }
+    return !__builtin_add_overflow(*ts, json->base_ns, ts) && *ts > -SEA_MAX_TIME && *ts < SEA_MAX_TIME;
+}
+
+void sea_json_take_fact(struct sea_json_import *json, const char *key, const char *text)
+{
+    struct sea_stage *stage = json->stage;
+    struct sea_input_clock *clock = &stage->clock;
+    int64_t number = strtoll(text, NULL, 10);
+    if (strcmp(key, "seatrace") == 0) {
+        json->is_own = true;
+    } else if (strcmp(key, "start_ns") == 0 && !stage->items) {
+        json->base_ns = stage->start_ts = sea_clamp_time(number);
+        stage->end_ts = SEA_MAX(stage->end_ts, stage->start_ts);
+        json->has_base = true;
+    } else if (strcmp(key, "end_ns") == 0) {
+        stage->end_ts = SEA_MAX(stage->end_ts, sea_clamp_time(number));
+    } else if ((strcmp(key, "start_wall_ns") == 0 || strcmp(key, "baseTimeNanoseconds") == 0) &&
+               number > SEA_MAX_TIME) {
+        sea_clock_relate(clock, SEA_WALL, number, json->base_ns);
+    } else if (strcmp(key, "clock") == 0) {
+        sea_clock_set_name(clock, text);
+    } else if (strcmp(key, "clock-domain") == 0 && strcmp(text, "LINUX_CLOCK_MONOTONIC") == 0 && !json->base_ns) {
+        sea_clock_set_name(clock, "CLOCK_MONOTONIC");
+    } else if (strcmp(key, "boot_id") == 0) {
+        snprintf(clock->boot_id, sizeof(clock->boot_id), "%s", text);
+    } else if (strcmp(key, "host") == 0) {
+        snprintf(clock->host, sizeof(clock->host), "%s", text);
+    }
+}

@@ -1,0 +1,162 @@
+/* Writes another session's events again, track by track in their order, so that their new ids are known beforehand. */
+#include "formats/import/session/session.h"
+
+#include "storage/write/kernel_writer.h"
+
+struct open_slice {
+    int64_t end_ts;
+    uint32_t depth, incomplete;
+};
+
+struct line {
+    struct sea_track *track;
+    struct open_slice *open;
+    int64_t events; /* the input's count is checked against it */
+};
+
+/* 0 for an event that the input no longer has. */
+static int64_t new_id(const struct sea_copy *copy, int64_t id)
+{
+    size_t low = 0, high = arrlenu(copy->runs);
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (copy->runs[middle].first_id <= id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const struct sea_id_run *run = low ? &copy->runs[low - 1] : NULL;
+    return run && id - run->first_id < run->events ? run->new_first_id + (id - run->first_id) : 0;
+}
+
+static void settle(struct line *line, size_t depth)
+{
+    while (arrlenu(line->open) > depth) {
+        struct open_slice slice = arrpop(line->open);
+        sea_track_end(line->track, slice.end_ts, slice.incomplete & SEA_NO_END);
+    }
+}
+
+/* Depths count evicted slices too, so the slices that are left are compared by their own. */
+static void settle_for(struct line *line, const struct sea_event *slice)
+{
+    size_t kept = arrlenu(line->open);
+    while (kept && line->open[kept - 1].depth >= slice->depth)
+        kept--;
+    settle(line, kept);
+}
+
+static void copy_slice(struct sea_copy *copy, struct line *line, const struct sea_event *event, int64_t id,
+                       uint32_t label)
+{
+    int64_t ts = sea_target_time(copy->target, event->ts), end_ts = sea_target_time(copy->target, sea_event_end(event));
+    if (event->track == sea_track_of(id)) {
+        settle_for(line, event);
+        sea_track_begin(line->track, ts, label, event->incomplete & SEA_NO_BEGIN);
+        arrput(line->open, ((struct open_slice){ end_ts, event->depth, event->incomplete }));
+        return;
+    }
+    struct sea_span span = { ts,           new_id(copy, event->parent_id),
+                             label,        sea_copied_id(copy, SEA_TRACK_ID, event->track),
+                             event->depth, event->incomplete & SEA_NO_BEGIN };
+    sea_track_begin_span(line->track, &span);
+    sea_writer_end_span(copy->writer, &span, end_ts, event->incomplete & SEA_NO_END);
+}
+
+static void copy_event(struct sea_copy *copy, struct line *line, const struct sea_batch *batch,
+                       const struct sea_event *event)
+{
+    uint32_t label = sea_copied_id(copy, SEA_LABEL_ID, event->label);
+    int64_t ts = sea_target_time(copy->target, event->ts);
+    if (event->type == SEA_SLICE) {
+        copy_slice(copy, line, event, batch->first_id + (event - batch->events), label);
+    } else if (event->type == SEA_INSTANT) {
+        sea_track_instant(line->track, ts, label);
+    } else if (event->type == SEA_COUNTER) {
+        sea_track_counter(line->track, ts, label, sea_copied_id(copy, SEA_TRACK_ID, event->track),
+                          (struct sea_value){ event->value_type, .bits = event->bits });
+    } else if (event->type == SEA_HEAP) {
+        struct sea_heap_detail detail = batch->heap[event->depth];
+        detail.stack = sea_copied_id(copy, SEA_STACK_ID, detail.stack);
+        sea_track_heap(line->track, ts, label, event->change, new_id(copy, event->parent_id), detail);
+    } else if (event->type == SEA_KERNEL) {
+        sea_track_tracepoint(line->track, ts, label, sea_batch_kernel(batch, event)->cpu);
+    } else {
+        struct sea_kernel_detail detail = *sea_batch_kernel(batch, event);
+        detail.peer = sea_copied_id(copy, SEA_TRACK_ID, detail.peer);
+        sea_track_state(line->track, ts, sea_target_time(copy->target, sea_event_end(event)), event->incomplete,
+                        &detail);
+    }
+}
+
+static struct sea_anchor new_anchor(const struct sea_copy *copy, struct sea_anchor anchor)
+{
+    return (struct sea_anchor){ new_id(copy, anchor.id), sea_target_time(copy->target, anchor.ts),
+                                anchor.is_off_thread };
+}
+
+static void copy_note(struct sea_copy *copy, struct line *line, int64_t id, struct sea_note note)
+{
+    note.label = sea_copied_id(copy, SEA_LABEL_ID, note.label);
+    if (note.type == SEA_NOTE_FLOW) {
+        note.from = new_anchor(copy, note.from);
+        note.to = new_anchor(copy, note.to);
+        if (!note.from.id)
+            return;
+    } else if (note.type == SEA_NOTE_PARENT) {
+        note.parent_id = new_id(copy, note.parent_id);
+    } else if (note.value.type == SEA_STACK) {
+        note.value.bits = sea_copied_id(copy, SEA_STACK_ID, note.value.integer);
+    }
+    sea_track_add_note(line->track, id, &note);
+}
+
+static int copy_batch(struct sea_copy *copy, struct sea_map *lines, const struct sea_batch *batch,
+                      struct sea_error *error)
+{
+    uint32_t track = sea_copied_id(copy, SEA_TRACK_ID, sea_track_of(batch->first_id));
+    struct line *line = sea_map_find_or_add(lines, &track, sizeof(track), sizeof(*line));
+    int64_t id = sea_first_id_of(track) + line->events;
+    if (!track || new_id(copy, batch->first_id) != id)
+        return sea_fail(error, "%s is damaged (a chunk is out of place)", sea_reader_summary(copy->reader)->path);
+    if (!line->track)
+        line->track = sea_track_open(copy->writer, track);
+    SEA_EACH(event, batch->events) {
+        copy_event(copy, line, batch, event);
+        for (const struct sea_note *note = sea_batch_note(batch, event->first_note); note;
+             note = sea_batch_note(batch, note->next))
+            copy_note(copy, line, id, *note);
+        id++;
+    }
+    line->events += arrlen(batch->events);
+    return 0;
+}
+
+int sea_copy_events(struct sea_copy *copy, struct sea_error *error)
+{
+    struct sea_map lines = { 0 };
+    struct sea_scan *scan = sea_scan_start(copy->reader, SEA_ALL_TIME, ~0U);
+    struct sea_error damage;
+    const struct sea_batch *batch;
+    int rc = 0, status = 0;
+    while (rc == 0 && (status = sea_scan_next(scan, &batch, &damage)) > 0 &&
+           (status = copy_batch(copy, &lines, batch, &damage)) == 0)
+        rc = sea_target_step(copy->target, sea_scan_progress(scan), error);
+    sea_scan_end(scan);
+    int64_t end_ts = sea_target_time(copy->target, sea_reader_summary(copy->reader)->end_ts);
+    if (status < 0) {
+        char *advice = strstr(damage.text, "; --from"); /* which is for an export */
+        if (advice)
+            *advice = '\0';
+        sea_target_warn(copy->target, "%s; the events before the damage are imported", damage.text);
+        sea_writer_add_loss(copy->writer, &(struct sea_owner){ 0 }, end_ts, end_ts, SEA_UNKNOWN_COUNT, "damaged_input");
+    }
+    for (struct line *line = sea_map_first(&lines); line; line = sea_map_next(line)) {
+        settle(line, 0);
+        if (line->track)
+            sea_track_close(line->track, end_ts);
+        arrfree(line->open);
+    }
+    sea_map_clear(&lines);
+    return rc;
+}

@@ -1,0 +1,29 @@
+/* session.h: what the two halves of copying a session share: its tables (session.c), then its events. */
+#pragma once
+
+#include "formats/import/input.h"
+#include "storage/read/reader.h"
+
+enum sea_copied { SEA_UPID, SEA_UTID, SEA_TRACK_ID, SEA_SYMBOL_ID, SEA_STACK_ID, SEA_LABEL_ID, SEA_COPIED_COUNT };
+
+struct sea_copy {
+    struct sea_target *target;
+    struct sea_writer *writer;
+    struct sea_reader *reader;
+    struct sea_map ids[SEA_COPIED_COUNT]; /* from the input's to the session's */
+    /* Events that follow each other in the input do so in the session. Evicted chunks leave gaps between such runs. */
+    struct sea_id_run {
+        int64_t first_id, events, new_first_id;
+    } * runs;
+    uint32_t *frames;
+    int64_t stack_id;
+};
+
+/* 0 for an id that the input does not define. */
+static inline uint32_t sea_copied_id(const struct sea_copy *copy, enum sea_copied table, int64_t id)
+{
+    const uint32_t *found = sea_map_find(&copy->ids[table], &id, sizeof(id));
+    return found ? *found : 0;
+}
+
+int sea_copy_events(struct sea_copy *copy, struct sea_error *error);

@@ -1,0 +1,71 @@
+/* target.h: the session that is being made, as its inputs see it. */
+#pragma once
+
+#include "base/map.h"
+#include "base/memory.h"
+#include "formats/import/import.h"
+#include "storage/write/track.h"
+
+/* Clocks that two inputs may have in common, the most exact first. */
+enum sea_reference { SEA_MONOTONIC, SEA_SEAPI_CLOCK, SEA_QPC, SEA_WALL, SEA_REFERENCE_COUNT };
+#define SEA_MONOTONIC_CLOCK_NAME "CLOCK_MONOTONIC"
+#define SEA_QPC_CLOCK_NAME "QPC"
+#define SEA_SEAPI_CLOCK_NAME "CLOCK_MONOTONIC_RAW"
+
+/* All that an input says of its clock. Empty when zeroed. */
+struct sea_input_clock {
+    char name[64], boot_id[64], host[256];
+    bool knows[SEA_REFERENCE_COUNT];
+    int64_t ahead_ns[SEA_REFERENCE_COUNT]; /* that clock's reading, less the input's own */
+};
+
+/* The name also says which reference the clock is, if it is one. */
+void sea_clock_set_name(struct sea_input_clock *clock, const char *name);
+/* The reference read `reading` at the input's time `ts`. */
+void sea_clock_relate(struct sea_input_clock *clock, enum sea_reference reference, int64_t reading, int64_t ts);
+
+/* With thousands of busy tracks the writer closes all its chunks at once. They fit this, and are packed meanwhile. */
+enum { SEA_IMPORT_QUEUE_BYTES = 24 << 20 };
+
+struct sea_target {
+    const struct sea_import_job *job;
+    struct sea_writer *writer;
+    struct sea_input_clock clock;
+    bool has_clock, is_out_of_tracks;
+    int64_t start_ts, end_ts;
+    struct sea_map owners; /* by tid, for an input that knows the same threads */
+    struct sea_map ledgers;
+    uint64_t steps;
+
+    /* The input at hand. */
+    const struct sea_import_source *source;
+    size_t inputs_done, input_count;
+    int64_t shift_ns;
+    bool shares_machine; /* with the inputs before it, as far as its clock or its times tell */
+};
+
+/* An input's time on the session's clock. */
+static inline int64_t sea_target_time(const struct sea_target *target, int64_t ts)
+{
+    return sea_clamp_time(sea_clamp_time(ts) + target->shift_ns);
+}
+
+/* Called once by each input, with the span of its own times, before it writes any. */
+void sea_target_align(struct sea_target *target, const struct sea_input_clock *clock, int64_t start_ts, int64_t end_ts);
+/* For times of the input that lie outside that span. */
+void sea_target_cover(struct sea_target *target, int64_t start_ts, int64_t end_ts);
+
+/* Called often, with the share of the input that is done. It keeps the writer's memory bounded, so where events
+ * may be large it is due after so many bytes of them. */
+enum { SEA_BYTES_PER_STEP = 512 << 10 };
+int sea_target_step(struct sea_target *target, double done, struct sea_error *error);
+void sea_target_warn(const struct sea_target *target, const char *format, ...) SEA_PRINTF(2);
+
+/* As the writer's. Past the limit on tracks, the next step fails. */
+uint32_t sea_target_add_track(struct sea_target *target, const struct sea_owner *owner, const char *kind,
+                              const char *name, const char *group_name);
+void sea_target_add_thread(struct sea_target *target, struct sea_owner *owner, int32_t ns_tid, const char *name);
+/* Lets later inputs join a thread that was added through the writer. */
+void sea_target_know_thread(struct sea_target *target, const struct sea_owner *owner);
+/* Adds to a process's ledger, as several inputs may have events of one process. */
+void sea_target_count(struct sea_target *target, uint32_t upid, const struct sea_ledger *more);

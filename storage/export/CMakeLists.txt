@@ -1,5 +1,0 @@
-sea_sources(sources .)
-add_library(sea_export STATIC ${sources})
-sea_check_types(sea_export)
-target_link_libraries(sea_export PUBLIC sea_analysis sea_sql)
-sea_link_packages(sea_export PUBLIC zlib)

@@ -1,0 +1,114 @@
+/* A chunk's way from its compressed columns to a batch. */
+#include "storage/format/chunk_decode_private.h"
+
+#include <zstd.h>
+
+static bool inflate_column(struct sea_batch_scratch *scratch, enum sea_column index, struct sea_bytes frame,
+                           struct sea_cursor *column)
+{
+    unsigned long long size = ZSTD_getFrameContentSize(frame.at, frame.size);
+    if (!size || size > SEA_MAX_COLUMN_BYTES)
+        return false;
+    arrsetlen(scratch->columns[index], size + SEA_COLUMN_PADDING);
+    uint8_t *bytes = scratch->columns[index];
+    *column = (struct sea_cursor){ bytes, bytes + size };
+    memset(bytes + size, SEA_PADDING_BYTE, SEA_COLUMN_PADDING);
+    return ZSTD_decompressDCtx(scratch->context, bytes, size, frame.at, frame.size) == size;
+}
+
+/* `wanted` has a bit for each column. The others stay empty. */
+static bool unpack(struct sea_batch_scratch *scratch, struct sea_bytes data, unsigned wanted,
+                   struct sea_cursor *columns)
+{
+    if (!data.size || *data.at >> SEA_COLUMN_COUNT)
+        return false;
+    unsigned present = *data.at;
+    const uint8_t *at = data.at + 1, *end = data.at + data.size;
+    for (enum sea_column i = 0; i < SEA_COLUMN_COUNT; i++) {
+        columns[i] = (struct sea_cursor){ 0 };
+        if (!(present & 1U << i))
+            continue;
+        struct sea_bytes frame = { at, ZSTD_findFrameCompressedSize(at, (size_t)(end - at)) };
+        if (ZSTD_isError(frame.size) || (wanted & 1U << i && !inflate_column(scratch, i, frame, &columns[i])))
+            return false;
+        at += frame.size;
+    }
+    return at == end;
+}
+
+static void drop_late_notes(struct sea_batch_scratch *scratch)
+{
+    SEA_EACH(note, scratch->late_notes)
+        free(*note);
+    arrfree(scratch->late_notes);
+}
+
+/* Empties the batch, and says whether the header makes sense. */
+static bool start_batch(struct sea_batch *batch, const struct sea_chunk_header *header_untrusted)
+{
+    if (!batch->scratch) {
+        batch->scratch = SEA_NEW(struct sea_batch_scratch);
+        batch->scratch->context = ZSTD_createDCtx();
+    }
+    drop_late_notes(batch->scratch);
+    sea_array_clear(batch->notes);
+    sea_array_clear(batch->heap);
+    sea_array_clear(batch->kernel);
+    batch->scratch->forecast = (struct sea_forecast){ 0 };
+    sea_array_clear(batch->unended);
+    sea_array_clear(batch->events);
+    sea_array_clear(batch->scratch->bare);
+    int64_t id = batch->first_id = header_untrusted->first_id;
+    return header_untrusted->events <= SEA_MAX_CHUNK_EVENTS && id >= 0 && id <= INT64_MAX - SEA_MAX_CHUNK_EVENTS &&
+           batch->scratch->context;
+}
+
+int sea_chunk_decode(const struct sea_chunk_header *header_untrusted, struct sea_bytes data_untrusted,
+                     struct sea_batch *batch, struct sea_error *error)
+{
+    struct sea_cursor columns[SEA_COLUMN_COUNT];
+    if (start_batch(batch, header_untrusted) && unpack(batch->scratch, data_untrusted, ~0U, columns) &&
+        sea_decode_events(header_untrusted, columns, batch) && sea_decode_notes(columns[SEA_NOTES], batch))
+        return 0;
+    sea_array_clear(batch->events);
+    return sea_fail(error, "a chunk of events is damaged");
+}
+
+int sea_chunk_decode_bare(const struct sea_chunk_header *header_untrusted, struct sea_bytes data_untrusted,
+                          struct sea_batch *batch, struct sea_error *error)
+{
+    struct sea_cursor columns[SEA_COLUMN_COUNT];
+    bool has_spans = data_untrusted.size && *data_untrusted.at & 1U << SEA_DURATIONS;
+    if (!has_spans && start_batch(batch, header_untrusted) &&
+        unpack(batch->scratch, data_untrusted, 1U << SEA_OPS | 1U << SEA_TIMES, columns) &&
+        sea_decode_bare(header_untrusted, columns, batch->scratch))
+        return 0;
+    return sea_chunk_decode(header_untrusted, data_untrusted, batch, error);
+}
+
+const struct sea_bare_slice *sea_batch_bare(const struct sea_batch *batch)
+{
+    return batch->scratch->bare;
+}
+
+void sea_batch_release(struct sea_batch *batch)
+{
+    struct sea_batch_scratch *scratch = batch->scratch;
+    if (scratch) {
+        ZSTD_freeDCtx(scratch->context);
+        for (size_t i = 0; i < SEA_COLUMN_COUNT; i++)
+            arrfree(scratch->columns[i]);
+        drop_late_notes(scratch);
+        arrfree(scratch->open);
+        arrfree(scratch->bare);
+        arrfree(scratch->open_bare);
+        arrfree(scratch->last_notes);
+        free(scratch);
+    }
+    arrfree(batch->events);
+    arrfree(batch->notes);
+    arrfree(batch->heap);
+    arrfree(batch->kernel);
+    arrfree(batch->unended);
+    *batch = (struct sea_batch){ 0 };
+}

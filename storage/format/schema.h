@@ -1,0 +1,46 @@
+/* schema.h: the session file as a SQLite database. docs/session-format.md describes it. */
+#pragma once
+
+#include "base/error.h"
+#include "storage/format/model.h"
+
+#include <sqlite3.h>
+
+#define SEA_FILE_EXTENSION ".seadb"
+
+enum {
+    SEA_APPLICATION_ID = 0x53454154, /* "SEAT" */
+    SEA_FORMAT_VERSION = 1,
+    SEA_KNOWN_FEATURES = 0,       /* a reader refuses a file that requires any other */
+    SEA_OPEN_SCALE = 62,          /* of a slice whose end is not known yet */
+    SEA_CHUNK_LABEL_BITS = 1024,  /* chunk.labels has the bit label % this for each event; NULL stands for all */
+    SEA_CHUNK_NO_SPANS = 1 << 15, /* in chunk.types: all its slices are drawn on the track that stores them */
+};
+
+/* A time range is indexed by the power of two above its length and then by its start. A window then needs one
+ * short range of the index for each power, however long the session. */
+static inline int64_t sea_scale_of(int64_t ts, int64_t end_ts)
+{
+    return end_ts > ts ? 64 - __builtin_clzll((uint64_t)(end_ts - ts)) : 0;
+}
+
+/* Turns an empty database into an empty session in WAL mode. */
+int sea_schema_create(sqlite3 *db, struct sea_error *error);
+
+/* Opens a session that anyone may have made. Refuses other files, newer formats and anything that would run SQL. */
+int sea_schema_open(const char *path, int flags, sqlite3 **db, struct sea_error *error);
+
+/* Leaves a session as one plain file, marked interrupted for `reason` if it was not ended. Returns 1 where all is
+ * stored but a reader keeps the write-ahead log from going; a later call removes it. */
+int sea_schema_seal(sqlite3 *db, const char *reason, struct sea_error *error);
+int sea_session_seal(const char *path, const char *reason, struct sea_error *error);
+
+/* The file with its write-ahead log. */
+uint64_t sea_session_bytes(const char *path);
+int sea_session_remove(const char *path, struct sea_error *error);
+
+void sea_bind(sqlite3_stmt *statement, int index, const struct sea_value *value);
+/* One statement. Returns SQLite's code. */
+int sea_execute(sqlite3 *db, const char *sql, const struct sea_value *values, size_t count);
+/* The first column of the first row, or 0. */
+int64_t sea_select_int(sqlite3 *db, const char *sql);

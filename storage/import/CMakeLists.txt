@@ -1,5 +1,0 @@
-sea_sources(sources .)
-add_library(sea_import STATIC ${sources})
-sea_check_types(sea_import)
-target_link_libraries(sea_import PUBLIC sea_storage sea_kernel sea_etw m)
-sea_link_packages(sea_import PUBLIC yajl zlib)

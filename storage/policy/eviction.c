@@ -1,0 +1,195 @@
+#include "storage/policy/eviction.h"
+
+#include "base/memory.h"
+#include "storage/format/schema.h"
+
+#define TEXT_OF(number) #number
+#define AS_TEXT(macro) TEXT_OF(macro)
+#define FIRST_CHUNK AS_TEXT(SEA_RING_FIRST_CHUNK)
+
+/* The ids that the epochs up to ?1 have logged. The numbers follow enum sea_ring_entry. */
+#define LOGGED(kind) "(SELECT id FROM ring_entry WHERE epoch <= ?1 AND kind = " #kind ")"
+#define ENDED_SLICES LOGGED(1)
+#define ENDED_TRACKS LOGGED(2)
+#define ENDED_PROCESSES LOGGED(3)
+_Static_assert(SEA_RING_STORED == 0 && SEA_RING_PROCESS_END == 3, "the statements below spell these out");
+
+#define START_TS "(SELECT value FROM meta WHERE key = 'start_ts')"
+
+/* ?1 is the last epoch to go. */
+static const char evict_ends[] =
+    "UPDATE ledger SET stored = stored - gone.events, evicted = evicted + gone.events FROM"
+    " (SELECT upid, sum(events) AS events FROM"
+    "  (SELECT id AS upid, amount AS events FROM ring_entry WHERE epoch <= ?1 AND kind = 0"
+    "   UNION ALL SELECT upid, events FROM ring_carried WHERE id IN " ENDED_SLICES ") GROUP BY upid) gone"
+    " WHERE ledger.upid = gone.upid;"
+    "DELETE FROM chunk WHERE id IN (SELECT chunk FROM ring_carried WHERE id IN " ENDED_SLICES ");"
+    "DELETE FROM ring_carried WHERE id IN " ENDED_SLICES ";"
+    "DELETE FROM late_note WHERE event_id IN " ENDED_SLICES ";"
+    "DELETE FROM crossing WHERE id IN " ENDED_SLICES;
+
+/* ?2 is its last chunk. */
+static const char evict_chunks[] =
+    "DELETE FROM late_note WHERE rowid IN (SELECT n.rowid FROM chunk c CROSS JOIN late_note n"
+    " WHERE c.id BETWEEN " FIRST_CHUNK " AND ?2 AND n.event_id >= c.first_id AND n.event_id < c.first_id + c.events"
+    " AND n.event_id NOT IN (SELECT id FROM ring_carried));"
+    "DELETE FROM chunk WHERE id BETWEEN " FIRST_CHUNK " AND ?2";
+
+/* A thread that has ended stays for as long as a slice that it began does. */
+#define UNUSED_TRACKS "id IN " ENDED_TRACKS " AND id NOT IN (SELECT id >> 40 FROM ring_carried)"
+_Static_assert(SEA_ORDINAL_BITS == 40, "UNUSED_TRACKS spells it out");
+
+static const char evict_tracks[] = "DELETE FROM thread WHERE utid IN (SELECT utid FROM track WHERE " UNUSED_TRACKS ")"
+                                   " AND NOT EXISTS (SELECT 1 FROM track WHERE utid = thread.utid"
+                                   "  AND NOT (" UNUSED_TRACKS "));"
+                                   "DELETE FROM track WHERE " UNUSED_TRACKS;
+
+/* The counts of all such processes add up under the upid -1. */
+static const char evict_processes[] =
+    "INSERT INTO ledger SELECT -1, emitted, stored, dropped, filtered, folded, evicted FROM ledger"
+    " WHERE upid IN " ENDED_PROCESSES SEA_ADD_TO_LEDGER ";"
+    "INSERT INTO diagnostic SELECT -1, what, count FROM diagnostic WHERE upid IN " ENDED_PROCESSES
+    " ON CONFLICT DO UPDATE SET count = count + excluded.count;"
+    "DELETE FROM ledger WHERE upid IN " ENDED_PROCESSES ";"
+    "DELETE FROM diagnostic WHERE upid IN " ENDED_PROCESSES ";"
+    "DELETE FROM jit_method WHERE upid IN " ENDED_PROCESSES ";"
+    "DELETE FROM track WHERE upid IN " ENDED_PROCESSES " AND kind != '" SEA_KERNEL_TRACK "';"
+    "DELETE FROM thread WHERE upid IN " ENDED_PROCESSES
+    " AND NOT EXISTS (SELECT 1 FROM track WHERE utid = thread.utid);"
+    "DELETE FROM process WHERE upid IN " ENDED_PROCESSES
+    " AND NOT EXISTS (SELECT 1 FROM track WHERE upid = process.upid)";
+
+/* A process that still has a track of the kernel's is tried again. */
+static const char forget_epochs[] =
+    "INSERT OR IGNORE INTO ring_entry SELECT ?1 + 1, 3, upid, 0 FROM process WHERE upid IN " ENDED_PROCESSES ";"
+    "DELETE FROM ring_entry WHERE epoch <= ?1; DELETE FROM ring_epoch WHERE id <= ?1";
+
+/* ?1 is the new start. */
+static const char move_start[] =
+    "UPDATE meta SET value = value + max(?1 - " START_TS ", 0) WHERE key = 'start_wall_ns';"
+    "UPDATE meta SET value = ?1 WHERE key = 'start_ts' AND value < ?1";
+
+/* A loss from before the start no longer concerns what is there. Its events count as evicted, and as a diagnostic. */
+#define IS_OLD "ts + dur < " START_TS " AND " START_TS " > (SELECT value FROM meta WHERE key = 'recording_start_ts')"
+#define OLD_LOSSES \
+    "(SELECT l.upid, min(l.dropped, sum(events)) AS events FROM loss JOIN ledger l ON l.upid = coalesce(" \
+    " (SELECT upid FROM ledger WHERE upid = coalesce(loss.upid, 0)), -1)" \
+    " WHERE events > 0 AND " IS_OLD " GROUP BY l.upid)"
+
+/* What no index leads to. Once for each turn of the ring is often enough. */
+static const char sweep[] =
+    "INSERT INTO diagnostic SELECT upid, 'lost_before_ring', events FROM " OLD_LOSSES " WHERE events"
+    " ON CONFLICT DO UPDATE SET count = count + excluded.count;"
+    "UPDATE ledger SET dropped = dropped - old.events, evicted = evicted + old.events FROM " OLD_LOSSES " old"
+    " WHERE ledger.upid = old.upid;"
+    "DELETE FROM loss WHERE " IS_OLD "; DELETE FROM stall WHERE " IS_OLD ";"
+    "DELETE FROM late_note WHERE event_id >= coalesce((SELECT first_id + events FROM chunk"
+    " WHERE first_id <= event_id ORDER BY first_id DESC LIMIT 1), 0);"
+    "UPDATE ring_state SET swept_epoch = coalesce((SELECT max(id) FROM ring_epoch), 0)";
+
+int sea_ring_run(sqlite3 *db, const char *sql, int64_t first, int64_t second)
+{
+    int rc = SQLITE_OK;
+    for (sqlite3_stmt *statement; rc == SQLITE_OK && *sql;) {
+        if ((rc = sqlite3_prepare_v2(db, sql, -1, &statement, &sql)) != SQLITE_OK)
+            break;
+        for (int i = 1; i <= sqlite3_bind_parameter_count(statement); i++)
+            sqlite3_bind_int64(statement, i, i == 1 ? first : second);
+        while (sqlite3_step(statement) == SQLITE_ROW)
+            continue;
+        rc = sqlite3_finalize(statement);
+    }
+    return rc;
+}
+
+int sea_ring_create(sqlite3 *db, void *nothing)
+{
+    (void)nothing;
+    return sea_ring_run(
+        db,
+        "PRAGMA secure_delete = OFF;" /* or each page is written a second time, as zeros */
+        "CREATE TABLE ring_epoch(id INTEGER PRIMARY KEY, ts INTEGER, end_ts INTEGER, last_chunk INTEGER);"
+        "CREATE TABLE ring_entry(epoch INTEGER, kind INTEGER, id INTEGER, amount INTEGER,"
+        " PRIMARY KEY(epoch, kind, id)) WITHOUT ROWID;"
+        "CREATE TABLE ring_carried(id INTEGER PRIMARY KEY, chunk INTEGER, upid INTEGER, events INTEGER);"
+        "CREATE TABLE ring_state(last_carried INTEGER, swept_epoch INTEGER);"
+        "CREATE INDEX ring_track_by_thread ON track(utid);"
+        "INSERT INTO ring_state VALUES(0, 0)",
+        0, 0);
+}
+
+struct epoch {
+    int64_t id, ts, end_ts, last_chunk;
+    bool is_newest, is_swept, ends_tracks, ends_processes;
+};
+
+/* Its id is 0 if there is none. */
+static struct epoch oldest_epoch(sqlite3 *db)
+{
+    struct epoch epoch = { 0 };
+    sqlite3_stmt *row;
+    if (sqlite3_prepare_v2(db,
+                           "SELECT id, ts, end_ts, last_chunk, id = (SELECT max(id) FROM ring_epoch),"
+                           " id < (SELECT swept_epoch FROM ring_state),"
+                           " EXISTS (SELECT 1 FROM ring_entry WHERE epoch = e.id AND kind = 2),"
+                           " EXISTS (SELECT 1 FROM ring_entry WHERE epoch = e.id AND kind = 3)"
+                           " FROM ring_epoch e ORDER BY id LIMIT 1",
+                           -1, &row, NULL) == SQLITE_OK &&
+        sqlite3_step(row) == SQLITE_ROW)
+        epoch =
+            (struct epoch){ sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2),
+                            sqlite3_column_int64(row, 3), sqlite3_column_int(row, 4),   sqlite3_column_int(row, 5),
+                            sqlite3_column_int(row, 6),   sqlite3_column_int(row, 7) };
+    sqlite3_finalize(row);
+    return epoch;
+}
+
+static int evict(sqlite3 *db, const struct epoch *epoch)
+{
+    const char *steps[] = { evict_chunks, epoch->ends_tracks ? evict_tracks : "",
+                            epoch->ends_processes ? evict_processes : "", forget_epochs };
+    int rc = sea_ring_run(db, evict_ends, epoch->id, 0);
+    if (rc == SQLITE_OK)
+        rc = sea_ring_carry(db, epoch->last_chunk);
+    for (size_t i = 0; rc == SQLITE_OK && i < SEA_COUNT(steps); i++)
+        rc = sea_ring_run(db, steps[i], epoch->id, epoch->last_chunk);
+    if (rc == SQLITE_OK)
+        rc = sea_ring_run(db, move_start, epoch->end_ts, 0);
+    return rc == SQLITE_OK && !epoch->is_swept ? sea_ring_run(db, sweep, 0, 0) : rc;
+}
+
+static bool is_too_large(sqlite3 *db, uint64_t bytes)
+{
+    return bytes && (uint64_t)sea_select_int(db, "SELECT (page_count - freelist_count) * page_size FROM"
+                                                 " pragma_page_count, pragma_freelist_count, pragma_page_size") > bytes;
+}
+
+int sea_ring_evict(sqlite3 *db, void *ring_limits)
+{
+    const struct sea_ring_limits *limits = ring_limits;
+    int rc = SQLITE_OK;
+    struct epoch oldest = oldest_epoch(db);
+    while (rc == SQLITE_OK && oldest.id &&
+           (oldest.end_ts < limits->from_ts || (!oldest.is_newest && is_too_large(db, limits->bytes)))) {
+        rc = evict(db, &oldest);
+        oldest = oldest_epoch(db);
+    }
+    /* Time in which nothing happened ages too. */
+    if (rc == SQLITE_OK && limits->from_ts > -SEA_MAX_TIME)
+        rc = sea_ring_run(db, move_start, oldest.id ? SEA_MIN(oldest.ts, limits->from_ts) : limits->from_ts, 0);
+    if (rc == SQLITE_OK && limits->events)
+        *limits->events = (uint64_t)sea_select_int(db, "SELECT sum(stored) FROM ledger");
+    return rc;
+}
+
+int sea_ring_finish(sqlite3 *db, void *nothing)
+{
+    (void)nothing;
+    int rc = sea_ring_run(db, sweep, 0, 0);
+    return rc != SQLITE_OK
+               ? rc
+               : sea_ring_run(db,
+                              "DROP TABLE ring_epoch; DROP TABLE ring_entry; DROP TABLE ring_carried;"
+                              "DROP TABLE ring_state; DROP INDEX ring_track_by_thread; PRAGMA incremental_vacuum",
+                              0, 0);
+}

@@ -1,0 +1,129 @@
+/* A slice that reaches into a ring stays whole, with its id and its arguments, when the chunk of its begin goes. */
+#include "storage/write/writer_private.h"
+
+#include "storage/format/schema.h"
+
+struct carrier {
+    sqlite3 *db;
+    struct sea_packer *packer;
+    struct sea_batch batch;
+    int64_t chunk; /* that is in the batch */
+};
+
+static int load(struct carrier *carrier, int64_t chunk)
+{
+    sqlite3_stmt *row;
+    int rc = sqlite3_prepare_v2(carrier->db, "SELECT first_id, parent_id, depth, events, data FROM chunk WHERE id = ?",
+                                -1, &row, NULL);
+    if (rc != SQLITE_OK)
+        return rc;
+    sqlite3_bind_int64(row, 1, chunk);
+    if ((rc = sqlite3_step(row)) == SQLITE_ROW) {
+        struct sea_chunk_header header = { sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
+                                           (uint32_t)sqlite3_column_int64(row, 2),
+                                           (uint32_t)sqlite3_column_int64(row, 3) };
+        struct sea_bytes data = { sqlite3_column_blob(row, 4) };
+        data.size = (size_t)sqlite3_column_bytes(row, 4);
+        rc =
+            sea_chunk_decode(&header, data, &carrier->batch, &(struct sea_error){ 0 }) < 0 ? SQLITE_CORRUPT : SQLITE_OK;
+    }
+    sqlite3_finalize(row);
+    carrier->chunk = chunk;
+    return rc;
+}
+
+/* An stb_ds array. Adds the events that the notes stand for. */
+static uint8_t *encode_notes(const struct sea_batch *batch, int64_t id, const struct sea_event *slice, int64_t *events)
+{
+    uint8_t *bytes = NULL;
+    for (const struct sea_note *note = sea_batch_note(batch, slice->first_note); note;
+         note = sea_batch_note(batch, note->next)) {
+        bool is_arg = note->type == SEA_NOTE_ARG;
+        uint8_t *at = arraddnptr(bytes, SEA_MAX_NOTE_BYTES + (is_arg ? note->value.bytes : 0));
+        stbds_header(bytes)->length = (size_t)(sea_put_note(at, id, id, note) - bytes);
+        *events += is_arg && sea_arg_is_event(note);
+    }
+    return bytes;
+}
+
+static struct sea_bytes up_to(const uint8_t *start, const uint8_t *end)
+{
+    return (struct sea_bytes){ start, (size_t)(end - start) };
+}
+
+/* As a span, which spells out its place, and whose end is in its crossing row. */
+static struct sea_bytes encode(struct carrier *carrier, int64_t id, const struct sea_event *slice, int64_t *events)
+{
+    const uint64_t duration = SEA_DURATION_ELSEWHERE;
+    uint8_t op[SEA_MAX_VARINT], time[SEA_MAX_VARINT], details[3 * SEA_MAX_VARINT];
+    uint8_t *notes = encode_notes(&carrier->batch, id, slice, events);
+    const struct sea_bytes columns[SEA_COLUMN_COUNT] = {
+        [SEA_OPS] = up_to(op, sea_put_varint(op, (uint64_t)slice->label << SEA_OP_BITS | SEA_OP_SPAN)),
+        [SEA_TIMES] = up_to(time, sea_put_varint(time, (uint64_t)slice->ts)),
+        [SEA_DETAILS] =
+            up_to(details, sea_put_reference(sea_put_varint(sea_put_varint(details, slice->track), slice->depth), id,
+                                             slice->parent_id)),
+        [SEA_DURATIONS] = { (const uint8_t *)&duration, sizeof(duration) },
+        [SEA_NOTES] = { notes, arrlenu(notes) },
+    };
+    if (!carrier->packer)
+        carrier->packer = sea_packer_new();
+    struct sea_bytes data = sea_chunk_pack(carrier->packer, columns);
+    arrfree(notes);
+    return data;
+}
+
+static int carry(struct carrier *carrier, int64_t id, bool has_begin)
+{
+    const struct sea_event *slice = &carrier->batch.events[id - carrier->batch.first_id];
+    int64_t events = has_begin;
+    struct sea_bytes data = encode(carrier, id, slice, &events);
+    const struct sea_value values[] = {
+        sea_int(id),
+        sea_int(SEA_TYPE_BIT(SEA_SLICE) | (slice->track == sea_track_of(id) ? SEA_CHUNK_NO_SPANS : 0)),
+        sea_int(slice->ts),
+        sea_int(SEA_CODEC_COLUMNS),
+        { SEA_BLOB, (uint32_t)data.size, .text = (const char *)data.at },
+    };
+    int rc = sea_execute(carrier->db,
+                         "INSERT INTO chunk SELECT last_carried + 1, ?1, 1, ?2, 0, ?3, ?3, 0, NULL, ?4, NULL, ?5"
+                         " FROM ring_state",
+                         values, SEA_COUNT(values));
+    if (rc != SQLITE_OK)
+        return rc;
+    /* Its epoch's events have just been counted as evicted. These are stored after all. */
+    return sea_ring_run(carrier->db,
+                        "UPDATE ring_state SET last_carried = last_carried + 1;"
+                        "INSERT INTO ring_carried SELECT ?1, last_carried, upid, coalesce(min(?2, evicted), 0)"
+                        " FROM ring_state LEFT JOIN ledger ON upid = (SELECT upid FROM track WHERE id = ?1 >> 40);"
+                        "UPDATE ledger SET stored = stored + c.events, evicted = evicted - c.events"
+                        " FROM ring_carried c WHERE c.id = ?1 AND ledger.upid = c.upid",
+                        id, events);
+}
+
+int sea_ring_carry(sqlite3 *db, int64_t last_chunk)
+{
+    struct carrier carrier = { db };
+    sqlite3_stmt *row;
+    int rc = sqlite3_prepare_v2(db,
+                                "SELECT c.id, x.id, x.incomplete FROM chunk c CROSS JOIN crossing x"
+                                " WHERE c.id BETWEEN ? AND ? AND x.id >= c.first_id AND x.id < c.first_id + c.events"
+                                " ORDER BY c.id, x.id",
+                                -1, &row, NULL);
+    if (rc != SQLITE_OK)
+        return rc;
+    sqlite3_bind_int64(row, 1, SEA_RING_FIRST_CHUNK);
+    sqlite3_bind_int64(row, 2, last_chunk);
+    while (rc == SQLITE_OK && sqlite3_step(row) == SQLITE_ROW) {
+        int64_t chunk = sqlite3_column_int64(row, 0);
+        if (chunk != carrier.chunk)
+            rc = load(&carrier, chunk);
+        if (rc == SQLITE_OK && carrier.batch.events)
+            rc = carry(&carrier, sqlite3_column_int64(row, 1), !(sqlite3_column_int(row, 2) & SEA_NO_BEGIN));
+    }
+    int ending = sqlite3_finalize(row);
+    sea_batch_release(&carrier.batch);
+    if (carrier.packer)
+        sea_packer_free(carrier.packer);
+    return rc == SQLITE_OK ? ending : rc;
+}

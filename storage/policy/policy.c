@@ -1,0 +1,177 @@
+/* The accounts of a session that folds or evicts. Sources count an event as stored; here it moves on. */
+#include "storage/write/writer_private.h"
+
+#include "base/memory.h"
+#include "storage/policy/eviction.h"
+
+enum { COMMITS_PER_RING = 8 };
+
+void sea_writer_set_keeping(struct sea_writer *writer, const struct sea_keeping *keeping, int64_t ts)
+{
+    const struct {
+        const char *key;
+        int64_t value;
+    } settings[] = {
+        { "ring_bytes", (int64_t)keeping->ring_bytes },
+        { "ring_ns", keeping->ring_ns },
+        { "min_duration_ns", keeping->min_duration_ns },
+        { "max_depth", keeping->max_depth },
+        { "aggregate", keeping->aggregates },
+    };
+    for (size_t i = 0; i < SEA_COUNT(settings); i++) {
+        if (settings[i].value) {
+            sea_writer_set_meta(writer, settings[i].key, sea_int(settings[i].value));
+            writer->keeps_accounts = true;
+        }
+    }
+    writer->keeping = *keeping;
+    writer->committed_at = ts;
+    if (keeping->aggregates)
+        writer->paths = sea_paths_new(writer);
+    if (!keeping->ring_bytes && !keeping->ring_ns)
+        return;
+    writer->epoch = 1;
+    writer->last_chunk = SEA_RING_FIRST_CHUNK - 1;
+    sea_writer_set_meta(writer, "recording_start_ts", sea_int(ts));
+    sea_spool_call(writer->spool, sea_ring_create, NULL, 0);
+}
+
+struct sea_account *sea_account_of(struct sea_writer *writer, uint32_t upid)
+{
+    struct sea_account *account = sea_map_find_or_add(&writer->accounts, &upid, sizeof(upid), sizeof(*account));
+    account->upid = upid;
+    return account;
+}
+
+struct sea_account *sea_account_of_track(struct sea_writer *writer, uint32_t track)
+{
+    return sea_account_of(writer, writer->origins[track - 1].upid);
+}
+
+void sea_writer_learn_label(struct sea_writer *writer, const char *name, const char *kind)
+{
+    struct sea_traits traits = { UINT64_MAX, .is_task = kind && strcmp(kind, "task") == 0 };
+    for (size_t i = 0; i < writer->keeping.trigger_count; i++) {
+        const struct sea_trigger *trigger = &writer->keeping.triggers[i];
+        if (!sea_trigger_names(trigger, name))
+            continue;
+        traits.triggers |= 1U << i;
+        if (trigger->types & SEA_TYPE_BIT(SEA_SLICE))
+            traits.least_ns = trigger->orders & SEA_BELOW ? 0 : SEA_MIN(traits.least_ns, (uint64_t)trigger->limit);
+    }
+    arrput(writer->traits, traits);
+}
+
+void sea_writer_log(struct sea_writer *writer, enum sea_ring_entry kind, int64_t id, int64_t amount)
+{
+    if (!writer->epoch)
+        return;
+    /* Another thread's state may name a thread as its waker a little after that has ended. Its process goes last. */
+    int64_t delay = !writer->has_kernel_tracks     ? 0
+                    : kind == SEA_RING_TRACK_END   ? 2
+                    : kind == SEA_RING_PROCESS_END ? 4
+                                                   : 0;
+    SEA_SPOOL(writer->spool, "INSERT OR IGNORE INTO ring_entry VALUES(?, ?, ?, ?)", sea_int(writer->epoch + delay),
+              sea_int(kind), sea_int(id), sea_int(amount));
+    writer->is_epoch_used = true;
+}
+
+void sea_writer_end_process(struct sea_writer *writer, uint32_t upid)
+{
+    if (writer->keeps_accounts)
+        sea_account_of(writer, upid)->has_ended = true;
+}
+
+static struct sea_value change(uint64_t now, uint64_t before)
+{
+    return sea_int((int64_t)(now - before));
+}
+
+/* Adds differences to the row, as eviction changes it too. */
+static void write_account(struct sea_writer *writer, struct sea_account *account)
+{
+    struct sea_ledger now = account->given, *before = &account->written;
+    uint64_t folded = writer->paths ? now.stored : SEA_MIN(account->folded, now.stored);
+    now.stored -= folded;
+    now.folded += folded;
+    if (account->is_written && memcmp(&now, before, sizeof(now)) == 0)
+        return;
+    SEA_SPOOL(writer->spool, "INSERT INTO ledger VALUES(?1, ?2 + ?3 + ?4 + ?5, ?2, ?3, ?4, ?5, 0)" SEA_ADD_TO_LEDGER,
+              sea_int(account->upid), change(now.stored, before->stored), change(now.dropped, before->dropped),
+              change(now.filtered, before->filtered), change(now.folded, before->folded));
+    if (now.stored != before->stored || now.dropped != before->dropped)
+        sea_writer_log(writer, SEA_RING_STORED, account->upid, (int64_t)(now.stored - before->stored));
+    writer->folded += now.folded - before->folded;
+    account->is_written = true;
+    *before = now;
+}
+
+static void end_epoch(struct sea_writer *writer, int64_t ts)
+{
+    const struct sea_keeping *keeping = &writer->keeping;
+    if (writer->is_epoch_used)
+        SEA_SPOOL(writer->spool, "INSERT INTO ring_epoch VALUES(?, ?, ?, ?)", sea_int(writer->epoch),
+                  sea_int(writer->committed_at), sea_int(ts), sea_int(writer->last_chunk));
+    writer->epoch += writer->is_epoch_used;
+    writer->is_epoch_used = false;
+    /* The file has to hold the next commit as well, before that one evicts. */
+    struct sea_ring_limits limits = { keeping->ring_bytes - keeping->ring_bytes / COMMITS_PER_RING,
+                                      keeping->ring_ns ? ts - keeping->ring_ns : -SEA_MAX_TIME, &writer->ring_events };
+    if (!writer->is_ring_held)
+        sea_spool_call(writer->spool, sea_ring_evict, &limits, sizeof(limits));
+}
+
+void sea_accounts_commit(struct sea_writer *writer, int64_t ts)
+{
+    if (writer->paths)
+        sea_paths_commit(writer->paths);
+    for (struct sea_account *account = sea_map_first(&writer->accounts), *next; account; account = next) {
+        next = sea_map_next(account);
+        write_account(writer, account);
+        if (!account->has_ended)
+            continue;
+        sea_writer_log(writer, SEA_RING_PROCESS_END, account->upid, 0);
+        sea_paths_forget(writer->paths, account->root);
+        sea_map_remove(&writer->accounts, account);
+    }
+    if (writer->epoch)
+        end_epoch(writer, ts);
+    writer->committed_at = ts;
+    writer->committed_bytes = writer->chunk_bytes;
+}
+
+void sea_accounts_close(struct sea_writer *writer)
+{
+    if (writer->epoch) {
+        sea_spool_call(writer->spool, sea_ring_finish, NULL, 0);
+        sea_spool_commit(writer->spool);
+    }
+    for (struct sea_account *account = sea_map_first(&writer->accounts); account; account = sea_map_next(account))
+        sea_paths_forget(writer->paths, account->root);
+    free(writer->paths);
+    sea_map_clear(&writer->accounts);
+    arrfree(writer->origins);
+    arrfree(writer->traits);
+    free(writer->draft);
+}
+
+bool sea_writer_needs_commit(const struct sea_writer *writer)
+{
+    uint64_t ring_bytes = writer->keeping.ring_bytes;
+    return ring_bytes && writer->chunk_bytes - writer->committed_bytes >= ring_bytes / COMMITS_PER_RING;
+}
+
+void sea_writer_hold_ring(struct sea_writer *writer, bool is_held)
+{
+    writer->is_ring_held = is_held;
+}
+
+uint64_t sea_writer_chunk_bytes(const struct sea_writer *writer)
+{
+    return writer->chunk_bytes;
+}
+
+uint64_t sea_writer_kept_events(const struct sea_writer *writer, uint64_t stored)
+{
+    return writer->epoch ? writer->ring_events : stored - SEA_MIN(stored, writer->folded);
+}

@@ -1,0 +1,49 @@
+/* policy.h: sessions that keep less than they are given: the newest events, the large tasks, or only statistics. */
+#pragma once
+
+#include "storage/policy/trigger.h"
+#include "storage/write/writer.h"
+
+/* What a trigger has found. */
+struct sea_hit {
+    size_t trigger;
+    int64_t event_id, ts, end_ts;
+};
+
+/* Zero stands for "no such limit". */
+struct sea_keeping {
+    uint64_t ring_bytes;
+    int64_t ring_ns, min_duration_ns;
+    uint32_t max_depth;
+    bool aggregates;
+
+    const struct sea_trigger *triggers; /* borrowed; at most SEA_MAX_TRIGGERS */
+    size_t trigger_count;
+    /* Called from within the writer, at the latest by the commit that holds the event. It may only call
+     * sea_writer_hold_ring(). */
+    void (*on_hit)(void *context, const struct sea_hit *hit);
+    void *context;
+};
+
+/* Right after sea_writer_start(). */
+void sea_writer_set_keeping(struct sea_writer *writer, const struct sea_keeping *keeping, int64_t ts);
+
+/* A ring evicts whole commits, so it needs one whenever a small part of it has been filled. */
+bool sea_writer_needs_commit(const struct sea_writer *writer);
+/* Suspends eviction, or resumes it. */
+void sea_writer_hold_ring(struct sea_writer *writer, bool is_held);
+/* Of all chunks so far, before compression. */
+uint64_t sea_writer_chunk_bytes(const struct sea_writer *writer);
+/* How many of the events that the ledgers call stored are in the file, as of about the last commit. */
+uint64_t sea_writer_kept_events(const struct sea_writer *writer, uint64_t stored);
+
+/* A copy of a session that is being written. */
+struct sea_snapshot;
+
+/* Right after a commit: holds on to the session as that left it. A ring's copy reaches back to `from_ts` at least, if
+ * the ring does. */
+struct sea_snapshot *sea_snapshot_begin(struct sea_writer *writer, int64_t from_ts);
+/* `key` is a literal. The value is copied. */
+void sea_snapshot_set_meta(struct sea_snapshot *snapshot, const char *key, struct sea_value value);
+/* Blocks; any thread, before the writer closes. Makes `path`, which must not exist, and frees the snapshot. */
+int sea_snapshot_save(struct sea_snapshot *snapshot, const char *path, struct sea_error *error);

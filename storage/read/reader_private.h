@@ -1,0 +1,46 @@
+/* reader_private.h: what the parts of the reader share. */
+#pragma once
+
+#include "base/map.h"
+#include "storage/read/reader.h"
+
+enum { SEA_CACHED_LABELS = 16384, SEA_CACHED_TRACKS = 4096 };
+
+struct sea_reader {
+    sqlite3 *db;
+    struct sea_summary summary;
+    struct sea_map statements;
+    struct sea_label_info *labels[SEA_CACHED_LABELS]; /* by the id's low bits */
+    struct sea_track_info tracks[SEA_CACHED_TRACKS];
+    struct sea_pinned **pinned; /* the least recently used first */
+};
+
+void sea_reader_drop_batches(struct sea_reader *reader);
+
+/* Both return -1 for damage. The second ends a statement whose last step gave `rc`. */
+int sea_reader_damaged(const struct sea_reader *reader, const char *cause, struct sea_error *error);
+int sea_reader_finish(struct sea_reader *reader, sqlite3_stmt *statement, int rc, struct sea_error *error);
+struct sea_bytes sea_blob_at(sqlite3_stmt *row, int column);
+
+struct sea_chunk_order {
+    int64_t id, events;
+    bool may_be_bare;
+};
+
+/* These return 1, or 0 if there is no such chunk. */
+int sea_reader_load(struct sea_reader *reader, const struct sea_chunk_order *order, struct sea_batch *batch,
+                    struct sea_error *error);
+int sea_reader_load_around(struct sea_reader *reader, int64_t event_id, struct sea_batch *batch,
+                           struct sea_error *error);
+
+/* Another reader of the same file, to load chunks with. NULL if there can be none. */
+struct sea_reader *sea_reader_twin(struct sea_reader *reader);
+
+/* Hands out the chunks that `choose` orders, and then the end or a failure, in that order. Only the caller's thread
+ * chooses. If it reads ahead, other threads load beside that one. Both functions return as sea_scan_next(). */
+struct sea_conveyor;
+typedef int sea_chunk_chooser(void *context, struct sea_chunk_order *order, struct sea_error *error);
+struct sea_conveyor *sea_conveyor_new(struct sea_reader *reader, bool reads_ahead, sea_chunk_chooser *choose,
+                                      void *context);
+int sea_conveyor_next(struct sea_conveyor *conveyor, const struct sea_batch **batch, struct sea_error *error);
+void sea_conveyor_free(struct sea_conveyor *conveyor); /* accepts NULL */

@@ -1,0 +1,155 @@
+/* What a track holds beside nested slices: instants, counters, the heap, spans and notes. */
+#include "storage/write/track_private.h"
+
+bool sea_track_pen_takes_all(const struct sea_track *track)
+{
+    return !track->fold;
+}
+
+/* Returns where the event's details go. The track counts it too, so that only slices are new to it when the pen
+ * is put back. */
+static uint8_t *write_event(struct sea_track *track, struct sea_pen *pen, int64_t ts, enum sea_op op, uint32_t label,
+                            enum sea_event_type type)
+{
+    sea_pen_write(pen, ts, op, label);
+    pen->next_id++;
+    track->next_id++;
+    track->types |= SEA_TYPE_BIT(type);
+    return sea_column_reserve(&track->columns[SEA_DETAILS], SEA_DETAIL_BYTES);
+}
+
+int64_t sea_pen_instant(struct sea_track *track, struct sea_pen *pen, int64_t ts, uint32_t label)
+{
+    write_event(track, pen, ts, SEA_OP_INSTANT, label, SEA_INSTANT);
+    return pen->next_id - 1;
+}
+
+void sea_pen_counter(struct sea_track *track, struct sea_pen *pen, int64_t ts, uint32_t label, uint32_t counter_track,
+                     struct sea_value value)
+{
+    uint8_t *out = write_event(track, pen, ts, SEA_OP_COUNTER, label, SEA_COUNTER);
+    sea_column_advance(&track->columns[SEA_DETAILS], sea_put_value(sea_put_varint(out, counter_track), &value));
+}
+
+static struct sea_pen take_pen_for_event(struct sea_track *track, int64_t ts)
+{
+    if (track->fold)
+        sea_fold_ripen(track->fold, ts);
+    return sea_track_take_chunk_pen(track, 1, ts);
+}
+
+static uint8_t *add_event(struct sea_track *track, int64_t ts, enum sea_op op, uint32_t label, enum sea_event_type type)
+{
+    struct sea_pen pen = take_pen_for_event(track, ts);
+    uint8_t *details = write_event(track, &pen, ts, op, label, type);
+    sea_track_put_pen_of(track, &pen, type);
+    return details;
+}
+
+int64_t sea_track_instant(struct sea_track *track, int64_t ts, uint32_t label)
+{
+    add_event(track, ts, SEA_OP_INSTANT, label, SEA_INSTANT);
+    return track->next_id - 1;
+}
+
+int64_t sea_track_counter(struct sea_track *track, int64_t ts, uint32_t label, uint32_t counter_track,
+                          struct sea_value value)
+{
+    struct sea_pen pen = take_pen_for_event(track, ts);
+    sea_pen_counter(track, &pen, ts, label, counter_track, value);
+    sea_track_put_pen_of(track, &pen, SEA_COUNTER);
+    return track->next_id - 1;
+}
+
+int64_t sea_track_heap(struct sea_track *track, int64_t ts, uint32_t label, int64_t change, int64_t slice_id,
+                       struct sea_heap_detail detail)
+{
+    uint8_t *out = add_event(track, ts, SEA_OP_HEAP, label, SEA_HEAP);
+    int64_t id = track->next_id - 1;
+    out = sea_put_reference(sea_put_varint(out, sea_zigzag(change)), id, slice_id);
+    sea_column_advance(&track->columns[SEA_DETAILS], sea_put_varint(sea_put_varint(out, detail.address), detail.stack));
+    return id;
+}
+
+void sea_track_begin_span(struct sea_track *track, struct sea_span *span)
+{
+    span->parent_id = sea_writer_keep_task(track->writer, span->parent_id);
+    uint8_t *out = add_event(track, span->ts, SEA_OP_SPAN, span->label, SEA_SLICE);
+    span->id = track->next_id - 1;
+    span->index = (uint32_t)arrlenu(track->spans);
+    out = sea_put_varint(sea_put_varint(out, span->track), span->depth);
+    sea_column_advance(&track->columns[SEA_DETAILS], sea_put_reference(out, span->id, span->parent_id));
+
+    struct sea_growing_column *durations = &track->columns[SEA_DURATIONS];
+    sea_column_advance(durations, sea_column_reserve(durations, sizeof(uint64_t)) + sizeof(uint64_t));
+    *sea_track_duration_at(track, span->index) = SEA_DURATION_ELSEWHERE;
+    arrput(track->spans, *span);
+}
+
+/* The track whose open chunk holds the event, if any does. */
+static struct sea_track *holder_of(struct sea_writer *writer, int64_t id)
+{
+    uint32_t track_id = sea_track_of(id);
+    struct sea_track *track = sea_map_find(&writer->tracks, &track_id, sizeof(track_id));
+    return track && id >= track->header.first_id ? track : NULL;
+}
+
+void sea_writer_end_span(struct sea_writer *writer, const struct sea_span *span, int64_t ts, unsigned incomplete)
+{
+    struct sea_track *track = holder_of(writer, span->id);
+    incomplete |= span->incomplete;
+    if (sea_writer_watches(writer))
+        sea_watch_span(writer, span, ts, incomplete);
+    if (!track) {
+        sea_writer_end_crossing(writer, span->id, span->ts, ts, incomplete);
+        return;
+    }
+    *sea_track_duration_at(track, span->index) = (uint64_t)SEA_MAX(ts - span->ts, 0) << 2 | incomplete;
+    track->max_ts = SEA_MAX(track->max_ts, ts);
+}
+
+static void put_note(struct sea_track *track, int64_t id, const struct sea_note *note, size_t bytes)
+{
+    struct sea_growing_column *notes = &track->columns[SEA_NOTES];
+    sea_column_advance(notes, sea_put_note(sea_column_reserve(notes, bytes), track->last_noted_id, id, note));
+    track->last_noted_id = id;
+}
+
+void sea_pen_add_number(struct sea_track *track, const struct sea_pen *pen, uint32_t key, struct sea_value value)
+{
+    if (!track->writer->paths)
+        put_note(track, pen->top[-1].id, &(struct sea_note){ SEA_NOTE_ARG, key, .value = value }, SEA_MAX_NOTE_BYTES);
+}
+
+static void add_note(struct sea_writer *writer, struct sea_track *track, int64_t id, const struct sea_note *note)
+{
+    if (writer->paths)
+        return;
+    if (id < 0) {
+        sea_fold_add_note(writer, id, note);
+        return;
+    }
+    size_t bytes = SEA_MAX_NOTE_BYTES + (note->type == SEA_NOTE_ARG ? note->value.bytes : 0);
+    if (track)
+        sea_track_make_room(track, 0, bytes);
+    if (track && id >= track->header.first_id) {
+        put_note(track, id, note, bytes);
+        return;
+    }
+    writer->is_epoch_used = true;
+    uint8_t *encoded = sea_realloc(NULL, bytes);
+    struct sea_value blob = { SEA_BLOB, (uint32_t)(sea_put_note(encoded, id, id, note) - encoded),
+                              .text = (char *)encoded };
+    SEA_SPOOL(writer->spool, "INSERT INTO late_note VALUES(?, ?)", sea_int(id), blob);
+    free(encoded);
+}
+
+void sea_writer_add_note(struct sea_writer *writer, int64_t id, const struct sea_note *note)
+{
+    add_note(writer, holder_of(writer, id), id, note);
+}
+
+void sea_track_add_note(struct sea_track *track, int64_t id, const struct sea_note *note)
+{
+    add_note(track->writer, sea_track_of(id) == track->id ? track : holder_of(track->writer, id), id, note);
+}

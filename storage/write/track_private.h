@@ -1,0 +1,100 @@
+/* track_private.h: what track.c shares with track_events.c and the two stages around it. fold.c comes before a chunk
+ * and keeps small and deep tasks out of it. chunk_watch.c reads a chunk as it closes, for triggers and statistics. A
+ * plain session has neither.
+ */
+#pragma once
+
+#include "storage/write/track.h"
+#include "storage/write/writer_private.h"
+
+struct sea_growing_column {
+    uint8_t *bytes;
+    size_t size, capacity;
+};
+
+struct sea_track {
+    struct sea_writer *writer;
+    uint32_t id;
+    int64_t next_id;
+    struct sea_frame *stack;
+    size_t depth, stack_capacity;
+    struct sea_fold *fold;
+    bool is_watched;
+    struct sea_watched *watched; /* the slices that were open when the last chunk closed */
+
+    /* The open chunk. */
+    bool is_dirty;
+    struct sea_track *prev, *next;
+    struct sea_chunk_header header;
+    struct sea_growing_column columns[SEA_COLUMN_COUNT];
+    size_t floor;
+    int64_t last_ts, min_ts, max_ts, last_noted_id;
+    unsigned types;
+    struct sea_span *spans; /* one for each duration */
+};
+
+enum { SEA_DETAIL_BYTES = 4 * SEA_MAX_VARINT }; /* the most for one event */
+
+static inline uint8_t *sea_column_reserve(struct sea_growing_column *column, size_t bytes)
+{
+    if (column->capacity - column->size < bytes) {
+        column->capacity = SEA_MAX(2 * column->capacity, column->size + bytes);
+        column->bytes = sea_realloc(column->bytes, column->capacity);
+    }
+    return column->bytes + column->size;
+}
+
+static inline void sea_column_advance(struct sea_growing_column *column, const uint8_t *end)
+{
+    column->size = (size_t)(end - column->bytes);
+}
+
+static inline uint64_t *sea_track_duration_at(const struct sea_track *track, size_t index)
+{
+    return (uint64_t *)track->columns[SEA_DURATIONS].bytes + index;
+}
+
+/* Only for bytes that this writer has just made. */
+SEA_HOT uint64_t sea_take_own_varint(const uint8_t **at)
+{
+    uint64_t value = *(*at)++;
+    if (__builtin_expect(value < 0x80, 1))
+        return value;
+    value &= 0x7f;
+    for (unsigned shift = 7;; shift += 7) {
+        uint64_t byte = *(*at)++;
+        value |= (byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+}
+
+/* track.c. Keeps the chunk within the format's limits, whatever is written between two trims. */
+void sea_track_make_room(struct sea_track *track, size_t events, size_t bytes);
+void sea_writer_end_crossing(struct sea_writer *writer, int64_t id, int64_t ts, int64_t end_ts, unsigned incomplete);
+/* As their namesakes in track.h, but straight into the chunk. */
+struct sea_pen sea_track_take_chunk_pen(struct sea_track *track, size_t events, int64_t first_ts);
+int64_t sea_track_write_begin(struct sea_track *track, int64_t ts, uint32_t label, unsigned incomplete);
+void sea_track_write_end(struct sea_track *track, int64_t ts, unsigned incomplete);
+
+/* fold.c. A task is held back until it is known to stay. Until then it has a draft id, which is negative. */
+struct sea_fold *sea_fold_new(struct sea_track *track);
+void sea_fold_close(struct sea_fold *fold);
+uint32_t sea_fold_depth(const struct sea_fold *fold);
+const struct sea_frame *sea_fold_top(const struct sea_fold *fold);
+int64_t sea_fold_begin(struct sea_fold *fold, int64_t ts, uint32_t label, unsigned incomplete);
+void sea_fold_end(struct sea_fold *fold, int64_t ts, unsigned incomplete);
+/* Writes the begins of the tasks that are long enough by `ts`. */
+void sea_fold_ripen(struct sea_fold *fold, int64_t ts);
+void sea_fold_add_note(struct sea_writer *writer, int64_t draft_id, const struct sea_note *note);
+struct sea_pen sea_fold_take_pen(struct sea_fold *fold, size_t events);
+void sea_fold_put_pen(struct sea_fold *fold, const struct sea_pen *pen);
+
+/* chunk_watch.c */
+static inline bool sea_writer_watches(const struct sea_writer *writer)
+{
+    return writer->paths || writer->keeping.trigger_count;
+}
+void sea_watch_chunk(struct sea_track *track);
+void sea_watch_span(struct sea_writer *writer, const struct sea_span *span, int64_t end_ts, unsigned incomplete);
+void sea_watch_close(struct sea_track *track);

@@ -1,0 +1,342 @@
+#include "storage/write/write_queue.h"
+
+#include "base/map.h"
+#include "base/memory.h"
+#include "base/os.h"
+#include "storage/format/label_bits.h"
+#include "storage/format/schema.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <unistd.h>
+#include <uv.h>
+
+enum {
+    HANDOVER_BYTES = 32 << 10,    /* waking the thread for each row would cost more than the row */
+    DISK_RESERVE_BYTES = 1 << 20, /* beyond the log, which has to fit a second time in the main file */
+    MEASURE_EVERY_BYTES = 64 << 10,
+    LAGGING_BYTES = 1 << 20,
+};
+
+/* Followed by its values, and then by the bytes that they and the columns point to. */
+struct job {
+    struct job *next;
+    const char *sql;      /* with neither this nor a task, it commits */
+    sea_spool_task *task; /* whose argument is where the values would be */
+    size_t bytes, count;
+    bool has_chunk, is_between;
+    struct sea_bytes columns[SEA_COLUMN_COUNT];
+    struct sea_value values[];
+};
+
+struct queue {
+    struct job *first, *last;
+};
+
+struct sea_spool {
+    struct queue held; /* by the feeding thread */
+    size_t held_bytes, lagging_bytes;
+    struct sea_packer *early_packer;
+
+    uv_mutex_t mutex;
+    uv_cond_t has_work;
+    struct queue handed;
+    bool is_closing;
+
+    _Atomic size_t queued_bytes;
+    _Atomic uint64_t file_bytes;
+    _Atomic bool disk_is_nearly_full, has_failed;
+
+    /* The spool's thread alone, until it is joined. */
+    uv_thread_t thread;
+    char *path;
+    int claim;
+    sqlite3 *db;
+    struct sea_map statements;
+    struct sea_packer *packer;
+    size_t unmeasured_bytes;
+    struct sea_error failure;
+};
+
+static void splice_in(struct queue *onto, struct queue from)
+{
+    if (!from.first)
+        return;
+    *(onto->first ? &onto->last->next : &onto->first) = from.first;
+    onto->last = from.last;
+}
+
+static void measure(struct sea_spool *spool)
+{
+    spool->unmeasured_bytes = 0;
+    uint64_t file_bytes = (uint64_t)sea_select_int(spool->db, "SELECT page_count * page_size"
+                                                              " FROM pragma_page_count, pragma_page_size");
+    spool->file_bytes = file_bytes;
+    uv_fs_t request;
+    uint64_t in_main_file = uv_fs_stat(NULL, &request, spool->path, NULL) == 0 ? request.statbuf.st_size : 0;
+    uv_fs_req_cleanup(&request);
+    if (uv_fs_statfs(NULL, &request, spool->path, NULL) == 0) {
+        const uv_statfs_t *disk = request.ptr;
+        uint64_t unmoved = file_bytes - SEA_MIN(file_bytes, in_main_file);
+        if (disk->f_blocks && disk->f_bavail * disk->f_bsize < 2 * unmoved + DISK_RESERVE_BYTES)
+            spool->disk_is_nearly_full = true;
+    }
+    uv_fs_req_cleanup(&request);
+}
+
+static bool has_bytes(const struct sea_value *value)
+{
+    return value->type == SEA_TEXT || value->type == SEA_BLOB;
+}
+
+/* The last two values of a chunk's row. The second lasts until the packer is used again. */
+struct packed {
+    struct sea_value values[2];
+    uint8_t labels[SEA_CHUNK_LABEL_BITS / 8];
+};
+
+static void pack(struct sea_packer *packer, const struct sea_bytes columns[SEA_COLUMN_COUNT], struct packed *out)
+{
+    struct sea_bytes data = sea_chunk_pack(packer, columns);
+    memset(out->labels, 0, sizeof(out->labels));
+    int label_bytes = sea_find_labels(columns[SEA_OPS], out->labels);
+    out->values[0] = (struct sea_value){ SEA_BLOB, (uint32_t)label_bytes, .text = (const char *)out->labels };
+    out->values[1] = (struct sea_value){ SEA_BLOB, (uint32_t)data.size, .text = (const char *)data.at };
+}
+
+static int execute(struct sea_spool *spool, const struct job *job)
+{
+    sqlite3_stmt **statement = sea_map_find_or_add(&spool->statements, &job->sql, sizeof(job->sql), sizeof(void *));
+    if (!*statement && sqlite3_prepare_v2(spool->db, job->sql, -1, statement, NULL) != SQLITE_OK)
+        return SQLITE_ERROR;
+    struct packed packed;
+    if (job->has_chunk)
+        pack(spool->packer, job->columns, &packed);
+    spool->unmeasured_bytes += sizeof(*job) / 4;
+    for (size_t i = 0; i < job->count + (job->has_chunk ? SEA_COUNT(packed.values) : 0); i++) {
+        const struct sea_value *value = i < job->count ? &job->values[i] : &packed.values[i - job->count];
+        sea_bind(*statement, (int)i + 1, value);
+        spool->unmeasured_bytes += has_bytes(value) ? value->bytes : sizeof(*value) / 4;
+    }
+    sqlite3_step(*statement);
+    return sqlite3_reset(*statement);
+}
+
+static void perform(struct sea_spool *spool, struct job *job)
+{
+    int rc = sqlite3_get_autocommit(spool->db) ? sqlite3_exec(spool->db, "BEGIN", NULL, NULL, NULL) : SQLITE_OK;
+    if (rc == SQLITE_OK && job->task)
+        rc = job->task(spool->db, job->values);
+    else if (rc == SQLITE_OK)
+        rc = job->sql ? execute(spool, job) : sqlite3_exec(spool->db, "COMMIT", NULL, NULL, NULL);
+    if (rc != SQLITE_OK) {
+        int cause = (rc & 0xff) == SQLITE_IOERR ? sea_errno_of(sqlite3_system_errno(spool->db)) : 0;
+        sea_error_set(&spool->failure, "cannot write the session: %s",
+                      cause                        ? strerror(cause)
+                      : sqlite3_errcode(spool->db) ? sqlite3_errmsg(spool->db)
+                                                   : sqlite3_errstr(rc));
+        sqlite3_exec(spool->db, "ROLLBACK", NULL, NULL, NULL);
+        spool->has_failed = true;
+    } else if ((!job->sql && !job->task) || spool->unmeasured_bytes >= MEASURE_EVERY_BYTES) {
+        measure(spool);
+    }
+}
+
+static void work(void *argument)
+{
+    struct sea_spool *spool = argument;
+    for (;;) {
+        uv_mutex_lock(&spool->mutex);
+        while (!spool->handed.first && !spool->is_closing)
+            uv_cond_wait(&spool->has_work, &spool->mutex);
+        struct job *job = spool->handed.first;
+        spool->handed = (struct queue){ 0 };
+        uv_mutex_unlock(&spool->mutex);
+        if (!job)
+            return;
+        for (struct job *next; job; job = next) {
+            next = job->next;
+            if (job->is_between)
+                job->task(spool->db, job->values);
+            else if (!spool->has_failed)
+                perform(spool, job);
+            spool->queued_bytes -= job->bytes;
+            free(job);
+        }
+    }
+}
+
+static void hand_over(struct sea_spool *spool, bool is_closing)
+{
+    uv_mutex_lock(&spool->mutex);
+    splice_in(&spool->handed, spool->held);
+    spool->is_closing = is_closing;
+    uv_mutex_unlock(&spool->mutex);
+    uv_cond_signal(&spool->has_work);
+    spool->held = (struct queue){ 0 };
+    spool->held_bytes = 0;
+}
+
+static void enqueue(struct sea_spool *spool, struct job *job, bool is_urgent)
+{
+    splice_in(&spool->held, (struct queue){ job, job });
+    spool->queued_bytes += job->bytes;
+    spool->held_bytes += job->bytes;
+    if (is_urgent || spool->held_bytes >= HANDOVER_BYTES)
+        hand_over(spool, false);
+}
+
+static void call(struct sea_spool *spool, sea_spool_task *task, const void *argument, size_t bytes, bool is_between)
+{
+    struct job *job = sea_realloc(NULL, sizeof(*job) + bytes);
+    *job = (struct job){ .task = task, .bytes = sizeof(*job) + bytes, .is_between = is_between };
+    if (bytes)
+        memcpy(job->values, argument, bytes);
+    enqueue(spool, job, is_between);
+}
+
+void sea_spool_call(struct sea_spool *spool, sea_spool_task *task, const void *argument, size_t bytes)
+{
+    call(spool, task, argument, bytes, false);
+}
+
+void sea_spool_call_between(struct sea_spool *spool, sea_spool_task *task, const void *argument, size_t bytes)
+{
+    call(spool, task, argument, bytes, true);
+}
+
+static size_t job_bytes(const struct sea_value *values, size_t count, const struct sea_bytes columns[SEA_COLUMN_COUNT])
+{
+    size_t bytes = sizeof(struct job) + count * sizeof(*values);
+    for (size_t i = 0; i < count; i++)
+        bytes += has_bytes(&values[i]) ? values[i].bytes : 0;
+    for (size_t i = 0; columns && i < SEA_COLUMN_COUNT; i++)
+        bytes += columns[i].size;
+    return bytes;
+}
+
+static struct job *new_job(const char *sql, const struct sea_value *values, size_t count,
+                           const struct sea_bytes columns[SEA_COLUMN_COUNT])
+{
+    size_t bytes = job_bytes(values, count, columns);
+    struct job *job = sea_realloc(NULL, bytes);
+    *job = (struct job){ .sql = sql, .bytes = bytes, .count = count, .has_chunk = columns != NULL };
+    char *copy = (char *)(job->values + count);
+    for (size_t i = 0; i < count; i++) {
+        job->values[i] = values[i];
+        if (has_bytes(&values[i])) {
+            job->values[i].text = memcpy(copy, values[i].text, values[i].bytes);
+            copy += values[i].bytes;
+        }
+    }
+    for (size_t i = 0; columns && i < SEA_COLUMN_COUNT; i++) {
+        if (columns[i].size)
+            job->columns[i] = (struct sea_bytes){ memcpy(copy, columns[i].at, columns[i].size), columns[i].size };
+        copy += columns[i].size;
+    }
+    return job;
+}
+
+/* A chunk's job with its row ready. It still counts as its raw size, so a session's pace does not depend on who packs.
+ */
+static struct job *new_packed_job(struct sea_spool *spool, const char *sql, const struct sea_value *values,
+                                  size_t count, const struct sea_bytes columns[SEA_COLUMN_COUNT])
+{
+    struct packed packed;
+    pack(spool->early_packer, columns, &packed);
+    struct sea_value *row = NULL;
+    memcpy(arraddnptr(row, count), values, count * sizeof(*values));
+    memcpy(arraddnptr(row, SEA_COUNT(packed.values)), packed.values, sizeof(packed.values));
+    struct job *job = new_job(sql, row, arrlenu(row), NULL);
+    job->bytes = job_bytes(values, count, columns);
+    arrfree(row);
+    return job;
+}
+
+void sea_spool_put_chunk(struct sea_spool *spool, const char *sql, const struct sea_value *values, size_t count,
+                         const struct sea_bytes columns[SEA_COLUMN_COUNT])
+{
+    /* While the thread waits for the disk, raw columns would be most of the daemon's memory. */
+    bool packs = columns && spool->queued_bytes > spool->lagging_bytes;
+    enqueue(spool, packs ? new_packed_job(spool, sql, values, count, columns) : new_job(sql, values, count, columns),
+            !sql);
+}
+
+void sea_spool_allow_lag(struct sea_spool *spool, size_t bytes)
+{
+    spool->lagging_bytes = bytes;
+}
+
+void sea_spool_put(struct sea_spool *spool, const char *sql, const struct sea_value *values, size_t count)
+{
+    sea_spool_put_chunk(spool, sql, values, count, NULL);
+}
+
+void sea_spool_commit(struct sea_spool *spool)
+{
+    sea_spool_put(spool, NULL, NULL, 0);
+}
+
+struct sea_spool_status sea_spool_status(struct sea_spool *spool)
+{
+    return (struct sea_spool_status){ spool->queued_bytes, spool->file_bytes, spool->disk_is_nearly_full,
+                                      spool->has_failed };
+}
+
+static void release(struct sea_spool *spool)
+{
+    sqlite3_close(spool->db);
+    if (spool->claim >= 0)
+        close(spool->claim);
+    uv_mutex_destroy(&spool->mutex);
+    uv_cond_destroy(&spool->has_work);
+    sea_packer_free(spool->packer);
+    sea_packer_free(spool->early_packer);
+    free(spool->path);
+    free(spool);
+}
+
+int sea_spool_create(const char *path, struct sea_spool **out, struct sea_error *error)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return sea_fail(error, "cannot create %s: %s", path, strerror(errno));
+    close(fd);
+
+    struct sea_spool *spool = SEA_NEW(struct sea_spool);
+    spool->path = sea_strdup(path);
+    spool->claim = sea_claim_path(path); /* tells readers a live recording from an interrupted one */
+    spool->packer = sea_packer_new();
+    spool->lagging_bytes = LAGGING_BYTES;
+    spool->early_packer = sea_packer_new();
+    uv_mutex_init(&spool->mutex);
+    uv_cond_init(&spool->has_work);
+    int rc = sqlite3_open_v2(path, &spool->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK
+                 ? sea_schema_create(spool->db, error)
+                 : sea_fail(error, "%s", sqlite3_errmsg(spool->db));
+    if (rc == 0 && (rc = uv_thread_create(&spool->thread, work, spool)) < 0)
+        sea_error_set(error, "%s", uv_strerror(rc));
+    if (rc == 0) {
+        *out = spool;
+        return 0;
+    }
+    release(spool);
+    sea_session_remove(path, &(struct sea_error){ 0 });
+    return sea_fail(error, "cannot create %s: %s", path, error->text);
+}
+
+int sea_spool_close(struct sea_spool *spool, struct sea_error *error)
+{
+    hand_over(spool, true);
+    uv_thread_join(&spool->thread);
+    for (sqlite3_stmt **statement = sea_map_first(&spool->statements); statement; statement = sea_map_next(statement))
+        sqlite3_finalize(*statement);
+    sea_map_clear(&spool->statements);
+
+    int rc = sea_schema_seal(spool->db, spool->failure.text, error);
+    if (spool->has_failed)
+        rc = sea_fail(error, "%s", spool->failure.text);
+    release(spool);
+    return rc;
+}

@@ -1,0 +1,256 @@
+#include "storage/write/writer_private.h"
+
+#include "base/memory.h"
+#include "base/os.h"
+#include "storage/format/schema.h"
+
+int sea_writer_create(const char *path, struct sea_writer **out, struct sea_error *error)
+{
+    struct sea_spool *spool;
+    if (sea_spool_create(path, &spool, error) < 0)
+        return -1;
+    *out = SEA_NEW(struct sea_writer);
+    (*out)->spool = spool;
+    return 0;
+}
+
+int sea_writer_close(struct sea_writer *writer, struct sea_error *error)
+{
+    sea_accounts_close(writer);
+    int rc = sea_spool_close(writer->spool, error);
+    sea_map_clear(&writer->labels);
+    sea_map_clear(&writer->stacks);
+    arrfree(writer->key);
+    free(writer);
+    return rc;
+}
+
+void sea_writer_set_meta(struct sea_writer *writer, const char *key, struct sea_value value)
+{
+    SEA_SPOOL(writer->spool, "INSERT OR REPLACE INTO meta VALUES(?, ?)", sea_text(key), value);
+}
+
+void sea_writer_start(struct sea_writer *writer, const char *name, int64_t ts)
+{
+    char *boot_id = sea_boot_id(), *host = sea_host_name();
+    sea_writer_set_meta(writer, "name", sea_text(name));
+    sea_writer_set_meta(writer, "state", sea_text(SEA_STATE_RECORDING));
+    sea_writer_set_meta(writer, "written_by", sea_text("Seatrace " SEA_VERSION));
+    sea_writer_set_meta(writer, "host", sea_text(host));
+    sea_writer_set_meta(writer, "boot_id", sea_text(boot_id));
+    sea_writer_set_meta(writer, "clock", sea_text(SEA_CLOCK_NAME));
+    sea_writer_set_meta(writer, "start_ts", sea_int(ts));
+    sea_writer_set_meta(writer, "start_wall_ns", sea_int(sea_wall_ns() - (sea_now_ns() - ts)));
+    free(boot_id);
+    free(host);
+}
+
+void sea_writer_end(struct sea_writer *writer, const char *reason)
+{
+    sea_writer_set_meta(writer, "state", sea_text(SEA_STATE_COMPLETE));
+    sea_writer_set_meta(writer, "stop_reason", sea_text(reason));
+}
+
+void sea_writer_commit(struct sea_writer *writer, int64_t ts)
+{
+    if (sea_writer_folds(writer))
+        sea_folds_commit(writer, ts);
+    sea_tracks_flush(writer, true);
+    if (writer->keeping.trigger_count)
+        sea_watch_for_hangs(writer, ts);
+    if (writer->keeps_accounts)
+        sea_accounts_commit(writer, ts);
+    sea_writer_set_meta(writer, "end_ts", sea_int(ts));
+    sea_writer_set_meta(writer, "end_wall_ns", sea_int(sea_wall_ns() - (sea_now_ns() - ts)));
+    sea_spool_commit(writer->spool);
+}
+
+void sea_writer_trim(struct sea_writer *writer)
+{
+    sea_tracks_flush(writer, false);
+}
+
+bool sea_writer_is_full(const struct sea_writer *writer)
+{
+    return writer->is_short_of_ids || writer->last_track > SEA_MAX_TRACKS / 2;
+}
+
+struct sea_spool_status sea_writer_status(struct sea_writer *writer)
+{
+    return sea_spool_status(writer->spool);
+}
+
+void sea_writer_put_chunk(struct sea_writer *writer, const struct sea_chunk_row *row,
+                          const struct sea_bytes columns[SEA_COLUMN_COUNT])
+{
+    const struct sea_value values[] = {
+        sea_int(++writer->last_chunk),
+        sea_int(row->header.first_id),
+        sea_int(row->header.events),
+        sea_int(row->types),
+        sea_int(sea_scale_of(row->ts, row->end_ts)),
+        sea_int(row->ts),
+        sea_int(row->end_ts),
+        sea_int(row->header.depth),
+        sea_int_or_null(row->header.parent_id),
+        sea_int(row->codec),
+    };
+    for (size_t i = 0; i < SEA_COLUMN_COUNT; i++)
+        writer->chunk_bytes += columns[i].size;
+    writer->is_epoch_used = true;
+    sea_spool_put_chunk(writer->spool, "INSERT INTO chunk VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values,
+                        SEA_COUNT(values), columns);
+}
+
+uint32_t sea_writer_add_process(struct sea_writer *writer, const struct sea_process *process)
+{
+    uint32_t upid = ++writer->last_upid;
+    struct sea_value rank = process->rank < 0 ? sea_text(NULL) : sea_int(process->rank);
+    SEA_SPOOL(writer->spool, "INSERT INTO process VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", sea_int(upid),
+              sea_int(process->pid), sea_text(process->name), sea_text(process->cmdline), sea_text(process->host),
+              sea_int(process->uid), sea_text(process->cgroup), sea_text(process->unit), rank,
+              sea_int(process->ns_pid));
+    return upid;
+}
+
+void sea_writer_rename_process(struct sea_writer *writer, uint32_t upid, const char *name)
+{
+    SEA_SPOOL(writer->spool, "UPDATE process SET name = ? WHERE upid = ?", sea_text(name), sea_int(upid));
+}
+
+uint32_t sea_writer_add_thread(struct sea_writer *writer, const struct sea_owner *owner, int32_t ns_tid,
+                               const char *name)
+{
+    uint32_t utid = ++writer->last_utid;
+    SEA_SPOOL(writer->spool, "INSERT INTO thread VALUES(?, ?, ?, ?, ?, ?)", sea_int(utid), sea_int(owner->upid),
+              sea_int(owner->pid), sea_int_or_null(owner->tid), sea_text(name), sea_int(ns_tid));
+    return utid;
+}
+
+void sea_writer_rename_thread(struct sea_writer *writer, uint32_t utid, uint32_t track, const char *name)
+{
+    SEA_SPOOL(writer->spool, "UPDATE thread SET name = ? WHERE utid = ?", sea_text(name), sea_int(utid));
+    SEA_SPOOL(writer->spool, "UPDATE track SET name = ? WHERE id = ?", sea_text(name), sea_int(track));
+}
+
+uint32_t sea_writer_add_track(struct sea_writer *writer, const struct sea_owner *owner, const char *kind,
+                              const char *name, const char *group_name)
+{
+    if (writer->last_track == SEA_MAX_TRACKS - 1)
+        return 0;
+    uint32_t id = ++writer->last_track;
+    if (writer->keeps_accounts) {
+        bool is_kernel = strcmp(kind, SEA_KERNEL_TRACK) == 0;
+        arrput(writer->origins, ((struct sea_origin){ owner->upid & INT32_MAX, is_kernel }));
+        writer->has_kernel_tracks |= is_kernel;
+    }
+    SEA_SPOOL(writer->spool, "INSERT INTO track VALUES(?, ?, ?, ?, ?, ?)", sea_int(id), sea_text(name), sea_text(kind),
+              sea_int_or_null(owner->upid), sea_int_or_null(owner->utid), sea_text(group_name));
+    return id;
+}
+
+static void append_to_key(struct sea_writer *writer, const char *text)
+{
+    arrput(writer->key, text != NULL);
+    if (text)
+        memcpy(arraddnptr(writer->key, strlen(text) + 1), text, strlen(text) + 1);
+}
+
+uint32_t sea_writer_label(struct sea_writer *writer, const char *name, const char *domain, const char *kind,
+                          uint32_t symbol)
+{
+    arrsetlen(writer->key, sizeof(symbol));
+    memcpy(writer->key, &symbol, sizeof(symbol));
+    append_to_key(writer, name);
+    append_to_key(writer, domain);
+    append_to_key(writer, kind);
+    uint32_t *id = sea_map_find_or_add(&writer->labels, writer->key, arrlenu(writer->key), sizeof(*id));
+    if (!*id) {
+        *id = (uint32_t)sea_map_count(&writer->labels);
+        if (writer->keeps_accounts)
+            sea_writer_learn_label(writer, name, kind);
+        SEA_SPOOL(writer->spool, "INSERT INTO label VALUES(?, ?, ?, ?, ?)", sea_int(*id), sea_text(name),
+                  sea_text(domain), sea_text(kind), sea_int_or_null(symbol));
+    }
+    return *id;
+}
+
+uint32_t sea_writer_add_symbol(struct sea_writer *writer, const struct sea_symbol *symbol)
+{
+    uint32_t id = ++writer->last_symbol;
+    SEA_SPOOL(writer->spool, "INSERT INTO symbol VALUES(?, ?, ?, ?, ?, ?)", sea_int(id), sea_text(symbol->name),
+              sea_text(symbol->file), sea_int_or_null(symbol->line), sea_text(symbol->module),
+              sea_int((int64_t)symbol->offset));
+    return id;
+}
+
+void sea_writer_resolve_symbol(struct sea_writer *writer, uint32_t id, const struct sea_symbol *symbol)
+{
+    SEA_SPOOL(writer->spool, "UPDATE symbol SET name = coalesce(?, name), file = ?, line = ? WHERE id = ?",
+              sea_text(symbol->name), sea_text(symbol->file), sea_int_or_null(symbol->line), sea_int(id));
+}
+
+uint32_t sea_writer_stack(struct sea_writer *writer, const uint32_t *symbols, size_t count)
+{
+    uint32_t *id = sea_map_find_or_add(&writer->stacks, symbols, count * sizeof(*symbols), sizeof(*id));
+    if (!*id) {
+        *id = (uint32_t)sea_map_count(&writer->stacks);
+        for (size_t depth = 0; depth < count; depth++)
+            SEA_SPOOL(writer->spool, "INSERT INTO stack VALUES(?, ?, ?)", sea_int(*id), sea_int((int64_t)depth),
+                      sea_int_or_null(symbols[depth]));
+    }
+    return *id;
+}
+
+uint32_t sea_writer_add_method(struct sea_writer *writer, const struct sea_jit_method *method)
+{
+    uint32_t id = ++writer->last_method;
+    SEA_SPOOL(writer->spool, "INSERT INTO jit_method VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)", sea_int(id),
+              sea_int(method->upid), sea_int(method->method_id), sea_int_or_null(method->parent_method_id),
+              sea_text(method->name), sea_text(method->file), sea_text(method->module),
+              sea_int((int64_t)method->address), sea_int(method->size), sea_int(method->ts));
+    return id;
+}
+
+void sea_writer_end_method(struct sea_writer *writer, uint32_t id, int64_t ts)
+{
+    SEA_SPOOL(writer->spool, "UPDATE jit_method SET end_ts = ? WHERE id = ?", sea_int(ts), sea_int(id));
+}
+
+static void add_gap(struct sea_writer *writer, const char *sql, const struct sea_owner *owner, int64_t ts,
+                    int64_t end_ts, uint64_t events, const char *reason)
+{
+    struct sea_value count = events == SEA_UNKNOWN_COUNT ? sea_text(NULL) : sea_int((int64_t)events);
+    SEA_SPOOL(writer->spool, sql, sea_int(ts), sea_int(SEA_MAX(end_ts - ts, 0)), count, sea_text(reason),
+              sea_int_or_null(owner->upid), sea_int_or_null(owner->utid), sea_int_or_null(owner->pid),
+              sea_int_or_null(owner->tid));
+}
+
+void sea_writer_add_loss(struct sea_writer *writer, const struct sea_owner *owner, int64_t ts, int64_t end_ts,
+                         uint64_t events, const char *reason)
+{
+    add_gap(writer, "INSERT INTO loss VALUES(?, ?, ?, ?, ?, ?, ?, ?)", owner, ts, end_ts, events, reason);
+}
+
+void sea_writer_add_stall(struct sea_writer *writer, const struct sea_owner *owner, int64_t ts, int64_t end_ts)
+{
+    add_gap(writer, "INSERT INTO stall VALUES(?, ?, ?, ?, ?, ?, ?, ?)", owner, ts, end_ts, 0, "ring_full");
+}
+
+void sea_writer_set_ledger(struct sea_writer *writer, uint32_t upid, const struct sea_ledger *ledger)
+{
+    if (writer->keeps_accounts) {
+        sea_account_of(writer, upid)->given = *ledger;
+        return;
+    }
+    SEA_SPOOL(writer->spool, "INSERT OR REPLACE INTO ledger VALUES(?1, ?2 + ?3 + ?4 + ?5 + ?6, ?2, ?3, ?4, ?5, ?6)",
+              sea_int(upid), sea_int((int64_t)ledger->stored), sea_int((int64_t)ledger->dropped),
+              sea_int((int64_t)ledger->filtered), sea_int((int64_t)ledger->folded), sea_int((int64_t)ledger->evicted));
+}
+
+void sea_writer_add_diagnostic(struct sea_writer *writer, uint32_t upid, const char *what, uint64_t count)
+{
+    SEA_SPOOL(writer->spool,
+              "INSERT INTO diagnostic VALUES(?, ?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count",
+              sea_int(upid), sea_text(what), sea_int((int64_t)count));
+}

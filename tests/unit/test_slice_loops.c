@@ -1,0 +1,134 @@
+/* The daemon's two hot loops, each against a plain reading of the same records. */
+#include "tests/unit/suite.h"
+
+#include "daemon/producers/ingest/slices.h"
+
+enum { ROUNDS = 20000, NAMES = 40, OUTER = 6, ROOM = SEA_LONGEST_RUN + OUTER + 1, DOMAIN = 5, FIRST_ID = 1000 };
+
+struct sheet {
+    uint8_t ops[ROOM * SEA_MAX_VARINT], times[ROOM * SEA_MAX_VARINT];
+    struct sea_frame frames[ROOM];
+    struct sea_run run;
+};
+
+static sea_task_name names[NAMES];
+static uint32_t labels[NAMES];
+static uint64_t words[SEA_LONGEST_RUN];
+
+/* Each kind of oddity comes once in `odds` records. */
+static uint64_t random_record(uint32_t odds, uint32_t delta_bits, uint32_t *depth)
+{
+    uint32_t name = 1 + sea_random_below(NAMES - 1), domain = DOMAIN;
+    enum sea_tag tag = *depth && sea_random_below(2) ? SEA_TAG_END : SEA_TAG_BEGIN;
+    uint64_t delta = sea_random_bits(sea_random_below(odds) ? delta_bits : 30);
+    if (!sea_random_below(odds))
+        name = (uint32_t)sea_random_bits(22);
+    if (!sea_random_below(odds))
+        domain = (uint32_t)sea_random_bits(10);
+    if (!sea_random_below(odds))
+        tag = sea_random_below(2) ? SEA_TAG_LONG : SEA_TAG_END;
+    *depth += tag == SEA_TAG_BEGIN ? 1 : -(tag == SEA_TAG_END && *depth);
+    return sea_short_record(tag, sea_short_label(domain, name), delta);
+}
+
+static const uint64_t *make_round(struct sea_run *run, uint32_t *outer)
+{
+    uint32_t label_bits = sea_random_below(4) ? 11 : 22;
+    for (uint32_t name = 1; name < NAMES; name++) {
+        labels[name] = (uint32_t)sea_random_bits(label_bits);
+        names[name] = sea_task_name_for(DOMAIN, labels[name]);
+    }
+    uint32_t count = 1 + sea_random_below(SEA_LONGEST_RUN), odds = 2U << sea_random_below(14);
+    uint32_t delta_bits = 1 + sea_random_below(15), depth = *outer = sea_random_below(OUTER);
+    for (uint32_t i = 0; i < count; i++)
+        words[i] = random_record(odds, delta_bits, &depth);
+    uint64_t slope = sea_random() >> (63 - SEA_SLOPE_SHIFT - (sea_random_below(4) ? 0 : sea_random_below(10)));
+    uint64_t elapsed = sea_random_bits(40);
+    *run = (struct sea_run){
+        .at = words,
+        .upcoming = words,
+        .segment = { sea_random(), elapsed + 1 + sea_random_bits(40), slope, (int64_t)sea_random_bits(50) },
+        .elapsed = elapsed,
+        .names = names,
+        .name_count = NAMES,
+    };
+    return words + count;
+}
+
+static void start(struct sheet *sheet, const struct sea_run *run, uint32_t outer)
+{
+    memset(sheet->frames, 0, sizeof(sheet->frames));
+    sheet->run = *run;
+    sheet->run.pen = (struct sea_pen){ sheet->ops, sheet->times, 0, FIRST_ID, sheet->frames + outer, sheet->frames };
+}
+
+static void write_plainly(struct sea_run *run, const uint64_t *end)
+{
+    for (struct sea_pen *pen = &run->pen; run->at < end; run->at++) {
+        uint64_t word = *run->at, elapsed = run->elapsed + (word >> SEA_DELTA_SHIFT);
+        uint32_t name = sea_label_name(word), tag = word & SEA_TAG_MASK;
+        if (tag == SEA_TAG_LONG || name >= NAMES || !names[name] || sea_short_domain(word) != DOMAIN ||
+            elapsed >= run->segment.span || (tag == SEA_TAG_END && pen->top == pen->floor))
+            return;
+        int64_t ts = sea_segment_ns(&run->segment, run->elapsed = elapsed);
+        pen->ops = sea_put_varint(pen->ops, tag == SEA_TAG_END ? 0 : labels[name] << SEA_OP_BITS | SEA_OP_BEGIN);
+        pen->times = sea_put_varint(pen->times, (uint64_t)(ts - pen->last_ts));
+        pen->last_ts = ts;
+        if (tag == SEA_TAG_END)
+            pen->top--;
+        else
+            *pen->top++ = (struct sea_frame){ pen->next_id++, ts, labels[name], 0 };
+    }
+}
+
+static bool is_same(const void *one, const void *one_end, const void *other, const void *other_end)
+{
+    ptrdiff_t bytes = (const char *)one_end - (const char *)one;
+    return bytes == (const char *)other_end - (const char *)other && memcmp(one, other, (size_t)bytes) == 0;
+}
+
+/* Returns how many records the vector loop took. */
+static ptrdiff_t check_round(bool by_eights)
+{
+    static struct sheet expected, found;
+    struct sea_run run;
+    uint32_t outer;
+    const uint64_t *end = make_round(&run, &outer);
+    start(&expected, &run, outer);
+    start(&found, &run, outer);
+    write_plainly(&expected.run, end);
+    sea_run_write(&found.run, words + 1);
+    const uint64_t *before = found.run.at;
+    if (by_eights && before > words)
+        sea_run_write_eights(&found.run, end);
+    ptrdiff_t taken = found.run.at - before;
+    sea_run_write(&found.run, end);
+
+    const struct sea_pen *pen = &found.run.pen, *wanted = &expected.run.pen;
+    ck_assert(found.run.at == expected.run.at && found.run.elapsed == expected.run.elapsed);
+    ck_assert(pen->last_ts == wanted->last_ts && pen->next_id == wanted->next_id);
+    ck_assert(is_same(found.ops, pen->ops, expected.ops, wanted->ops));
+    ck_assert(is_same(found.times, pen->times, expected.times, wanted->times));
+    ck_assert(is_same(found.frames, pen->top, expected.frames, wanted->top));
+    return taken;
+}
+
+START_TEST(one_by_one_gives_the_plain_result)
+{
+    for (int round = 0; round < ROUNDS; round++)
+        check_round(false);
+}
+END_TEST
+
+START_TEST(by_eights_gives_the_plain_result)
+{
+    ptrdiff_t taken = 0;
+    for (int round = 0; round < ROUNDS; round++)
+        taken += check_round(true);
+#ifdef __x86_64__
+    ck_assert(!__builtin_cpu_supports("avx2") || taken > (ptrdiff_t)20 * ROUNDS);
+#endif
+}
+END_TEST
+
+SEA_TEST_MAIN(one_by_one_gives_the_plain_result, by_eights_gives_the_plain_result)
