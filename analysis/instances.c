@@ -20,17 +20,17 @@ int sea_instance_args(struct sea_reader *reader, int64_t id, char **out, struct 
     if (sea_reader_pin(reader, id, &batch, error) < 0)
         return -1;
     sqlite3_str *all = sqlite3_str_new(NULL);
-    for (const struct sea_note *note = batch ? sea_batch_note(batch, batch->events[id - batch->first_id].first_note)
-                                             : NULL;
-         note; note = sea_batch_note(batch, note->next)) {
-        if (note->type != SEA_NOTE_ARG)
+    for (const struct sea_annotation *annotation =
+             batch ? sea_batch_annotation(batch, batch->events[id - batch->first_id].first_annotation) : NULL;
+         annotation; annotation = sea_batch_annotation(batch, annotation->next)) {
+        if (annotation->type != SEA_ANNOTATION_ARG)
             continue;
-        char *value = sea_value_text(&note->value);
-        if (note->element > 1)
+        char *value = sea_value_text(&annotation->value);
+        if (annotation->element > 1)
             sqlite3_str_appendf(all, " %s", value);
         else
             sqlite3_str_appendf(all, "%s%s=%s", sqlite3_str_length(all) ? ", " : "",
-                                sea_reader_label(reader, note->label)->name, value);
+                                sea_reader_label(reader, annotation->label)->name, value);
         free(value);
     }
     *out = sea_strdup(sqlite3_str_value(all));

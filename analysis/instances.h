@@ -5,7 +5,7 @@
 
 struct sea_instance {
     int64_t id;
-    struct sea_event event; /* its notes are not at hand */
+    struct sea_event event; /* its annotations are not at hand */
 };
 
 /* The event with an id. Returns 1, or 0 if the session does not hold it. */

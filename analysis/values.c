@@ -31,7 +31,7 @@ char *sea_value_text(const struct sea_value *value)
     }
 }
 
-char *sea_arg_key(const char *name, const struct sea_note *arg)
+char *sea_arg_key(const char *name, const struct sea_annotation *arg)
 {
     return arg->element ? sea_asprintf("%s[%u]", name, arg->element - 1) : sea_strdup(name);
 }

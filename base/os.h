@@ -24,8 +24,8 @@ int sea_make_folders(const char *path, int mode, struct sea_error *error);
 
 /* Marks a file or folder as in use for as long as the returned descriptor is open, or its owner lives. A negative
  * errno on failure, -EWOULDBLOCK if another has it. Closing drops the process's SQLite locks on the file too. */
-int sea_claim_path(const char *path);
-bool sea_path_is_claimed(const char *path);
+int sea_lock_path(const char *path);
+bool sea_path_is_locked(const char *path);
 
 /* What follows the last separator. */
 const char *sea_file_name(const char *path);

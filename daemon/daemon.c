@@ -36,8 +36,8 @@ void sea_daemon_stop(struct sea_daemon *daemon)
     struct sea_session *session, *next;
     DL_FOREACH_SAFE(daemon->sessions, session, next)
         sea_session_stop(session, "the daemon was stopped", NULL);
-    while (daemon->clients)
-        sea_client_end(daemon->clients, NULL);
+    while (daemon->producers)
+        sea_producer_end(daemon->producers, NULL);
     sea_drain_stop(daemon->drain);
     sea_retention_stop(daemon);
     sea_catalog_stop(daemon->catalog);

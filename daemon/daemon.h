@@ -17,8 +17,8 @@ struct sea_daemon {
     struct sea_server *server;
     struct sea_catalog *catalog;
     struct sea_drain *drain;
-    struct sea_client *clients;   /* a utlist list */
-    struct sea_session *sessions; /* the same, of those that are not complete yet */
+    struct sea_producer *producers; /* a utlist list */
+    struct sea_session *sessions;   /* the same, of those that are not complete yet */
     struct sea_map users;
     uv_timer_t retention_timer;
 };
@@ -27,7 +27,8 @@ struct sea_daemon {
 
 /* The caller has set the config and the descriptors. */
 int sea_daemon_open(struct sea_daemon *daemon, const char *state_dir, struct sea_error *error);
-/* Completes every session and lets go of every client. The loop then runs out, unless the caller has handles in it. */
+/* Completes every session and lets go of every producer. The loop then runs out, unless the caller has handles in it.
+ */
 void sea_daemon_stop(struct sea_daemon *daemon);
 /* Runs the loop to its end, and frees all. */
 void sea_daemon_finish(struct sea_daemon *daemon);

@@ -1,34 +1,34 @@
-/* channel.h: how the collector talks to the keeper of its process's channels, `seactl channel-keeper PID`.
+/* channel.h: how the collector talks to the helper of its process's channels, `seactl channel-keeper PID`.
  *
  * Both come from one installation. They exchange these on a socket that keeps the bounds of messages, and each request
- * gets one reply. The keeper deletes what channels are left once the process has ended or the socket is closed. */
+ * gets one reply. The helper deletes what channels are left once the process has ended or the socket is closed. */
 #pragma once
 
 #include <stdint.h>
 
-#define SEA_KEEPER_COMMAND "channel-keeper"
+#define SEA_CHANNEL_HELPER_COMMAND "channel-keeper"
 #define SEA_CHANNEL_VARIABLE_PREFIX "SEATRACE_CHANNEL_"
 
 enum { SEA_MAX_CHANNELS = 64, SEA_MAX_CHANNEL_NAME = 32 };
 
-enum sea_keeper_verb {
-    SEA_KEEPER_CREATE,  /* key: the name; value: its variable's text */
-    SEA_KEEPER_CONNECT, /* value: the process's daemon, or empty for a private one; the reply has its socket */
-    SEA_KEEPER_PRESET,
-    SEA_KEEPER_SET,
-    SEA_KEEPER_ACTIVATE,
-    SEA_KEEPER_DEACTIVATE,
-    SEA_KEEPER_FLUSH,
-    SEA_KEEPER_REPORT, /* value: the options; comes with the descriptor to print to, as does the next if it can */
-    SEA_KEEPER_DELETE,
+enum sea_channel_verb {
+    SEA_CHANNEL_CREATE,  /* key: the name; value: its variable's text */
+    SEA_CHANNEL_CONNECT, /* value: the process's daemon, or empty for a private one; the reply has its socket */
+    SEA_CHANNEL_PRESET,
+    SEA_CHANNEL_SET,
+    SEA_CHANNEL_ACTIVATE,
+    SEA_CHANNEL_DEACTIVATE,
+    SEA_CHANNEL_FLUSH,
+    SEA_CHANNEL_REPORT, /* value: the options; comes with the descriptor to print to, as does the next if it can */
+    SEA_CHANNEL_DELETE,
 };
 
-struct sea_keeper_request {
+struct sea_channel_request {
     uint32_t verb, channel;
     char key[64], value[4096];
 };
 
-struct sea_keeper_reply {
+struct sea_channel_reply {
     uint32_t has_failed;
     char text[1024];
 };

@@ -40,7 +40,7 @@ enum {
     X(SPAN_BEGIN, SEA_GROUP_TASK)    /* variant: sea_span_kind; id; other: the parent; data: a parameter */ \
     X(SPAN_END, SEA_GROUP_TASK)      /* variant: sea_span_kind; id */ \
     X(FRAME, SEA_GROUP_FRAME)        /* at: its begin; value: its end; id */ \
-    X(MARKER, SEA_GROUP_MARKER)      /* variant: sea_reach; id; other: the parent */ \
+    X(MARKER, SEA_GROUP_MARKER)      /* variant: sea_scope; id; other: the parent */ \
     X(COUNTER, SEA_GROUP_COUNTER)    /* the label's name: a counter definition; value: its total */ \
     X(ARG, SEA_GROUP_METADATA)       /* variant: SEA_ARG_VARIANT; value, text data, or first index and array data */ \
     X(RELATION, SEA_GROUP_RELATION)  /* variant: the relation; id: the head, else the current task; other: the tail */ \
@@ -81,20 +81,20 @@ enum sea_span_kind {
 };
 
 /* What a marker or a piece of metadata is about. The first six are ITT's scopes. */
-enum sea_reach {
-    SEA_REACH_UNKNOWN,
-    SEA_REACH_GLOBAL,
-    SEA_REACH_PROCESS,
-    SEA_REACH_THREAD,
-    SEA_REACH_TASK,
-    SEA_REACH_MARKER,
-    SEA_REACH_GROUP,
-    SEA_REACH_HISTOGRAM,
-    SEA_REACH_COUNT,
+enum sea_scope {
+    SEA_SCOPE_UNKNOWN,
+    SEA_SCOPE_GLOBAL,
+    SEA_SCOPE_PROCESS,
+    SEA_SCOPE_THREAD,
+    SEA_SCOPE_TASK,
+    SEA_SCOPE_MARKER,
+    SEA_SCOPE_GROUP,
+    SEA_SCOPE_HISTOGRAM,
+    SEA_SCOPE_COUNT,
 };
 
 enum sea_wire_type { SEA_WIRE_INT, SEA_WIRE_UINT, SEA_WIRE_REAL, SEA_WIRE_TEXT };
-#define SEA_ARG_VARIANT(type, reach) ((uint32_t)(type) | (uint32_t)(reach) << 2)
+#define SEA_ARG_VARIANT(type, scope) ((uint32_t)(type) | (uint32_t)(scope) << 2)
 enum { SEA_ARG_IS_BLOB = 32 }; /* added to the variant of text */
 
 /* In place of the reach. */

@@ -6,7 +6,7 @@
 enum { SEA_MIN_RING_BYTES = 1 << 20 };
 
 /* What is wrong and its remedy, or NULL. */
-static inline const char *sea_keeping_fault(const Sea__Ctl__Start *options)
+static inline const char *sea_policy_fault(const Sea__Ctl__Start *options)
 {
     if (options->ring_bytes && options->ring_bytes < SEA_MIN_RING_BYTES)
         return "--ring must be at least 1M";

@@ -69,7 +69,7 @@ static void read_path(struct sea_rows *rows, struct sea_map *paths, sqlite3_stmt
         return;
     const struct path *parent = sea_map_find(paths, &parent_id, sizeof(parent_id));
     struct sea_node *root = rows->profile.nodes[0], *caller = parent ? parent->shown : root;
-    const struct sea_context *context = sea_rows_context(rows, upid, 0);
+    const struct sea_profile_context *context = sea_rows_context(rows, upid, 0);
     enum sea_shape shape = rows->request->shape;
     struct sea_cached_row found = *sea_rows_find(rows, shape == SEA_TREE ? caller : root, context, label);
     struct sea_node *call =

@@ -11,7 +11,7 @@ struct frame {
     int64_t end_ts;
     struct sea_node *nodes[2]; /* its row and, for SEA_CALLS, its row under its caller; `nowhere` for none */
     struct sea_node *shown;    /* its row, or that of the nearest selected slice around it */
-    const struct sea_context *context;
+    const struct sea_profile_context *context;
     uint64_t level; /* its depth plus one */
 };
 
@@ -100,7 +100,7 @@ struct run {
     struct sea_window window;
     struct frame *bottom, *top, *last;
     const struct sea_node *root;
-    const struct sea_context *context; /* of the track */
+    const struct sea_profile_context *context; /* of the track */
 };
 
 /* For the slice that is about to go on the stack. */
@@ -149,8 +149,8 @@ SEA_HOT void visit_slice(struct pass *pass, struct run *run, const struct sea_ba
     if (run->has_hooks && request->keeps && !request->keeps(request->context, batch, slice))
         return;
     const struct frame *outer = run->top;
-    const struct sea_context *context = run->has_hooks ? outer->context : run->context;
-    if (run->has_hooks && pass->reads_args && slice->first_note)
+    const struct sea_profile_context *context = run->has_hooks ? outer->context : run->context;
+    if (run->has_hooks && pass->reads_args && slice->first_annotation)
         context = sea_rows_apply_args(rows, context, batch, slice);
 
     const struct sea_cached_row *row =

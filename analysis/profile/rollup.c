@@ -56,7 +56,7 @@ static int find_joints(void *context, const struct sea_batch *batch, struct sea_
 
 static int implementation_of(struct pass *pass, const struct sea_batch *batch, const struct sea_event *slice)
 {
-    const struct sea_note *tag = sea_find_arg(pass->reader, batch, slice, "implementation");
+    const struct sea_annotation *tag = sea_find_arg(pass->reader, batch, slice, "implementation");
     char *text = tag ? sea_value_text(&tag->value) : NULL, ***known = &pass->rollup->implementations;
     if (!text)
         return tag ? 0 : INHERITED;
@@ -91,7 +91,7 @@ static struct path *path_of(struct pass *pass, struct path *parent, uint32_t lab
 static int64_t number_in(struct pass *pass, const struct sea_batch *batch, const struct sea_event *slice,
                          const char *key)
 {
-    const struct sea_note *arg = sea_find_arg(pass->reader, batch, slice, key);
+    const struct sea_annotation *arg = sea_find_arg(pass->reader, batch, slice, key);
     return arg && (arg->value.type == SEA_INT || arg->value.type == SEA_UINT) ? SEA_MAX(arg->value.integer, 0) : 0;
 }
 

@@ -40,9 +40,9 @@ static int32_t number_in(struct sea_reader *reader, const char *sql, uint32_t id
     return number;
 }
 
-const struct sea_context *sea_rows_context(struct sea_rows *rows, uint32_t upid, uint32_t utid)
+const struct sea_profile_context *sea_rows_context(struct sea_rows *rows, uint32_t upid, uint32_t utid)
 {
-    struct sea_context context = { .unmatched_args = (1U << arrlenu(rows->request->selection.args)) - 1 };
+    struct sea_profile_context context = { .unmatched_args = (1U << arrlenu(rows->request->selection.args)) - 1 };
     if (rows->request->by & (SEA_BY_PROCESS | SEA_BY_THREAD)) {
         context.key.upid = upid;
         context.key.pid = number_in(rows->reader, "SELECT pid FROM process WHERE upid = ?", upid);
@@ -56,7 +56,7 @@ const struct sea_context *sea_rows_context(struct sea_rows *rows, uint32_t upid,
     return intern(&rows->contexts, &context, sizeof(context));
 }
 
-static void apply_arg(struct sea_rows *rows, struct sea_context *context, const char *key,
+static void apply_arg(struct sea_rows *rows, struct sea_profile_context *context, const char *key,
                       const struct sea_value *value)
 {
     const struct sea_profile_request *request = rows->request;
@@ -75,20 +75,21 @@ static void apply_arg(struct sea_rows *rows, struct sea_context *context, const 
     }
 }
 
-const struct sea_context *sea_rows_apply_args(struct sea_rows *rows, const struct sea_context *context,
-                                              const struct sea_batch *batch, const struct sea_event *event)
+const struct sea_profile_context *sea_rows_apply_args(struct sea_rows *rows, const struct sea_profile_context *context,
+                                                      const struct sea_batch *batch, const struct sea_event *event)
 {
     if (sea_map_count(&rows->contexts) > SEA_MAX_NODES) {
         rows->is_full = true;
         return context;
     }
-    struct sea_context changed = *context;
-    for (const struct sea_note *note = sea_batch_note(batch, event->first_note); note;
-         note = sea_batch_note(batch, note->next)) {
-        const char *key = note->type == SEA_NOTE_ARG ? sea_reader_label(rows->reader, note->label)->name : NULL;
-        char *element = key && note->element ? sea_arg_key(key, note) : NULL;
+    struct sea_profile_context changed = *context;
+    for (const struct sea_annotation *annotation = sea_batch_annotation(batch, event->first_annotation); annotation;
+         annotation = sea_batch_annotation(batch, annotation->next)) {
+        const char *key =
+            annotation->type == SEA_ANNOTATION_ARG ? sea_reader_label(rows->reader, annotation->label)->name : NULL;
+        char *element = key && annotation->element ? sea_arg_key(key, annotation) : NULL;
         if (key)
-            apply_arg(rows, &changed, element ? element : key, &note->value);
+            apply_arg(rows, &changed, element ? element : key, &annotation->value);
         free(element);
     }
     return memcmp(&changed, context, sizeof(changed)) ? intern(&rows->contexts, &changed, sizeof(changed)) : context;

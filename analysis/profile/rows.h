@@ -7,14 +7,14 @@
 enum { SEA_CACHED_ROWS = 1 << 16 };
 
 /* What a slice takes from its thread and the slices around it. Equal ones are the same pointer. */
-struct sea_context {
+struct sea_profile_context {
     struct sea_key key;
     uint64_t unmatched_args; /* a bit for each of the selection's */
 };
 
 struct sea_cached_row {
     const struct sea_node *parent;
-    const struct sea_context *context;
+    const struct sea_profile_context *context;
     struct sea_node *node;
     uint32_t label;
     bool is_counted; /* selected or not, its kind is one whose time is covered */
@@ -33,9 +33,9 @@ struct sea_rows *sea_rows_new(struct sea_reader *reader, const struct sea_profil
 /* Sorts the children, or fails if there were too many nodes. */
 int sea_rows_finish(struct sea_rows *rows, struct sea_error *error);
 
-const struct sea_context *sea_rows_context(struct sea_rows *rows, uint32_t upid, uint32_t utid);
-const struct sea_context *sea_rows_apply_args(struct sea_rows *rows, const struct sea_context *context,
-                                              const struct sea_batch *batch, const struct sea_event *event);
+const struct sea_profile_context *sea_rows_context(struct sea_rows *rows, uint32_t upid, uint32_t utid);
+const struct sea_profile_context *sea_rows_apply_args(struct sea_rows *rows, const struct sea_profile_context *context,
+                                                      const struct sea_batch *batch, const struct sea_event *event);
 
 int sea_rows_read_aggregate(struct sea_rows *rows, struct sea_error *error);
 
@@ -43,7 +43,7 @@ void sea_rows_look_up(struct sea_rows *rows, struct sea_cached_row *row);
 
 /* Where in the cache that row is, if it is there. */
 SEA_HOT struct sea_cached_row *sea_rows_slot(struct sea_rows *rows, const struct sea_node *parent,
-                                             const struct sea_context *context, uint32_t label)
+                                             const struct sea_profile_context *context, uint32_t label)
 {
     uint64_t mixed = ((uintptr_t)parent + 31 * (uintptr_t)context) * 0x9e3779b97f4a7c15U;
     return &rows->cache[((mixed >> 40) + label) % SEA_CACHED_ROWS];
@@ -51,7 +51,7 @@ SEA_HOT struct sea_cached_row *sea_rows_slot(struct sea_rows *rows, const struct
 
 /* Its node is NULL if the slice is not selected. It lasts until the next call. */
 SEA_HOT const struct sea_cached_row *sea_rows_find(struct sea_rows *rows, const struct sea_node *parent,
-                                                   const struct sea_context *context, uint32_t label)
+                                                   const struct sea_profile_context *context, uint32_t label)
 {
     struct sea_cached_row *row = sea_rows_slot(rows, parent, context, label);
     if (__builtin_expect(row->parent != parent || row->context != context || row->label != label, 0)) {

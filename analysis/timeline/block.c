@@ -14,14 +14,14 @@ static int64_t chunk_after(struct sea_reader *reader, int64_t id)
     return next > id ? next : INT64_MAX;
 }
 
-void sea_block_read(struct sea_outline *outline, struct sea_block *block,
+void sea_block_read(struct sea_timeline_index *timeline, struct sea_block *block,
                     void (*visit)(void *context, const struct sea_batch *batch), void *context)
 {
     for (int64_t id = block->first_id; id < block->end_id;) {
         const struct sea_batch *batch;
-        block->is_damaged |= sea_reader_pin(outline->reader, id, &batch, &outline->damage) < 0;
+        block->is_damaged |= sea_reader_pin(timeline->reader, id, &batch, &timeline->damage) < 0;
         if (!batch) { /* damaged, or evicted */
-            id = chunk_after(outline->reader, id);
+            id = chunk_after(timeline->reader, id);
             continue;
         }
         visit(context, batch);
@@ -45,26 +45,26 @@ static void drop_sample(struct sea_block *block)
     block->sample = (struct sea_level){ 0 };
 }
 
-static void drop_level(struct sea_outline *outline, struct sea_block *block, size_t index)
+static void drop_level(struct sea_timeline_index *timeline, struct sea_block *block, size_t index)
 {
-    outline->bytes -= block->levels[index].size;
+    timeline->bytes -= block->levels[index].size;
     free(block->levels[index].bytes);
     block->levels[index] = (struct sea_level){ 0 };
     if (index == SEA_LEVEL_COUNT - 1) {
-        outline->bytes -= arrlenu(block->guests) * sizeof(*block->guests);
+        timeline->bytes -= arrlenu(block->guests) * sizeof(*block->guests);
         arrfree(block->guests);
     }
 }
 
-void sea_block_drop_levels(struct sea_outline *outline, struct sea_block *block)
+void sea_block_drop_levels(struct sea_timeline_index *timeline, struct sea_block *block)
 {
     for (size_t i = 0; i < SEA_LEVEL_COUNT; i++)
-        drop_level(outline, block, i);
+        drop_level(timeline, block, i);
 }
 
-void sea_block_forget(struct sea_outline *outline, struct sea_block *block)
+void sea_block_forget(struct sea_timeline_index *timeline, struct sea_block *block)
 {
-    sea_block_drop_levels(outline, block);
+    sea_block_drop_levels(timeline, block);
     drop_sample(block);
     block->is_known = block->is_damaged = false;
 }
@@ -86,32 +86,32 @@ static void take_batch(void *context, const struct sea_batch *batch)
         return;
     for (size_t i = 0, count = arrlenu(batch->events); i < count; i++)
         making->has_label[batch->events[i].label % SEA_COUNT(making->has_label)] = true;
-    SEA_EACH(note, batch->notes) {
-        if (note->type != SEA_NOTE_FLOW)
+    SEA_EACH(annotation, batch->annotations) {
+        if (annotation->type != SEA_ANNOTATION_FLOW)
             continue;
-        block->flow_origins.from = SEA_MIN(block->flow_origins.from, note->from.ts);
-        block->flow_origins.to = SEA_MAX(block->flow_origins.to, note->from.ts);
+        block->flow_origins.from = SEA_MIN(block->flow_origins.from, annotation->from.ts);
+        block->flow_origins.to = SEA_MAX(block->flow_origins.to, annotation->from.ts);
     }
 }
 
-static void make_level(struct sea_outline *outline, struct sea_block *block, size_t index, int shift,
+static void make_level(struct sea_timeline_index *timeline, struct sea_block *block, size_t index, int shift,
                        const struct sea_level *finer)
 {
     struct making making = { block, .reducer = { shift, sea_marks_pack, &making.packed } };
-    bool is_running = outline->is_recording && block->open_slices;
-    making.open_ts = is_running ? sea_reader_summary(outline->reader)->end_ts : SEA_MAX_TIME;
+    bool is_running = timeline->is_recording && block->open_slices;
+    making.open_ts = is_running ? sea_reader_summary(timeline->reader)->end_ts : SEA_MAX_TIME;
     if (finer)
         sea_level_unpack(finer, sea_reducer_add, &making.reducer);
     else
-        sea_block_read(outline, block, take_batch, &making);
+        sea_block_read(timeline, block, take_batch, &making);
     sea_reducer_finish(&making.reducer);
     for (uint32_t label = 0; !finer && label < SEA_COUNT(making.has_label); label++)
         if (making.has_label[label])
             sea_label_filter_add(block->labels, label);
 
-    drop_level(outline, block, index);
+    drop_level(timeline, block, index);
     block->levels[index] = sea_level_of(&making.packed, shift);
-    outline->bytes += block->levels[index].size;
+    timeline->bytes += block->levels[index].size;
     arrfree(making.packed.bytes);
 }
 
@@ -122,7 +122,7 @@ static void note_guest(void *context, const struct sea_mark *mark)
         arrput(block->guests, mark->track);
 }
 
-static void list_guests(struct sea_outline *outline, struct sea_block *block)
+static void list_guests(struct sea_timeline_index *timeline, struct sea_block *block)
 {
     sea_level_unpack(&block->levels[SEA_LEVEL_COUNT - 1], note_guest, block);
     uint32_t *all = block->guests;
@@ -136,67 +136,67 @@ static void list_guests(struct sea_outline *outline, struct sea_block *block)
     arrfree(all);
     SEA_EACH(track, block->guests)
         if (*track - SEA_FIRST_CPU_TRACK < SEA_MAX_CPUS)
-            outline->has_cpu[*track - SEA_FIRST_CPU_TRACK] = true;
-    outline->bytes += arrlenu(block->guests) * sizeof(*block->guests);
+            timeline->has_cpu[*track - SEA_FIRST_CPU_TRACK] = true;
+    timeline->bytes += arrlenu(block->guests) * sizeof(*block->guests);
 }
 
-void sea_block_summarise(struct sea_outline *outline, struct sea_block *block, int shift)
+void sea_block_summarise(struct sea_timeline_index *timeline, struct sea_block *block, int shift)
 {
     if (!block->is_known)
         block->flow_origins = (struct sea_window){ SEA_MAX_TIME, -SEA_MAX_TIME };
     int scale = (int)SEA_MIN(sea_scale_of(block->ts, block->end_ts), SEA_MAX_SHIFT);
     const struct sea_level *finer = NULL;
     if (shift < scale - cell_bits[SEA_BASE_LEVEL]) {
-        make_level(outline, block, SEA_FINE_LEVEL, shift, NULL);
+        make_level(timeline, block, SEA_FINE_LEVEL, shift, NULL);
         finer = &block->levels[SEA_FINE_LEVEL];
     }
     bool had_summary = sea_block_has_summary(block);
     for (size_t i = SEA_BASE_LEVEL; i < SEA_LEVEL_COUNT; i++) {
         if (!block->levels[i].bytes)
-            make_level(outline, block, i, SEA_MAX(scale - cell_bits[i], 0), finer);
+            make_level(timeline, block, i, SEA_MAX(scale - cell_bits[i], 0), finer);
         finer = &block->levels[i];
     }
     if (!had_summary)
-        list_guests(outline, block);
+        list_guests(timeline, block);
     drop_sample(block);
     block->is_known = true;
 }
 
 /* Making room goes well below the budget, so that it is rare. Preparing stops lower still, to leave room for zooming.
  */
-static size_t eighths_of_budget(const struct sea_outline *outline, size_t eighths)
+static size_t eighths_of_budget(const struct sea_timeline_index *timeline, size_t eighths)
 {
-    return outline->budget_bytes / 8 * eighths;
+    return timeline->budget_bytes / 8 * eighths;
 }
 
-bool sea_outline_make_room(struct sea_outline *outline)
+bool sea_timeline_make_room(struct sea_timeline_index *timeline)
 {
-    if (outline->bytes <= outline->budget_bytes)
+    if (timeline->bytes <= timeline->budget_bytes)
         return true;
     for (size_t level = 0; level < SEA_LEVEL_COUNT; level++)
-        SEA_EACH_BLOCK(block, outline)
-    if (block->used_at != outline->pictures && outline->bytes > eighths_of_budget(outline, 7))
-        drop_level(outline, block, level);
-    return outline->bytes <= outline->budget_bytes;
+        SEA_EACH_BLOCK(block, timeline)
+    if (block->used_at != timeline->pictures && timeline->bytes > eighths_of_budget(timeline, 7))
+        drop_level(timeline, block, level);
+    return timeline->bytes <= timeline->budget_bytes;
 }
 
-void sea_block_prepare(struct sea_outline *outline, struct sea_block *block)
+void sea_block_prepare(struct sea_timeline_index *timeline, struct sea_block *block)
 {
-    sea_block_summarise(outline, block, SEA_MAX_SHIFT);
+    sea_block_summarise(timeline, block, SEA_MAX_SHIFT);
     /* The coarser levels are kept longest: they are small, and what a picture of everything needs. */
     for (size_t level = SEA_BASE_LEVEL; level < SEA_LEVEL_COUNT; level++)
-        if (outline->bytes > eighths_of_budget(outline, 4 + level))
-            drop_level(outline, block, level);
+        if (timeline->bytes > eighths_of_budget(timeline, 4 + level))
+            drop_level(timeline, block, level);
 }
 
-double sea_outline_prepare(struct sea_outline *outline, int64_t deadline)
+double sea_timeline_prepare(struct sea_timeline_index *timeline, int64_t deadline)
 {
-    while (arrlen(outline->unprepared)) {
-        struct sea_block *block = sea_block_of(outline, arrpop(outline->unprepared));
+    while (arrlen(timeline->unprepared)) {
+        struct sea_block *block = sea_block_of(timeline, arrpop(timeline->unprepared));
         if (block && !block->is_known)
-            sea_block_prepare(outline, block);
+            sea_block_prepare(timeline, block);
         if (sea_now_ns() >= deadline)
             break;
     }
-    return 1 - (double)arrlenu(outline->unprepared) / (double)SEA_MAX(outline->block_count, 1);
+    return 1 - (double)arrlenu(timeline->unprepared) / (double)SEA_MAX(timeline->block_count, 1);
 }

@@ -3,28 +3,28 @@
 
 enum { BLOCK_EVENTS = 16384, BLOCK_CHUNKS = 64, SAMPLE_BYTES = 200 };
 
-struct sea_outline *sea_outline_new(size_t budget_bytes)
+struct sea_timeline_index *sea_timeline_new(size_t budget_bytes)
 {
-    struct sea_outline *outline = SEA_NEW(struct sea_outline);
-    outline->budget_bytes = budget_bytes;
-    return outline;
+    struct sea_timeline_index *timeline = SEA_NEW(struct sea_timeline_index);
+    timeline->budget_bytes = budget_bytes;
+    return timeline;
 }
 
-static void drop_shelves(struct sea_outline *outline)
+static void drop_shelves(struct sea_timeline_index *timeline)
 {
-    SEA_EACH_BLOCK(block, outline)
-    sea_block_forget(outline, block);
-    for (struct sea_shelf *shelf = sea_map_first(&outline->shelves); shelf; shelf = sea_map_next(shelf))
+    SEA_EACH_BLOCK(block, timeline)
+    sea_block_forget(timeline, block);
+    for (struct sea_shelf *shelf = sea_map_first(&timeline->shelves); shelf; shelf = sea_map_next(shelf))
         arrfree(shelf->blocks);
-    sea_map_clear(&outline->shelves);
-    arrfree(outline->unprepared);
+    sea_map_clear(&timeline->shelves);
+    arrfree(timeline->unprepared);
 }
 
-void sea_outline_free(struct sea_outline *outline)
+void sea_timeline_free(struct sea_timeline_index *timeline)
 {
-    if (outline)
-        drop_shelves(outline);
-    free(outline);
+    if (timeline)
+        drop_shelves(timeline);
+    free(timeline);
 }
 
 int sea_compare_ids(const void *first, const void *second)
@@ -33,14 +33,14 @@ int sea_compare_ids(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
-static struct sea_shelf *shelf_of(const struct sea_outline *outline, uint32_t track)
+static struct sea_shelf *shelf_of(const struct sea_timeline_index *timeline, uint32_t track)
 {
-    return sea_map_find(&outline->shelves, &track, sizeof(track));
+    return sea_map_find(&timeline->shelves, &track, sizeof(track));
 }
 
-struct sea_block *sea_block_of(const struct sea_outline *outline, int64_t id)
+struct sea_block *sea_block_of(const struct sea_timeline_index *timeline, int64_t id)
 {
-    const struct sea_shelf *shelf = shelf_of(outline, sea_track_of(id));
+    const struct sea_shelf *shelf = shelf_of(timeline, sea_track_of(id));
     for (size_t low = 0, high = shelf ? arrlenu(shelf->blocks) : 0; low < high;) {
         size_t middle = (low + high) / 2;
         struct sea_block *block = &shelf->blocks[middle];
@@ -56,15 +56,15 @@ struct sea_block *sea_block_of(const struct sea_outline *outline, int64_t id)
 
 #define CHUNK_COLUMNS "SELECT first_id, events, types, ts, end_ts FROM chunk "
 
-static void add_chunk(struct sea_outline *outline, sqlite3_stmt *row)
+static void add_chunk(struct sea_timeline_index *timeline, sqlite3_stmt *row)
 {
     int64_t first_id = sqlite3_column_int64(row, 0), events = sqlite3_column_int64(row, 1);
     if (first_id <= 0 || events <= 0 || events > SEA_MAX_CHUNK_EVENTS || first_id > INT64_MAX - events) {
-        sea_error_set(&outline->damage, "the index of the session's chunks is damaged");
+        sea_error_set(&timeline->damage, "the index of the session's chunks is damaged");
         return;
     }
     uint32_t track = sea_track_of(first_id);
-    struct sea_shelf *shelf = sea_map_find_or_add(&outline->shelves, &track, sizeof(track), sizeof(*shelf));
+    struct sea_shelf *shelf = sea_map_find_or_add(&timeline->shelves, &track, sizeof(track), sizeof(*shelf));
     int64_t ts = sea_time_at(row, 3), end_ts = sea_time_at(row, 4);
     struct sea_block *block = arrlen(shelf->blocks) ? &arrlast(shelf->blocks) : NULL;
     if (!block || block->end_id != first_id || block->chunks == BLOCK_CHUNKS ||
@@ -84,17 +84,17 @@ static void add_chunk(struct sea_outline *outline, sqlite3_stmt *row)
 }
 
 /* Null if the statement cannot be prepared, which its first step then reports. */
-static sqlite3_stmt *prepare(const struct sea_outline *outline, const char *sql, int64_t parameter)
+static sqlite3_stmt *prepare(const struct sea_timeline_index *timeline, const char *sql, int64_t parameter)
 {
     sqlite3_stmt *statement;
-    sqlite3_prepare_v2(sea_reader_db(outline->reader), sql, -1, &statement, NULL);
+    sqlite3_prepare_v2(sea_reader_db(timeline->reader), sql, -1, &statement, NULL);
     sqlite3_bind_int64(statement, 1, parameter);
     return statement;
 }
 
-static int finish(const struct sea_outline *outline, sqlite3_stmt *statement, int rc, struct sea_error *error)
+static int finish(const struct sea_timeline_index *timeline, sqlite3_stmt *statement, int rc, struct sea_error *error)
 {
-    rc = sea_reader_check(outline->reader, rc, error);
+    rc = sea_reader_check(timeline->reader, rc, error);
     sqlite3_finalize(statement);
     return rc;
 }
@@ -109,19 +109,19 @@ static int step_over(sqlite3_stmt *statement, const struct sea_block *block)
 }
 
 /* A ring takes each track's chunks from its start, and may leave a long slice behind in a chunk of its own. */
-static int drop_evicted(struct sea_outline *outline, struct sea_error *error)
+static int drop_evicted(struct sea_timeline_index *timeline, struct sea_error *error)
 {
     sqlite3_stmt *rest = prepare(
-        outline, "SELECT total(events), min(ts), max(end_ts) FROM chunk WHERE first_id >= ? AND first_id < ?", 0);
+        timeline, "SELECT total(events), min(ts), max(end_ts) FROM chunk WHERE first_id >= ? AND first_id < ?", 0);
     int rc = SQLITE_ROW;
-    for (struct sea_shelf *shelf = sea_map_first(&outline->shelves); shelf; shelf = sea_map_next(shelf)) {
+    for (struct sea_shelf *shelf = sea_map_first(&timeline->shelves); shelf; shelf = sea_map_next(shelf)) {
         size_t seen = 0, kept = 0;
         for (; seen < arrlenu(shelf->blocks) && (rc = step_over(rest, &shelf->blocks[seen])) == SQLITE_ROW; seen++) {
             struct sea_block block = shelf->blocks[seen];
             int64_t events = sqlite3_column_int64(rest, 0);
             if (events == block.end_id - block.first_id)
                 break;
-            sea_block_forget(outline, &block);
+            sea_block_forget(timeline, &block);
             block.ts = sea_time_at(rest, 1);
             block.end_ts = SEA_MAX(block.ts, sea_time_at(rest, 2));
             block.has_grown = true;
@@ -131,19 +131,19 @@ static int drop_evicted(struct sea_outline *outline, struct sea_error *error)
         if (seen > kept)
             arrdeln(shelf->blocks, kept, seen - kept);
     }
-    return finish(outline, rest, rc, error);
+    return finish(timeline, rest, rc, error);
 }
 
-static int add_chunks(struct sea_outline *outline, struct sea_error *error)
+static int add_chunks(struct sea_timeline_index *timeline, struct sea_error *error)
 {
     /* The first time, from the index alone: each row of the table lies on a page of its own. */
     sqlite3_stmt *row = prepare(
-        outline, outline->last_chunk ? CHUNK_COLUMNS "WHERE id > ? ORDER BY id" : CHUNK_COLUMNS "ORDER BY first_id",
-        outline->last_chunk);
+        timeline, timeline->last_chunk ? CHUNK_COLUMNS "WHERE id > ? ORDER BY id" : CHUNK_COLUMNS "ORDER BY first_id",
+        timeline->last_chunk);
     int rc;
     while ((rc = sqlite3_step(row)) == SQLITE_ROW)
-        add_chunk(outline, row);
-    return finish(outline, row, rc, error);
+        add_chunk(timeline, row);
+    return finish(timeline, row, rc, error);
 }
 
 struct crossings {
@@ -173,19 +173,20 @@ static int read_crossings(sqlite3_stmt *row, const struct sea_block *block, stru
     return rc;
 }
 
-static int follow_crossings(struct sea_outline *outline, struct sea_error *error)
+static int follow_crossings(struct sea_timeline_index *timeline, struct sea_error *error)
 {
-    sqlite3_stmt *row = prepare(
-        outline, "SELECT ts, end_ts, track_id, id, label, depth, incomplete FROM crossing WHERE id >= ? AND id < ?", 0);
+    sqlite3_stmt *row =
+        prepare(timeline,
+                "SELECT ts, end_ts, track_id, id, label, depth, incomplete FROM crossing WHERE id >= ? AND id < ?", 0);
     int rc = SQLITE_DONE;
-    SEA_EACH_BLOCK(block, outline)
+    SEA_EACH_BLOCK(block, timeline)
     {
         if (rc != SQLITE_DONE || !(block->has_grown || block->open_slices))
             continue;
         struct crossings crossings = { block->end_ts };
         rc = read_crossings(row, block, &crossings);
         if (block->has_grown || crossings.open_slices != block->open_slices) {
-            sea_block_forget(outline, block);
+            sea_block_forget(timeline, block);
             block->sample = sea_level_of(&crossings.sample, 0);
         }
         arrfree(crossings.sample.bytes);
@@ -193,92 +194,93 @@ static int follow_crossings(struct sea_outline *outline, struct sea_error *error
         block->open_slices = crossings.open_slices;
         block->reach_ts = crossings.reach_ts;
     }
-    return finish(outline, row, rc, error);
+    return finish(timeline, row, rc, error);
 }
 
-/* A late note may be a flow from anywhere. */
-static int follow_late_notes(struct sea_outline *outline, struct sea_error *error)
+/* A late annotation may be a flow from anywhere. */
+static int follow_late_annotations(struct sea_timeline_index *timeline, struct sea_error *error)
 {
-    sqlite3_stmt *row = prepare(outline, "SELECT event_id FROM late_note WHERE rowid > ?", outline->last_late_note);
+    sqlite3_stmt *row =
+        prepare(timeline, "SELECT event_id FROM late_note WHERE rowid > ?", timeline->last_late_annotation);
     int rc;
     while ((rc = sqlite3_step(row)) == SQLITE_ROW) {
-        struct sea_block *block = sea_block_of(outline, sqlite3_column_int64(row, 0));
+        struct sea_block *block = sea_block_of(timeline, sqlite3_column_int64(row, 0));
         if (block)
             block->flow_origins = SEA_ALL_TIME;
     }
-    return finish(outline, row, rc, error);
+    return finish(timeline, row, rc, error);
 }
 
-static void measure_extent(struct sea_outline *outline)
+static void measure_extent(struct sea_timeline_index *timeline)
 {
-    int64_t session_end = sea_reader_summary(outline->reader)->end_ts;
+    int64_t session_end = sea_reader_summary(timeline->reader)->end_ts;
     struct sea_window extent = { SEA_MAX_TIME, -SEA_MAX_TIME };
-    SEA_EACH_BLOCK(block, outline)
+    SEA_EACH_BLOCK(block, timeline)
     {
         extent.from = SEA_MIN(extent.from, block->ts);
         extent.to = SEA_MAX(extent.to, block->open_slices ? SEA_MAX(session_end, block->end_ts) : block->reach_ts);
     }
     /* A ring keeps slices that began long before all else that it has, each in a chunk of its own. */
-    sqlite3 *db = sea_reader_db(outline->reader);
+    sqlite3 *db = sea_reader_db(timeline->reader);
     if (sea_select_int(db, "SELECT 1 FROM meta WHERE key = 'recording_start_ts'")) {
         int64_t from =
             sea_select_int(db, "SELECT min(value, coalesce((SELECT min(ts) FROM chunk WHERE events > 1), value))"
                                " FROM meta WHERE key = 'start_ts'");
         extent.from = SEA_MAX(extent.from, SEA_MIN(from, extent.to));
     }
-    outline->extent = extent;
+    timeline->extent = extent;
 }
 
-static void list_unprepared(struct sea_outline *outline)
+static void list_unprepared(struct sea_timeline_index *timeline)
 {
-    sea_array_clear(outline->unprepared);
-    outline->block_count = 0;
-    SEA_EACH_BLOCK(block, outline)
+    sea_array_clear(timeline->unprepared);
+    timeline->block_count = 0;
+    SEA_EACH_BLOCK(block, timeline)
     {
-        outline->block_count++;
+        timeline->block_count++;
         /* The last block of a live track would be summarised again at each update. */
-        if (!block->is_known && !(outline->is_recording && block == &arrlast(shelf->blocks)))
-            arrput(outline->unprepared, block->first_id);
+        if (!block->is_known && !(timeline->is_recording && block == &arrlast(shelf->blocks)))
+            arrput(timeline->unprepared, block->first_id);
     }
 }
 
-int sea_outline_update(struct sea_outline *outline, struct sea_reader *reader, struct sea_error *error)
+int sea_timeline_update(struct sea_timeline_index *timeline, struct sea_reader *reader, struct sea_error *error)
 {
     sqlite3 *db = sea_reader_db(reader);
-    outline->reader = reader;
-    outline->is_recording = strcmp(sea_reader_summary(reader)->state, SEA_STATE_RECORDING) == 0;
+    timeline->reader = reader;
+    timeline->is_recording = strcmp(sea_reader_summary(reader)->state, SEA_STATE_RECORDING) == 0;
     sqlite3_exec(db, "BEGIN", NULL, NULL, NULL);
     int64_t start_ts = sea_select_int(db, "SELECT value FROM meta WHERE key = 'start_ts'");
-    bool failed = (start_ts != outline->start_ts && drop_evicted(outline, error) < 0) ||
-                  (outline->last_chunk && follow_late_notes(outline, error) < 0) || add_chunks(outline, error) < 0 ||
-                  follow_crossings(outline, error) < 0;
-    outline->start_ts = start_ts;
-    outline->last_chunk = failed ? 0 : sea_select_int(db, "SELECT max(id) FROM chunk");
-    outline->last_late_note = sea_select_int(db, "SELECT max(rowid) FROM late_note");
+    bool failed = (start_ts != timeline->start_ts && drop_evicted(timeline, error) < 0) ||
+                  (timeline->last_chunk && follow_late_annotations(timeline, error) < 0) ||
+                  add_chunks(timeline, error) < 0 || follow_crossings(timeline, error) < 0;
+    timeline->start_ts = start_ts;
+    timeline->last_chunk = failed ? 0 : sea_select_int(db, "SELECT max(id) FROM chunk");
+    timeline->last_late_annotation = sea_select_int(db, "SELECT max(rowid) FROM late_note");
     sqlite3_exec(db, "COMMIT", NULL, NULL, NULL);
     if (failed)
-        drop_shelves(outline); /* the next update starts afresh */
-    measure_extent(outline);
-    list_unprepared(outline);
+        drop_shelves(timeline); /* the next update starts afresh */
+    measure_extent(timeline);
+    list_unprepared(timeline);
     return failed ? -1 : 0;
 }
 
-struct sea_window sea_outline_extent(const struct sea_outline *outline)
+struct sea_window sea_timeline_extent(const struct sea_timeline_index *timeline)
 {
-    return outline->extent;
+    return timeline->extent;
 }
 
-bool sea_outline_stores(const struct sea_outline *outline, uint32_t track)
+bool sea_timeline_stores(const struct sea_timeline_index *timeline, uint32_t track)
 {
-    return shelf_of(outline, track) != NULL;
+    return shelf_of(timeline, track) != NULL;
 }
 
-bool sea_outline_has_cpu(const struct sea_outline *outline, uint32_t cpu)
+bool sea_timeline_has_cpu(const struct sea_timeline_index *timeline, uint32_t cpu)
 {
-    return cpu < SEA_MAX_CPUS && outline->has_cpu[cpu];
+    return cpu < SEA_MAX_CPUS && timeline->has_cpu[cpu];
 }
 
-const char *sea_outline_damage(const struct sea_outline *outline)
+const char *sea_timeline_damage(const struct sea_timeline_index *timeline)
 {
-    return *outline->damage.text ? outline->damage.text : NULL;
+    return *timeline->damage.text ? timeline->damage.text : NULL;
 }

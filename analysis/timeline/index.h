@@ -8,25 +8,25 @@
 #include "analysis/timeline/mark.h"
 #include "storage/read/reader.h"
 
-struct sea_outline;
+struct sea_timeline_index;
 
 /* Summaries beyond `budget_bytes` are dropped, and made again when they are needed. */
-struct sea_outline *sea_outline_new(size_t budget_bytes);
-void sea_outline_free(struct sea_outline *outline); /* accepts NULL */
+struct sea_timeline_index *sea_timeline_new(size_t budget_bytes);
+void sea_timeline_free(struct sea_timeline_index *timeline); /* accepts NULL */
 
 /* Takes in what the session has gained and lost. The functions below use `reader` until the next call of this one. */
-int sea_outline_update(struct sea_outline *outline, struct sea_reader *reader, struct sea_error *error);
+int sea_timeline_update(struct sea_timeline_index *timeline, struct sea_reader *reader, struct sea_error *error);
 
 /* From the first event to the last, or to the session's end while a slice is open. Without events, from > to. */
-struct sea_window sea_outline_extent(const struct sea_outline *outline);
-bool sea_outline_stores(const struct sea_outline *outline, uint32_t track);
+struct sea_window sea_timeline_extent(const struct sea_timeline_index *timeline);
+bool sea_timeline_stores(const struct sea_timeline_index *timeline, uint32_t track);
 /* As far as the summaries go. */
-bool sea_outline_has_cpu(const struct sea_outline *outline, uint32_t cpu);
+bool sea_timeline_has_cpu(const struct sea_timeline_index *timeline, uint32_t cpu);
 /* Why a part of the session could not be read, or NULL. */
-const char *sea_outline_damage(const struct sea_outline *outline);
+const char *sea_timeline_damage(const struct sea_timeline_index *timeline);
 
 /* Makes summaries that nothing has asked for yet. Returns the share that exists, and 1 once no more will be made. */
-double sea_outline_prepare(struct sea_outline *outline, int64_t deadline);
+double sea_timeline_prepare(struct sea_timeline_index *timeline, int64_t deadline);
 
 enum { SEA_MAX_CELLS = 8192 };
 
@@ -39,19 +39,20 @@ struct sea_picture {
 };
 /* Gives the marks in the window, and each counter's last before it. Returns false if some are coarser than asked for
  * or SEA_SHAPE_UNREAD: another call does better. */
-bool sea_outline_draw(struct sea_outline *outline, const struct sea_picture *picture, int64_t deadline);
+bool sea_timeline_draw(struct sea_timeline_index *timeline, const struct sea_picture *picture, int64_t deadline);
 
 /* Adds the number of events in each of `count` equal parts of the window. Reads no chunk. */
-void sea_outline_density(const struct sea_outline *outline, struct sea_window window, double *events, size_t count);
+void sea_timeline_density(const struct sea_timeline_index *timeline, struct sea_window window, double *events,
+                          size_t count);
 
 /* Events are ordered by time and then by id. */
-struct sea_place {
+struct sea_timeline_position {
     int64_t ts, id;
 };
 
 /* Looks for the nearest slice or instant beyond a place, or else for the flows that leave an event. */
-struct sea_quest {
-    struct sea_place from;
+struct sea_timeline_search {
+    struct sea_timeline_position from;
     bool is_backward;
     uint32_t *labels, *tracks; /* sorted stb_ds arrays, which it owns. No tracks means all. */
     int64_t shortest, longest; /* with `is_timed`, of a slice whose ends are both known */
@@ -59,15 +60,16 @@ struct sea_quest {
     struct sea_window window; /* for flows, where they may leave from */
     bool wants_flows;
 
-    struct sea_place found; /* its id is 0 if there is none */
-    struct sea_note *flows; /* an stb_ds array of at most SEA_MAX_FLOWS */
-    struct sea_lead *leads;
+    struct sea_timeline_position found; /* its id is 0 if there is none */
+    struct sea_annotation *flows;       /* an stb_ds array of at most SEA_MAX_FLOWS */
+    struct sea_candidate *candidates;
     size_t followed;
     bool has_begun;
 };
 enum { SEA_MAX_FLOWS = 1000 };
-/* Returns the share that is done; at 1, the quest has its result. */
-double sea_outline_pursue(struct sea_outline *outline, struct sea_quest *quest, int64_t deadline);
-void sea_quest_release(struct sea_quest *quest);
+/* Returns the share that is done; at 1, the search has its result. */
+double sea_timeline_search_step(struct sea_timeline_index *timeline, struct sea_timeline_search *search,
+                                int64_t deadline);
+void sea_timeline_search_release(struct sea_timeline_search *search);
 
 int sea_compare_ids(const void *first, const void *second); /* of uint32_t, for qsort() */

@@ -40,10 +40,10 @@ struct sea_shelf {
     struct sea_block *blocks;
 };
 
-struct sea_outline {
+struct sea_timeline_index {
     struct sea_reader *reader;
     struct sea_map shelves; /* by track */
-    int64_t start_ts /* which a ring moves */, last_chunk, last_late_note;
+    int64_t start_ts /* which a ring moves */, last_chunk, last_late_annotation;
     struct sea_window extent;
     bool is_recording, has_cpu[SEA_MAX_CPUS];
 
@@ -53,29 +53,29 @@ struct sea_outline {
     struct sea_error damage;
 };
 
-#define SEA_EACH_BLOCK(block, outline) \
-    for (struct sea_shelf *shelf = sea_map_first(&(outline)->shelves); shelf; shelf = sea_map_next(shelf)) \
+#define SEA_EACH_BLOCK(block, timeline) \
+    for (struct sea_shelf *shelf = sea_map_first(&(timeline)->shelves); shelf; shelf = sea_map_next(shelf)) \
         SEA_EACH(block, shelf->blocks)
 
 /* With a copy of the bytes. */
 struct sea_level sea_level_of(const struct sea_packed_marks *marks, int shift);
 
 /* The block that holds the event, or NULL. */
-struct sea_block *sea_block_of(const struct sea_outline *outline, int64_t id);
+struct sea_block *sea_block_of(const struct sea_timeline_index *timeline, int64_t id);
 
-/* Calls `visit` for each of its chunks. A damaged one is noted in the block and the outline. */
-void sea_block_read(struct sea_outline *outline, struct sea_block *block,
+/* Calls `visit` for each of its chunks. A damaged one is noted in the block and the index. */
+void sea_block_read(struct sea_timeline_index *timeline, struct sea_block *block,
                     void (*visit)(void *context, const struct sea_batch *batch), void *context);
 /* Makes its levels, one of them at `shift` or finer. */
-void sea_block_summarise(struct sea_outline *outline, struct sea_block *block, int shift);
+void sea_block_summarise(struct sea_timeline_index *timeline, struct sea_block *block, int shift);
 /* The same for a block that no picture needs yet, which keeps only the levels that there is room to spare for. */
-void sea_block_prepare(struct sea_outline *outline, struct sea_block *block);
-void sea_block_drop_levels(struct sea_outline *outline, struct sea_block *block);
+void sea_block_prepare(struct sea_timeline_index *timeline, struct sea_block *block);
+void sea_block_drop_levels(struct sea_timeline_index *timeline, struct sea_block *block);
 /* For a block whose events have changed. */
-void sea_block_forget(struct sea_outline *outline, struct sea_block *block);
+void sea_block_forget(struct sea_timeline_index *timeline, struct sea_block *block);
 
 /* Drops levels that the latest picture did not use, if the budget calls for it. False if that was not enough. */
-bool sea_outline_make_room(struct sea_outline *outline);
+bool sea_timeline_make_room(struct sea_timeline_index *timeline);
 
 static inline bool sea_block_has_summary(const struct sea_block *block)
 {

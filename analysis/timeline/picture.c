@@ -15,7 +15,7 @@ struct need {
 };
 
 struct drawing {
-    struct sea_outline *outline;
+    struct sea_timeline_index *timeline;
     const struct sea_picture *picture;
     uint32_t *tracks, *counters; /* sorted */
     size_t cell_count;
@@ -176,14 +176,14 @@ static bool meet_needs(struct drawing *drawing, struct need *needs, int64_t dead
     if (needs)
         qsort(needs, arrlenu(needs), sizeof(*needs), compare_needs);
     SEA_EACH(need, needs) {
-        if (!sea_outline_make_room(drawing->outline))
+        if (!sea_timeline_make_room(drawing->timeline))
             return false;
         /* What may turn out to draw nothing here gets no fine level until that is known. */
         bool is_sure = is_at_home(drawing, need->block) || sea_block_has_summary(need->block);
         if (!is_sure)
-            sea_block_summarise(drawing->outline, need->block, SEA_MAX_SHIFT);
+            sea_block_summarise(drawing->timeline, need->block, SEA_MAX_SHIFT);
         if (matters(drawing, need->block) && !level_for(drawing, need->block))
-            sea_block_summarise(drawing->outline, need->block, drawing->picture->shift);
+            sea_block_summarise(drawing->timeline, need->block, drawing->picture->shift);
         if (sea_now_ns() >= deadline)
             break;
     }
@@ -197,7 +197,7 @@ static void list_tracks(struct drawing *drawing)
     if (drawing->tracks)
         qsort(drawing->tracks, arrlenu(drawing->tracks), sizeof(uint32_t), sea_compare_ids);
     SEA_EACH(track, drawing->tracks) {
-        sqlite3_stmt *row = sea_reader_select(drawing->outline->reader,
+        sqlite3_stmt *row = sea_reader_select(drawing->timeline->reader,
                                               "SELECT 1 FROM track WHERE id = ? AND kind = 'counter'", *track, 0);
         if (sqlite3_step(row) == SQLITE_ROW)
             arrput(drawing->counters, *track);
@@ -205,21 +205,21 @@ static void list_tracks(struct drawing *drawing)
     }
 }
 
-bool sea_outline_draw(struct sea_outline *outline, const struct sea_picture *picture, int64_t deadline)
+bool sea_timeline_draw(struct sea_timeline_index *timeline, const struct sea_picture *picture, int64_t deadline)
 {
-    struct drawing drawing = { outline, picture, .reducer = { picture->shift, picture->sink, picture->context } };
+    struct drawing drawing = { timeline, picture, .reducer = { picture->shift, picture->sink, picture->context } };
     drawing.cell_count =
         (size_t)((picture->window.to >> picture->shift) - (picture->window.from >> picture->shift)) + 2;
     list_tracks(&drawing);
-    outline->pictures++;
+    timeline->pictures++;
 
     struct sea_block **blocks = NULL;
     struct need *needs = NULL;
-    SEA_EACH_BLOCK(block, outline)
+    SEA_EACH_BLOCK(block, timeline)
     {
         if (!matters(&drawing, block))
             continue;
-        block->used_at = outline->pictures;
+        block->used_at = timeline->pictures;
         arrput(blocks, block);
         if (!level_for(&drawing, block))
             arrput(needs,
@@ -233,10 +233,10 @@ bool sea_outline_draw(struct sea_outline *outline, const struct sea_picture *pic
         /* A second call could do no better, so this one takes the time that it needs. */
         bool is_borrowed = !fits && !level_for(&drawing, block);
         if (is_borrowed)
-            sea_block_summarise(outline, block, picture->shift);
+            sea_block_summarise(timeline, block, picture->shift);
         is_exact &= draw_block(&drawing, block);
         if (is_borrowed)
-            sea_block_drop_levels(outline, block);
+            sea_block_drop_levels(timeline, block);
     }
     draw_piles(&drawing);
     sea_reducer_finish(&drawing.reducer);
@@ -269,10 +269,11 @@ static void spread(void *context, const struct sea_mark *mark)
         density->events[part] += (double)mark->count / (double)(last - first + 1);
 }
 
-void sea_outline_density(const struct sea_outline *outline, struct sea_window window, double *events, size_t count)
+void sea_timeline_density(const struct sea_timeline_index *timeline, struct sea_window window, double *events,
+                          size_t count)
 {
     struct density density = { window, events, (double)count / (double)(window.to - window.from + 1), count };
-    SEA_EACH_BLOCK(block, outline)
+    SEA_EACH_BLOCK(block, timeline)
     {
         const struct sea_level *level = NULL;
         size_t parts = part_at(&density, block->end_ts) - part_at(&density, block->ts);

@@ -4,106 +4,111 @@
 #include "base/os.h"
 
 /* A block to look at. Its place is the nearest that it could offer. */
-struct sea_lead {
-    struct sea_place place;
+struct sea_candidate {
+    struct sea_timeline_position place;
 };
 
 /* Whether `first` is met before `second`, in the direction of the search. */
-static bool precedes(const struct sea_quest *quest, struct sea_place first, struct sea_place second)
+static bool precedes(const struct sea_timeline_search *search, struct sea_timeline_position first,
+                     struct sea_timeline_position second)
 {
     int64_t a = first.ts != second.ts ? first.ts : first.id, b = first.ts != second.ts ? second.ts : second.id;
-    return quest->is_backward ? a > b : a < b;
+    return search->is_backward ? a > b : a < b;
 }
 
-static int compare_leads(const void *first, const void *second, void *quest)
+static int compare_candidates(const void *first, const void *second, void *search)
 {
-    const struct sea_lead *a = first, *b = second;
-    return precedes(quest, b->place, a->place) - precedes(quest, a->place, b->place);
+    const struct sea_candidate *a = first, *b = second;
+    return precedes(search, b->place, a->place) - precedes(search, a->place, b->place);
 }
 
-static void list_leads(struct sea_outline *outline, struct sea_quest *quest)
+static void list_candidates(struct sea_timeline_index *timeline, struct sea_timeline_search *search)
 {
-    SEA_EACH_BLOCK(block, outline)
+    SEA_EACH_BLOCK(block, timeline)
     {
-        bool is_ahead = quest->is_backward ? block->ts <= quest->from.ts : block->end_ts >= quest->from.ts;
-        if (quest->wants_flows || (is_ahead && block->ts <= quest->window.to && block->reach_ts >= quest->window.from))
-            arrput(quest->leads,
-                   ((struct sea_lead){ { quest->is_backward ? block->end_ts : block->ts, block->end_id - 1 } }));
+        bool is_ahead = search->is_backward ? block->ts <= search->from.ts : block->end_ts >= search->from.ts;
+        if (search->wants_flows ||
+            (is_ahead && block->ts <= search->window.to && block->reach_ts >= search->window.from))
+            arrput(search->candidates,
+                   ((struct sea_candidate){ { search->is_backward ? block->end_ts : block->ts, block->end_id - 1 } }));
     }
-    if (quest->leads)
-        qsort_r(quest->leads, arrlenu(quest->leads), sizeof(*quest->leads), compare_leads, quest);
-    quest->has_begun = true;
+    if (search->candidates)
+        qsort_r(search->candidates, arrlenu(search->candidates), sizeof(*search->candidates), compare_candidates,
+                search);
+    search->has_begun = true;
 }
 
-static bool matches(const struct sea_quest *quest, const struct sea_event *event)
+static bool matches(const struct sea_timeline_search *search, const struct sea_event *event)
 {
-    if (quest->is_timed ? event->type != SEA_SLICE || event->incomplete || event->dur < quest->shortest ||
-                              event->dur > quest->longest
-                        : event->type != SEA_SLICE && event->type != SEA_INSTANT)
+    if (search->is_timed ? event->type != SEA_SLICE || event->incomplete || event->dur < search->shortest ||
+                               event->dur > search->longest
+                         : event->type != SEA_SLICE && event->type != SEA_INSTANT)
         return false;
-    return sea_window_holds(quest->window, event) && sea_ids_hold(quest->labels, event->label) &&
-           (!quest->tracks || sea_ids_hold(quest->tracks, event->track));
+    return sea_window_holds(search->window, event) && sea_ids_hold(search->labels, event->label) &&
+           (!search->tracks || sea_ids_hold(search->tracks, event->track));
 }
 
 static void look_for_event(void *context, const struct sea_batch *batch)
 {
-    struct sea_quest *quest = context;
+    struct sea_timeline_search *search = context;
     SEA_EACH(event, batch->events) {
-        struct sea_place place = { event->ts, batch->first_id + (event - batch->events) };
-        if (precedes(quest, quest->from, place) && (!quest->found.id || precedes(quest, place, quest->found)) &&
-            matches(quest, event))
-            quest->found = place;
+        struct sea_timeline_position place = { event->ts, batch->first_id + (event - batch->events) };
+        if (precedes(search, search->from, place) && (!search->found.id || precedes(search, place, search->found)) &&
+            matches(search, event))
+            search->found = place;
     }
 }
 
 static void look_for_flows(void *context, const struct sea_batch *batch)
 {
-    struct sea_quest *quest = context;
-    SEA_EACH(note, batch->notes)
-        if (note->type == SEA_NOTE_FLOW && note->from.id == quest->from.id && arrlen(quest->flows) < SEA_MAX_FLOWS)
-            arrput(quest->flows, *note);
+    struct sea_timeline_search *search = context;
+    SEA_EACH(annotation, batch->annotations)
+        if (annotation->type == SEA_ANNOTATION_FLOW && annotation->from.id == search->from.id &&
+            arrlen(search->flows) < SEA_MAX_FLOWS)
+            arrput(search->flows, *annotation);
 }
 
-static bool may_match(const struct sea_quest *quest, const struct sea_block *block, const uint64_t *labels)
+static bool may_match(const struct sea_timeline_search *search, const struct sea_block *block, const uint64_t *labels)
 {
-    if (quest->wants_flows)
-        return block->flow_origins.from <= quest->window.to && block->flow_origins.to >= quest->window.from;
+    if (search->wants_flows)
+        return block->flow_origins.from <= search->window.to && block->flow_origins.to >= search->window.from;
     for (size_t i = 0; i < SEA_LABEL_FILTER_WORDS; i++)
         if (block->labels[i] & labels[i])
             return true;
     return false;
 }
 
-double sea_outline_pursue(struct sea_outline *outline, struct sea_quest *quest, int64_t deadline)
+double sea_timeline_search_step(struct sea_timeline_index *timeline, struct sea_timeline_search *search,
+                                int64_t deadline)
 {
-    if (!quest->wants_flows && !quest->labels)
+    if (!search->wants_flows && !search->labels)
         return 1;
-    if (!quest->has_begun)
-        list_leads(outline, quest);
+    if (!search->has_begun)
+        list_candidates(timeline, search);
     uint64_t labels[SEA_LABEL_FILTER_WORDS] = { 0 };
-    SEA_EACH(label, quest->labels)
+    SEA_EACH(label, search->labels)
         sea_label_filter_add(labels, *label);
 
-    for (size_t first = quest->followed; quest->followed < arrlenu(quest->leads); quest->followed++) {
-        struct sea_place lead = quest->leads[quest->followed].place;
-        if (quest->found.id && lead.ts != quest->found.ts && precedes(quest, quest->found, lead))
+    for (size_t first = search->followed; search->followed < arrlenu(search->candidates); search->followed++) {
+        struct sea_timeline_position candidate = search->candidates[search->followed].place;
+        if (search->found.id && candidate.ts != search->found.ts && precedes(search, search->found, candidate))
             break;
-        if (quest->followed > first && sea_now_ns() >= deadline)
-            return (double)quest->followed / (double)arrlenu(quest->leads);
-        struct sea_block *block = sea_block_of(outline, lead.id);
+        if (search->followed > first && sea_now_ns() >= deadline)
+            return (double)search->followed / (double)arrlenu(search->candidates);
+        struct sea_block *block = sea_block_of(timeline, candidate.id);
         if (block && !block->is_known)
-            sea_block_prepare(outline, block);
-        if (block && may_match(quest, block, labels))
-            sea_block_read(outline, block, quest->wants_flows ? look_for_flows : look_for_event, quest);
+            sea_block_prepare(timeline, block);
+        if (block && may_match(search, block, labels))
+            sea_block_read(timeline, block, search->wants_flows ? look_for_flows : look_for_event, search);
     }
     return 1;
 }
 
-void sea_quest_release(struct sea_quest *quest)
+void sea_timeline_search_release(struct sea_timeline_search *search)
 {
-    arrfree(quest->labels);
-    arrfree(quest->tracks);
-    arrfree(quest->flows);
-    arrfree(quest->leads);
-    *quest = (struct sea_quest){ 0 };
+    arrfree(search->labels);
+    arrfree(search->tracks);
+    arrfree(search->flows);
+    arrfree(search->candidates);
+    *search = (struct sea_timeline_search){ 0 };
 }

@@ -94,7 +94,7 @@ static int add_join(struct sea_handoffs *handoffs, const struct sea_instance *wa
 
 enum meaning { SENDS, RELEASES, PRECEDES, AWAITS, FORKS, UNORDERED };
 
-static int add_flow(struct sea_handoffs *handoffs, const struct sea_note *note, struct sea_instance to,
+static int add_flow(struct sea_handoffs *handoffs, const struct sea_annotation *annotation, struct sea_instance to,
                     struct sea_error *error)
 {
     static const struct {
@@ -114,25 +114,26 @@ static int add_flow(struct sea_handoffs *handoffs, const struct sea_note *note, 
         { "snapshot", UNORDERED },
         { NULL, SENDS },
     };
-    const char *name = sea_reader_label(handoffs->reader, note->label)->name;
+    const char *name = sea_reader_label(handoffs->reader, annotation->label)->name;
     size_t kind = 0;
     while (kinds[kind].kind && (!name || strcmp(kinds[kind].kind, name) != 0))
         kind++;
     enum meaning meaning = kinds[kind].meaning;
-    uint32_t source_track = sea_track_of(note->from.id);
+    uint32_t source_track = sea_track_of(annotation->from.id);
     if (meaning == UNORDERED || source_track == sea_track_of(to.id))
         return 0;
     /* The flow arrives in the middle of a slice, which is taken to have waited for it. */
-    if (meaning == RELEASES || (meaning == SENDS && note->from.ts > to.event.ts))
+    if (meaning == RELEASES || (meaning == SENDS && annotation->from.ts > to.event.ts))
         return add(handoffs, sea_track_of(to.id),
-                   (struct sea_handoff){ meaning == RELEASES ? sea_event_end(&to.event) : note->to.ts, to.event.ts,
-                                         note->from.ts, source_track, meaning == RELEASES ? "release" : "flow" },
+                   (struct sea_handoff){ meaning == RELEASES ? sea_event_end(&to.event) : annotation->to.ts,
+                                         to.event.ts, annotation->from.ts, source_track,
+                                         meaning == RELEASES ? "release" : "flow" },
                    error);
-    struct sea_instance from = { note->from.id };
+    struct sea_instance from = { annotation->from.id };
     if (meaning == SENDS)
-        return add_start(handoffs, &from, &to, note->from.ts, error);
+        return add_start(handoffs, &from, &to, annotation->from.ts, error);
 
-    int rc = sea_find_instance(handoffs->reader, note->from.id, &from, error);
+    int rc = sea_find_instance(handoffs->reader, annotation->from.id, &from, error);
     if (rc <= 0)
         return rc;
     const struct sea_instance *first = kinds[kind].is_reversed ? &to : &from,
@@ -146,12 +147,12 @@ static int add_flows(void *context, const struct sea_batch *batch, struct sea_er
 {
     struct sea_handoffs *handoffs = context;
     SEA_EACH(event, batch->events) {
-        if (!event->first_note || !sea_window_holds(handoffs->selection.window, event))
+        if (!event->first_annotation || !sea_window_holds(handoffs->selection.window, event))
             continue;
         struct sea_instance to = { batch->first_id + (event - batch->events), *event };
-        for (const struct sea_note *note = sea_batch_note(batch, event->first_note); note;
-             note = sea_batch_note(batch, note->next))
-            if (note->type == SEA_NOTE_FLOW && add_flow(handoffs, note, to, error) < 0)
+        for (const struct sea_annotation *annotation = sea_batch_annotation(batch, event->first_annotation); annotation;
+             annotation = sea_batch_annotation(batch, annotation->next))
+            if (annotation->type == SEA_ANNOTATION_FLOW && add_flow(handoffs, annotation, to, error) < 0)
                 return -1;
     }
     return 0;

@@ -38,14 +38,14 @@ struct facts {
 static struct facts facts_of(struct pass *pass, const struct sea_batch *batch, const struct sea_event *event)
 {
     struct facts facts = { 0 };
-    for (const struct sea_note *note = sea_batch_note(batch, event->first_note); note;
-         note = sea_batch_note(batch, note->next)) {
-        const char *name = sea_reader_label(pass->reader, note->label)->name;
-        if (note->type == SEA_NOTE_FLOW && is(name, "release"))
-            facts.release_id = note->from.id;
-        else if (note->type == SEA_NOTE_ARG && is(name, "object") && note->value.type <= SEA_UINT)
-            facts.address = note->value.bits;
-        else if (note->type == SEA_NOTE_ARG && is(name, "cancelled"))
+    for (const struct sea_annotation *annotation = sea_batch_annotation(batch, event->first_annotation); annotation;
+         annotation = sea_batch_annotation(batch, annotation->next)) {
+        const char *name = sea_reader_label(pass->reader, annotation->label)->name;
+        if (annotation->type == SEA_ANNOTATION_FLOW && is(name, "release"))
+            facts.release_id = annotation->from.id;
+        else if (annotation->type == SEA_ANNOTATION_ARG && is(name, "object") && annotation->value.type <= SEA_UINT)
+            facts.address = annotation->value.bits;
+        else if (annotation->type == SEA_ANNOTATION_ARG && is(name, "cancelled"))
             facts.is_cancelled = true;
     }
     return facts;
@@ -76,7 +76,7 @@ static int visit(void *context, const struct sea_batch *batch, struct sea_error 
     struct pass *pass = context;
     const struct sea_track_info track = *sea_reader_track(pass->reader, sea_track_of(batch->first_id));
     SEA_EACH(event, batch->events) {
-        enum role role = event->first_note ? role_of(pass, event->label) : OTHER;
+        enum role role = event->first_annotation ? role_of(pass, event->label) : OTHER;
         if (role == OTHER || event->type != (role == WAIT ? SEA_SLICE : SEA_INSTANT) ||
             !sea_window_holds(pass->selection->window, event))
             continue;

@@ -17,14 +17,15 @@ enum sea_message_role sea_message_role(struct sea_reader *reader, const struct s
     return event->type == (role >= SEA_ROLE_PROCESSING ? SEA_SLICE : SEA_INSTANT) ? role : SEA_ROLE_NONE;
 }
 
-const struct sea_note *sea_find_arg(struct sea_reader *reader, const struct sea_batch *batch,
-                                    const struct sea_event *event, const char *key)
+const struct sea_annotation *sea_find_arg(struct sea_reader *reader, const struct sea_batch *batch,
+                                          const struct sea_event *event, const char *key)
 {
-    for (const struct sea_note *note = sea_batch_note(batch, event->first_note); note;
-         note = sea_batch_note(batch, note->next)) {
-        const char *name = note->type == SEA_NOTE_ARG ? sea_reader_label(reader, note->label)->name : NULL;
+    for (const struct sea_annotation *annotation = sea_batch_annotation(batch, event->first_annotation); annotation;
+         annotation = sea_batch_annotation(batch, annotation->next)) {
+        const char *name =
+            annotation->type == SEA_ANNOTATION_ARG ? sea_reader_label(reader, annotation->label)->name : NULL;
         if (name && strcmp(name, key) == 0)
-            return note;
+            return annotation;
     }
     return NULL;
 }
@@ -32,7 +33,7 @@ const struct sea_note *sea_find_arg(struct sea_reader *reader, const struct sea_
 static bool find_number(struct sea_reader *reader, const struct sea_batch *batch, const struct sea_event *event,
                         const char *key, uint64_t *number)
 {
-    const struct sea_note *arg = sea_find_arg(reader, batch, event, key);
+    const struct sea_annotation *arg = sea_find_arg(reader, batch, event, key);
     bool is_number = arg && (arg->value.type == SEA_INT || arg->value.type == SEA_UINT);
     *number = is_number ? arg->value.bits : 0;
     return is_number;

@@ -19,8 +19,8 @@ enum sea_message_role {
 enum sea_message_role sea_message_role(struct sea_reader *reader, const struct sea_event *event);
 
 /* The event's first argument with that key, or NULL. */
-const struct sea_note *sea_find_arg(struct sea_reader *reader, const struct sea_batch *batch,
-                                    const struct sea_event *event, const char *key);
+const struct sea_annotation *sea_find_arg(struct sea_reader *reader, const struct sea_batch *batch,
+                                          const struct sea_event *event, const char *key);
 
 struct sea_sent {
     int64_t ts;

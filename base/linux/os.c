@@ -63,12 +63,12 @@ static int lock_path(const char *path, int kind)
     return rc;
 }
 
-int sea_claim_path(const char *path)
+int sea_lock_path(const char *path)
 {
     return lock_path(path, LOCK_EX);
 }
 
-bool sea_path_is_claimed(const char *path)
+bool sea_path_is_locked(const char *path)
 {
     int fd = lock_path(path, LOCK_SH);
     if (fd >= 0)

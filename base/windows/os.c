@@ -79,12 +79,12 @@ static int lock_path(const char *path, DWORD kind)
     return -cause;
 }
 
-int sea_claim_path(const char *path)
+int sea_lock_path(const char *path)
 {
     return lock_path(path, LOCKFILE_EXCLUSIVE_LOCK);
 }
 
-bool sea_path_is_claimed(const char *path)
+bool sea_path_is_locked(const char *path)
 {
     int fd = lock_path(path, 0);
     if (fd >= 0)

@@ -36,7 +36,7 @@ export class Surface {
     /** @param {HTMLElement} element a canvas @param {Span} span the time from its left edge to its right */
     constructor(element, span) {
         this.canvas = /** @type {HTMLCanvasElement} */ (element);
-        this.pen = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext('2d', { alpha: false }));
+        this.context = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext('2d', { alpha: false }));
         this.span = span;
         this.width = element.clientWidth;
         this.height = element.clientHeight;
@@ -45,13 +45,13 @@ export class Surface {
     }
 
     clear() {
-        const { canvas, pen } = this;
+        const { canvas, context } = this;
         const width = Math.round(this.width * devicePixelRatio), height = Math.round(this.height * devicePixelRatio);
         if (canvas.width !== width || canvas.height !== height)
             Object.assign(canvas, { width, height });
-        pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-        pen.font = `11px ${fontFamily}`;
-        pen.textBaseline = 'middle';
+        context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+        context.font = `11px ${fontFamily}`;
+        context.textBaseline = 'middle';
         this.box(colors.page, 0, 0, this.width, this.height);
     }
 
@@ -68,63 +68,63 @@ export class Surface {
     /** Setting a colour costs more than filling a box with it. @param {string} color */
     use(color) {
         if (color !== this.fill)
-            this.pen.fillStyle = this.fill = color;
+            this.context.fillStyle = this.fill = color;
     }
 
     /** @param {string} color @param {number} x @param {number} y @param {number} width @param {number} height */
     box(color, x, y, width, height) {
         this.use(color);
-        this.pen.fillRect(x, y, width, height);
+        this.context.fillRect(x, y, width, height);
     }
 
     /** @param {number} alpha @param {() => void} draw */
     faintly(alpha, draw) {
-        this.pen.globalAlpha = alpha;
+        this.context.globalAlpha = alpha;
         draw();
-        this.pen.globalAlpha = 1;
+        this.context.globalAlpha = 1;
     }
 
     /** Cut to `room`, and left out if too little of it would remain.
      * @param {string} color @param {string} text @param {number} x @param {number} y */
     text(color, text, x, y, room = Infinity) {
-        let width = this.pen.measureText(text).width;
-        for (let length = text.length; width > room; width = this.pen.measureText(text).width) {
+        let width = this.context.measureText(text).width;
+        for (let length = text.length; width > room; width = this.context.measureText(text).width) {
             length = Math.min(length - 1, Math.floor(length * room / width));
             if (length < 2)
                 return 0;
             text = text.slice(0, length) + '…';
         }
         this.use(color);
-        this.pen.fillText(text, x, y);
+        this.context.fillText(text, x, y);
         return width;
     }
 
     /** @param {string} color @param {[number, number][]} corners */
     polygon(color, corners) {
         this.use(color);
-        this.pen.beginPath();
-        corners.forEach(([x, y]) => this.pen.lineTo(x, y));
-        this.pen.fill();
+        this.context.beginPath();
+        corners.forEach(([x, y]) => this.context.lineTo(x, y));
+        this.context.fill();
     }
 
     /** @param {string} color @param {number} left @param {number} y @param {number} width @param {number} height */
     hatch(color, left, y, width, height) {
-        const { pen } = this;
+        const { context } = this;
         this.faintly(0.15, () => this.box(color, left, y, width, height));
         if (width < 4)
             return;
-        pen.save();
-        pen.beginPath();
-        pen.rect(left, y, width, height);
-        pen.clip();
-        pen.beginPath();
+        context.save();
+        context.beginPath();
+        context.rect(left, y, width, height);
+        context.clip();
+        context.beginPath();
         for (let x = left - height; x < left + width; x += 8) {
-            pen.moveTo(x, y + height);
-            pen.lineTo(x + height, y);
+            context.moveTo(x, y + height);
+            context.lineTo(x + height, y);
         }
-        pen.strokeStyle = color;
-        pen.globalAlpha = 0.4;
-        pen.stroke();
-        pen.restore();
+        context.strokeStyle = color;
+        context.globalAlpha = 0.4;
+        context.stroke();
+        context.restore();
     }
 }

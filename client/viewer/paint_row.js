@@ -102,9 +102,9 @@ function paintMarks(surface, { row, y: top }, track) {
         const [inset, height] = laneOf(row, track, mark, plan), x = surface.x(mark.start), y = top + inset;
         const half = Math.min(5, height / 2), color = colorFor(mark);
         surface.polygon(color, [[x, y], [x + half, y + height], [x, y + height * 0.7], [x - half, y + height]]);
-        surface.pen.closePath();
-        surface.pen.strokeStyle = color === colors.line ? color : colors.quiet;
-        surface.pen.stroke();
+        surface.context.closePath();
+        surface.context.strokeStyle = color === colors.line ? color : colors.quiet;
+        surface.context.stroke();
     }
 }
 
@@ -132,11 +132,11 @@ function paintCounter(surface, { row, y }) {
     });
     area.lineTo(surface.x(state.session.to), level(0));
     surface.use(colorOf(row.title));
-    surface.faintly(0.55, () => surface.pen.fill(area));
-    surface.pen.strokeStyle = colors.quiet;
-    surface.pen.stroke(line);
+    surface.faintly(0.55, () => surface.context.fill(area));
+    surface.context.strokeStyle = colors.quiet;
+    surface.context.stroke(line);
     const scale = lowest ? `${compactText(lowest)} to ${compactText(highest)}` : compactText(highest);
-    surface.faintly(0.8, () => surface.box(colors.page, 0, y + 1, surface.pen.measureText(scale).width + 8, 13));
+    surface.faintly(0.8, () => surface.box(colors.page, 0, y + 1, surface.context.measureText(scale).width + 8, 13));
     surface.text(colors.quiet, scale, 4, y + 8);
 }
 

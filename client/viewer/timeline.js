@@ -37,22 +37,22 @@ export function boxOf(surface, place) {
 
 /** @param {Surface} surface @param {number} x @param {number} y @param {number} toX @param {number} toY */
 function paintArrow(surface, x, y, toX, toY) {
-    const { pen } = surface, bend = Math.max(16, Math.abs(toX - x) * 0.7), head = toX < x - 1 ? -7 : 7;
-    pen.beginPath();
-    pen.moveTo(x, y);
-    pen.bezierCurveTo(x, y + (toY - y) / 2, toX - Math.sign(head) * bend, toY, toX - head, toY);
-    pen.stroke();
+    const { context } = surface, bend = Math.max(16, Math.abs(toX - x) * 0.7), head = toX < x - 1 ? -7 : 7;
+    context.beginPath();
+    context.moveTo(x, y);
+    context.bezierCurveTo(x, y + (toY - y) / 2, toX - Math.sign(head) * bend, toY, toX - head, toY);
+    context.stroke();
     surface.polygon(colors.text, [[toX, toY], [toX - head, toY - 4], [toX - head, toY + 4]]);
     surface.box(colors.text, x - 2, y - 2, 4, 4);
 }
 
 /** @param {Surface} surface @param {TraceEvent} event */
 function paintSelected(surface, event) {
-    const box = boxOf(surface, event), { pen } = surface;
+    const box = boxOf(surface, event), { context } = surface;
     if (!box)
         return;
-    pen.strokeStyle = colors.text;
-    pen.lineWidth = 1.25;
+    context.strokeStyle = colors.text;
+    context.lineWidth = 1.25;
     for (const flow of event.flows) {
         const other = flow.other && boxOf(surface, flow.other);
         const [from, to] = flow.isOutgoing ? [box, other] : [other, box];
@@ -60,10 +60,10 @@ function paintSelected(surface, event) {
             paintArrow(surface, surface.x(flow.fromTs), from.y + (to.y < from.y ? 0 : from.height), surface.x(flow.toTs), to.y + to.height / 2);
     }
     const margin = box.right - box.left < 4 ? 3 : 0;
-    pen.lineWidth = 2;
+    context.lineWidth = 2;
     if (box.row.isPinned || box.y >= scrolledTop())
-        pen.strokeRect(Math.floor(box.left) - margin, box.y, Math.round(box.right - box.left) + 2 * margin, box.height);
-    pen.lineWidth = 1;
+        context.strokeRect(Math.floor(box.left) - margin, box.y, Math.round(box.right - box.left) + 2 * margin, box.height);
+    context.lineWidth = 1;
 }
 
 /** @param {Surface} surface @param {Band} band */
@@ -81,7 +81,7 @@ function paintRangeEnds(surface, range) {
     const left = Math.round(surface.x(range.from)), right = Math.round(surface.x(range.to));
     for (const x of [left, right])
         surface.box(colors.accent, x, 0, 1, surface.height);
-    const text = durationText(range.to - range.from), width = surface.pen.measureText(text).width + 12;
+    const text = durationText(range.to - range.from), width = surface.context.measureText(text).width + 12;
     const middle = (Math.max(left, 0) + Math.min(right, surface.width)) / 2;
     surface.box(colors.accent, left, RULER - 3, right - left, 2);
     if (right < 0 || left > surface.width)

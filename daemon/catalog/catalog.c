@@ -243,7 +243,7 @@ int sea_catalog_open(struct sea_daemon *daemon, const char *folder, struct sea_e
 {
     if (sea_os_make_state_dir(folder, error) < 0)
         return sea_fail(error, "%s; choose another with --state-dir", error->text);
-    int claim = sea_claim_path(folder);
+    int claim = sea_lock_path(folder);
     if (claim == -EWOULDBLOCK)
         return sea_fail(error,
                         "another daemon stores its sessions in %s; use that one, or choose another with --state-dir",

@@ -3,7 +3,7 @@
 
 #include "daemon/os/peer.h"
 
-enum sea_fate { SEA_FATE_ALIVE, SEA_FATE_UNKNOWN, SEA_FATE_ORDERLY, SEA_FATE_CRASHED };
+enum sea_exit_status { SEA_EXIT_NOT_YET, SEA_EXIT_UNKNOWN, SEA_EXIT_ORDERLY, SEA_EXIT_CRASHED };
 
 /* A crash is death by an exception, or by any signal but those that ask a process to end. Its name goes to `*cause`. */
-enum sea_fate sea_peer_fate(const struct sea_peer *peer, const char **cause);
+enum sea_exit_status sea_peer_exit_status(const struct sea_peer *peer, const char **cause);

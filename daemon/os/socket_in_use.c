@@ -5,7 +5,7 @@
 
 #include <errno.h>
 
-int sea_probe_vacancy(const char *path, struct sea_error *error)
+int sea_check_socket_unused(const char *path, struct sea_error *error)
 {
     struct sea_endpoint endpoint = { 0 };
     snprintf(endpoint.path, sizeof(endpoint.path), "%s", path);

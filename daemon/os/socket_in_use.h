@@ -4,4 +4,4 @@
 #include "base/error.h"
 
 /* Fails if a daemon answers there, or is too busy to. Otherwise returns the errno of the attempt to connect. */
-int sea_probe_vacancy(const char *path, struct sea_error *error);
+int sea_check_socket_unused(const char *path, struct sea_error *error);

@@ -14,7 +14,7 @@ enum {
     LONGEST_MS = 100,
     UNREACHABLE_MS = 4, /* while a process that closed our socket has no way to wake us */
     BATCHES_PER_RING = 16,
-    BATCHES_PER_CLIENT = 64,         /* in one pass, so that one process cannot starve another */
+    BATCHES_PER_PRODUCER = 64,       /* in one pass, so that one process cannot starve another */
     PASS_MS = 10,                    /* and no pass keeps a request waiting */
     BUSY_WORDS = SEA_WAKE_WORDS / 2, /* so that at a steady rate no thread has to wake us */
     ROOMY_BUFFER_WORDS = 4 * SEA_WAKE_WORDS,
@@ -38,83 +38,83 @@ struct skipping {
     const char *reason;
 };
 
-static const char *begin_rings(struct sea_client *client)
+static const char *begin_rings(struct sea_producer *producer)
 {
-    const struct sea_region *region = &client->source.region;
-    for (uint32_t count = sea_slots_in_use(region); arrlenu(client->rings) < count;)
-        arrput(client->rings, (struct sea_ring_reader){ 0 });
-    for (uint32_t slot = 0; slot < arrlenu(client->rings); slot++)
-        if (!sea_ring_reader_begin(&client->rings[slot], region, slot))
+    const struct sea_region *region = &producer->state.region;
+    for (uint32_t count = sea_slots_in_use(region); arrlenu(producer->rings) < count;)
+        arrput(producer->rings, (struct sea_ring_reader){ 0 });
+    for (uint32_t slot = 0; slot < arrlenu(producer->rings); slot++)
+        if (!sea_ring_reader_begin(&producer->rings[slot], region, slot))
             return "malformed";
     /* After the heads: a name is published before any record that uses it. */
-    return client->attachments ? sea_client_learn_names(client) : NULL;
+    return producer->attachments ? sea_producer_learn_names(producer) : NULL;
 }
 
 /* A session that the disk cannot keep up with skips events where waiting for it would cost another session its own. */
-static bool must_skip(const struct sea_client *client, const struct sea_session *session)
+static bool must_skip(const struct sea_producer *producer, const struct sea_session *session)
 {
-    bool would_cost_another = arrlen(client->attachments) > 1 && !client->waits_when_full;
+    bool would_cost_another = arrlen(producer->attachments) > 1 && !producer->waits_when_full;
     return sea_session_load(session) >= (would_cost_another ? SEA_LOAD_FULL : SEA_LOAD_OVERFULL);
 }
 
-static const char *pass_batch(struct sea_client *client, uint32_t slot, struct skipping skipping)
+static const char *pass_batch(struct sea_producer *producer, uint32_t slot, struct skipping skipping)
 {
-    struct sea_ring_batch *batch = &client->daemon->drain->batch;
-    bool is_sound = sea_ring_read(&client->rings[slot], &client->source.region, slot, &client->pool, batch);
-    SEA_EACH(attachment, client->attachments) {
+    struct sea_ring_batch *batch = &producer->daemon->drain->batch;
+    bool is_sound = sea_ring_read(&producer->rings[slot], &producer->state.region, slot, &producer->pool, batch);
+    SEA_EACH(attachment, producer->attachments) {
         if (attachment->session == skipping.session && skipping.reason) {
-            sea_tap_skip(attachment->tap, slot, batch, skipping.reason);
-        } else if (must_skip(client, attachment->session)) {
-            sea_tap_skip(attachment->tap, slot, batch, "queue_full");
+            sea_ingest_skip(attachment->ingest, slot, batch, skipping.reason);
+        } else if (must_skip(producer, attachment->session)) {
+            sea_ingest_skip(attachment->ingest, slot, batch, "queue_full");
             attachment->has_skipped = true;
         } else {
-            is_sound &= sea_tap_feed(attachment->tap, slot, batch);
+            is_sound &= sea_ingest_feed(attachment->ingest, slot, batch);
         }
     }
     return is_sound ? NULL : "malformed";
 }
 
-static void settle(struct sea_client *client, int64_t ts)
+static void settle(struct sea_producer *producer, int64_t ts)
 {
-    SEA_EACH(attachment, client->attachments) {
-        for (uint32_t slot = 0; slot < arrlenu(client->rings); slot++)
-            if (sea_ring_pending(&client->rings[slot]))
-                sea_tap_hold_back(attachment->tap, slot);
-        sea_tap_settle(attachment->tap, ts);
+    SEA_EACH(attachment, producer->attachments) {
+        for (uint32_t slot = 0; slot < arrlenu(producer->rings); slot++)
+            if (sea_ring_pending(&producer->rings[slot]))
+                sea_ingest_hold_back(attachment->ingest, slot);
+        sea_ingest_settle(attachment->ingest, ts);
     }
 }
 
 /* A budget's worth from each ring in turn. Sets has_backlog if any is left. */
-static const char *read_round(struct sea_client *client, struct skipping skipping, int64_t ts)
+static const char *read_round(struct sea_producer *producer, struct skipping skipping, int64_t ts)
 {
-    uint32_t count = (uint32_t)arrlenu(client->rings), budget = BATCHES_PER_CLIENT;
-    client->has_backlog = false;
-    for (uint32_t i = 0, first = client->next_slot; i < count; i++) {
+    uint32_t count = (uint32_t)arrlenu(producer->rings), budget = BATCHES_PER_PRODUCER;
+    producer->has_backlog = false;
+    for (uint32_t i = 0, first = producer->next_slot; i < count; i++) {
         uint32_t slot = (first + i) % count;
-        for (int taken = 0; budget && taken < BATCHES_PER_RING && sea_ring_pending(&client->rings[slot]); taken++) {
-            const char *cut_reason = pass_batch(client, slot, skipping);
+        for (int taken = 0; budget && taken < BATCHES_PER_RING && sea_ring_pending(&producer->rings[slot]); taken++) {
+            const char *cut_reason = pass_batch(producer, slot, skipping);
             if (cut_reason)
                 return cut_reason;
             if (--budget == 0)
-                client->next_slot = slot + 1;
+                producer->next_slot = slot + 1;
         }
-        client->has_backlog |= sea_ring_pending(&client->rings[slot]) != 0;
+        producer->has_backlog |= sea_ring_pending(&producer->rings[slot]) != 0;
     }
-    settle(client, ts);
+    settle(producer, ts);
     return NULL;
 }
 
-const char *sea_drain_fully(struct sea_client *client, const struct sea_session *skipping, const char *skip_reason,
+const char *sea_drain_fully(struct sea_producer *producer, const struct sea_session *skipping, const char *skip_reason,
                             int64_t *ts)
 {
     int64_t before = sea_now_ns();
-    const char *cut_reason = begin_rings(client);
+    const char *cut_reason = begin_rings(producer);
     *ts = sea_now_ns();
-    for (client->has_backlog = true; !cut_reason && client->has_backlog;) {
-        cut_reason = read_round(client, (struct skipping){ skipping, skip_reason }, before);
-        SEA_EACH(attachment, client->attachments)
+    for (producer->has_backlog = true; !cut_reason && producer->has_backlog;) {
+        cut_reason = read_round(producer, (struct skipping){ skipping, skip_reason }, before);
+        SEA_EACH(attachment, producer->attachments)
             sea_session_trim(attachment->session);
-        if (!cut_reason && client->has_backlog && !sea_client_charge(client))
+        if (!cut_reason && producer->has_backlog && !sea_producer_charge(producer))
             cut_reason = "quota";
     }
     return cut_reason;
@@ -122,78 +122,79 @@ const char *sea_drain_fully(struct sea_client *client, const struct sea_session 
 
 /* Leaving events in the rings makes the process drop or wait, so it is done only if no session would mind, and at
  * first only to the processes that have much: they are the cause. */
-static bool must_hold_off(const struct sea_client *client, uint32_t most_pending)
+static bool must_hold_off(const struct sea_producer *producer, uint32_t most_pending)
 {
     enum sea_load bearable = most_pending > MODEST_WORDS ? SEA_LOAD_LIGHT : SEA_LOAD_HEAVY;
     size_t loaded = 0;
-    SEA_EACH(attachment, client->attachments)
+    SEA_EACH(attachment, producer->attachments)
         loaded += sea_session_load(attachment->session) > bearable;
-    return loaded && (client->waits_when_full || loaded == arrlenu(client->attachments));
+    return loaded && (producer->waits_when_full || loaded == arrlenu(producer->attachments));
 }
 
-static void resume_skipped(struct sea_client *client)
+static void resume_skipped(struct sea_producer *producer)
 {
     bool needs_sync = false;
-    SEA_EACH(attachment, client->attachments) {
+    SEA_EACH(attachment, producer->attachments) {
         if (attachment->has_skipped && sea_session_load(attachment->session) == SEA_LOAD_LIGHT) {
             attachment->has_skipped = false;
             needs_sync = true;
         }
     }
     if (needs_sync)
-        sea_client_apply(client);
+        sea_producer_apply(producer);
 }
 
 /* A thread's number on the host can only be looked up while it lives. A burst wakes nobody without the socket, and has
  * filled much of a small buffer by the time that it does. */
-static bool cannot_be_left_waiting(const struct sea_client *client)
+static bool cannot_be_left_waiting(const struct sea_producer *producer)
 {
-    return client->source.peer.has_own_pids || client->fd < 0 || client->buffer_words < ROOMY_BUFFER_WORDS;
+    return producer->state.peer.has_own_pids || producer->fd < 0 || producer->buffer_words < ROOMY_BUFFER_WORDS;
 }
 
-static void drain_client(struct sea_client *client, struct findings *findings)
+static void drain_producer(struct sea_producer *producer, struct findings *findings)
 {
-    findings->has_unreachable |= client->fd < 0;
-    resume_skipped(client);
+    findings->has_unreachable |= producer->fd < 0;
+    resume_skipped(producer);
     int64_t ts = sea_now_ns();
-    const char *cut_reason = begin_rings(client);
+    const char *cut_reason = begin_rings(producer);
     uint32_t most_pending = 0;
-    SEA_EACH(ring, client->rings)
+    SEA_EACH(ring, producer->rings)
         most_pending = SEA_MAX(most_pending, sea_ring_pending(ring));
-    if (!cut_reason && must_hold_off(client, most_pending)) {
+    if (!cut_reason && must_hold_off(producer, most_pending)) {
         findings->has_events = findings->is_busy = true;
         return;
     }
     if (!cut_reason)
-        cut_reason = read_round(client, (struct skipping){ 0 }, ts);
-    if (!cut_reason && most_pending && client->user->is_limited && !sea_client_charge(client))
+        cut_reason = read_round(producer, (struct skipping){ 0 }, ts);
+    if (!cut_reason && most_pending && producer->user->is_limited && !sea_producer_charge(producer))
         cut_reason = "quota";
     if (cut_reason) {
-        sea_client_end(client, cut_reason);
+        sea_producer_end(producer, cut_reason);
         return;
     }
     findings->has_events |= most_pending != 0;
-    findings->is_busy |= most_pending >= (cannot_be_left_waiting(client) ? 1 : BUSY_WORDS);
-    findings->is_urgent |= client->has_backlog || (client->waits_when_full && most_pending >= client->buffer_words / 2);
+    findings->is_busy |= most_pending >= (cannot_be_left_waiting(producer) ? 1 : BUSY_WORDS);
+    findings->is_urgent |=
+        producer->has_backlog || (producer->waits_when_full && most_pending >= producer->buffer_words / 2);
     if (most_pending > SEA_BLOCK_WORDS)
-        SEA_EACH(attachment, client->attachments)
+        SEA_EACH(attachment, producer->attachments)
             sea_session_trim(attachment->session);
 }
 
 static void drain_all(struct sea_daemon *daemon, struct findings *findings)
 {
     int64_t deadline = sea_now_ns() + PASS_MS * SEA_NS_PER_MS;
-    struct sea_client *client, *next;
-    DL_FOREACH_SAFE(daemon->clients, client, next) {
-        if (!client->attachments && !client->has_backlog)
+    struct sea_producer *producer, *next;
+    DL_FOREACH_SAFE(daemon->producers, producer, next) {
+        if (!producer->attachments && !producer->has_backlog)
             continue;
-        drain_client(client, findings);
+        drain_producer(producer, findings);
         if (!next || sea_now_ns() < deadline)
             continue;
         /* The next pass starts where this one ends. */
-        while ((client = daemon->clients) != next) {
-            DL_DELETE(daemon->clients, client);
-            DL_APPEND(daemon->clients, client);
+        while ((producer = daemon->producers) != next) {
+            DL_DELETE(daemon->producers, producer);
+            DL_APPEND(daemon->producers, producer);
         }
         findings->has_events = findings->is_urgent = true;
         return;
@@ -205,10 +206,10 @@ static void on_idle(uv_idle_t *idle);
 
 static void ask_to_be_woken(const struct sea_daemon *daemon)
 {
-    const struct sea_client *client;
-    DL_FOREACH(daemon->clients, client)
-        if (client->attachments)
-            atomic_store_explicit(&client->source.region.control->wake_wanted, 1, memory_order_relaxed);
+    const struct sea_producer *producer;
+    DL_FOREACH(daemon->producers, producer)
+        if (producer->attachments)
+            atomic_store_explicit(&producer->state.region.control->wake_wanted, 1, memory_order_relaxed);
 }
 
 static void pass(struct sea_drain *drain)
@@ -253,10 +254,10 @@ void sea_drain_start(struct sea_drain *drain)
     uv_timer_start(&drain->timer, on_timer, 0, 0); /* a thread that wakes us may have filled half its buffer */
 }
 
-void sea_drain_wake(struct sea_client *client)
+void sea_drain_wake(struct sea_producer *producer)
 {
-    client->has_backlog = true;
-    sea_drain_start(client->daemon->drain);
+    producer->has_backlog = true;
+    sea_drain_start(producer->daemon->drain);
 }
 
 void sea_drain_open(struct sea_daemon *daemon)

@@ -6,12 +6,12 @@
 void sea_drain_open(struct sea_daemon *daemon);
 void sea_drain_stop(struct sea_drain *drain);
 
-/* The client may have something in its rings. */
-void sea_drain_wake(struct sea_client *client);
+/* The producer may have something in its rings. */
+void sea_drain_wake(struct sea_producer *producer);
 /* For a new session, which needs its regular commits. */
 void sea_drain_start(struct sea_drain *drain);
 
-/* Reads all that the client had written at one moment, which it stores in `*ts`. With a reason, `skipping` counts that
- * as lost instead. Returns the reason to cut the client off, or NULL. */
-const char *sea_drain_fully(struct sea_client *client, const struct sea_session *skipping, const char *skip_reason,
+/* Reads all that the producer had written at one moment, which it stores in `*ts`. With a reason, `skipping` counts
+ * that as lost instead. Returns the reason to cut the producer off, or NULL. */
+const char *sea_drain_fully(struct sea_producer *producer, const struct sea_session *skipping, const char *skip_reason,
                             int64_t *ts);

@@ -1,4 +1,4 @@
-/* A client's connection and life. attachment.c has its sessions. */
+/* A producer's connection and life. attachment.c has its sessions. */
 #include "daemon/producers/producer.h"
 
 #include "base/memory.h"
@@ -14,121 +14,121 @@
 
 enum { NOTICES_PER_TURN = 16, MAX_MODULES = 512 };
 
-static void free_client(void *context)
+static void free_producer(void *context)
 {
-    struct sea_client *client = context;
-    if (--client->open_lookouts == 0)
-        free(client);
+    struct sea_producer *producer = context;
+    if (--producer->open_watchers == 0)
+        free(producer);
 }
 
-static void hang_up(struct sea_client *client)
+static void hang_up(struct sea_producer *producer)
 {
-    if (client->fd < 0)
+    if (producer->fd < 0)
         return;
-    sea_lookout_close(client->socket_lookout, free_client);
-    sea_os_close(client->fd);
-    client->fd = -1;
-    client->source.is_connected = false;
-    client->hung_up_at = sea_now_ns();
+    sea_poll_close(producer->socket_watcher, free_producer);
+    sea_os_close(producer->fd);
+    producer->fd = -1;
+    producer->state.is_connected = false;
+    producer->hung_up_at = sea_now_ns();
 }
 
-static void keep_module(struct sea_client *client, uint32_t module, int fd)
+static void keep_module(struct sea_producer *producer, uint32_t module, int fd)
 {
-    if (sea_map_count(&client->module_fds) < MAX_MODULES &&
-        !sea_map_find(&client->module_fds, &module, sizeof(module)) &&
-        sea_user_take_descriptors(client->daemon, client->user, 1))
-        *(int *)sea_map_add(&client->module_fds, &module, sizeof(module), sizeof(fd)) = fd;
+    if (sea_map_count(&producer->module_fds) < MAX_MODULES &&
+        !sea_map_find(&producer->module_fds, &module, sizeof(module)) &&
+        sea_user_take_descriptors(producer->daemon, producer->user, 1))
+        *(int *)sea_map_add(&producer->module_fds, &module, sizeof(module), sizeof(fd)) = fd;
     else
         sea_os_close(fd);
 }
 
 /* False once the socket has ended. */
-static bool read_notices(struct sea_client *client, int most)
+static bool read_notices(struct sea_producer *producer, int most)
 {
-    for (int i = 0; client->fd >= 0 && i < most; i++) {
+    for (int i = 0; producer->fd >= 0 && i < most; i++) {
         struct sea_notice notice;
         int attached_fd = -1;
-        ssize_t received = sea_os_receive(client->fd, &notice, sizeof(notice), &attached_fd);
+        ssize_t received = sea_os_receive(producer->fd, &notice, sizeof(notice), &attached_fd);
         if (received == -EAGAIN)
             break;
         if (received == sizeof(notice) && notice.kind == SEA_NOTICE_MODULE && attached_fd >= 0)
-            keep_module(client, notice.definition, attached_fd);
+            keep_module(producer, notice.definition, attached_fd);
         else
             sea_os_close(attached_fd);
         if (received != sizeof(notice))
             return false;
     }
-    return client->fd >= 0;
+    return producer->fd >= 0;
 }
 
 /* The process sends a module before any record that needs it, so one that is missing may be waiting in the socket. */
-static int module_fd(struct sea_source *source, uint32_t module)
+static int module_fd(struct sea_producer_state *state, uint32_t module)
 {
-    struct sea_client *client = (struct sea_client *)source;
-    if (!sea_map_find(&client->module_fds, &module, sizeof(module)))
-        read_notices(client, MAX_MODULES);
-    const int *fd = sea_map_find(&client->module_fds, &module, sizeof(module));
+    struct sea_producer *producer = (struct sea_producer *)state;
+    if (!sea_map_find(&producer->module_fds, &module, sizeof(module)))
+        read_notices(producer, MAX_MODULES);
+    const int *fd = sea_map_find(&producer->module_fds, &module, sizeof(module));
     return fd ? *fd : -1;
 }
 
 static void on_socket(void *context, bool has_failed)
 {
-    struct sea_client *client = context;
-    if (!read_notices(client, NOTICES_PER_TURN) || has_failed)
-        hang_up(client);
-    if (client->fd < 0 && client->source.peer.exit_fd < 0)
-        sea_client_end(client, NULL);
+    struct sea_producer *producer = context;
+    if (!read_notices(producer, NOTICES_PER_TURN) || has_failed)
+        hang_up(producer);
+    if (producer->fd < 0 && producer->state.peer.exit_fd < 0)
+        sea_producer_end(producer, NULL);
     else
-        sea_drain_wake(client);
+        sea_drain_wake(producer);
 }
 
 static void on_process_end(void *context, bool has_failed)
 {
     (void)has_failed;
-    sea_client_end(context, NULL);
+    sea_producer_end(context, NULL);
 }
 
-static struct sea_lookout *lookout(struct sea_client *client, int fd, sea_lookout_ready *on_ready)
+static struct sea_poll *watcher(struct sea_producer *producer, int fd, sea_poll_ready *on_ready)
 {
-    struct sea_lookout *made = sea_lookout_new(&client->daemon->loop, fd, client);
-    sea_lookout_reads(made, on_ready);
-    client->open_lookouts++;
+    struct sea_poll *made = sea_poll_new(&producer->daemon->loop, fd, producer);
+    sea_poll_reads(made, on_ready);
+    producer->open_watchers++;
     return made;
 }
 
-void sea_client_end(struct sea_client *client, const char *loss_reason)
+void sea_producer_end(struct sea_producer *producer, const char *loss_reason)
 {
-    struct sea_daemon *daemon = client->daemon;
+    struct sea_daemon *daemon = producer->daemon;
     if (loss_reason)
-        sea_daemon_log(daemon, "process %d is cut off: %s", client->source.peer.process.pid, loss_reason);
-    sea_client_detach_all(client, loss_reason);
-    DL_DELETE(daemon->clients, client);
-    client->source.region.control->is_cut_off = loss_reason != NULL;
-    sea_os_region_unmap(&client->source.region);
-    hang_up(client);
-    if (client->exit_lookout)
-        sea_lookout_close(client->exit_lookout, free_client);
-    sea_peer_release(&client->source.peer);
+        sea_daemon_log(daemon, "process %d is cut off: %s", producer->state.peer.process.pid, loss_reason);
+    sea_producer_detach_all(producer, loss_reason);
+    DL_DELETE(daemon->producers, producer);
+    producer->state.region.control->is_cut_off = loss_reason != NULL;
+    sea_os_region_unmap(&producer->state.region);
+    hang_up(producer);
+    if (producer->exit_watcher)
+        sea_poll_close(producer->exit_watcher, free_producer);
+    sea_peer_release(&producer->state.peer);
 
-    for (const int *fd = sea_map_first(&client->module_fds); fd; fd = sea_map_next(fd))
+    for (const int *fd = sea_map_first(&producer->module_fds); fd; fd = sea_map_next(fd))
         sea_os_close(*fd);
-    client->user->descriptors -= SEA_DESCRIPTORS_PER_CONNECTION + sea_map_count(&client->module_fds);
-    client->user->memory_bytes -= client->charged_bytes;
-    sea_map_clear(&client->module_fds);
-    sea_definitions_release(&client->source.definitions);
-    arrfree(client->rings);
+    producer->user->descriptors -= SEA_DESCRIPTORS_PER_CONNECTION + sea_map_count(&producer->module_fds);
+    producer->user->memory_bytes -= producer->charged_bytes;
+    sea_map_clear(&producer->module_fds);
+    sea_definitions_release(&producer->state.definitions);
+    arrfree(producer->rings);
 }
 
 /* After exec the same pid greets us again, and what it was before is over. */
 static void end_earlier_life(struct sea_daemon *daemon, int32_t pid)
 {
-    struct sea_client *client, *next;
-    DL_FOREACH_SAFE(daemon->clients, client, next) {
-        if (client->source.peer.process.pid != pid || read_notices(client, MAX_MODULES))
+    struct sea_producer *producer, *next;
+    DL_FOREACH_SAFE(daemon->producers, producer, next) {
+        if (producer->state.peer.process.pid != pid || read_notices(producer, MAX_MODULES))
             continue;
-        hang_up(client);
-        client->is_replaced = true;
-        sea_client_end(client, NULL);
+        hang_up(producer);
+        producer->is_replaced = true;
+        sea_producer_end(producer, NULL);
     }
 }
 
@@ -168,8 +168,8 @@ static void refuse(struct sea_daemon *daemon, int fd, struct sea_peer *peer, con
     sea_os_close(fd);
 }
 
-void sea_client_open(struct sea_daemon *daemon, int fd, struct sea_peer peer, const struct sea_hello *hello_untrusted,
-                     int region_fd)
+void sea_producer_open(struct sea_daemon *daemon, int fd, struct sea_peer peer, const struct sea_hello *hello_untrusted,
+                       int region_fd)
 {
     /* These only label the process, and the kernel's word replaces the name while it lives. */
     peer.process.name = sea_asprintf("%.*s", (int)sizeof(hello_untrusted->name), hello_untrusted->name);
@@ -185,19 +185,19 @@ void sea_client_open(struct sea_daemon *daemon, int fd, struct sea_peer peer, co
     end_earlier_life(daemon, peer.process.pid);
     sea_peer_watch(&peer, fd);
 
-    struct sea_client *client = SEA_NEW(struct sea_client);
-    client->source =
-        (struct sea_source){ peer, region, .clock = &daemon->clock, .is_connected = true, .module_fd = module_fd };
-    client->daemon = daemon;
-    client->user = sea_user_of(daemon, peer.process.uid);
-    client->forked_from = hello_untrusted->forked_from;
-    client->fd = fd;
-    DL_APPEND(daemon->clients, client);
-    client->socket_lookout = lookout(client, fd, on_socket);
+    struct sea_producer *producer = SEA_NEW(struct sea_producer);
+    producer->state = (struct sea_producer_state){ peer, region, .clock = &daemon->clock, .is_connected = true,
+                                                   .module_fd = module_fd };
+    producer->daemon = daemon;
+    producer->user = sea_user_of(daemon, peer.process.uid);
+    producer->forked_from = hello_untrusted->forked_from;
+    producer->fd = fd;
+    DL_APPEND(daemon->producers, producer);
+    producer->socket_watcher = watcher(producer, fd, on_socket);
     if (peer.exit_fd >= 0)
-        client->exit_lookout = lookout(client, peer.exit_fd, on_process_end);
-    sea_client_attach_all(client);
+        producer->exit_watcher = watcher(producer, peer.exit_fd, on_process_end);
+    sea_producer_attach_all(producer);
     if (hello_untrusted->earlier_errno)
-        SEA_EACH(attachment, client->attachments)
-            sea_tap_miss_start(attachment->tap, "no_connection");
+        SEA_EACH(attachment, producer->attachments)
+            sea_ingest_miss_start(attachment->ingest, "no_connection");
 }

@@ -6,12 +6,12 @@
 
 struct sea_attachment {
     struct sea_session *session;
-    struct sea_tap *tap;
+    struct sea_ingest *ingest;
     bool has_skipped;
 };
 
-struct sea_client {
-    struct sea_source source; /* first, so that a source leads to its client */
+struct sea_producer {
+    struct sea_producer_state state; /* first, so that a source leads to its producer */
     struct sea_daemon *daemon;
     struct sea_user *user;
     int32_t forked_from;
@@ -23,34 +23,34 @@ struct sea_client {
     int fd; /* -1 after a hang-up, which the process may well have survived */
     int64_t hung_up_at;
     bool is_replaced; /* by exec, so its life ended at the hang-up */
-    struct sea_lookout *socket_lookout, *exit_lookout;
-    int open_lookouts;
+    struct sea_poll *socket_watcher, *exit_watcher;
+    int open_watchers;
     struct sea_map module_fds;
 
     struct sea_ring_reader *rings;
     struct sea_block_pool pool;
     uint32_t next_slot; /* where the next round starts */
     bool has_backlog;
-    struct sea_client *prev, *next;
+    struct sea_producer *prev, *next;
 };
 
 /* Takes the descriptors, the peer and its user's charge for a connection. `region_fd` may be -1. */
-void sea_client_open(struct sea_daemon *daemon, int fd, struct sea_peer peer, const struct sea_hello *hello_untrusted,
-                     int region_fd);
+void sea_producer_open(struct sea_daemon *daemon, int fd, struct sea_peer peer, const struct sea_hello *hello_untrusted,
+                       int region_fd);
 /* With a reason, it is cut off: its sessions miss what it has not delivered yet, and say so. */
-void sea_client_end(struct sea_client *client, const char *loss_reason);
+void sea_producer_end(struct sea_producer *producer, const char *loss_reason);
 
-/* For a new client, and for one that ends. */
-void sea_client_attach_all(struct sea_client *client);
-void sea_client_detach_all(struct sea_client *client, const char *loss_reason);
+/* For a new producer, and for one that ends. */
+void sea_producer_attach_all(struct sea_producer *producer);
+void sea_producer_detach_all(struct sea_producer *producer, const char *loss_reason);
 /* Attaches a session that has just started, if it wants this process. */
-void sea_client_offer(struct sea_client *client, struct sea_session *session);
-/* Stores all that the process has written until now; or, with a reason, counts it as lost. May end the client. */
-void sea_client_detach(struct sea_client *client, const struct sea_session *session, const char *loss_reason);
+void sea_producer_offer(struct sea_producer *producer, struct sea_session *session);
+/* Stores all that the process has written until now; or, with a reason, counts it as lost. May end the producer. */
+void sea_producer_detach(struct sea_producer *producer, const struct sea_session *session, const char *loss_reason);
 
 /* Publishes the union of its sessions' wishes. Each thread answers with a sync record. */
-void sea_client_apply(struct sea_client *client);
-/* Copies new definitions. Returns the reason to cut the client off, or NULL. */
-const char *sea_client_learn_names(struct sea_client *client);
+void sea_producer_apply(struct sea_producer *producer);
+/* Copies new definitions. Returns the reason to cut the producer off, or NULL. */
+const char *sea_producer_learn_names(struct sea_producer *producer);
 /* Charges its user for what it holds. False if that is too much. */
-bool sea_client_charge(struct sea_client *client);
+bool sea_producer_charge(struct sea_producer *producer);

@@ -272,7 +272,7 @@ int sea_config_load(struct sea_config *config, const char *path, bool may_be_abs
     struct parse parse = { sea_config_defaults() };
     int rc = sea_config_read_lines(path, may_be_absent, take_line, &parse, error);
     for (size_t i = 0; rc == 0 && i < arrlenu(parse.config.boot_sessions); i++) {
-        const char *fault = sea_keeping_fault(&parse.config.boot_sessions[i]);
+        const char *fault = sea_policy_fault(&parse.config.boot_sessions[i]);
         if (fault)
             rc = sea_fail(error, "%s:%d: %s", path, parse.session_lines[i], fault);
     }

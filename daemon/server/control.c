@@ -25,9 +25,9 @@ void sea_control_reply_with(const struct sea_daemon *daemon, struct sea_connecti
     Sea__Ctl__Reply reply = SEA__CTL__REPLY__INIT;
     reply.sessions = (Sea__Ctl__Session **)&session;
     reply.n_sessions = 1;
-    const struct sea_client *client;
-    DL_FOREACH(daemon->clients, client)
-        reply.connected += filter && sea_filter_may_see(filter, &client->source.peer);
+    const struct sea_producer *producer;
+    DL_FOREACH(daemon->producers, producer)
+        reply.connected += filter && sea_filter_may_see(filter, &producer->state.peer);
     sea_connection_reply(connection, &reply);
 }
 
@@ -207,7 +207,7 @@ static int remove_session(const struct request *request, const char *name, struc
 static int list(const struct request *request, bool is_status, const Sea__Ctl__Pid *only)
 {
     Sea__Ctl__Session *sessions = visible_sessions(request, !is_status);
-    Sea__Ctl__Process *processes = is_status ? sea_roster_new(request->daemon, request->caller, only) : NULL;
+    Sea__Ctl__Process *processes = is_status ? sea_list_processes(request->daemon, request->caller, only) : NULL;
     Sea__Ctl__Reply reply = SEA__CTL__REPLY__INIT;
     SEA_EACH(session, sessions)
         arrput(reply.sessions, session);
@@ -227,7 +227,7 @@ static int list(const struct request *request, bool is_status, const Sea__Ctl__P
     arrfree(reply.sessions);
     arrfree(reply.processes);
     arrfree(sessions);
-    sea_roster_free(processes);
+    sea_free_process_list(processes);
     return 0;
 }
 

@@ -17,29 +17,29 @@ static void list_domains(const struct sea_definitions *definitions, Sea__Ctl__Pr
     process->n_domains = arrlenu(process->domains);
 }
 
-Sea__Ctl__Process *sea_roster_new(const struct sea_daemon *daemon, const struct sea_peer *caller,
-                                  const Sea__Ctl__Pid *only)
+Sea__Ctl__Process *sea_list_processes(const struct sea_daemon *daemon, const struct sea_peer *caller,
+                                      const Sea__Ctl__Pid *only)
 {
     Sea__Ctl__Process *processes = NULL;
-    const struct sea_client *client;
-    DL_FOREACH(daemon->clients, client) {
-        const struct sea_process *known = &client->source.peer.process;
+    const struct sea_producer *producer;
+    DL_FOREACH(daemon->producers, producer) {
+        const struct sea_process *known = &producer->state.peer.process;
         if ((!caller->is_privileged && caller->process.uid != known->uid) || (only && only->pid != known->pid))
             continue;
         Sea__Ctl__Process process = SEA__CTL__PROCESS__INIT;
         process.pid = known->pid;
         process.uid = known->uid;
         process.name = (ProtobufCBinaryData){ strlen(known->name), (uint8_t *)known->name };
-        process.paused = client->source.region.control->paused != 0;
-        process.sessions = (uint32_t)arrlenu(client->attachments);
+        process.paused = producer->state.region.control->paused != 0;
+        process.sessions = (uint32_t)arrlenu(producer->attachments);
         if (only)
-            list_domains(&client->source.definitions, &process);
+            list_domains(&producer->state.definitions, &process);
         arrput(processes, process);
     }
     return processes;
 }
 
-void sea_roster_free(Sea__Ctl__Process *processes)
+void sea_free_process_list(Sea__Ctl__Process *processes)
 {
     SEA_EACH(process, processes)
         arrfree(process->domains);

@@ -5,7 +5,7 @@
 #include "daemon/os/peer.h"
 #include "proto/control.h"
 
-/* An stb_ds array that borrows from the clients. With `only`, that process alone, and with its domains. */
-Sea__Ctl__Process *sea_roster_new(const struct sea_daemon *daemon, const struct sea_peer *caller,
-                                  const Sea__Ctl__Pid *only);
-void sea_roster_free(Sea__Ctl__Process *processes);
+/* An stb_ds array that borrows from the producers. With `only`, that process alone, and with its domains. */
+Sea__Ctl__Process *sea_list_processes(const struct sea_daemon *daemon, const struct sea_peer *caller,
+                                      const Sea__Ctl__Pid *only);
+void sea_free_process_list(Sea__Ctl__Process *processes);

@@ -24,7 +24,7 @@ struct sea_connection {
     struct sea_peer peer;
     struct sea_user *user;
     int fd, attached_fd;
-    struct sea_lookout *lookout;
+    struct sea_poll *watcher;
     uint8_t *bytes; /* the message as it comes, and then the reply */
     size_t sent;
     uint64_t deadline_ms; /* 0 while it waits for us */
@@ -34,7 +34,7 @@ struct sea_connection {
 struct sea_server {
     struct sea_daemon *daemon;
     int listener;
-    struct sea_lookout *lookout;
+    struct sea_poll *watcher;
     uv_timer_t sweep;
     bool is_stopping;
     struct sea_connection *connections;
@@ -51,7 +51,7 @@ static void free_connection(void *context)
 static void let_go(struct sea_connection *connection)
 {
     DL_DELETE(connection->server->connections, connection);
-    sea_lookout_close(connection->lookout, free_connection);
+    sea_poll_close(connection->watcher, free_connection);
 }
 
 static void drop(struct sea_connection *connection)
@@ -73,7 +73,7 @@ static void on_sweep(uv_timer_t *timer)
         if (connection->deadline_ms && connection->deadline_ms <= uv_now(timer->loop))
             drop(connection);
     if (server->listener >= 0)
-        sea_lookout_reads(server->lookout, on_listener);
+        sea_poll_reads(server->watcher, on_listener);
     if (!server->connections)
         uv_timer_stop(timer);
 }
@@ -94,7 +94,7 @@ static void on_writable(void *context, bool has_failed)
         connection->server->is_stopping)
         drop(connection);
     else
-        sea_lookout_writes(connection->lookout, on_writable);
+        sea_poll_writes(connection->watcher, on_writable);
 }
 
 void sea_connection_reply(struct sea_connection *connection, Sea__Ctl__Reply *reply)
@@ -143,10 +143,10 @@ static void take_message(struct sea_connection *connection)
         struct sea_hello hello_untrusted;
         memcpy(&hello_untrusted, connection->bytes, sizeof(hello_untrusted));
         let_go(connection);
-        sea_client_open(daemon, connection->fd, connection->peer, &hello_untrusted, connection->attached_fd);
+        sea_producer_open(daemon, connection->fd, connection->peer, &hello_untrusted, connection->attached_fd);
         return;
     }
-    sea_lookout_stop(connection->lookout);
+    sea_poll_stop(connection->watcher);
     connection->deadline_ms = 0;
     Sea__Ctl__Request *request =
         sea__ctl__request__unpack(NULL, sea_frame_size(connection->bytes), connection->bytes + SEA_FRAME_HEADER_BYTES);
@@ -172,7 +172,7 @@ static void on_readable(void *context, bool has_failed)
                                                      &connection->attached_fd)
                                     : 0;
         if (received == -EAGAIN && !has_failed) {
-            sea_lookout_reads(connection->lookout, on_readable);
+            sea_poll_reads(connection->watcher, on_readable);
             return;
         }
         if (received <= 0) {
@@ -205,7 +205,7 @@ void sea_server_adopt(struct sea_server *server, int fd)
     struct sea_connection *connection = SEA_NEW(struct sea_connection);
     *connection =
         (struct sea_connection){ server, peer, user, fd, -1, .deadline_ms = uv_now(&daemon->loop) + PATIENCE_MS };
-    connection->lookout = sea_lookout_new(&daemon->loop, fd, connection);
+    connection->watcher = sea_poll_new(&daemon->loop, fd, connection);
     DL_APPEND(server->connections, connection);
     sweep_soon(server);
     on_readable(connection, false);
@@ -222,7 +222,7 @@ static void on_listener(void *context, bool has_failed)
             continue;
         }
         if (fd != -EAGAIN) { /* out of descriptors: the peers wait in the backlog, and we do not spin */
-            sea_lookout_stop(server->lookout);
+            sea_poll_stop(server->watcher);
             sweep_soon(server);
         }
         return;
@@ -241,15 +241,15 @@ void sea_server_open(struct sea_daemon *daemon)
 void sea_server_listen(struct sea_server *server, int listener)
 {
     server->listener = listener;
-    server->lookout = sea_lookout_new(&server->daemon->loop, listener, server);
-    sea_lookout_reads(server->lookout, on_listener);
+    server->watcher = sea_poll_new(&server->daemon->loop, listener, server);
+    sea_poll_reads(server->watcher, on_listener);
 }
 
 void sea_server_stop(struct sea_server *server)
 {
     server->is_stopping = true;
     if (server->listener >= 0)
-        sea_lookout_close(server->lookout, NULL);
+        sea_poll_close(server->watcher, NULL);
     sea_os_close(server->listener);
     server->listener = -1;
     uv_close((uv_handle_t *)&server->sweep, NULL);

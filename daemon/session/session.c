@@ -87,9 +87,9 @@ static void on_kernel_settled(void *context)
 
 void sea_session_finish(struct sea_session *session, const char *reason, const char *loss_reason)
 {
-    struct sea_client *client, *next;
-    DL_FOREACH_SAFE(session->daemon->clients, client, next)
-        sea_client_detach(client, session, loss_reason);
+    struct sea_producer *producer, *next;
+    DL_FOREACH_SAFE(session->daemon->producers, producer, next)
+        sea_producer_detach(producer, session, loss_reason);
     sea_kernel_source_finish(session->sink.kernel);
     session->state = SEA_SESSION_STOPPING;
     session->stop_reason = reason;
@@ -158,11 +158,11 @@ static void on_created(uv_work_t *work, int status)
     sea_writer_set_meta(sink->writer, "owner", sea_int(sink->filter.owner));
     if (session->options->transient)
         sea_writer_set_meta(sink->writer, "transient", sea_int(1));
-    sea_writer_set_keeping(sink->writer, &session->keeping, sink->start_ts);
+    sea_writer_set_policy(sink->writer, &session->policy, sink->start_ts);
     sea_kernel_source_start(sink->kernel, sink);
-    struct sea_client *client;
-    DL_FOREACH(daemon->clients, client)
-        sea_client_offer(client, session);
+    struct sea_producer *producer;
+    DL_FOREACH(daemon->producers, producer)
+        sea_producer_offer(producer, session);
     sea_session_commit(session, sea_now_ns());
     sea_drain_start(daemon->drain);
     sea_daemon_log(daemon, "session %s records for user %u", session->name, sink->filter.owner);
@@ -194,11 +194,11 @@ int sea_session_start(struct sea_daemon *daemon, const char *name, const Sea__Ct
     session->has_quota = !owner->is_privileged && owner->process.uid != sea_os_own_uid();
     session->starter = connection;
     session->work.data = session;
-    session->keeping =
-        (struct sea_keeping){ options->ring_bytes, sea_limited_ns(options->ring_ns),
-                              sea_limited_ns(options->min_duration_ns), options->max_depth, options->aggregate };
+    session->policy =
+        (struct sea_storage_policy){ options->ring_bytes, sea_limited_ns(options->ring_ns),
+                                     sea_limited_ns(options->min_duration_ns), options->max_depth, options->aggregate };
     if (sea_filter_init(&session->sink.filter, session->options, owner, error) < 0 ||
-        sea_triggers_new(session, &session->keeping, &session->triggers, error) < 0 ||
+        sea_triggers_new(session, &session->policy, &session->triggers, error) < 0 ||
         sea_quota_admit(session, error) < 0 ||
         sea_kernel_source_new(session->options, owner, session->has_quota, &session->sink.kernel, error) < 0) {
         release(session);

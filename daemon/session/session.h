@@ -6,7 +6,7 @@
 #include "daemon/server/server.h"
 #include "storage/policy/policy.h"
 
-struct sea_client;
+struct sea_producer;
 
 /* Once it is written, it waits only for its snapshots. */
 enum sea_session_state { SEA_SESSION_CREATING, SEA_SESSION_RECORDING, SEA_SESSION_STOPPING, SEA_SESSION_WRITTEN };
@@ -22,7 +22,7 @@ struct sea_session {
     uint32_t processes;
     int64_t committed_at, asked_for_at;
     struct sea_map missed; /* pids of processes that could not be recorded */
-    struct sea_keeping keeping;
+    struct sea_storage_policy policy;
     struct sea_triggers *triggers;
     struct sea_saving *savings; /* a utlist list */
 
@@ -47,13 +47,13 @@ struct sea_session *sea_session_named(const struct sea_daemon *daemon, const cha
 /* Borrows from the session. */
 Sea__Ctl__Session sea_session_describe(const struct sea_session *session);
 
-bool sea_session_records(const struct sea_session *session, const struct sea_client *client);
+bool sea_session_records(const struct sea_session *session, const struct sea_producer *producer);
 /* Of its file, once all that is queued is in it. */
 uint64_t sea_session_size(const struct sea_session *session);
 
 static inline bool sea_session_has_ring(const struct sea_session *session)
 {
-    return session->keeping.ring_bytes || session->keeping.ring_ns;
+    return session->policy.ring_bytes || session->policy.ring_ns;
 }
 
 /* A duration from a request, made safe to add to a time. */

@@ -22,11 +22,11 @@ enum {
 
 void sea_session_commit(struct sea_session *session, int64_t ts)
 {
-    const struct sea_client *client;
-    DL_FOREACH(session->daemon->clients, client)
-        SEA_EACH(attachment, client->attachments)
+    const struct sea_producer *producer;
+    DL_FOREACH(session->daemon->producers, producer)
+        SEA_EACH(attachment, producer->attachments)
             if (attachment->session == session)
-                sea_tap_account(attachment->tap, ts);
+                sea_ingest_account(attachment->ingest, ts);
     sea_kernel_source_account(session->sink.kernel);
     sea_triggers_account(session->triggers);
     sea_symbols_resolve(session->sink.symbols);
@@ -43,9 +43,9 @@ void sea_session_trim(struct sea_session *session)
         sea_session_commit(session, sea_now_ns());
 }
 
-bool sea_session_records(const struct sea_session *session, const struct sea_client *client)
+bool sea_session_records(const struct sea_session *session, const struct sea_producer *producer)
 {
-    SEA_EACH(attachment, client->attachments)
+    SEA_EACH(attachment, producer->attachments)
         if (attachment->session == session)
             return true;
     return false;
@@ -53,21 +53,21 @@ bool sea_session_records(const struct sea_session *session, const struct sea_cli
 
 void sea_session_catch_up(struct sea_session *session)
 {
-    struct sea_client *client, *next;
-    DL_FOREACH_SAFE(session->daemon->clients, client, next) {
+    struct sea_producer *producer, *next;
+    DL_FOREACH_SAFE(session->daemon->producers, producer, next) {
         const char *cut_reason =
-            sea_session_records(session, client) ? sea_drain_fully(client, NULL, NULL, &(int64_t){ 0 }) : NULL;
+            sea_session_records(session, producer) ? sea_drain_fully(producer, NULL, NULL, &(int64_t){ 0 }) : NULL;
         if (cut_reason)
-            sea_client_end(client, cut_reason);
+            sea_producer_end(producer, cut_reason);
     }
     sea_session_commit(session, sea_now_ns());
 }
 
 uint64_t sea_session_size(const struct sea_session *session)
 {
-    struct sea_spool_status status = sea_writer_status(session->sink.writer);
+    struct sea_write_queue_status status = sea_writer_status(session->sink.writer);
     /* What a ring has queued will take the place of what it evicts. */
-    return status.file_bytes + (session->keeping.ring_bytes ? 0 : status.queued_bytes / QUEUED_PER_STORED_BYTE);
+    return status.file_bytes + (session->policy.ring_bytes ? 0 : status.queued_bytes / QUEUED_PER_STORED_BYTE);
 }
 
 static int64_t time_left_ns(const struct sea_session *session, int64_t now)
@@ -83,7 +83,7 @@ void sea_session_tick(struct sea_session *session)
     const char *kernel_reason =
         sea_kernel_source_poll(session->sink.kernel, sea_session_load(session) == SEA_LOAD_LIGHT);
     int64_t now = sea_now_ns();
-    struct sea_spool_status status = sea_writer_status(session->sink.writer);
+    struct sea_write_queue_status status = sea_writer_status(session->sink.writer);
     session->size_bytes = sea_session_size(session);
     if (status.has_failed || status.disk_is_nearly_full)
         sea_session_finish(session, "the disk is full", "disk_full");

@@ -64,7 +64,7 @@ static int64_t or_default(uint64_t ns, int64_t default_s)
     return ns ? sea_limited_ns(ns) : default_s * SEA_NS_PER_SECOND;
 }
 
-int sea_triggers_new(struct sea_session *session, struct sea_keeping *keeping, struct sea_triggers **out,
+int sea_triggers_new(struct sea_session *session, struct sea_storage_policy *policy, struct sea_triggers **out,
                      struct sea_error *error)
 {
     const Sea__Ctl__Start *options = session->options;
@@ -86,12 +86,12 @@ int sea_triggers_new(struct sea_session *session, struct sea_keeping *keeping, s
     for (size_t i = 0; i < options->n_triggers; i++)
         if (sea_trigger_parse(options->triggers[i], &triggers->conditions[i], error) < 0)
             return -1;
-    keeping->triggers = triggers->conditions;
-    keeping->trigger_count = options->n_triggers;
-    keeping->on_hit = on_hit;
-    keeping->context = triggers;
-    if (!keeping->ring_bytes && !keeping->ring_ns)
-        keeping->ring_bytes = DEFAULT_RING_BYTES;
+    policy->triggers = triggers->conditions;
+    policy->trigger_count = options->n_triggers;
+    policy->on_hit = on_hit;
+    policy->context = triggers;
+    if (!policy->ring_bytes && !policy->ring_ns)
+        policy->ring_bytes = DEFAULT_RING_BYTES;
     return 0;
 }
 
@@ -107,7 +107,7 @@ void sea_triggers_free(struct sea_triggers *triggers)
     free(triggers);
 }
 
-void sea_triggers_note_departure(struct sea_triggers *triggers, const struct sea_source *source)
+void sea_triggers_note_departure(struct sea_triggers *triggers, const struct sea_producer_state *state)
 {
     if (!triggers)
         return;
@@ -117,10 +117,10 @@ void sea_triggers_note_departure(struct sea_triggers *triggers, const struct sea
     if (crash == count)
         return;
     const char *cause = "it ended without calling exit()";
-    enum sea_fate fate = sea_peer_fate(&source->peer, &cause);
-    if (fate != SEA_FATE_CRASHED && (fate != SEA_FATE_UNKNOWN || source->region.control->has_exited))
+    enum sea_exit_status exit_status = sea_peer_exit_status(&state->peer, &cause);
+    if (exit_status != SEA_EXIT_CRASHED && (exit_status != SEA_EXIT_UNKNOWN || state->region.control->has_exited))
         return;
-    char *detail = sea_asprintf(" of process %d: %s", source->peer.process.pid, cause);
+    char *detail = sea_asprintf(" of process %d: %s", state->peer.process.pid, cause);
     int64_t now = sea_now_ns();
     fire(triggers, (struct sea_hit){ crash, 0, now, now }, detail);
     free(detail);
@@ -136,9 +136,9 @@ void sea_triggers_account(struct sea_triggers *triggers)
 
 static bool has_backlog(const struct sea_session *session)
 {
-    const struct sea_client *client;
-    DL_FOREACH(session->daemon->clients, client)
-        if (client->has_backlog && sea_session_records(session, client))
+    const struct sea_producer *producer;
+    DL_FOREACH(session->daemon->producers, producer)
+        if (producer->has_backlog && sea_session_records(session, producer))
             return true;
     return false;
 }
@@ -146,7 +146,7 @@ static bool has_backlog(const struct sea_session *session)
 static bool is_due(const struct sea_triggers *triggers)
 {
     const struct sea_session *session = triggers->session;
-    uint64_t ring_bytes = session->keeping.ring_bytes;
+    uint64_t ring_bytes = session->policy.ring_bytes;
     if (ring_bytes && sea_writer_chunk_bytes(session->sink.writer) - triggers->bytes_at_hit >= ring_bytes / 2)
         return true;
     int64_t late_ns = session->committed_at - (triggers->hit.end_ts + triggers->after_ns);

@@ -17,8 +17,8 @@ static inline void sea_etw_store_args(struct sea_writer *writer, struct sea_trac
 {
     for (size_t i = 0; i < item->field_count; i++) {
         const struct sea_etw_field *field = item->fields + i;
-        sea_track_add_note(track, id,
-                           &(struct sea_note){ SEA_NOTE_ARG, sea_etw_label(writer, field->key, NULL),
-                                               .element = field->element, .value = field->value });
+        sea_track_add_annotation(track, id,
+                                 &(struct sea_annotation){ SEA_ANNOTATION_ARG, sea_etw_label(writer, field->key, NULL),
+                                                           .element = field->element, .value = field->value });
     }
 }

@@ -2,22 +2,24 @@
 #include "analysis/values.h"
 #include "formats/export/job.h"
 
-const struct sea_note *sea_export_arg_from(const struct sea_export *job, const struct sea_batch *batch, uint32_t number)
+const struct sea_annotation *sea_export_arg_from(const struct sea_export *job, const struct sea_batch *batch,
+                                                 uint32_t number)
 {
-    const struct sea_note *note = job->without_args ? NULL : sea_batch_note(batch, number);
-    while (note && note->type != SEA_NOTE_ARG)
-        note = sea_batch_note(batch, note->next);
-    return note;
+    const struct sea_annotation *annotation = job->without_args ? NULL : sea_batch_annotation(batch, number);
+    while (annotation && annotation->type != SEA_ANNOTATION_ARG)
+        annotation = sea_batch_annotation(batch, annotation->next);
+    return annotation;
 }
 
-const struct sea_note *sea_next_element(const struct sea_batch *batch, const struct sea_note *arg)
+const struct sea_annotation *sea_next_element(const struct sea_batch *batch, const struct sea_annotation *arg)
 {
-    const struct sea_note *next = sea_batch_note(batch, arg->next);
-    return next && next->type == SEA_NOTE_ARG && next->label == arg->label && next->element == arg->element + 1 ? next
-                                                                                                                : NULL;
+    const struct sea_annotation *next = sea_batch_annotation(batch, arg->next);
+    return next && next->type == SEA_ANNOTATION_ARG && next->label == arg->label && next->element == arg->element + 1
+               ? next
+               : NULL;
 }
 
-char *sea_export_arg_key(const struct sea_export *job, const struct sea_note *arg)
+char *sea_export_arg_key(const struct sea_export *job, const struct sea_annotation *arg)
 {
     return sea_arg_key(sea_or_empty(sea_reader_label(job->reader, arg->label)->name), arg);
 }

@@ -10,19 +10,20 @@ bool sea_export_wants_track(const struct sea_export *job, uint32_t id)
 {
     if (!arrlen(job->processes))
         return true;
-    struct sea_verdict *verdict = &job->state->tracks[id % SEA_CACHED_VERDICTS];
+    struct sea_export_choice *verdict = &job->state->tracks[id % SEA_CACHED_CHOICES];
     if (!verdict->is_set || verdict->id != id)
-        *verdict =
-            (struct sea_verdict){ id, true, sea_export_wants_process(job, sea_reader_track(job->reader, id)->upid) };
+        *verdict = (struct sea_export_choice){ id, true,
+                                               sea_export_wants_process(job, sea_reader_track(job->reader, id)->upid) };
     return verdict->is_wanted;
 }
 
 static bool wants_label(const struct sea_export *job, uint32_t id)
 {
-    struct sea_verdict *verdict = &job->state->labels[id % SEA_CACHED_VERDICTS];
+    struct sea_export_choice *verdict = &job->state->labels[id % SEA_CACHED_CHOICES];
     if (!verdict->is_set || verdict->id != id)
-        *verdict = (struct sea_verdict){ id, true,
-                                         sea_patterns_match(job->domains, sea_reader_label(job->reader, id)->domain) };
+        *verdict =
+            (struct sea_export_choice){ id, true,
+                                        sea_patterns_match(job->domains, sea_reader_label(job->reader, id)->domain) };
     return verdict->is_wanted;
 }
 
@@ -44,13 +45,13 @@ bool sea_export_wants_id(const struct sea_export *job, int64_t id)
     return is_wanted;
 }
 
-bool sea_export_wants_flow(const struct sea_export *job, const struct sea_note *note)
+bool sea_export_wants_flow(const struct sea_export *job, const struct sea_annotation *annotation)
 {
-    if (note->type != SEA_NOTE_FLOW || SEA_MIN(note->from.ts, note->to.ts) < job->window.from ||
-        SEA_MAX(note->from.ts, note->to.ts) > job->window.to)
+    if (annotation->type != SEA_ANNOTATION_FLOW || SEA_MIN(annotation->from.ts, annotation->to.ts) < job->window.from ||
+        SEA_MAX(annotation->from.ts, annotation->to.ts) > job->window.to)
         return false;
     return !job->state->is_filtered ||
-           (sea_export_wants_id(job, note->to.id) && sea_export_wants_id(job, note->from.id));
+           (sea_export_wants_id(job, annotation->to.id) && sea_export_wants_id(job, annotation->from.id));
 }
 
 static enum sea_omission omission_of(enum sea_event_type type)
@@ -73,7 +74,7 @@ static void count_omissions(const struct sea_export *job, const struct sea_batch
     SEA_EACH(event, batch->events) {
         enum sea_omission omission = omission_of(event->type);
         bool is_omitted = omits & 1U << omission;
-        if ((!is_omitted && !event->first_note) || !sea_export_wants(job, event))
+        if ((!is_omitted && !event->first_annotation) || !sea_export_wants(job, event))
             continue;
         state->omitted[omission] += is_omitted;
         if ((omits & SEA_OMITS(ARGS)) && event->type != SEA_KERNEL) /* a tracepoint's fields go with it */
@@ -81,8 +82,8 @@ static void count_omissions(const struct sea_export *job, const struct sea_batch
         state->omitted[SEA_OMITTED_ARGS]++;
     }
     if (omits & SEA_OMITS(FLOWS))
-        SEA_EACH(note, batch->notes)
-            state->omitted[SEA_OMITTED_FLOWS] += sea_export_wants_flow(job, note);
+        SEA_EACH(annotation, batch->annotations)
+            state->omitted[SEA_OMITTED_FLOWS] += sea_export_wants_flow(job, annotation);
 }
 
 void sea_export_tally(const struct sea_export *job, const struct sea_batch *batch)

@@ -3,7 +3,7 @@
 
 #include <strings.h>
 
-#define NO_NOTES (SEA_OMITS(ARGS) | SEA_OMITS(FLOWS))
+#define NO_ANNOTATIONS (SEA_OMITS(ARGS) | SEA_OMITS(FLOWS))
 #define ONLY_DRAWN (SEA_OMITS(HEAP) | SEA_OMITS(KERNEL) | SEA_OMITS(LOSSES))
 #define NOT_IN_A_GRAPH (ONLY_DRAWN | SEA_OMITS(INSTANTS) | SEA_OMITS(ARGS))
 #define ONLY_SLICES (NOT_IN_A_GRAPH | SEA_OMITS(COUNTERS) | SEA_OMITS(FLOWS))
@@ -12,13 +12,13 @@
 const struct sea_format sea_formats[] = {
     { "json", ".json", sea_export_json, SEA_OMITS(HEAP), 256, .needs_events = true },
     { "perfetto", ".pftrace", sea_export_perfetto, SEA_OMITS(HEAP), 512, .needs_events = true },
-    { "systrace", ".systrace", sea_export_systrace, SEA_OMITS(HEAP) | NO_NOTES | SEA_OMITS(LOSSES), 256,
+    { "systrace", ".systrace", sea_export_systrace, SEA_OMITS(HEAP) | NO_ANNOTATIONS | SEA_OMITS(LOSSES), 256,
       .needs_events = true },
     { "ctf", ".ctf", sea_export_ctf, .destination = SEA_TO_FOLDER, .wrote_file = sea_is_ctf_file,
       .needs_events = true },
     { "projections", ".projections", sea_export_projections, ONLY_DRAWN | SEA_OMITS(ARGS), .destination = SEA_TO_FOLDER,
       .wrote_file = sea_is_projections_file, .needs_events = true },
-    { "btf", ".btf", sea_export_btf, ONLY_DRAWN | NO_NOTES, .needs_events = true },
+    { "btf", ".btf", sea_export_btf, ONLY_DRAWN | NO_ANNOTATIONS, .needs_events = true },
     { "qt", ".qtd", sea_export_qt, ONLY_DRAWN | SEA_OMITS(FLOWS), 256, .needs_events = true },
     { "gv", ".gv", sea_export_gv, NOT_IN_A_GRAPH, 1 },
     { "dgml", ".dgml", sea_export_dgml, NOT_IN_A_GRAPH, 4 },

@@ -20,7 +20,7 @@
 enum sea_omission { SEA_OMISSIONS(SEA_AS_OMISSION) SEA_OMISSION_COUNT };
 #define SEA_OMITS(id) (1U << SEA_OMITTED_##id)
 
-enum { SEA_CACHED_VERDICTS = 4096, SEA_FLUSH_BYTES = 256 << 10 };
+enum { SEA_CACHED_CHOICES = 4096, SEA_FLUSH_BYTES = 256 << 10 };
 
 struct sea_export_state {
     struct sea_selection selection;
@@ -32,10 +32,10 @@ struct sea_export_state {
     uint64_t omitted[SEA_OMISSION_COUNT], bytes;
     uint64_t defused; /* texts that a spreadsheet would have run as formulas */
     struct z_stream_s *deflater;
-    struct sea_verdict {
+    struct sea_export_choice {
         uint32_t id;
         bool is_set, is_wanted;
-    } labels[SEA_CACHED_VERDICTS], tracks[SEA_CACHED_VERDICTS];
+    } labels[SEA_CACHED_CHOICES], tracks[SEA_CACHED_CHOICES];
 };
 
 bool sea_export_wants_process(const struct sea_export *job, uint32_t upid);
@@ -52,7 +52,7 @@ SEA_HOT bool sea_export_wants(const struct sea_export *job, const struct sea_eve
 /* For any event. One that cannot be read is not wanted. */
 bool sea_export_wants_id(const struct sea_export *job, int64_t id);
 /* A flow needs both of its ends. */
-bool sea_export_wants_flow(const struct sea_export *job, const struct sea_note *note);
+bool sea_export_wants_flow(const struct sea_export *job, const struct sea_annotation *annotation);
 
 typedef int sea_batch_visitor(void *context, const struct sea_batch *batch, struct sea_error *error);
 /* Visits the batches of the wanted tracks, in no order of time, and tallies them. */
@@ -63,13 +63,13 @@ void sea_export_tally(const struct sea_export *job, const struct sea_batch *batc
 int sea_export_go_on(const struct sea_export *job, double done, struct sea_error *error);
 
 /* The wanted arguments of an event. */
-const struct sea_note *sea_export_arg_from(const struct sea_export *job, const struct sea_batch *batch,
-                                           uint32_t number);
+const struct sea_annotation *sea_export_arg_from(const struct sea_export *job, const struct sea_batch *batch,
+                                                 uint32_t number);
 #define SEA_EACH_ARG(arg, job, batch, event) \
-    for (const struct sea_note *arg = sea_export_arg_from(job, batch, (event)->first_note); arg; \
+    for (const struct sea_annotation *arg = sea_export_arg_from(job, batch, (event)->first_annotation); arg; \
          arg = sea_export_arg_from(job, batch, arg->next))
 /* The argument that continues this one's array, or NULL. */
-const struct sea_note *sea_next_element(const struct sea_batch *batch, const struct sea_note *arg);
+const struct sea_annotation *sea_next_element(const struct sea_batch *batch, const struct sea_annotation *arg);
 
 /* How often the last event that used a key did so. */
 struct sea_key_uses {
@@ -84,7 +84,7 @@ static inline uint32_t sea_count_use(struct sea_key_uses *uses, int64_t event_id
 }
 
 /* The caller frees these. A key is as in SQL, with its index in an array. A stack is text, a line for each frame. */
-char *sea_export_arg_key(const struct sea_export *job, const struct sea_note *arg);
+char *sea_export_arg_key(const struct sea_export *job, const struct sea_annotation *arg);
 char *sea_export_arg_text(const struct sea_export *job, const struct sea_value *value);
 
 /* Writes out the array and empties it. */

@@ -4,9 +4,9 @@
 
 #include "formats/export/buffer.h"
 
-enum sea_wire_type { SEA_WIRE_VARINT = 0, SEA_WIRE_FIXED64 = 1, SEA_WIRE_BYTES = 2 };
+enum sea_protobuf_type { SEA_PROTOBUF_VARINT = 0, SEA_PROTOBUF_FIXED64 = 1, SEA_PROTOBUF_BYTES = 2 };
 
-SEA_HOT uint8_t *sea_pb_head(uint8_t *out, uint32_t field, enum sea_wire_type type, uint64_t value)
+SEA_HOT uint8_t *sea_pb_head(uint8_t *out, uint32_t field, enum sea_protobuf_type type, uint64_t value)
 {
     return sea_put_varint(sea_put_varint(out, field << 3 | type), value);
 }
@@ -14,13 +14,13 @@ SEA_HOT uint8_t *sea_pb_head(uint8_t *out, uint32_t field, enum sea_wire_type ty
 SEA_HOT void sea_pb_int(char **out, uint32_t field, int64_t value)
 {
     sea_append_end(out,
-                   sea_pb_head(sea_append_begin(out, 2 * SEA_MAX_VARINT), field, SEA_WIRE_VARINT, (uint64_t)value));
+                   sea_pb_head(sea_append_begin(out, 2 * SEA_MAX_VARINT), field, SEA_PROTOBUF_VARINT, (uint64_t)value));
 }
 
 /* Also for the bits of a double. */
 static inline void sea_pb_fixed64(char **out, uint32_t field, uint64_t bits)
 {
-    uint8_t *at = sea_put_varint(sea_append_begin(out, 2 * SEA_MAX_VARINT), field << 3 | SEA_WIRE_FIXED64);
+    uint8_t *at = sea_put_varint(sea_append_begin(out, 2 * SEA_MAX_VARINT), field << 3 | SEA_PROTOBUF_FIXED64);
     for (size_t i = 0; i < sizeof(bits); i++)
         *at++ = (uint8_t)(bits >> 8 * i);
     sea_append_end(out, at);
@@ -29,7 +29,7 @@ static inline void sea_pb_fixed64(char **out, uint32_t field, uint64_t bits)
 /* Begins a message. Returns its start, for sea_pb_close(). */
 SEA_HOT size_t sea_pb_open(char **out, uint32_t field)
 {
-    sea_append_end(out, sea_pb_head(sea_append_begin(out, 2 * SEA_MAX_VARINT), field, SEA_WIRE_BYTES, 0));
+    sea_append_end(out, sea_pb_head(sea_append_begin(out, 2 * SEA_MAX_VARINT), field, SEA_PROTOBUF_BYTES, 0));
     return arrlenu(*out);
 }
 

@@ -5,7 +5,7 @@
 /* At one time: the ends of earlier slices, the innermost first; then what begins there, the longest first. */
 static int compare_steps(const void *first, const void *second, void *events)
 {
-    const struct sea_step *a = first, *b = second;
+    const struct sea_export_step *a = first, *b = second;
     if (a->ts != b->ts)
         return a->ts < b->ts ? -1 : 1;
     const struct sea_event *x = (const struct sea_event *)events + a->index,
@@ -21,7 +21,7 @@ static int compare_steps(const void *first, const void *second, void *events)
     return a->index != b->index ? (a->index < b->index ? -1 : 1) : a->is_end - b->is_end;
 }
 
-static void sort(struct sea_step *steps, size_t count, const struct sea_event *events)
+static void sort(struct sea_export_step *steps, size_t count, const struct sea_event *events)
 {
     bool is_sorted = true;
     for (size_t i = 1; i < count; i++)
@@ -30,13 +30,14 @@ static void sort(struct sea_step *steps, size_t count, const struct sea_event *e
         qsort_r(steps, count, sizeof(*steps), compare_steps, (void *)events);
 }
 
-SEA_HOT struct sea_step step_of(const struct sea_event *events, uint32_t index, bool is_end)
+SEA_HOT struct sea_export_step step_of(const struct sea_event *events, uint32_t index, bool is_end)
 {
     const struct sea_event *event = &events[index];
-    return (struct sea_step){ is_end ? event->ts + event->dur : event->ts, index, event->label, event->track, is_end };
+    return (struct sea_export_step){ is_end ? event->ts + event->dur : event->ts, index, event->label, event->track,
+                                     is_end };
 }
 
-SEA_HOT bool is_within(const struct sea_event *event, const struct sea_step *end, const struct sea_event *events)
+SEA_HOT bool is_within(const struct sea_event *event, const struct sea_export_step *end, const struct sea_event *events)
 {
     return event->ts < end->ts ||
            (event->ts == end->ts && event->type <= SEA_INSTANT && event->depth > events[end->index].depth);
@@ -44,7 +45,7 @@ SEA_HOT bool is_within(const struct sea_event *event, const struct sea_step *end
 
 /* Steps that are not drawn on the batch's track. They need not nest, and may be stored later than their neighbours. */
 struct strays {
-    struct sea_step *steps;
+    struct sea_export_step *steps;
     struct sea_queued *ends; /* the `order` of each is its index */
 };
 
@@ -65,16 +66,16 @@ static void add_stray(struct strays *strays, const struct sea_event *events, uin
 }
 
 /* From the back, so that it needs no third array. */
-static void merge_strays(struct sea_step *steps, size_t count, const struct sea_step *strays)
+static void merge_strays(struct sea_export_step *steps, size_t count, const struct sea_export_step *strays)
 {
     for (size_t left = arrlenu(strays); left;) {
-        struct sea_step *last = &steps[count + left - 1];
+        struct sea_export_step *last = &steps[count + left - 1];
         *last = count && steps[count - 1].ts > strays[left - 1].ts ? steps[--count] : strays[--left];
     }
 }
 
 void sea_batch_steps(const struct sea_export *job, const struct sea_batch *batch, unsigned types,
-                     struct sea_step **steps)
+                     struct sea_export_step **steps)
 {
     const struct sea_event *events = batch->events;
     uint32_t track = sea_track_of(batch->first_id);
@@ -82,7 +83,7 @@ void sea_batch_steps(const struct sea_export *job, const struct sea_batch *batch
     struct strays strays = { 0 };
     sea_array_clear(*steps);
     /* The ends that are still to come are a stack that grows down from the array's end. */
-    struct sea_step *out = arraddnptr(*steps, 2 * count + 1), *bottom = out + 2 * count + 1, *top = bottom;
+    struct sea_export_step *out = arraddnptr(*steps, 2 * count + 1), *bottom = out + 2 * count + 1, *top = bottom;
     for (uint32_t i = 0; i < count; i++) {
         const struct sea_event *event = &events[i];
         if (!(types & SEA_TYPE_BIT(event->type)) || !sea_export_wants(job, event))

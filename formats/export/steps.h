@@ -5,7 +5,7 @@
 
 /* An event, or the end of a slice or of a run on a CPU. An end may come after its batch has gone, so it carries what it
  * needs. */
-struct sea_step {
+struct sea_export_step {
     int64_t ts;
     uint32_t index; /* in its batch */
     uint32_t label, track;
@@ -16,7 +16,7 @@ struct sea_step {
 
 /* Replaces the stb_ds array with the steps of a batch's wanted events of these types. */
 void sea_batch_steps(const struct sea_export *job, const struct sea_batch *batch, unsigned types,
-                     struct sea_step **steps);
+                     struct sea_export_step **steps);
 
 /* A query of the chunks `c` that may hold events of these types in the window. The caller frees it. */
 char *sea_chunks_sql(const struct sea_export *job, unsigned types, const char *columns, const char *order);
@@ -25,7 +25,7 @@ char *sea_chunks_sql(const struct sea_export *job, unsigned types, const char *c
 struct sea_stretch {
     const struct sea_batch *batch; /* NULL once only ends are left */
     int64_t first_id;
-    const struct sea_step *steps, *end;
+    const struct sea_export_step *steps, *end;
 };
 
 /* What the kernel said. Threads are kernel tracks; 0 is an idle CPU, or one that runs a thread which is not exported.
@@ -59,9 +59,10 @@ struct sea_timeline {
 /* Visits the steps of all tracks, merged. It holds the batches that overlap in time: about one for each thread. */
 int sea_export_in_order(const struct sea_export *job, const struct sea_timeline *timeline, struct sea_error *error);
 
-#define SEA_EACH_STEP(step, stretch) for (const struct sea_step *step = (stretch)->steps; step < (stretch)->end; step++)
+#define SEA_EACH_STEP(step, stretch) \
+    for (const struct sea_export_step *step = (stretch)->steps; step < (stretch)->end; step++)
 
-static inline bool sea_is_off_thread(const struct sea_stretch *stretch, const struct sea_step *step)
+static inline bool sea_is_off_thread(const struct sea_stretch *stretch, const struct sea_export_step *step)
 {
     return step->track != sea_track_of(stretch->first_id);
 }

@@ -11,7 +11,7 @@ enum {
 struct cursor {
     const struct sea_batch *batch;
     int64_t first_id;
-    struct sea_step *steps;
+    struct sea_export_step *steps;
     size_t next, count, begins; /* the batch is needed for `begins` steps */
 };
 
@@ -22,9 +22,9 @@ struct merge {
         int64_t ts, first_id;
     } * chunks;
     struct sea_queued *queue;
-    struct sea_step *spare;     /* the array of the last batch that ended, for the next */
-    struct sea_switch *leaving; /* threads that left a CPU at the latest time, which another may yet take */
-    struct sea_switch *wakes;   /* of those, which a reader would ignore before their switch */
+    struct sea_export_step *spare; /* the array of the last batch that ended, for the next */
+    struct sea_switch *leaving;    /* threads that left a CPU at the latest time, which another may yet take */
+    struct sea_switch *wakes;      /* of those, which a reader would ignore before their switch */
 };
 
 static void note_chunk(void *context, sqlite3_stmt *row)
@@ -56,14 +56,14 @@ static int plan(struct merge *merge, struct sea_error *error)
 /* At one time, ends come first, those of later batches before the slices around them. Begins keep their order. */
 static struct sea_queued entry_for(struct cursor *cursor)
 {
-    const struct sea_step *step = &cursor->steps[cursor->next];
+    const struct sea_export_step *step = &cursor->steps[cursor->next];
     uint64_t id = (uint64_t)cursor->first_id;
     return (struct sea_queued){ step->ts, step->is_end ? INT64_MAX - id : INT64_MAX + id, cursor };
 }
 
 static void release_batch(struct merge *merge, struct cursor *cursor)
 {
-    struct sea_step *ends = NULL;
+    struct sea_export_step *ends = NULL;
     size_t count = cursor->count - cursor->next;
     memcpy(arraddnptr(ends, count), cursor->steps + cursor->next, count * sizeof(*ends));
     sea_reader_discard(cursor->batch);
@@ -157,7 +157,7 @@ static bool hold_early_wake(struct merge *merge, struct sea_switch wake)
 }
 
 /* A switch joins the end of one run to the begin of the next, so that it has the priorities of both. */
-static void visit_state(struct merge *merge, const struct sea_batch *batch, const struct sea_step *step)
+static void visit_state(struct merge *merge, const struct sea_batch *batch, const struct sea_export_step *step)
 {
     const struct sea_event *event = &batch->events[step->index];
     const struct sea_kernel_detail *detail = sea_batch_kernel(batch, event);

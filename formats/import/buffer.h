@@ -12,7 +12,7 @@
 enum { SEA_MAX_NAME_BYTES = 4096, SEA_MAX_ARGS_BYTES = 16 << 20 };
 
 /* What an input may have that cannot be stored as it is: the diagnostic, and the words of the warning. */
-#define SEA_ODDITIES(X) \
+#define SEA_IMPORT_STATS(X) \
     X(UNSUPPORTED, "unsupported_event", "events of a type that a session has no place for were left out") \
     X(MALFORMED, "malformed_event", "events without a usable time, length or value were left out") \
     X(UNMATCHED_END, "unmatched_end", "ends had no begin, and are stored as incomplete slices") \
@@ -22,10 +22,10 @@ enum { SEA_MAX_NAME_BYTES = 4096, SEA_MAX_ARGS_BYTES = 16 << 20 };
     X(UNDECODED, "undecoded_event", "events do not fit their layout, and are kept as bytes") \
     X(CUT_VALUE, "cut_value", "names or arguments were too long, and are cut")
 
-#define SEA_AS_ODDITY(id, name, words) SEA_ODD_##id,
-enum sea_oddity { SEA_ODDITIES(SEA_AS_ODDITY) SEA_ODDITY_COUNT };
+#define SEA_AS_IMPORT_STAT(id, name, words) SEA_ODD_##id,
+enum sea_import_stat { SEA_IMPORT_STATS(SEA_AS_IMPORT_STAT) SEA_IMPORT_STAT_COUNT };
 
-struct sea_staged_process {
+struct sea_buffered_process {
     struct sea_process facts; /* owns its text */
     struct sea_owner owner;
     struct sea_ledger ledger;
@@ -33,8 +33,8 @@ struct sea_staged_process {
 };
 
 /* Where slices nest: a thread, unless `kind` says otherwise. */
-struct sea_staged_line {
-    struct sea_staged_process *process;
+struct sea_buffered_line {
+    struct sea_buffered_process *process;
     const char *kind; /* a literal */
     char *name, *group_name;
     struct sea_owner owner;
@@ -47,12 +47,12 @@ struct sea_staged_line {
     struct sea_track *track;
     int64_t *ends; /* of its open slices: twice the time, plus 1 if the end was not seen */
     struct sea_kernel_thread *kernel_thread;
-    struct sea_note *awaiting; /* flows that lead to the next slice */
+    struct sea_annotation *awaiting; /* flows that lead to the next slice */
 };
 
 /* The track of a counter or of asynchronous slices. */
-struct sea_staged_track {
-    struct sea_staged_process *process;
+struct sea_buffered_track {
+    struct sea_buffered_process *process;
     char *kind, *name;
     uint32_t id;
 };
@@ -79,9 +79,9 @@ enum sea_item_flag {
     SEA_LINK_HAS_TIMES = 128 /* `at.ts` and `end_ts` are where to draw its end and its start */
 };
 
-struct sea_stage;
+struct sea_import_buffer;
 struct sea_item;
-typedef void sea_item_writer(struct sea_stage *stage, const struct sea_item *item, const void *data);
+typedef void sea_item_writer(struct sea_import_buffer *buffer, const struct sea_item *item, const void *data);
 
 struct sea_item {
     struct sea_sort_key at; /* a format sets only the time */
@@ -89,9 +89,9 @@ struct sea_item {
         int64_t end_ts;
         uint64_t bits; /* a counter's value */
     };
-    struct sea_staged_line *line;
+    struct sea_buffered_line *line;
     union {
-        struct sea_staged_track *track;
+        struct sea_buffered_track *track;
         sea_item_writer *write;
     };
     union {
@@ -108,12 +108,12 @@ struct sea_opened {
     char *args;
 };
 
-struct sea_stage {
+struct sea_import_buffer {
     struct sea_target *target;
     struct sea_writer *writer;
     struct sea_input_clock clock;
     int64_t start_ts, end_ts;
-    uint64_t items, oddities[SEA_ODDITY_COUNT];
+    uint64_t items, stats[SEA_IMPORT_STAT_COUNT];
     bool joins_threads, is_damaged, is_aligned;
     struct sea_error damage; /* the latest */
     char *args;              /* for the next item */
@@ -121,94 +121,97 @@ struct sea_stage {
     struct sea_sorter *sorter;
     struct sea_map processes, lines, tracks, symbols;
     struct sea_map bearers, spans, flows;
-    struct sea_staged_line *last_line;
+    struct sea_buffered_line *last_line;
     struct sea_kernel *kernel;
 };
 
-int sea_stage_import(struct sea_target *target, const struct sea_input_format *format, struct sea_input *input,
-                     struct sea_error *error);
+int sea_buffer_import(struct sea_target *target, const struct sea_input_format *format, struct sea_input *input,
+                      struct sea_error *error);
 
 /* For a format that also writes to the session itself: once its clock and the span of its times are known. */
-void sea_stage_align(struct sea_stage *stage, int64_t start_ts, int64_t end_ts);
+void sea_buffer_align(struct sea_import_buffer *buffer, int64_t start_ts, int64_t end_ts);
 
 /* Gives a line its track, if it has none. Its owner must be in the session. False if there is no room. */
-bool sea_stage_open_track(struct sea_stage *stage, struct sea_staged_line *line);
+bool sea_buffer_open_track(struct sea_import_buffer *buffer, struct sea_buffered_line *line);
 
 /* These find or add. The numbers are the input's, which the session's pid and tid start as. */
-struct sea_staged_process *sea_stage_process(struct sea_stage *stage, int64_t pid);
-struct sea_staged_line *sea_stage_line(struct sea_stage *stage, int64_t pid, int64_t tid);
+struct sea_buffered_process *sea_buffer_process(struct sea_import_buffer *buffer, int64_t pid);
+struct sea_buffered_line *sea_buffer_line(struct sea_import_buffer *buffer, int64_t pid, int64_t tid);
 /* Tracks that are otherwise alike are told apart by `variant`. */
-struct sea_staged_track *sea_stage_track(struct sea_stage *stage, struct sea_staged_process *process, const char *kind,
-                                         const char *name, uint64_t variant);
-uint32_t sea_stage_symbol(struct sea_stage *stage, const struct sea_symbol *symbol);
+struct sea_buffered_track *sea_buffer_track(struct sea_import_buffer *buffer, struct sea_buffered_process *process,
+                                            const char *kind, const char *name, uint64_t variant);
+uint32_t sea_buffer_symbol(struct sea_import_buffer *buffer, const struct sea_symbol *symbol);
 /* Replaces a name with a copy of the text. */
-void sea_stage_rename(char **name, const char *text);
+void sea_buffer_rename(char **name, const char *text);
 /* For keys and identities. Chain them through `seed`. Never 0. */
-uint64_t sea_stage_hash(uint64_t seed, const void *bytes, size_t size);
+uint64_t sea_buffer_hash(uint64_t seed, const void *bytes, size_t size);
 
-/* Adds an argument to `stage->args`, which the next item takes. `element` is as in a note. */
-void sea_stage_arg(struct sea_stage *stage, const char *key, uint32_t element, struct sea_value value);
-void sea_stage_labelled_arg(struct sea_stage *stage, uint32_t key, uint32_t element, struct sea_value value);
-void sea_stage_put(struct sea_stage *stage, struct sea_item *item);
+/* Adds an argument to `import buffer->args`, which the next item takes. `element` is as in an annotation. */
+void sea_buffer_arg(struct sea_import_buffer *buffer, const char *key, uint32_t element, struct sea_value value);
+void sea_buffer_labelled_arg(struct sea_import_buffer *buffer, uint32_t key, uint32_t element, struct sea_value value);
+void sea_buffer_put(struct sea_import_buffer *buffer, struct sea_item *item);
 /* Has `write` called in its turn, with a copy of the data. */
-void sea_stage_call(struct sea_stage *stage, int64_t ts, sea_item_writer *write, const void *data, size_t bytes);
+void sea_buffer_call(struct sea_import_buffer *buffer, int64_t ts, sea_item_writer *write, const void *data,
+                     size_t bytes);
 
 /* Slices whose begins and ends come in order. An end needs a label only for the case that nothing is open. */
-void sea_stage_begin(struct sea_stage *stage, struct sea_item *item);
-void sea_stage_extend(struct sea_stage *stage, struct sea_staged_line *line); /* gives the innermost the arguments */
-void sea_stage_end(struct sea_stage *stage, struct sea_item *item);
+void sea_buffer_begin(struct sea_import_buffer *buffer, struct sea_item *item);
+void sea_buffer_extend(struct sea_import_buffer *buffer,
+                       struct sea_buffered_line *line); /* gives the innermost the arguments */
+void sea_buffer_end(struct sea_import_buffer *buffer, struct sea_item *item);
 /* The innermost, if any, is over by `ts`, and its end was not seen. */
-void sea_stage_give_up(struct sea_stage *stage, struct sea_staged_line *line, int64_t ts);
+void sea_buffer_give_up(struct sea_import_buffer *buffer, struct sea_buffered_line *line, int64_t ts);
 /* Those that are open will have no end. */
-void sea_stage_abandon(struct sea_stage *stage, struct sea_staged_line *line);
+void sea_buffer_abandon(struct sea_import_buffer *buffer, struct sea_buffered_line *line);
 
 /* `events` may be SEA_UNKNOWN_COUNT. */
-struct sea_staged_gap {
-    struct sea_staged_process *process; /* or NULL */
+struct sea_buffered_gap {
+    struct sea_buffered_process *process; /* or NULL */
     int64_t end_ts;
     uint64_t events;
     int32_t tid;
     bool is_stall;
     char reason[32];
 };
-void sea_stage_gap(struct sea_stage *stage, int64_t ts, const struct sea_staged_gap *gap);
+void sea_buffer_gap(struct sea_import_buffer *buffer, int64_t ts, const struct sea_buffered_gap *gap);
 
 /* The kernel's events, as in kernel/writer.h. A null line is an idle CPU. */
-struct sea_staged_switch {
-    struct sea_staged_line *previous, *next;
+struct sea_buffered_switch {
+    struct sea_buffered_line *previous, *next;
     struct sea_kernel_switch change; /* but for its threads */
     uint16_t cpu;
 };
-struct sea_staged_wake {
-    struct sea_staged_line *woken, *waker;
+struct sea_buffered_wake {
+    struct sea_buffered_line *woken, *waker;
     enum sea_cause cause;
     uint16_t cpu;
 };
-void sea_stage_switch(struct sea_stage *stage, int64_t ts, const struct sea_staged_switch *change);
-void sea_stage_wake(struct sea_stage *stage, int64_t ts, const struct sea_staged_wake *wake);
-/* Its fields are the staged arguments. */
-void sea_stage_tracepoint(struct sea_stage *stage, int64_t ts, uint16_t cpu, struct sea_staged_line *line,
-                          const char *system, const char *name);
-void sea_stage_cpu_loss(struct sea_stage *stage, int64_t ts, int64_t end_ts, uint16_t cpu, uint64_t events);
-/* To write them at once, on an aligned stage. A line's thread is followed from the `ts` of the first call. */
-struct sea_kernel *sea_stage_kernel(struct sea_stage *stage);
-struct sea_kernel_thread *sea_stage_kernel_thread(struct sea_stage *stage, struct sea_staged_line *line, int64_t ts);
+void sea_buffer_switch(struct sea_import_buffer *buffer, int64_t ts, const struct sea_buffered_switch *change);
+void sea_buffer_wake(struct sea_import_buffer *buffer, int64_t ts, const struct sea_buffered_wake *wake);
+/* Its fields are the buffered arguments. */
+void sea_buffer_tracepoint(struct sea_import_buffer *buffer, int64_t ts, uint16_t cpu, struct sea_buffered_line *line,
+                           const char *system, const char *name);
+void sea_buffer_cpu_loss(struct sea_import_buffer *buffer, int64_t ts, int64_t end_ts, uint16_t cpu, uint64_t events);
+/* To write them at once, on an aligned import buffer. A line's thread is followed from the `ts` of the first call. */
+struct sea_kernel *sea_buffer_kernel(struct sea_import_buffer *buffer);
+struct sea_kernel_thread *sea_buffer_kernel_thread(struct sea_import_buffer *buffer, struct sea_buffered_line *line,
+                                                   int64_t ts);
 
 /* The rest of a file is unreadable. */
-void sea_stage_damage(struct sea_stage *stage, const char *path, uint64_t offset, const char *cause);
+void sea_buffer_damage(struct sea_import_buffer *buffer, const char *path, uint64_t offset, const char *cause);
 /* Called after each block of input. */
-int sea_stage_step(struct sea_stage *stage, double share_read, struct sea_error *error);
+int sea_buffer_step(struct sea_import_buffer *buffer, double share_read, struct sea_error *error);
 
 /* For buffer.c, buffer_kernel.c and buffer_flush.c. */
-struct sea_staged_arg {
+struct sea_buffered_arg {
     struct sea_value value; /* its text follows, and then padding to 8 bytes */
     uint32_t label, element;
 };
 /* Reads the argument at `*offset` in the item's data and moves past it. False at the end. */
-bool sea_item_next_arg(const struct sea_item *item, size_t *offset, struct sea_note *note);
+bool sea_item_next_arg(const struct sea_item *item, size_t *offset, struct sea_annotation *annotation);
 struct sea_bearer {
     struct sea_anchor anchor;
     struct sea_waiting_link *waiting;
 };
-int sea_unstage(struct sea_stage *stage, struct sea_error *error);
-void sea_stage_close_tracks(struct sea_stage *stage); /* in its place, after a failure */
+int sea_buffer_flush(struct sea_import_buffer *buffer, struct sea_error *error);
+void sea_buffer_close_tracks(struct sea_import_buffer *buffer); /* in its place, after a failure */

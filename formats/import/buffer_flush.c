@@ -1,4 +1,4 @@
-/* Writes a stage's items to the session, in the order of time. */
+/* Writes an import buffer's items to the session, in the order of time. */
 #include "formats/import/buffer.h"
 
 enum { INCOMPLETE = SEA_NO_BEGIN | SEA_NO_END };
@@ -8,34 +8,35 @@ struct sea_waiting_link {
     struct sea_anchor ends[2];
 };
 
-static int64_t time_of(const struct sea_stage *stage, const struct sea_item *item)
+static int64_t time_of(const struct sea_import_buffer *buffer, const struct sea_item *item)
 {
-    return sea_target_time(stage->target, item->at.ts);
+    return sea_target_time(buffer->target, item->at.ts);
 }
 
 static void add_args(const struct sea_item *item, int64_t id)
 {
-    struct sea_note note;
-    for (size_t offset = 0; sea_item_next_arg(item, &offset, &note);)
-        sea_track_add_note(item->line->track, id, &note);
+    struct sea_annotation annotation;
+    for (size_t offset = 0; sea_item_next_arg(item, &offset, &annotation);)
+        sea_track_add_annotation(item->line->track, id, &annotation);
 }
 
-static void add_flow(struct sea_stage *stage, uint32_t kind, struct sea_anchor from, struct sea_anchor to)
+static void add_flow(struct sea_import_buffer *buffer, uint32_t kind, struct sea_anchor from, struct sea_anchor to)
 {
-    sea_writer_add_note(stage->writer, to.id, &(struct sea_note){ SEA_NOTE_FLOW, kind, .from = from, .to = to });
+    sea_writer_add_annotation(buffer->writer, to.id,
+                              &(struct sea_annotation){ SEA_ANNOTATION_FLOW, kind, .from = from, .to = to });
 }
 
 /* Draws the link, or has it wait for an end that is still to come. */
-static void resolve(struct sea_stage *stage, struct sea_waiting_link link)
+static void resolve(struct sea_import_buffer *buffer, struct sea_waiting_link link)
 {
     const uint64_t identities[] = { link.item.key, link.item.identity };
     struct sea_bearer *missing = NULL;
     for (size_t i = 0; i < SEA_COUNT(identities); i++) {
         if (link.ends[i].id)
             continue;
-        struct sea_bearer *bearer = sea_map_find(&stage->bearers, &identities[i], sizeof(*identities));
+        struct sea_bearer *bearer = sea_map_find(&buffer->bearers, &identities[i], sizeof(*identities));
         if (!bearer) {
-            stage->oddities[SEA_ODD_UNKNOWN_ID]++;
+            buffer->stats[SEA_ODD_UNKNOWN_ID]++;
             return;
         }
         link.ends[i] = bearer->anchor;
@@ -46,44 +47,44 @@ static void resolve(struct sea_stage *stage, struct sea_waiting_link link)
         return;
     }
     if (link.item.flags & SEA_LINK_HAS_TIMES) {
-        link.ends[0].ts = sea_target_time(stage->target, link.item.end_ts);
-        link.ends[1].ts = time_of(stage, &link.item);
+        link.ends[0].ts = sea_target_time(buffer->target, link.item.end_ts);
+        link.ends[1].ts = time_of(buffer, &link.item);
     }
     if (link.item.flags & SEA_LINK_IS_PARENT) {
         if (link.ends[0].id == link.ends[1].id)
             return;
-        sea_writer_add_note(stage->writer, link.ends[1].id,
-                            &(struct sea_note){ SEA_NOTE_PARENT, .parent_id = link.ends[0].id });
+        sea_writer_add_annotation(buffer->writer, link.ends[1].id,
+                                  &(struct sea_annotation){ SEA_ANNOTATION_PARENT, .parent_id = link.ends[0].id });
     }
     if (link.item.label)
-        add_flow(stage, link.item.label, link.ends[0], link.ends[1]);
+        add_flow(buffer, link.item.label, link.ends[0], link.ends[1]);
 }
 
 /* What follows the writing of any event. */
-static void finish_event(struct sea_stage *stage, const struct sea_item *item, struct sea_anchor anchor)
+static void finish_event(struct sea_import_buffer *buffer, const struct sea_item *item, struct sea_anchor anchor)
 {
     item->line->process->ledger.stored += !(item->flags & SEA_NO_BEGIN);
     add_args(item, anchor.id);
     struct sea_bearer *bearer =
-        item->identity ? sea_map_find(&stage->bearers, &item->identity, sizeof(item->identity)) : NULL;
+        item->identity ? sea_map_find(&buffer->bearers, &item->identity, sizeof(item->identity)) : NULL;
     if (!bearer)
         return;
     struct sea_waiting_link *waiting = bearer->waiting;
     *bearer = (struct sea_bearer){ anchor };
     SEA_EACH(link, waiting)
-        resolve(stage, *link);
+        resolve(buffer, *link);
     arrfree(waiting);
 }
 
-static uint32_t track_id(struct sea_stage *stage, struct sea_staged_track *track)
+static uint32_t track_id(struct sea_import_buffer *buffer, struct sea_buffered_track *track)
 {
     if (!track->id)
-        track->id = sea_target_add_track(stage->target, &track->process->owner, track->kind, track->name, NULL);
+        track->id = sea_target_add_track(buffer->target, &track->process->owner, track->kind, track->name, NULL);
     return track->id;
 }
 
 /* Ends the slices that end before `ts`, down to that depth. */
-static void settle(struct sea_staged_line *line, int64_t ts, size_t depth)
+static void settle(struct sea_buffered_line *line, int64_t ts, size_t depth)
 {
     while (arrlenu(line->ends) > depth && arrlast(line->ends) >> 1 < ts) {
         int64_t end = arrpop(line->ends);
@@ -91,53 +92,53 @@ static void settle(struct sea_staged_line *line, int64_t ts, size_t depth)
     }
 }
 
-static void write_overlapping(struct sea_stage *stage, const struct sea_item *item, int64_t end_ts)
+static void write_overlapping(struct sea_import_buffer *buffer, const struct sea_item *item, int64_t end_ts)
 {
-    struct sea_staged_track *track = sea_stage_track(stage, item->line->process, "overlapped", NULL, 0);
-    struct sea_span span = { time_of(stage, item), 0, item->label, track_id(stage, track),
+    struct sea_buffered_track *track = sea_buffer_track(buffer, item->line->process, "overlapped", NULL, 0);
+    struct sea_span span = { time_of(buffer, item), 0, item->label, track_id(buffer, track),
                              .incomplete = item->flags & SEA_NO_BEGIN };
     sea_track_begin_span(item->line->track, &span);
-    sea_writer_end_span(stage->writer, &span, end_ts, item->flags & SEA_NO_END);
-    finish_event(stage, item, (struct sea_anchor){ span.id, span.ts, true });
-    stage->oddities[SEA_ODD_NOT_NESTED]++;
+    sea_writer_end_span(buffer->writer, &span, end_ts, item->flags & SEA_NO_END);
+    finish_event(buffer, item, (struct sea_anchor){ span.id, span.ts, true });
+    buffer->stats[SEA_ODD_NOT_NESTED]++;
 }
 
-static void write_slice(struct sea_stage *stage, const struct sea_item *item)
+static void write_slice(struct sea_import_buffer *buffer, const struct sea_item *item)
 {
-    struct sea_staged_line *line = item->line;
-    int64_t ts = time_of(stage, item), end_ts = sea_target_time(stage->target, SEA_MIN(item->end_ts, stage->end_ts));
+    struct sea_buffered_line *line = item->line;
+    int64_t ts = time_of(buffer, item), end_ts = sea_target_time(buffer->target, SEA_MIN(item->end_ts, buffer->end_ts));
     bool has_no_end = item->flags & SEA_NO_END;
     settle(line, ts + 1, item->least_depth);
     line->process->ledger.stored += !has_no_end;
     int64_t outer_end = arrlenu(line->ends) ? arrlast(line->ends) >> 1 : end_ts;
     if (end_ts > outer_end && item->end_ts < SEA_MAX_TIME) {
-        write_overlapping(stage, item, end_ts);
+        write_overlapping(buffer, item, end_ts);
         return;
     }
     struct sea_anchor anchor = { sea_track_begin(line->track, ts, item->label, item->flags & SEA_NO_BEGIN), ts };
     arrput(line->ends, SEA_MIN(end_ts, outer_end) * 2 + has_no_end);
-    finish_event(stage, item, anchor);
+    finish_event(buffer, item, anchor);
     SEA_EACH(flow, line->awaiting)
-        add_flow(stage, flow->label, flow->from, anchor);
+        add_flow(buffer, flow->label, flow->from, anchor);
     sea_array_clear(line->awaiting);
 }
 
-static struct sea_span begin_span(struct sea_stage *stage, const struct sea_item *item, int64_t ts,
+static struct sea_span begin_span(struct sea_import_buffer *buffer, const struct sea_item *item, int64_t ts,
                                   const struct sea_span *open)
 {
     struct sea_span span = { ts,
                              arrlenu(open) ? arrlast(open).id : 0,
                              item->label,
-                             track_id(stage, item->track),
+                             track_id(buffer, item->track),
                              (uint32_t)arrlenu(open),
                              item->flags & INCOMPLETE };
     sea_track_begin_span(item->line->track, &span);
-    finish_event(stage, item, (struct sea_anchor){ span.id, ts, true });
+    finish_event(buffer, item, (struct sea_anchor){ span.id, ts, true });
     return span;
 }
 
 /* Spans of one key nest. An end is for the innermost, or for one of its own name not far below that. */
-static void end_span(struct sea_stage *stage, const struct sea_item *item, struct sea_span **open)
+static void end_span(struct sea_import_buffer *buffer, const struct sea_item *item, struct sea_span **open)
 {
     enum { MAX_SEARCHED = 64 };
     size_t innermost = arrlenu(*open) - 1, found = innermost;
@@ -148,96 +149,97 @@ static void end_span(struct sea_stage *stage, const struct sea_item *item, struc
     struct sea_span span = (*open)[found];
     arrdel(*open, found);
     add_args(item, span.id);
-    sea_writer_end_span(stage->writer, &span, time_of(stage, item), 0);
+    sea_writer_end_span(buffer->writer, &span, time_of(buffer, item), 0);
     item->line->process->ledger.stored += !(span.incomplete & SEA_NO_END);
     if (!arrlenu(*open)) {
         arrfree(*open);
-        sea_map_remove(&stage->spans, open);
+        sea_map_remove(&buffer->spans, open);
     }
 }
 
-static void write_span_part(struct sea_stage *stage, const struct sea_item *item)
+static void write_span_part(struct sea_import_buffer *buffer, const struct sea_item *item)
 {
-    struct sea_span **open = sea_map_find(&stage->spans, &item->key, sizeof(item->key));
+    struct sea_span **open = sea_map_find(&buffer->spans, &item->key, sizeof(item->key));
     if (item->type == SEA_ITEM_SPAN_BEGIN) {
-        open = open ? open : sea_map_add(&stage->spans, &item->key, sizeof(item->key), sizeof(void *));
-        struct sea_span span = begin_span(stage, item, time_of(stage, item), *open);
+        open = open ? open : sea_map_add(&buffer->spans, &item->key, sizeof(item->key), sizeof(void *));
+        struct sea_span span = begin_span(buffer, item, time_of(buffer, item), *open);
         arrput(*open, span);
     } else if (open && item->type == SEA_ITEM_SPAN_ARGS) {
         add_args(item, arrlast(*open).id);
     } else if (open && *open) {
-        end_span(stage, item, open);
+        end_span(buffer, item, open);
     } else if (item->type == SEA_ITEM_SPAN_ARGS) {
-        stage->oddities[SEA_ODD_UNKNOWN_ID]++;
+        buffer->stats[SEA_ODD_UNKNOWN_ID]++;
     } else {
-        struct sea_span span = begin_span(stage, item, sea_target_time(stage->target, stage->start_ts), NULL);
-        sea_writer_end_span(stage->writer, &span, time_of(stage, item), SEA_NO_BEGIN);
-        stage->oddities[SEA_ODD_UNMATCHED_END]++;
+        struct sea_span span = begin_span(buffer, item, sea_target_time(buffer->target, buffer->start_ts), NULL);
+        sea_writer_end_span(buffer->writer, &span, time_of(buffer, item), SEA_NO_BEGIN);
+        buffer->stats[SEA_ODD_UNMATCHED_END]++;
     }
 }
 
-static struct sea_anchor slice_around(struct sea_stage *stage, const struct sea_item *item)
+static struct sea_anchor slice_around(struct sea_import_buffer *buffer, const struct sea_item *item)
 {
     const struct sea_frame *slice = sea_track_top(item->line->track);
-    return (struct sea_anchor){ slice ? slice->id : 0, time_of(stage, item) };
+    return (struct sea_anchor){ slice ? slice->id : 0, time_of(buffer, item) };
 }
 
-static void write_flow_point(struct sea_stage *stage, const struct sea_item *item)
+static void write_flow_point(struct sea_import_buffer *buffer, const struct sea_item *item)
 {
-    struct sea_anchor *last = sea_map_find(&stage->flows, &item->key, sizeof(item->key));
-    struct sea_anchor here = slice_around(stage, item);
+    struct sea_anchor *last = sea_map_find(&buffer->flows, &item->key, sizeof(item->key));
+    struct sea_anchor here = slice_around(buffer, item);
     bool arrives = last && (item->flags & SEA_FLOW_IN);
-    stage->oddities[SEA_ODD_UNKNOWN_ID] += !last && (item->flags & SEA_FLOW_IN);
+    buffer->stats[SEA_ODD_UNKNOWN_ID] += !last && (item->flags & SEA_FLOW_IN);
     if (arrives && (item->flags & SEA_FLOW_TO_NEXT) && !(here.id && sea_track_top(item->line->track)->ts == here.ts)) {
-        arrput(item->line->awaiting, ((struct sea_note){ SEA_NOTE_FLOW, item->label, .from = *last }));
+        arrput(item->line->awaiting, ((struct sea_annotation){ SEA_ANNOTATION_FLOW, item->label, .from = *last }));
     } else if (arrives || (item->flags & SEA_FLOW_OUT)) {
         if (!here.id) /* with no slice to hold it, it stands alone */
             here.id = sea_track_instant(item->line->track, here.ts, item->label);
         if (arrives)
-            add_flow(stage, item->label, *last, here);
+            add_flow(buffer, item->label, *last, here);
     }
     if (item->flags & SEA_FLOW_OUT)
-        *(struct sea_anchor *)sea_map_find_or_add(&stage->flows, &item->key, sizeof(item->key), sizeof(here)) = here;
+        *(struct sea_anchor *)sea_map_find_or_add(&buffer->flows, &item->key, sizeof(item->key), sizeof(here)) = here;
     else if (last)
-        sea_map_remove(&stage->flows, last);
+        sea_map_remove(&buffer->flows, last);
 }
 
-static void write_item(struct sea_stage *stage, const struct sea_item *item)
+static void write_item(struct sea_import_buffer *buffer, const struct sea_item *item)
 {
-    struct sea_staged_line *line = item->line;
-    int64_t ts = time_of(stage, item);
+    struct sea_buffered_line *line = item->line;
+    int64_t ts = time_of(buffer, item);
     settle(line, ts, 0);
     if (item->type == SEA_ITEM_SLICE) {
-        write_slice(stage, item);
+        write_slice(buffer, item);
     } else if (item->type == SEA_ITEM_INSTANT) {
-        finish_event(stage, item, (struct sea_anchor){ sea_track_instant(line->track, ts, item->label), ts });
+        finish_event(buffer, item, (struct sea_anchor){ sea_track_instant(line->track, ts, item->label), ts });
     } else if (item->type == SEA_ITEM_COUNTER) {
-        sea_track_counter(line->track, ts, item->label, track_id(stage, item->track),
+        sea_track_counter(line->track, ts, item->label, track_id(buffer, item->track),
                           (struct sea_value){ item->value_type, .bits = item->bits });
         line->process->ledger.stored++;
     } else if (item->type == SEA_ITEM_FLOW) {
-        write_flow_point(stage, item);
+        write_flow_point(buffer, item);
     } else if (item->type == SEA_ITEM_LINK) {
-        resolve(stage, (struct sea_waiting_link){
-                           *item, { item->key ? (struct sea_anchor){ 0 } : slice_around(stage, item) } });
+        resolve(buffer, (struct sea_waiting_link){
+                            *item, { item->key ? (struct sea_anchor){ 0 } : slice_around(buffer, item) } });
     } else {
-        write_span_part(stage, item);
+        write_span_part(buffer, item);
     }
 }
 
-static const struct sea_owner *known_thread(const struct sea_stage *stage, const struct sea_staged_line *line)
+static const struct sea_owner *known_thread(const struct sea_import_buffer *buffer,
+                                            const struct sea_buffered_line *line)
 {
-    if (!stage->joins_threads || !stage->target->shares_machine)
+    if (!buffer->joins_threads || !buffer->target->shares_machine)
         return NULL;
-    const struct sea_owner *known = sea_map_find(&stage->target->owners, &line->owner.tid, sizeof(line->owner.tid));
+    const struct sea_owner *known = sea_map_find(&buffer->target->owners, &line->owner.tid, sizeof(line->owner.tid));
     int32_t pid = line->process->facts.pid; /* 0 if it is not known, and the tid if it is only assumed */
     return known && (pid == known->pid || pid == line->owner.tid || !pid) ? known : NULL;
 }
 
-static void add_owners(struct sea_stage *stage)
+static void add_owners(struct sea_import_buffer *buffer)
 {
-    for (struct sea_staged_line *line = sea_map_first(&stage->lines); line; line = sea_map_next(line)) {
-        const struct sea_owner *known = known_thread(stage, line);
+    for (struct sea_buffered_line *line = sea_map_first(&buffer->lines); line; line = sea_map_next(line)) {
+        const struct sea_owner *known = known_thread(buffer, line);
         if (known)
             line->owner = *known;
         if (known && known->upid && !line->process->is_joined) {
@@ -245,76 +247,76 @@ static void add_owners(struct sea_stage *stage)
             line->process->is_joined = true;
         }
     }
-    for (struct sea_staged_process *each = sea_map_first(&stage->processes); each; each = sea_map_next(each))
+    for (struct sea_buffered_process *each = sea_map_first(&buffer->processes); each; each = sea_map_next(each))
         if (!each->is_joined)
             each->owner =
-                (struct sea_owner){ sea_writer_add_process(stage->writer, &each->facts), .pid = each->facts.pid };
-    for (struct sea_staged_line *line = sea_map_first(&stage->lines); line; line = sea_map_next(line)) {
+                (struct sea_owner){ sea_writer_add_process(buffer->writer, &each->facts), .pid = each->facts.pid };
+    for (struct sea_buffered_line *line = sea_map_first(&buffer->lines); line; line = sea_map_next(line)) {
         if (!line->owner.utid) {
             line->owner.upid = line->process->owner.upid;
             line->owner.pid = line->process->owner.pid;
             if (strcmp(line->kind, "thread") == 0)
-                sea_target_add_thread(stage->target, &line->owner, line->owner.tid, line->name);
+                sea_target_add_thread(buffer->target, &line->owner, line->owner.tid, line->name);
         }
     }
 }
 
-bool sea_stage_open_track(struct sea_stage *stage, struct sea_staged_line *line)
+bool sea_buffer_open_track(struct sea_import_buffer *buffer, struct sea_buffered_line *line)
 {
     if (line->track)
         return true;
     const char *name = line->name || strcmp(line->kind, "process") != 0 ? line->name : line->process->facts.name;
-    uint32_t id = sea_target_add_track(stage->target, &line->owner, line->kind, name, line->group_name);
-    line->track = id ? sea_track_open(stage->writer, id) : NULL;
+    uint32_t id = sea_target_add_track(buffer->target, &line->owner, line->kind, name, line->group_name);
+    line->track = id ? sea_track_open(buffer->writer, id) : NULL;
     return id;
 }
 
-void sea_stage_close_tracks(struct sea_stage *stage)
+void sea_buffer_close_tracks(struct sea_import_buffer *buffer)
 {
-    int64_t end_ts = sea_target_time(stage->target, stage->end_ts);
-    for (struct sea_span **open = sea_map_first(&stage->spans); open; open = sea_map_next(open)) {
+    int64_t end_ts = sea_target_time(buffer->target, buffer->end_ts);
+    for (struct sea_span **open = sea_map_first(&buffer->spans); open; open = sea_map_next(open)) {
         SEA_EACH(span, *open)
-            sea_writer_end_span(stage->writer, span, end_ts, SEA_NO_END);
+            sea_writer_end_span(buffer->writer, span, end_ts, SEA_NO_END);
         arrfree(*open);
     }
-    for (struct sea_bearer *bearer = sea_map_first(&stage->bearers); bearer; bearer = sea_map_next(bearer)) {
-        stage->oddities[SEA_ODD_UNKNOWN_ID] += arrlenu(bearer->waiting);
+    for (struct sea_bearer *bearer = sea_map_first(&buffer->bearers); bearer; bearer = sea_map_next(bearer)) {
+        buffer->stats[SEA_ODD_UNKNOWN_ID] += arrlenu(bearer->waiting);
         arrfree(bearer->waiting);
     }
-    for (struct sea_staged_line *line = sea_map_first(&stage->lines); line; line = sea_map_next(line)) {
+    for (struct sea_buffered_line *line = sea_map_first(&buffer->lines); line; line = sea_map_next(line)) {
         settle(line, INT64_MAX, 0);
         if (line->track)
             sea_track_close(line->track, end_ts);
-        stage->oddities[SEA_ODD_UNKNOWN_ID] += arrlenu(line->awaiting);
+        buffer->stats[SEA_ODD_UNKNOWN_ID] += arrlenu(line->awaiting);
         arrfree(line->awaiting);
         arrfree(line->ends);
     }
-    for (struct sea_staged_process *each = sea_map_first(&stage->processes); each; each = sea_map_next(each))
-        sea_target_count(stage->target, each->owner.upid, &each->ledger);
-    if (stage->kernel)
-        sea_target_count(stage->target, 0, &(struct sea_ledger){ sea_kernel_close(stage->kernel, end_ts) });
-    sea_map_clear(&stage->spans);
-    sea_map_clear(&stage->flows);
+    for (struct sea_buffered_process *each = sea_map_first(&buffer->processes); each; each = sea_map_next(each))
+        sea_target_count(buffer->target, each->owner.upid, &each->ledger);
+    if (buffer->kernel)
+        sea_target_count(buffer->target, 0, &(struct sea_ledger){ sea_kernel_close(buffer->kernel, end_ts) });
+    sea_map_clear(&buffer->spans);
+    sea_map_clear(&buffer->flows);
 }
 
-int sea_unstage(struct sea_stage *stage, struct sea_error *error)
+int sea_buffer_flush(struct sea_import_buffer *buffer, struct sea_error *error)
 {
-    add_owners(stage);
+    add_owners(buffer);
     int rc = 0;
     uint64_t written = 0;
     size_t unstepped_bytes = 0;
-    for (const struct sea_item *item; rc == 0 && (item = sea_sorter_next(stage->sorter));) {
+    for (const struct sea_item *item; rc == 0 && (item = sea_sorter_next(buffer->sorter));) {
         if (item->type == SEA_ITEM_CALL)
-            item->write(stage, item, item + 1);
-        else if (item->line->track || sea_stage_open_track(stage, item->line))
-            write_item(stage, item);
+            item->write(buffer, item, item + 1);
+        else if (item->line->track || sea_buffer_open_track(buffer, item->line))
+            write_item(buffer, item);
         written++;
         unstepped_bytes += sizeof(*item) + item->data_bytes;
-        if (stage->target->is_out_of_tracks || unstepped_bytes >= SEA_BYTES_PER_STEP) {
+        if (buffer->target->is_out_of_tracks || unstepped_bytes >= SEA_BYTES_PER_STEP) {
             unstepped_bytes = 0;
-            rc = sea_target_step(stage->target, 0.8 + 0.2 * (double)written / (double)stage->items, error);
+            rc = sea_target_step(buffer->target, 0.8 + 0.2 * (double)written / (double)buffer->items, error);
         }
     }
-    sea_stage_close_tracks(stage);
-    return rc < 0 ? -1 : sea_sorter_check(stage->sorter, error);
+    sea_buffer_close_tracks(buffer);
+    return rc < 0 ? -1 : sea_sorter_check(buffer->sorter, error);
 }

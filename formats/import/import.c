@@ -7,7 +7,7 @@
 
 #include <uv.h>
 
-enum { MAX_FOLDER_DEPTH = 2, MAX_NOTES_BYTES = 4096, POLL_MS = 10, POLLS_BEFORE_A_WORD = 200 };
+enum { MAX_FOLDER_DEPTH = 2, MAX_ANNOTATIONS_BYTES = 4096, POLL_MS = 10, POLLS_BEFORE_A_WORD = 200 };
 
 struct planned {
     struct sea_import_source source; /* owns its path */
@@ -19,7 +19,7 @@ static int wait_for_recorder(struct sea_target *target, const char *folder, cons
 {
     char *path = sea_asprintf("%s/%s", folder, name);
     int rc = 0;
-    for (unsigned polls = 1; rc == 0 && sea_path_is_claimed(path); polls++) {
+    for (unsigned polls = 1; rc == 0 && sea_path_is_locked(path); polls++) {
         if (polls == POLLS_BEFORE_A_WORD)
             sea_target_warn(target, "waiting for the recording in %s, which ends with its process", folder);
         uv_sleep(POLL_MS);
@@ -29,12 +29,12 @@ static int wait_for_recorder(struct sea_target *target, const char *folder, cons
     return rc;
 }
 
-static void pass_on_notes(const struct sea_target *target, const char *path)
+static void pass_on_annotations(const struct sea_target *target, const char *path)
 {
-    char *notes = sea_read_file(path, MAX_NOTES_BYTES, NULL);
-    for (char *rest = notes, *line; notes && (line = strtok_r(rest, "\r\n", &rest));)
+    char *annotations = sea_read_file(path, MAX_ANNOTATIONS_BYTES, NULL);
+    for (char *rest = annotations, *line; annotations && (line = strtok_r(rest, "\r\n", &rest));)
         sea_target_warn(target, "%s: %s", path, line);
-    free(notes);
+    free(annotations);
 }
 
 static int list_when_complete(struct sea_target *target, const char *folder, char ***names, struct sea_error *error)
@@ -68,7 +68,7 @@ static int plan_contents(struct sea_target *target, struct sea_import_source sou
         char *path = sea_asprintf("%s/%s", folder, names[i]);
         source.path = path;
         if (strcmp(names[i], SEA_NOTES_FILE) == 0 && ends_in_number(folder))
-            pass_on_notes(target, path);
+            pass_on_annotations(target, path);
         else if (sea_is_folder(path) ? depth < MAX_FOLDER_DEPTH && ends_in_number(path) && *names[i] != '.'
                                      : sea_has_suffix(path, SEA_FILE_EXTENSION) || sea_has_suffix(path, ".ftrace"))
             rc = plan(target, source, depth + 1, all, error);
@@ -112,7 +112,7 @@ static int read_input(struct sea_target *target, struct planned *planned, struct
     if (!planned->input && sea_input_open(planned->source.path, &planned->input, error) < 0)
         return -1;
     int rc = planned->format->copy ? planned->format->copy(target, planned->input, error)
-                                   : sea_stage_import(target, planned->format, planned->input, error);
+                                   : sea_buffer_import(target, planned->format, planned->input, error);
     if (rc == 0)
         rc = sea_target_step(target, 1, error);
     sea_input_close(planned->input);
@@ -136,9 +136,9 @@ static void describe(const struct sea_target *target)
     sea_writer_set_meta(writer, "start_wall_ns",
                         sea_int(knows_wall ? target->start_ts + clock->ahead_ns[SEA_WALL] : 0));
     sea_writer_set_meta(writer, "end_wall_ns", sea_int(knows_wall ? target->end_ts + clock->ahead_ns[SEA_WALL] : 0));
-    sea_spool_put(writer->spool, "UPDATE process SET uid = nullif(uid, 0xffffffff), ns_pid = nullif(ns_pid, 0)", NULL,
-                  0);
-    sea_spool_commit(writer->spool);
+    sea_write_queue_put(writer->write_queue,
+                        "UPDATE process SET uid = nullif(uid, 0xffffffff), ns_pid = nullif(ns_pid, 0)", NULL, 0);
+    sea_write_queue_commit(writer->write_queue);
 }
 
 /* No one reads the file before it is whole, and a write-ahead log would have every page written and synced twice. */
@@ -152,8 +152,8 @@ static int write_session(struct sea_target *target, struct planned *all, struct 
 {
     if (sea_writer_create(target->job->path, &target->writer, error) < 0)
         return -1;
-    sea_spool_call_between(target->writer->spool, write_in_place, NULL, 0);
-    sea_spool_allow_lag(target->writer->spool, SEA_IMPORT_QUEUE_BYTES);
+    sea_write_queue_call_between(target->writer->write_queue, write_in_place, NULL, 0);
+    sea_write_queue_allow_lag(target->writer->write_queue, SEA_IMPORT_QUEUE_BYTES);
     target->input_count = arrlenu(all);
     int rc = 0;
     for (int is_last_round = 0; is_last_round <= 1; is_last_round++)

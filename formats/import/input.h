@@ -33,13 +33,13 @@ bool sea_is_folder(const char *path);
 /* Exact for any 64-bit integer. SEA_NULL if the text is no number. */
 struct sea_value sea_parse_number(const char *text);
 
-struct sea_stage;
+struct sea_import_buffer;
 
-/* A format has one of the two ways to be read: onto a stage, in any order, or straight into the session. */
+/* A format has one of the two ways to be read: onto an import buffer, in any order, or straight into the session. */
 struct sea_input_format {
     const char *description;
     bool (*recognises)(const struct sea_input *input);
-    int (*stage)(struct sea_stage *stage, struct sea_input *input, struct sea_error *error);
+    int (*buffer)(struct sea_import_buffer *buffer, struct sea_input *input, struct sea_error *error);
     int (*copy)(struct sea_target *target, const struct sea_input *input, struct sea_error *error);
     bool is_read_last; /* it has every thread of a machine, and so joins those of the other inputs */
 };

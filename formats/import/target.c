@@ -93,7 +93,7 @@ int sea_target_step(struct sea_target *target, double done, struct sea_error *er
     if (++target->steps % STEPS_PER_COMMIT == 0) /* frees the buffers of tracks that were busy once */
         sea_writer_commit(target->writer, target->end_ts);
     sea_writer_trim(target->writer);
-    struct sea_spool_status status;
+    struct sea_write_queue_status status;
     while ((status = sea_writer_status(target->writer)).queued_bytes > SEA_IMPORT_QUEUE_BYTES && !status.has_failed)
         uv_sleep(1);
     if (status.has_failed)

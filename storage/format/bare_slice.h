@@ -18,7 +18,7 @@ _Static_assert(SEA_OP_BEGIN >> SEA_BARE_INCOMPLETE_SHIFT == 0 &&
 /* An stb_ds array, in the order of their begins. A batch has these or events, never both. */
 const struct sea_bare_slice *sea_batch_bare(const struct sea_batch *batch);
 
-/* It has no parent and no notes. */
+/* It has no parent and no annotations. */
 SEA_HOT struct sea_event sea_bare_event(const struct sea_bare_slice *slice, uint32_t track)
 {
     return (struct sea_event){ .ts = slice->ts,

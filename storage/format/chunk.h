@@ -6,7 +6,7 @@
 
 enum { SEA_CODEC_COLUMNS = 1 };
 
-enum sea_column { SEA_OPS, SEA_TIMES, SEA_DETAILS, SEA_DURATIONS, SEA_NOTES, SEA_COLUMN_COUNT };
+enum sea_column { SEA_OPS, SEA_TIMES, SEA_DETAILS, SEA_DURATIONS, SEA_ANNOTATIONS, SEA_COLUMN_COUNT };
 
 enum sea_op {
     SEA_OP_END, /* the operand is SEA_NO_END or 0; for the others it is a label */
@@ -24,7 +24,7 @@ enum {
     SEA_MAX_VARINT = 10,
     SEA_MAX_COLUMN_BYTES = 4 << 20,
     SEA_MAX_CHUNK_EVENTS = 1 << 18,
-    SEA_MAX_NOTE_BYTES = 8 * SEA_MAX_VARINT, /* text aside */
+    SEA_MAX_ANNOTATION_BYTES = 8 * SEA_MAX_VARINT, /* text aside */
     SEA_MAX_VALUE_BYTES = 1 << 20,
 };
 
@@ -101,8 +101,8 @@ uint8_t *sea_put_state(uint8_t *out, unsigned flags, uint64_t dur, unsigned inco
 uint8_t *sea_put_tracepoint(uint8_t *out, uint32_t label, uint16_t cpu);
 
 uint8_t *sea_put_value(uint8_t *out, const struct sea_value *value);
-/* `previous` is the event of the note before it, or the first of the chunk. */
-uint8_t *sea_put_note(uint8_t *out, int64_t previous, int64_t id, const struct sea_note *note);
+/* `previous` is the event of the annotation before it, or the first of the chunk. */
+uint8_t *sea_put_annotation(uint8_t *out, int64_t previous, int64_t id, const struct sea_annotation *annotation);
 
 struct sea_bytes {
     const uint8_t *at;
@@ -127,7 +127,7 @@ struct sea_chunk_header {
 struct sea_batch {
     int64_t first_id;
     struct sea_event *events;
-    struct sea_note *notes;
+    struct sea_annotation *annotations;
     struct sea_heap_detail *heap;
     struct sea_kernel_detail *kernel;
     uint32_t *unended; /* slices whose end lies beyond the chunk; they come with SEA_NO_END and no duration */
@@ -137,14 +137,14 @@ struct sea_batch {
 /* Takes any bytes. Text values point into the batch. */
 int sea_chunk_decode(const struct sea_chunk_header *header_untrusted, struct sea_bytes data_untrusted,
                      struct sea_batch *batch, struct sea_error *error);
-/* Adds a note that was written after its event's chunk had closed. */
-int sea_batch_add_late_note(struct sea_batch *batch, int64_t id, struct sea_bytes data_untrusted,
-                            struct sea_error *error);
+/* Adds an annotation that was written after its event's chunk had closed. */
+int sea_batch_add_late_annotation(struct sea_batch *batch, int64_t id, struct sea_bytes data_untrusted,
+                                  struct sea_error *error);
 void sea_batch_release(struct sea_batch *batch);
 
-static inline const struct sea_note *sea_batch_note(const struct sea_batch *batch, uint32_t number)
+static inline const struct sea_annotation *sea_batch_annotation(const struct sea_batch *batch, uint32_t number)
 {
-    return number ? &batch->notes[number - 1] : NULL;
+    return number ? &batch->annotations[number - 1] : NULL;
 }
 
 /* For an event of one of SEA_KERNEL_TYPES. */

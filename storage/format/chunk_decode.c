@@ -36,11 +36,11 @@ static bool unpack(struct sea_batch_scratch *scratch, struct sea_bytes data, uns
     return at == end;
 }
 
-static void drop_late_notes(struct sea_batch_scratch *scratch)
+static void drop_late_annotations(struct sea_batch_scratch *scratch)
 {
-    SEA_EACH(note, scratch->late_notes)
-        free(*note);
-    arrfree(scratch->late_notes);
+    SEA_EACH(annotation, scratch->late_annotations)
+        free(*annotation);
+    arrfree(scratch->late_annotations);
 }
 
 /* Empties the batch, and says whether the header makes sense. */
@@ -50,8 +50,8 @@ static bool start_batch(struct sea_batch *batch, const struct sea_chunk_header *
         batch->scratch = SEA_NEW(struct sea_batch_scratch);
         batch->scratch->context = ZSTD_createDCtx();
     }
-    drop_late_notes(batch->scratch);
-    sea_array_clear(batch->notes);
+    drop_late_annotations(batch->scratch);
+    sea_array_clear(batch->annotations);
     sea_array_clear(batch->heap);
     sea_array_clear(batch->kernel);
     batch->scratch->forecast = (struct sea_forecast){ 0 };
@@ -68,7 +68,7 @@ int sea_chunk_decode(const struct sea_chunk_header *header_untrusted, struct sea
 {
     struct sea_cursor columns[SEA_COLUMN_COUNT];
     if (start_batch(batch, header_untrusted) && unpack(batch->scratch, data_untrusted, ~0U, columns) &&
-        sea_decode_events(header_untrusted, columns, batch) && sea_decode_notes(columns[SEA_NOTES], batch))
+        sea_decode_events(header_untrusted, columns, batch) && sea_decode_annotations(columns[SEA_ANNOTATIONS], batch))
         return 0;
     sea_array_clear(batch->events);
     return sea_fail(error, "a chunk of events is damaged");
@@ -98,15 +98,15 @@ void sea_batch_release(struct sea_batch *batch)
         ZSTD_freeDCtx(scratch->context);
         for (size_t i = 0; i < SEA_COLUMN_COUNT; i++)
             arrfree(scratch->columns[i]);
-        drop_late_notes(scratch);
+        drop_late_annotations(scratch);
         arrfree(scratch->open);
         arrfree(scratch->bare);
         arrfree(scratch->open_bare);
-        arrfree(scratch->last_notes);
+        arrfree(scratch->last_annotations);
         free(scratch);
     }
     arrfree(batch->events);
-    arrfree(batch->notes);
+    arrfree(batch->annotations);
     arrfree(batch->heap);
     arrfree(batch->kernel);
     arrfree(batch->unended);

@@ -8,9 +8,9 @@
 struct sea_batch_scratch {
     struct ZSTD_DCtx_s *context;
     uint8_t *columns[SEA_COLUMN_COUNT];
-    uint8_t **late_notes;
-    uint32_t *open;       /* indexes of the slices that are open, outermost first */
-    uint32_t *last_notes; /* for each event */
+    uint8_t **late_annotations;
+    uint32_t *open;             /* indexes of the slices that are open, outermost first */
+    uint32_t *last_annotations; /* for each event */
     struct sea_forecast forecast;
     struct sea_bare_slice *bare;
     /* The bare slices that are open, outermost first, after one that stands for all from before the chunk. Those that
@@ -27,7 +27,7 @@ int sea_chunk_decode_bare(const struct sea_chunk_header *header_untrusted, struc
 
 /* These return false for damage, and the last also for an op that it has no place for. */
 bool sea_decode_events(const struct sea_chunk_header *header, struct sea_cursor *columns, struct sea_batch *batch);
-bool sea_decode_notes(struct sea_cursor notes, struct sea_batch *batch);
+bool sea_decode_annotations(struct sea_cursor annotations, struct sea_batch *batch);
 bool sea_decode_bare(const struct sea_chunk_header *header, const struct sea_cursor *columns,
                      struct sea_batch_scratch *scratch);
 

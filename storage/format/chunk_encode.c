@@ -10,7 +10,7 @@ enum { ZSTD_LEVEL = 1, SHORTEST_REPEAT = 7 };
 
 /* How far the search for repeats skips ahead. In noise, such as times, it would take most of the work and save little:
  * with a long stride it finds only long repeats, and leaves the rest to the entropy coder. */
-static const int strides[SEA_COLUMN_COUNT] = { [SEA_TIMES] = 256, [SEA_DETAILS] = 8, [SEA_NOTES] = 8 };
+static const int strides[SEA_COLUMN_COUNT] = { [SEA_TIMES] = 256, [SEA_DETAILS] = 8, [SEA_ANNOTATIONS] = 8 };
 
 struct sea_packer {
     ZSTD_CCtx *context;
@@ -51,18 +51,18 @@ uint8_t *sea_put_value(uint8_t *out, const struct sea_value *value)
     }
 }
 
-uint8_t *sea_put_note(uint8_t *out, int64_t previous, int64_t id, const struct sea_note *note)
+uint8_t *sea_put_annotation(uint8_t *out, int64_t previous, int64_t id, const struct sea_annotation *annotation)
 {
-    out = sea_put_varint_evenly(out, sea_zigzag(id - previous) << 3 | note->type);
-    if (note->type == SEA_NOTE_PARENT)
-        return sea_put_reference(out, id, note->parent_id);
-    out = sea_put_varint(out, note->label);
-    if (note->type == SEA_NOTE_ARG)
-        return sea_put_value(sea_put_varint(out, note->element), &note->value);
-    *out++ = (uint8_t)(note->from.is_off_thread | note->to.is_off_thread << 1);
-    out = sea_put_reference(out, id, note->from.id);
-    out = sea_put_varint(out, sea_zigzag(note->to.ts));
-    return sea_put_varint(out, sea_zigzag(note->to.ts - note->from.ts));
+    out = sea_put_varint_evenly(out, sea_zigzag(id - previous) << 3 | annotation->type);
+    if (annotation->type == SEA_ANNOTATION_PARENT)
+        return sea_put_reference(out, id, annotation->parent_id);
+    out = sea_put_varint(out, annotation->label);
+    if (annotation->type == SEA_ANNOTATION_ARG)
+        return sea_put_value(sea_put_varint(out, annotation->element), &annotation->value);
+    *out++ = (uint8_t)(annotation->from.is_off_thread | annotation->to.is_off_thread << 1);
+    out = sea_put_reference(out, id, annotation->from.id);
+    out = sea_put_varint(out, sea_zigzag(annotation->to.ts));
+    return sea_put_varint(out, sea_zigzag(annotation->to.ts - annotation->from.ts));
 }
 
 uint8_t *sea_put_state(uint8_t *out, unsigned flags, uint64_t dur, unsigned incomplete,

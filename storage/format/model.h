@@ -85,11 +85,11 @@ struct sea_event {
         uint64_t bits;  /* a counter's value */
         int64_t change; /* the heap's, in bytes */
     };
-    int64_t parent_id;   /* of a slice; for the heap, the enclosing slice */
-    uint32_t label;      /* name, domain and kind */
-    uint32_t track;      /* where it is drawn, which for counters and async slices is not where it is stored */
-    uint32_t depth;      /* for the heap and the kernel's types: an index into the batch's details */
-    uint32_t first_note; /* in the batch, counted from 1 */
+    int64_t parent_id;         /* of a slice; for the heap, the enclosing slice */
+    uint32_t label;            /* name, domain and kind */
+    uint32_t track;            /* where it is drawn, which for counters and async slices is not where it is stored */
+    uint32_t depth;            /* for the heap and the kernel's types: an index into the batch's details */
+    uint32_t first_annotation; /* in the batch, counted from 1 */
     uint8_t type, incomplete, value_type;
 };
 
@@ -152,11 +152,11 @@ struct sea_anchor {
     bool is_off_thread; /* not on the track that stores it, so a viewer cannot find it there by time */
 };
 
-enum sea_note_type { SEA_NOTE_ARG, SEA_NOTE_FLOW, SEA_NOTE_PARENT };
+enum sea_annotation_type { SEA_ANNOTATION_ARG, SEA_ANNOTATION_FLOW, SEA_ANNOTATION_PARENT };
 
 /* Something said of an event, at any time after it began. */
-struct sea_note {
-    enum sea_note_type type;
+struct sea_annotation {
+    enum sea_annotation_type type;
     uint32_t label; /* an argument's key, or a flow's kind */
     uint32_t next;  /* in the batch, counted from 1 */
     union {
@@ -165,7 +165,7 @@ struct sea_note {
             struct sea_value value;
         };
         struct {
-            struct sea_anchor from, to; /* the note is on `to` */
+            struct sea_anchor from, to; /* the annotation is on `to` */
         };
         int64_t parent_id;
     };

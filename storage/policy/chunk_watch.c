@@ -9,7 +9,7 @@
 struct sea_watched {
     int64_t id, ts;
     uint64_t inner_ns;
-    struct sea_path *path;
+    struct sea_call_path *path;
     uint32_t label, incomplete;
     bool has_fired;
 };
@@ -19,8 +19,8 @@ static bool test(const struct sea_writer *writer, uint32_t triggers, enum sea_ev
 {
     for (; triggers; triggers &= triggers - 1) {
         hit.trigger = (size_t)__builtin_ctz(triggers);
-        if (sea_trigger_holds(&writer->keeping.triggers[hit.trigger], type, amount)) {
-            writer->keeping.on_hit(writer->keeping.context, &hit);
+        if (sea_trigger_holds(&writer->policy.triggers[hit.trigger], type, amount)) {
+            writer->policy.on_hit(writer->policy.context, &hit);
             return true;
         }
     }
@@ -30,13 +30,13 @@ static bool test(const struct sea_writer *writer, uint32_t triggers, enum sea_ev
 /* A slice with an unseen end took at least this long, so it cannot be called short. */
 static uint32_t fit_for_incomplete(const struct sea_writer *writer, uint32_t triggers)
 {
-    for (size_t i = 0; i < writer->keeping.trigger_count; i++)
-        if (!(writer->keeping.triggers[i].orders & SEA_ABOVE))
+    for (size_t i = 0; i < writer->policy.trigger_count; i++)
+        if (!(writer->policy.triggers[i].orders & SEA_ABOVE))
             triggers &= ~(1U << i);
     return triggers;
 }
 
-static struct sea_path *root_of(struct sea_writer *writer, uint32_t track)
+static struct sea_call_path *root_of(struct sea_writer *writer, uint32_t track)
 {
     struct sea_account *account = sea_account_of_track(writer, track);
     if (!account->root)
@@ -45,7 +45,7 @@ static struct sea_path *root_of(struct sea_writer *writer, uint32_t track)
 }
 
 /* Returns the time that is not its parent's own. `root` is NULL unless the session aggregates. */
-SEA_HOT uint64_t end_slice(struct sea_writer *writer, struct sea_path *root, const struct sea_watched *slice,
+SEA_HOT uint64_t end_slice(struct sea_writer *writer, struct sea_call_path *root, const struct sea_watched *slice,
                            int64_t end_ts, unsigned incomplete)
 {
     uint64_t ns = (uint64_t)SEA_MAX(end_ts - slice->ts, 0);
@@ -65,7 +65,7 @@ SEA_HOT uint64_t end_slice(struct sea_writer *writer, struct sea_path *root, con
 
 void sea_watch_span(struct sea_writer *writer, const struct sea_span *span, int64_t end_ts, unsigned incomplete)
 {
-    struct sea_path *root = writer->paths ? root_of(writer, sea_track_of(span->id)) : NULL;
+    struct sea_call_path *root = writer->paths ? root_of(writer, sea_track_of(span->id)) : NULL;
     struct sea_watched slice = { span->id,    span->ts,
                                  0,           root ? sea_paths_enter(writer->paths, root, span->label) : NULL,
                                  span->label, 0 };
@@ -99,7 +99,7 @@ void sea_watch_chunk(struct sea_track *track)
     struct sea_writer *writer = track->writer;
     const uint8_t *ops = track->columns[SEA_OPS].bytes, *ops_end = ops + track->columns[SEA_OPS].size;
     const uint8_t *times = track->columns[SEA_TIMES].bytes, *details = track->columns[SEA_DETAILS].bytes;
-    struct sea_path *root = writer->paths ? root_of(writer, track->id) : NULL;
+    struct sea_call_path *root = writer->paths ? root_of(writer, track->id) : NULL;
     int64_t ts = 0, id = track->header.first_id;
 
     /* Below the outermost slice lies one that stands for the process. */
@@ -117,7 +117,7 @@ void sea_watch_chunk(struct sea_track *track)
                 sea_take_own_varint(&details);
             track->watched[depth].inner_ns += end_slice(writer, root, slice, ts, operand);
         } else if (op <= SEA_OP_BEGIN_UNSEEN) {
-            struct sea_path *parent = track->watched[depth++].path;
+            struct sea_call_path *parent = track->watched[depth++].path;
             if (depth == arrlenu(track->watched))
                 (void)arraddnptr(track->watched, 1);
             track->watched[depth] =

@@ -7,12 +7,12 @@
 #define AS_TEXT(macro) TEXT_OF(macro)
 #define FIRST_CHUNK AS_TEXT(SEA_RING_FIRST_CHUNK)
 
-/* The ids that the epochs up to ?1 have logged. The numbers follow enum sea_ring_entry. */
+/* The ids that the epochs up to ?1 have logged. The numbers follow enum sea_eviction_entry. */
 #define LOGGED(kind) "(SELECT id FROM ring_entry WHERE epoch <= ?1 AND kind = " #kind ")"
 #define ENDED_SLICES LOGGED(1)
 #define ENDED_TRACKS LOGGED(2)
 #define ENDED_PROCESSES LOGGED(3)
-_Static_assert(SEA_RING_STORED == 0 && SEA_RING_PROCESS_END == 3, "the statements below spell these out");
+_Static_assert(SEA_EVICTION_STORED == 0 && SEA_EVICTION_PROCESS_END == 3, "the statements below spell these out");
 
 #define START_TS "(SELECT value FROM meta WHERE key = 'start_ts')"
 
@@ -87,7 +87,7 @@ static const char sweep[] =
     " WHERE first_id <= event_id ORDER BY first_id DESC LIMIT 1), 0);"
     "UPDATE ring_state SET swept_epoch = coalesce((SELECT max(id) FROM ring_epoch), 0)";
 
-int sea_ring_run(sqlite3 *db, const char *sql, int64_t first, int64_t second)
+int sea_eviction_run_sql(sqlite3 *db, const char *sql, int64_t first, int64_t second)
 {
     int rc = SQLITE_OK;
     for (sqlite3_stmt *statement; rc == SQLITE_OK && *sql;) {
@@ -102,10 +102,10 @@ int sea_ring_run(sqlite3 *db, const char *sql, int64_t first, int64_t second)
     return rc;
 }
 
-int sea_ring_create(sqlite3 *db, void *nothing)
+int sea_eviction_create(sqlite3 *db, void *nothing)
 {
     (void)nothing;
-    return sea_ring_run(
+    return sea_eviction_run_sql(
         db,
         "PRAGMA secure_delete = OFF;" /* or each page is written a second time, as zeros */
         "CREATE TABLE ring_epoch(id INTEGER PRIMARY KEY, ts INTEGER, end_ts INTEGER, last_chunk INTEGER);"
@@ -148,14 +148,14 @@ static int evict(sqlite3 *db, const struct epoch *epoch)
 {
     const char *steps[] = { evict_chunks, epoch->ends_tracks ? evict_tracks : "",
                             epoch->ends_processes ? evict_processes : "", forget_epochs };
-    int rc = sea_ring_run(db, evict_ends, epoch->id, 0);
+    int rc = sea_eviction_run_sql(db, evict_ends, epoch->id, 0);
     if (rc == SQLITE_OK)
-        rc = sea_ring_carry(db, epoch->last_chunk);
+        rc = sea_eviction_carry(db, epoch->last_chunk);
     for (size_t i = 0; rc == SQLITE_OK && i < SEA_COUNT(steps); i++)
-        rc = sea_ring_run(db, steps[i], epoch->id, epoch->last_chunk);
+        rc = sea_eviction_run_sql(db, steps[i], epoch->id, epoch->last_chunk);
     if (rc == SQLITE_OK)
-        rc = sea_ring_run(db, move_start, epoch->end_ts, 0);
-    return rc == SQLITE_OK && !epoch->is_swept ? sea_ring_run(db, sweep, 0, 0) : rc;
+        rc = sea_eviction_run_sql(db, move_start, epoch->end_ts, 0);
+    return rc == SQLITE_OK && !epoch->is_swept ? sea_eviction_run_sql(db, sweep, 0, 0) : rc;
 }
 
 static bool is_too_large(sqlite3 *db, uint64_t bytes)
@@ -164,9 +164,9 @@ static bool is_too_large(sqlite3 *db, uint64_t bytes)
                                                  " pragma_page_count, pragma_freelist_count, pragma_page_size") > bytes;
 }
 
-int sea_ring_evict(sqlite3 *db, void *ring_limits)
+int sea_evict(sqlite3 *db, void *ring_limits)
 {
-    const struct sea_ring_limits *limits = ring_limits;
+    const struct sea_eviction_limits *limits = ring_limits;
     int rc = SQLITE_OK;
     struct epoch oldest = oldest_epoch(db);
     while (rc == SQLITE_OK && oldest.id &&
@@ -176,20 +176,20 @@ int sea_ring_evict(sqlite3 *db, void *ring_limits)
     }
     /* Time in which nothing happened ages too. */
     if (rc == SQLITE_OK && limits->from_ts > -SEA_MAX_TIME)
-        rc = sea_ring_run(db, move_start, oldest.id ? SEA_MIN(oldest.ts, limits->from_ts) : limits->from_ts, 0);
+        rc = sea_eviction_run_sql(db, move_start, oldest.id ? SEA_MIN(oldest.ts, limits->from_ts) : limits->from_ts, 0);
     if (rc == SQLITE_OK && limits->events)
         *limits->events = (uint64_t)sea_select_int(db, "SELECT sum(stored) FROM ledger");
     return rc;
 }
 
-int sea_ring_finish(sqlite3 *db, void *nothing)
+int sea_eviction_finish(sqlite3 *db, void *nothing)
 {
     (void)nothing;
-    int rc = sea_ring_run(db, sweep, 0, 0);
-    return rc != SQLITE_OK
-               ? rc
-               : sea_ring_run(db,
-                              "DROP TABLE ring_epoch; DROP TABLE ring_entry; DROP TABLE ring_carried;"
-                              "DROP TABLE ring_state; DROP INDEX ring_track_by_thread; PRAGMA incremental_vacuum",
-                              0, 0);
+    int rc = sea_eviction_run_sql(db, sweep, 0, 0);
+    return rc != SQLITE_OK ? rc
+                           : sea_eviction_run_sql(
+                                 db,
+                                 "DROP TABLE ring_epoch; DROP TABLE ring_entry; DROP TABLE ring_carried;"
+                                 "DROP TABLE ring_state; DROP INDEX ring_track_by_thread; PRAGMA incremental_vacuum",
+                                 0, 0);
 }

@@ -11,7 +11,12 @@
 /* The ids below are for the chunks of carried slices, which thus come before the rest of their track. */
 #define SEA_RING_FIRST_CHUNK 1099511627776
 
-enum sea_ring_entry { SEA_RING_STORED, SEA_RING_SLICE_END, SEA_RING_TRACK_END, SEA_RING_PROCESS_END };
+enum sea_eviction_entry {
+    SEA_EVICTION_STORED,
+    SEA_EVICTION_SLICE_END,
+    SEA_EVICTION_TRACK_END,
+    SEA_EVICTION_PROCESS_END
+};
 
 /* Ends an INSERT into the ledger. */
 #define SEA_ADD_TO_LEDGER \
@@ -19,17 +24,17 @@ enum sea_ring_entry { SEA_RING_STORED, SEA_RING_SLICE_END, SEA_RING_TRACK_END, S
     " dropped = dropped + excluded.dropped, filtered = filtered + excluded.filtered," \
     " folded = folded + excluded.folded, evicted = evicted + excluded.evicted"
 
-struct sea_ring_limits {
+struct sea_eviction_limits {
     uint64_t bytes;           /* 0 for any size */
     int64_t from_ts;          /* nothing later is evicted for its age */
     _Atomic uint64_t *events; /* gets the number that are left, unless it is NULL */
 };
 
 /* Each returns SQLite's code. The second takes the limits, and the others nothing. */
-sea_spool_task sea_ring_create, sea_ring_evict, sea_ring_finish;
+sea_write_task sea_eviction_create, sea_evict, sea_eviction_finish;
 
 /* eviction_carry.c. Gives a chunk of its own to each slice that outlives the chunks up to `last_chunk`. */
-int sea_ring_carry(sqlite3 *db, int64_t last_chunk);
+int sea_eviction_carry(sqlite3 *db, int64_t last_chunk);
 
 /* Runs each statement, with the numbers as its ?1 and ?2. */
-int sea_ring_run(sqlite3 *db, const char *sql, int64_t first, int64_t second);
+int sea_eviction_run_sql(sqlite3 *db, const char *sql, int64_t first, int64_t second);

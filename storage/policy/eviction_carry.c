@@ -32,16 +32,17 @@ static int load(struct carrier *carrier, int64_t chunk)
     return rc;
 }
 
-/* An stb_ds array. Adds the events that the notes stand for. */
-static uint8_t *encode_notes(const struct sea_batch *batch, int64_t id, const struct sea_event *slice, int64_t *events)
+/* An stb_ds array. Adds the events that the annotations stand for. */
+static uint8_t *encode_annotations(const struct sea_batch *batch, int64_t id, const struct sea_event *slice,
+                                   int64_t *events)
 {
     uint8_t *bytes = NULL;
-    for (const struct sea_note *note = sea_batch_note(batch, slice->first_note); note;
-         note = sea_batch_note(batch, note->next)) {
-        bool is_arg = note->type == SEA_NOTE_ARG;
-        uint8_t *at = arraddnptr(bytes, SEA_MAX_NOTE_BYTES + (is_arg ? note->value.bytes : 0));
-        stbds_header(bytes)->length = (size_t)(sea_put_note(at, id, id, note) - bytes);
-        *events += is_arg && sea_arg_is_event(note);
+    for (const struct sea_annotation *annotation = sea_batch_annotation(batch, slice->first_annotation); annotation;
+         annotation = sea_batch_annotation(batch, annotation->next)) {
+        bool is_arg = annotation->type == SEA_ANNOTATION_ARG;
+        uint8_t *at = arraddnptr(bytes, SEA_MAX_ANNOTATION_BYTES + (is_arg ? annotation->value.bytes : 0));
+        stbds_header(bytes)->length = (size_t)(sea_put_annotation(at, id, id, annotation) - bytes);
+        *events += is_arg && sea_arg_is_event(annotation);
     }
     return bytes;
 }
@@ -56,7 +57,7 @@ static struct sea_bytes encode(struct carrier *carrier, int64_t id, const struct
 {
     const uint64_t duration = SEA_DURATION_ELSEWHERE;
     uint8_t op[SEA_MAX_VARINT], time[SEA_MAX_VARINT], details[3 * SEA_MAX_VARINT];
-    uint8_t *notes = encode_notes(&carrier->batch, id, slice, events);
+    uint8_t *annotations = encode_annotations(&carrier->batch, id, slice, events);
     const struct sea_bytes columns[SEA_COLUMN_COUNT] = {
         [SEA_OPS] = up_to(op, sea_put_varint(op, (uint64_t)slice->label << SEA_OP_BITS | SEA_OP_SPAN)),
         [SEA_TIMES] = up_to(time, sea_put_varint(time, (uint64_t)slice->ts)),
@@ -64,12 +65,12 @@ static struct sea_bytes encode(struct carrier *carrier, int64_t id, const struct
             up_to(details, sea_put_reference(sea_put_varint(sea_put_varint(details, slice->track), slice->depth), id,
                                              slice->parent_id)),
         [SEA_DURATIONS] = { (const uint8_t *)&duration, sizeof(duration) },
-        [SEA_NOTES] = { notes, arrlenu(notes) },
+        [SEA_ANNOTATIONS] = { annotations, arrlenu(annotations) },
     };
     if (!carrier->packer)
         carrier->packer = sea_packer_new();
     struct sea_bytes data = sea_chunk_pack(carrier->packer, columns);
-    arrfree(notes);
+    arrfree(annotations);
     return data;
 }
 
@@ -92,16 +93,17 @@ static int carry(struct carrier *carrier, int64_t id, bool has_begin)
     if (rc != SQLITE_OK)
         return rc;
     /* Its epoch's events have just been counted as evicted. These are stored after all. */
-    return sea_ring_run(carrier->db,
-                        "UPDATE ring_state SET last_carried = last_carried + 1;"
-                        "INSERT INTO ring_carried SELECT ?1, last_carried, upid, coalesce(min(?2, evicted), 0)"
-                        " FROM ring_state LEFT JOIN ledger ON upid = (SELECT upid FROM track WHERE id = ?1 >> 40);"
-                        "UPDATE ledger SET stored = stored + c.events, evicted = evicted - c.events"
-                        " FROM ring_carried c WHERE c.id = ?1 AND ledger.upid = c.upid",
-                        id, events);
+    return sea_eviction_run_sql(
+        carrier->db,
+        "UPDATE ring_state SET last_carried = last_carried + 1;"
+        "INSERT INTO ring_carried SELECT ?1, last_carried, upid, coalesce(min(?2, evicted), 0)"
+        " FROM ring_state LEFT JOIN ledger ON upid = (SELECT upid FROM track WHERE id = ?1 >> 40);"
+        "UPDATE ledger SET stored = stored + c.events, evicted = evicted - c.events"
+        " FROM ring_carried c WHERE c.id = ?1 AND ledger.upid = c.upid",
+        id, events);
 }
 
-int sea_ring_carry(sqlite3 *db, int64_t last_chunk)
+int sea_eviction_carry(sqlite3 *db, int64_t last_chunk)
 {
     struct carrier carrier = { db };
     sqlite3_stmt *row;

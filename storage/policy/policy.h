@@ -11,7 +11,7 @@ struct sea_hit {
 };
 
 /* Zero stands for "no such limit". */
-struct sea_keeping {
+struct sea_storage_policy {
     uint64_t ring_bytes;
     int64_t ring_ns, min_duration_ns;
     uint32_t max_depth;
@@ -26,7 +26,7 @@ struct sea_keeping {
 };
 
 /* Right after sea_writer_start(). */
-void sea_writer_set_keeping(struct sea_writer *writer, const struct sea_keeping *keeping, int64_t ts);
+void sea_writer_set_policy(struct sea_writer *writer, const struct sea_storage_policy *policy, int64_t ts);
 
 /* A ring evicts whole commits, so it needs one whenever a small part of it has been filled. */
 bool sea_writer_needs_commit(const struct sea_writer *writer);

@@ -20,13 +20,14 @@ struct sea_snapshot {
     } * meta;
 };
 
-/* On the spool's thread, between two transactions. */
+/* On the write queue's thread, between two transactions. */
 static int pin(sqlite3 *db, void *argument)
 {
     struct sea_snapshot *snapshot = *(struct sea_snapshot **)argument;
     int rc = sqlite3_open_v2(sqlite3_db_filename(db, "main"), &snapshot->source,
                              SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, NULL);
-    snapshot->pin_result = rc == SQLITE_OK ? sea_ring_run(snapshot->source, "BEGIN; SELECT 1 FROM meta", 0, 0) : rc;
+    snapshot->pin_result =
+        rc == SQLITE_OK ? sea_eviction_run_sql(snapshot->source, "BEGIN; SELECT 1 FROM meta", 0, 0) : rc;
     uv_sem_post(&snapshot->is_pinned);
     return SQLITE_OK;
 }
@@ -38,7 +39,7 @@ struct sea_snapshot *sea_snapshot_begin(struct sea_writer *writer, int64_t from_
     snapshot->is_ring = writer->epoch != 0;
     snapshot->from_ts = from_ts;
     sea_snapshot_set_meta(snapshot, "state", sea_text(SEA_STATE_COMPLETE));
-    sea_spool_call_between(writer->spool, pin, &snapshot, sizeof(struct sea_snapshot *));
+    sea_write_queue_call_between(writer->write_queue, pin, &snapshot, sizeof(struct sea_snapshot *));
     return snapshot;
 }
 
@@ -62,19 +63,19 @@ static int copy(sqlite3 *source, sqlite3 *db)
 static int complete(const struct sea_snapshot *snapshot, sqlite3 *db)
 {
     /* The copy inherits WAL mode. It is of no use until it is whole, so it needs no journal at all. */
-    int rc = sea_ring_run(db,
-                          "SELECT 1 FROM meta; PRAGMA journal_mode = OFF; PRAGMA secure_delete = OFF;"
-                          "PRAGMA synchronous = FULL; BEGIN",
-                          0, 0);
+    int rc = sea_eviction_run_sql(db,
+                                  "SELECT 1 FROM meta; PRAGMA journal_mode = OFF; PRAGMA secure_delete = OFF;"
+                                  "PRAGMA synchronous = FULL; BEGIN",
+                                  0, 0);
     if (rc == SQLITE_OK && snapshot->is_ring)
-        rc = sea_ring_evict(db, &(struct sea_ring_limits){ .from_ts = snapshot->from_ts });
+        rc = sea_evict(db, &(struct sea_eviction_limits){ .from_ts = snapshot->from_ts });
     SEA_EACH(setting, snapshot->meta)
         if (rc == SQLITE_OK)
             rc = sea_execute(db, "INSERT OR REPLACE INTO meta VALUES(?, ?)",
                              (struct sea_value[]){ sea_text(setting->key), setting->value }, 2);
     if (rc == SQLITE_OK && snapshot->is_ring)
-        rc = sea_ring_finish(db, NULL);
-    return rc == SQLITE_OK ? sea_ring_run(db, "COMMIT", 0, 0) : rc;
+        rc = sea_eviction_finish(db, NULL);
+    return rc == SQLITE_OK ? sea_eviction_run_sql(db, "COMMIT", 0, 0) : rc;
 }
 
 static int write_file(struct sea_snapshot *snapshot, const char *path, struct sea_error *error)
@@ -86,10 +87,10 @@ static int write_file(struct sea_snapshot *snapshot, const char *path, struct se
     sqlite3 *db;
     int rc = sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
     if (rc == SQLITE_OK)
-        rc = sea_ring_run(db, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF", 0, 0);
+        rc = sea_eviction_run_sql(db, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF", 0, 0);
     if (rc == SQLITE_OK)
         rc = copy(snapshot->source, db);
-    sea_ring_run(snapshot->source, "COMMIT", 0, 0); /* the session's log grows for as long as this waits */
+    sea_eviction_run_sql(snapshot->source, "COMMIT", 0, 0); /* the session's log grows for as long as this waits */
     if (rc == SQLITE_OK)
         rc = complete(snapshot, db);
     sqlite3_close(db);

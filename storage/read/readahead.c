@@ -21,12 +21,12 @@ struct slot {
 };
 
 struct helper {
-    struct sea_conveyor *conveyor;
+    struct sea_readahead *readahead;
     struct sea_reader *reader;
     uv_thread_t thread;
 };
 
-struct sea_conveyor {
+struct sea_readahead {
     struct sea_reader *reader, *twin;
     sea_chunk_chooser *choose;
     void *context;
@@ -45,35 +45,35 @@ struct sea_conveyor {
 };
 
 /* With the lock held, which it lets go meanwhile. */
-static void load_one(struct sea_conveyor *conveyor, struct sea_reader *reader)
+static void load_one(struct sea_readahead *readahead, struct sea_reader *reader)
 {
-    struct slot *slot = &conveyor->slots[conveyor->claimed++ % SLOTS];
-    uv_mutex_unlock(&conveyor->lock);
+    struct slot *slot = &readahead->slots[readahead->claimed++ % SLOTS];
+    uv_mutex_unlock(&readahead->lock);
     if (!slot->is_last)
         slot->rc = sea_reader_load(reader, &slot->order, &slot->batch, &slot->error);
-    uv_mutex_lock(&conveyor->lock);
+    uv_mutex_lock(&readahead->lock);
     slot->is_loaded = true;
 }
 
 static void help(void *context)
 {
     struct helper *helper = context;
-    struct sea_conveyor *conveyor = helper->conveyor;
-    uv_mutex_lock(&conveyor->lock);
-    while (!conveyor->is_ending) {
-        if (conveyor->claimed == conveyor->ordered) {
-            uv_cond_wait(&conveyor->has_order, &conveyor->lock);
+    struct sea_readahead *readahead = helper->readahead;
+    uv_mutex_lock(&readahead->lock);
+    while (!readahead->is_ending) {
+        if (readahead->claimed == readahead->ordered) {
+            uv_cond_wait(&readahead->has_order, &readahead->lock);
         } else {
-            load_one(conveyor, helper->reader);
-            uv_cond_signal(&conveyor->has_batch);
+            load_one(readahead, helper->reader);
+            uv_cond_signal(&readahead->has_batch);
         }
     }
-    uv_mutex_unlock(&conveyor->lock);
+    uv_mutex_unlock(&readahead->lock);
 }
 
-static bool start_helper(struct sea_conveyor *conveyor, struct helper *helper)
+static bool start_helper(struct sea_readahead *readahead, struct helper *helper)
 {
-    *helper = (struct helper){ conveyor, sea_reader_twin(conveyor->reader) };
+    *helper = (struct helper){ readahead, sea_reader_twin(readahead->reader) };
     if (helper->reader && uv_thread_create(&helper->thread, help, helper) == 0)
         return true;
     sea_reader_close(helper->reader);
@@ -81,76 +81,76 @@ static bool start_helper(struct sea_conveyor *conveyor, struct helper *helper)
 }
 
 /* The caller's thread does the work of any that cannot be started. */
-static void start_helpers(struct sea_conveyor *conveyor)
+static void start_helpers(struct sea_readahead *readahead)
 {
-    conveyor->awaits_help = false;
+    readahead->awaits_help = false;
     size_t wanted = SEA_MIN(uv_available_parallelism() - 1, MOST_HELPERS);
-    if (!wanted || !(conveyor->twin = sea_reader_twin(conveyor->reader)) || uv_mutex_init(&conveyor->lock) < 0 ||
-        uv_cond_init(&conveyor->has_order) < 0 || uv_cond_init(&conveyor->has_batch) < 0)
+    if (!wanted || !(readahead->twin = sea_reader_twin(readahead->reader)) || uv_mutex_init(&readahead->lock) < 0 ||
+        uv_cond_init(&readahead->has_order) < 0 || uv_cond_init(&readahead->has_batch) < 0)
         return;
-    while (conveyor->helper_count < wanted && start_helper(conveyor, &conveyor->helpers[conveyor->helper_count]))
-        conveyor->helper_count++;
+    while (readahead->helper_count < wanted && start_helper(readahead, &readahead->helpers[readahead->helper_count]))
+        readahead->helper_count++;
 }
 
-static void order_one(struct sea_conveyor *conveyor)
+static void order_one(struct sea_readahead *readahead)
 {
-    struct slot *slot = &conveyor->slots[conveyor->ordered % SLOTS];
-    slot->rc = conveyor->choose(conveyor->context, &slot->order, &slot->error);
-    conveyor->has_last = slot->is_last = slot->rc <= 0;
-    uv_mutex_lock(&conveyor->lock);
+    struct slot *slot = &readahead->slots[readahead->ordered % SLOTS];
+    slot->rc = readahead->choose(readahead->context, &slot->order, &slot->error);
+    readahead->has_last = slot->is_last = slot->rc <= 0;
+    uv_mutex_lock(&readahead->lock);
     slot->is_loaded = false;
-    conveyor->ordered++;
-    uv_mutex_unlock(&conveyor->lock);
-    uv_cond_signal(&conveyor->has_order);
+    readahead->ordered++;
+    uv_mutex_unlock(&readahead->lock);
+    uv_cond_signal(&readahead->has_order);
 }
 
-static struct slot *take_with_help(struct sea_conveyor *conveyor)
+static struct slot *take_with_help(struct sea_readahead *readahead)
 {
-    while (!conveyor->has_last && conveyor->ordered - conveyor->taken < SLOTS)
-        order_one(conveyor);
-    struct slot *slot = &conveyor->slots[conveyor->taken % SLOTS];
-    uv_mutex_lock(&conveyor->lock);
+    while (!readahead->has_last && readahead->ordered - readahead->taken < SLOTS)
+        order_one(readahead);
+    struct slot *slot = &readahead->slots[readahead->taken % SLOTS];
+    uv_mutex_lock(&readahead->lock);
     while (!slot->is_loaded) {
-        if (conveyor->claimed < conveyor->ordered)
-            load_one(conveyor, conveyor->twin);
+        if (readahead->claimed < readahead->ordered)
+            load_one(readahead, readahead->twin);
         else
-            uv_cond_wait(&conveyor->has_batch, &conveyor->lock);
+            uv_cond_wait(&readahead->has_batch, &readahead->lock);
     }
-    uv_mutex_unlock(&conveyor->lock);
-    conveyor->taken += !slot->is_last;
+    uv_mutex_unlock(&readahead->lock);
+    readahead->taken += !slot->is_last;
     return slot;
 }
 
-static struct slot *take_alone(struct sea_conveyor *conveyor)
+static struct slot *take_alone(struct sea_readahead *readahead)
 {
-    struct slot *slot = conveyor->slots;
-    slot->rc = conveyor->choose(conveyor->context, &slot->order, &slot->error);
+    struct slot *slot = readahead->slots;
+    slot->rc = readahead->choose(readahead->context, &slot->order, &slot->error);
     slot->is_last = slot->rc <= 0;
     if (!slot->is_last) {
-        slot->rc = sea_reader_load(conveyor->reader, &slot->order, &slot->batch, &slot->error);
-        conveyor->events += (uint64_t)slot->order.events;
+        slot->rc = sea_reader_load(readahead->reader, &slot->order, &slot->batch, &slot->error);
+        readahead->events += (uint64_t)slot->order.events;
     }
     return slot;
 }
 
-struct sea_conveyor *sea_conveyor_new(struct sea_reader *reader, bool reads_ahead, sea_chunk_chooser *choose,
-                                      void *context)
+struct sea_readahead *sea_readahead_new(struct sea_reader *reader, bool reads_ahead, sea_chunk_chooser *choose,
+                                        void *context)
 {
-    struct sea_conveyor *conveyor = SEA_NEW(struct sea_conveyor);
-    conveyor->reader = reader;
-    conveyor->choose = choose;
-    conveyor->context = context;
-    conveyor->awaits_help = reads_ahead;
-    return conveyor;
+    struct sea_readahead *readahead = SEA_NEW(struct sea_readahead);
+    readahead->reader = reader;
+    readahead->choose = choose;
+    readahead->context = context;
+    readahead->awaits_help = reads_ahead;
+    return readahead;
 }
 
-int sea_conveyor_next(struct sea_conveyor *conveyor, const struct sea_batch **batch, struct sea_error *error)
+int sea_readahead_next(struct sea_readahead *readahead, const struct sea_batch **batch, struct sea_error *error)
 {
-    if (conveyor->awaits_help && conveyor->events >= EVENTS_BEFORE_HELP)
-        start_helpers(conveyor);
+    if (readahead->awaits_help && readahead->events >= EVENTS_BEFORE_HELP)
+        start_helpers(readahead);
     struct slot *slot;
     do
-        slot = conveyor->helper_count ? take_with_help(conveyor) : take_alone(conveyor);
+        slot = readahead->helper_count ? take_with_help(readahead) : take_alone(readahead);
     while (slot->rc == 0 && !slot->is_last); /* a ring has evicted the chunk */
     *batch = &slot->batch;
     if (slot->rc < 0)
@@ -158,29 +158,29 @@ int sea_conveyor_next(struct sea_conveyor *conveyor, const struct sea_batch **ba
     return slot->rc;
 }
 
-static void stop_helpers(struct sea_conveyor *conveyor)
+static void stop_helpers(struct sea_readahead *readahead)
 {
-    uv_mutex_lock(&conveyor->lock);
-    conveyor->is_ending = true;
-    uv_cond_broadcast(&conveyor->has_order);
-    uv_mutex_unlock(&conveyor->lock);
-    for (size_t i = 0; i < conveyor->helper_count; i++) {
-        uv_thread_join(&conveyor->helpers[i].thread);
-        sea_reader_close(conveyor->helpers[i].reader);
+    uv_mutex_lock(&readahead->lock);
+    readahead->is_ending = true;
+    uv_cond_broadcast(&readahead->has_order);
+    uv_mutex_unlock(&readahead->lock);
+    for (size_t i = 0; i < readahead->helper_count; i++) {
+        uv_thread_join(&readahead->helpers[i].thread);
+        sea_reader_close(readahead->helpers[i].reader);
     }
-    uv_cond_destroy(&conveyor->has_batch);
-    uv_cond_destroy(&conveyor->has_order);
-    uv_mutex_destroy(&conveyor->lock);
+    uv_cond_destroy(&readahead->has_batch);
+    uv_cond_destroy(&readahead->has_order);
+    uv_mutex_destroy(&readahead->lock);
 }
 
-void sea_conveyor_free(struct sea_conveyor *conveyor)
+void sea_readahead_free(struct sea_readahead *readahead)
 {
-    if (!conveyor)
+    if (!readahead)
         return;
-    if (conveyor->helper_count)
-        stop_helpers(conveyor);
-    sea_reader_close(conveyor->twin);
+    if (readahead->helper_count)
+        stop_helpers(readahead);
+    sea_reader_close(readahead->twin);
     for (size_t i = 0; i < SLOTS; i++)
-        sea_batch_release(&conveyor->slots[i].batch);
-    free(conveyor);
+        sea_batch_release(&readahead->slots[i].batch);
+    free(readahead);
 }

@@ -51,7 +51,7 @@ static const char select_summary[] =
     " total(emitted), total(stored), total(dropped), total(filtered), total(folded), total(evicted) FROM ledger";
 /* clang-format on */
 
-static int read_summary(struct sea_reader *reader, bool is_claimed, struct sea_error *error)
+static int read_summary(struct sea_reader *reader, bool is_locked, struct sea_error *error)
 {
     struct sea_summary *summary = &reader->summary;
     sqlite3_stmt *row = sea_reader_select(reader, select_summary, 0, 0);
@@ -79,7 +79,7 @@ static int read_summary(struct sea_reader *reader, bool is_claimed, struct sea_e
         *counts[i] = (uint64_t)sqlite3_column_int64(row, column++);
     sqlite3_reset(row);
 
-    if (!is_claimed && strcmp(summary->state, SEA_STATE_RECORDING) == 0) {
+    if (!is_locked && strcmp(summary->state, SEA_STATE_RECORDING) == 0) {
         free(summary->state);
         summary->state = sea_strdup(SEA_STATE_INTERRUPTED);
         summary->has_uncounted_loss = true;
@@ -89,15 +89,15 @@ static int read_summary(struct sea_reader *reader, bool is_claimed, struct sea_e
 
 int sea_reader_open(const char *path, struct sea_reader **out, struct sea_error *error)
 {
-    return sea_reader_open_as(path, sea_path_is_claimed(path), out, error); /* asking later would drop SQLite's locks */
+    return sea_reader_open_as(path, sea_path_is_locked(path), out, error); /* asking later would drop SQLite's locks */
 }
 
-int sea_reader_open_as(const char *path, bool is_claimed, struct sea_reader **out, struct sea_error *error)
+int sea_reader_open_as(const char *path, bool is_locked, struct sea_reader **out, struct sea_error *error)
 {
     struct sea_reader *reader = SEA_NEW(struct sea_reader);
     reader->summary.path = sea_strdup(path);
     if (sea_schema_open(path, SQLITE_OPEN_READONLY, &reader->db, error) < 0 ||
-        read_summary(reader, is_claimed, error) < 0) {
+        read_summary(reader, is_locked, error) < 0) {
         sea_reader_close(reader);
         return -1;
     }

@@ -9,7 +9,7 @@ struct sea_reader;
 
 int sea_reader_open(const char *path, struct sea_reader **out, struct sea_error *error);
 /* For a process that has the file open already, and so must not ask whether a recorder holds it. */
-int sea_reader_open_as(const char *path, bool is_claimed, struct sea_reader **out, struct sea_error *error);
+int sea_reader_open_as(const char *path, bool is_locked, struct sea_reader **out, struct sea_error *error);
 void sea_reader_close(struct sea_reader *reader); /* accepts NULL */
 
 /* For the plain tables. */

@@ -1,4 +1,4 @@
-/* From a chunk's row to a whole batch, with the ends and notes that came after the chunk. */
+/* From a chunk's row to a whole batch, with the ends and annotations that came after the chunk. */
 #include "storage/read/reader_private.h"
 
 #include "storage/format/chunk_decode_private.h"
@@ -51,14 +51,14 @@ struct sea_bytes sea_blob_at(sqlite3_stmt *row, int column)
     return (struct sea_bytes){ at, (size_t)sqlite3_column_bytes(row, column) };
 }
 
-static int add_late_notes(struct sea_reader *reader, struct sea_batch *batch, struct sea_error *error)
+static int add_late_annotations(struct sea_reader *reader, struct sea_batch *batch, struct sea_error *error)
 {
     sqlite3_stmt *row = sea_reader_select(
         reader, "SELECT event_id, data FROM late_note WHERE event_id >= ? AND event_id < ? ORDER BY event_id, rowid",
         batch->first_id, batch->first_id + arrlen(batch->events));
     int rc;
     while ((rc = sqlite3_step(row)) == SQLITE_ROW) {
-        if (sea_batch_add_late_note(batch, sqlite3_column_int64(row, 0), sea_blob_at(row, 1), error) < 0) {
+        if (sea_batch_add_late_annotation(batch, sqlite3_column_int64(row, 0), sea_blob_at(row, 1), error) < 0) {
             sqlite3_reset(row);
             return sea_reader_damaged(reader, error->text, error);
         }
@@ -73,7 +73,7 @@ static int complete(struct sea_reader *reader, struct sea_batch *batch, struct s
     SEA_EACH(index, batch->unended)
         if (end_slice(reader, batch->first_id + *index, &batch->events[*index], error) < 0)
             return -1;
-    return add_late_notes(reader, batch, error);
+    return add_late_annotations(reader, batch, error);
 }
 
 #define SELECT_CHUNK "SELECT first_id, parent_id, depth, events, codec, data FROM chunk "

@@ -38,9 +38,9 @@ struct sea_reader *sea_reader_twin(struct sea_reader *reader);
 
 /* Hands out the chunks that `choose` orders, and then the end or a failure, in that order. Only the caller's thread
  * chooses. If it reads ahead, other threads load beside that one. Both functions return as sea_scan_next(). */
-struct sea_conveyor;
+struct sea_readahead;
 typedef int sea_chunk_chooser(void *context, struct sea_chunk_order *order, struct sea_error *error);
-struct sea_conveyor *sea_conveyor_new(struct sea_reader *reader, bool reads_ahead, sea_chunk_chooser *choose,
-                                      void *context);
-int sea_conveyor_next(struct sea_conveyor *conveyor, const struct sea_batch **batch, struct sea_error *error);
-void sea_conveyor_free(struct sea_conveyor *conveyor); /* accepts NULL */
+struct sea_readahead *sea_readahead_new(struct sea_reader *reader, bool reads_ahead, sea_chunk_chooser *choose,
+                                        void *context);
+int sea_readahead_next(struct sea_readahead *readahead, const struct sea_batch **batch, struct sea_error *error);
+void sea_readahead_free(struct sea_readahead *readahead); /* accepts NULL */

@@ -17,7 +17,7 @@ struct sea_scan {
     bool (*wants_label)(void *context, const struct sea_label_info *label);
     void *track_context, *label_context;
     uint8_t labels[SEA_CHUNK_LABEL_BITS / 8]; /* those wanted, as in a chunk's row */
-    struct sea_conveyor *conveyor;
+    struct sea_readahead *readahead;
 };
 
 #define OVERLAPPING(table) \
@@ -145,13 +145,13 @@ static int choose_next(void *context, struct sea_chunk_order *order, struct sea_
 
 int sea_scan_next(struct sea_scan *scan, const struct sea_batch **batch, struct sea_error *error)
 {
-    if (!scan->conveyor) {
+    if (!scan->readahead) {
         if (plan(scan, error) < 0)
             return -1;
         choose_labels(scan);
-        scan->conveyor = sea_conveyor_new(scan->reader, scan->reads_ahead, choose_next, scan);
+        scan->readahead = sea_readahead_new(scan->reader, scan->reads_ahead, choose_next, scan);
     }
-    return sea_conveyor_next(scan->conveyor, batch, error);
+    return sea_readahead_next(scan->readahead, batch, error);
 }
 
 double sea_scan_progress(const struct sea_scan *scan)
@@ -165,7 +165,7 @@ void sea_scan_end(struct sea_scan *scan)
 {
     if (!scan)
         return;
-    sea_conveyor_free(scan->conveyor);
+    sea_readahead_free(scan->readahead);
     arrfree(scan->chunks);
     free(scan);
 }

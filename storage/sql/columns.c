@@ -12,8 +12,8 @@ const struct sea_sql_table sea_sql_tables[] = {
       .columns = { C(ID), C(TS), C(NAME), C(DOMAIN), C(SCOPE), C(TRACK_ID), WHOSE } },
     { "counter", SEA_TYPE_BIT(SEA_COUNTER),
       .columns = { C(TS), C(NAME), C(DOMAIN), C(COUNTER_VALUE), C(TRACK_ID), C(UPID), C(PID) } },
-    { "arg", NOTED | SEA_TYPE_BIT(SEA_KERNEL), true, SEA_NOTE_ARG, { C(EVENT_ID), C(KEY), C(ARG_VALUE) } },
-    { "flow", NOTED, true, SEA_NOTE_FLOW, { C(FROM_ID), C(TO_ID), C(FLOW_KIND) } },
+    { "arg", NOTED | SEA_TYPE_BIT(SEA_KERNEL), true, SEA_ANNOTATION_ARG, { C(EVENT_ID), C(KEY), C(ARG_VALUE) } },
+    { "flow", NOTED, true, SEA_ANNOTATION_FLOW, { C(FROM_ID), C(TO_ID), C(FLOW_KIND) } },
     { "heap", SEA_TYPE_BIT(SEA_HEAP),
       .columns = { C(TS), C(NAME), C(DOMAIN), C(ADDRESS), C(BYTES), C(SLICE_ID), C(STACK_ID), WHOSE } },
     { "sched", SEA_TYPE_BIT(SEA_SCHED),
@@ -143,11 +143,11 @@ static struct sea_value value_of(struct sea_reader *reader, const struct sea_sql
         return (struct sea_value){ event->value_type, .bits = event->bits };
     case SEA_SQL_KEY:
     case SEA_SQL_FLOW_KIND:
-        return sea_text(sea_reader_label(reader, row->note->label)->name);
+        return sea_text(sea_reader_label(reader, row->annotation->label)->name);
     case SEA_SQL_ARG_VALUE:
-        return row->note->value;
+        return row->annotation->value;
     case SEA_SQL_FROM_ID:
-        return sea_int(row->note->from.id);
+        return sea_int(row->annotation->from.id);
     case SEA_SQL_ADDRESS:
         return (struct sea_value){ SEA_UINT, .bits = row->batch->heap[event->depth].address };
     case SEA_SQL_STACK_ID:
@@ -161,8 +161,9 @@ void sea_sql_give(sqlite3_context *result, struct sea_reader *reader, const stru
                   enum sea_sql_column column)
 {
     struct sea_value value = value_of(reader, row, column);
-    if (column == SEA_SQL_KEY && row->note->element)
-        sqlite3_result_text(result, sqlite3_mprintf("%s[%u]", value.text, row->note->element - 1), -1, sqlite3_free);
+    if (column == SEA_SQL_KEY && row->annotation->element)
+        sqlite3_result_text(result, sqlite3_mprintf("%s[%u]", value.text, row->annotation->element - 1), -1,
+                            sqlite3_free);
     else
         give(result, value);
 }

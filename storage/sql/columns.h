@@ -47,9 +47,9 @@ enum sea_sql_column { SEA_SQL_NONE, SEA_SQL_COLUMNS(SEA_AS_SQL_COLUMN) };
 
 struct sea_sql_table {
     const char *name;
-    unsigned types; /* of the events that give its rows */
-    bool has_notes; /* a row is not an event but each note of note_type on it */
-    enum sea_note_type note_type;
+    unsigned types;       /* of the events that give its rows */
+    bool has_annotations; /* a row is not an event but each annotation of annotation_type on it */
+    enum sea_annotation_type annotation_type;
     enum sea_sql_column columns[20]; /* up to the first SEA_SQL_NONE */
 };
 
@@ -59,7 +59,7 @@ extern const struct sea_sql_table sea_sql_tables[];
 struct sea_sql_row {
     const struct sea_batch *batch;
     size_t index;
-    const struct sea_note *note;
+    const struct sea_annotation *annotation;
 };
 
 const char *sea_sql_declaration(enum sea_sql_column column);

@@ -111,12 +111,12 @@ static int fail(struct cursor *cursor, const struct sea_error *error)
     return SQLITE_CORRUPT_VTAB;
 }
 
-static const struct sea_note *note_from(const struct cursor *cursor, uint32_t number)
+static const struct sea_annotation *note_from(const struct cursor *cursor, uint32_t number)
 {
-    const struct sea_note *note = sea_batch_note(cursor->row.batch, number);
-    while (note && note->type != table_of(cursor)->shape->note_type)
-        note = sea_batch_note(cursor->row.batch, note->next);
-    return note;
+    const struct sea_annotation *annotation = sea_batch_annotation(cursor->row.batch, number);
+    while (annotation && annotation->type != table_of(cursor)->shape->annotation_type)
+        annotation = sea_batch_annotation(cursor->row.batch, annotation->next);
+    return annotation;
 }
 
 /* Moves to the first row at or after the current event. */
@@ -128,7 +128,7 @@ static int settle(struct cursor *cursor)
         for (; row->batch && row->index < cursor->end_index; row->index++) {
             const struct sea_event *event = &row->batch->events[row->index];
             if ((shape->types & SEA_TYPE_BIT(event->type)) &&
-                (!shape->has_notes || (row->note = note_from(cursor, event->first_note))))
+                (!shape->has_annotations || (row->annotation = note_from(cursor, event->first_annotation))))
                 return SQLITE_OK;
         }
         struct sea_error error;
@@ -169,7 +169,7 @@ static int filter(sqlite3_vtab_cursor *base, int plan, const char *plan_text, in
 static int next(sqlite3_vtab_cursor *base)
 {
     struct cursor *cursor = (struct cursor *)base;
-    if (cursor->row.note && (cursor->row.note = note_from(cursor, cursor->row.note->next)))
+    if (cursor->row.annotation && (cursor->row.annotation = note_from(cursor, cursor->row.annotation->next)))
         return SQLITE_OK;
     cursor->row.index++;
     return settle(cursor);
@@ -187,14 +187,16 @@ static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int i
     return SQLITE_OK;
 }
 
-/* SQLite tells rows apart by this when it joins the results of an OR, so it must not depend on the plan. A note's
- * number replaces the event's place in the chunk, and the chunk's first id is scrambled to keep chunks apart. */
+/* SQLite tells rows apart by this when it joins the results of an OR, so it must not depend on the plan. An
+ * annotation's number replaces the event's place in the chunk, and the chunk's first id is scrambled to keep chunks
+ * apart. */
 static int give_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
 {
     const struct sea_sql_row *row = &((struct cursor *)base)->row;
     uint64_t first_id = (uint64_t)row->batch->first_id;
-    *rowid = (sqlite3_int64)(row->note ? first_id * 0x9e3779b97f4a7c15U + (uint64_t)(row->note - row->batch->notes)
-                                       : first_id + row->index);
+    *rowid = (sqlite3_int64)(row->annotation ? first_id * 0x9e3779b97f4a7c15U +
+                                                   (uint64_t)(row->annotation - row->batch->annotations)
+                                             : first_id + row->index);
     return SQLITE_OK;
 }
 

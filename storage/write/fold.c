@@ -2,12 +2,12 @@
 #include "storage/write/track_private.h"
 
 /* One more keeps the task. An array up to this long is a single event, so the ledger stays exact. */
-enum { MAX_HELD_NOTES = 128 };
+enum { MAX_HELD_ANNOTATIONS = 128 };
 
 struct level {
     struct sea_frame frame; /* its id is the draft's until it is written */
     int64_t draft_id;
-    size_t first_note;
+    size_t first_annotation;
     uint64_t events;                  /* counted as folded on its behalf */
     uint64_t folded_tasks, folded_ns; /* within it */
 };
@@ -19,12 +19,12 @@ struct sea_fold {
     size_t max_depth;
     struct level *levels; /* the first stands for the thread itself */
     size_t depth;
-    struct sea_note *notes; /* of the levels that are held back, outermost first */
+    struct sea_annotation *annotations; /* of the levels that are held back, outermost first */
     int64_t drafts, last_ts, last_folded_ts;
     bool was_active;
 };
 
-/* What a pen writes on, for sea_fold_put_pen() to read. The bytes follow the frames. */
+/* What a cursor writes on, for sea_fold_put_cursor() to read. The bytes follow the frames. */
 struct sea_draft {
     size_t events;
     uint8_t *ops, *times;
@@ -33,10 +33,10 @@ struct sea_draft {
 
 struct sea_fold *sea_fold_new(struct sea_track *track)
 {
-    const struct sea_keeping *keeping = &track->writer->keeping;
+    const struct sea_storage_policy *policy = &track->writer->policy;
     struct sea_fold *fold = SEA_NEW(struct sea_fold);
-    *fold = (struct sea_fold){ track, sea_account_of_track(track->writer, track->id), keeping->min_duration_ns,
-                               keeping->max_depth ? keeping->max_depth : SIZE_MAX };
+    *fold = (struct sea_fold){ track, sea_account_of_track(track->writer, track->id), policy->min_duration_ns,
+                               policy->max_depth ? policy->max_depth : SIZE_MAX };
     arrput(fold->levels, (struct level){ 0 });
     return fold;
 }
@@ -56,10 +56,10 @@ static void write_sum(struct sea_fold *fold, int64_t id, const struct level *lev
     const char *const keys[] = { "folded_tasks", "folded_ns" };
     const uint64_t sums[] = { level->folded_tasks, level->folded_ns };
     for (size_t i = 0; i < SEA_COUNT(keys); i++)
-        sea_track_add_note(fold->track, id,
-                           &(struct sea_note){ SEA_NOTE_ARG,
-                                               sea_writer_label(fold->track->writer, keys[i], NULL, NULL, 0),
-                                               .value = sea_int((int64_t)sums[i]) });
+        sea_track_add_annotation(
+            fold->track, id,
+            &(struct sea_annotation){ SEA_ANNOTATION_ARG, sea_writer_label(fold->track->writer, keys[i], NULL, NULL, 0),
+                                      .value = sea_int((int64_t)sums[i]) });
 }
 
 /* Outermost tasks have no parent to show them, so an instant does. */
@@ -73,17 +73,17 @@ static void write_outer_sum(struct sea_fold *fold)
     write_sum(fold, sea_track_instant(fold->track, fold->last_folded_ts, label), &thread);
 }
 
-static bool has_bytes(const struct sea_note *note)
+static bool has_bytes(const struct sea_annotation *annotation)
 {
-    return note->value.type == SEA_TEXT || note->value.type == SEA_BLOB;
+    return annotation->value.type == SEA_TEXT || annotation->value.type == SEA_BLOB;
 }
 
-static void drop_notes(struct sea_fold *fold, size_t first)
+static void drop_annotations(struct sea_fold *fold, size_t first)
 {
-    while (arrlenu(fold->notes) > first) {
-        struct sea_note note = arrpop(fold->notes);
-        if (has_bytes(&note))
-            free((char *)note.value.text);
+    while (arrlenu(fold->annotations) > first) {
+        struct sea_annotation annotation = arrpop(fold->annotations);
+        if (has_bytes(&annotation))
+            free((char *)annotation.value.text);
     }
 }
 
@@ -95,14 +95,14 @@ static void keep(struct sea_fold *fold, size_t depth)
         write_outer_sum(fold);
     while (track->depth < depth) {
         struct level *level = &fold->levels[track->depth + 1];
-        size_t end_note = track->depth + 1 < fold->depth ? level[1].first_note : arrlenu(fold->notes);
+        size_t end_note = track->depth + 1 < fold->depth ? level[1].first_annotation : arrlenu(fold->annotations);
         level->frame.id = sea_track_write_begin(track, level->frame.ts, level->frame.label, level->frame.incomplete);
-        for (size_t i = level->first_note; i < end_note; i++)
-            sea_track_add_note(track, level->frame.id, &fold->notes[i]);
+        for (size_t i = level->first_annotation; i < end_note; i++)
+            sea_track_add_annotation(track, level->frame.id, &fold->annotations[i]);
         fold->account->folded -= level->events;
     }
     if (track->depth == fold->depth)
-        drop_notes(fold, 0);
+        drop_annotations(fold, 0);
 }
 
 void sea_fold_ripen(struct sea_fold *fold, int64_t ts)
@@ -121,7 +121,7 @@ SEA_HOT int64_t begin(struct sea_fold *fold, int64_t ts, uint32_t label, unsigne
     fold->drafts = (fold->drafts + 1) & (sea_first_id_of(1) - 1);
     int64_t draft_id = -(sea_first_id_of(fold->track->id) | fold->drafts);
     struct level *level = &fold->levels[fold->depth];
-    *level = (struct level){ { draft_id, ts, label, incomplete }, draft_id, arrlenu(fold->notes), !incomplete };
+    *level = (struct level){ { draft_id, ts, label, incomplete }, draft_id, arrlenu(fold->annotations), !incomplete };
     fold->account->folded += level->events;
     if (!sea_traits_of(fold->track->writer, label).is_task || (!fold->min_ns && fold->depth <= fold->max_depth))
         keep(fold, fold->depth);
@@ -139,8 +139,8 @@ SEA_HOT void end(struct sea_fold *fold, int64_t ts, unsigned incomplete)
         level[-1].folded_ns += (uint64_t)ns;
         if (fold->depth == 1)
             fold->last_folded_ts = ts;
-        if (fold->notes)
-            drop_notes(fold, level->first_note);
+        if (fold->annotations)
+            drop_annotations(fold, level->first_annotation);
     } else {
         keep(fold, fold->depth);
         if (level->folded_tasks)
@@ -194,28 +194,28 @@ int64_t sea_writer_keep_task(struct sea_writer *writer, int64_t id)
     return fold->levels[depth].frame.id;
 }
 
-void sea_fold_add_note(struct sea_writer *writer, int64_t draft_id, const struct sea_note *note)
+void sea_fold_add_annotation(struct sea_writer *writer, int64_t draft_id, const struct sea_annotation *annotation)
 {
     struct sea_fold *fold;
     size_t depth = find(writer, draft_id, &fold);
     if (!depth)
         return;
     struct level *level = &fold->levels[depth];
-    if (level->frame.id > 0 || depth < fold->depth || note->type != SEA_NOTE_ARG ||
-        arrlenu(fold->notes) - level->first_note == MAX_HELD_NOTES) {
+    if (level->frame.id > 0 || depth < fold->depth || annotation->type != SEA_ANNOTATION_ARG ||
+        arrlenu(fold->annotations) - level->first_annotation == MAX_HELD_ANNOTATIONS) {
         keep(fold, depth);
-        sea_track_add_note(fold->track, level->frame.id, note);
+        sea_track_add_annotation(fold->track, level->frame.id, annotation);
         return;
     }
-    arrput(fold->notes, *note);
-    if (has_bytes(note))
-        arrlast(fold->notes).value.text =
-            memcpy(sea_realloc(NULL, note->value.bytes + 1), note->value.text, note->value.bytes);
-    level->events += sea_arg_is_event(note);
-    fold->account->folded += sea_arg_is_event(note);
+    arrput(fold->annotations, *annotation);
+    if (has_bytes(annotation))
+        arrlast(fold->annotations).value.text =
+            memcpy(sea_realloc(NULL, annotation->value.bytes + 1), annotation->value.text, annotation->value.bytes);
+    level->events += sea_arg_is_event(annotation);
+    fold->account->folded += sea_arg_is_event(annotation);
 }
 
-struct sea_pen sea_fold_take_pen(struct sea_fold *fold, size_t events)
+struct sea_track_cursor sea_fold_take_cursor(struct sea_fold *fold, size_t events)
 {
     struct sea_draft *draft = fold->track->writer->draft;
     if (!draft || draft->events < events) {
@@ -225,15 +225,15 @@ struct sea_pen sea_fold_take_pen(struct sea_fold *fold, size_t events)
         draft->ops = (uint8_t *)(draft->frames + 2 * events);
         draft->times = draft->ops + events * SEA_MAX_VARINT;
     }
-    return (struct sea_pen){ draft->ops, draft->times, .top = draft->frames + SEA_MIN(fold->depth, events),
-                             .floor = draft->frames };
+    return (struct sea_track_cursor){ draft->ops, draft->times, .top = draft->frames + SEA_MIN(fold->depth, events),
+                                      .floor = draft->frames };
 }
 
-void sea_fold_put_pen(struct sea_fold *fold, const struct sea_pen *pen)
+void sea_fold_put_cursor(struct sea_fold *fold, const struct sea_track_cursor *cursor)
 {
     const struct sea_draft *draft = fold->track->writer->draft;
     int64_t ts = 0;
-    for (const uint8_t *ops = draft->ops, *times = draft->times; ops < pen->ops;) {
+    for (const uint8_t *ops = draft->ops, *times = draft->times; ops < cursor->ops;) {
         uint64_t word = sea_take_own_varint(&ops);
         ts = (int64_t)((uint64_t)ts + sea_take_own_varint(&times));
         if (word == SEA_OP_END)
@@ -241,7 +241,7 @@ void sea_fold_put_pen(struct sea_fold *fold, const struct sea_pen *pen)
         else
             begin(fold, ts, (uint32_t)(word >> SEA_OP_BITS), 0);
     }
-    if (pen->ops != draft->ops)
+    if (cursor->ops != draft->ops)
         note_activity(fold, ts);
 }
 
@@ -261,8 +261,8 @@ void sea_folds_commit(struct sea_writer *writer, int64_t ts)
 void sea_fold_close(struct sea_fold *fold)
 {
     write_outer_sum(fold);
-    drop_notes(fold, 0);
-    arrfree(fold->notes);
+    drop_annotations(fold, 0);
+    arrfree(fold->annotations);
     arrfree(fold->levels);
     free(fold);
 }

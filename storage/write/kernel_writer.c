@@ -5,7 +5,7 @@
 #include <utlist.h>
 
 enum {
-    PEN_EVENTS = SEA_MAX_KERNEL_OP_BYTES / 5, /* a pen has five bytes of ops for each event */
+    CURSOR_EVENTS = SEA_MAX_KERNEL_OP_BYTES / 5, /* a cursor has five bytes of ops for each event */
     NORMAL_PRIORITY = 120,
 };
 
@@ -34,19 +34,20 @@ struct sea_kernel {
     int64_t last_id;
 };
 
-/* The pen goes by its address here, as a copy would wait for the stores that have just filled it. */
-static void begin_op(const struct sea_pen *pen, struct sea_forecast *forecast)
+/* The cursor goes by its address here, as a copy would wait for the stores that have just filled it. */
+static void begin_op(const struct sea_track_cursor *cursor, struct sea_forecast *forecast)
 {
-    if (forecast && !pen->last_ts)
+    if (forecast && !cursor->last_ts)
         *forecast = (struct sea_forecast){ 0 };
 }
 
-static int64_t end_op(struct sea_track *track, struct sea_pen *pen, int64_t ts, uint64_t time, enum sea_event_type type)
+static int64_t end_op(struct sea_track *track, struct sea_track_cursor *cursor, int64_t ts, uint64_t time,
+                      enum sea_event_type type)
 {
-    pen->times = sea_put_varint(pen->times, time);
-    pen->last_ts = ts;
-    int64_t id = pen->next_id++;
-    sea_track_put_pen_of(track, pen, type);
+    cursor->times = sea_put_varint(cursor->times, time);
+    cursor->last_ts = ts;
+    int64_t id = cursor->next_id++;
+    sea_track_put_cursor_of(track, cursor, type);
     return id;
 }
 
@@ -54,26 +55,26 @@ static int64_t end_op(struct sea_track *track, struct sea_pen *pen, int64_t ts, 
 static int64_t put_state(struct sea_track *track, struct sea_forecast *forecasts, int64_t ts, int64_t end_ts,
                          unsigned incomplete, const struct sea_kernel_detail *detail)
 {
-    struct sea_pen pen = sea_track_take_pen(track, PEN_EVENTS, ts);
-    begin_op(&pen, forecasts);
-    unsigned flags = ts != pen.last_ts ? SEA_STATE_HAS_DURATION : forecasts ? SEA_STATE_IS_PREDICTED : 0;
-    uint64_t elapsed = (uint64_t)end_ts - (uint64_t)pen.last_ts, time = elapsed;
+    struct sea_track_cursor cursor = sea_track_take_cursor(track, CURSOR_EVENTS, ts);
+    begin_op(&cursor, forecasts);
+    unsigned flags = ts != cursor.last_ts ? SEA_STATE_HAS_DURATION : forecasts ? SEA_STATE_IS_PREDICTED : 0;
+    uint64_t elapsed = (uint64_t)end_ts - (uint64_t)cursor.last_ts, time = elapsed;
     if (forecasts && flags == SEA_STATE_IS_PREDICTED) {
         uint64_t *forecast = sea_forecast_for(forecasts, detail);
         time = sea_zigzag((int64_t)(elapsed - *forecast));
         *forecast = sea_next_forecast(*forecast, elapsed);
     }
-    pen.ops = sea_put_state(pen.ops, flags, (uint64_t)(end_ts - ts), incomplete, detail);
-    return end_op(track, &pen, end_ts, time, detail->state == SEA_RUNNING ? SEA_SCHED : SEA_OFF_CPU);
+    cursor.ops = sea_put_state(cursor.ops, flags, (uint64_t)(end_ts - ts), incomplete, detail);
+    return end_op(track, &cursor, end_ts, time, detail->state == SEA_RUNNING ? SEA_SCHED : SEA_OFF_CPU);
 }
 
 static int64_t put_tracepoint(struct sea_track *track, struct sea_forecast *forecast, int64_t ts, uint32_t label,
                               uint16_t cpu)
 {
-    struct sea_pen pen = sea_track_take_pen(track, PEN_EVENTS, ts);
-    begin_op(&pen, forecast);
-    pen.ops = sea_put_tracepoint(pen.ops, label, cpu);
-    return end_op(track, &pen, ts, (uint64_t)ts - (uint64_t)pen.last_ts, SEA_KERNEL);
+    struct sea_track_cursor cursor = sea_track_take_cursor(track, CURSOR_EVENTS, ts);
+    begin_op(&cursor, forecast);
+    cursor.ops = sea_put_tracepoint(cursor.ops, label, cpu);
+    return end_op(track, &cursor, ts, (uint64_t)ts - (uint64_t)cursor.last_ts, SEA_KERNEL);
 }
 
 int64_t sea_track_state(struct sea_track *track, int64_t ts, int64_t end_ts, unsigned incomplete,
@@ -292,8 +293,9 @@ void sea_kernel_event(struct sea_kernel *kernel, int64_t ts, uint16_t cpu, struc
 void sea_kernel_field(struct sea_kernel *kernel, uint32_t key, uint32_t element, struct sea_value value)
 {
     if (kernel->last_track)
-        sea_track_add_note(kernel->last_track, kernel->last_id,
-                           &(struct sea_note){ SEA_NOTE_ARG, key, .element = element, .value = value });
+        sea_track_add_annotation(
+            kernel->last_track, kernel->last_id,
+            &(struct sea_annotation){ SEA_ANNOTATION_ARG, key, .element = element, .value = value });
 }
 
 void sea_kernel_lose(struct sea_kernel *kernel, int64_t ts, int64_t end_ts, uint16_t cpu, uint64_t events)

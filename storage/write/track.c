@@ -30,18 +30,18 @@ static int64_t id_below(const struct sea_track *track, size_t depth)
 
 static void add_crossing(struct sea_track *track, const struct sea_span *span)
 {
-    SEA_SPOOL(track->writer->spool, "INSERT INTO crossing VALUES(?, ?, ?, NULL, ?, ?, ?, ?, ?)", sea_int(span->id),
-              sea_int(SEA_OPEN_SCALE), sea_int(span->ts), sea_int(span->incomplete | SEA_NO_END), sea_int(span->label),
-              sea_int(span->track), sea_int(span->depth), sea_int_or_null(span->parent_id));
+    SEA_QUEUE_SQL(track->writer->write_queue, "INSERT INTO crossing VALUES(?, ?, ?, NULL, ?, ?, ?, ?, ?)",
+                  sea_int(span->id), sea_int(SEA_OPEN_SCALE), sea_int(span->ts), sea_int(span->incomplete | SEA_NO_END),
+                  sea_int(span->label), sea_int(span->track), sea_int(span->depth), sea_int_or_null(span->parent_id));
 }
 
 void sea_writer_end_crossing(struct sea_writer *writer, int64_t id, int64_t ts, int64_t end_ts, unsigned incomplete)
 {
     if (writer->paths)
         return;
-    sea_writer_log(writer, SEA_RING_SLICE_END, id, 0);
-    SEA_SPOOL(writer->spool, "UPDATE crossing SET scale = ?, end_ts = ?, incomplete = ? WHERE id = ?",
-              sea_int(sea_scale_of(ts, end_ts)), sea_int(SEA_MAX(ts, end_ts)), sea_int(incomplete), sea_int(id));
+    sea_writer_log(writer, SEA_EVICTION_SLICE_END, id, 0);
+    SEA_QUEUE_SQL(writer->write_queue, "UPDATE crossing SET scale = ?, end_ts = ?, incomplete = ? WHERE id = ?",
+                  sea_int(sea_scale_of(ts, end_ts)), sea_int(SEA_MAX(ts, end_ts)), sea_int(incomplete), sea_int(id));
 }
 
 static void write_chunk(struct sea_track *track)
@@ -148,7 +148,7 @@ void sea_track_close(struct sea_track *track, int64_t ts)
         sea_fold_close(track->fold);
     close_chunk(track, false);
     sea_watch_close(track);
-    sea_writer_log(track->writer, SEA_RING_TRACK_END, track->id, 0);
+    sea_writer_log(track->writer, SEA_EVICTION_TRACK_END, track->id, 0);
     free(track->stack);
     sea_map_remove(&track->writer->tracks, track);
 }
@@ -170,7 +170,7 @@ const struct sea_frame *sea_track_top(const struct sea_track *track)
     return track->depth ? &track->stack[track->depth - 1] : NULL;
 }
 
-struct sea_pen sea_track_take_chunk_pen(struct sea_track *track, size_t events, int64_t first_ts)
+struct sea_track_cursor sea_track_take_chunk_cursor(struct sea_track *track, size_t events, int64_t first_ts)
 {
     sea_track_make_room(track, events, events * (OP_BYTES + SEA_MAX_VARINT + SEA_DETAIL_BYTES));
     if (track->stack_capacity < track->depth + events) {
@@ -179,7 +179,7 @@ struct sea_pen sea_track_take_chunk_pen(struct sea_track *track, size_t events, 
     }
     track->min_ts = SEA_MIN(track->min_ts, first_ts);
     track->max_ts = SEA_MAX(track->max_ts, first_ts);
-    return (struct sea_pen){
+    return (struct sea_track_cursor){
         .ops = sea_column_reserve(&track->columns[SEA_OPS], events * OP_BYTES),
         .times = sea_column_reserve(&track->columns[SEA_TIMES], events * SEA_MAX_VARINT),
         .last_ts = track->last_ts,
@@ -189,52 +189,53 @@ struct sea_pen sea_track_take_chunk_pen(struct sea_track *track, size_t events, 
     };
 }
 
-struct sea_pen sea_track_take_pen(struct sea_track *track, size_t events, int64_t first_ts)
+struct sea_track_cursor sea_track_take_cursor(struct sea_track *track, size_t events, int64_t first_ts)
 {
-    return track->fold ? sea_fold_take_pen(track->fold, events) : sea_track_take_chunk_pen(track, events, first_ts);
+    return track->fold ? sea_fold_take_cursor(track->fold, events)
+                       : sea_track_take_chunk_cursor(track, events, first_ts);
 }
 
-static void put_pen(struct sea_track *track, const struct sea_pen *pen, enum sea_event_type type)
+static void put_cursor(struct sea_track *track, const struct sea_track_cursor *cursor, enum sea_event_type type)
 {
-    if (pen->next_id != track->next_id)
+    if (cursor->next_id != track->next_id)
         track->types |= SEA_TYPE_BIT(type);
-    sea_column_advance(&track->columns[SEA_OPS], pen->ops);
-    sea_column_advance(&track->columns[SEA_TIMES], pen->times);
-    track->last_ts = pen->last_ts;
-    track->max_ts = SEA_MAX(track->max_ts, pen->last_ts);
-    track->next_id = pen->next_id;
-    track->depth = (size_t)(pen->top - track->stack);
+    sea_column_advance(&track->columns[SEA_OPS], cursor->ops);
+    sea_column_advance(&track->columns[SEA_TIMES], cursor->times);
+    track->last_ts = cursor->last_ts;
+    track->max_ts = SEA_MAX(track->max_ts, cursor->last_ts);
+    track->next_id = cursor->next_id;
+    track->depth = (size_t)(cursor->top - track->stack);
 }
 
-void sea_track_put_pen(struct sea_track *track, struct sea_pen pen)
+void sea_track_put_cursor(struct sea_track *track, struct sea_track_cursor cursor)
 {
     if (track->fold)
-        sea_fold_put_pen(track->fold, &pen);
+        sea_fold_put_cursor(track->fold, &cursor);
     else
-        put_pen(track, &pen, SEA_SLICE);
+        put_cursor(track, &cursor, SEA_SLICE);
 }
 
-void sea_track_put_pen_of(struct sea_track *track, const struct sea_pen *pen, enum sea_event_type type)
+void sea_track_put_cursor_of(struct sea_track *track, const struct sea_track_cursor *cursor, enum sea_event_type type)
 {
-    put_pen(track, pen, type);
+    put_cursor(track, cursor, type);
 }
 
 int64_t sea_track_write_begin(struct sea_track *track, int64_t ts, uint32_t label, unsigned incomplete)
 {
-    struct sea_pen pen = sea_track_take_chunk_pen(track, 1, ts);
-    int64_t id = pen.next_id++;
-    sea_pen_write(&pen, ts, incomplete ? SEA_OP_BEGIN_UNSEEN : SEA_OP_BEGIN, label);
-    *pen.top++ = (struct sea_frame){ id, ts, label, incomplete };
-    put_pen(track, &pen, SEA_SLICE);
+    struct sea_track_cursor cursor = sea_track_take_chunk_cursor(track, 1, ts);
+    int64_t id = cursor.next_id++;
+    sea_track_cursor_write(&cursor, ts, incomplete ? SEA_OP_BEGIN_UNSEEN : SEA_OP_BEGIN, label);
+    *cursor.top++ = (struct sea_frame){ id, ts, label, incomplete };
+    put_cursor(track, &cursor, SEA_SLICE);
     return id;
 }
 
 void sea_track_write_end(struct sea_track *track, int64_t ts, unsigned incomplete)
 {
-    struct sea_pen pen = sea_track_take_chunk_pen(track, 1, ts);
-    sea_pen_write(&pen, ts, SEA_OP_END, incomplete);
-    const struct sea_frame *frame = --pen.top;
-    put_pen(track, &pen, SEA_SLICE);
+    struct sea_track_cursor cursor = sea_track_take_chunk_cursor(track, 1, ts);
+    sea_track_cursor_write(&cursor, ts, SEA_OP_END, incomplete);
+    const struct sea_frame *frame = --cursor.top;
+    put_cursor(track, &cursor, SEA_SLICE);
     if (track->depth >= track->floor)
         return;
     track->floor = track->depth;

@@ -15,8 +15,9 @@ uint32_t sea_track_id(const struct sea_track *track);
 int64_t sea_track_begin(struct sea_track *track, int64_t ts, uint32_t label, unsigned incomplete);
 void sea_track_end(struct sea_track *track, int64_t ts, unsigned incomplete);
 
-/* In a session that folds, a task's id is negative until the task is known to stay. Notes may be added to it while it
- * is open. For any other use, this makes it stay and gives its lasting id; or 0 if it has ended. Takes any id. */
+/* In a session that folds, a task's id is negative until the task is known to stay. Annotations may be added to it
+ * while it is open. For any other use, this makes it stay and gives its lasting id; or 0 if it has ended. Takes any id.
+ */
 int64_t sea_writer_keep_task(struct sea_writer *writer, int64_t id);
 
 struct sea_frame {
@@ -45,13 +46,13 @@ void sea_track_begin_span(struct sea_track *track, struct sea_span *span);
 void sea_writer_end_span(struct sea_writer *writer, const struct sea_span *span, int64_t ts, unsigned incomplete);
 
 /* For any event of the session, whenever it was written. */
-void sea_writer_add_note(struct sea_writer *writer, int64_t id, const struct sea_note *note);
+void sea_writer_add_annotation(struct sea_writer *writer, int64_t id, const struct sea_annotation *annotation);
 /* The same, and quicker if the event is on this track. */
-void sea_track_add_note(struct sea_track *track, int64_t id, const struct sea_note *note);
+void sea_track_add_annotation(struct sea_track *track, int64_t id, const struct sea_annotation *annotation);
 
-/* A track's write position, for a loop over nested slices to keep in registers. Between taking the pen and putting it
- * back, times must not fall and only the pen's functions may touch the track. */
-struct sea_pen {
+/* A track's write position, for a loop over nested slices to keep in registers. Between taking the cursor and putting
+ * it back, times must not fall and only the cursor's functions may touch the track. */
+struct sea_track_cursor {
     uint8_t *ops, *times;
     int64_t last_ts, next_id;
     struct sea_frame *top;   /* past the innermost open slice */
@@ -59,37 +60,39 @@ struct sea_pen {
 };
 
 /* Makes room for that many begins and ends, the first of them at `first_ts` or later. */
-struct sea_pen sea_track_take_pen(struct sea_track *track, size_t events, int64_t first_ts);
-void sea_track_put_pen(struct sea_track *track, struct sea_pen pen);
-/* The same for a pen that wrote events of another type. */
-void sea_track_put_pen_of(struct sea_track *track, const struct sea_pen *pen, enum sea_event_type type);
+struct sea_track_cursor sea_track_take_cursor(struct sea_track *track, size_t events, int64_t first_ts);
+void sea_track_put_cursor(struct sea_track *track, struct sea_track_cursor cursor);
+/* The same for a cursor that wrote events of another type. */
+void sea_track_put_cursor_of(struct sea_track *track, const struct sea_track_cursor *cursor, enum sea_event_type type);
 
 /* Whether the next three may be used, which is not so in a session that folds. Each takes the room of two events. */
-bool sea_track_pen_takes_all(const struct sea_track *track);
-int64_t sea_pen_instant(struct sea_track *track, struct sea_pen *pen, int64_t ts, uint32_t label);
-void sea_pen_counter(struct sea_track *track, struct sea_pen *pen, int64_t ts, uint32_t label, uint32_t counter_track,
-                     struct sea_value value);
+bool sea_track_cursor_takes_all(const struct sea_track *track);
+int64_t sea_track_cursor_instant(struct sea_track *track, struct sea_track_cursor *cursor, int64_t ts, uint32_t label);
+void sea_track_cursor_counter(struct sea_track *track, struct sea_track_cursor *cursor, int64_t ts, uint32_t label,
+                              uint32_t counter_track, struct sea_value value);
 /* An argument for the innermost slice, which must lie above the floor. */
-void sea_pen_add_number(struct sea_track *track, const struct sea_pen *pen, uint32_t key, struct sea_value value);
+void sea_track_cursor_add_number(struct sea_track *track, const struct sea_track_cursor *cursor, uint32_t key,
+                                 struct sea_value value);
 
-SEA_HOT void sea_pen_write(struct sea_pen *pen, int64_t ts, enum sea_op op, uint32_t operand)
+SEA_HOT void sea_track_cursor_write(struct sea_track_cursor *cursor, int64_t ts, enum sea_op op, uint32_t operand)
 {
-    pen->ops = sea_put_varint_evenly(pen->ops, (uint64_t)operand << SEA_OP_BITS | op);
-    pen->times = sea_put_varint_evenly(pen->times, (uint64_t)ts - (uint64_t)pen->last_ts);
-    pen->last_ts = ts;
+    cursor->ops = sea_put_varint_evenly(cursor->ops, (uint64_t)operand << SEA_OP_BITS | op);
+    cursor->times = sea_put_varint_evenly(cursor->times, (uint64_t)ts - (uint64_t)cursor->last_ts);
+    cursor->last_ts = ts;
 }
 
 /* A begin, or else an end, without a branch on which. False, with nothing done, for the end of a slice that began in an
  * earlier chunk: then use sea_track_end(). */
-SEA_HOT bool sea_pen_step(struct sea_pen *pen, int64_t ts, bool begins, uint32_t label)
+SEA_HOT bool sea_track_cursor_step(struct sea_track_cursor *cursor, int64_t ts, bool begins, uint32_t label)
 {
-    if (__builtin_expect(pen->top + begins == pen->floor, 0))
+    if (__builtin_expect(cursor->top + begins == cursor->floor, 0))
         return false;
-    pen->ops = sea_put_varint_evenly(pen->ops, ((uint64_t)label << SEA_OP_BITS | SEA_OP_BEGIN) & -(uint64_t)begins);
-    pen->times = sea_put_varint_evenly(pen->times, (uint64_t)ts - (uint64_t)pen->last_ts);
-    pen->last_ts = ts;
-    *pen->top = (struct sea_frame){ pen->next_id, ts, label, 0 };
-    pen->top += 2 * begins - 1;
-    pen->next_id += begins;
+    cursor->ops =
+        sea_put_varint_evenly(cursor->ops, ((uint64_t)label << SEA_OP_BITS | SEA_OP_BEGIN) & -(uint64_t)begins);
+    cursor->times = sea_put_varint_evenly(cursor->times, (uint64_t)ts - (uint64_t)cursor->last_ts);
+    cursor->last_ts = ts;
+    *cursor->top = (struct sea_frame){ cursor->next_id, ts, label, 0 };
+    cursor->top += 2 * begins - 1;
+    cursor->next_id += begins;
     return true;
 }

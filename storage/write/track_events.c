@@ -1,48 +1,48 @@
-/* What a track holds beside nested slices: instants, counters, the heap, spans and notes. */
+/* What a track holds beside nested slices: instants, counters, the heap, spans and annotations. */
 #include "storage/write/track_private.h"
 
-bool sea_track_pen_takes_all(const struct sea_track *track)
+bool sea_track_cursor_takes_all(const struct sea_track *track)
 {
     return !track->fold;
 }
 
-/* Returns where the event's details go. The track counts it too, so that only slices are new to it when the pen
+/* Returns where the event's details go. The track counts it too, so that only slices are new to it when the cursor
  * is put back. */
-static uint8_t *write_event(struct sea_track *track, struct sea_pen *pen, int64_t ts, enum sea_op op, uint32_t label,
-                            enum sea_event_type type)
+static uint8_t *write_event(struct sea_track *track, struct sea_track_cursor *cursor, int64_t ts, enum sea_op op,
+                            uint32_t label, enum sea_event_type type)
 {
-    sea_pen_write(pen, ts, op, label);
-    pen->next_id++;
+    sea_track_cursor_write(cursor, ts, op, label);
+    cursor->next_id++;
     track->next_id++;
     track->types |= SEA_TYPE_BIT(type);
     return sea_column_reserve(&track->columns[SEA_DETAILS], SEA_DETAIL_BYTES);
 }
 
-int64_t sea_pen_instant(struct sea_track *track, struct sea_pen *pen, int64_t ts, uint32_t label)
+int64_t sea_track_cursor_instant(struct sea_track *track, struct sea_track_cursor *cursor, int64_t ts, uint32_t label)
 {
-    write_event(track, pen, ts, SEA_OP_INSTANT, label, SEA_INSTANT);
-    return pen->next_id - 1;
+    write_event(track, cursor, ts, SEA_OP_INSTANT, label, SEA_INSTANT);
+    return cursor->next_id - 1;
 }
 
-void sea_pen_counter(struct sea_track *track, struct sea_pen *pen, int64_t ts, uint32_t label, uint32_t counter_track,
-                     struct sea_value value)
+void sea_track_cursor_counter(struct sea_track *track, struct sea_track_cursor *cursor, int64_t ts, uint32_t label,
+                              uint32_t counter_track, struct sea_value value)
 {
-    uint8_t *out = write_event(track, pen, ts, SEA_OP_COUNTER, label, SEA_COUNTER);
+    uint8_t *out = write_event(track, cursor, ts, SEA_OP_COUNTER, label, SEA_COUNTER);
     sea_column_advance(&track->columns[SEA_DETAILS], sea_put_value(sea_put_varint(out, counter_track), &value));
 }
 
-static struct sea_pen take_pen_for_event(struct sea_track *track, int64_t ts)
+static struct sea_track_cursor take_cursor_for_event(struct sea_track *track, int64_t ts)
 {
     if (track->fold)
         sea_fold_ripen(track->fold, ts);
-    return sea_track_take_chunk_pen(track, 1, ts);
+    return sea_track_take_chunk_cursor(track, 1, ts);
 }
 
 static uint8_t *add_event(struct sea_track *track, int64_t ts, enum sea_op op, uint32_t label, enum sea_event_type type)
 {
-    struct sea_pen pen = take_pen_for_event(track, ts);
-    uint8_t *details = write_event(track, &pen, ts, op, label, type);
-    sea_track_put_pen_of(track, &pen, type);
+    struct sea_track_cursor cursor = take_cursor_for_event(track, ts);
+    uint8_t *details = write_event(track, &cursor, ts, op, label, type);
+    sea_track_put_cursor_of(track, &cursor, type);
     return details;
 }
 
@@ -55,9 +55,9 @@ int64_t sea_track_instant(struct sea_track *track, int64_t ts, uint32_t label)
 int64_t sea_track_counter(struct sea_track *track, int64_t ts, uint32_t label, uint32_t counter_track,
                           struct sea_value value)
 {
-    struct sea_pen pen = take_pen_for_event(track, ts);
-    sea_pen_counter(track, &pen, ts, label, counter_track, value);
-    sea_track_put_pen_of(track, &pen, SEA_COUNTER);
+    struct sea_track_cursor cursor = take_cursor_for_event(track, ts);
+    sea_track_cursor_counter(track, &cursor, ts, label, counter_track, value);
+    sea_track_put_cursor_of(track, &cursor, SEA_COUNTER);
     return track->next_id - 1;
 }
 
@@ -108,48 +108,52 @@ void sea_writer_end_span(struct sea_writer *writer, const struct sea_span *span,
     track->max_ts = SEA_MAX(track->max_ts, ts);
 }
 
-static void put_note(struct sea_track *track, int64_t id, const struct sea_note *note, size_t bytes)
+static void put_annotation(struct sea_track *track, int64_t id, const struct sea_annotation *annotation, size_t bytes)
 {
-    struct sea_growing_column *notes = &track->columns[SEA_NOTES];
-    sea_column_advance(notes, sea_put_note(sea_column_reserve(notes, bytes), track->last_noted_id, id, note));
+    struct sea_growing_column *annotations = &track->columns[SEA_ANNOTATIONS];
+    sea_column_advance(
+        annotations, sea_put_annotation(sea_column_reserve(annotations, bytes), track->last_noted_id, id, annotation));
     track->last_noted_id = id;
 }
 
-void sea_pen_add_number(struct sea_track *track, const struct sea_pen *pen, uint32_t key, struct sea_value value)
+void sea_track_cursor_add_number(struct sea_track *track, const struct sea_track_cursor *cursor, uint32_t key,
+                                 struct sea_value value)
 {
     if (!track->writer->paths)
-        put_note(track, pen->top[-1].id, &(struct sea_note){ SEA_NOTE_ARG, key, .value = value }, SEA_MAX_NOTE_BYTES);
+        put_annotation(track, cursor->top[-1].id, &(struct sea_annotation){ SEA_ANNOTATION_ARG, key, .value = value },
+                       SEA_MAX_ANNOTATION_BYTES);
 }
 
-static void add_note(struct sea_writer *writer, struct sea_track *track, int64_t id, const struct sea_note *note)
+static void add_annotation(struct sea_writer *writer, struct sea_track *track, int64_t id,
+                           const struct sea_annotation *annotation)
 {
     if (writer->paths)
         return;
     if (id < 0) {
-        sea_fold_add_note(writer, id, note);
+        sea_fold_add_annotation(writer, id, annotation);
         return;
     }
-    size_t bytes = SEA_MAX_NOTE_BYTES + (note->type == SEA_NOTE_ARG ? note->value.bytes : 0);
+    size_t bytes = SEA_MAX_ANNOTATION_BYTES + (annotation->type == SEA_ANNOTATION_ARG ? annotation->value.bytes : 0);
     if (track)
         sea_track_make_room(track, 0, bytes);
     if (track && id >= track->header.first_id) {
-        put_note(track, id, note, bytes);
+        put_annotation(track, id, annotation, bytes);
         return;
     }
     writer->is_epoch_used = true;
     uint8_t *encoded = sea_realloc(NULL, bytes);
-    struct sea_value blob = { SEA_BLOB, (uint32_t)(sea_put_note(encoded, id, id, note) - encoded),
+    struct sea_value blob = { SEA_BLOB, (uint32_t)(sea_put_annotation(encoded, id, id, annotation) - encoded),
                               .text = (char *)encoded };
-    SEA_SPOOL(writer->spool, "INSERT INTO late_note VALUES(?, ?)", sea_int(id), blob);
+    SEA_QUEUE_SQL(writer->write_queue, "INSERT INTO late_note VALUES(?, ?)", sea_int(id), blob);
     free(encoded);
 }
 
-void sea_writer_add_note(struct sea_writer *writer, int64_t id, const struct sea_note *note)
+void sea_writer_add_annotation(struct sea_writer *writer, int64_t id, const struct sea_annotation *annotation)
 {
-    add_note(writer, holder_of(writer, id), id, note);
+    add_annotation(writer, holder_of(writer, id), id, annotation);
 }
 
-void sea_track_add_note(struct sea_track *track, int64_t id, const struct sea_note *note)
+void sea_track_add_annotation(struct sea_track *track, int64_t id, const struct sea_annotation *annotation)
 {
-    add_note(track->writer, sea_track_of(id) == track->id ? track : holder_of(track->writer, id), id, note);
+    add_annotation(track->writer, sea_track_of(id) == track->id ? track : holder_of(track->writer, id), id, annotation);
 }

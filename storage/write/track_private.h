@@ -73,7 +73,7 @@ SEA_HOT uint64_t sea_take_own_varint(const uint8_t **at)
 void sea_track_make_room(struct sea_track *track, size_t events, size_t bytes);
 void sea_writer_end_crossing(struct sea_writer *writer, int64_t id, int64_t ts, int64_t end_ts, unsigned incomplete);
 /* As their namesakes in track.h, but straight into the chunk. */
-struct sea_pen sea_track_take_chunk_pen(struct sea_track *track, size_t events, int64_t first_ts);
+struct sea_track_cursor sea_track_take_chunk_cursor(struct sea_track *track, size_t events, int64_t first_ts);
 int64_t sea_track_write_begin(struct sea_track *track, int64_t ts, uint32_t label, unsigned incomplete);
 void sea_track_write_end(struct sea_track *track, int64_t ts, unsigned incomplete);
 
@@ -86,14 +86,14 @@ int64_t sea_fold_begin(struct sea_fold *fold, int64_t ts, uint32_t label, unsign
 void sea_fold_end(struct sea_fold *fold, int64_t ts, unsigned incomplete);
 /* Writes the begins of the tasks that are long enough by `ts`. */
 void sea_fold_ripen(struct sea_fold *fold, int64_t ts);
-void sea_fold_add_note(struct sea_writer *writer, int64_t draft_id, const struct sea_note *note);
-struct sea_pen sea_fold_take_pen(struct sea_fold *fold, size_t events);
-void sea_fold_put_pen(struct sea_fold *fold, const struct sea_pen *pen);
+void sea_fold_add_annotation(struct sea_writer *writer, int64_t draft_id, const struct sea_annotation *annotation);
+struct sea_track_cursor sea_fold_take_cursor(struct sea_fold *fold, size_t events);
+void sea_fold_put_cursor(struct sea_fold *fold, const struct sea_track_cursor *cursor);
 
 /* chunk_watch.c */
 static inline bool sea_writer_watches(const struct sea_writer *writer)
 {
-    return writer->paths || writer->keeping.trigger_count;
+    return writer->paths || writer->policy.trigger_count;
 }
 void sea_watch_chunk(struct sea_track *track);
 void sea_watch_span(struct sea_writer *writer, const struct sea_span *span, int64_t end_ts, unsigned incomplete);

@@ -23,7 +23,7 @@ enum {
 struct job {
     struct job *next;
     const char *sql;      /* with neither this nor a task, it commits */
-    sea_spool_task *task; /* whose argument is where the values would be */
+    sea_write_task *task; /* whose argument is where the values would be */
     size_t bytes, count;
     bool has_chunk, is_between;
     struct sea_bytes columns[SEA_COLUMN_COUNT];
@@ -34,7 +34,7 @@ struct queue {
     struct job *first, *last;
 };
 
-struct sea_spool {
+struct sea_write_queue {
     struct queue held; /* by the feeding thread */
     size_t held_bytes, lagging_bytes;
     struct sea_packer *early_packer;
@@ -48,7 +48,7 @@ struct sea_spool {
     _Atomic uint64_t file_bytes;
     _Atomic bool disk_is_nearly_full, has_failed;
 
-    /* The spool's thread alone, until it is joined. */
+    /* The write queue's thread alone, until it is joined. */
     uv_thread_t thread;
     char *path;
     int claim;
@@ -67,20 +67,20 @@ static void splice_in(struct queue *onto, struct queue from)
     onto->last = from.last;
 }
 
-static void measure(struct sea_spool *spool)
+static void measure(struct sea_write_queue *write_queue)
 {
-    spool->unmeasured_bytes = 0;
-    uint64_t file_bytes = (uint64_t)sea_select_int(spool->db, "SELECT page_count * page_size"
-                                                              " FROM pragma_page_count, pragma_page_size");
-    spool->file_bytes = file_bytes;
+    write_queue->unmeasured_bytes = 0;
+    uint64_t file_bytes = (uint64_t)sea_select_int(write_queue->db, "SELECT page_count * page_size"
+                                                                    " FROM pragma_page_count, pragma_page_size");
+    write_queue->file_bytes = file_bytes;
     uv_fs_t request;
-    uint64_t in_main_file = uv_fs_stat(NULL, &request, spool->path, NULL) == 0 ? request.statbuf.st_size : 0;
+    uint64_t in_main_file = uv_fs_stat(NULL, &request, write_queue->path, NULL) == 0 ? request.statbuf.st_size : 0;
     uv_fs_req_cleanup(&request);
-    if (uv_fs_statfs(NULL, &request, spool->path, NULL) == 0) {
+    if (uv_fs_statfs(NULL, &request, write_queue->path, NULL) == 0) {
         const uv_statfs_t *disk = request.ptr;
         uint64_t unmoved = file_bytes - SEA_MIN(file_bytes, in_main_file);
         if (disk->f_blocks && disk->f_bavail * disk->f_bsize < 2 * unmoved + DISK_RESERVE_BYTES)
-            spool->disk_is_nearly_full = true;
+            write_queue->disk_is_nearly_full = true;
     }
     uv_fs_req_cleanup(&request);
 }
@@ -105,105 +105,109 @@ static void pack(struct sea_packer *packer, const struct sea_bytes columns[SEA_C
     out->values[1] = (struct sea_value){ SEA_BLOB, (uint32_t)data.size, .text = (const char *)data.at };
 }
 
-static int execute(struct sea_spool *spool, const struct job *job)
+static int execute(struct sea_write_queue *write_queue, const struct job *job)
 {
-    sqlite3_stmt **statement = sea_map_find_or_add(&spool->statements, &job->sql, sizeof(job->sql), sizeof(void *));
-    if (!*statement && sqlite3_prepare_v2(spool->db, job->sql, -1, statement, NULL) != SQLITE_OK)
+    sqlite3_stmt **statement =
+        sea_map_find_or_add(&write_queue->statements, &job->sql, sizeof(job->sql), sizeof(void *));
+    if (!*statement && sqlite3_prepare_v2(write_queue->db, job->sql, -1, statement, NULL) != SQLITE_OK)
         return SQLITE_ERROR;
     struct packed packed;
     if (job->has_chunk)
-        pack(spool->packer, job->columns, &packed);
-    spool->unmeasured_bytes += sizeof(*job) / 4;
+        pack(write_queue->packer, job->columns, &packed);
+    write_queue->unmeasured_bytes += sizeof(*job) / 4;
     for (size_t i = 0; i < job->count + (job->has_chunk ? SEA_COUNT(packed.values) : 0); i++) {
         const struct sea_value *value = i < job->count ? &job->values[i] : &packed.values[i - job->count];
         sea_bind(*statement, (int)i + 1, value);
-        spool->unmeasured_bytes += has_bytes(value) ? value->bytes : sizeof(*value) / 4;
+        write_queue->unmeasured_bytes += has_bytes(value) ? value->bytes : sizeof(*value) / 4;
     }
     sqlite3_step(*statement);
     return sqlite3_reset(*statement);
 }
 
-static void perform(struct sea_spool *spool, struct job *job)
+static void perform(struct sea_write_queue *write_queue, struct job *job)
 {
-    int rc = sqlite3_get_autocommit(spool->db) ? sqlite3_exec(spool->db, "BEGIN", NULL, NULL, NULL) : SQLITE_OK;
+    int rc =
+        sqlite3_get_autocommit(write_queue->db) ? sqlite3_exec(write_queue->db, "BEGIN", NULL, NULL, NULL) : SQLITE_OK;
     if (rc == SQLITE_OK && job->task)
-        rc = job->task(spool->db, job->values);
+        rc = job->task(write_queue->db, job->values);
     else if (rc == SQLITE_OK)
-        rc = job->sql ? execute(spool, job) : sqlite3_exec(spool->db, "COMMIT", NULL, NULL, NULL);
+        rc = job->sql ? execute(write_queue, job) : sqlite3_exec(write_queue->db, "COMMIT", NULL, NULL, NULL);
     if (rc != SQLITE_OK) {
-        int cause = (rc & 0xff) == SQLITE_IOERR ? sea_errno_of(sqlite3_system_errno(spool->db)) : 0;
-        sea_error_set(&spool->failure, "cannot write the session: %s",
-                      cause                        ? strerror(cause)
-                      : sqlite3_errcode(spool->db) ? sqlite3_errmsg(spool->db)
-                                                   : sqlite3_errstr(rc));
-        sqlite3_exec(spool->db, "ROLLBACK", NULL, NULL, NULL);
-        spool->has_failed = true;
-    } else if ((!job->sql && !job->task) || spool->unmeasured_bytes >= MEASURE_EVERY_BYTES) {
-        measure(spool);
+        int cause = (rc & 0xff) == SQLITE_IOERR ? sea_errno_of(sqlite3_system_errno(write_queue->db)) : 0;
+        sea_error_set(&write_queue->failure, "cannot write the session: %s",
+                      cause                              ? strerror(cause)
+                      : sqlite3_errcode(write_queue->db) ? sqlite3_errmsg(write_queue->db)
+                                                         : sqlite3_errstr(rc));
+        sqlite3_exec(write_queue->db, "ROLLBACK", NULL, NULL, NULL);
+        write_queue->has_failed = true;
+    } else if ((!job->sql && !job->task) || write_queue->unmeasured_bytes >= MEASURE_EVERY_BYTES) {
+        measure(write_queue);
     }
 }
 
 static void work(void *argument)
 {
-    struct sea_spool *spool = argument;
+    struct sea_write_queue *write_queue = argument;
     for (;;) {
-        uv_mutex_lock(&spool->mutex);
-        while (!spool->handed.first && !spool->is_closing)
-            uv_cond_wait(&spool->has_work, &spool->mutex);
-        struct job *job = spool->handed.first;
-        spool->handed = (struct queue){ 0 };
-        uv_mutex_unlock(&spool->mutex);
+        uv_mutex_lock(&write_queue->mutex);
+        while (!write_queue->handed.first && !write_queue->is_closing)
+            uv_cond_wait(&write_queue->has_work, &write_queue->mutex);
+        struct job *job = write_queue->handed.first;
+        write_queue->handed = (struct queue){ 0 };
+        uv_mutex_unlock(&write_queue->mutex);
         if (!job)
             return;
         for (struct job *next; job; job = next) {
             next = job->next;
             if (job->is_between)
-                job->task(spool->db, job->values);
-            else if (!spool->has_failed)
-                perform(spool, job);
-            spool->queued_bytes -= job->bytes;
+                job->task(write_queue->db, job->values);
+            else if (!write_queue->has_failed)
+                perform(write_queue, job);
+            write_queue->queued_bytes -= job->bytes;
             free(job);
         }
     }
 }
 
-static void hand_over(struct sea_spool *spool, bool is_closing)
+static void hand_over(struct sea_write_queue *write_queue, bool is_closing)
 {
-    uv_mutex_lock(&spool->mutex);
-    splice_in(&spool->handed, spool->held);
-    spool->is_closing = is_closing;
-    uv_mutex_unlock(&spool->mutex);
-    uv_cond_signal(&spool->has_work);
-    spool->held = (struct queue){ 0 };
-    spool->held_bytes = 0;
+    uv_mutex_lock(&write_queue->mutex);
+    splice_in(&write_queue->handed, write_queue->held);
+    write_queue->is_closing = is_closing;
+    uv_mutex_unlock(&write_queue->mutex);
+    uv_cond_signal(&write_queue->has_work);
+    write_queue->held = (struct queue){ 0 };
+    write_queue->held_bytes = 0;
 }
 
-static void enqueue(struct sea_spool *spool, struct job *job, bool is_urgent)
+static void enqueue(struct sea_write_queue *write_queue, struct job *job, bool is_urgent)
 {
-    splice_in(&spool->held, (struct queue){ job, job });
-    spool->queued_bytes += job->bytes;
-    spool->held_bytes += job->bytes;
-    if (is_urgent || spool->held_bytes >= HANDOVER_BYTES)
-        hand_over(spool, false);
+    splice_in(&write_queue->held, (struct queue){ job, job });
+    write_queue->queued_bytes += job->bytes;
+    write_queue->held_bytes += job->bytes;
+    if (is_urgent || write_queue->held_bytes >= HANDOVER_BYTES)
+        hand_over(write_queue, false);
 }
 
-static void call(struct sea_spool *spool, sea_spool_task *task, const void *argument, size_t bytes, bool is_between)
+static void call(struct sea_write_queue *write_queue, sea_write_task *task, const void *argument, size_t bytes,
+                 bool is_between)
 {
     struct job *job = sea_realloc(NULL, sizeof(*job) + bytes);
     *job = (struct job){ .task = task, .bytes = sizeof(*job) + bytes, .is_between = is_between };
     if (bytes)
         memcpy(job->values, argument, bytes);
-    enqueue(spool, job, is_between);
+    enqueue(write_queue, job, is_between);
 }
 
-void sea_spool_call(struct sea_spool *spool, sea_spool_task *task, const void *argument, size_t bytes)
+void sea_write_queue_call(struct sea_write_queue *write_queue, sea_write_task *task, const void *argument, size_t bytes)
 {
-    call(spool, task, argument, bytes, false);
+    call(write_queue, task, argument, bytes, false);
 }
 
-void sea_spool_call_between(struct sea_spool *spool, sea_spool_task *task, const void *argument, size_t bytes)
+void sea_write_queue_call_between(struct sea_write_queue *write_queue, sea_write_task *task, const void *argument,
+                                  size_t bytes)
 {
-    call(spool, task, argument, bytes, true);
+    call(write_queue, task, argument, bytes, true);
 }
 
 static size_t job_bytes(const struct sea_value *values, size_t count, const struct sea_bytes columns[SEA_COLUMN_COUNT])
@@ -240,11 +244,11 @@ static struct job *new_job(const char *sql, const struct sea_value *values, size
 
 /* A chunk's job with its row ready. It still counts as its raw size, so a session's pace does not depend on who packs.
  */
-static struct job *new_packed_job(struct sea_spool *spool, const char *sql, const struct sea_value *values,
+static struct job *new_packed_job(struct sea_write_queue *write_queue, const char *sql, const struct sea_value *values,
                                   size_t count, const struct sea_bytes columns[SEA_COLUMN_COUNT])
 {
     struct packed packed;
-    pack(spool->early_packer, columns, &packed);
+    pack(write_queue->early_packer, columns, &packed);
     struct sea_value *row = NULL;
     memcpy(arraddnptr(row, count), values, count * sizeof(*values));
     memcpy(arraddnptr(row, SEA_COUNT(packed.values)), packed.values, sizeof(packed.values));
@@ -254,89 +258,92 @@ static struct job *new_packed_job(struct sea_spool *spool, const char *sql, cons
     return job;
 }
 
-void sea_spool_put_chunk(struct sea_spool *spool, const char *sql, const struct sea_value *values, size_t count,
-                         const struct sea_bytes columns[SEA_COLUMN_COUNT])
+void sea_write_queue_put_chunk(struct sea_write_queue *write_queue, const char *sql, const struct sea_value *values,
+                               size_t count, const struct sea_bytes columns[SEA_COLUMN_COUNT])
 {
     /* While the thread waits for the disk, raw columns would be most of the daemon's memory. */
-    bool packs = columns && spool->queued_bytes > spool->lagging_bytes;
-    enqueue(spool, packs ? new_packed_job(spool, sql, values, count, columns) : new_job(sql, values, count, columns),
+    bool packs = columns && write_queue->queued_bytes > write_queue->lagging_bytes;
+    enqueue(write_queue,
+            packs ? new_packed_job(write_queue, sql, values, count, columns) : new_job(sql, values, count, columns),
             !sql);
 }
 
-void sea_spool_allow_lag(struct sea_spool *spool, size_t bytes)
+void sea_write_queue_allow_lag(struct sea_write_queue *write_queue, size_t bytes)
 {
-    spool->lagging_bytes = bytes;
+    write_queue->lagging_bytes = bytes;
 }
 
-void sea_spool_put(struct sea_spool *spool, const char *sql, const struct sea_value *values, size_t count)
+void sea_write_queue_put(struct sea_write_queue *write_queue, const char *sql, const struct sea_value *values,
+                         size_t count)
 {
-    sea_spool_put_chunk(spool, sql, values, count, NULL);
+    sea_write_queue_put_chunk(write_queue, sql, values, count, NULL);
 }
 
-void sea_spool_commit(struct sea_spool *spool)
+void sea_write_queue_commit(struct sea_write_queue *write_queue)
 {
-    sea_spool_put(spool, NULL, NULL, 0);
+    sea_write_queue_put(write_queue, NULL, NULL, 0);
 }
 
-struct sea_spool_status sea_spool_status(struct sea_spool *spool)
+struct sea_write_queue_status sea_write_queue_status(struct sea_write_queue *write_queue)
 {
-    return (struct sea_spool_status){ spool->queued_bytes, spool->file_bytes, spool->disk_is_nearly_full,
-                                      spool->has_failed };
+    return (struct sea_write_queue_status){ write_queue->queued_bytes, write_queue->file_bytes,
+                                            write_queue->disk_is_nearly_full, write_queue->has_failed };
 }
 
-static void release(struct sea_spool *spool)
+static void release(struct sea_write_queue *write_queue)
 {
-    sqlite3_close(spool->db);
-    if (spool->claim >= 0)
-        close(spool->claim);
-    uv_mutex_destroy(&spool->mutex);
-    uv_cond_destroy(&spool->has_work);
-    sea_packer_free(spool->packer);
-    sea_packer_free(spool->early_packer);
-    free(spool->path);
-    free(spool);
+    sqlite3_close(write_queue->db);
+    if (write_queue->claim >= 0)
+        close(write_queue->claim);
+    uv_mutex_destroy(&write_queue->mutex);
+    uv_cond_destroy(&write_queue->has_work);
+    sea_packer_free(write_queue->packer);
+    sea_packer_free(write_queue->early_packer);
+    free(write_queue->path);
+    free(write_queue);
 }
 
-int sea_spool_create(const char *path, struct sea_spool **out, struct sea_error *error)
+int sea_write_queue_create(const char *path, struct sea_write_queue **out, struct sea_error *error)
 {
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return sea_fail(error, "cannot create %s: %s", path, strerror(errno));
     close(fd);
 
-    struct sea_spool *spool = SEA_NEW(struct sea_spool);
-    spool->path = sea_strdup(path);
-    spool->claim = sea_claim_path(path); /* tells readers a live recording from an interrupted one */
-    spool->packer = sea_packer_new();
-    spool->lagging_bytes = LAGGING_BYTES;
-    spool->early_packer = sea_packer_new();
-    uv_mutex_init(&spool->mutex);
-    uv_cond_init(&spool->has_work);
-    int rc = sqlite3_open_v2(path, &spool->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK
-                 ? sea_schema_create(spool->db, error)
-                 : sea_fail(error, "%s", sqlite3_errmsg(spool->db));
-    if (rc == 0 && (rc = uv_thread_create(&spool->thread, work, spool)) < 0)
+    struct sea_write_queue *write_queue = SEA_NEW(struct sea_write_queue);
+    write_queue->path = sea_strdup(path);
+    write_queue->claim = sea_lock_path(path); /* tells readers a live recording from an interrupted one */
+    write_queue->packer = sea_packer_new();
+    write_queue->lagging_bytes = LAGGING_BYTES;
+    write_queue->early_packer = sea_packer_new();
+    uv_mutex_init(&write_queue->mutex);
+    uv_cond_init(&write_queue->has_work);
+    int rc = sqlite3_open_v2(path, &write_queue->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK
+                 ? sea_schema_create(write_queue->db, error)
+                 : sea_fail(error, "%s", sqlite3_errmsg(write_queue->db));
+    if (rc == 0 && (rc = uv_thread_create(&write_queue->thread, work, write_queue)) < 0)
         sea_error_set(error, "%s", uv_strerror(rc));
     if (rc == 0) {
-        *out = spool;
+        *out = write_queue;
         return 0;
     }
-    release(spool);
+    release(write_queue);
     sea_session_remove(path, &(struct sea_error){ 0 });
     return sea_fail(error, "cannot create %s: %s", path, error->text);
 }
 
-int sea_spool_close(struct sea_spool *spool, struct sea_error *error)
+int sea_write_queue_close(struct sea_write_queue *write_queue, struct sea_error *error)
 {
-    hand_over(spool, true);
-    uv_thread_join(&spool->thread);
-    for (sqlite3_stmt **statement = sea_map_first(&spool->statements); statement; statement = sea_map_next(statement))
+    hand_over(write_queue, true);
+    uv_thread_join(&write_queue->thread);
+    for (sqlite3_stmt **statement = sea_map_first(&write_queue->statements); statement;
+         statement = sea_map_next(statement))
         sqlite3_finalize(*statement);
-    sea_map_clear(&spool->statements);
+    sea_map_clear(&write_queue->statements);
 
-    int rc = sea_schema_seal(spool->db, spool->failure.text, error);
-    if (spool->has_failed)
-        rc = sea_fail(error, "%s", spool->failure.text);
-    release(spool);
+    int rc = sea_schema_seal(write_queue->db, write_queue->failure.text, error);
+    if (write_queue->has_failed)
+        rc = sea_fail(error, "%s", write_queue->failure.text);
+    release(write_queue);
     return rc;
 }

@@ -6,18 +6,18 @@
 
 int sea_writer_create(const char *path, struct sea_writer **out, struct sea_error *error)
 {
-    struct sea_spool *spool;
-    if (sea_spool_create(path, &spool, error) < 0)
+    struct sea_write_queue *write_queue;
+    if (sea_write_queue_create(path, &write_queue, error) < 0)
         return -1;
     *out = SEA_NEW(struct sea_writer);
-    (*out)->spool = spool;
+    (*out)->write_queue = write_queue;
     return 0;
 }
 
 int sea_writer_close(struct sea_writer *writer, struct sea_error *error)
 {
     sea_accounts_close(writer);
-    int rc = sea_spool_close(writer->spool, error);
+    int rc = sea_write_queue_close(writer->write_queue, error);
     sea_map_clear(&writer->labels);
     sea_map_clear(&writer->stacks);
     arrfree(writer->key);
@@ -27,7 +27,7 @@ int sea_writer_close(struct sea_writer *writer, struct sea_error *error)
 
 void sea_writer_set_meta(struct sea_writer *writer, const char *key, struct sea_value value)
 {
-    SEA_SPOOL(writer->spool, "INSERT OR REPLACE INTO meta VALUES(?, ?)", sea_text(key), value);
+    SEA_QUEUE_SQL(writer->write_queue, "INSERT OR REPLACE INTO meta VALUES(?, ?)", sea_text(key), value);
 }
 
 void sea_writer_start(struct sea_writer *writer, const char *name, int64_t ts)
@@ -56,13 +56,13 @@ void sea_writer_commit(struct sea_writer *writer, int64_t ts)
     if (sea_writer_folds(writer))
         sea_folds_commit(writer, ts);
     sea_tracks_flush(writer, true);
-    if (writer->keeping.trigger_count)
+    if (writer->policy.trigger_count)
         sea_watch_for_hangs(writer, ts);
     if (writer->keeps_accounts)
         sea_accounts_commit(writer, ts);
     sea_writer_set_meta(writer, "end_ts", sea_int(ts));
     sea_writer_set_meta(writer, "end_wall_ns", sea_int(sea_wall_ns() - (sea_now_ns() - ts)));
-    sea_spool_commit(writer->spool);
+    sea_write_queue_commit(writer->write_queue);
 }
 
 void sea_writer_trim(struct sea_writer *writer)
@@ -75,9 +75,9 @@ bool sea_writer_is_full(const struct sea_writer *writer)
     return writer->is_short_of_ids || writer->last_track > SEA_MAX_TRACKS / 2;
 }
 
-struct sea_spool_status sea_writer_status(struct sea_writer *writer)
+struct sea_write_queue_status sea_writer_status(struct sea_writer *writer)
 {
-    return sea_spool_status(writer->spool);
+    return sea_write_queue_status(writer->write_queue);
 }
 
 void sea_writer_put_chunk(struct sea_writer *writer, const struct sea_chunk_row *row,
@@ -98,39 +98,40 @@ void sea_writer_put_chunk(struct sea_writer *writer, const struct sea_chunk_row 
     for (size_t i = 0; i < SEA_COLUMN_COUNT; i++)
         writer->chunk_bytes += columns[i].size;
     writer->is_epoch_used = true;
-    sea_spool_put_chunk(writer->spool, "INSERT INTO chunk VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values,
-                        SEA_COUNT(values), columns);
+    sea_write_queue_put_chunk(writer->write_queue, "INSERT INTO chunk VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                              values, SEA_COUNT(values), columns);
 }
 
 uint32_t sea_writer_add_process(struct sea_writer *writer, const struct sea_process *process)
 {
     uint32_t upid = ++writer->last_upid;
     struct sea_value rank = process->rank < 0 ? sea_text(NULL) : sea_int(process->rank);
-    SEA_SPOOL(writer->spool, "INSERT INTO process VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", sea_int(upid),
-              sea_int(process->pid), sea_text(process->name), sea_text(process->cmdline), sea_text(process->host),
-              sea_int(process->uid), sea_text(process->cgroup), sea_text(process->unit), rank,
-              sea_int(process->ns_pid));
+    SEA_QUEUE_SQL(writer->write_queue, "INSERT INTO process VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", sea_int(upid),
+                  sea_int(process->pid), sea_text(process->name), sea_text(process->cmdline), sea_text(process->host),
+                  sea_int(process->uid), sea_text(process->cgroup), sea_text(process->unit), rank,
+                  sea_int(process->ns_pid));
     return upid;
 }
 
 void sea_writer_rename_process(struct sea_writer *writer, uint32_t upid, const char *name)
 {
-    SEA_SPOOL(writer->spool, "UPDATE process SET name = ? WHERE upid = ?", sea_text(name), sea_int(upid));
+    SEA_QUEUE_SQL(writer->write_queue, "UPDATE process SET name = ? WHERE upid = ?", sea_text(name), sea_int(upid));
 }
 
 uint32_t sea_writer_add_thread(struct sea_writer *writer, const struct sea_owner *owner, int32_t ns_tid,
                                const char *name)
 {
     uint32_t utid = ++writer->last_utid;
-    SEA_SPOOL(writer->spool, "INSERT INTO thread VALUES(?, ?, ?, ?, ?, ?)", sea_int(utid), sea_int(owner->upid),
-              sea_int(owner->pid), sea_int_or_null(owner->tid), sea_text(name), sea_int(ns_tid));
+    SEA_QUEUE_SQL(writer->write_queue, "INSERT INTO thread VALUES(?, ?, ?, ?, ?, ?)", sea_int(utid),
+                  sea_int(owner->upid), sea_int(owner->pid), sea_int_or_null(owner->tid), sea_text(name),
+                  sea_int(ns_tid));
     return utid;
 }
 
 void sea_writer_rename_thread(struct sea_writer *writer, uint32_t utid, uint32_t track, const char *name)
 {
-    SEA_SPOOL(writer->spool, "UPDATE thread SET name = ? WHERE utid = ?", sea_text(name), sea_int(utid));
-    SEA_SPOOL(writer->spool, "UPDATE track SET name = ? WHERE id = ?", sea_text(name), sea_int(track));
+    SEA_QUEUE_SQL(writer->write_queue, "UPDATE thread SET name = ? WHERE utid = ?", sea_text(name), sea_int(utid));
+    SEA_QUEUE_SQL(writer->write_queue, "UPDATE track SET name = ? WHERE id = ?", sea_text(name), sea_int(track));
 }
 
 uint32_t sea_writer_add_track(struct sea_writer *writer, const struct sea_owner *owner, const char *kind,
@@ -144,8 +145,8 @@ uint32_t sea_writer_add_track(struct sea_writer *writer, const struct sea_owner 
         arrput(writer->origins, ((struct sea_origin){ owner->upid & INT32_MAX, is_kernel }));
         writer->has_kernel_tracks |= is_kernel;
     }
-    SEA_SPOOL(writer->spool, "INSERT INTO track VALUES(?, ?, ?, ?, ?, ?)", sea_int(id), sea_text(name), sea_text(kind),
-              sea_int_or_null(owner->upid), sea_int_or_null(owner->utid), sea_text(group_name));
+    SEA_QUEUE_SQL(writer->write_queue, "INSERT INTO track VALUES(?, ?, ?, ?, ?, ?)", sea_int(id), sea_text(name),
+                  sea_text(kind), sea_int_or_null(owner->upid), sea_int_or_null(owner->utid), sea_text(group_name));
     return id;
 }
 
@@ -169,8 +170,8 @@ uint32_t sea_writer_label(struct sea_writer *writer, const char *name, const cha
         *id = (uint32_t)sea_map_count(&writer->labels);
         if (writer->keeps_accounts)
             sea_writer_learn_label(writer, name, kind);
-        SEA_SPOOL(writer->spool, "INSERT INTO label VALUES(?, ?, ?, ?, ?)", sea_int(*id), sea_text(name),
-                  sea_text(domain), sea_text(kind), sea_int_or_null(symbol));
+        SEA_QUEUE_SQL(writer->write_queue, "INSERT INTO label VALUES(?, ?, ?, ?, ?)", sea_int(*id), sea_text(name),
+                      sea_text(domain), sea_text(kind), sea_int_or_null(symbol));
     }
     return *id;
 }
@@ -178,16 +179,16 @@ uint32_t sea_writer_label(struct sea_writer *writer, const char *name, const cha
 uint32_t sea_writer_add_symbol(struct sea_writer *writer, const struct sea_symbol *symbol)
 {
     uint32_t id = ++writer->last_symbol;
-    SEA_SPOOL(writer->spool, "INSERT INTO symbol VALUES(?, ?, ?, ?, ?, ?)", sea_int(id), sea_text(symbol->name),
-              sea_text(symbol->file), sea_int_or_null(symbol->line), sea_text(symbol->module),
-              sea_int((int64_t)symbol->offset));
+    SEA_QUEUE_SQL(writer->write_queue, "INSERT INTO symbol VALUES(?, ?, ?, ?, ?, ?)", sea_int(id),
+                  sea_text(symbol->name), sea_text(symbol->file), sea_int_or_null(symbol->line),
+                  sea_text(symbol->module), sea_int((int64_t)symbol->offset));
     return id;
 }
 
 void sea_writer_resolve_symbol(struct sea_writer *writer, uint32_t id, const struct sea_symbol *symbol)
 {
-    SEA_SPOOL(writer->spool, "UPDATE symbol SET name = coalesce(?, name), file = ?, line = ? WHERE id = ?",
-              sea_text(symbol->name), sea_text(symbol->file), sea_int_or_null(symbol->line), sea_int(id));
+    SEA_QUEUE_SQL(writer->write_queue, "UPDATE symbol SET name = coalesce(?, name), file = ?, line = ? WHERE id = ?",
+                  sea_text(symbol->name), sea_text(symbol->file), sea_int_or_null(symbol->line), sea_int(id));
 }
 
 uint32_t sea_writer_stack(struct sea_writer *writer, const uint32_t *symbols, size_t count)
@@ -196,8 +197,8 @@ uint32_t sea_writer_stack(struct sea_writer *writer, const uint32_t *symbols, si
     if (!*id) {
         *id = (uint32_t)sea_map_count(&writer->stacks);
         for (size_t depth = 0; depth < count; depth++)
-            SEA_SPOOL(writer->spool, "INSERT INTO stack VALUES(?, ?, ?)", sea_int(*id), sea_int((int64_t)depth),
-                      sea_int_or_null(symbols[depth]));
+            SEA_QUEUE_SQL(writer->write_queue, "INSERT INTO stack VALUES(?, ?, ?)", sea_int(*id),
+                          sea_int((int64_t)depth), sea_int_or_null(symbols[depth]));
     }
     return *id;
 }
@@ -205,25 +206,25 @@ uint32_t sea_writer_stack(struct sea_writer *writer, const uint32_t *symbols, si
 uint32_t sea_writer_add_method(struct sea_writer *writer, const struct sea_jit_method *method)
 {
     uint32_t id = ++writer->last_method;
-    SEA_SPOOL(writer->spool, "INSERT INTO jit_method VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)", sea_int(id),
-              sea_int(method->upid), sea_int(method->method_id), sea_int_or_null(method->parent_method_id),
-              sea_text(method->name), sea_text(method->file), sea_text(method->module),
-              sea_int((int64_t)method->address), sea_int(method->size), sea_int(method->ts));
+    SEA_QUEUE_SQL(writer->write_queue, "INSERT INTO jit_method VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)", sea_int(id),
+                  sea_int(method->upid), sea_int(method->method_id), sea_int_or_null(method->parent_method_id),
+                  sea_text(method->name), sea_text(method->file), sea_text(method->module),
+                  sea_int((int64_t)method->address), sea_int(method->size), sea_int(method->ts));
     return id;
 }
 
 void sea_writer_end_method(struct sea_writer *writer, uint32_t id, int64_t ts)
 {
-    SEA_SPOOL(writer->spool, "UPDATE jit_method SET end_ts = ? WHERE id = ?", sea_int(ts), sea_int(id));
+    SEA_QUEUE_SQL(writer->write_queue, "UPDATE jit_method SET end_ts = ? WHERE id = ?", sea_int(ts), sea_int(id));
 }
 
 static void add_gap(struct sea_writer *writer, const char *sql, const struct sea_owner *owner, int64_t ts,
                     int64_t end_ts, uint64_t events, const char *reason)
 {
     struct sea_value count = events == SEA_UNKNOWN_COUNT ? sea_text(NULL) : sea_int((int64_t)events);
-    SEA_SPOOL(writer->spool, sql, sea_int(ts), sea_int(SEA_MAX(end_ts - ts, 0)), count, sea_text(reason),
-              sea_int_or_null(owner->upid), sea_int_or_null(owner->utid), sea_int_or_null(owner->pid),
-              sea_int_or_null(owner->tid));
+    SEA_QUEUE_SQL(writer->write_queue, sql, sea_int(ts), sea_int(SEA_MAX(end_ts - ts, 0)), count, sea_text(reason),
+                  sea_int_or_null(owner->upid), sea_int_or_null(owner->utid), sea_int_or_null(owner->pid),
+                  sea_int_or_null(owner->tid));
 }
 
 void sea_writer_add_loss(struct sea_writer *writer, const struct sea_owner *owner, int64_t ts, int64_t end_ts,
@@ -243,14 +244,15 @@ void sea_writer_set_ledger(struct sea_writer *writer, uint32_t upid, const struc
         sea_account_of(writer, upid)->given = *ledger;
         return;
     }
-    SEA_SPOOL(writer->spool, "INSERT OR REPLACE INTO ledger VALUES(?1, ?2 + ?3 + ?4 + ?5 + ?6, ?2, ?3, ?4, ?5, ?6)",
-              sea_int(upid), sea_int((int64_t)ledger->stored), sea_int((int64_t)ledger->dropped),
-              sea_int((int64_t)ledger->filtered), sea_int((int64_t)ledger->folded), sea_int((int64_t)ledger->evicted));
+    SEA_QUEUE_SQL(
+        writer->write_queue, "INSERT OR REPLACE INTO ledger VALUES(?1, ?2 + ?3 + ?4 + ?5 + ?6, ?2, ?3, ?4, ?5, ?6)",
+        sea_int(upid), sea_int((int64_t)ledger->stored), sea_int((int64_t)ledger->dropped),
+        sea_int((int64_t)ledger->filtered), sea_int((int64_t)ledger->folded), sea_int((int64_t)ledger->evicted));
 }
 
 void sea_writer_add_diagnostic(struct sea_writer *writer, uint32_t upid, const char *what, uint64_t count)
 {
-    SEA_SPOOL(writer->spool,
-              "INSERT INTO diagnostic VALUES(?, ?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count",
-              sea_int(upid), sea_text(what), sea_int((int64_t)count));
+    SEA_QUEUE_SQL(writer->write_queue,
+                  "INSERT INTO diagnostic VALUES(?, ?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count",
+                  sea_int(upid), sea_text(what), sea_int((int64_t)count));
 }

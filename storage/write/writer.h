@@ -8,7 +8,7 @@ struct sea_writer;
 
 /* The caller starts the session with sea_writer_start() and a first commit. */
 int sea_writer_create(const char *path, struct sea_writer **out, struct sea_error *error);
-/* Once every track is closed and the last commit made. Returns as sea_spool_close() does. */
+/* Once every track is closed and the last commit made. Returns as sea_write_queue_close() does. */
 int sea_writer_close(struct sea_writer *writer, struct sea_error *error);
 
 void sea_writer_set_meta(struct sea_writer *writer, const char *key, struct sea_value value);
@@ -17,11 +17,11 @@ void sea_writer_end(struct sea_writer *writer, const char *reason);
 
 /* Makes all written so far durable together. The session is known to reach up to `ts`. */
 void sea_writer_commit(struct sea_writer *writer, int64_t ts);
-/* Closes the chunks that are large enough. Call it when late notes are least likely to follow. */
+/* Closes the chunks that are large enough. Call it when late annotations are least likely to follow. */
 void sea_writer_trim(struct sea_writer *writer);
 /* Whether the ids of its tracks, or of one track's events, are about to run out. */
 bool sea_writer_is_full(const struct sea_writer *writer);
-struct sea_spool_status sea_writer_status(struct sea_writer *writer);
+struct sea_write_queue_status sea_writer_status(struct sea_writer *writer);
 
 /* For events that are encoded elsewhere than in a sea_track. The columns are copied. */
 struct sea_chunk_row {

@@ -12,7 +12,7 @@ struct sea_account {
     uint32_t upid;
     struct sea_ledger given, written;
     uint64_t folded; /* of those given as stored */
-    struct sea_path *root;
+    struct sea_call_path *root;
     bool is_written, has_ended;
 };
 
@@ -24,7 +24,7 @@ struct sea_traits {
 };
 
 struct sea_writer {
-    struct sea_spool *spool;
+    struct sea_write_queue *write_queue;
     struct sea_map labels, stacks;
     char *key; /* scratch for a label's */
     uint32_t last_upid, last_utid, last_track, last_symbol, last_method;
@@ -37,7 +37,7 @@ struct sea_writer {
 
     /* The rest is unused unless the session folds or evicts. */
     bool keeps_accounts;
-    struct sea_keeping keeping;
+    struct sea_storage_policy policy;
     struct sea_map accounts;
     struct sea_origin {
         uint32_t upid : 31, is_kernel : 1;
@@ -49,7 +49,7 @@ struct sea_writer {
     int64_t committed_at;
     int64_t epoch; /* counts a ring's commits; 0 without a ring */
     bool has_kernel_tracks, is_epoch_used, is_ring_held;
-    _Atomic uint64_t ring_events; /* set by the spool's thread */
+    _Atomic uint64_t ring_events; /* set by the write queue's thread */
 };
 
 static inline struct sea_traits sea_traits_of(const struct sea_writer *writer, uint32_t label)
@@ -59,13 +59,13 @@ static inline struct sea_traits sea_traits_of(const struct sea_writer *writer, u
 
 static inline bool sea_writer_folds(const struct sea_writer *writer)
 {
-    return writer->keeping.min_duration_ns || writer->keeping.max_depth;
+    return writer->policy.min_duration_ns || writer->policy.max_depth;
 }
 
 /* Whether ITT spends an event on this argument. The later elements of an array share the first one's. */
-static inline bool sea_arg_is_event(const struct sea_note *note)
+static inline bool sea_arg_is_event(const struct sea_annotation *annotation)
 {
-    return note->element <= 1 && note->value.type != SEA_STACK;
+    return annotation->element <= 1 && annotation->value.type != SEA_STACK;
 }
 
 /* track.c */
@@ -82,6 +82,6 @@ struct sea_account *sea_account_of(struct sea_writer *writer, uint32_t upid);
 struct sea_account *sea_account_of_track(struct sea_writer *writer, uint32_t track);
 void sea_writer_learn_label(struct sea_writer *writer, const char *name, const char *kind);
 /* Tells a ring what to do when it evicts the present commit. */
-void sea_writer_log(struct sea_writer *writer, enum sea_ring_entry kind, int64_t id, int64_t amount);
+void sea_writer_log(struct sea_writer *writer, enum sea_eviction_entry kind, int64_t id, int64_t amount);
 void sea_accounts_commit(struct sea_writer *writer, int64_t ts);
 void sea_accounts_close(struct sea_writer *writer);

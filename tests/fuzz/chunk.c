@@ -16,11 +16,12 @@ static void visit(const struct sea_batch *batch)
             sink += *(const uint8_t *)sea_batch_kernel(batch, event);
         if (event->type == SEA_SLICE)
             sink += (uint64_t)(event->ts + event->dur);
-        for (const struct sea_note *note = sea_batch_note(batch, event->first_note); note;
-             note = sea_batch_note(batch, note->next))
-            for (uint32_t i = 0; note->type == SEA_NOTE_ARG && note->value.type == SEA_TEXT && i < note->value.bytes;
+        for (const struct sea_annotation *annotation = sea_batch_annotation(batch, event->first_annotation); annotation;
+             annotation = sea_batch_annotation(batch, annotation->next))
+            for (uint32_t i = 0; annotation->type == SEA_ANNOTATION_ARG && annotation->value.type == SEA_TEXT &&
+                                 i < annotation->value.bytes;
                  i++)
-                sink += (uint8_t)note->value.text[i];
+                sink += (uint8_t)annotation->value.text[i];
     }
     SEA_EACH(index, batch->unended)
         sink += batch->events[*index].label;
@@ -46,7 +47,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct sea_chunk_header header = { sea_first_id_of(1) + 1000, data[1] ? sea_first_id_of(1) : 0, data[1], data[2] };
     if (sea_chunk_decode(&header, blob, &batch, &error) == 0) {
         visit(&batch);
-        if (sea_batch_add_late_note(&batch, header.first_id + data[0] - 2, rest, &error) == 0)
+        if (sea_batch_add_late_annotation(&batch, header.first_id + data[0] - 2, rest, &error) == 0)
             visit(&batch);
     }
     if (sea_chunk_decode_bare(&header, blob, &batch, &error) == 0)

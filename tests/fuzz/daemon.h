@@ -25,7 +25,7 @@ static inline void open_daemon(void)
     MUST(mkdtemp(fuzzed_folder) && sea_daemon_open(&fuzzed, fuzzed_folder, &(struct sea_error){ 0 }) == 0);
 }
 
-/* Whatever a client did, every event of the session must decode. */
+/* Whatever a producer did, every event of the session must decode. */
 static inline void check_readable(const char *path)
 {
     struct sea_error error;
@@ -95,8 +95,8 @@ static inline void hang_up(int fd)
 {
     close(fd);
     uv_run(&fuzzed.loop, UV_RUN_NOWAIT);
-    while (fuzzed.clients)
-        sea_client_end(fuzzed.clients, NULL);
+    while (fuzzed.producers)
+        sea_producer_end(fuzzed.producers, NULL);
     uv_run(&fuzzed.loop, UV_RUN_NOWAIT);
 }
 

@@ -15,7 +15,7 @@ static const char text[TEXT_BYTES] = "any bytes: \0\1\377 \" \\";
 
 struct expected {
     struct sea_event event;
-    uint64_t note_count, note_sum;
+    uint64_t annotation_count, note_sum;
 };
 
 struct model {
@@ -27,28 +27,32 @@ struct model {
     int64_t first_id, now;
 };
 
-static uint64_t digest(const struct sea_note *note)
+static uint64_t digest(const struct sea_annotation *annotation)
 {
-    if (note->type == SEA_NOTE_FLOW)
-        return note->label + 3 * (uint64_t)note->from.id + 5 * (uint64_t)note->from.ts + 7 * (uint64_t)note->to.ts;
-    if (note->value.type == SEA_TEXT)
-        return note->label + 3 * note->value.bytes + (memcmp(note->value.text, text, note->value.bytes) != 0);
-    return note->label + 3 * note->value.type + 5 * note->value.bits + 7 * note->element;
+    if (annotation->type == SEA_ANNOTATION_FLOW)
+        return annotation->label + 3 * (uint64_t)annotation->from.id + 5 * (uint64_t)annotation->from.ts +
+               7 * (uint64_t)annotation->to.ts;
+    if (annotation->value.type == SEA_TEXT)
+        return annotation->label + 3 * annotation->value.bytes +
+               (memcmp(annotation->value.text, text, annotation->value.bytes) != 0);
+    return annotation->label + 3 * annotation->value.type + 5 * annotation->value.bits + 7 * annotation->element;
 }
 
-static void add_note(struct model *model)
+static void add_annotation(struct model *model)
 {
     size_t count = arrlenu(model->events), index = count - 1 - sea_random_bits(16) % count;
-    struct sea_note note = { SEA_NOTE_ARG, (uint32_t)sea_random_bits(20), .element = sea_random_below(3),
-                             .value = { SEA_INT + sea_random_below(3), .bits = sea_random_bits(64) } };
+    struct sea_annotation annotation = { SEA_ANNOTATION_ARG, (uint32_t)sea_random_bits(20),
+                                         .element = sea_random_below(3),
+                                         .value = { SEA_INT + sea_random_below(3), .bits = sea_random_bits(64) } };
     if (sea_random_below(4) == 0)
-        note.value = (struct sea_value){ SEA_TEXT, sea_random_below(TEXT_BYTES), .text = text };
+        annotation.value = (struct sea_value){ SEA_TEXT, sea_random_below(TEXT_BYTES), .text = text };
     else if (sea_random_below(4) == 0)
-        note = (struct sea_note){ SEA_NOTE_FLOW, 1, .from = { model->first_id, model->events[0].event.ts },
-                                  .to = { model->first_id + (int64_t)index, model->events[index].event.ts } };
-    sea_writer_add_note(model->writer, model->first_id + (int64_t)index, &note);
-    model->events[index].note_count++;
-    model->events[index].note_sum += digest(&note);
+        annotation =
+            (struct sea_annotation){ SEA_ANNOTATION_FLOW, 1, .from = { model->first_id, model->events[0].event.ts },
+                                     .to = { model->first_id + (int64_t)index, model->events[index].event.ts } };
+    sea_writer_add_annotation(model->writer, model->first_id + (int64_t)index, &annotation);
+    model->events[index].annotation_count++;
+    model->events[index].note_sum += digest(&annotation);
 }
 
 static void add_event(struct model *model)
@@ -110,7 +114,7 @@ static void write_session(struct model *model, const char *path)
         if (choice < 3)
             sea_writer_commit(model->writer, model->now);
         else if (choice < 200)
-            add_note(model);
+            add_annotation(model);
         else if (choice < 650 && step < STEPS)
             add_event(model);
         else if (choice < 900 ? arrlen(model->open) : arrlen(model->spans))
@@ -126,11 +130,11 @@ static void compare(const struct sea_batch *batch, const struct sea_event *event
 {
     const struct sea_event *wanted = &expected->event;
     uint64_t count = 0, sum = 0;
-    for (const struct sea_note *note = sea_batch_note(batch, event->first_note); note;
-         note = sea_batch_note(batch, note->next), count++)
-        sum += digest(note);
+    for (const struct sea_annotation *annotation = sea_batch_annotation(batch, event->first_annotation); annotation;
+         annotation = sea_batch_annotation(batch, annotation->next), count++)
+        sum += digest(annotation);
     if (event->type != wanted->type || event->ts != wanted->ts || event->label != wanted->label ||
-        event->bits != wanted->bits || event->incomplete != wanted->incomplete || count != expected->note_count ||
+        event->bits != wanted->bits || event->incomplete != wanted->incomplete || count != expected->annotation_count ||
         sum != expected->note_sum ||
         (event->type == SEA_SLICE && (event->depth != wanted->depth || event->parent_id != wanted->parent_id)))
         ck_abort_msg("event %td of a chunk differs", event - batch->events);
@@ -178,8 +182,8 @@ END_TEST
 /* Together they pass the limit on open chunks, long before any one is large. */
 START_TEST(many_busy_tracks_still_get_chunks_of_many_events)
 {
-    enum { TRACKS = 400, ROUNDS = 100, NOTE_BYTES = 1024 };
-    static const char zeros[NOTE_BYTES];
+    enum { TRACKS = 400, ROUNDS = 100, ANNOTATION_BYTES = 1024 };
+    static const char zeros[ANNOTATION_BYTES];
     char folder[] = "/tmp/sea-file-XXXXXX", *path = sea_asprintf("%s/many.seadb", mkdtemp(folder));
     struct sea_error error;
     struct sea_writer *writer;
@@ -190,8 +194,10 @@ START_TEST(many_busy_tracks_still_get_chunks_of_many_events)
         tracks[i] = sea_track_open(writer, sea_writer_add_track(writer, &(struct sea_owner){ 0 }, "thread", "", NULL));
     for (int round = 0; round < ROUNDS; round++) {
         for (int i = 0; i < TRACKS; i++)
-            sea_track_add_note(tracks[i], sea_track_instant(tracks[i], round, 1),
-                               &(struct sea_note){ SEA_NOTE_ARG, 1, .value = { SEA_TEXT, NOTE_BYTES, .text = zeros } });
+            sea_track_add_annotation(
+                tracks[i], sea_track_instant(tracks[i], round, 1),
+                &(struct sea_annotation){ SEA_ANNOTATION_ARG, 1,
+                                          .value = { SEA_TEXT, ANNOTATION_BYTES, .text = zeros } });
         sea_writer_trim(writer);
     }
     for (int i = 0; i < TRACKS; i++)

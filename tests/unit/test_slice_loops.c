@@ -5,7 +5,7 @@
 
 enum { ROUNDS = 20000, NAMES = 40, OUTER = 6, ROOM = SEA_LONGEST_RUN + OUTER + 1, DOMAIN = 5, FIRST_ID = 1000 };
 
-struct sheet {
+struct table {
     uint8_t ops[ROOM * SEA_MAX_VARINT], times[ROOM * SEA_MAX_VARINT];
     struct sea_frame frames[ROOM];
     struct sea_run run;
@@ -55,29 +55,30 @@ static const uint64_t *make_round(struct sea_run *run, uint32_t *outer)
     return words + count;
 }
 
-static void start(struct sheet *sheet, const struct sea_run *run, uint32_t outer)
+static void start(struct table *table, const struct sea_run *run, uint32_t outer)
 {
-    memset(sheet->frames, 0, sizeof(sheet->frames));
-    sheet->run = *run;
-    sheet->run.pen = (struct sea_pen){ sheet->ops, sheet->times, 0, FIRST_ID, sheet->frames + outer, sheet->frames };
+    memset(table->frames, 0, sizeof(table->frames));
+    table->run = *run;
+    table->run.cursor =
+        (struct sea_track_cursor){ table->ops, table->times, 0, FIRST_ID, table->frames + outer, table->frames };
 }
 
 static void write_plainly(struct sea_run *run, const uint64_t *end)
 {
-    for (struct sea_pen *pen = &run->pen; run->at < end; run->at++) {
+    for (struct sea_track_cursor *cursor = &run->cursor; run->at < end; run->at++) {
         uint64_t word = *run->at, elapsed = run->elapsed + (word >> SEA_DELTA_SHIFT);
         uint32_t name = sea_label_name(word), tag = word & SEA_TAG_MASK;
         if (tag == SEA_TAG_LONG || name >= NAMES || !names[name] || sea_short_domain(word) != DOMAIN ||
-            elapsed >= run->segment.span || (tag == SEA_TAG_END && pen->top == pen->floor))
+            elapsed >= run->segment.span || (tag == SEA_TAG_END && cursor->top == cursor->floor))
             return;
         int64_t ts = sea_segment_ns(&run->segment, run->elapsed = elapsed);
-        pen->ops = sea_put_varint(pen->ops, tag == SEA_TAG_END ? 0 : labels[name] << SEA_OP_BITS | SEA_OP_BEGIN);
-        pen->times = sea_put_varint(pen->times, (uint64_t)(ts - pen->last_ts));
-        pen->last_ts = ts;
+        cursor->ops = sea_put_varint(cursor->ops, tag == SEA_TAG_END ? 0 : labels[name] << SEA_OP_BITS | SEA_OP_BEGIN);
+        cursor->times = sea_put_varint(cursor->times, (uint64_t)(ts - cursor->last_ts));
+        cursor->last_ts = ts;
         if (tag == SEA_TAG_END)
-            pen->top--;
+            cursor->top--;
         else
-            *pen->top++ = (struct sea_frame){ pen->next_id++, ts, labels[name], 0 };
+            *cursor->top++ = (struct sea_frame){ cursor->next_id++, ts, labels[name], 0 };
     }
 }
 
@@ -90,7 +91,7 @@ static bool is_same(const void *one, const void *one_end, const void *other, con
 /* Returns how many records the vector loop took. */
 static ptrdiff_t check_round(bool by_eights)
 {
-    static struct sheet expected, found;
+    static struct table expected, found;
     struct sea_run run;
     uint32_t outer;
     const uint64_t *end = make_round(&run, &outer);
@@ -104,12 +105,12 @@ static ptrdiff_t check_round(bool by_eights)
     ptrdiff_t taken = found.run.at - before;
     sea_run_write(&found.run, end);
 
-    const struct sea_pen *pen = &found.run.pen, *wanted = &expected.run.pen;
+    const struct sea_track_cursor *cursor = &found.run.cursor, *wanted = &expected.run.cursor;
     ck_assert(found.run.at == expected.run.at && found.run.elapsed == expected.run.elapsed);
-    ck_assert(pen->last_ts == wanted->last_ts && pen->next_id == wanted->next_id);
-    ck_assert(is_same(found.ops, pen->ops, expected.ops, wanted->ops));
-    ck_assert(is_same(found.times, pen->times, expected.times, wanted->times));
-    ck_assert(is_same(found.frames, pen->top, expected.frames, wanted->top));
+    ck_assert(cursor->last_ts == wanted->last_ts && cursor->next_id == wanted->next_id);
+    ck_assert(is_same(found.ops, cursor->ops, expected.ops, wanted->ops));
+    ck_assert(is_same(found.times, cursor->times, expected.times, wanted->times));
+    ck_assert(is_same(found.frames, cursor->top, expected.frames, wanted->top));
     return taken;
 }
 

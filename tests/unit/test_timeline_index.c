@@ -12,7 +12,7 @@ enum { FIRST_THREAD = 1, SECOND_THREAD, ASYNC, COUNTER, TRACK_END };
 enum { STEPS = 60000, PICTURES = 40, CELLS = 300, LABELS = 2000, AMPLE_BYTES = 64 << 20, NO_TIME = 0 };
 
 static struct sea_reader *reader;
-static struct sea_outline *outline;
+static struct sea_timeline_index *timeline;
 static struct sea_mark *events; /* what was written, as a mark each */
 
 static void expect(int64_t id, int64_t ts, uint32_t label, uint32_t track, uint32_t row, enum sea_mark_shape shape)
@@ -67,7 +67,7 @@ static void write_events(struct sea_writer *writer, struct sea_track **threads)
 
 static void open_random_session(size_t budget_bytes)
 {
-    char folder[] = "/tmp/sea-outline-XXXXXX";
+    char folder[] = "/tmp/sea-timeline-XXXXXX";
     ck_assert(mkdtemp(folder));
     char *path = sea_asprintf("%s/test.seadb", folder);
     struct sea_error error;
@@ -79,9 +79,9 @@ static void open_random_session(size_t budget_bytes)
         sea_writer_add_track(writer, &(struct sea_owner){ 0 }, kinds[i], kinds[i], NULL);
     write_events(writer,
                  (struct sea_track *[]){ sea_track_open(writer, FIRST_THREAD), sea_track_open(writer, SECOND_THREAD) });
-    outline = sea_outline_new(budget_bytes);
+    timeline = sea_timeline_new(budget_bytes);
     ck_assert_msg(sea_writer_close(writer, &error) == 0 && sea_reader_open(path, &reader, &error) == 0 &&
-                      sea_outline_update(outline, reader, &error) == 0,
+                      sea_timeline_update(timeline, reader, &error) == 0,
                   "%s", error.text);
     unlink(path);
     rmdir(folder);
@@ -90,8 +90,8 @@ static void open_random_session(size_t budget_bytes)
 
 static void close_session(void)
 {
-    ck_assert_ptr_null(sea_outline_damage(outline));
-    sea_outline_free(outline);
+    ck_assert_ptr_null(sea_timeline_damage(timeline));
+    sea_timeline_free(timeline);
     sea_reader_close(reader);
     arrfree(events);
 }
@@ -140,7 +140,7 @@ static uint64_t check_picture(struct sea_window window)
         arrput(tracks, track);
     int shift = (int)sea_scale_of(0, (window.to - window.from) / CELLS);
     struct sea_picture picture = { window, shift, tracks, collect, marks };
-    for (int calls = 0; !sea_outline_draw(outline, &picture, NO_TIME); calls++) {
+    for (int calls = 0; !sea_timeline_draw(timeline, &picture, NO_TIME); calls++) {
         ck_assert_int_lt(calls, 1000);
         for (size_t track = 0; track < TRACK_END; track++)
             arrfree(marks[track]);
@@ -171,7 +171,7 @@ static void check_pictures(void)
         int64_t from = events[sea_random() % stbds_header(events)->length].ts - (int64_t)sea_random_bits(20);
         check_picture((struct sea_window){ from, from + (int64_t)sea_random_bits(30) });
     }
-    ck_assert_uint_eq(check_picture(sea_outline_extent(outline)), arrlenu(events));
+    ck_assert_uint_eq(check_picture(sea_timeline_extent(timeline)), arrlenu(events));
 }
 
 START_TEST(no_event_is_missing_from_any_picture_and_long_ones_are_exact)
@@ -185,7 +185,7 @@ END_TEST
 START_TEST(pictures_are_as_good_from_summaries_made_ahead)
 {
     open_random_session(AMPLE_BYTES);
-    while (sea_outline_prepare(outline, NO_TIME) < 1)
+    while (sea_timeline_prepare(timeline, NO_TIME) < 1)
         continue;
     check_pictures();
     close_session();
@@ -205,18 +205,18 @@ START_TEST(a_search_visits_each_match_once_in_order_either_way)
     open_random_session(AMPLE_BYTES);
     for (uint32_t label = 1; label <= 4; label++) {
         bool is_backward = label % 2;
-        struct sea_place place = { is_backward ? INT64_MAX : INT64_MIN };
+        struct sea_timeline_position place = { is_backward ? INT64_MAX : INT64_MIN };
         for (size_t i = 0, count = arrlenu(events); i <= count; i++) {
             const struct sea_mark *event = i == count ? NULL : &events[is_backward ? count - 1 - i : i];
             if (event && (event->label != label || event->track == COUNTER))
                 continue;
-            struct sea_quest quest = { place, is_backward, .window = SEA_ALL_TIME };
-            arrput(quest.labels, label);
-            while (sea_outline_pursue(outline, &quest, NO_TIME) < 1)
+            struct sea_timeline_search search = { place, is_backward, .window = SEA_ALL_TIME };
+            arrput(search.labels, label);
+            while (sea_timeline_search_step(timeline, &search, NO_TIME) < 1)
                 continue;
-            place = quest.found;
+            place = search.found;
             ck_assert_int_eq(place.id, event ? event->id : 0);
-            sea_quest_release(&quest);
+            sea_timeline_search_release(&search);
         }
     }
     close_session();

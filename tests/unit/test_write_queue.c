@@ -9,7 +9,7 @@
 
 enum { CHUNKS = 50, MOST_STEPS = 1000 };
 
-static void put_twice(struct sea_spool *spool, int64_t number)
+static void put_twice(struct sea_write_queue *write_queue, int64_t number)
 {
     static const char insert[] = "INSERT INTO chunk(first_id, labels, data) VALUES(?, ?, ?)";
     uint8_t ops[MOST_STEPS * SEA_MAX_VARINT], times[sizeof(ops)], *ops_end = ops, *times_end = times;
@@ -22,23 +22,24 @@ static void put_twice(struct sea_spool *spool, int64_t number)
         [SEA_OPS] = { ops, (size_t)(ops_end - ops) }, [SEA_TIMES] = { times, (size_t)(times_end - times) }
     };
     const struct sea_value key = sea_int(number);
-    sea_spool_commit(spool);
-    sea_spool_allow_lag(spool, SIZE_MAX);
-    sea_spool_put_chunk(spool, insert, &key, 1, columns); /* too small to be handed over, so it stays queued */
-    sea_spool_allow_lag(spool, 0);
-    sea_spool_put_chunk(spool, insert, &key, 1, columns);
+    sea_write_queue_commit(write_queue);
+    sea_write_queue_allow_lag(write_queue, SIZE_MAX);
+    sea_write_queue_put_chunk(write_queue, insert, &key, 1,
+                              columns); /* too small to be handed over, so it stays queued */
+    sea_write_queue_allow_lag(write_queue, 0);
+    sea_write_queue_put_chunk(write_queue, insert, &key, 1, columns);
 }
 
 START_TEST(a_chunk_that_the_caller_packs_is_stored_as_any_other)
 {
-    char folder[] = "/tmp/sea-spool-XXXXXX", *path = sea_asprintf("%s/twice.seadb", mkdtemp(folder));
+    char folder[] = "/tmp/sea-queue-XXXXXX", *path = sea_asprintf("%s/twice.seadb", mkdtemp(folder));
     struct sea_error error;
-    struct sea_spool *spool;
-    ck_assert_int_eq(sea_spool_create(path, &spool, &error), 0);
+    struct sea_write_queue *write_queue;
+    ck_assert_int_eq(sea_write_queue_create(path, &write_queue, &error), 0);
     for (int64_t number = 0; number < CHUNKS; number++)
-        put_twice(spool, number);
-    sea_spool_commit(spool);
-    ck_assert_int_eq(sea_spool_close(spool, &error), 0);
+        put_twice(write_queue, number);
+    sea_write_queue_commit(write_queue);
+    ck_assert_int_eq(sea_write_queue_close(write_queue, &error), 0);
 
     sqlite3 *db;
     ck_assert_int_eq(sea_schema_open(path, SQLITE_OPEN_READONLY, &db, &error), 0);

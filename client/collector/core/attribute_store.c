@@ -4,12 +4,12 @@
 
 static const sea_attribute *attributes[SEA_MAX_ATTRIBUTES];
 static _Atomic uint32_t attribute_count;
-static struct sea_board *_Atomic process_board;
+static struct sea_attribute_store *_Atomic process_store;
 static bool measures_cpu;
 
 uint32_t sea_attribute_count(void)
 {
-    /* Pairs with the store in sea_board_enrol(), which publishes the attribute. */
+    /* Pairs with the store in sea_attribute_store_enrol(), which publishes the attribute. */
     return atomic_load_explicit(&attribute_count, memory_order_acquire);
 }
 
@@ -18,7 +18,7 @@ const sea_attribute *sea_attribute_at(uint32_t index)
     return attributes[index];
 }
 
-void sea_board_enrol(sea_attribute *attribute)
+void sea_attribute_store_enrol(sea_attribute *attribute)
 {
     attributes[attribute->index = attribute_count] = attribute;
     attribute_count++;
@@ -45,12 +45,15 @@ static void fill(struct sea_cell *cell, sea_variant value)
     }
 }
 
-sea_variant sea_board_read(const struct sea_thread *thread, const sea_attribute *attribute, struct sea_cell *cell)
+sea_variant sea_attribute_store_read(const struct sea_thread *thread, const sea_attribute *attribute,
+                                     struct sea_cell *cell)
 {
-    struct sea_board *board = attribute->properties & SEA_PER_PROCESS ? process_board : thread ? thread->board : NULL;
-    if (!board)
+    struct sea_attribute_store *store = attribute->properties & SEA_PER_PROCESS ? process_store
+                                        : thread                                ? thread->store
+                                                                                : NULL;
+    if (!store)
         return (sea_variant){ SEA_TYPE_NONE };
-    struct sea_place *place = &board->places[attribute->index];
+    struct sea_attribute_slot *place = &store->places[attribute->index];
     uint32_t version;
     do {
         version = atomic_load_explicit(&place->version, memory_order_acquire);
@@ -60,12 +63,12 @@ sea_variant sea_board_read(const struct sea_thread *thread, const sea_attribute 
     return value_in(cell);
 }
 
-bool sea_board_restate(const struct sea_thread *thread, uint32_t *next, struct sea_cell *cell,
-                       struct sea_record *record)
+bool sea_attribute_store_restate(const struct sea_thread *thread, uint32_t *next, struct sea_cell *cell,
+                                 struct sea_record *record)
 {
     while (*next < sea_attribute_count() && (thread->groups & SEA_GROUP_BIT(SEA_GROUP_METADATA))) {
         const sea_attribute *attribute = attributes[(*next)++];
-        sea_variant value = sea_board_read(thread, attribute, cell);
+        sea_variant value = sea_attribute_store_read(thread, attribute, cell);
         if (value.type == SEA_TYPE_NONE || (attribute->properties & SEA_HIDDEN))
             continue;
         *record = (struct sea_record){ SEA_RECORD_RESTATED, attribute->variant, .label = attribute->label };
@@ -75,36 +78,36 @@ bool sea_board_restate(const struct sea_thread *thread, uint32_t *next, struct s
     return false;
 }
 
-struct sea_board *sea_board_of(struct sea_thread *thread)
+struct sea_attribute_store *sea_attribute_store_of(struct sea_thread *thread)
 {
-    if (!thread->board) {
-        struct sea_shield shield;
-        sea_lock(&shield);
-        thread->board = sea_allocate(sizeof(*thread->board));
-        sea_unlock(&shield);
+    if (!thread->store) {
+        struct sea_critical_section section;
+        sea_lock(&section);
+        thread->store = sea_allocate(sizeof(*thread->store));
+        sea_unlock(&section);
     }
-    return thread->board;
+    return thread->store;
 }
 
-struct sea_board *sea_process_board(void)
+struct sea_attribute_store *sea_process_attributes(void)
 {
-    if (!process_board)
-        process_board = sea_allocate(sizeof(*process_board));
-    return process_board;
+    if (!process_store)
+        process_store = sea_allocate(sizeof(*process_store));
+    return process_store;
 }
 
-void sea_board_clear(struct sea_board *board)
+void sea_attribute_store_clear(struct sea_attribute_store *store)
 {
-    if (!board)
+    if (!store)
         return;
-    memset(board->places, 0, attribute_count * sizeof(*board->places));
-    board->saved_count = board->first_free = 0;
+    memset(store->places, 0, attribute_count * sizeof(*store->places));
+    store->saved_count = store->first_free = 0;
 }
 
-void sea_board_refresh(struct sea_thread *thread)
+void sea_attribute_store_refresh(struct sea_thread *thread)
 {
-    if (thread->board && thread->measures_cpu != measures_cpu)
-        memset(thread->board->cpu_at_begin, 0, sizeof(thread->board->cpu_at_begin));
+    if (thread->store && thread->measures_cpu != measures_cpu)
+        memset(thread->store->cpu_at_begin, 0, sizeof(thread->store->cpu_at_begin));
     thread->measures_cpu = measures_cpu;
 }
 
@@ -112,23 +115,23 @@ void sea_measure_cpu_time(bool on)
 {
     if (!sea_native_is_ready())
         return;
-    struct sea_shield shield;
-    sea_lock(&shield);
+    struct sea_critical_section section;
+    sea_lock(&section);
     measures_cpu = on;
     sea_process_announce_change();
-    sea_unlock(&shield);
+    sea_unlock(&section);
 }
 
-static bool save(struct sea_board *board, struct sea_place *place)
+static bool save(struct sea_attribute_store *store, struct sea_attribute_slot *place)
 {
-    if (place->unsaved || (!board->first_free && board->saved_count == SEA_MAX_SAVED)) {
+    if (place->unsaved || (!store->first_free && store->saved_count == SEA_MAX_SAVED)) {
         place->unsaved++;
         return false;
     }
-    uint32_t number = board->first_free ? board->first_free : ++board->saved_count;
-    struct sea_saved *saved = &board->saved[number - 1];
-    if (board->first_free)
-        board->first_free = saved->next;
+    uint32_t number = store->first_free ? store->first_free : ++store->saved_count;
+    struct sea_saved *saved = &store->saved[number - 1];
+    if (store->first_free)
+        store->first_free = saved->next;
     fill(&saved->cell, value_in(&place->cells[place->version & 1]));
     saved->next = place->saved;
     place->saved = number;
@@ -136,20 +139,21 @@ static bool save(struct sea_board *board, struct sea_place *place)
 }
 
 /* The value stays where it is until the next save. */
-static sea_variant restore(struct sea_board *board, struct sea_place *place)
+static sea_variant restore(struct sea_attribute_store *store, struct sea_attribute_slot *place)
 {
     uint32_t number = place->saved;
-    struct sea_saved *saved = &board->saved[number - 1];
+    struct sea_saved *saved = &store->saved[number - 1];
     place->saved = saved->next;
-    saved->next = board->first_free;
-    board->first_free = number;
+    saved->next = store->first_free;
+    store->first_free = number;
     return value_in(&saved->cell);
 }
 
-sea_status sea_board_change(struct sea_board *board, uint32_t index, enum sea_change change, sea_variant value)
+sea_status sea_attribute_store_change(struct sea_attribute_store *store, uint32_t index,
+                                      enum sea_attribute_change change, sea_variant value)
 {
-    struct sea_place *place = board ? &board->places[index] : NULL;
-    if (!board || (change == SEA_CHANGE_BEGIN && !save(board, place)))
+    struct sea_attribute_slot *place = store ? &store->places[index] : NULL;
+    if (!store || (change == SEA_CHANGE_BEGIN && !save(store, place)))
         return SEA_ERROR_LIMIT;
     if (change == SEA_CHANGE_END && place->unsaved) {
         place->unsaved--;
@@ -158,7 +162,7 @@ sea_status sea_board_change(struct sea_board *board, uint32_t index, enum sea_ch
     if (change == SEA_CHANGE_END && !place->saved && place->cells[place->version & 1].type == SEA_TYPE_NONE)
         return SEA_ERROR_UNBALANCED;
     if (change == SEA_CHANGE_END && place->saved)
-        value = restore(board, place);
+        value = restore(store, place);
     fill(sea_place_draft(place), value);
     sea_place_publish(place);
     return SEA_OK;

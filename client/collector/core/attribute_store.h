@@ -25,7 +25,7 @@ struct sea_cell {
 };
 
 /* A writer fills the cell that is not in use, so a reader never waits for one: not even in a signal handler. */
-struct sea_place {
+struct sea_attribute_slot {
     _Atomic uint32_t version;
     uint32_t saved;   /* the value that an end brings back, counted from 1 */
     uint32_t unsaved; /* begins past the limit */
@@ -35,8 +35,8 @@ struct sea_place {
 enum { SEA_MAX_SAVED = 1024 };
 
 /* Large, but only the pages in use are ever touched. */
-struct sea_board {
-    struct sea_place places[SEA_MAX_ATTRIBUTES];
+struct sea_attribute_store {
+    struct sea_attribute_slot places[SEA_MAX_ATTRIBUTES];
     uint64_t cpu_at_begin[SEA_SHADOW_DEPTH]; /* of each open region, or 0 */
     uint32_t saved_count, first_free;
     struct sea_saved {
@@ -45,16 +45,16 @@ struct sea_board {
     } saved[SEA_MAX_SAVED];
 };
 
-SEA_INLINE struct sea_cell *sea_place_draft(struct sea_place *place)
+SEA_INLINE struct sea_cell *sea_place_draft(struct sea_attribute_slot *place)
 {
-    /* Keeps the draft's stores after the last publishing. Pairs with the fence in sea_board_read(). */
+    /* Keeps the draft's stores after the last publishing. Pairs with the fence in sea_attribute_store_read(). */
     atomic_thread_fence(memory_order_release);
     return &place->cells[~atomic_load_explicit(&place->version, memory_order_relaxed) & 1];
 }
 
-SEA_INLINE void sea_place_publish(struct sea_place *place)
+SEA_INLINE void sea_place_publish(struct sea_attribute_slot *place)
 {
-    /* Publishes the draft. Pairs with the acquire load in sea_board_read(). */
+    /* Publishes the draft. Pairs with the acquire load in sea_attribute_store_read(). */
     atomic_store_explicit(&place->version, atomic_load_explicit(&place->version, memory_order_relaxed) + 1,
                           memory_order_release);
 }
@@ -62,25 +62,28 @@ SEA_INLINE void sea_place_publish(struct sea_place *place)
 /* These three are signal-safe. `thread` may be NULL. The value borrows the cell, and has no type if none is set. */
 uint32_t sea_attribute_count(void);
 const sea_attribute *sea_attribute_at(uint32_t index);
-sea_variant sea_board_read(const struct sea_thread *thread, const sea_attribute *attribute, struct sea_cell *cell);
+sea_variant sea_attribute_store_read(const struct sea_thread *thread, const sea_attribute *attribute,
+                                     struct sea_cell *cell);
 
 /* For ring.c: the record of the next attribute from *next on that is set. False after the last. */
-bool sea_board_restate(const struct sea_thread *thread, uint32_t *next, struct sea_cell *cell,
-                       struct sea_record *record);
+bool sea_attribute_store_restate(const struct sea_thread *thread, uint32_t *next, struct sea_cell *cell,
+                                 struct sea_record *record);
 
 /* Between enter and leave. NULL if memory has run out. */
-struct sea_board *sea_board_of(struct sea_thread *thread);
+struct sea_attribute_store *sea_attribute_store_of(struct sea_thread *thread);
 
 /* The rest needs the process lock. */
 
 /* Numbers a new attribute, below the limit. */
-void sea_board_enrol(sea_attribute *attribute);
-struct sea_board *sea_process_board(void);
+void sea_attribute_store_enrol(sea_attribute *attribute);
+struct sea_attribute_store *sea_process_attributes(void);
 /* For a thread that takes over another's state. Accepts NULL. */
-void sea_board_clear(struct sea_board *board);
+void sea_attribute_store_clear(struct sea_attribute_store *store);
 /* Brings the thread up to date with sea_measure_cpu_time(). */
-void sea_board_refresh(struct sea_thread *thread);
+void sea_attribute_store_refresh(struct sea_thread *thread);
 
-/* For the one writer of a board, which for the process's is whoever holds the lock. An end takes no value. */
-enum sea_change { SEA_CHANGE_SET, SEA_CHANGE_BEGIN, SEA_CHANGE_END };
-sea_status sea_board_change(struct sea_board *board, uint32_t index, enum sea_change change, sea_variant value);
+/* For the one writer of an attribute store, which for the process's is whoever holds the lock. An end takes no value.
+ */
+enum sea_attribute_change { SEA_CHANGE_SET, SEA_CHANGE_BEGIN, SEA_CHANGE_END };
+sea_status sea_attribute_store_change(struct sea_attribute_store *store, uint32_t index,
+                                      enum sea_attribute_change change, sea_variant value);

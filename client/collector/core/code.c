@@ -131,12 +131,12 @@ uint32_t sea_code_id(uintptr_t address)
     uint32_t id = known->id;
     if (id)
         return id;
-    struct sea_shield shield;
-    sea_lock(&shield);
+    struct sea_critical_section section;
+    sea_lock(&section);
     if (!known->id)
         look_up(known, address);
     id = known->id;
-    sea_unlock(&shield);
+    sea_unlock(&section);
     return id;
 }
 
@@ -159,12 +159,12 @@ uint32_t sea_code_stack(const void *return_address)
 
 uint32_t sea_code_module_at(uintptr_t address)
 {
-    struct sea_shield shield;
-    sea_lock(&shield);
+    struct sea_critical_section section;
+    sea_lock(&section);
     read_mappings();
     const struct known_mapping *mapping = known_mapping_at(address);
     uint32_t id = mapping && mapping->module ? mapping->module->id : 0;
-    sea_unlock(&shield);
+    sea_unlock(&section);
     return id;
 }
 

@@ -154,10 +154,10 @@ struct sea_entry *sea_intern_locked(uint16_t kind, const void *bytes, size_t siz
 __attribute__((noinline)) static struct sea_entry *lock_and_insert(uint16_t kind, uint16_t flags, const void *bytes,
                                                                    size_t size, sea_entry_builder *build)
 {
-    struct sea_shield shield;
-    sea_lock(&shield);
+    struct sea_critical_section section;
+    sea_lock(&section);
     struct sea_entry *entry = insert(kind, flags, bytes, size, build);
-    sea_unlock(&shield);
+    sea_unlock(&section);
     return entry;
 }
 

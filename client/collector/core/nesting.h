@@ -42,7 +42,7 @@ enum { SEA_PREFETCH_WORDS = 32 };
 #define SEA_STEP_ENTRY __attribute__((aligned(64)))
 
 /* A task's begin or end. Each instruction from here to the end of sea_try_step() shows in an event's cost. */
-struct sea_step {
+struct sea_nesting_step {
     enum sea_tag tag;
     uint64_t label; /* a short one */
     size_t domain;
@@ -51,7 +51,7 @@ struct sea_step {
 };
 
 /* A begin's label goes above the depth, where it means nothing until sea_finish_step(). */
-SEA_INLINE struct sea_slot *sea_start_step(struct sea_thread *thread, struct sea_step step)
+SEA_INLINE struct sea_slot *sea_start_step(struct sea_thread *thread, struct sea_nesting_step step)
 {
     struct sea_slot *slot = thread->slot;
     if (step.tag == SEA_TAG_BEGIN)
@@ -59,12 +59,12 @@ SEA_INLINE struct sea_slot *sea_start_step(struct sea_thread *thread, struct sea
     return slot;
 }
 
-SEA_INLINE void sea_finish_step(struct sea_thread *thread, struct sea_slot *slot, struct sea_step step)
+SEA_INLINE void sea_finish_step(struct sea_thread *thread, struct sea_slot *slot, struct sea_nesting_step step)
 {
     slot->context.depth = thread->depth = (uint32_t)step.place + (step.tag == SEA_TAG_BEGIN);
 }
 
-SEA_INLINE bool sea_try_short_record(struct sea_thread *thread, struct sea_step step)
+SEA_INLINE bool sea_try_short_record(struct sea_thread *thread, struct sea_nesting_step step)
 {
     if (step.id && sea_unlikely((int)sea_id_is_set(step.id) | sea_id_is_set(step.parent)))
         return false;
@@ -83,7 +83,7 @@ SEA_INLINE bool sea_try_short_record(struct sea_thread *thread, struct sea_step 
 }
 
 /* All that the common cases need, recording or idle, and it calls nothing. False means that nothing was done. */
-SEA_INLINE bool sea_try_step(struct sea_thread *thread, struct sea_step step)
+SEA_INLINE bool sea_try_step(struct sea_thread *thread, struct sea_nesting_step step)
 {
     if (sea_unlikely(!sea_is_current(thread)))
         return false;
@@ -106,7 +106,7 @@ SEA_INLINE bool sea_try_begin_alone(uint64_t label)
     if (!thread || thread->mode != SEA_MODE_ALONE || !thread->ends_quietly || !sea_is_current(thread) ||
         sea_poll_is_due(thread))
         return false;
-    sea_claim_briefly();
+    sea_lock_briefly();
     sea_shadow_push(thread, label);
     sea_leave_briefly(thread);
     return true;

@@ -15,7 +15,7 @@ struct sea_channel;
  *   sea_ready(), sea_set_ready(t)     the quickest way to read sea_tls.ready, and the only way to write it
  *   SEA_HAS_SIGNALS                   whether the program's code can interrupt a thread anywhere
  *   SEA_PASSES_BY_ADDRESS             whether a structure, such as an id, is passed as the address of a copy
- *   struct sea_shield
+ *   struct sea_critical_section
  *   sea_itt_mutex                     as in ITT's static part
  *   sea_os_commit(address, bytes)     must succeed before a part of the region is first written
  *   SEA_ANSWER_TIMEOUT_US             how long a new process waits to learn whether it is wanted
@@ -39,9 +39,10 @@ uint32_t sea_os_coarse_ms(void);
 void sea_os_wait(_Atomic uint32_t *word, uint32_t expected, uint32_t timeout_us);
 void sea_os_wake(_Atomic uint32_t *word);
 
-/* Holds off signal handlers and cancellation, and keeps errno and Windows' last error, until sea_os_unshield(). */
-void sea_os_shield(struct sea_shield *shield);
-void sea_os_unshield(const struct sea_shield *shield);
+/* Holds off signal handlers and cancellation, and keeps errno and Windows' last error, until sea_os_leave_critical().
+ */
+void sea_os_enter_critical(struct sea_critical_section *section);
+void sea_os_leave_critical(const struct sea_critical_section *section);
 
 int32_t sea_os_pid(void);
 int32_t sea_os_tid(void);

@@ -22,18 +22,18 @@ static void notice_birth(void)
 /* Lets go of the parent's socket and memory at once. A child of a raw clone() does so at its first call instead. */
 static void in_child(void)
 {
-    struct sea_shield shield;
+    struct sea_critical_section section;
     atomic_store(&sea_unforked.epoch, 0);
     atomic_store(&sea_unforked.lock, FREE);
-    sea_lock(&shield);
-    sea_unlock(&shield);
+    sea_lock(&section);
+    sea_unlock(&section);
 }
 
 /* The loader runs constructors one at a time, before any entry point can be called. */
 __attribute__((constructor)) static void set_up(void)
 {
-    struct sea_shield shield;
-    sea_os_shield(&shield);
+    struct sea_critical_section section;
+    sea_os_enter_critical(&section);
     is_set_up = sea_dictionary_set_up();
     if (is_set_up) {
         sea_os_wipe_on_fork(&sea_unforked, sizeof(sea_unforked));
@@ -42,7 +42,7 @@ __attribute__((constructor)) static void set_up(void)
         sea_thread_set_up();
         sea_os_on_fork(in_child);
     }
-    sea_os_unshield(&shield);
+    sea_os_leave_critical(&section);
 }
 
 __attribute__((destructor)) static void note_exit(void)
@@ -61,10 +61,10 @@ bool sea_process_start(void)
 {
     if (!is_set_up)
         return false;
-    struct sea_shield shield;
-    sea_lock(&shield);
+    struct sea_critical_section section;
+    sea_lock(&section);
     sea_link_maintain();
-    sea_unlock(&shield);
+    sea_unlock(&section);
     return true;
 }
 
@@ -87,9 +87,9 @@ static void wait_for_lock(void)
     }
 }
 
-void sea_lock(struct sea_shield *shield)
+void sea_lock(struct sea_critical_section *section)
 {
-    sea_os_shield(shield);
+    sea_os_enter_critical(section);
     uint32_t expected = FREE;
     if (!atomic_compare_exchange_strong(&sea_unforked.lock, &expected, sea_os_holder() << 1))
         wait_for_lock();
@@ -97,11 +97,11 @@ void sea_lock(struct sea_shield *shield)
         notice_birth();
 }
 
-void sea_unlock(const struct sea_shield *shield)
+void sea_unlock(const struct sea_critical_section *section)
 {
     if (atomic_exchange(&sea_unforked.lock, FREE) & CONTENDED)
         sea_os_wake(&sea_unforked.lock);
-    sea_os_unshield(shield);
+    sea_os_leave_critical(section);
 }
 
 void sea_process_announce_change(void)

@@ -9,8 +9,8 @@ bool sea_process_start(void);
 /* Guards every structure that threads share. No signal handler runs on a thread that holds it, but a child process
  * finds it free and Windows may kill its holder, so each update must leave things whole at every step. Not recursive.
  */
-void sea_lock(struct sea_shield *shield);
-void sea_unlock(const struct sea_shield *shield);
+void sea_lock(struct sea_critical_section *section);
+void sea_unlock(const struct sea_critical_section *section);
 
 /* Whole pages, which read as zeros in a child process. Static, as every event looks here. */
 extern struct sea_unforked {

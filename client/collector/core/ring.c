@@ -33,11 +33,11 @@ static void wake_daemon(const struct sea_thread *thread)
     _Atomic uint32_t *wanted = &thread->link->region.control->wake_wanted;
     if (!atomic_load_explicit(wanted, memory_order_relaxed) || !atomic_exchange(wanted, 0))
         return;
-    struct sea_shield shield;
-    sea_lock(&shield);
+    struct sea_critical_section section;
+    sea_lock(&section);
     sea_os_channel_send(&thread->link->channel, &(struct sea_notice){ .kind = SEA_NOTICE_WAKE },
                         sizeof(struct sea_notice), -1);
-    sea_unlock(&shield);
+    sea_unlock(&section);
 }
 
 static uint32_t take_block(const struct sea_region *region)
@@ -191,7 +191,7 @@ static bool restate(struct sea_thread *thread, uint32_t words)
 {
     struct sea_cell cell;
     struct sea_record record;
-    for (uint32_t next = 0; sea_board_restate(thread, &next, &cell, &record);) {
+    for (uint32_t next = 0; sea_attribute_store_restate(thread, &next, &cell, &record);) {
         if (!find_block(thread, sea_record_words(&record) + words)) {
             sea_ring_commit(thread, thread->cursor, 0);
             thread->needs_sync = true;

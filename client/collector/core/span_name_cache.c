@@ -24,7 +24,7 @@ static _Atomic uint64_t *find(uint64_t hash, uint64_t *found)
     return NULL;
 }
 
-void sea_remember(uint64_t space, const struct sea_id *id, uint32_t name)
+void sea_span_name_remember(uint64_t space, const struct sea_id *id, uint32_t name)
 {
     uint64_t hash = hash_of(space, id), found;
     uint64_t value = hash - hash % SEA_MAX_NAMES + name;
@@ -38,7 +38,7 @@ void sea_remember(uint64_t space, const struct sea_id *id, uint32_t name)
     atomic_store_explicit(cell ? cell : &set[hash / SETS % WAYS], value, memory_order_relaxed);
 }
 
-uint32_t sea_recall(uint64_t space, const struct sea_id *id, bool forget)
+uint32_t sea_span_name_find(uint64_t space, const struct sea_id *id, bool forget)
 {
     uint64_t found;
     _Atomic uint64_t *cell = find(hash_of(space, id), &found);

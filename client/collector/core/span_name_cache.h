@@ -5,6 +5,6 @@
 #include "proto/record.h"
 
 /* `space` keeps equal ids of different things apart. */
-void sea_remember(uint64_t space, const struct sea_id *id, uint32_t name);
+void sea_span_name_remember(uint64_t space, const struct sea_id *id, uint32_t name);
 /* The name, or 0. */
-uint32_t sea_recall(uint64_t space, const struct sea_id *id, bool forget);
+uint32_t sea_span_name_find(uint64_t space, const struct sea_id *id, bool forget);

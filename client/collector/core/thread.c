@@ -111,7 +111,7 @@ static void refresh_locked(struct sea_thread *thread)
     if (link != thread->link)
         move_to(thread, link);
 
-    sea_board_refresh(thread);
+    sea_attribute_store_refresh(thread);
     thread->epoch_seen = sea_process_epoch();
     thread->polled_at_ms = sea_os_coarse_ms();
     if (link) {
@@ -128,10 +128,10 @@ static void refresh_locked(struct sea_thread *thread)
 
 void sea_thread_refresh(struct sea_thread *thread)
 {
-    struct sea_shield shield;
-    sea_lock(&shield);
+    struct sea_critical_section section;
+    sea_lock(&section);
     refresh_locked(thread);
-    sea_unlock(&shield);
+    sea_unlock(&section);
 }
 
 /* The place in the list of the best unused state: one that has a ring, if any does. */
@@ -161,7 +161,7 @@ static struct sea_thread *acquire_state(void)
 
     thread->depth = thread->name = thread->track = 0;
     thread->is_ignored = false;
-    sea_board_clear(thread->board);
+    sea_attribute_store_clear(thread->store);
     enrol(thread);
     if (sea_has_ring(thread))
         introduce(thread);
@@ -183,13 +183,13 @@ struct sea_thread *sea_enter_slowly(void)
         tally_in_process(SEA_TALLY_REENTERED);
         return NULL;
     }
-    struct sea_shield shield;
+    struct sea_critical_section section;
     sea_tls.starting = true;
-    sea_lock(&shield);
+    sea_lock(&section);
     struct sea_thread *thread = sea_tls.owned = acquire_state();
     sea_os_watch_this_thread();
     sea_tls.starting = false;
-    sea_unlock(&shield);
+    sea_unlock(&section);
     if (!thread)
         tally_in_process(SEA_TALLY_NO_RING);
     return thread;

@@ -34,7 +34,7 @@ struct sea_thread {
     bool polls;                        /* nothing will change the gate, so the clock says when to look again */
     bool measures_cpu;                 /* of seatrace.h's regions */
     uint32_t polled_at_ms;
-    struct sea_board *board; /* NULL until seatrace.h needs one */
+    struct sea_attribute_store *store; /* NULL until seatrace.h needs one */
 
     struct sea_link *link;
     uint64_t *block_end;
@@ -73,7 +73,7 @@ SEA_INLINE void sea_leave(struct sea_thread *thread)
 }
 
 /* The same around code that calls nothing, which only a signal handler could enter a second time. */
-SEA_INLINE void sea_claim_briefly(void)
+SEA_INLINE void sea_lock_briefly(void)
 {
     if (SEA_HAS_SIGNALS)
         sea_claim();

@@ -50,10 +50,10 @@ SEA_EXPORT void __itt_api_init(struct itt_global *global, int groups)
 {
     bool works = sea_process_start();
     if (works) {
-        struct sea_shield shield;
-        sea_lock(&shield);
+        struct sea_critical_section section;
+        sea_lock(&section);
         sea_code_modules_changed();
-        sea_unlock(&shield);
+        sea_unlock(&section);
         adopt_handles(global);
         sea_seapi_filter_domains(global);
         prepare_for_stacks();

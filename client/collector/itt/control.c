@@ -8,10 +8,10 @@ static _Atomic int paused_scopes;
 
 static void stop_recording(bool stops)
 {
-    struct sea_shield shield;
-    sea_lock(&shield);
+    struct sea_critical_section section;
+    sea_lock(&section);
     sea_set_paused(stops || is_detached);
-    sea_unlock(&shield);
+    sea_unlock(&section);
 }
 
 static void begin_pause(int scope, const char *name)

@@ -75,8 +75,8 @@ static struct itt_counter *counter_create_typed(const char *name, const char *do
     if (!counter)
         return NULL;
     const char *own_name = sea_own_string(name)->text;
-    struct sea_shield shield;
-    sea_lock(&shield);
+    struct sea_critical_section section;
+    sea_lock(&section);
     struct itt_counter *handle = counter->handles;
     while (handle && handle->type != type)
         handle = handle->next;
@@ -85,7 +85,7 @@ static struct itt_counter *counter_create_typed(const char *name, const char *do
                                         .next = counter->handles };
         counter->handles = handle;
     }
-    sea_unlock(&shield);
+    sea_unlock(&section);
     return handle;
 }
 
@@ -177,7 +177,7 @@ SEA_INLINE void change(struct counter *counter, uint64_t amount, bool subtracts)
 {
     struct sea_thread *thread = sea_ready();
     if (sea_likely(thread) && sea_likely(counter)) {
-        sea_claim_briefly();
+        sea_lock_briefly();
         bool done = try_change(thread, counter, amount, subtracts);
         sea_leave_briefly(thread);
         if (sea_likely(done))

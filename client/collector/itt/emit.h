@@ -90,7 +90,7 @@ SEA_INLINE bool sea_try_emit(const struct sea_record *record)
     struct sea_thread *thread = sea_ready();
     if (sea_unlikely(!thread))
         return false;
-    sea_claim_briefly();
+    sea_lock_briefly();
     uint64_t delta;
     bool done =
         sea_is_clear_for(thread, record) && sea_likely((delta = sea_cycles() - thread->last_ticks) <= SEA_MAX_DELTA);
@@ -151,7 +151,7 @@ SEA_INLINE uint64_t sea_widen(int type, const void *array, size_t index)
 }
 
 /* Metadata for other families to add. `id` may be NULL. */
-void sea_emit_numbers(uint64_t label, const struct sea_id *id, enum sea_reach reach, int type, const void *array,
+void sea_emit_numbers(uint64_t label, const struct sea_id *id, enum sea_scope scope, int type, const void *array,
                       size_t count);
 /* How much of the text a record takes. A length of 0 means all of it. A cut is counted. */
 uint32_t sea_fit_text(const char *text, size_t length);

@@ -24,15 +24,15 @@ static unsigned define_method(struct sea_method_definition method, const struct 
     method.file = sea_text_id(SEA_DEFINE_STRING, load->source_file);
     method.module_name = sea_text_id(SEA_DEFINE_STRING, load->module);
 
-    struct sea_shield shield;
-    sea_lock(&shield);
+    struct sea_critical_section section;
+    sea_lock(&section);
     uint32_t id = sea_define(SEA_DEFINE_METHOD, &method, sizeof(method), load->lines,
                              line_count * sizeof(struct sea_method_line));
     if (method.step == SEA_METHOD_UNLOAD)
         sea_code_range_changed(0, UINTPTR_MAX);
     else
         sea_code_range_changed((uintptr_t)load->address, (uintptr_t)load->address + load->size);
-    sea_unlock(&shield);
+    sea_unlock(&section);
     if (!id)
         sea_tally(SEA_TALLY_CUT_VALUE);
     return id != 0;

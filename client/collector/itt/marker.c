@@ -5,7 +5,7 @@
 SEA_INLINE struct sea_record marker_record(uint64_t label, int scope)
 {
     return (struct sea_record){ SEA_RECORD_MARKER,
-                                scope > 0 && scope <= SEA_REACH_MARKER ? (uint32_t)scope : SEA_REACH_THREAD,
+                                scope > 0 && scope <= SEA_SCOPE_MARKER ? (uint32_t)scope : SEA_SCOPE_THREAD,
                                 .label = label };
 }
 
@@ -31,7 +31,7 @@ static void task_group(struct itt_domain *domain, struct sea_id id, struct sea_i
 {
     if (!sea_domain_is_on(domain))
         return;
-    struct sea_record record = { SEA_RECORD_MARKER, SEA_REACH_GROUP, .label = sea_named_label(domain, name) };
+    struct sea_record record = { SEA_RECORD_MARKER, SEA_SCOPE_GROUP, .label = sea_named_label(domain, name) };
     sea_set_ids(&record, &id, &parent);
     sea_emit(&record, SEA_NOW, NULL);
 }
@@ -59,11 +59,11 @@ static void histogram_submit(const struct itt_histogram *histogram, size_t lengt
     uint32_t domain = sea_domain_id(histogram->domain);
     uint64_t label =
         sea_label(domain, sea_text_id(SEA_DEFINE_STRING, sea_either_text(histogram->name, histogram->wide_name)));
-    sea_emit(&(struct sea_record){ SEA_RECORD_MARKER, SEA_REACH_HISTOGRAM, .label = label }, SEA_NOW, NULL);
+    sea_emit(&(struct sea_record){ SEA_RECORD_MARKER, SEA_SCOPE_HISTOGRAM, .label = label }, SEA_NOW, NULL);
     if (x) /* without it, the bins are numbered */
-        sea_emit_numbers(sea_label(domain, sea_text_id(SEA_DEFINE_STRING, "x")), NULL, SEA_REACH_MARKER,
+        sea_emit_numbers(sea_label(domain, sea_text_id(SEA_DEFINE_STRING, "x")), NULL, SEA_SCOPE_MARKER,
                          histogram->x_type, x, length);
-    sea_emit_numbers(sea_label(domain, sea_text_id(SEA_DEFINE_STRING, "y")), NULL, SEA_REACH_MARKER, histogram->y_type,
+    sea_emit_numbers(sea_label(domain, sea_text_id(SEA_DEFINE_STRING, "y")), NULL, SEA_SCOPE_MARKER, histogram->y_type,
                      y, length);
 }
 

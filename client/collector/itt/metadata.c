@@ -5,9 +5,9 @@
 
 enum { ELEMENTS_PER_RECORD = 128, MAX_ELEMENTS = 65536, FORMATTED_BYTES = 1024 };
 
-static enum sea_reach reach_of(int scope)
+static enum sea_scope scope_of(int scope)
 {
-    return scope > 0 && scope <= SEA_REACH_MARKER ? (enum sea_reach)scope : SEA_REACH_TASK;
+    return scope > 0 && scope <= SEA_SCOPE_MARKER ? (enum sea_scope)scope : SEA_SCOPE_TASK;
 }
 
 static bool is_wanted(uint32_t domain)
@@ -20,13 +20,13 @@ static bool is_wanted(uint32_t domain)
     return wanted;
 }
 
-SEA_INLINE struct sea_record number_record(uint64_t label, enum sea_reach reach, int type, uint64_t value)
+SEA_INLINE struct sea_record number_record(uint64_t label, enum sea_scope scope, int type, uint64_t value)
 {
-    return (struct sea_record){ SEA_RECORD_ARG, SEA_ARG_VARIANT(sea_wire_type_of(type), reach), SEA_FIELD_VALUE,
+    return (struct sea_record){ SEA_RECORD_ARG, SEA_ARG_VARIANT(sea_wire_type_of(type), scope), SEA_FIELD_VALUE,
                                 .label = label, .value = value };
 }
 
-void sea_emit_numbers(uint64_t label, const struct sea_id *id, enum sea_reach reach, int type, const void *array,
+void sea_emit_numbers(uint64_t label, const struct sea_id *id, enum sea_scope scope, int type, const void *array,
                       size_t count)
 {
     if (!array || !count || !sea_type_is_known(type)) {
@@ -41,7 +41,7 @@ void sea_emit_numbers(uint64_t label, const struct sea_id *id, enum sea_reach re
     }
     uint64_t values[ELEMENTS_PER_RECORD];
     for (size_t first = 0; first < count; first += ELEMENTS_PER_RECORD) {
-        struct sea_record record = number_record(label, reach, type, count == 1 ? sea_widen(type, array, 0) : first);
+        struct sea_record record = number_record(label, scope, type, count == 1 ? sea_widen(type, array, 0) : first);
         if (count > 1) {
             size_t taken = count - first < ELEMENTS_PER_RECORD ? count - first : ELEMENTS_PER_RECORD;
             for (size_t i = 0; i < taken; i++)
@@ -55,14 +55,14 @@ void sea_emit_numbers(uint64_t label, const struct sea_id *id, enum sea_reach re
     }
 }
 
-SEA_INLINE bool try_number(const struct itt_domain *domain, enum sea_reach reach, const struct itt_string *key,
+SEA_INLINE bool try_number(const struct itt_domain *domain, enum sea_scope scope, const struct itt_string *key,
                            int type, size_t count, const void *data)
 {
     uint64_t label = sea_quick_label(domain, key);
     if (sea_unlikely(!label) || sea_unlikely(count != 1) || sea_unlikely(!data) ||
         sea_unlikely(!sea_type_is_known(type)))
         return false;
-    struct sea_record record = number_record(label, reach, type, sea_widen(type, data, 0));
+    struct sea_record record = number_record(label, scope, type, sea_widen(type, data, 0));
     return sea_try_emit(&record);
 }
 
@@ -70,21 +70,21 @@ __attribute__((noinline)) static void add_by_id(struct itt_domain *domain, struc
                                                 int type, size_t count, const void *data)
 {
     if (sea_domain_is_on(domain))
-        sea_emit_numbers(sea_named_label(domain, key), &id, SEA_REACH_TASK, type, data, count);
+        sea_emit_numbers(sea_named_label(domain, key), &id, SEA_SCOPE_TASK, type, data, count);
 }
 
 static void metadata_add(struct itt_domain *domain, struct sea_id id, struct itt_string *key, int type, size_t count,
                          const void *data)
 {
-    if (sea_unlikely(sea_id_is_set(&id)) || sea_unlikely(!try_number(domain, SEA_REACH_TASK, key, type, count, data)))
+    if (sea_unlikely(sea_id_is_set(&id)) || sea_unlikely(!try_number(domain, SEA_SCOPE_TASK, key, type, count, data)))
         add_by_id(domain, id, key, type, count, data);
 }
 
 static void metadata_add_with_scope(struct itt_domain *domain, int scope, struct itt_string *key, int type,
                                     size_t count, const void *data)
 {
-    if (sea_unlikely(!try_number(domain, reach_of(scope), key, type, count, data)) && sea_domain_is_on(domain))
-        sea_emit_numbers(sea_named_label(domain, key), NULL, reach_of(scope), type, data, count);
+    if (sea_unlikely(!try_number(domain, scope_of(scope), key, type, count, data)) && sea_domain_is_on(domain))
+        sea_emit_numbers(sea_named_label(domain, key), NULL, scope_of(scope), type, data, count);
 }
 
 uint32_t sea_fit_text(const char *text, size_t length)
@@ -96,14 +96,14 @@ uint32_t sea_fit_text(const char *text, size_t length)
     return SEA_MAX_TEXT_BYTES;
 }
 
-static void add_text(struct itt_domain *domain, const struct sea_id *id, enum sea_reach reach, struct itt_string *key,
+static void add_text(struct itt_domain *domain, const struct sea_id *id, enum sea_scope scope, struct itt_string *key,
                      const char *text, size_t length)
 {
     if (!sea_domain_is_on(text ? domain : NULL) || !is_wanted(sea_domain_id(domain)))
         return;
     struct sea_record record = {
         .kind = SEA_RECORD_ARG,
-        .variant = SEA_ARG_VARIANT(SEA_WIRE_TEXT, reach),
+        .variant = SEA_ARG_VARIANT(SEA_WIRE_TEXT, scope),
         .fields = SEA_FIELD_DATA,
         .label = sea_named_label(domain, key),
         .data = text,
@@ -116,13 +116,13 @@ static void add_text(struct itt_domain *domain, const struct sea_id *id, enum se
 static void metadata_str_add(struct itt_domain *domain, struct sea_id id, struct itt_string *key, const char *text,
                              size_t length)
 {
-    add_text(domain, &id, SEA_REACH_TASK, key, text, length);
+    add_text(domain, &id, SEA_SCOPE_TASK, key, text, length);
 }
 
 static void metadata_str_add_with_scope(struct itt_domain *domain, int scope, struct itt_string *key, const char *text,
                                         size_t length)
 {
-    add_text(domain, NULL, reach_of(scope), key, text, length);
+    add_text(domain, NULL, scope_of(scope), key, text, length);
 }
 
 static void add_formatted(struct itt_domain *domain, const struct sea_id *id, struct itt_string *format, va_list values)
@@ -134,7 +134,7 @@ static void add_formatted(struct itt_domain *domain, const struct sea_id *id, st
     enum sea_format_result result = sea_format(text, sizeof(text), pattern, values);
     if (result != SEA_FORMAT_WHOLE)
         sea_tally(result == SEA_FORMAT_CUT ? SEA_TALLY_CUT_VALUE : SEA_TALLY_BAD_FORMAT);
-    add_text(domain, id, SEA_REACH_TASK, format, text, 0);
+    add_text(domain, id, SEA_SCOPE_TASK, format, text, 0);
 }
 
 static void formatted_metadata_add(struct itt_domain *domain, struct itt_string *format, ...)

@@ -11,7 +11,7 @@ void sea_span_begin(enum sea_span_kind kind, uint64_t label, const struct sea_id
                     struct sea_when when, const void *caller)
 {
     if (sea_label_name(label))
-        sea_remember(sea_label(sea_label_domain(label), kind), id ? id : &no_id, sea_label_name(label));
+        sea_span_name_remember(sea_label(sea_label_domain(label), kind), id ? id : &no_id, sea_label_name(label));
     struct sea_record record = { SEA_RECORD_SPAN_BEGIN, kind, .label = label };
     sea_set_ids(&record, id, parent);
     sea_emit(&record, when, caller);
@@ -19,7 +19,7 @@ void sea_span_begin(enum sea_span_kind kind, uint64_t label, const struct sea_id
 
 void sea_span_end(enum sea_span_kind kind, uint32_t domain, const struct sea_id *id, struct sea_when when)
 {
-    uint32_t name = sea_recall(sea_label(domain, kind), id ? id : &no_id, true);
+    uint32_t name = sea_span_name_find(sea_label(domain, kind), id ? id : &no_id, true);
     struct sea_record record = { SEA_RECORD_SPAN_END, kind, .label = sea_label(domain, name) };
     sea_set_ids(&record, id, NULL);
     sea_emit(&record, when, NULL);
@@ -104,10 +104,10 @@ static void frame_end(struct itt_domain *frame)
 
 static void forget_addresses(void)
 {
-    struct sea_shield shield;
-    sea_lock(&shield);
+    struct sea_critical_section section;
+    sea_lock(&section);
     sea_code_modules_changed();
-    sea_unlock(&shield);
+    sea_unlock(&section);
 }
 
 static void load_module(struct sea_id id, const char *path, const uint64_t *range)
@@ -116,8 +116,8 @@ static void load_module(struct sea_id id, const char *path, const uint64_t *rang
         sea_tally(SEA_TALLY_NULL_HANDLE);
     forget_addresses();
     sea_span_begin(SEA_SPAN_MODULE, sea_label(0, sea_text_id(SEA_DEFINE_STRING, path)), &id, NULL, SEA_NOW, NULL);
-    sea_emit_numbers(sea_label(0, sea_text_id(SEA_DEFINE_STRING, "address")), &id, SEA_REACH_TASK, ITT_U64, range, 1);
-    sea_emit_numbers(sea_label(0, sea_text_id(SEA_DEFINE_STRING, "size")), &id, SEA_REACH_TASK, ITT_U64, range + 1, 1);
+    sea_emit_numbers(sea_label(0, sea_text_id(SEA_DEFINE_STRING, "address")), &id, SEA_SCOPE_TASK, ITT_U64, range, 1);
+    sea_emit_numbers(sea_label(0, sea_text_id(SEA_DEFINE_STRING, "size")), &id, SEA_SCOPE_TASK, ITT_U64, range + 1, 1);
 }
 
 static void unload_module(struct sea_id id)

@@ -14,10 +14,10 @@ static void name_object(const void *object, const char *name, int length)
 {
     struct sea_id id = id_of(object);
     if (name)
-        sea_remember(SYNC_SPACE, &id,
-                     sea_intern_text(SEA_DEFINE_STRING, name, length > 0 ? (size_t)length : SIZE_MAX)->id);
+        sea_span_name_remember(SYNC_SPACE, &id,
+                               sea_intern_text(SEA_DEFINE_STRING, name, length > 0 ? (size_t)length : SIZE_MAX)->id);
     else
-        sea_recall(SYNC_SPACE, &id, true);
+        sea_span_name_find(SYNC_SPACE, &id, true);
 }
 
 static int notify_sync_name(void *object, const char *type, int type_length, const char *name, int name_length,
@@ -53,7 +53,7 @@ static void step(const void *object, enum sea_sync_step step)
         return;
     if (thread->groups & SEA_GROUP_BIT(SEA_GROUP_SYNC)) {
         struct sea_id id = id_of(object);
-        uint64_t label = sea_label(0, sea_recall(SYNC_SPACE, &id, false));
+        uint64_t label = sea_label(0, sea_span_name_find(SYNC_SPACE, &id, false));
         if (sea_wants(thread, SEA_GROUP_SYNC, 0))
             sea_ring_write(thread, &(struct sea_record){ SEA_RECORD_SYNC_OBJECT, step, SEA_FIELD_VALUE, .label = label,
                                                          .value = id.d1 });

@@ -99,7 +99,7 @@ SEA_INLINE bool try_end(struct sea_thread *thread, const struct itt_domain *doma
     uint32_t domain_id = (uint32_t)atomic_load_explicit(&domain->id, memory_order_acquire);
     uint64_t label = thread->stack[top];
     return sea_likely(sea_label_is_short_in(label, domain_id)) && sea_likely(domain->flags) &&
-           sea_try_step(thread, (struct sea_step){ SEA_TAG_END, label, domain_id, top });
+           sea_try_step(thread, (struct sea_nesting_step){ SEA_TAG_END, label, domain_id, top });
 }
 
 SEA_STEP_ENTRY static void task_begin(struct itt_domain *domain, struct sea_id id, struct sea_id parent,
@@ -115,11 +115,11 @@ SEA_STEP_ENTRY static void task_begin(struct itt_domain *domain, struct sea_id i
     uint64_t label = sea_short_label(domain_id, name_id);
     struct sea_thread *thread = sea_ready();
     if (sea_likely(thread)) {
-        sea_claim_briefly();
+        sea_lock_briefly();
         size_t depth = thread->depth;
         bool done = sea_likely(depth < SEA_SHADOW_DEPTH) &&
-                    sea_try_step(thread, (struct sea_step){ SEA_TAG_BEGIN, label, domain_id, depth,
-                                                            SEA_PASSES_BY_ADDRESS ? NULL : &id, &parent });
+                    sea_try_step(thread, (struct sea_nesting_step){ SEA_TAG_BEGIN, label, domain_id, depth,
+                                                                    SEA_PASSES_BY_ADDRESS ? NULL : &id, &parent });
         sea_leave_briefly(thread);
         if (sea_likely(done))
             return;
@@ -134,7 +134,7 @@ SEA_STEP_ENTRY static void task_end(struct itt_domain *domain)
 {
     struct sea_thread *thread = sea_ready();
     if (sea_likely(thread)) {
-        sea_claim_briefly();
+        sea_lock_briefly();
         bool done = try_end(thread, domain);
         sea_leave_briefly(thread);
         if (sea_likely(done))

@@ -36,10 +36,10 @@ static struct itt_clock_domain *clock_domain_create(itt_clock_callback *callback
 {
     if (!callback)
         sea_tally(SEA_TALLY_NULL_HANDLE);
-    struct sea_shield shield;
-    sea_lock(&shield);
+    struct sea_critical_section section;
+    sea_lock(&section);
     struct clock *clock = sea_allocate(sizeof(*clock));
-    sea_unlock(&shield);
+    sea_unlock(&section);
     if (!clock || !callback) /* with no anchor it has frequency 0, and its times are counted as bad */
         return clock ? &clock->handle : NULL;
     clock->handle.callback = callback;

@@ -19,7 +19,7 @@ static sea_attribute draft; /* the process lock guards it */
 static void build(struct sea_entry *entry)
 {
     draft.name = entry->bytes;
-    sea_board_enrol(memcpy(entry->object, &draft, sizeof(draft)));
+    sea_attribute_store_enrol(memcpy(entry->object, &draft, sizeof(draft)));
 }
 
 static sea_attribute *add(const char *name, sea_type type, unsigned properties)
@@ -29,8 +29,8 @@ static sea_attribute *add(const char *name, sea_type type, unsigned properties)
         return NULL;
     bool is_quick = !sea_type_has_bytes(type) && !(properties & (SEA_PER_PROCESS | SEA_HIDDEN));
     size_t length = strnlen(name, SEA_MAX_TEXT_BYTES);
-    struct sea_shield shield;
-    sea_lock(&shield);
+    struct sea_critical_section section;
+    sea_lock(&section);
     draft = (sea_attribute){
         label, NULL,       is_quick ? type : UINT32_MAX,
         type,  properties, .variant = sea_wire_variant(type) | (properties & SEA_QUIET ? SEA_ATTRIBUTE_IS_QUIET : 0)
@@ -38,7 +38,7 @@ static sea_attribute *add(const char *name, sea_type type, unsigned properties)
     struct sea_entry *entry = sea_attribute_count() < SEA_MAX_ATTRIBUTES
                                   ? sea_intern_locked(SEA_PRIVATE_ATTRIBUTE, name, length, build)
                                   : sea_find_entry(SEA_PRIVATE_ATTRIBUTE, name, length);
-    sea_unlock(&shield);
+    sea_unlock(&section);
     if (!entry)
         sea_native_refuse(SEA_ERROR_LIMIT);
     return entry ? (sea_attribute *)entry->object : NULL;
@@ -76,12 +76,12 @@ static bool define_fact(sea_attribute *attribute, uint32_t key, sea_variant valu
 {
     struct sea_fact_definition fact = { sea_type_has_bytes(value.type) ? 0 : value.as.u,
                                         sea_label_name(attribute->label), key, sea_wire_variant(value.type) };
-    struct sea_shield shield;
-    sea_lock(&shield);
+    struct sea_critical_section section;
+    sea_lock(&section);
     bool is_defined =
         attribute->facts < MAX_FACTS && sea_define(SEA_DEFINE_FACT, &fact, sizeof(fact), value.as.blob, value.size);
     attribute->facts += is_defined;
-    sea_unlock(&shield);
+    sea_unlock(&section);
     return is_defined;
 }
 
@@ -97,14 +97,14 @@ sea_status sea_attribute_describe(sea_attribute *attribute, const char *key, sea
 }
 
 /* Every thread restates its attributes before its next event, so each has the change in its own order of events. */
-static sea_status change_in_process(const sea_attribute *attribute, enum sea_change change, sea_variant value)
+static sea_status change_in_process(const sea_attribute *attribute, enum sea_attribute_change change, sea_variant value)
 {
-    struct sea_shield shield;
-    sea_lock(&shield);
-    sea_status status = sea_board_change(sea_process_board(), attribute->index, change, value);
+    struct sea_critical_section section;
+    sea_lock(&section);
+    sea_status status = sea_attribute_store_change(sea_process_attributes(), attribute->index, change, value);
     if (!(attribute->properties & SEA_HIDDEN))
         sea_process_announce_change();
-    sea_unlock(&shield);
+    sea_unlock(&section);
     return status;
 }
 
@@ -114,12 +114,12 @@ static void write_change(struct sea_thread *thread, const sea_attribute *attribu
         return;
     struct sea_cell cell;
     struct sea_record record = { SEA_RECORD_ATTRIBUTE, attribute->variant, .label = attribute->label };
-    sea_native_put_value(&record, sea_board_read(thread, attribute, &cell));
+    sea_native_put_value(&record, sea_attribute_store_read(thread, attribute, &cell));
     sea_ring_write(thread, &record);
 }
 
 __attribute__((noinline)) static sea_status change_slowly(const sea_attribute *attribute, sea_variant value,
-                                                          enum sea_change change)
+                                                          enum sea_attribute_change change)
 {
     if (!attribute)
         return sea_native_refuse(SEA_ERROR_NULL);
@@ -133,7 +133,7 @@ __attribute__((noinline)) static sea_status change_slowly(const sea_attribute *a
         return SEA_ERROR_BUSY;
     status = attribute->properties & SEA_PER_PROCESS
                  ? change_in_process(attribute, change, value)
-                 : sea_board_change(sea_board_of(thread), attribute->index, change, value);
+                 : sea_attribute_store_change(sea_attribute_store_of(thread), attribute->index, change, value);
     if (status == SEA_OK)
         write_change(thread, attribute);
     sea_leave(thread);
@@ -145,7 +145,7 @@ SEA_INLINE bool try_set(struct sea_thread *thread, const sea_attribute *attribut
 {
     const struct sea_record record = { SEA_RECORD_ATTRIBUTE, attribute->variant, SEA_FIELD_VALUE,
                                        .label = attribute->label, .value = value.as.u };
-    if (sea_unlikely(!thread->board) || sea_unlikely(!sea_is_current(thread)))
+    if (sea_unlikely(!thread->store) || sea_unlikely(!sea_is_current(thread)))
         return false;
     if (sea_likely(sea_ring_has_room(thread, sea_record_words(&record))) &&
         sea_likely(thread->groups & SEA_GROUP_BIT(SEA_GROUP_METADATA))) {
@@ -156,7 +156,7 @@ SEA_INLINE bool try_set(struct sea_thread *thread, const sea_attribute *attribut
     } else if (!thread->begins_quietly) {
         return false;
     }
-    struct sea_place *place = &thread->board->places[attribute->index];
+    struct sea_attribute_slot *place = &thread->store->places[attribute->index];
     struct sea_cell *cell = sea_place_draft(place);
     cell->type = value.type;
     cell->bits = value.as.u;
@@ -169,7 +169,7 @@ sea_status sea_attribute_set(sea_attribute *attribute, sea_variant value)
     struct sea_thread *thread = sea_ready();
     if (sea_likely(thread) && sea_likely(attribute) && sea_likely(attribute->quick_type == value.type) &&
         sea_likely(value.type != UINT32_MAX)) {
-        sea_claim_briefly();
+        sea_lock_briefly();
         bool done = try_set(thread, attribute, value);
         sea_leave_briefly(thread);
         if (sea_likely(done))
@@ -193,7 +193,7 @@ sea_status sea_attribute_get(const sea_attribute *attribute, sea_variant *value,
     if (!attribute || !value)
         return SEA_ERROR_NULL;
     struct sea_cell cell;
-    sea_variant found = sea_board_read(sea_tls.owned, attribute, &cell);
+    sea_variant found = sea_attribute_store_read(sea_tls.owned, attribute, &cell);
     *value = (sea_variant){ SEA_TYPE_NONE };
     if (sea_type_has_bytes(found.type)) {
         size_t needed = found.size + (found.type == SEA_TYPE_STRING);

@@ -64,14 +64,14 @@ sea_status sea_message_begin(const char *name, uint64_t id)
 
 sea_status sea_mark(const char *name)
 {
-    return emit(&(struct sea_record){ SEA_RECORD_MARKER, SEA_REACH_GLOBAL, .label = sea_native_label(name) });
+    return emit(&(struct sea_record){ SEA_RECORD_MARKER, SEA_SCOPE_GLOBAL, .label = sea_native_label(name) });
 }
 
 /* The text is an argument and no name, as names are never freed. */
 sea_status sea_note(const char *text)
 {
     sea_variant value = sea_of_string(text);
-    struct sea_record record = { SEA_RECORD_ARG, SEA_ARG_VARIANT(0, SEA_REACH_THREAD),
+    struct sea_record record = { SEA_RECORD_ARG, SEA_ARG_VARIANT(0, SEA_SCOPE_THREAD),
                                  .label = sea_native_label("note") };
     if (!record.label || sea_native_check(&value, SEA_MAX_TEXT_BYTES) != SEA_OK)
         return SEA_ERROR_NULL;
@@ -85,11 +85,11 @@ static uint64_t memory_label(void)
     uint64_t name = sea_native_label("memory usage");
     if (name && !id) {
         const struct sea_counter_definition counter = { sea_label_name(name), sea_label_domain(name), SEA_WIRE_UINT };
-        struct sea_shield shield;
-        sea_lock(&shield);
+        struct sea_critical_section section;
+        sea_lock(&section);
         if (!id)
             id = sea_define(SEA_DEFINE_COUNTER, &counter, sizeof(counter), NULL, 0);
-        sea_unlock(&shield);
+        sea_unlock(&section);
     }
     return id ? sea_label(sea_label_domain(name), id) : 0;
 }

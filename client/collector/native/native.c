@@ -82,9 +82,9 @@ sea_status sea_native_emit(const struct sea_record *record)
     return SEA_OK;
 }
 
-void sea_native_write_arg(struct sea_thread *thread, uint64_t key, enum sea_reach reach, sea_variant value)
+void sea_native_write_arg(struct sea_thread *thread, uint64_t key, enum sea_scope scope, sea_variant value)
 {
-    struct sea_record record = { SEA_RECORD_ARG, SEA_ARG_VARIANT(0, reach), .label = key };
+    struct sea_record record = { SEA_RECORD_ARG, SEA_ARG_VARIANT(0, scope), .label = key };
     sea_native_put_value(&record, value);
     sea_native_write(thread, &record);
 }

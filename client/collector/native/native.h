@@ -35,7 +35,7 @@ void sea_native_put_value(struct sea_record *record, sea_variant value);
 /* Writes the record, on the thread's own track, if a session wants it. The first is for between enter and leave. */
 void sea_native_write(struct sea_thread *thread, const struct sea_record *record);
 sea_status sea_native_emit(const struct sea_record *record);
-void sea_native_write_arg(struct sea_thread *thread, uint64_t key, enum sea_reach reach, sea_variant value);
+void sea_native_write_arg(struct sea_thread *thread, uint64_t key, enum sea_scope scope, sea_variant value);
 
 /* Unlike any other, on any machine, but by a rare chance. Positive as an int64_t. */
 uint64_t sea_native_new_id(struct sea_thread *thread);

@@ -32,8 +32,8 @@ static sea_status begin(uint64_t label, uint64_t parent, const struct sea_record
     sea_shadow_push(thread, label);
     if (is_wanted && sequel)
         sea_native_write(thread, sequel);
-    if (thread->measures_cpu && depth < SEA_SHADOW_DEPTH && sea_board_of(thread))
-        thread->board->cpu_at_begin[depth] = is_wanted ? sea_os_thread_cpu_ns() : 0;
+    if (thread->measures_cpu && depth < SEA_SHADOW_DEPTH && sea_attribute_store_of(thread))
+        thread->store->cpu_at_begin[depth] = is_wanted ? sea_os_thread_cpu_ns() : 0;
     sea_leave(thread);
     return SEA_OK;
 }
@@ -45,17 +45,17 @@ static uint64_t key_within(uint64_t task, const char *key)
 
 static void write_cpu_time(struct sea_thread *thread, uint64_t label)
 {
-    uint64_t *begun = &thread->board->cpu_at_begin[thread->depth - 1];
+    uint64_t *begun = &thread->store->cpu_at_begin[thread->depth - 1];
     uint64_t now = *begun ? sea_os_thread_cpu_ns() : 0;
     if (now > *begun) /* the clock starts again in a child process */
-        sea_native_write_arg(thread, key_within(label, "cpu_ns"), SEA_REACH_TASK, sea_of_uint(now - *begun));
+        sea_native_write_arg(thread, key_within(label, "cpu_ns"), SEA_SCOPE_TASK, sea_of_uint(now - *begun));
     *begun = 0;
 }
 
 static void end_innermost(struct sea_thread *thread, uint64_t label)
 {
     if (sea_wants(thread, SEA_GROUP_TASK, sea_label_domain(label))) {
-        if (thread->measures_cpu && thread->board && thread->depth <= SEA_SHADOW_DEPTH)
+        if (thread->measures_cpu && thread->store && thread->depth <= SEA_SHADOW_DEPTH)
             write_cpu_time(thread, label);
         sea_write_task(thread, &(struct sea_record){ SEA_RECORD_TASK_END, .label = label }, SEA_TAG_END);
     }
@@ -141,11 +141,11 @@ SEA_INLINE bool try_step(uint64_t label, enum sea_tag tag)
     struct sea_thread *thread = sea_ready();
     if (sea_unlikely(!thread) || sea_unlikely(!label))
         return false;
-    sea_claim_briefly();
+    sea_lock_briefly();
     uint32_t place = thread->depth - (tag == SEA_TAG_END);
     bool done = sea_likely(place < SEA_SHADOW_DEPTH) && sea_likely(!thread->measures_cpu) &&
                 (tag == SEA_TAG_BEGIN || sea_likely(thread->stack[place] == label)) &&
-                sea_try_step(thread, (struct sea_step){ tag, label, sea_short_domain(label), place });
+                sea_try_step(thread, (struct sea_nesting_step){ tag, label, sea_short_domain(label), place });
     sea_leave_briefly(thread);
     return done;
 }
@@ -202,7 +202,7 @@ sea_status sea_region_begin_as(sea_region_kind kind, const char *name)
 
 sea_status sea_iteration_begin(const char *loop, int64_t number)
 {
-    const struct sea_record arg = { SEA_RECORD_ARG, SEA_ARG_VARIANT(SEA_WIRE_INT, SEA_REACH_TASK), SEA_FIELD_VALUE,
+    const struct sea_record arg = { SEA_RECORD_ARG, SEA_ARG_VARIANT(SEA_WIRE_INT, SEA_SCOPE_TASK), SEA_FIELD_VALUE,
                                     .label = sea_native_label("iteration"), .value = (uint64_t)number };
     return sea_native_begin(SEA_SITE_ITERATION, loop, &arg, SEA_CALLER);
 }
@@ -238,7 +238,7 @@ static sea_status annotate(struct sea_record *record)
 
 sea_status sea_region_arg(const char *key, sea_variant value)
 {
-    struct sea_record record = { SEA_RECORD_ARG, SEA_ARG_VARIANT(0, SEA_REACH_TASK), .label = sea_native_label(key) };
+    struct sea_record record = { SEA_RECORD_ARG, SEA_ARG_VARIANT(0, SEA_SCOPE_TASK), .label = sea_native_label(key) };
     sea_status status = record.label ? sea_native_check(&value, SEA_MAX_TEXT_BYTES) : SEA_ERROR_NULL;
     if (status != SEA_OK)
         return status;

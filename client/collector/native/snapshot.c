@@ -46,7 +46,7 @@ size_t sea_snapshot_pull(void *buffer, size_t size)
     }
     for (uint32_t i = 0; i < sea_attribute_count(); i++) {
         struct sea_cell cell;
-        sea_variant value = sea_board_read(thread, sea_attribute_at(i), &cell);
+        sea_variant value = sea_attribute_store_read(thread, sea_attribute_at(i), &cell);
         if (value.type != SEA_TYPE_NONE)
             pack(&packing, sea_attribute_at(i)->name, value);
     }
@@ -108,7 +108,7 @@ sea_status sea_snapshot_push(const char *name, const sea_pair *extras, size_t co
         if (status != SEA_OK)
             result = status;
         else if (sea_wants(thread, SEA_GROUP_MARKER, sea_label_domain(label)))
-            sea_native_write_arg(thread, sea_native_label(extras[i].key), SEA_REACH_MARKER, value);
+            sea_native_write_arg(thread, sea_native_label(extras[i].key), SEA_SCOPE_MARKER, value);
     }
     sea_leave(thread);
     return result;

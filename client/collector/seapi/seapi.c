@@ -8,10 +8,10 @@ static const char *filter;
 
 __attribute__((constructor)) static void load_filter(void)
 {
-    struct sea_shield shield;
-    sea_os_shield(&shield);
+    struct sea_critical_section section;
+    sea_os_enter_critical(&section);
     filter = sea_os_load_named_file("INTEL_SEA_FILTER", MAX_FILTER_BYTES);
-    sea_os_unshield(&shield);
+    sea_os_leave_critical(&section);
 }
 
 /* The file has a domain on each line, after a '#' if it is switched off. */
@@ -48,7 +48,7 @@ static void cut(const char *name, size_t length)
 {
     uint64_t label =
         sea_label(sea_text_id(SEA_DEFINE_DOMAIN, SEA_CUT_DOMAIN), sea_intern_text(SEA_DEFINE_STRING, name, length)->id);
-    sea_emit(&(struct sea_record){ SEA_RECORD_MARKER, SEA_REACH_PROCESS, .label = label }, SEA_NOW, NULL);
+    sea_emit(&(struct sea_record){ SEA_RECORD_MARKER, SEA_SCOPE_PROCESS, .label = label }, SEA_NOW, NULL);
 }
 
 static void metadata_str_add(struct itt_domain *domain, struct sea_id id, struct itt_string *key, const char *text,

@@ -91,7 +91,7 @@ uint32_t sea_parse_count(const struct sea_command *command, const char *option, 
     return (uint32_t)count;
 }
 
-static void read_keeping(const struct sea_command *command)
+static void read_policy(const struct sea_command *command)
 {
     struct sea_error error;
     int64_t ring_ns = 0;
@@ -110,8 +110,8 @@ static void read_keeping(const struct sea_command *command)
     start.aggregate = aggregate;
     start.min_duration_ns = (uint64_t)min_duration_ns;
     start.max_depth = sea_parse_count(command, "--max-depth", max_depth);
-    if (sea_keeping_fault(&start))
-        sea_usage_error(command, "%s", sea_keeping_fault(&start));
+    if (sea_policy_fault(&start))
+        sea_usage_error(command, "%s", sea_policy_fault(&start));
 }
 
 Sea__Ctl__Start *sea_session_request(const struct sea_command *command, bool waits_by_default)
@@ -142,7 +142,7 @@ Sea__Ctl__Start *sea_session_request(const struct sea_command *command, bool wai
     if (etw_providers && !start.etw_providers)
         sea_usage_error(command, "--etw-provider names no provider; write it as in --etw-provider My-Provider");
     start.etw_mirror = etw_mirror;
-    read_keeping(command);
+    read_policy(command);
     return &start;
 }
 

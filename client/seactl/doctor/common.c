@@ -11,7 +11,8 @@
 
 enum { PIECE_BYTES = 1 << 16, OVERLAP_BYTES = 32 };
 
-void sea_doctor_add_error(struct sea_doctor *doctor, const char *check, enum sea_verdict verdict, const char *text)
+void sea_doctor_add_error(struct sea_doctor *doctor, const char *check, enum sea_doctor_verdict verdict,
+                          const char *text)
 {
     const char *remedy = strstr(text, "; ");
     int cause_bytes = (int)(remedy ? (size_t)(remedy - text) : strlen(text));

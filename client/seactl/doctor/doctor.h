@@ -11,11 +11,11 @@
     "need none"
 
 /* A warning limits what can be recorded, and a failure prevents it. */
-enum sea_verdict { SEA_VERDICT_OK, SEA_VERDICT_WARNING, SEA_VERDICT_FAILURE };
+enum sea_doctor_verdict { SEA_VERDICT_OK, SEA_VERDICT_WARNING, SEA_VERDICT_FAILURE };
 
 struct sea_finding {
     const char *check;
-    enum sea_verdict verdict;
+    enum sea_doctor_verdict verdict;
     char *text, *fix;
 };
 
@@ -25,14 +25,15 @@ struct sea_doctor {
 };
 
 /* `fix` is NULL for a good verdict. */
-void sea_doctor_add(struct sea_doctor *doctor, const char *check, enum sea_verdict verdict, const char *fix,
+void sea_doctor_add(struct sea_doctor *doctor, const char *check, enum sea_doctor_verdict verdict, const char *fix,
                     const char *format, ...) SEA_PRINTF(5);
 #define sea_doctor_pass(doctor, check, ...) sea_doctor_add(doctor, check, SEA_VERDICT_OK, NULL, __VA_ARGS__)
 #define sea_doctor_warn(doctor, check, ...) sea_doctor_add(doctor, check, SEA_VERDICT_WARNING, __VA_ARGS__)
 #define sea_doctor_fail(doctor, check, ...) sea_doctor_add(doctor, check, SEA_VERDICT_FAILURE, __VA_ARGS__)
 
 /* An error is its cause, a semicolon and its remedy. */
-void sea_doctor_add_error(struct sea_doctor *doctor, const char *check, enum sea_verdict verdict, const char *text);
+void sea_doctor_add_error(struct sea_doctor *doctor, const char *check, enum sea_doctor_verdict verdict,
+                          const char *text);
 
 /* NULL for all but a regular file, as opening or reading a device may have effects. */
 FILE *sea_open_regular(const char *path);

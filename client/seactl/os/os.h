@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <sys/stat.h>
 
-int sea_os_send(int fd, const void *bytes, size_t size, int patience_ms);
+int sea_os_send_all(int fd, const void *bytes, size_t size, int patience_ms);
 int sea_os_receive(int fd, void *bytes, size_t size, int patience_ms);
 void sea_os_disconnect(int fd);
 

@@ -9,38 +9,38 @@
 #include <math.h>
 #include <stdio.h>
 
-void sea_sheet_begin_row(struct sea_sheet *sheet)
+void sea_result_table_begin_row(struct sea_result_table *table)
 {
-    sheet->rows++;
+    table->rows++;
 }
 
-void sea_sheet_put(struct sea_sheet *sheet, struct sea_sheet_column column, struct sea_value value)
+void sea_result_table_put(struct sea_result_table *table, struct sea_result_column column, struct sea_value value)
 {
-    if (sheet->rows == 1)
-        arrput(sheet->columns, ((struct sea_sheet_column){ sea_strdup(column.key), sea_strdup(column.title),
-                                                           column.unit, column.spare }));
+    if (table->rows == 1)
+        arrput(table->columns, ((struct sea_result_column){ sea_strdup(column.key), sea_strdup(column.title),
+                                                            column.unit, column.spare }));
     if (value.type == SEA_TEXT)
         value.text = sea_strdup(value.text);
-    arrput(sheet->cells, value);
+    arrput(table->cells, value);
 }
 
-void sea_sheet_give(struct sea_sheet *sheet, struct sea_sheet_column column, char *text)
+void sea_result_table_give(struct sea_result_table *table, struct sea_result_column column, char *text)
 {
-    sea_sheet_put(sheet, column, sea_text(text));
+    sea_result_table_put(table, column, sea_text(text));
     free(text);
 }
 
-void sea_sheet_release(struct sea_sheet *sheet)
+void sea_result_table_release(struct sea_result_table *table)
 {
-    SEA_EACH(cell, sheet->cells)
+    SEA_EACH(cell, table->cells)
         if (cell->type == SEA_TEXT)
             free((char *)cell->text);
-    SEA_EACH(column, sheet->columns) {
+    SEA_EACH(column, table->columns) {
         free((char *)column->key);
         free((char *)column->title);
     }
-    arrfree(sheet->cells);
-    arrfree(sheet->columns);
+    arrfree(table->cells);
+    arrfree(table->columns);
 }
 
 static void print_plain(struct sea_value value)
@@ -79,35 +79,35 @@ void sea_print_json_value(struct sea_value value)
     arrfree(inside);
 }
 
-void sea_sheet_print_csv(const struct sea_sheet *sheet)
+void sea_result_table_print_csv(const struct sea_result_table *table)
 {
-    size_t columns = arrlenu(sheet->columns);
-    for (size_t line = 0; line <= (sheet->is_blank ? 0 : sheet->rows); line++) {
+    size_t columns = arrlenu(table->columns);
+    for (size_t line = 0; line <= (table->is_blank ? 0 : table->rows); line++) {
         const char *separator = "";
         for (size_t i = 0; i < columns; i++) {
-            if (!sheet->columns[i].key)
+            if (!table->columns[i].key)
                 continue;
             fputs(separator, stdout);
-            sea_print_csv_value(line ? sheet->cells[(line - 1) * columns + i] : sea_text(sheet->columns[i].key));
+            sea_print_csv_value(line ? table->cells[(line - 1) * columns + i] : sea_text(table->columns[i].key));
             separator = ",";
         }
         putchar('\n');
     }
 }
 
-void sea_sheet_print_json(const struct sea_sheet *sheet)
+void sea_result_table_print_json(const struct sea_result_table *table)
 {
-    size_t columns = arrlenu(sheet->columns), rows = sheet->is_blank ? 0 : sheet->rows;
+    size_t columns = arrlenu(table->columns), rows = table->is_blank ? 0 : table->rows;
     putchar('[');
     for (size_t row = 0; row < rows; row++) {
         const char *separator = row ? ",\n    {" : "\n    {";
         for (size_t i = 0; i < columns; i++) {
-            if (!sheet->columns[i].key)
+            if (!table->columns[i].key)
                 continue;
             fputs(separator, stdout);
-            sea_print_json_value(sea_text(sheet->columns[i].key));
+            sea_print_json_value(sea_text(table->columns[i].key));
             fputs(": ", stdout);
-            sea_print_json_value(sheet->cells[row * columns + i]);
+            sea_print_json_value(table->cells[row * columns + i]);
             separator = ", ";
         }
         putchar('}');

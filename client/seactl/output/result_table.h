@@ -8,29 +8,29 @@ enum sea_style { SEA_STYLE_TABLE, SEA_STYLE_CSV, SEA_STYLE_JSON };
 /* How a table shows a cell. CSV and JSON have the plain value. */
 enum sea_unit { SEA_WORDS, SEA_NUMBER, SEA_NS, SEA_MOMENT, SEA_BYTES, SEA_FRACTION, SEA_CHANGE };
 
-struct sea_sheet_column {
+struct sea_result_column {
     const char *key;   /* in CSV and JSON; NULL leaves it out of them */
     const char *title; /* in a table; likewise */
     enum sea_unit unit;
     int spare; /* a narrow terminal does without the highest first, and never without 0 */
 };
 
-/* Empty when zeroed. The first row's cells define the columns, and so a sheet without rows has a blank one. */
-struct sea_sheet {
+/* Empty when zeroed. The first row's cells define the columns, and so a result table without rows has a blank one. */
+struct sea_result_table {
     const char *key, *caption;
-    struct sea_sheet_column *columns;
+    struct sea_result_column *columns;
     struct sea_value *cells;
     size_t rows;
     bool is_blank;
 };
 
-void sea_sheet_begin_row(struct sea_sheet *sheet);
+void sea_result_table_begin_row(struct sea_result_table *table);
 /* Copies text, and the column's key and title. */
-void sea_sheet_put(struct sea_sheet *sheet, struct sea_sheet_column column, struct sea_value value);
+void sea_result_table_put(struct sea_result_table *table, struct sea_result_column column, struct sea_value value);
 /* The same for text that it frees. */
-void sea_sheet_give(struct sea_sheet *sheet, struct sea_sheet_column column, char *text);
-#define SEA_PUT(sheet, value, ...) sea_sheet_put(sheet, (struct sea_sheet_column){ __VA_ARGS__ }, value)
-#define SEA_GIVE(sheet, text, ...) sea_sheet_give(sheet, (struct sea_sheet_column){ __VA_ARGS__ }, text)
+void sea_result_table_give(struct sea_result_table *table, struct sea_result_column column, char *text);
+#define SEA_PUT(table, value, ...) sea_result_table_put(table, (struct sea_result_column){ __VA_ARGS__ }, value)
+#define SEA_GIVE(table, text, ...) sea_result_table_give(table, (struct sea_result_column){ __VA_ARGS__ }, text)
 
 static inline struct sea_value sea_cell_count(uint64_t count)
 {
@@ -48,11 +48,11 @@ static inline struct sea_value sea_cell_if(bool is_known, struct sea_value value
 }
 
 /* A table shows moments from `origin`. */
-void sea_sheet_print_table(const struct sea_sheet *sheet, int64_t origin);
-void sea_sheet_print_csv(const struct sea_sheet *sheet);
+void sea_result_table_print(const struct sea_result_table *table, int64_t origin);
+void sea_result_table_print_csv(const struct sea_result_table *table);
 /* An array of objects, one to a line. */
-void sea_sheet_print_json(const struct sea_sheet *sheet);
-void sea_sheet_release(struct sea_sheet *sheet);
+void sea_result_table_print_json(const struct sea_result_table *table);
+void sea_result_table_release(struct sea_result_table *table);
 
 /* One value, with nothing after it. */
 void sea_print_csv_value(struct sea_value value);

@@ -1,4 +1,4 @@
-/* A sheet as a table: readable units, and no line wider than the terminal. */
+/* A result table as aligned text: readable units, and no line wider than the terminal. */
 #include "client/seactl/output/result_table.h"
 
 #include "base/memory.h"
@@ -52,60 +52,60 @@ static void shorten(char *text, size_t width)
 }
 
 /* With text cut to `most_words`. A width of 0 is a column that is left out. */
-static size_t line_width(const struct sea_sheet *sheet, const size_t *widths, size_t most_words)
+static size_t line_width(const struct sea_result_table *table, const size_t *widths, size_t most_words)
 {
     size_t sum = 0;
-    for (size_t i = 0; i < arrlenu(sheet->columns); i++)
+    for (size_t i = 0; i < arrlenu(table->columns); i++)
         if (widths[i])
-            sum += (sum ? GAP : 0) + (sheet->columns[i].unit == SEA_WORDS ? SEA_MIN(widths[i], most_words) : widths[i]);
+            sum += (sum ? GAP : 0) + (table->columns[i].unit == SEA_WORDS ? SEA_MIN(widths[i], most_words) : widths[i]);
     return sum;
 }
 
 /* Leaves out spare columns until text has some room, and returns how wide text may be. */
-static size_t fit(const struct sea_sheet *sheet, size_t *widths, size_t limit)
+static size_t fit(const struct sea_result_table *table, size_t *widths, size_t limit)
 {
-    while (line_width(sheet, widths, ROOMY_WORDS) > limit) {
+    while (line_width(table, widths, ROOMY_WORDS) > limit) {
         int most = 0;
-        for (size_t i = 0; i < arrlenu(sheet->columns); i++)
-            most = SEA_MAX(most, widths[i] ? sheet->columns[i].spare : 0);
+        for (size_t i = 0; i < arrlenu(table->columns); i++)
+            most = SEA_MAX(most, widths[i] ? table->columns[i].spare : 0);
         if (!most)
             break;
-        for (size_t i = 0; i < arrlenu(sheet->columns); i++)
-            widths[i] = sheet->columns[i].spare == most ? 0 : widths[i];
+        for (size_t i = 0; i < arrlenu(table->columns); i++)
+            widths[i] = table->columns[i].spare == most ? 0 : widths[i];
     }
     size_t most_words = limit;
-    while (most_words > LEAST_WORDS && line_width(sheet, widths, most_words) > limit)
+    while (most_words > LEAST_WORDS && line_width(table, widths, most_words) > limit)
         most_words--;
     return most_words;
 }
 
-void sea_sheet_print_table(const struct sea_sheet *sheet, int64_t origin)
+void sea_result_table_print(const struct sea_result_table *table, int64_t origin)
 {
-    size_t columns = arrlenu(sheet->columns), limit = sea_output_columns();
+    size_t columns = arrlenu(table->columns), limit = sea_output_columns();
     size_t *widths = sea_zalloc(columns * sizeof(*widths));
     char **texts = NULL;
-    for (size_t i = 0; i < columns * (sheet->rows + 1); i++) {
-        const struct sea_sheet_column *column = &sheet->columns[i % columns];
+    for (size_t i = 0; i < columns * (table->rows + 1); i++) {
+        const struct sea_result_column *column = &table->columns[i % columns];
         char *text = !column->title ? NULL
-                                    : cell_text(i < columns ? sea_text(column->title) : sheet->cells[i - columns],
+                                    : cell_text(i < columns ? sea_text(column->title) : table->cells[i - columns],
                                                 column->unit, origin);
         if (text)
             widths[i % columns] = SEA_MAX(widths[i % columns], sea_text_width(text));
         arrput(texts, text);
     }
-    size_t most_words = limit ? fit(sheet, widths, limit) : SIZE_MAX;
-    struct sea_table table = { 0 };
+    size_t most_words = limit ? fit(table, widths, limit) : SIZE_MAX;
+    struct sea_table aligned = { 0 };
     for (size_t i = 0; i < arrlenu(texts); i++) {
-        bool is_words = sheet->columns[i % columns].unit == SEA_WORDS, is_shown = texts[i] && widths[i % columns];
+        bool is_words = table->columns[i % columns].unit == SEA_WORDS, is_shown = texts[i] && widths[i % columns];
         if (is_shown && is_words)
             shorten(texts[i], most_words);
         if (is_shown && i < columns)
-            sea_table_column(&table, texts[i], !is_words);
+            sea_table_column(&aligned, texts[i], !is_words);
         else if (is_shown)
-            sea_table_cell(&table, "%s", texts[i]);
+            sea_table_cell(&aligned, "%s", texts[i]);
         free(texts[i]);
     }
-    sea_table_finish(&table);
+    sea_table_finish(&aligned);
     arrfree(texts);
     free(widths);
 }

@@ -17,24 +17,24 @@ struct row {
     double rank;
 };
 
-void sea_put_durations(struct sea_sheet *sheet, const struct sea_distribution *durations)
+void sea_put_durations(struct sea_result_table *table, const struct sea_distribution *durations)
 {
     bool any = durations->count;
-    SEA_PUT(sheet, sea_cell_if(any, sea_int(llround(sea_distribution_mean(durations)))), "mean_ns", "MEAN", SEA_NS, 4);
-    SEA_PUT(sheet, sea_cell_if(any, sea_int(llround(sea_distribution_deviation(durations)))), "stddev_ns");
-    SEA_PUT(sheet, sea_cell_if(any, sea_int(durations->min)), "min_ns");
-    SEA_PUT(sheet, sea_cell_if(any, sea_int(sea_distribution_quantile(durations, 0.5))), "p50_ns", "P50", SEA_NS, 2);
-    SEA_PUT(sheet, sea_cell_if(any, sea_int(sea_distribution_quantile(durations, 0.9))), "p90_ns");
-    SEA_PUT(sheet, sea_cell_if(any, sea_int(sea_distribution_quantile(durations, 0.99))), "p99_ns", "P99", SEA_NS, 2);
-    SEA_PUT(sheet, sea_cell_if(any, sea_int(durations->max)), "max_ns", "MAX", SEA_NS, 3);
+    SEA_PUT(table, sea_cell_if(any, sea_int(llround(sea_distribution_mean(durations)))), "mean_ns", "MEAN", SEA_NS, 4);
+    SEA_PUT(table, sea_cell_if(any, sea_int(llround(sea_distribution_deviation(durations)))), "stddev_ns");
+    SEA_PUT(table, sea_cell_if(any, sea_int(durations->min)), "min_ns");
+    SEA_PUT(table, sea_cell_if(any, sea_int(sea_distribution_quantile(durations, 0.5))), "p50_ns", "P50", SEA_NS, 2);
+    SEA_PUT(table, sea_cell_if(any, sea_int(sea_distribution_quantile(durations, 0.9))), "p90_ns");
+    SEA_PUT(table, sea_cell_if(any, sea_int(sea_distribution_quantile(durations, 0.99))), "p99_ns", "P99", SEA_NS, 2);
+    SEA_PUT(table, sea_cell_if(any, sea_int(durations->max)), "max_ns", "MAX", SEA_NS, 3);
 }
 
-void sea_put_states(struct sea_sheet *sheet, const struct sea_state_times *states)
+void sea_put_states(struct sea_result_table *table, const struct sea_state_times *states)
 {
     bool any = states->running || states->runnable || states->blocked;
-    SEA_PUT(sheet, sea_cell_if(any, sea_int(states->running)), "running_ns", "RUNNING", SEA_NS);
-    SEA_PUT(sheet, sea_cell_if(any, sea_int(states->runnable)), "runnable_ns", "RUNNABLE", SEA_NS);
-    SEA_PUT(sheet, sea_cell_if(any, sea_int(states->blocked)), "blocked_ns", "BLOCKED", SEA_NS);
+    SEA_PUT(table, sea_cell_if(any, sea_int(states->running)), "running_ns", "RUNNING", SEA_NS);
+    SEA_PUT(table, sea_cell_if(any, sea_int(states->runnable)), "runnable_ns", "RUNNABLE", SEA_NS);
+    SEA_PUT(table, sea_cell_if(any, sea_int(states->blocked)), "blocked_ns", "BLOCKED", SEA_NS);
 }
 
 static double rank_of(const struct sea_node *node, enum order order)
@@ -92,31 +92,31 @@ static char *indented(const char *name, uint32_t depth)
 
 static void put_row(struct sea_report *report, const struct sea_profile *profile, const struct row *row)
 {
-    struct sea_sheet *sheet = report->result->sheets;
+    struct sea_result_table *table = report->result->tables;
     const struct sea_profile_request *request = &report->result->request;
     const struct sea_node *node = row->node;
     if (request->shape == SEA_CALLS)
-        SEA_PUT(sheet, sea_text(row->relation), "relation", "RELATION");
-    sea_result_put_groups(report->result, sheet, row->key, true);
+        SEA_PUT(table, sea_text(row->relation), "relation", "RELATION");
+    sea_result_put_groups(report->result, table, row->key, true);
     if (request->shape == SEA_TREE) {
         uint32_t depth = node->depth ? node->depth - 1 : 0;
-        SEA_PUT(sheet, sea_int(node->index), "id");
-        SEA_PUT(sheet, sea_int_or_null(depth ? node->parent->index : 0), "parent_id");
-        SEA_PUT(sheet, sea_int(depth), "depth");
-        SEA_PUT(sheet, sea_text(row->key->name), "name");
-        SEA_GIVE(sheet, indented(row->key->name ? row->key->name : "", depth), NULL, "NAME");
+        SEA_PUT(table, sea_int(node->index), "id");
+        SEA_PUT(table, sea_int_or_null(depth ? node->parent->index : 0), "parent_id");
+        SEA_PUT(table, sea_int(depth), "depth");
+        SEA_PUT(table, sea_text(row->key->name), "name");
+        SEA_GIVE(table, indented(row->key->name ? row->key->name : "", depth), NULL, "NAME");
     } else if (request->by & SEA_BY_NAME) {
-        SEA_PUT(sheet, sea_text(row->key->name), "name", "NAME");
+        SEA_PUT(table, sea_text(row->key->name), "name", "NAME");
     }
-    SEA_PUT(sheet, sea_cell_count(node->count), "count", "COUNT", SEA_NUMBER);
-    SEA_PUT(sheet, sea_cell_count(node->unfinished), "unfinished");
-    SEA_PUT(sheet, sea_int(node->total), "total_ns", "TOTAL", SEA_NS);
-    SEA_PUT(sheet, sea_int(node->self), "self_ns", "SELF", SEA_NS);
-    sea_put_durations(sheet, &node->durations);
-    SEA_PUT(sheet, sea_cell_real(sea_profile_share(profile, node, node->total)), "share", "SHARE", SEA_FRACTION, 1);
-    SEA_PUT(sheet, sea_cell_real(sea_profile_share(profile, node, node->self)), "self_share");
+    SEA_PUT(table, sea_cell_count(node->count), "count", "COUNT", SEA_NUMBER);
+    SEA_PUT(table, sea_cell_count(node->unfinished), "unfinished");
+    SEA_PUT(table, sea_int(node->total), "total_ns", "TOTAL", SEA_NS);
+    SEA_PUT(table, sea_int(node->self), "self_ns", "SELF", SEA_NS);
+    sea_put_durations(table, &node->durations);
+    SEA_PUT(table, sea_cell_real(sea_profile_share(profile, node, node->total)), "share", "SHARE", SEA_FRACTION, 1);
+    SEA_PUT(table, sea_cell_real(sea_profile_share(profile, node, node->self)), "self_share");
     if (profile->has_states)
-        sea_put_states(sheet, &node->states);
+        sea_put_states(table, &node->states);
 }
 
 static void list_flat(const struct sea_report *report, const struct sea_profile *profile, struct row **rows)
@@ -205,7 +205,7 @@ static int show(struct sea_report *report, enum sea_shape shape,
     struct row *rows = NULL;
     list(report, profile, &rows);
     const struct row blank = { profile->nodes[0], profile->nodes[0]->key };
-    for (size_t i = 0; sea_result_wants_row(result, result->sheets, arrlenu(rows)); i++)
+    for (size_t i = 0; sea_result_wants_row(result, result->tables, arrlenu(rows)); i++)
         put_row(report, profile, rows ? &rows[i] : &blank);
     arrfree(rows);
     sea_profile_free(profile);
@@ -236,17 +236,17 @@ int sea_view_imbalance(struct sea_report *report, struct sea_error *error)
     bool by_thread = result->request.by & SEA_BY_THREAD;
     struct sea_imbalance *rows = sea_find_imbalance(profile);
     const struct sea_imbalance blank = { profile->nodes[0], profile->nodes[0] };
-    struct sea_sheet *sheet = result->sheets;
-    for (size_t i = 0; sea_result_wants_row(result, sheet, arrlenu(rows)); i++) {
+    struct sea_result_table *table = result->tables;
+    for (size_t i = 0; sea_result_wants_row(result, table, arrlenu(rows)); i++) {
         const struct sea_imbalance *row = rows ? &rows[i] : &blank;
-        SEA_PUT(sheet, sea_text(row->most->key->name), "name", "NAME");
-        SEA_PUT(sheet, sea_int(row->members), "members", by_thread ? "THREADS" : "PROCESSES", SEA_NUMBER, 1);
-        SEA_PUT(sheet, sea_int(row->least->total), "min_ns", "MIN", SEA_NS, 2);
-        SEA_PUT(sheet, sea_int(llround(row->mean)), "mean_ns", "MEAN", SEA_NS);
-        SEA_PUT(sheet, sea_int(row->most->total), "max_ns", "MAX", SEA_NS);
-        SEA_PUT(sheet, sea_cell_real(row->mean > 0 ? (double)row->most->total / row->mean - 1 : 0), "imbalance",
+        SEA_PUT(table, sea_text(row->most->key->name), "name", "NAME");
+        SEA_PUT(table, sea_int(row->members), "members", by_thread ? "THREADS" : "PROCESSES", SEA_NUMBER, 1);
+        SEA_PUT(table, sea_int(row->least->total), "min_ns", "MIN", SEA_NS, 2);
+        SEA_PUT(table, sea_int(llround(row->mean)), "mean_ns", "MEAN", SEA_NS);
+        SEA_PUT(table, sea_int(row->most->total), "max_ns", "MAX", SEA_NS);
+        SEA_PUT(table, sea_cell_real(row->mean > 0 ? (double)row->most->total / row->mean - 1 : 0), "imbalance",
                 "IMBALANCE", SEA_FRACTION);
-        sea_result_put_groups(result, sheet, row->most->key, true);
+        sea_result_put_groups(result, table, row->most->key, true);
     }
     arrfree(rows);
     sea_profile_free(profile);

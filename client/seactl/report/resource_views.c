@@ -8,11 +8,11 @@
 
 #include <inttypes.h>
 
-void sea_put_process(struct sea_sheet *sheet, struct sea_reader *reader, uint32_t upid)
+void sea_put_process(struct sea_result_table *table, struct sea_reader *reader, uint32_t upid)
 {
     char *pid = sea_select_text(reader, "SELECT pid FROM process WHERE upid = ?", upid);
-    SEA_GIVE(sheet, sea_process_name(reader, upid), "process", "PROCESS", SEA_WORDS, 5);
-    SEA_PUT(sheet, sea_int_or_null(pid ? strtol(pid, NULL, 10) : 0), "pid", "PID", SEA_NUMBER, 6);
+    SEA_GIVE(table, sea_process_name(reader, upid), "process", "PROCESS", SEA_WORDS, 5);
+    SEA_PUT(table, sea_int_or_null(pid ? strtol(pid, NULL, 10) : 0), "pid", "PID", SEA_NUMBER, 6);
     free(pid);
 }
 
@@ -22,17 +22,17 @@ static int put_lock(struct sea_report *report, const struct sea_lock *lock, stru
     if (sea_find_instance(report->reader, lock->release_id, &release, error) < 0 ||
         sea_find_instance(report->reader, release.event.parent_id, &holder, error) < 0)
         return -1;
-    struct sea_sheet *sheet = report->result->sheets;
-    SEA_PUT(sheet, sea_text(sea_reader_label(report->reader, lock->label)->name), "name", "LOCK");
-    SEA_GIVE(sheet, sea_asprintf("0x%" PRIx64, lock->address), "address", "ADDRESS", SEA_WORDS, 7);
-    sea_put_process(sheet, report->reader, lock->upid);
-    SEA_PUT(sheet, sea_cell_count(lock->acquisitions), "acquisitions", "ACQUIRED", SEA_NUMBER, 5);
-    SEA_PUT(sheet, sea_cell_count(lock->waits), "waits", "WAITS", SEA_NUMBER, 1);
-    SEA_PUT(sheet, sea_cell_count(lock->contended), "contended", "CONTENDED", SEA_NUMBER);
-    SEA_PUT(sheet, sea_int(lock->threads), "threads", "THREADS", SEA_NUMBER, 5);
-    SEA_PUT(sheet, sea_int(lock->total), "total_ns", "WAITED", SEA_NS);
-    sea_put_durations(sheet, &lock->durations);
-    SEA_PUT(sheet, sea_text(sea_reader_label(report->reader, holder.event.label)->name), "holder", "HOLDER", SEA_WORDS,
+    struct sea_result_table *table = report->result->tables;
+    SEA_PUT(table, sea_text(sea_reader_label(report->reader, lock->label)->name), "name", "LOCK");
+    SEA_GIVE(table, sea_asprintf("0x%" PRIx64, lock->address), "address", "ADDRESS", SEA_WORDS, 7);
+    sea_put_process(table, report->reader, lock->upid);
+    SEA_PUT(table, sea_cell_count(lock->acquisitions), "acquisitions", "ACQUIRED", SEA_NUMBER, 5);
+    SEA_PUT(table, sea_cell_count(lock->waits), "waits", "WAITS", SEA_NUMBER, 1);
+    SEA_PUT(table, sea_cell_count(lock->contended), "contended", "CONTENDED", SEA_NUMBER);
+    SEA_PUT(table, sea_int(lock->threads), "threads", "THREADS", SEA_NUMBER, 5);
+    SEA_PUT(table, sea_int(lock->total), "total_ns", "WAITED", SEA_NS);
+    sea_put_durations(table, &lock->durations);
+    SEA_PUT(table, sea_text(sea_reader_label(report->reader, holder.event.label)->name), "holder", "HOLDER", SEA_WORDS,
             1);
     return 0;
 }
@@ -46,7 +46,7 @@ int sea_view_locks(struct sea_report *report, struct sea_error *error)
     SEA_EACH(lock, locks)
         unfinished += lock->unfinished;
     sea_result_check_unfinished(result, unfinished, "");
-    for (size_t i = 0; rc == 0 && sea_result_wants_row(result, result->sheets, arrlenu(locks)); i++)
+    for (size_t i = 0; rc == 0 && sea_result_wants_row(result, result->tables, arrlenu(locks)); i++)
         rc = put_lock(report, locks ? &locks[i] : &(struct sea_lock){ 0 }, error);
     sea_locks_free(locks);
     return rc;
@@ -55,22 +55,22 @@ int sea_view_locks(struct sea_report *report, struct sea_error *error)
 static int show_allocations(struct sea_report *report, bool leaks_only, struct sea_error *error)
 {
     struct sea_result *result = report->result;
-    struct sea_sheet *sheet = result->sheets;
+    struct sea_result_table *table = result->tables;
     struct sea_allocation_site *sites;
     int rc = sea_find_allocations(report->reader, &result->request.selection, leaks_only, &sites, error);
-    for (size_t i = 0; rc == 0 && sea_result_wants_row(result, sheet, arrlenu(sites)); i++) {
+    for (size_t i = 0; rc == 0 && sea_result_wants_row(result, table, arrlenu(sites)); i++) {
         struct sea_allocation_site site = sites ? sites[i] : (struct sea_allocation_site){ 0 };
-        SEA_PUT(sheet, sea_text(sea_reader_label(report->reader, site.task_label)->name), "task", "TASK");
-        SEA_PUT(sheet, sea_text(sea_reader_label(report->reader, site.allocator_label)->name), "allocator", "ALLOCATOR",
+        SEA_PUT(table, sea_text(sea_reader_label(report->reader, site.task_label)->name), "task", "TASK");
+        SEA_PUT(table, sea_text(sea_reader_label(report->reader, site.allocator_label)->name), "allocator", "ALLOCATOR",
                 SEA_WORDS, 2);
-        sea_put_process(sheet, report->reader, site.upid);
-        SEA_PUT(sheet, sea_int(site.count), "count", "COUNT", SEA_NUMBER, 3 * leaks_only);
-        SEA_PUT(sheet, sea_int(site.bytes), "bytes", "ALLOCATED", SEA_BYTES, 3 * leaks_only);
-        SEA_PUT(sheet, sea_int(site.largest), "largest_bytes", "LARGEST", SEA_BYTES, 4);
-        SEA_PUT(sheet, sea_int(site.unfreed_count), "unfreed_count", "UNFREED", SEA_NUMBER, 1);
-        SEA_PUT(sheet, sea_int(site.unfreed_bytes), "unfreed_bytes", "NEVER FREED", SEA_BYTES);
+        sea_put_process(table, report->reader, site.upid);
+        SEA_PUT(table, sea_int(site.count), "count", "COUNT", SEA_NUMBER, 3 * leaks_only);
+        SEA_PUT(table, sea_int(site.bytes), "bytes", "ALLOCATED", SEA_BYTES, 3 * leaks_only);
+        SEA_PUT(table, sea_int(site.largest), "largest_bytes", "LARGEST", SEA_BYTES, 4);
+        SEA_PUT(table, sea_int(site.unfreed_count), "unfreed_count", "UNFREED", SEA_NUMBER, 1);
+        SEA_PUT(table, sea_int(site.unfreed_bytes), "unfreed_bytes", "NEVER FREED", SEA_BYTES);
         if (leaks_only)
-            SEA_GIVE(sheet, sea_stack_text(report->reader, site.stack), "stack", "STACK");
+            SEA_GIVE(table, sea_stack_text(report->reader, site.stack), "stack", "STACK");
     }
     arrfree(sites);
     return rc;

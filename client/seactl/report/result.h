@@ -11,9 +11,9 @@ struct sea_result {
     enum sea_style style;
     size_t limit; /* of rows; SIZE_MAX for none */
     bool is_limit_given, is_grouping_given;
-    struct sea_sheet sheets[3]; /* CSV has the first alone */
+    struct sea_result_table tables[3]; /* CSV has the first alone */
     char **warnings;
-    const char *if_empty; /* what to say where the first sheet has no rows */
+    const char *if_empty; /* what to say where the first result table has no rows */
 };
 
 /* The table to include in a command's own. */
@@ -28,9 +28,9 @@ void sea_result_check_unfinished(struct sea_result *result, uint64_t unfinished,
 
 /* Whether to add another row, out of `count` in all. Says so if the limit cuts them short. For no rows at all it is
  * true once, for a row of zeros that only names the columns. */
-bool sea_result_wants_row(struct sea_result *result, struct sea_sheet *sheet, size_t count);
+bool sea_result_wants_row(struct sea_result *result, struct sea_result_table *table, size_t count);
 /* A key's columns but the name. */
-void sea_result_put_groups(const struct sea_result *result, struct sea_sheet *sheet, const struct sea_key *key,
+void sea_result_put_groups(const struct sea_result *result, struct sea_result_table *table, const struct sea_key *key,
                            bool has_ids);
 
 void sea_result_print(const struct sea_result *result, int64_t origin);

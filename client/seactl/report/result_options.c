@@ -99,6 +99,6 @@ struct sea_result *sea_result_begin(const struct sea_command *command)
             sea_usage_error(command, "--arg: '%s' is not KEY=VALUE; write one such as user=ann, or 'user=*' for any",
                             *condition);
     result.request.selection.progress = sea_progress;
-    result.sheets[0].key = "rows";
+    result.tables[0].key = "rows";
     return &result;
 }

@@ -54,9 +54,9 @@ static int find_mismatch(void *context, const struct sea_batch *batch, struct se
 {
     struct mismatch *found = context;
     SEA_EACH(event, batch->events) {
-        const struct sea_note *open =
+        const struct sea_annotation *open =
             event->type == SEA_INSTANT ? sea_find_arg(found->reader, batch, event, "open") : NULL;
-        const struct sea_note *ended = open ? sea_find_arg(found->reader, batch, event, "ended") : NULL;
+        const struct sea_annotation *ended = open ? sea_find_arg(found->reader, batch, event, "ended") : NULL;
         if (ended && sea_pattern_matches(SEA_MISMATCH_NAME, sea_reader_label(found->reader, event->label)->name)) {
             *found = (struct mismatch){ NULL, sea_value_text(&open->value), sea_value_text(&ended->value) };
             return sea_fail(error, "found");

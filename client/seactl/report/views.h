@@ -1,4 +1,4 @@
-/* views.h: each view of `seactl report` fills the result's sheets. */
+/* views.h: each view of `seactl report` fills the result's result tables. */
 #pragma once
 
 #include "client/seactl/report/result.h"
@@ -20,6 +20,6 @@ sea_view sea_view_slowest, sea_view_path, sea_view_frames, sea_view_outliers;
 sea_view sea_view_messages, sea_view_rollup;
 
 /* Columns that several views have. */
-void sea_put_durations(struct sea_sheet *sheet, const struct sea_distribution *durations);
-void sea_put_states(struct sea_sheet *sheet, const struct sea_state_times *states);
-void sea_put_process(struct sea_sheet *sheet, struct sea_reader *reader, uint32_t upid);
+void sea_put_durations(struct sea_result_table *table, const struct sea_distribution *durations);
+void sea_put_states(struct sea_result_table *table, const struct sea_state_times *states);
+void sea_put_process(struct sea_result_table *table, struct sea_reader *reader, uint32_t upid);

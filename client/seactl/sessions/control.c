@@ -81,7 +81,7 @@ static int exchange(int fd, const Sea__Ctl__Request *request, Sea__Ctl__Reply **
     size_t size = sea_framed_size(&request->base);
     uint8_t *bytes = sea_zalloc(size);
     sea_frame(&request->base, bytes);
-    int rc = sea_os_send(fd, bytes, size, patience_ms);
+    int rc = sea_os_send_all(fd, bytes, size, patience_ms);
     if (rc == 0)
         rc = sea_os_receive(fd, bytes, SEA_FRAME_HEADER_BYTES, patience_ms);
     if (rc == 0 && (size = sea_frame_size(bytes)) > SEA_MAX_REPLY_BYTES)

@@ -45,43 +45,43 @@ static struct sea_short_text rate_text(uint64_t count, int64_t ns)
     return result;
 }
 
-static void print_sheet(struct sea_sheet *sheet)
+static void print_table(struct sea_result_table *table)
 {
-    if (sheet->rows)
-        sea_sheet_print_table(sheet, 0);
-    sea_sheet_release(sheet);
+    if (table->rows)
+        sea_result_table_print(table, 0);
+    sea_result_table_release(table);
 }
 
 static void print_processes(const struct sea_top_frame *frame, size_t count)
 {
-    struct sea_sheet sheet = { 0 };
+    struct sea_result_table table = { 0 };
     for (size_t i = 0; i < count; i++) {
         const struct sea_top_process *process = &frame->processes[i];
-        sea_sheet_begin_row(&sheet);
-        SEA_PUT(&sheet, sea_int(process->pid), NULL, "PID", SEA_NUMBER);
-        SEA_PUT(&sheet, sea_text(process->name), NULL, "PROCESS", SEA_WORDS);
-        SEA_PUT(&sheet, sea_text(rate_text(process->events, frame->ns).text), NULL, "EVENTS/S", SEA_NUMBER);
-        SEA_PUT(&sheet, sea_text(rate_text(process->lost, frame->ns).text), NULL, "LOST/S", SEA_NUMBER);
+        sea_result_table_begin_row(&table);
+        SEA_PUT(&table, sea_int(process->pid), NULL, "PID", SEA_NUMBER);
+        SEA_PUT(&table, sea_text(process->name), NULL, "PROCESS", SEA_WORDS);
+        SEA_PUT(&table, sea_text(rate_text(process->events, frame->ns).text), NULL, "EVENTS/S", SEA_NUMBER);
+        SEA_PUT(&table, sea_text(rate_text(process->lost, frame->ns).text), NULL, "LOST/S", SEA_NUMBER);
     }
-    print_sheet(&sheet);
+    print_table(&table);
 }
 
 static void print_tasks(const struct sea_top_frame *frame, size_t count)
 {
-    struct sea_sheet sheet = { 0 };
+    struct sea_result_table table = { 0 };
     for (size_t i = 0; i < count; i++) {
         const struct sea_top_task *task = &frame->tasks[i];
-        sea_sheet_begin_row(&sheet);
-        SEA_PUT(&sheet, sea_int(task->pid), NULL, "PID", SEA_NUMBER);
-        SEA_PUT(&sheet, sea_text(task->process), NULL, "PROCESS", SEA_WORDS, 3);
-        SEA_PUT(&sheet, sea_cell_real((double)task->self_ns / (double)frame->ns), NULL, "SELF", SEA_FRACTION);
-        SEA_PUT(&sheet, sea_cell_real((double)task->total_ns / (double)frame->ns), NULL, "TOTAL", SEA_FRACTION, 2);
-        SEA_PUT(&sheet, sea_text(rate_text(task->calls, frame->ns).text), NULL, "CALLS/S", SEA_NUMBER);
-        SEA_PUT(&sheet, sea_cell_count(task->mean_ns), NULL, "MEAN", SEA_NS, 1);
-        SEA_PUT(&sheet, sea_cell_count(task->p99_ns), NULL, "P99", SEA_NS, 1);
-        SEA_PUT(&sheet, sea_text(*task->name ? task->name : task->domain), NULL, "TASK", SEA_WORDS);
+        sea_result_table_begin_row(&table);
+        SEA_PUT(&table, sea_int(task->pid), NULL, "PID", SEA_NUMBER);
+        SEA_PUT(&table, sea_text(task->process), NULL, "PROCESS", SEA_WORDS, 3);
+        SEA_PUT(&table, sea_cell_real((double)task->self_ns / (double)frame->ns), NULL, "SELF", SEA_FRACTION);
+        SEA_PUT(&table, sea_cell_real((double)task->total_ns / (double)frame->ns), NULL, "TOTAL", SEA_FRACTION, 2);
+        SEA_PUT(&table, sea_text(rate_text(task->calls, frame->ns).text), NULL, "CALLS/S", SEA_NUMBER);
+        SEA_PUT(&table, sea_cell_count(task->mean_ns), NULL, "MEAN", SEA_NS, 1);
+        SEA_PUT(&table, sea_cell_count(task->p99_ns), NULL, "P99", SEA_NS, 1);
+        SEA_PUT(&table, sea_text(*task->name ? task->name : task->domain), NULL, "TASK", SEA_WORDS);
     }
-    print_sheet(&sheet);
+    print_table(&table);
 }
 
 static void print_tables(struct sea_top_frame *frame, const struct sea_top_view *view)

@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-enum { MAX_NOTES = 5000, MAX_FRAMES = 1024 };
+enum { MAX_ANNOTATIONS = 5000, MAX_FRAMES = 1024 };
 
 static json_t *id_json(int64_t id)
 {
@@ -38,7 +38,7 @@ json_t *sea_place_json(struct sea_view *view, int64_t id)
     return place;
 }
 
-json_t *sea_flow_json(struct sea_view *view, const struct sea_note *flow, bool is_outgoing)
+json_t *sea_flow_json(struct sea_view *view, const struct sea_annotation *flow, bool is_outgoing)
 {
     json_t *other = sea_place_json(view, is_outgoing ? flow->to.id : flow->from.id);
     return json_pack("{so sb so so so}", "kind", sea_json_text(sea_reader_label(view->reader, flow->label)->name),
@@ -55,36 +55,36 @@ static json_t *value_json(const struct sea_value *value)
     return string;
 }
 
-static json_t *arg_json(struct sea_view *view, const struct sea_note *note)
+static json_t *arg_json(struct sea_view *view, const struct sea_annotation *annotation)
 {
-    json_t *arg = json_pack("{so sI so}", "key", sea_json_text(sea_reader_label(view->reader, note->label)->name),
-                            "element", (json_int_t)note->element, "value", value_json(&note->value));
-    if (note->value.type == SEA_STACK)
+    json_t *arg = json_pack("{so sI so}", "key", sea_json_text(sea_reader_label(view->reader, annotation->label)->name),
+                            "element", (json_int_t)annotation->element, "value", value_json(&annotation->value));
+    if (annotation->value.type == SEA_STACK)
         json_object_set_new(
             arg, "frames",
             sea_rows_json(sea_reader_select(view->reader,
                                             "SELECT s.name, s.file, s.line, s.module FROM stack k LEFT JOIN symbol s"
                                             " ON s.id = k.symbol_id WHERE k.id = ? ORDER BY k.depth LIMIT ?",
-                                            note->value.integer, MAX_FRAMES)));
+                                            annotation->value.integer, MAX_FRAMES)));
     return arg;
 }
 
-static void add_notes(struct sea_view *view, const struct sea_batch *batch, const struct sea_event *event,
-                      json_t *answer)
+static void add_annotations(struct sea_view *view, const struct sea_batch *batch, const struct sea_event *event,
+                            json_t *answer)
 {
     json_t *args = json_array(), *flows = json_array();
     json_int_t count = 0;
-    for (const struct sea_note *note = sea_batch_note(batch, event->first_note); note;
-         note = sea_batch_note(batch, note->next)) {
-        if (++count > MAX_NOTES)
+    for (const struct sea_annotation *annotation = sea_batch_annotation(batch, event->first_annotation); annotation;
+         annotation = sea_batch_annotation(batch, annotation->next)) {
+        if (++count > MAX_ANNOTATIONS)
             continue;
-        if (note->type == SEA_NOTE_ARG)
-            json_array_append_new(args, arg_json(view, note));
-        else if (note->type == SEA_NOTE_FLOW)
-            json_array_append_new(flows, sea_flow_json(view, note, false));
+        if (annotation->type == SEA_ANNOTATION_ARG)
+            json_array_append_new(args, arg_json(view, annotation));
+        else if (annotation->type == SEA_ANNOTATION_FLOW)
+            json_array_append_new(flows, sea_flow_json(view, annotation, false));
     }
-    json_object_update_new(
-        answer, json_pack("{so so sI}", "args", args, "flows", flows, "notesLeftOut", SEA_MAX(count - MAX_NOTES, 0)));
+    json_object_update_new(answer, json_pack("{so so sI}", "args", args, "flows", flows, "notesLeftOut",
+                                             SEA_MAX(count - MAX_ANNOTATIONS, 0)));
 }
 
 static json_t *kernel_json(const struct sea_kernel_detail *detail)
@@ -113,7 +113,7 @@ static json_t *event_json(struct sea_view *view, const struct sea_batch *batch, 
                            json_pack("{so so so sI ss?}", "domain", sea_json_text(label->domain), "kind",
                                      sea_json_text(label->kind), "file", sea_json_text(label->file), "line",
                                      (json_int_t)label->line, "incomplete", sea_incomplete_name(event->incomplete)));
-    add_notes(view, batch, event, answer);
+    add_annotations(view, batch, event, answer);
     if (event->type <= SEA_INSTANT)
         json_object_set_new(answer, "parent", sea_place_json(view, event->parent_id));
     if (event->type == SEA_SLICE)

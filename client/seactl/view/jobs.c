@@ -13,14 +13,14 @@ struct sea_job {
     struct evhttp_request *http;
     int64_t reported_at;
     bool is_analysis;
-    struct sea_quest quest;
+    struct sea_timeline_search search;
     struct sea_selection selection;
     enum sea_shape shape;
 };
 
 static void release(struct sea_job *job)
 {
-    sea_quest_release(&job->quest);
+    sea_timeline_search_release(&job->search);
     sea_free_texts(job->selection.names);
     sea_free_texts(job->selection.domains);
     sea_free_texts(job->selection.kinds);
@@ -103,18 +103,18 @@ static uint32_t *labels_for(struct sea_request *request)
 void sea_answer_find(struct sea_request *request)
 {
     struct sea_job *job = SEA_NEW(struct sea_job);
-    struct sea_quest *quest = &job->quest;
-    quest->is_backward = sea_request_text(request, "backward");
-    quest->from.ts = quest->is_backward ? INT64_MAX : INT64_MIN;
+    struct sea_timeline_search *search = &job->search;
+    search->is_backward = sea_request_text(request, "backward");
+    search->from.ts = search->is_backward ? INT64_MAX : INT64_MIN;
     if (sea_request_text(request, "ts"))
-        quest->from =
-            (struct sea_place){ sea_request_time(request, "ts"), sea_request_int(request, "id", 0, INT64_MAX) };
-    quest->labels = labels_for(request);
-    quest->tracks = sea_request_tracks(request, MAX_TRACKS);
-    quest->window = sea_request_window(request);
-    if ((quest->is_timed = sea_request_text(request, "shortest"))) {
-        quest->shortest = sea_request_int(request, "shortest", 0, INT64_MAX);
-        quest->longest = sea_request_int(request, "longest", 0, INT64_MAX);
+        search->from = (struct sea_timeline_position){ sea_request_time(request, "ts"),
+                                                       sea_request_int(request, "id", 0, INT64_MAX) };
+    search->labels = labels_for(request);
+    search->tracks = sea_request_tracks(request, MAX_TRACKS);
+    search->window = sea_request_window(request);
+    if ((search->is_timed = sea_request_text(request, "shortest"))) {
+        search->shortest = sea_request_int(request, "shortest", 0, INT64_MAX);
+        search->longest = sea_request_int(request, "longest", 0, INT64_MAX);
     }
     begin(request, job);
 }
@@ -123,9 +123,9 @@ void sea_answer_find(struct sea_request *request)
 void sea_answer_flows(struct sea_request *request)
 {
     struct sea_job *job = SEA_NEW(struct sea_job);
-    job->quest = (struct sea_quest){ .from.id = sea_request_int(request, "id", 1, INT64_MAX),
-                                     .window = sea_request_window(request),
-                                     .wants_flows = true };
+    job->search = (struct sea_timeline_search){ .from.id = sea_request_int(request, "id", 1, INT64_MAX),
+                                                .window = sea_request_window(request),
+                                                .wants_flows = true };
     begin(request, job);
 }
 
@@ -151,12 +151,12 @@ void sea_answer_profile(struct sea_request *request)
     begin(request, job);
 }
 
-static json_t *outcome_of(struct sea_view *view, const struct sea_quest *quest)
+static json_t *outcome_of(struct sea_view *view, const struct sea_timeline_search *search)
 {
-    if (!quest->wants_flows)
-        return sea_place_json(view, quest->found.id);
+    if (!search->wants_flows)
+        return sea_place_json(view, search->found.id);
     json_t *flows = json_array();
-    SEA_EACH(flow, quest->flows)
+    SEA_EACH(flow, search->flows)
         json_array_append_new(flows, sea_flow_json(view, flow, true));
     return flows;
 }
@@ -167,11 +167,12 @@ bool sea_jobs_search(struct sea_view *view)
         struct sea_job *job = view->jobs[i];
         if (job->is_analysis)
             continue;
-        double done = is_wanted(job) ? sea_outline_pursue(view->outline, &job->quest, sea_now_ns() + SEARCH_NS) : 1;
+        double done =
+            is_wanted(job) ? sea_timeline_search_step(view->timeline, &job->search, sea_now_ns() + SEARCH_NS) : 1;
         if (done < 1)
             report(job, done);
         else
-            finish(view, job, "result", outcome_of(view, &job->quest));
+            finish(view, job, "result", outcome_of(view, &job->search));
     }
     return arrlen(view->jobs);
 }

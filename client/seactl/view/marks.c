@@ -95,7 +95,7 @@ static void draw(struct sea_request *request, struct sea_picture picture)
 {
     struct answer answer = { request->view, picture.window.from };
     picture.context = &answer;
-    bool is_exact = sea_outline_draw(request->view->outline, &picture, sea_now_ns() + READING_NS);
+    bool is_exact = sea_timeline_draw(request->view->timeline, &picture, sea_now_ns() + READING_NS);
     sea_map_clear(&answer.named);
 
     struct evbuffer *body = evhttp_request_get_output_buffer(request->http);

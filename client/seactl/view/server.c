@@ -36,12 +36,12 @@ static struct server {
 static int take_reader(struct sea_reader *reader, struct sea_error *error)
 {
     struct sea_view *view = &server.view;
-    if (sea_outline_update(view->outline, reader, error) < 0) {
+    if (sea_timeline_update(view->timeline, reader, error) < 0) {
         sea_reader_close(reader);
         return -1;
     }
     view->reader = reader;
-    view->prepared = sea_outline_prepare(view->outline, 0);
+    view->prepared = sea_timeline_prepare(view->timeline, 0);
     server.opened_at = sea_now_ns();
     server.is_written_to =
         sea_select_int(sea_reader_db(reader), "SELECT journal_mode = 'wal' FROM pragma_journal_mode");
@@ -162,7 +162,7 @@ static void run_until_interrupted(void)
         } else if (has_work && sea_jobs_search(view)) {
             sea_jobs_analyse(view, pause_analysis);
         } else if (has_work) {
-            view->prepared = sea_outline_prepare(view->outline, sea_now_ns() + TURN_NS);
+            view->prepared = sea_timeline_prepare(view->timeline, sea_now_ns() + TURN_NS);
         }
         if (server.is_written_to && sea_now_ns() - server.opened_at > HOLD_NS) {
             sea_reader_close(view->reader);
@@ -221,7 +221,7 @@ int sea_view_serve(struct sea_reader *reader, uint16_t port, bool opens_browser,
     struct sea_view *view = &server.view;
     view->path = sea_strdup(sea_reader_summary(reader)->path);
     view->origin = sea_reader_summary(reader)->start_ts;
-    view->outline = sea_outline_new(SUMMARY_BUDGET_BYTES);
+    view->timeline = sea_timeline_new(SUMMARY_BUDGET_BYTES);
     uv_default_loop(); /* starts Winsock, which libevent leaves to its user */
     event_set_log_callback(ignore_log);
     server.events = event_base_new();
@@ -232,7 +232,7 @@ int sea_view_serve(struct sea_reader *reader, uint16_t port, bool opens_browser,
                   listen_and_serve(port, opens_browser, error) < 0;
     if (server.events)
         event_base_free(server.events);
-    sea_outline_free(view->outline);
+    sea_timeline_free(view->timeline);
     sea_reader_close(view->reader);
     free(view->path);
     return failed ? -1 : 0;

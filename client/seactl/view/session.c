@@ -9,7 +9,7 @@ enum { MAX_TRACKS = 100000, DENSITY_PARTS = 600, FIRST_LOOK_NS = 20 * SEA_NS_PER
 static json_t *density_json(const struct sea_view *view, struct sea_window extent)
 {
     double events[DENSITY_PARTS] = { 0 };
-    sea_outline_density(view->outline, extent, events, DENSITY_PARTS);
+    sea_timeline_density(view->timeline, extent, events, DENSITY_PARTS);
     json_t *parts = json_array();
     for (size_t i = 0; i < DENSITY_PARTS; i++)
         json_array_append_new(parts, json_integer((json_int_t)ceil(events[i])));
@@ -20,7 +20,7 @@ static json_t *cpus_json(const struct sea_view *view)
 {
     json_t *cpus = json_array();
     for (uint32_t cpu = 0; cpu < SEA_MAX_CPUS; cpu++)
-        if (sea_outline_has_cpu(view->outline, cpu))
+        if (sea_timeline_has_cpu(view->timeline, cpu))
             json_array_append_new(cpus, json_pack("{si si}", "cpu", cpu, "track", SEA_FIRST_CPU_TRACK + cpu));
     return cpus;
 }
@@ -37,7 +37,7 @@ static json_t *tracks_json(const struct sea_view *view)
     json_array_foreach(tracks, i, track)
     {
         uint32_t id = (uint32_t)json_integer_value(json_object_get(track, "id"));
-        json_object_set_new(track, "stores", json_boolean(sea_outline_stores(view->outline, id)));
+        json_object_set_new(track, "stores", json_boolean(sea_timeline_stores(view->timeline, id)));
     }
     return tracks;
 }
@@ -46,7 +46,7 @@ static json_t *tracks_json(const struct sea_view *view)
 static struct sea_window extent_of(const struct sea_view *view)
 {
     const struct sea_summary *summary = sea_reader_summary(view->reader);
-    struct sea_window extent = sea_outline_extent(view->outline);
+    struct sea_window extent = sea_timeline_extent(view->timeline);
     if (extent.from > extent.to)
         extent = (struct sea_window){ summary->start_ts, summary->end_ts };
     if (strcmp(summary->state, SEA_STATE_RECORDING) == 0)
@@ -67,11 +67,11 @@ void sea_answer_session(struct sea_request *request)
 {
     struct sea_view *view = request->view;
     if (view->prepared < 1) /* a small session is then whole in the first answer */
-        view->prepared = sea_outline_prepare(view->outline, sea_now_ns() + FIRST_LOOK_NS);
+        view->prepared = sea_timeline_prepare(view->timeline, sea_now_ns() + FIRST_LOOK_NS);
     const struct sea_summary *summary = sea_reader_summary(view->reader);
     struct sea_window extent = extent_of(view);
     bool has_more_tracks = sea_select_int(sea_reader_db(view->reader), "SELECT max(id) FROM track") > MAX_TRACKS;
-    const char *problem = sea_outline_damage(view->outline);
+    const char *problem = sea_timeline_damage(view->timeline);
     if (!problem && has_more_tracks)
         problem = "only the session's first 100,000 tracks are shown; 'seactl query' and 'seactl report' read them all";
 

@@ -18,7 +18,7 @@
 struct sea_view {
     char *path;
     struct sea_reader *reader; /* open while a request is answered */
-    struct sea_outline *outline;
+    struct sea_timeline_index *timeline;
     int64_t origin;
     double prepared;       /* the share of the summaries that exists */
     struct sea_job **jobs; /* an stb_ds array, the oldest first */
@@ -59,7 +59,7 @@ void sea_answer_profile(struct sea_request *request);
 
 /* event.c. Where an event is drawn and what it is called; null if the session no longer has it. */
 json_t *sea_place_json(struct sea_view *view, int64_t id);
-json_t *sea_flow_json(struct sea_view *view, const struct sea_note *flow, bool is_outgoing);
+json_t *sea_flow_json(struct sea_view *view, const struct sea_annotation *flow, bool is_outgoing);
 
 /* profile_json.c */
 json_t *sea_state_times_json(const struct sea_state_times *times);

@@ -41,7 +41,7 @@ static void let_go(struct sea_census *census, struct sea_known_process *process)
     if (--process->holders)
         return;
     close_line(&process->line, census->now);
-    if (process->upid && !process->has_tap)
+    if (process->upid && !process->has_ingest)
         sea_writer_end_process(census->sink->writer, process->upid);
     sea_map_clear(&process->tracks);
     free(process->facts.name);
@@ -68,7 +68,7 @@ static void forget_thread(struct sea_census *census, struct sea_known_thread *th
 static void give_process(struct sea_census *census, struct sea_known_process *process, uint32_t upid)
 {
     process->upid = upid;
-    process->life.is_claimed = process->has_tap = true;
+    process->life.is_claimed = process->has_ingest = true;
     process->followed_at = SEA_MIN(process->followed_at, census->now);
 }
 
@@ -269,7 +269,7 @@ static void end_row(struct sea_census *census, uint32_t upid)
 {
     for (struct sea_known_process **place = sea_map_first(&census->processes); place; place = sea_map_next(place)) {
         if ((*place)->upid == upid) {
-            (*place)->has_tap = false;
+            (*place)->has_ingest = false;
             return;
         }
     }
@@ -305,9 +305,9 @@ void sea_census_prune(struct sea_census *census)
 void sea_census_close(struct sea_census *census, int64_t ts)
 {
     census->now = ts;
-    /* As for a tap, a process that outlives the session has not ended. */
+    /* As for an ingest, a process that outlives the session has not ended. */
     for (struct sea_known_process **place = sea_map_first(&census->processes); place; place = sea_map_next(place))
-        (*place)->has_tap = true;
+        (*place)->has_ingest = true;
     arrfree(census->endings);
     forget_ended(census, SEA_NEVER, SEA_NEVER);
 }

@@ -21,7 +21,7 @@ struct sea_known_process {
     struct sea_process facts;
     uint32_t upid;       /* 0 until it needs a row */
     int64_t followed_at; /* or SEA_NEVER */
-    bool has_tap;        /* which ends its row */
+    bool has_ingest;     /* which ends its row */
     unsigned holders;
     struct sea_track *line; /* for events of no thread */
     struct sea_map tracks;  /* the ids of those on which spans and counters are drawn */

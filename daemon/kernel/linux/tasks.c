@@ -320,7 +320,7 @@ void sea_tasks_prune(struct sea_tasks *tasks, int64_t now)
         next = sea_map_next(process);
         bool is_over = process->upid && !process->has_tasks && now - process->added_at > KEEP_DEAD_NS;
         process->has_tasks = false;
-        if (is_over && !process->claimed_at) /* else its tap says so */
+        if (is_over && !process->claimed_at) /* else its ingest says so */
             sea_writer_end_process(tasks->sink->writer, process->upid);
         if (is_over)
             forget_process(tasks, process);

@@ -43,16 +43,16 @@ static bool status_of_collected(const struct sea_peer *peer, int *status)
     return is_known;
 }
 
-enum sea_fate sea_peer_fate(const struct sea_peer *peer, const char **cause)
+enum sea_exit_status sea_peer_exit_status(const struct sea_peer *peer, const char **cause)
 {
     if (sea_peer_is_alive(peer))
-        return SEA_FATE_ALIVE;
+        return SEA_EXIT_NOT_YET;
     int status;
     if (peer->exit_fd < 0 || !(status_of_zombie(peer, &status) || status_of_collected(peer, &status)))
-        return SEA_FATE_UNKNOWN;
+        return SEA_EXIT_UNKNOWN;
     int number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     if (!number || number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGPIPE)
-        return SEA_FATE_ORDERLY;
+        return SEA_EXIT_ORDERLY;
     *cause = strsignal(number);
-    return SEA_FATE_CRASHED;
+    return SEA_EXIT_CRASHED;
 }

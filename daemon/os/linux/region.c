@@ -19,52 +19,52 @@
 #include <unistd.h>
 #include <uv.h>
 
-enum { REQUIRED_SEALS = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL, GATES_PER_KEEPER = ROBUST_LIST_LIMIT - 1 };
+enum { REQUIRED_SEALS = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL, GATES_PER_HOLDER = ROBUST_LIST_LIMIT - 1 };
 
-struct keeper {
+struct holder {
     struct robust_list_head head;
     uint32_t tid, gates;
     uv_sem_t is_ready;
-    struct keeper *next;
+    struct holder *next;
 };
 
 struct entry {
     struct robust_list link;
     struct robust_list *previous;
-    struct keeper *keeper;
+    struct holder *holder;
 };
 
 static void keep(void *argument)
 {
-    struct keeper *keeper = argument;
+    struct holder *holder = argument;
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, NULL);
-    syscall(SYS_set_robust_list, &keeper->head, sizeof(keeper->head));
-    keeper->tid = (uint32_t)gettid();
-    uv_sem_post(&keeper->is_ready);
+    syscall(SYS_set_robust_list, &holder->head, sizeof(holder->head));
+    holder->tid = (uint32_t)gettid();
+    uv_sem_post(&holder->is_ready);
     for (;;)
         pause();
 }
 
-static struct keeper *find_keeper(void)
+static struct holder *find_holder(void)
 {
-    static struct keeper *keepers;
-    for (struct keeper *keeper = keepers; keeper; keeper = keeper->next)
-        if (keeper->gates < GATES_PER_KEEPER)
-            return keeper;
-    struct keeper *keeper = SEA_NEW(struct keeper);
-    keeper->head.list.next = &keeper->head.list;
-    keeper->head.futex_offset = sizeof(struct entry) + offsetof(struct sea_control, gate.owner);
-    uv_sem_init(&keeper->is_ready, 0);
+    static struct holder *holders;
+    for (struct holder *holder = holders; holder; holder = holder->next)
+        if (holder->gates < GATES_PER_HOLDER)
+            return holder;
+    struct holder *holder = SEA_NEW(struct holder);
+    holder->head.list.next = &holder->head.list;
+    holder->head.futex_offset = sizeof(struct entry) + offsetof(struct sea_control, gate.owner);
+    uv_sem_init(&holder->is_ready, 0);
     uv_thread_t thread;
-    if (uv_thread_create(&thread, keep, keeper) < 0) {
-        free(keeper);
+    if (uv_thread_create(&thread, keep, holder) < 0) {
+        free(holder);
         return NULL;
     }
-    uv_sem_wait(&keeper->is_ready);
-    keeper->next = keepers;
-    return keepers = keeper;
+    uv_sem_wait(&holder->is_ready);
+    holder->next = holders;
+    return holders = holder;
 }
 
 static struct entry *entry_of(const struct sea_region *region)
@@ -72,15 +72,15 @@ static struct entry *entry_of(const struct sea_region *region)
     return (struct entry *)region->control - 1;
 }
 
-static void enlist(const struct sea_region *region, struct keeper *keeper)
+static void enlist(const struct sea_region *region, struct holder *holder)
 {
-    struct robust_list *head = &keeper->head.list;
+    struct robust_list *head = &holder->head.list;
     struct entry *entry = entry_of(region);
-    *entry = (struct entry){ { head->next }, head, keeper };
+    *entry = (struct entry){ { head->next }, head, holder };
     if (head->next != head)
         ((struct entry *)head->next)->previous = &entry->link;
-    keeper->gates++;
-    region->control->gate.owner = keeper->tid;
+    holder->gates++;
+    region->control->gate.owner = holder->tid;
     __atomic_store_n(&head->next, &entry->link, __ATOMIC_RELEASE); /* we may be killed between any two stores */
 }
 
@@ -89,9 +89,9 @@ static void delist(const struct sea_region *region)
     struct entry *entry = entry_of(region);
     region->control->gate.owner = SEA_OWNER_GONE;
     __atomic_store_n(&entry->previous->next, entry->link.next, __ATOMIC_RELEASE);
-    if (entry->link.next != &entry->keeper->head.list)
+    if (entry->link.next != &entry->holder->head.list)
         ((struct entry *)entry->link.next)->previous = entry->previous;
-    entry->keeper->gates--;
+    entry->holder->gates--;
 }
 
 static int check(int fd, const struct sea_layout *layout, struct sea_error *error)
@@ -114,8 +114,8 @@ int sea_os_region_map(struct sea_region *region, const struct sea_offer *offer, 
     const int fd = offer->attached_fd;
     if (check(fd, &layout, error) < 0)
         return -1;
-    struct keeper *keeper = find_keeper();
-    if (!keeper)
+    struct holder *holder = find_holder();
+    if (!holder)
         return sea_fail(error, "the daemon cannot start a thread");
 
     size_t page = (size_t)getpagesize();
@@ -130,7 +130,7 @@ int sea_os_region_map(struct sea_region *region, const struct sea_offer *offer, 
     }
     madvise(start + page, layout.size, MADV_DONTFORK);
     *region = (struct sea_region){ (struct sea_control *)(start + page), layout };
-    enlist(region, keeper);
+    enlist(region, holder);
     return 0;
 }
 

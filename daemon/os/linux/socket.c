@@ -22,7 +22,7 @@ static int clear_the_way(const char *path, struct sea_error *error)
         return 0;
     if (!S_ISSOCK(status.st_mode))
         return sea_fail(error, "%s exists and is not a socket; choose another path with --socket", path);
-    if (sea_probe_vacancy(path, error) < 0)
+    if (sea_check_socket_unused(path, error) < 0)
         return -1;
     unlink(path);
     return 0;

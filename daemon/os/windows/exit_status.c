@@ -12,18 +12,18 @@ static bool is_exception(DWORD code)
     return code >> SEVERITY_SHIFT == SYSTEM_ERROR || code == STATUS_BREAKPOINT || code == uncaught_cxx;
 }
 
-enum sea_fate sea_peer_fate(const struct sea_peer *peer, const char **cause)
+enum sea_exit_status sea_peer_exit_status(const struct sea_peer *peer, const char **cause)
 {
     static char text[32];
     DWORD code;
     if (sea_peer_is_alive(peer))
-        return SEA_FATE_ALIVE;
+        return SEA_EXIT_NOT_YET;
     /* Any other code may be the program's own, or that of whoever terminated it. */
     if (peer->exit_fd < 0 || !GetExitCodeProcess(sea_handle_of(peer->exit_fd), &code) || !is_exception(code))
-        return SEA_FATE_UNKNOWN;
+        return SEA_EXIT_UNKNOWN;
     if (code == STATUS_CONTROL_C_EXIT)
-        return SEA_FATE_ORDERLY;
+        return SEA_EXIT_ORDERLY;
     snprintf(text, sizeof(text), "exception 0x%08lx", code);
     *cause = text;
-    return SEA_FATE_CRASHED;
+    return SEA_EXIT_CRASHED;
 }

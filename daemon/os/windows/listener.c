@@ -59,7 +59,7 @@ static PSECURITY_DESCRIPTOR describe_access(void)
 
 static int check_vacant(const char *path, struct sea_error *error)
 {
-    int cause = sea_probe_vacancy(path, error);
+    int cause = sea_check_socket_unused(path, error);
     if (cause == EPERM)
         return sea_fail(error, "another user has made the pipe %s; choose another with --socket", path);
     return cause < 0 ? -1 : 0;

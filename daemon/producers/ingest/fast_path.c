@@ -1,5 +1,5 @@
 /* The quick way for the commonest records: nested tasks, and the plain numbers and markers between them. It does what
- * take_record() in stream.c would, but keeps the track's pen in hand from one record to the next. */
+ * take_record() in stream.c would, but keeps the track's cursor in hand from one record to the next. */
 #include "daemon/producers/ingest/private.h"
 
 enum { DENSE_SHARE = 16 };
@@ -12,65 +12,69 @@ static bool is_plain(uint64_t header)
            shape == sea_long_header(SEA_RECORD_MARKER, 0, 2);
 }
 
-static bool write_arg(struct sea_tap *tap, struct sea_line *line, const struct sea_run *run, uint32_t variant)
+static bool write_arg(struct sea_ingest *ingest, struct sea_slice_stack *slice_stack, const struct sea_run *run,
+                      uint32_t variant)
 {
-    if (variant >> 2 != SEA_REACH_TASK || variant % 4 == SEA_WIRE_TEXT || run->pen.top == run->pen.floor)
+    if (variant >> 2 != SEA_SCOPE_TASK || variant % 4 == SEA_WIRE_TEXT || run->cursor.top == run->cursor.floor)
         return false;
-    sea_pen_add_number(line->track, &run->pen, sea_tap_label(tap, run->at[1], SEA_KIND_KEY),
-                       sea_wire_value(variant, run->at[2], NULL, 0));
+    sea_track_cursor_add_number(slice_stack->track, &run->cursor, sea_ingest_label(ingest, run->at[1], SEA_KIND_KEY),
+                                sea_wire_value(variant, run->at[2], NULL, 0));
     return true;
 }
 
-static bool write_counter(struct sea_tap *tap, struct sea_line *line, struct sea_run *run, int64_t ts)
+static bool write_counter(struct sea_ingest *ingest, struct sea_slice_stack *slice_stack, struct sea_run *run,
+                          int64_t ts)
 {
-    const struct sea_naming *counter = sea_tap_naming(tap, run->at[1], SEA_KIND_COUNTER);
+    const struct sea_label_entry *counter = sea_ingest_label_entry(ingest, run->at[1], SEA_KIND_COUNTER);
     if (counter->track)
-        sea_pen_counter(line->track, &run->pen, ts, counter->label, counter->track,
-                        (struct sea_value){ counter->type, .bits = run->at[2] });
+        sea_track_cursor_counter(slice_stack->track, &run->cursor, ts, counter->label, counter->track,
+                                 (struct sea_value){ counter->type, .bits = run->at[2] });
     return counter->track != 0;
 }
 
 /* False, with nothing done, if the record at hand needs a second look. */
-static bool write_plain(struct sea_tap *tap, struct sea_line *line, struct sea_run *run, const uint64_t *end)
+static bool write_plain(struct sea_ingest *ingest, struct sea_slice_stack *slice_stack, struct sea_run *run,
+                        const uint64_t *end)
 {
     uint64_t header = *run->at, elapsed = run->elapsed + (header >> SEA_DELTA_SHIFT);
     uint32_t kind = sea_long_kind(header), variant = sea_long_variant(header), words = sea_long_words(header);
     if (!is_plain(header) || words > end - run->at || elapsed >= run->segment.span ||
-        !sea_tap_wants(tap, sea_record_group(kind, variant), sea_label_domain(run->at[1])))
+        !sea_ingest_wants(ingest, sea_record_group(kind, variant), sea_label_domain(run->at[1])))
         return false;
     int64_t ts = sea_segment_ns(&run->segment, elapsed);
     if (kind == SEA_RECORD_MARKER)
-        line->last_marker =
-            sea_pen_instant(line->track, &run->pen, ts, sea_tap_label(tap, run->at[1], sea_kind_of_reach(variant)));
-    else if (!(kind == SEA_RECORD_ARG ? write_arg(tap, line, run, variant) : write_counter(tap, line, run, ts)))
+        slice_stack->last_marker = sea_track_cursor_instant(
+            slice_stack->track, &run->cursor, ts, sea_ingest_label(ingest, run->at[1], sea_kind_of_scope(variant)));
+    else if (!(kind == SEA_RECORD_ARG ? write_arg(ingest, slice_stack, run, variant)
+                                      : write_counter(ingest, slice_stack, run, ts)))
         return false;
     run->at += words;
     run->elapsed = elapsed;
     return true;
 }
 
-const uint64_t *sea_lane_write_quickly(struct sea_tap *tap, struct sea_lane *lane, const struct sea_ring_batch *batch,
-                                       const uint64_t *at)
+const uint64_t *sea_stream_fast_path(struct sea_ingest *ingest, struct sea_stream *stream,
+                                     const struct sea_ring_batch *batch, const uint64_t *at)
 {
-    struct sea_strand *strand = lane->strand;
-    struct sea_track *track = strand->line.track;
-    uint64_t elapsed = lane->ticks - lane->segment.first_ticks;
-    if (!(*at & SEA_TAG_MASK) || strand->unnamed || strand->limits || elapsed >= lane->segment.span ||
-        sea_segment_ns(&lane->segment, elapsed) < SEA_MAX(lane->last_ts, strand->line.latest_begin) ||
+    struct sea_traced_thread *thread = stream->thread;
+    struct sea_track *track = thread->slice_stack.track;
+    uint64_t elapsed = stream->ticks - stream->segment.first_ticks;
+    if (!(*at & SEA_TAG_MASK) || thread->unnamed || thread->limits || elapsed >= stream->segment.span ||
+        sea_segment_ns(&stream->segment, elapsed) < SEA_MAX(stream->last_ts, thread->slice_stack.latest_begin) ||
         sea_track_depth(track) >= SEA_MAX_DEPTH - SEA_LONGEST_RUN)
         return at;
     const uint64_t *end = at + SEA_MIN(batch->words + batch->count - at, SEA_LONGEST_RUN);
-    if (strand->attributes && (end = sea_attributes_next_stamp(strand, at, end)) == at)
+    if (thread->attributes && (end = sea_attributes_next_stamp(thread, at, end)) == at)
         return at;
 
     struct sea_run run = {
         .at = at,
         .upcoming = batch->upcoming + (at - batch->words),
-        .pen = sea_track_take_pen(track, (size_t)(end - at), sea_segment_ns(&lane->segment, elapsed)),
-        .segment = lane->segment,
+        .cursor = sea_track_take_cursor(track, (size_t)(end - at), sea_segment_ns(&stream->segment, elapsed)),
+        .segment = stream->segment,
         .elapsed = elapsed,
-        .names = tap->task_names,
-        .name_count = (uint32_t)arrlenu(tap->task_names),
+        .names = ingest->task_names,
+        .name_count = (uint32_t)arrlenu(ingest->task_names),
     };
     if (batch->long_words < batch->count / DENSE_SHARE) {
         sea_run_write(&run, at + 1);
@@ -78,18 +82,18 @@ const uint64_t *sea_lane_write_quickly(struct sea_tap *tap, struct sea_lane *lan
             sea_run_write_eights(&run, end);
     }
     uint64_t plain_records = 0, plain_words = 0;
-    for (bool takes_all = sea_track_pen_takes_all(track);; plain_records++) {
+    for (bool takes_all = sea_track_cursor_takes_all(track);; plain_records++) {
         sea_run_write(&run, end);
         const uint64_t *plain = run.at;
-        if (run.at == end || !takes_all || !write_plain(tap, &strand->line, &run, end))
+        if (run.at == end || !takes_all || !write_plain(ingest, &thread->slice_stack, &run, end))
             break;
         plain_words += (uint64_t)(run.at - plain);
     }
-    sea_track_put_pen(track, run.pen);
-    lane->ticks = run.segment.first_ticks + run.elapsed;
-    lane->last_ts = sea_segment_ns(&run.segment, run.elapsed);
+    sea_track_put_cursor(track, run.cursor);
+    stream->ticks = run.segment.first_ticks + run.elapsed;
+    stream->last_ts = sea_segment_ns(&run.segment, run.elapsed);
     uint64_t steps = (uint64_t)(run.at - at) - plain_words;
-    strand->nesting_changes += steps;
-    tap->ledger.stored += steps + plain_records;
+    thread->nesting_changes += steps;
+    ingest->ledger.stored += steps + plain_records;
     return run.at;
 }

@@ -9,26 +9,26 @@
 #include "daemon/session/filter.h"
 #include "daemon/symbols/symbols.h"
 
-/* What the taps of a session share. */
+/* What the ingests of a session share. */
 struct sea_sink {
     struct sea_writer *writer;
     struct sea_symbols *symbols;
-    struct sea_kernel_source *kernel; /* or NULL; it may know a process or a thread before its tap does */
+    struct sea_kernel_source *kernel; /* or NULL; it may know a process or a thread before its ingest does */
     struct sea_filter filter;
     int64_t start_ts;
     struct sea_map messages;  /* those that wait for their other end; the owner clears it */
     uint64_t stored, dropped; /* as of the last commit */
 };
 
-/* What the taps of a process share. */
-struct sea_source {
+/* What the ingests of a process share. */
+struct sea_producer_state {
     struct sea_peer peer;
     struct sea_region region;
     struct sea_definitions definitions;
     struct sea_clock *clock;
     bool is_connected;
     /* The file that the process sent for a module definition, or -1. */
-    int (*module_fd)(struct sea_source *source, uint32_t module);
+    int (*module_fd)(struct sea_producer_state *producer, uint32_t module);
 };
 
 static inline uint32_t sea_slots_in_use(const struct sea_region *region)
@@ -37,30 +37,30 @@ static inline uint32_t sea_slots_in_use(const struct sea_region *region)
     return used_untrusted < region->layout.slot_count ? used_untrusted : region->layout.slot_count;
 }
 
-struct sea_tap;
+struct sea_ingest;
 
 /* Takes each thread from its first sync record of `generation` or later; 0 takes all that the process has written. */
-struct sea_tap *sea_tap_open(struct sea_sink *sink, struct sea_source *source, uint32_t generation);
+struct sea_ingest *sea_ingest_open(struct sea_sink *sink, struct sea_producer_state *producer, uint32_t generation);
 
-/* Events of unknown number are missing from before the tap was opened. */
-void sea_tap_miss_start(struct sea_tap *tap, const char *reason);
+/* Events of unknown number are missing from before the ingest was opened. */
+void sea_ingest_miss_start(struct sea_ingest *ingest, const char *reason);
 
-/* The source's definitions must be as new as the batch. False if the records make no sense. */
-bool sea_tap_feed(struct sea_tap *tap, uint32_t slot, const struct sea_ring_batch *batch);
+/* The producer's definitions must be as new as the batch. False if the records make no sense. */
+bool sea_ingest_feed(struct sea_ingest *ingest, uint32_t slot, const struct sea_ring_batch *batch);
 /* Counts the batch as lost, and all of that thread after it up to its next sync record. `reason` is a literal. */
-void sea_tap_skip(struct sea_tap *tap, uint32_t slot, const struct sea_ring_batch *batch, const char *reason);
+void sea_ingest_skip(struct sea_ingest *ingest, uint32_t slot, const struct sea_ring_batch *batch, const char *reason);
 
-/* After a round of feeding: the tap has all that was written before `ts`, except by threads that were held back. */
-void sea_tap_hold_back(struct sea_tap *tap, uint32_t slot);
-void sea_tap_settle(struct sea_tap *tap, int64_t ts);
+/* After a round of feeding: the ingest has all that was written before `ts`, except by threads that were held back. */
+void sea_ingest_hold_back(struct sea_ingest *ingest, uint32_t slot);
+void sea_ingest_settle(struct sea_ingest *ingest, int64_t ts);
 
 /* Writes the ledger and the counts, before the session commits. */
-void sea_tap_account(struct sea_tap *tap, int64_t ts);
+void sea_ingest_account(struct sea_ingest *ingest, int64_t ts);
 /* Roughly what it holds. */
-size_t sea_tap_bytes(const struct sea_tap *tap);
+size_t sea_ingest_bytes(const struct sea_ingest *ingest);
 
 /* What a slot said just before the last feeding: drops that no record told of, or the tasks of a silent thread. */
-void sea_tap_take_last_word(struct sea_tap *tap, uint32_t slot, const struct sea_context *context_untrusted,
-                            int64_t ts);
+void sea_ingest_read_final_state(struct sea_ingest *ingest, uint32_t slot, const struct sea_context *context_untrusted,
+                                 int64_t ts);
 /* With a reason, events of unknown number are missing from here on. */
-void sea_tap_close(struct sea_tap *tap, int64_t ts, const char *loss_reason);
+void sea_ingest_close(struct sea_ingest *ingest, int64_t ts, const char *loss_reason);

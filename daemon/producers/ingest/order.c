@@ -19,22 +19,22 @@ static size_t size_of(const struct sea_call *call)
     return sizeof(struct kept_call) + call->record.data_bytes;
 }
 
-void sea_tap_defer(struct sea_tap *tap, const struct sea_call *call, sea_handler *handler)
+void sea_ingest_defer(struct sea_ingest *ingest, const struct sea_call *call, sea_handler *handler)
 {
-    if (tap->is_settling) {
+    if (ingest->is_settling) {
         struct sea_call copy = *call;
-        copy.subject.id = sea_writer_keep_task(tap->writer, call->subject.id);
-        handler(tap, &copy);
+        copy.subject.id = sea_writer_keep_task(ingest->writer, call->subject.id);
+        handler(ingest, &copy);
         return;
     }
     struct kept_call *kept = sea_realloc(NULL, size_of(call));
     kept->handler = handler;
     kept->call = *call;
-    kept->call.subject.id = sea_writer_keep_task(tap->writer, call->subject.id);
+    kept->call.subject.id = sea_writer_keep_task(ingest->writer, call->subject.id);
     if (call->record.data)
         kept->call.record.data = memcpy(kept->data, call->record.data, call->record.data_bytes);
-    arrput(tap->deferred, ((struct sea_deferred){ call->made_at, tap->deferred_count++, kept }));
-    tap->deferred_bytes += size_of(call);
+    arrput(ingest->deferred, ((struct sea_deferred){ call->made_at, ingest->deferred_count++, kept }));
+    ingest->deferred_bytes += size_of(call);
 }
 
 static int compare(const void *first, const void *second)
@@ -45,26 +45,26 @@ static int compare(const void *first, const void *second)
     return a->number < b->number ? -1 : 1;
 }
 
-void sea_tap_settle(struct sea_tap *tap, int64_t ts)
+void sea_ingest_settle(struct sea_ingest *ingest, int64_t ts)
 {
-    ts = tap->deferred_bytes > MAX_DEFERRED_BYTES ? INT64_MAX : SEA_MIN(ts, tap->held_back_at);
-    tap->held_back_at = INT64_MAX;
-    if (!tap->deferred)
+    ts = ingest->deferred_bytes > MAX_DEFERRED_BYTES ? INT64_MAX : SEA_MIN(ts, ingest->held_back_at);
+    ingest->held_back_at = INT64_MAX;
+    if (!ingest->deferred)
         return;
     struct sea_deferred *due = NULL, *later = NULL;
-    SEA_EACH(each, tap->deferred)
+    SEA_EACH(each, ingest->deferred)
         arrput(*(each->made_at < ts ? &due : &later), *each);
-    arrfree(tap->deferred);
-    tap->deferred = later;
+    arrfree(ingest->deferred);
+    ingest->deferred = later;
     if (due)
         qsort(due, arrlenu(due), sizeof(*due), compare);
 
-    tap->is_settling = true;
+    ingest->is_settling = true;
     SEA_EACH(each, due) {
-        tap->deferred_bytes -= size_of(&each->kept->call);
-        each->kept->handler(tap, &each->kept->call);
+        ingest->deferred_bytes -= size_of(&each->kept->call);
+        each->kept->handler(ingest, &each->kept->call);
         free(each->kept);
     }
-    tap->is_settling = false;
+    ingest->is_settling = false;
     arrfree(due);
 }

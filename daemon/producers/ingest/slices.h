@@ -18,13 +18,13 @@ static inline sea_task_name sea_task_name_for(uint32_t domain, uint32_t label)
     return fits ? (uint32_t)sea_short_label(domain, label) | SEA_TAG_MASK : 0;
 }
 
-/* One record, to place the pen in time, and a whole number of eights. */
+/* One record, to place the cursor in time, and a whole number of eights. */
 enum { SEA_LONGEST_RUN = 1 + 512 };
 
 struct sea_run {
     const uint64_t *at;
     const uint64_t *upcoming; /* to prefetch, a word for each record */
-    struct sea_pen pen;
+    struct sea_track_cursor cursor;
     struct sea_segment segment;
     uint64_t elapsed; /* from the segment's first tick to the record before `at` */
     const sea_task_name *names;
@@ -34,6 +34,6 @@ struct sea_run {
 /* Writes records up to `end`, or up to the first that needs a second look. */
 void sea_run_write(struct sea_run *run, const uint64_t *end);
 
-/* The same result, eight records at a time, for as far as they are all of the commonest sort. The pen must have
+/* The same result, eight records at a time, for as far as they are all of the commonest sort. The cursor must have
  * written the record before. On a processor without AVX2 it writes none. */
 void sea_run_write_eights(struct sea_run *run, const uint64_t *end);

@@ -11,7 +11,7 @@
 
 enum {
     EIGHT = 8,
-    /* With these bounds no sum or product below leaves its lane. */
+    /* With these bounds no sum or product below leaves its stream. */
     DELTA_BITS = 20,
     MOST_TICKS = 1 << 30,
     SLOPE_HALF_BITS = SEA_SLOPE_SHIFT / 2,
@@ -75,21 +75,22 @@ AVX2 static inline __m256i running_sums(__m256i values)
     return _mm256_add_epi32(values, _mm256_permute2x128_si256(halves, halves, 0x08));
 }
 
-struct line {
+struct slice_stack {
     __m256i slope_high, slope_low, fraction;
 };
 
-/* Of the lower half of each 64-bit lane: (ticks * slope + fraction) >> SLOPE_HALF_BITS, exactly. */
-AVX2 static inline __m256i scale(const struct line *line, __m256i ticks)
+/* Of the lower half of each 64-bit stream: (ticks * slope + fraction) >> SLOPE_HALF_BITS, exactly. */
+AVX2 static inline __m256i scale(const struct slice_stack *slice_stack, __m256i ticks)
 {
-    __m256i low = _mm256_add_epi64(_mm256_mul_epu32(ticks, line->slope_low), line->fraction);
-    return _mm256_add_epi64(_mm256_mul_epu32(ticks, line->slope_high), _mm256_srli_epi64(low, SLOPE_HALF_BITS));
+    __m256i low = _mm256_add_epi64(_mm256_mul_epu32(ticks, slice_stack->slope_low), slice_stack->fraction);
+    return _mm256_add_epi64(_mm256_mul_epu32(ticks, slice_stack->slope_high), _mm256_srli_epi64(low, SLOPE_HALF_BITS));
 }
 
-AVX2 static inline __m256i to_ns(const struct line *line, __m256i ticks)
+AVX2 static inline __m256i to_ns(const struct slice_stack *slice_stack, __m256i ticks)
 {
-    return _mm256_blend_epi32(_mm256_srli_epi64(scale(line, ticks), SLOPE_HALF_BITS),
-                              _mm256_slli_epi64(scale(line, _mm256_srli_epi64(ticks, 32)), 32 - SLOPE_HALF_BITS), 0xaa);
+    return _mm256_blend_epi32(_mm256_srli_epi64(scale(slice_stack, ticks), SLOPE_HALF_BITS),
+                              _mm256_slli_epi64(scale(slice_stack, _mm256_srli_epi64(ticks, 32)), 32 - SLOPE_HALF_BITS),
+                              0xaa);
 }
 
 /* Eight loads are quicker than the gather instruction on most processors. */
@@ -120,9 +121,9 @@ static void fill_frames(const struct sea_run *run, const struct sea_frame *lowes
 {
     const uint64_t *at = run->at;
     uint64_t elapsed = run->elapsed;
-    int64_t id = run->pen.next_id;
+    int64_t id = run->cursor.next_id;
     size_t ended = 0;
-    for (struct sea_frame *frame = run->pen.top; frame > lowest; elapsed -= *at >> SEA_DELTA_SHIFT) {
+    for (struct sea_frame *frame = run->cursor.top; frame > lowest; elapsed -= *at >> SEA_DELTA_SHIFT) {
         if (*--at & SEA_TAG_END) {
             ended++;
             continue;
@@ -166,14 +167,14 @@ AVX2 static struct group *unpack(const struct sea_run *run, struct group *group,
 AVX2 static void find_times(const struct sea_run *run, struct group *group, const struct group *end)
 {
     const uint64_t slope = run->segment.slope;
-    const struct line line = {
+    const struct slice_stack slice_stack = {
         _mm256_set1_epi64x((int64_t)(slope >> SLOPE_HALF_BITS)),
         _mm256_set1_epi64x((int64_t)(slope % (1 << SLOPE_HALF_BITS))),
         _mm256_set1_epi64x((int64_t)(run->elapsed * slope % (UINT64_C(1) << SEA_SLOPE_SHIFT))),
     };
     const __m256i turn = _mm256_setr_epi32(7, 0, 1, 2, 3, 4, 5, 6);
     for (__m256i ns_before = all(0); group < end; group++) {
-        __m256i ns = to_ns(&line, load(group->ticks)), ns_turned = _mm256_permutevar8x32_epi32(ns, turn);
+        __m256i ns = to_ns(&slice_stack, load(group->ticks)), ns_turned = _mm256_permutevar8x32_epi32(ns, turn);
         store(group->times, _mm256_sub_epi32(ns, _mm256_blend_epi32(ns_turned, ns_before, 1)));
         ns_before = ns_turned;
     }
@@ -185,8 +186,8 @@ AVX2 static void write_eights(struct sea_run *run, size_t most)
     struct group *group = groups, *end = unpack(run, groups, groups + SEA_MIN(most, SEA_COUNT(groups)));
     find_times(run, groups, end);
     const sea_task_name *names = run->names;
-    struct sea_pen pen = run->pen;
-    ptrdiff_t depth = pen.top - pen.floor, lowest = depth;
+    struct sea_track_cursor cursor = run->cursor;
+    ptrdiff_t depth = cursor.top - cursor.floor, lowest = depth;
     for (; group < end; group++) {
         __m256i low = load(group->lower_halves), times = load(group->times), found = look_up(names, group->names);
         __m256i is_begin = _mm256_srai_epi32(_mm256_slli_epi32(low, 31), 31);
@@ -207,19 +208,19 @@ AVX2 static void write_eights(struct sea_run *run, size_t most)
     if (group == groups)
         return;
     for (const struct group *each = groups; each < group; each++) {
-        pen.ops = put_varints(pen.ops, each->varints);
-        pen.times = put_varints(pen.times, each->varints + EIGHT / 2);
+        cursor.ops = put_varints(cursor.ops, each->varints);
+        cursor.times = put_varints(cursor.times, each->varints + EIGHT / 2);
     }
 
     /* Begins and ends make up the records, and their difference is the change of depth. */
     ptrdiff_t records = (group - groups) * EIGHT;
-    pen.next_id += (records + depth - (pen.top - pen.floor)) / 2;
-    pen.top = pen.floor + depth;
+    cursor.next_id += (records + depth - (cursor.top - cursor.floor)) / 2;
+    cursor.top = cursor.floor + depth;
     run->elapsed += group[-1].ticks[EIGHT - 1];
-    pen.last_ts = sea_segment_ns(&run->segment, run->elapsed);
-    run->pen = pen;
+    cursor.last_ts = sea_segment_ns(&run->segment, run->elapsed);
+    run->cursor = cursor;
     run->at += records;
-    fill_frames(run, pen.floor + lowest);
+    fill_frames(run, cursor.floor + lowest);
 }
 
 void sea_run_write_eights(struct sea_run *run, const uint64_t *end)

@@ -7,7 +7,7 @@ void sea_run_write(struct sea_run *run, const uint64_t *end)
     const sea_task_name *names = run->names;
     const uint32_t name_count = run->name_count;
     const uint64_t *at = run->at;
-    struct sea_pen pen = run->pen;
+    struct sea_track_cursor cursor = run->cursor;
     uint64_t elapsed = run->elapsed;
     for (; at < end; at++) {
         uint64_t word = *at, next = elapsed + (word >> SEA_DELTA_SHIFT);
@@ -15,12 +15,12 @@ void sea_run_write(struct sea_run *run, const uint64_t *end)
         if (__builtin_expect(!(word & SEA_TAG_MASK) || next >= segment.span || name >= name_count, 0))
             break;
         if (__builtin_expect(((names[name] ^ (word | SEA_TAG_MASK)) & SEA_TASK_NAME_CHECK) != 0, 0) ||
-            !sea_pen_step(&pen, sea_segment_ns(&segment, next), word & SEA_TAG_BEGIN,
-                          names[name] >> SEA_TASK_NAME_SHIFT))
+            !sea_track_cursor_step(&cursor, sea_segment_ns(&segment, next), word & SEA_TAG_BEGIN,
+                                   names[name] >> SEA_TASK_NAME_SHIFT))
             break;
         elapsed = next;
     }
     run->at = at;
-    run->pen = pen;
+    run->cursor = cursor;
     run->elapsed = elapsed;
 }

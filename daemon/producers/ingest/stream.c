@@ -1,14 +1,14 @@
 /* Reading one ring's records. */
 #include "daemon/producers/ingest/private.h"
 
-static struct sea_lane *lane_of(struct sea_tap *tap, uint32_t slot)
+static struct sea_stream *stream_of(struct sea_ingest *ingest, uint32_t slot)
 {
-    while (arrlenu(tap->lanes) <= slot)
-        arrput(tap->lanes, (struct sea_lane){ 0 });
-    return &tap->lanes[slot];
+    while (arrlenu(ingest->streams) <= slot)
+        arrput(ingest->streams, (struct sea_stream){ 0 });
+    return &ingest->streams[slot];
 }
 
-void sea_tap_dispatch(struct sea_tap *tap, struct sea_call *call)
+void sea_ingest_dispatch(struct sea_ingest *ingest, struct sea_call *call)
 {
     static sea_handler *const handlers[SEA_RECORD_KIND_COUNT] = {
         [SEA_RECORD_TASK_BEGIN] = sea_on_task_begin,
@@ -31,7 +31,7 @@ void sea_tap_dispatch(struct sea_tap *tap, struct sea_call *call)
         [SEA_RECORD_MISMATCH] = sea_on_mismatch,
         [SEA_RECORD_MESSAGE] = sea_on_message,
     };
-    handlers[call->record.kind](tap, call);
+    handlers[call->record.kind](ingest, call);
 }
 
 static bool is_span(const struct sea_record *record)
@@ -46,39 +46,39 @@ static bool can_be_on_custom_track(const struct sea_record *record)
            record->kind == SEA_RECORD_FRAME || (is_span(record) && record->variant <= SEA_SPAN_FRAME);
 }
 
-static void take_event(struct sea_tap *tap, struct sea_lane *lane, struct sea_call *call)
+static void take_event(struct sea_ingest *ingest, struct sea_stream *stream, struct sea_call *call)
 {
     const struct sea_record *record = &call->record;
     if (record->kind >= SEA_RECORD_KIND_COUNT || (is_span(record) && record->variant >= SEA_SPAN_KIND_COUNT)) {
-        tap->ledger.stored++;
-        sea_tap_ignore(tap, "unknown_record");
+        ingest->ledger.stored++;
+        sea_ingest_ignore(ingest, "unknown_record");
         return;
     }
     if (record->kind == SEA_RECORD_ATTRIBUTE) /* tasks of any domain have it */
-        sea_attributes_take(tap, lane->strand, record);
+        sea_attributes_take(ingest, stream->thread, record);
     /* A pause explains a hole in any session. */
-    if (!sea_tap_wants(tap, sea_record_group(record->kind, record->variant), sea_label_domain(record->label)) &&
+    if (!sea_ingest_wants(ingest, sea_record_group(record->kind, record->variant), sea_label_domain(record->label)) &&
         !(is_span(record) && record->variant == SEA_SPAN_PAUSE)) {
-        tap->ledger.filtered++;
+        ingest->ledger.filtered++;
         return;
     }
-    tap->ledger.stored++;
-    call->made_at = lane->last_ts = sea_lane_time(tap, lane, lane->ticks);
-    call->ts = record->fields & SEA_FIELD_AT ? sea_tap_time(tap, record->at) : call->made_at;
+    ingest->ledger.stored++;
+    call->made_at = stream->last_ts = sea_stream_time(ingest, stream, stream->ticks);
+    call->ts = record->fields & SEA_FIELD_AT ? sea_ingest_time(ingest, record->at) : call->made_at;
     if (call->ts == SEA_MAX_TIME) {
-        sea_tap_diagnose(tap, "bad_clock", 1);
+        sea_ingest_diagnose(ingest, "bad_clock", 1);
         call->ts = call->made_at;
     }
-    call->strand = lane->strand;
-    call->line = &lane->strand->line;
+    call->thread = stream->thread;
+    call->slice_stack = &stream->thread->slice_stack;
     if (record->track && can_be_on_custom_track(record))
-        sea_tap_defer(tap, call, sea_on_custom_track);
-    else if (!lane->strand->limits || !sea_limits_skip(tap, call))
-        sea_tap_dispatch(tap, call);
+        sea_ingest_defer(ingest, call, sea_on_custom_track);
+    else if (!stream->thread->limits || !sea_limits_skip(ingest, call))
+        sea_ingest_dispatch(ingest, call);
 }
 
-static const uint64_t *take_record(struct sea_tap *tap, struct sea_lane *lane, const uint64_t *at, const uint64_t *end,
-                                   bool may_resume)
+static const uint64_t *take_record(struct sea_ingest *ingest, struct sea_stream *stream, const uint64_t *at,
+                                   const uint64_t *end, bool may_resume)
 {
     struct sea_call call;
     struct sea_record *record = &call.record;
@@ -88,66 +88,67 @@ static const uint64_t *take_record(struct sea_tap *tap, struct sea_lane *lane, c
                                        .label = sea_label(sea_short_domain(*at), sea_label_name(*at)) };
     else
         words = sea_record_decode(at, (size_t)(end - at), record);
-    lane->ticks += *at >> SEA_DELTA_SHIFT;
+    stream->ticks += *at >> SEA_DELTA_SHIFT;
     call.subject = (struct sea_anchor){ 0 };
     call.depth = 0;
 
     if (record->kind == SEA_RECORD_SYNC) {
-        if (may_resume || !lane->strand)
-            sea_lane_sync(tap, lane, record);
-        if (lane->strand)
-            sea_attributes_unset(lane->strand);
+        if (may_resume || !stream->thread)
+            sea_stream_sync(ingest, stream, record);
+        if (stream->thread)
+            sea_attributes_unset(stream->thread);
     } else if (record->kind == SEA_RECORD_TIME) {
-        lane->ticks = record->value;
-    } else if (!lane->strand) {
+        stream->ticks = record->value;
+    } else if (!stream->thread) {
         /* from before the session */
     } else if (record->kind == SEA_RECORD_RESTATED) {
-        sea_attributes_take(tap, lane->strand, record);
-    } else if (lane->skip_reason || !may_resume) {
-        lane->skipped += record->kind != SEA_RECORD_STALL;
+        sea_attributes_take(ingest, stream->thread, record);
+    } else if (stream->skip_reason || !may_resume) {
+        stream->skipped += record->kind != SEA_RECORD_STALL;
     } else if (record->kind == SEA_RECORD_STALL) {
-        sea_writer_add_stall(tap->writer, &lane->strand->owner, sea_lane_time(tap, lane, lane->ticks),
-                             sea_lane_time(tap, lane, record->value));
+        sea_writer_add_stall(ingest->writer, &stream->thread->owner, sea_stream_time(ingest, stream, stream->ticks),
+                             sea_stream_time(ingest, stream, record->value));
     } else {
-        take_event(tap, lane, &call);
+        take_event(ingest, stream, &call);
     }
     return at + words;
 }
 
-bool sea_tap_feed(struct sea_tap *tap, uint32_t slot, const struct sea_ring_batch *batch)
+bool sea_ingest_feed(struct sea_ingest *ingest, uint32_t slot, const struct sea_ring_batch *batch)
 {
-    struct sea_lane *lane = lane_of(tap, slot);
-    sea_names_update(tap);
+    struct sea_stream *stream = stream_of(ingest, slot);
+    sea_names_update(ingest);
     const uint64_t *at = batch->words, *end = at + batch->count;
-    while (at < end && !tap->is_malformed) {
+    while (at < end && !ingest->is_malformed) {
         const uint64_t *first = at;
-        if (lane->strand && !lane->skip_reason)
-            at = sea_lane_write_quickly(tap, lane, batch, at);
+        if (stream->thread && !stream->skip_reason)
+            at = sea_stream_fast_path(ingest, stream, batch, at);
         if (at < end && at - first < SEA_LONGEST_RUN)
-            at = take_record(tap, lane, at, end, true);
+            at = take_record(ingest, stream, at, end, true);
     }
-    return !tap->is_malformed;
+    return !ingest->is_malformed;
 }
 
-void sea_tap_skip(struct sea_tap *tap, uint32_t slot, const struct sea_ring_batch *batch, const char *reason)
+void sea_ingest_skip(struct sea_ingest *ingest, uint32_t slot, const struct sea_ring_batch *batch, const char *reason)
 {
-    struct sea_lane *lane = lane_of(tap, slot);
-    sea_names_update(tap);
+    struct sea_stream *stream = stream_of(ingest, slot);
+    sea_names_update(ingest);
     for (const uint64_t *at = batch->words, *end = at + batch->count; at < end;)
-        at = take_record(tap, lane, at, end, false);
-    if (lane->strand)
-        lane->skip_reason = reason;
+        at = take_record(ingest, stream, at, end, false);
+    if (stream->thread)
+        stream->skip_reason = reason;
 }
 
-void sea_tap_hold_back(struct sea_tap *tap, uint32_t slot)
+void sea_ingest_hold_back(struct sea_ingest *ingest, uint32_t slot)
 {
-    const struct sea_lane *lane = lane_of(tap, slot);
-    if (!lane->skip_reason)
-        tap->held_back_at = SEA_MIN(tap->held_back_at, lane->last_ts);
+    const struct sea_stream *stream = stream_of(ingest, slot);
+    if (!stream->skip_reason)
+        ingest->held_back_at = SEA_MIN(ingest->held_back_at, stream->last_ts);
 }
 
-void sea_tap_take_last_word(struct sea_tap *tap, uint32_t slot, const struct sea_context *context_untrusted, int64_t ts)
+void sea_ingest_read_final_state(struct sea_ingest *ingest, uint32_t slot, const struct sea_context *context_untrusted,
+                                 int64_t ts)
 {
-    sea_names_update(tap);
-    sea_lane_conclude(tap, lane_of(tap, slot), context_untrusted, ts);
+    sea_names_update(ingest);
+    sea_stream_conclude(ingest, stream_of(ingest, slot), context_untrusted, ts);
 }

@@ -51,7 +51,7 @@ SEA_HOT void put_label(struct ctf *ctf, char **out, uint32_t id, enum label_part
     sea_append(out, label + LABEL_PARTS * sizeof(bytes), bytes);
 }
 
-static void put_arg(const struct sea_export *job, char **out, const struct sea_note *arg)
+static void put_arg(const struct sea_export *job, char **out, const struct sea_annotation *arg)
 {
     bool is_number = arg->value.type >= SEA_INT && arg->value.type <= SEA_REAL;
     char *key = sea_export_arg_key(job, arg), *text = is_number ? NULL : sea_export_arg_text(job, &arg->value);
@@ -70,7 +70,7 @@ SEA_HOT void put_args(struct ctf *ctf, char **out, const struct sea_batch *batch
     size_t count_at = arrlenu(*out);
     uint32_t count = 0;
     PUT(out, uint32_t, 0);
-    if (!event->first_note)
+    if (!event->first_annotation)
         return;
     SEA_EACH_ARG(arg, ctf->job, batch, event)
     {
@@ -83,14 +83,14 @@ SEA_HOT void put_args(struct ctf *ctf, char **out, const struct sea_batch *batch
 static void put_flows(struct ctf *ctf, const struct sea_batch *batch, const struct sea_event *event,
                       struct sea_ctf_owner owner)
 {
-    for (const struct sea_note *note = sea_batch_note(batch, event->first_note); note;
-         note = sea_batch_note(batch, note->next)) {
-        if (!sea_export_wants_flow(ctf->job, note))
+    for (const struct sea_annotation *annotation = sea_batch_annotation(batch, event->first_annotation); annotation;
+         annotation = sea_batch_annotation(batch, annotation->next)) {
+        if (!sea_export_wants_flow(ctf->job, annotation))
             continue;
         char **out = sea_ctf_open_event(&ctf->files, SEA_CTF_EVENT_STREAM, SEA_CTF_FLOW, event->ts, owner);
-        put_label(ctf, out, note->label, NAME);
-        PUT(out, int64_t, note->from.id);
-        PUT(out, int64_t, note->to.id);
+        put_label(ctf, out, annotation->label, NAME);
+        PUT(out, int64_t, annotation->from.id);
+        PUT(out, int64_t, annotation->to.id);
     }
 }
 
@@ -138,7 +138,7 @@ static void put_stretch(void *context, const struct sea_stretch *stretch)
                 put_args(ctf, out, stretch->batch, event);
             }
         }
-        if (event && event->first_note)
+        if (event && event->first_annotation)
             put_flows(ctf, stretch->batch, event, owner);
     }
 }

@@ -192,7 +192,7 @@ static int add_counters_and_flows(void *context, const struct sea_batch *batch, 
     SEA_EACH(event, batch->events)
         if (event->type == SEA_COUNTER && sea_export_wants(builder->job, event))
             add_sample(builder, event);
-    SEA_EACH(flow, batch->notes) {
+    SEA_EACH(flow, batch->annotations) {
         if (!sea_export_wants_flow(builder->job, flow))
             continue;
         const struct sea_vertex *from = vertex_of_id(builder, flow->from.id), *to = vertex_of_id(builder, flow->to.id);

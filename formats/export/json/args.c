@@ -14,14 +14,14 @@ static void put_stack(struct sea_json *json, const struct sea_value *value)
 }
 
 /* A key that comes again gets a number, as JSON readers keep only one value for each. */
-static void put_key(struct sea_json *json, int64_t event_id, const struct sea_note *note)
+static void put_key(struct sea_json *json, int64_t event_id, const struct sea_annotation *annotation)
 {
-    struct sea_json_label *key = sea_json_label(json, note->label);
+    struct sea_json_label *key = sea_json_label(json, annotation->label);
     sea_append_text(&json->out, ",\"");
     sea_append_array(&json->out, key->name);
-    if (note->element > 1) { /* the start of its array was lost */
+    if (annotation->element > 1) { /* the start of its array was lost */
         arrput(json->out, '[');
-        sea_json_int(&json->out, note->element - 1);
+        sea_json_int(&json->out, annotation->element - 1);
         arrput(json->out, ']');
     } else if (sea_count_use(&key->uses, event_id) > 1) {
         sea_append_text(&json->out, " #");
@@ -31,26 +31,26 @@ static void put_key(struct sea_json *json, int64_t event_id, const struct sea_no
 }
 
 /* Returns the array's last element. */
-static const struct sea_note *put_array(struct sea_json *json, const struct sea_batch *batch,
-                                        const struct sea_note *note)
+static const struct sea_annotation *put_array(struct sea_json *json, const struct sea_batch *batch,
+                                              const struct sea_annotation *annotation)
 {
     for (char separator = '[';; separator = ',') {
         arrput(json->out, separator);
-        sea_json_value(&json->out, &note->value);
-        const struct sea_note *next = sea_next_element(batch, note);
+        sea_json_value(&json->out, &annotation->value);
+        const struct sea_annotation *next = sea_next_element(batch, annotation);
         if (!next)
             break;
-        note = next;
+        annotation = next;
     }
     arrput(json->out, ']');
-    return note;
+    return annotation;
 }
 
 void sea_json_args(struct sea_json *json, const struct sea_batch *batch, const struct sea_event *event)
 {
     static const char opening[] = ",\"args\":";
     const struct sea_json_label *label = sea_json_label(json, event->label);
-    if (!event->first_note && !event->incomplete && !arrlenu(label->args))
+    if (!event->first_annotation && !event->incomplete && !arrlenu(label->args))
         return;
 
     /* Every member is written after a comma, and the first comma then becomes the brace. */
@@ -61,15 +61,15 @@ void sea_json_args(struct sea_json *json, const struct sea_batch *batch, const s
         sea_append_text(&json->out, ",\"incomplete\":");
         sea_json_string(&json->out, sea_incomplete_name(event->incomplete));
     }
-    SEA_EACH_ARG(note, json->job, batch, event)
+    SEA_EACH_ARG(annotation, json->job, batch, event)
     {
-        put_key(json, batch->first_id + (event - batch->events), note);
-        if (note->element == 1)
-            note = put_array(json, batch, note);
-        else if (note->value.type == SEA_STACK)
-            put_stack(json, &note->value);
+        put_key(json, batch->first_id + (event - batch->events), annotation);
+        if (annotation->element == 1)
+            annotation = put_array(json, batch, annotation);
+        else if (annotation->value.type == SEA_STACK)
+            put_stack(json, &annotation->value);
         else
-            sea_json_value(&json->out, &note->value);
+            sea_json_value(&json->out, &annotation->value);
     }
     if (arrlenu(json->out) == start) {
         arrsetlen(json->out, start - strlen(opening));

@@ -87,9 +87,9 @@ static void put_id(struct sea_json *json, const char *member, int64_t id)
 /* A parent that the program named comes with a flow from it. */
 static bool has_flow_from_parent(const struct sea_batch *batch, const struct sea_event *event)
 {
-    for (const struct sea_note *note = sea_batch_note(batch, event->first_note); note;
-         note = sea_batch_note(batch, note->next))
-        if (note->type == SEA_NOTE_FLOW && note->from.id == event->parent_id)
+    for (const struct sea_annotation *annotation = sea_batch_annotation(batch, event->first_annotation); annotation;
+         annotation = sea_batch_annotation(batch, annotation->next))
+        if (annotation->type == SEA_ANNOTATION_FLOW && annotation->from.id == event->parent_id)
             return true;
     return false;
 }
@@ -105,7 +105,7 @@ SEA_HOT struct sea_json_label *open_own(struct sea_json *json, const char *phase
     json->next_event_id = id + 1;
     if (*phase != label->plain_phase && *phase != 'C')
         sea_append_array(&json->out, label->kind);
-    if (event->parent_id && (*phase == 'b' || (event->first_note && has_flow_from_parent(batch, event))))
+    if (event->parent_id && (*phase == 'b' || (event->first_annotation && has_flow_from_parent(batch, event))))
         put_id(json, ",\"parent\":\"", event->parent_id);
     if (*phase == 'X' && !event->dur) {
         sea_append_text(&json->out, ",\"depth\":");
@@ -165,7 +165,7 @@ static void put_counter(struct sea_json *json, const struct sea_batch *batch, co
 }
 
 static void put_flow_end(struct sea_json *json, const char *phase, const struct sea_anchor *anchor,
-                         const struct sea_note *flow)
+                         const struct sea_annotation *flow)
 {
     /* A flow binds only to what is on a thread's own track, so anything else gets an instant there to stand for it. */
     for (const char *each = anchor->is_off_thread ? "i" : phase;; each = phase) {
@@ -189,7 +189,7 @@ static void put_flow_end(struct sea_json *json, const char *phase, const struct 
 /* Arrows cannot point back in time, so each runs from its earlier end. */
 static void put_flows(struct sea_json *json, const struct sea_batch *batch)
 {
-    SEA_EACH(flow, batch->notes) {
+    SEA_EACH(flow, batch->annotations) {
         if (!sea_export_wants_flow(json->job, flow))
             continue;
         const struct sea_anchor *first = flow->from.ts <= flow->to.ts ? &flow->from : &flow->to;
@@ -223,8 +223,8 @@ static void put_events(struct sea_json *json, const struct sea_batch *batch)
 
 static bool has_flows(const struct sea_batch *batch)
 {
-    SEA_EACH(note, batch->notes)
-        if (note->type == SEA_NOTE_FLOW)
+    SEA_EACH(annotation, batch->annotations)
+        if (annotation->type == SEA_ANNOTATION_FLOW)
             return true;
     return false;
 }

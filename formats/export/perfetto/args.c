@@ -28,9 +28,10 @@ void sea_perfetto_annotate(char **out, const char *key, struct sea_value value)
 }
 
 /* Returns the array's last element. */
-static const struct sea_note *put_elements(char **out, const struct sea_batch *batch, const struct sea_note *arg)
+static const struct sea_annotation *put_elements(char **out, const struct sea_batch *batch,
+                                                 const struct sea_annotation *arg)
 {
-    for (const struct sea_note *next;; arg = next) {
+    for (const struct sea_annotation *next;; arg = next) {
         size_t element = sea_pb_open(out, ARG_ELEMENT);
         put_value(out, &arg->value);
         sea_pb_close(out, element);
@@ -40,7 +41,7 @@ static const struct sea_note *put_elements(char **out, const struct sea_batch *b
 }
 
 /* Perfetto keeps one value for each key, so one that comes again gets a number. */
-static void put_key(struct sea_perfetto *trace, int64_t event_id, const struct sea_note *arg)
+static void put_key(struct sea_perfetto *trace, int64_t event_id, const struct sea_annotation *arg)
 {
     struct sea_interned *key = sea_find_interned(trace, trace->keys, arg->label);
     bool is_stray = arg->element > 1; /* the start of its array was lost */
@@ -49,7 +50,7 @@ static void put_key(struct sea_perfetto *trace, int64_t event_id, const struct s
         sea_pb_int(&trace->out, ARG_KEY_IID, key->iid);
         return;
     }
-    char *name = sea_export_arg_key(trace->job, is_stray ? arg : &(struct sea_note){ .label = arg->label });
+    char *name = sea_export_arg_key(trace->job, is_stray ? arg : &(struct sea_annotation){ .label = arg->label });
     char *numbered = uses > 1 ? sea_asprintf("%s #%u", name, uses) : NULL;
     sea_pb_string(&trace->out, ARG_KEY, numbered ? numbered : name);
     free(numbered);

@@ -13,7 +13,7 @@ static void note_candidate(void *context, sqlite3_stmt *row)
     struct candidates *candidates = context;
     int64_t first_id = sqlite3_column_int64(row, 0);
     const uint8_t *columns = sqlite3_column_blob(row, 1);
-    if ((sqlite3_column_int(row, 2) || (columns && *columns & 1U << SEA_NOTES)) &&
+    if ((sqlite3_column_int(row, 2) || (columns && *columns & 1U << SEA_ANNOTATIONS)) &&
         sea_export_wants_track(candidates->job, sea_track_of(first_id)))
         arrput(candidates->first_ids, first_id);
 }
@@ -48,7 +48,7 @@ static bool add_end(struct sea_perfetto *trace, const struct sea_anchor *anchor,
 
 static int add_flows(struct sea_perfetto *trace, const struct sea_batch *batch, int64_t *count, struct sea_error *error)
 {
-    SEA_EACH(flow, batch->notes) {
+    SEA_EACH(flow, batch->annotations) {
         if (!sea_export_wants_flow(trace->job, flow))
             continue;
         ++*count;
@@ -96,7 +96,8 @@ int sea_perfetto_find_flow_ends(struct sea_perfetto *trace, const struct sea_bat
 }
 
 /* An arrow runs from the step that comes first, so a flow that arrives during a slice goes on the slice's end. */
-void sea_perfetto_put_flows(struct sea_perfetto *trace, const struct sea_event *event, const struct sea_step *step)
+void sea_perfetto_put_flows(struct sea_perfetto *trace, const struct sea_event *event,
+                            const struct sea_export_step *step)
 {
     size_t first = 0, count = arrlenu(trace->flow_ends);
     for (size_t last = count; first < last;) {

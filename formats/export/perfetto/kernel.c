@@ -72,7 +72,7 @@ static void put_switch(void *context, const struct sea_switch *change)
     sea_pb_close(out, event);
 }
 
-static void put_field(const struct sea_export *job, char **out, const struct sea_note *arg)
+static void put_field(const struct sea_export *job, char **out, const struct sea_annotation *arg)
 {
     size_t field = sea_pb_open(out, GENERIC_FIELD);
     char *key = sea_export_arg_key(job, arg);

@@ -109,7 +109,7 @@ static void put_sample(char **out, const struct sea_event *sample)
 }
 
 /* Or 0 for the batch's own. */
-static int64_t track_for(struct sea_perfetto *trace, const struct sea_batch *batch, const struct sea_step *step,
+static int64_t track_for(struct sea_perfetto *trace, const struct sea_batch *batch, const struct sea_export_step *step,
                          const struct sea_interned *label)
 {
     const struct sea_event *event = &batch->events[step->index];
@@ -132,7 +132,7 @@ SEA_HOT uint64_t advance_to(struct sea_perfetto *trace, int64_t ts)
     return (uint64_t)passed;
 }
 
-static void put_step(struct sea_perfetto *trace, const struct sea_batch *batch, const struct sea_step *step)
+static void put_step(struct sea_perfetto *trace, const struct sea_batch *batch, const struct sea_export_step *step)
 {
     char **out = &trace->out;
     const struct sea_event *event = &batch->events[step->index];
@@ -170,14 +170,15 @@ static void put_step(struct sea_perfetto *trace, const struct sea_batch *batch, 
 /* Most steps: of a slice on its thread, with nothing but a name. `iid` is 0 for the end. */
 SEA_HOT void put_plain_step(struct sea_perfetto *trace, int64_t ts, uint32_t iid)
 {
-    uint8_t *packet = sea_pb_head(sea_append_begin(&trace->out, LONGEST_PLAIN_PACKET), TRACE_PACKET, SEA_WIRE_BYTES, 0);
-    uint8_t *at = sea_pb_head(packet, PACKET_SEQUENCE, SEA_WIRE_VARINT, SEA_EVENT_SEQUENCE);
-    at = sea_pb_head(at, PACKET_TIMESTAMP, SEA_WIRE_VARINT, advance_to(trace, ts));
-    uint8_t *body = sea_pb_head(at, PACKET_TRACK_EVENT, SEA_WIRE_BYTES, 0);
-    at = sea_pb_head(body, EVENT_TYPE, SEA_WIRE_VARINT, iid ? TYPE_BEGIN : TYPE_END);
+    uint8_t *packet =
+        sea_pb_head(sea_append_begin(&trace->out, LONGEST_PLAIN_PACKET), TRACE_PACKET, SEA_PROTOBUF_BYTES, 0);
+    uint8_t *at = sea_pb_head(packet, PACKET_SEQUENCE, SEA_PROTOBUF_VARINT, SEA_EVENT_SEQUENCE);
+    at = sea_pb_head(at, PACKET_TIMESTAMP, SEA_PROTOBUF_VARINT, advance_to(trace, ts));
+    uint8_t *body = sea_pb_head(at, PACKET_TRACK_EVENT, SEA_PROTOBUF_BYTES, 0);
+    at = sea_pb_head(body, EVENT_TYPE, SEA_PROTOBUF_VARINT, iid ? TYPE_BEGIN : TYPE_END);
     if (iid)
-        at = sea_pb_head(sea_pb_head(at, EVENT_NAME_IID, SEA_WIRE_VARINT, iid), EVENT_CATEGORY_IID, SEA_WIRE_VARINT,
-                         iid);
+        at = sea_pb_head(sea_pb_head(at, EVENT_NAME_IID, SEA_PROTOBUF_VARINT, iid), EVENT_CATEGORY_IID,
+                         SEA_PROTOBUF_VARINT, iid);
     body[-1] = (uint8_t)(at - body);
     packet[-1] = (uint8_t)(at - packet);
     sea_append_end(&trace->out, at);
@@ -195,11 +196,11 @@ static int put_batch(void *context, const struct sea_batch *batch, struct sea_er
     bool has_flows = arrlen(trace->flow_ends);
     start_epoch(trace, track);
     arrsetlen(trace->lane_of, arrlenu(batch->events));
-    for (const struct sea_step *step = trace->steps, *end = step + arrlen(step); step < end; step++) {
+    for (const struct sea_export_step *step = trace->steps, *end = step + arrlen(step); step < end; step++) {
         const struct sea_event *event = &batch->events[step->index];
         const struct sea_interned *label = NULL;
         bool is_plain = step->track == track && !has_flows &&
-                        (step->is_end || (event->type == SEA_SLICE && !event->first_note && !event->incomplete &&
+                        (step->is_end || (event->type == SEA_SLICE && !event->first_annotation && !event->incomplete &&
                                           !(label = intern(trace, trace->labels, step->label))->has_source));
         if (is_plain)
             put_plain_step(trace, step->ts, label ? label->iid : 0);

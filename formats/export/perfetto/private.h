@@ -61,7 +61,7 @@ struct sea_perfetto {
     uint32_t epoch, last_iid;
     int64_t last_ts;
     struct sea_interned labels[SEA_INTERNED_LABELS], keys[SEA_INTERNED_LABELS];
-    struct sea_step *steps;
+    struct sea_export_step *steps;
     int64_t *lane_of; /* by the index of a slice that is off its thread */
 
     struct sea_map lanes;
@@ -102,5 +102,6 @@ int sea_perfetto_kernel(struct sea_perfetto *trace, struct sea_error *error);
 /* flows.c */
 int sea_perfetto_gather_flows(struct sea_perfetto *trace, struct sea_error *error);
 int sea_perfetto_find_flow_ends(struct sea_perfetto *trace, const struct sea_batch *batch, struct sea_error *error);
-void sea_perfetto_put_flows(struct sea_perfetto *trace, const struct sea_event *event, const struct sea_step *step);
+void sea_perfetto_put_flows(struct sea_perfetto *trace, const struct sea_event *event,
+                            const struct sea_export_step *step);
 void sea_perfetto_free_flows(struct sea_perfetto *trace);

@@ -22,7 +22,7 @@ enum code {
     CREATION_BROADCAST = 20,
     CREATION_MULTICAST = 21,
     MEMORY_USAGE = 27,
-    NOTE = 28,
+    ANNOTATION = 28,
     USER_STAT = 32,
     BEGIN_USER_EVENT = 98, /* like each of the other begins, its end is the next code */
 };
@@ -110,7 +110,7 @@ static void put_slice(struct projections *out, const struct sea_batch *batch, co
 static void put_send(struct projections *out, const struct sea_batch *batch, const struct sea_event *event)
 {
     const struct sea_sent *sent = sea_send_of(&out->sends, out->job->reader, batch, event);
-    const struct sea_note *to = sea_find_arg(out->job->reader, batch, event, "to");
+    const struct sea_annotation *to = sea_find_arg(out->job->reader, batch, event, "to");
     enum code code = !to                          ? CREATION
                      : to->value.type == SEA_TEXT ? CREATION_BROADCAST
                      : to->element                ? CREATION_MULTICAST
@@ -118,7 +118,8 @@ static void put_send(struct projections *out, const struct sea_batch *batch, con
     fprintf(out->log, "%u %d %u %" PRId64 " %u %u %u 0", code, FOR_CHARE, number_of(out, ENTRIES, event->label),
             next_line(out, event->ts), sent ? sent->number : 0, out->processor, size_of(sent));
     size_t count = 0;
-    for (const struct sea_note *each = to; code == CREATION_MULTICAST && each; each = sea_next_element(batch, each))
+    for (const struct sea_annotation *each = to; code == CREATION_MULTICAST && each;
+         each = sea_next_element(batch, each))
         count++;
     if (code != CREATION)
         fprintf(out->log, " %zu", code == CREATION_BROADCAST ? arrlenu(out->processors) : count);
@@ -131,7 +132,7 @@ static void put_instant(struct projections *out, const struct sea_batch *batch, 
                         enum sea_message_role role)
 {
     struct sea_reader *reader = out->job->reader;
-    const struct sea_note *note =
+    const struct sea_annotation *annotation =
         is_named(out, event->label, "note") ? sea_find_arg(reader, batch, event, "note") : NULL;
     if (role == SEA_ROLE_SEND) {
         put_send(out, batch, event);
@@ -140,9 +141,9 @@ static void put_instant(struct projections *out, const struct sea_batch *batch, 
         fprintf(out->log, "%d %d %" PRId64 " %u %u\n", role == SEA_ROLE_ENQUEUE ? ENQUEUE : DEQUEUE, FOR_CHARE,
                 next_line(out, event->ts), sent ? sent->number : 0,
                 processor_in(out, &out->by_track, sent ? sent->track : 0));
-    } else if (note && note->value.type == SEA_TEXT) {
-        char *text = plain(sea_value_text(&note->value));
-        fprintf(out->log, "%d %" PRId64 " %zu %s\n", NOTE, next_line(out, event->ts), strlen(text), text);
+    } else if (annotation && annotation->value.type == SEA_TEXT) {
+        char *text = plain(sea_value_text(&annotation->value));
+        fprintf(out->log, "%d %" PRId64 " %zu %s\n", ANNOTATION, next_line(out, event->ts), strlen(text), text);
         free(text);
     } else {
         int64_t us = next_line(out, event->ts);

@@ -37,9 +37,9 @@ static int count_omissions(void *context, const struct sea_batch *batch, struct 
         if (event->type <= SEA_COUNTER && sea_export_wants(out->job, event))
             out->job->state->omitted[SEA_OMITTED_SLICES + event->type] +=
                 !has_log || (event->type == SEA_SLICE && event->track != track);
-    SEA_EACH(note, batch->notes)
-        if (note->type == SEA_NOTE_FLOW && sea_export_wants_flow(out->job, note))
-            out->job->state->omitted[SEA_OMITTED_FLOWS] += !is_named(out, note->label, "message");
+    SEA_EACH(annotation, batch->annotations)
+        if (annotation->type == SEA_ANNOTATION_FLOW && sea_export_wants_flow(out->job, annotation))
+            out->job->state->omitted[SEA_OMITTED_FLOWS] += !is_named(out, annotation->label, "message");
     return 0;
 }
 

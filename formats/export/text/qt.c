@@ -12,7 +12,7 @@ static const char *const categories[] = {
 };
 enum { SLICE_CATEGORIES = SEA_COUNT(categories) - 1 };
 
-enum pass { TYPES, RANGES, NOTES };
+enum pass { TYPES, RANGES, ANNOTATIONS };
 
 struct type {
     uint32_t label, category;
@@ -26,7 +26,7 @@ struct qt {
     int64_t *open[SLICE_CATEGORIES]; /* the ends of the slices that are open */
     struct sea_map types;            /* to their indexes */
     uint64_t overlaps, misfits;      /* slices that are not in the first category, and that fit none */
-    bool has_notes;
+    bool has_annotations;
 };
 
 static uint32_t category_for(struct qt *qt, const struct sea_event *event)
@@ -75,7 +75,7 @@ static void put_note_line(struct qt *qt, const char *key, const struct sea_value
     free(text);
 }
 
-static void put_note(struct qt *qt, const struct sea_batch *batch, const struct sea_event *event, size_t index)
+static void put_annotation(struct qt *qt, const struct sea_batch *batch, const struct sea_event *event, size_t index)
 {
     open_element(qt, "<note startTime=\"", event, index);
     sea_append_text(&qt->out, "\">");
@@ -101,17 +101,17 @@ static void visit(void *context, const struct sea_stretch *stretch)
             continue;
         const struct sea_event *event = &stretch->batch->events[step->index];
         size_t index = index_for(qt, event);
-        bool has_note = event->type == SEA_COUNTER || event->incomplete ||
-                        sea_export_arg_from(qt->job, stretch->batch, event->first_note);
+        bool has_annotation = event->type == SEA_COUNTER || event->incomplete ||
+                              sea_export_arg_from(qt->job, stretch->batch, event->first_annotation);
         if (qt->pass == TYPES) {
-            qt->has_notes |= has_note;
+            qt->has_annotations |= has_annotation;
             qt->first_ts = SEA_MIN(qt->first_ts, event->ts);
             qt->last_ts = SEA_MAX(qt->last_ts, sea_event_end(event));
         } else if (qt->pass == RANGES) {
             open_element(qt, "<range startTime=\"", event, index);
             sea_append_text(&qt->out, "\"/>\n");
-        } else if (has_note) {
-            put_note(qt, stretch->batch, event, index);
+        } else if (has_annotation) {
+            put_annotation(qt, stretch->batch, event, index);
         }
         sea_export_flush(qt->job, &qt->out);
     }
@@ -170,7 +170,7 @@ static int write_document(struct qt *qt, struct sea_error *error)
     if (run_pass(qt, RANGES, error) < 0)
         return -1;
     sea_append_text(&qt->out, "</profilerDataModel>\n<noteData>\n");
-    if (qt->has_notes && run_pass(qt, NOTES, error) < 0)
+    if (qt->has_annotations && run_pass(qt, ANNOTATIONS, error) < 0)
         return -1;
     if (sea_map_count(&qt->types) != types)
         return sea_fail(error, "the session grew while it was being written as qt; stop it first, or give --to");

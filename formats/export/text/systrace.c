@@ -109,7 +109,7 @@ static bool take_sample(struct systrace *text, const struct sea_event *sample, i
     return fits;
 }
 
-static void put_marker(struct systrace *text, const struct sea_stretch *stretch, const struct sea_step *step,
+static void put_marker(struct systrace *text, const struct sea_stretch *stretch, const struct sea_export_step *step,
                        const struct sea_event *event)
 {
     char **out = &text->out;

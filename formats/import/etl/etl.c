@@ -32,7 +32,7 @@ struct cpu {
 };
 
 struct etl {
-    struct sea_stage *stage;
+    struct sea_import_buffer *buffer;
     struct sea_input *input;
     struct sea_etw_file file;
     struct sea_etl_order *order;
@@ -87,7 +87,7 @@ static int step(struct etl *etl, size_t bytes, double share, struct sea_error *e
     if (etl->unstepped_bytes < SEA_BYTES_PER_STEP)
         return 0;
     etl->unstepped_bytes = 0;
-    return sea_etl_order_check(etl->order, error) < 0 ? -1 : sea_stage_step(etl->stage, share, error);
+    return sea_etl_order_check(etl->order, error) < 0 ? -1 : sea_buffer_step(etl->buffer, share, error);
 }
 
 static void put_record(void *context, int64_t ticks, struct sea_etw_bytes record)
@@ -126,7 +126,7 @@ static void end_gap(struct etl *etl, int64_t ticks)
 static void report_damage(struct etl *etl, uint64_t offset, const char *cause)
 {
     if (++etl->damages <= MAX_WARNINGS)
-        sea_target_warn(etl->stage->target, "%s: at byte %" PRIu64 ": %s; what is readable is imported",
+        sea_target_warn(etl->buffer->target, "%s: at byte %" PRIu64 ": %s; what is readable is imported",
                         etl->input->path, offset, cause);
 }
 
@@ -245,7 +245,7 @@ static int take_buffers(struct etl *etl, struct sea_error *error)
     if (!has_told_of_end && (etl->input->damage || (lacks_buffers && !etl->has_wrapped && !has_skipped)))
         damage_all(etl, etl->offset, etl->input->damage ? etl->input->damage : "the file is cut short");
     if (etl->damages > MAX_WARNINGS)
-        sea_target_warn(etl->stage->target, "%s is damaged in %" PRIu64 " more places", etl->input->path,
+        sea_target_warn(etl->buffer->target, "%s is damaged in %" PRIu64 " more places", etl->input->path,
                         etl->damages - MAX_WARNINGS);
     for (etl->cpu = 0; etl->cpu < etl->cpu_count; etl->cpu++) {
         struct span seen = etl->cpus[etl->cpu].seen;
@@ -258,23 +258,23 @@ static int take_buffers(struct etl *etl, struct sea_error *error)
 
 static int64_t session_time(const struct etl *etl, int64_t ticks)
 {
-    return sea_target_time(etl->stage->target, sea_etw_ns(&etl->file.clock, ticks));
+    return sea_target_time(etl->buffer->target, sea_etw_ns(&etl->file.clock, ticks));
 }
 
 static void align(struct etl *etl)
 {
     static const char *const names[] = { NULL, SEA_QPC_CLOCK_NAME, "system time", "CPU cycles" };
-    struct sea_stage *stage = etl->stage;
+    struct sea_import_buffer *buffer = etl->buffer;
     const struct sea_etw_clock *clock = &etl->file.clock;
-    sea_clock_set_name(&stage->clock, names[etl->file.clock_kind]);
-    sea_clock_relate(&stage->clock, SEA_WALL, etl->file.start_wall_ns, sea_etw_ns(clock, etl->file.start_ticks));
-    sea_stage_align(stage, sea_etw_ns(clock, etl->all.from), sea_etw_ns(clock, etl->all.to));
+    sea_clock_set_name(&buffer->clock, names[etl->file.clock_kind]);
+    sea_clock_relate(&buffer->clock, SEA_WALL, etl->file.start_wall_ns, sea_etw_ns(clock, etl->file.start_ticks));
+    sea_buffer_align(buffer, sea_etw_ns(clock, etl->all.from), sea_etw_ns(clock, etl->all.to));
 }
 
 static void add_loss(const struct etl *etl, struct span span, uint64_t events, const char *reason)
 {
     span = span.from <= span.to ? span : etl->all;
-    sea_writer_add_loss(etl->stage->writer, &(struct sea_owner){ 0 }, session_time(etl, span.from),
+    sea_writer_add_loss(etl->buffer->writer, &(struct sea_owner){ 0 }, session_time(etl, span.from),
                         session_time(etl, span.to), events, reason);
 }
 
@@ -284,7 +284,7 @@ static void add_losses(const struct etl *etl)
     const struct sea_etw_file *file = &etl->file;
     if (file->lost_events) {
         add_loss(etl, etl->gaps[LOST], file->lost_events, "kernel_overrun");
-        sea_target_count(etl->stage->target, 0, &(struct sea_ledger){ .dropped = file->lost_events });
+        sea_target_count(etl->buffer->target, 0, &(struct sea_ledger){ .dropped = file->lost_events });
     }
     if (file->lost_buffers || (!file->lost_events && etl->gaps[LOST].from <= etl->gaps[LOST].to))
         add_loss(etl, etl->gaps[LOST], SEA_UNKNOWN_COUNT, file->lost_buffers ? "lost_buffers" : "kernel_overrun");
@@ -296,9 +296,9 @@ static void add_losses(const struct etl *etl)
 
 static int decode_all(struct etl *etl, struct sea_error *error)
 {
-    struct sea_stage *stage = etl->stage;
+    struct sea_import_buffer *buffer = etl->buffer;
     struct sea_etl_output output;
-    sea_etl_output_open(&output, stage);
+    sea_etl_output_open(&output, buffer);
     struct sea_etw_decoder *decoder = sea_etw_decoder_new(etl->file.clock, &sea_etl_sink, &output);
     int rc = 0;
     double share = READING_SHARE, share_of_record = (1 - READING_SHARE) / (double)SEA_MAX(etl->records, 1);
@@ -306,11 +306,11 @@ static int decode_all(struct etl *etl, struct sea_error *error)
         struct sea_etw_event event;
         if (sea_etw_read_record(record.bytes, record.ticks, &event)) {
             event.cpu = record.cpu;
-            stage->oddities[SEA_ODD_UNDECODED] += !sea_etw_decode(decoder, &event);
+            buffer->stats[SEA_ODD_UNDECODED] += !sea_etw_decode(decoder, &event);
         } else {
             struct gap_record gap;
             memcpy(&gap, record.bytes.start, sizeof(gap));
-            sea_kernel_forget(sea_stage_kernel(stage), session_time(etl, record.ticks),
+            sea_kernel_forget(sea_buffer_kernel(buffer), session_time(etl, record.ticks),
                               session_time(etl, gap.end_ticks), record.cpu);
         }
         share += share_of_record;
@@ -339,12 +339,12 @@ static int read_file(struct etl *etl, struct sea_error *error)
     return decode_all(etl, error);
 }
 
-static int stage_file(struct sea_stage *stage, struct sea_input *input, struct sea_error *error)
+static int import_file(struct sea_import_buffer *buffer, struct sea_input *input, struct sea_error *error)
 {
     struct etl *etl = SEA_NEW(struct etl);
-    etl->stage = stage;
+    etl->buffer = buffer;
     etl->input = input;
-    etl->order = sea_etl_order_new(stage->target->job->path, SORT_BYTES);
+    etl->order = sea_etl_order_new(buffer->target->job->path, SORT_BYTES);
     int rc = read_file(etl, error);
     sea_etl_order_free(etl->order);
     arrfree(etl->held);
@@ -358,4 +358,4 @@ static bool is_etl(const struct sea_input *input)
     return sea_etw_is_file((struct sea_etw_bytes){ (const uint8_t *)input->head, input->head_bytes });
 }
 
-const struct sea_input_format sea_etl_input = { "an ETW log", is_etl, stage_file, .is_read_last = true };
+const struct sea_input_format sea_etl_input = { "an ETW log", is_etl, import_file, .is_read_last = true };

@@ -13,9 +13,9 @@ struct sea_etl_recent {
     struct sea_kernel_thread *followed;
 };
 
-/* The context of sea_etl_sink. The stage must be aligned. */
+/* The context of sea_etl_sink. The import buffer must be aligned. */
 struct sea_etl_output {
-    struct sea_stage *stage;
+    struct sea_import_buffer *buffer;
     struct sea_map processes, threads; /* the latest with each id */
     struct sea_map joinable;           /* the earlier inputs' processes, by pid */
     bool joins;
@@ -24,5 +24,5 @@ struct sea_etl_output {
 
 extern const struct sea_etw_sink sea_etl_sink;
 
-void sea_etl_output_open(struct sea_etl_output *output, struct sea_stage *stage);
+void sea_etl_output_open(struct sea_etl_output *output, struct sea_import_buffer *buffer);
 void sea_etl_output_close(struct sea_etl_output *output);

@@ -4,8 +4,8 @@
 #include "formats/import/etl/order.h"
 
 #include "base/queue.h"
-#include "storage/format/model.h"
 #include "formats/import/sorter.h"
+#include "storage/format/model.h"
 
 #include <string.h>
 

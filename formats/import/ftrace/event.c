@@ -8,23 +8,24 @@
 #define DOMAIN "ftrace" /* the text does not say which system an event belongs to */
 
 struct task {
-    struct sea_staged_line *line;
+    struct sea_buffered_line *line;
     int16_t priority;
     char *rest;
 };
 
-static struct sea_staged_line *thread_of(struct sea_ftrace_import *import, int32_t tid, int32_t tgid, const char *comm)
+static struct sea_buffered_line *thread_of(struct sea_ftrace_import *import, int32_t tid, int32_t tgid,
+                                           const char *comm)
 {
     if (!tid)
         return NULL;
-    struct sea_staged_line **known = sea_map_find_or_add(&import->threads, &tid, sizeof(tid), sizeof(void *));
+    struct sea_buffered_line **known = sea_map_find_or_add(&import->threads, &tid, sizeof(tid), sizeof(void *));
     if (!*known)
-        *known = sea_stage_line(import->stage, tgid ? tgid : SEA_UNKNOWN_PID, tid);
-    struct sea_staged_line *line = *known;
+        *known = sea_buffer_line(import->buffer, tgid ? tgid : SEA_UNKNOWN_PID, tid);
+    struct sea_buffered_line *line = *known;
     if (tgid && line->process->is_joined)
-        line->process = sea_stage_process(import->stage, tgid);
+        line->process = sea_buffer_process(import->buffer, tgid);
     if (strcmp(comm, "<...>") != 0 && (!line->name || (!import->is_embedded && strcmp(line->name, comm) != 0)))
-        sea_stage_rename(&line->name, comm);
+        sea_buffer_rename(&line->name, comm);
     return line;
 }
 
@@ -81,19 +82,19 @@ static bool take_switch(struct sea_ftrace_import *import, const struct sea_ftrac
     struct sea_kernel_switch change = { .previous_state = state == SEA_RUNNING ? SEA_RUNNABLE : state,
                                         previous.priority,
                                         next.priority };
-    sea_stage_switch(import->stage, line->ts,
-                     &(struct sea_staged_switch){ previous.line, next.line, change, line->cpu });
+    sea_buffer_switch(import->buffer, line->ts,
+                      &(struct sea_buffered_switch){ previous.line, next.line, change, line->cpu });
     return true;
 }
 
 static bool take_wake(struct sea_ftrace_import *import, const struct sea_ftrace_line *line,
-                      struct sea_staged_line *waker, bool is_new)
+                      struct sea_buffered_line *waker, bool is_new)
 {
     struct task woken;
     if (!parse_task(import, line->body, " pid=", &woken))
         return false;
     enum sea_cause cause = is_new ? SEA_FORKED : line->is_in_interrupt ? SEA_WOKEN_BY_INTERRUPT : SEA_WOKEN;
-    sea_stage_wake(import->stage, line->ts, &(struct sea_staged_wake){ woken.line, waker, cause, line->cpu });
+    sea_buffer_wake(import->buffer, line->ts, &(struct sea_buffered_wake){ woken.line, waker, cause, line->cpu });
     return true;
 }
 
@@ -113,7 +114,7 @@ static struct sea_value value_of(const char *text)
 }
 
 /* "key=value key=value", where a value may have spaces. Whatever comes before the first key is "text". */
-static void stage_fields(struct sea_stage *stage, char *body)
+static void buffer_fields(struct sea_import_buffer *buffer, char *body)
 {
     while (*body) {
         size_t length = key_length(body);
@@ -124,7 +125,7 @@ static void stage_fields(struct sea_stage *stage, char *body)
         *end = '\0';
         if (length)
             body[length] = '\0';
-        sea_stage_arg(stage, length ? body : "text", 0, value_of(value));
+        sea_buffer_arg(buffer, length ? body : "text", 0, value_of(value));
         body = next;
     }
 }
@@ -138,7 +139,7 @@ static void relate(struct sea_input_clock *clock, enum sea_reference reference, 
 
 static bool take_clock_sync(struct sea_ftrace_import *import, char *body, int64_t ts)
 {
-    struct sea_input_clock *clock = &import->stage->clock;
+    struct sea_input_clock *clock = &import->buffer->clock;
     int64_t reading;
     char *rest;
     if ((rest = after(body, "IntelSEAPI_Time_Sync: ")))
@@ -164,7 +165,7 @@ static char *cut_last_part(char *text)
 /* Android's convention: B|PID|NAME, E[|PID], C|PID|NAME|VALUE, S|PID|NAME|COOKIE, F|..., I|PID|NAME. */
 static void take_marker(struct sea_ftrace_import *import, const struct sea_ftrace_line *line, char *body)
 {
-    struct sea_stage *stage = import->stage;
+    struct sea_import_buffer *buffer = import->buffer;
     if (take_clock_sync(import, body, line->ts))
         return;
     char type = 'I', *name = body;
@@ -180,28 +181,28 @@ static void take_marker(struct sea_ftrace_import *import, const struct sea_ftrac
     const char *kind = type == 'I' ? "thread" : type == 'C' ? "counter" : strchr("SF", type) ? "overlapped" : "task";
     struct sea_value value = sea_parse_number(last);
     if (!item.line || (type == 'C' && value.type == SEA_NULL)) {
-        stage->oddities[SEA_ODD_MALFORMED]++;
+        buffer->stats[SEA_ODD_MALFORMED]++;
         return;
     }
-    item.label = sea_writer_label(stage->writer, *name ? name : "(unnamed)", DOMAIN, kind, 0);
+    item.label = sea_writer_label(buffer->writer, *name ? name : "(unnamed)", DOMAIN, kind, 0);
     if (type == 'C') {
         item.type = SEA_ITEM_COUNTER;
-        item.track = sea_stage_track(stage, item.line->process, kind, name, 0);
+        item.track = sea_buffer_track(buffer, item.line->process, kind, name, 0);
         item.value_type = (uint8_t)value.type;
         item.bits = value.bits;
     } else if (type == 'S' || type == 'F') {
         item.type = type == 'S' ? SEA_ITEM_SPAN_BEGIN : SEA_ITEM_SPAN_END;
-        item.track = sea_stage_track(stage, item.line->process, kind, DOMAIN, 0);
-        item.key = sea_stage_hash((uint64_t)pid << 32 | item.label, last, strlen(last));
+        item.track = sea_buffer_track(buffer, item.line->process, kind, DOMAIN, 0);
+        item.key = sea_buffer_hash((uint64_t)pid << 32 | item.label, last, strlen(last));
     }
-    (type == 'B' ? sea_stage_begin : type == 'E' ? sea_stage_end : sea_stage_put)(stage, &item);
+    (type == 'B' ? sea_buffer_begin : type == 'E' ? sea_buffer_end : sea_buffer_put)(buffer, &item);
 }
 
 void sea_ftrace_take_line(struct sea_ftrace_import *import, struct sea_ftrace_line *line)
 {
-    struct sea_stage *stage = import->stage;
+    struct sea_import_buffer *buffer = import->buffer;
     if (!line->event) {
-        stage->oddities[SEA_ODD_UNSUPPORTED]++;
+        buffer->stats[SEA_ODD_UNSUPPORTED]++;
         return;
     }
     char *marker = strcmp(line->event, "print") == 0 ? after(line->body, "tracing_mark_write: ") : NULL;
@@ -209,17 +210,17 @@ void sea_ftrace_take_line(struct sea_ftrace_import *import, struct sea_ftrace_li
         take_marker(import, line, marker ? marker : line->body);
         return;
     }
-    struct sea_staged_line *thread = thread_of(import, line->tid, line->tgid, line->comm);
+    struct sea_buffered_line *thread = thread_of(import, line->tid, line->tgid, line->comm);
     bool is_waking = strcmp(line->event, "sched_waking") == 0, is_new = strcmp(line->event, "sched_wakeup_new") == 0;
     import->has_waking |= is_waking; /* it knows the waker, which sched_wakeup may not */
     if (strcmp(line->event, "sched_switch") == 0) {
-        stage->oddities[SEA_ODD_MALFORMED] += !take_switch(import, line);
+        buffer->stats[SEA_ODD_MALFORMED] += !take_switch(import, line);
     } else if (is_waking || is_new || (!import->has_waking && strcmp(line->event, "sched_wakeup") == 0)) {
-        stage->oddities[SEA_ODD_MALFORMED] += !take_wake(import, line, thread, is_new);
+        buffer->stats[SEA_ODD_MALFORMED] += !take_wake(import, line, thread, is_new);
     } else {
-        stage_fields(stage, line->body);
+        buffer_fields(buffer, line->body);
         const char *name = after(line->event, "raw_sched_") ? after(line->event, "raw_") : line->event;
         const char *system = sea_map_find(&import->systems, name, strlen(name));
-        sea_stage_tracepoint(stage, line->ts, line->cpu, thread, system ? system : DOMAIN, name);
+        sea_buffer_tracepoint(buffer, line->ts, line->cpu, thread, system ? system : DOMAIN, name);
     }
 }

@@ -139,8 +139,8 @@ static void take_event(struct text *text, struct sea_ftrace_line *line)
     if (!text->lines++)
         text->first_ts = line->ts;
     if (cpu->has_loss)
-        sea_stage_cpu_loss(text->import.stage, cpu->has_events ? cpu->last_ts : text->first_ts, line->ts, line->cpu,
-                           cpu->lost);
+        sea_buffer_cpu_loss(text->import.buffer, cpu->has_events ? cpu->last_ts : text->first_ts, line->ts, line->cpu,
+                            cpu->lost);
     *cpu = (struct cpu){ line->ts, .has_events = true };
     sea_ftrace_take_line(&text->import, line);
 }
@@ -148,7 +148,7 @@ static void take_event(struct text *text, struct sea_ftrace_line *line)
 static void end_line(struct text *text)
 {
     size_t bytes = SEA_MIN(text->line_bytes, MAX_LINE_BYTES);
-    text->import.stage->oddities[SEA_ODD_CUT_VALUE] += bytes < text->line_bytes;
+    text->import.buffer->stats[SEA_ODD_CUT_VALUE] += bytes < text->line_bytes;
     text->line[bytes - (bytes && text->line[bytes - 1] == '\r')] = '\0';
     struct sea_ftrace_line line;
     if (parse_line(text->line, &line))
@@ -178,28 +178,29 @@ static void feed(struct text *text, const char *bytes, size_t size)
 
 static void finish(struct text *text, const char *path)
 {
-    struct sea_stage *stage = text->import.stage;
+    struct sea_import_buffer *buffer = text->import.buffer;
     if (text->line_bytes) {
         if (!text->import.is_embedded)
-            sea_target_warn(stage->target, "%s: at byte %" PRIu64 ": the last line has no end, and may be cut short",
+            sea_target_warn(buffer->target, "%s: at byte %" PRIu64 ": the last line has no end, and may be cut short",
                             path, text->line_offset);
         end_line(text);
     }
     if (text->unreadable) {
-        sea_target_warn(stage->target,
+        sea_target_warn(buffer->target,
                         "%s: at byte %" PRIu64 ": a line is not ftrace's; %" PRIu64 " such lines were left out", path,
                         text->first_unreadable, text->unreadable);
-        if (stage->items)
-            sea_stage_gap(stage, stage->end_ts,
-                          &(struct sea_staged_gap){ NULL, stage->end_ts, text->unreadable, .reason = "damaged_input" });
+        if (buffer->items)
+            sea_buffer_gap(
+                buffer, buffer->end_ts,
+                &(struct sea_buffered_gap){ NULL, buffer->end_ts, text->unreadable, .reason = "damaged_input" });
     }
     /* Viewers need a process for a thread that has slices. */
-    for (struct sea_staged_line **line = sea_map_first(&text->import.threads); line; line = sea_map_next(line)) {
+    for (struct sea_buffered_line **line = sea_map_first(&text->import.threads); line; line = sea_map_next(line)) {
         if ((*line)->process->is_joined && (*line)->first_ts != INT64_MAX)
-            (*line)->process = sea_stage_process(stage, (*line)->owner.tid);
+            (*line)->process = sea_buffer_process(buffer, (*line)->owner.tid);
         struct sea_process *process = &(*line)->process->facts;
         if (!process->name && process->pid == (*line)->owner.tid)
-            sea_stage_rename(&process->name, (*line)->name);
+            sea_buffer_rename(&process->name, (*line)->name);
     }
 }
 
@@ -209,39 +210,39 @@ static void release(struct text *text)
     free(text);
 }
 
-int sea_ftrace_stage_text(struct sea_stage *stage, const char *bytes, size_t size, int64_t base_ns,
-                          struct sea_map systems, struct sea_error *error)
+int sea_ftrace_read_text(struct sea_import_buffer *buffer, const char *bytes, size_t size, int64_t base_ns,
+                         struct sea_map systems, struct sea_error *error)
 {
     struct text *text = SEA_NEW(struct text);
-    text->import = (struct sea_ftrace_import){ stage, .systems = systems, .is_embedded = true };
+    text->import = (struct sea_ftrace_import){ buffer, .systems = systems, .is_embedded = true };
     text->base_ns = base_ns;
-    for (struct sea_staged_line *line = sea_map_first(&stage->lines); line; line = sea_map_next(line))
+    for (struct sea_buffered_line *line = sea_map_first(&buffer->lines); line; line = sea_map_next(line))
         if (strcmp(line->kind, "thread") == 0)
-            *(struct sea_staged_line **)sea_map_find_or_add(&text->import.threads, &line->owner.tid,
-                                                            sizeof(line->owner.tid), sizeof(line)) = line;
+            *(struct sea_buffered_line **)sea_map_find_or_add(&text->import.threads, &line->owner.tid,
+                                                              sizeof(line->owner.tid), sizeof(line)) = line;
     int rc = 0;
     for (size_t at = 0; rc == 0 && at < size; at += BLOCK_BYTES) {
         feed(text, bytes + at, SEA_MIN(size - at, BLOCK_BYTES));
-        rc = sea_stage_step(stage, 1, error);
+        rc = sea_buffer_step(buffer, 1, error);
     }
     finish(text, "systemTraceEvents");
     release(text);
     return rc;
 }
 
-static int stage_file(struct sea_stage *stage, struct sea_input *input, struct sea_error *error)
+static int read_file(struct sea_import_buffer *buffer, struct sea_input *input, struct sea_error *error)
 {
     struct text *text = SEA_NEW(struct text);
-    text->import.stage = stage;
+    text->import.buffer = buffer;
     text->offset = text->line_offset = input->offset;
     char *block = sea_zalloc(BLOCK_BYTES);
     int rc = 0;
     for (size_t got; rc == 0 && (got = sea_input_read(input, block, BLOCK_BYTES));) {
         feed(text, block, got);
-        rc = sea_stage_step(stage, sea_input_share_read(input), error);
+        rc = sea_buffer_step(buffer, sea_input_share_read(input), error);
     }
     if (input->damage) {
-        sea_stage_damage(stage, input->path, input->offset, input->damage);
+        sea_buffer_damage(buffer, input->path, input->offset, input->damage);
         text->line_bytes = 0;
     }
     finish(text, input->path);
@@ -260,4 +261,4 @@ static bool is_ftrace(const struct sea_input *input)
     return found;
 }
 
-const struct sea_input_format sea_ftrace_input = { "ftrace text", is_ftrace, stage_file, .is_read_last = true };
+const struct sea_input_format sea_ftrace_input = { "ftrace text", is_ftrace, read_file, .is_read_last = true };

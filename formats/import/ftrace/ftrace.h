@@ -5,8 +5,8 @@
 
 /* For text within another format. `base_ns` is added to its times. `systems` has, by the name of an event, that of
  * its system, which the text leaves out. */
-int sea_ftrace_stage_text(struct sea_stage *stage, const char *bytes, size_t size, int64_t base_ns,
-                          struct sea_map systems, struct sea_error *error);
+int sea_ftrace_read_text(struct sea_import_buffer *buffer, const char *bytes, size_t size, int64_t base_ns,
+                         struct sea_map systems, struct sea_error *error);
 
 /* The rest is what ftrace.c hands to event.c, which may cut up the texts. */
 struct sea_ftrace_line {
@@ -18,7 +18,7 @@ struct sea_ftrace_line {
 };
 
 struct sea_ftrace_import {
-    struct sea_stage *stage;
+    struct sea_import_buffer *buffer;
     struct sea_map threads; /* their lines, by tid */
     struct sea_map systems;
     bool has_waking, is_embedded;

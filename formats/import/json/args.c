@@ -4,7 +4,7 @@
 enum { MAX_FRAMES = 1024 };
 
 /* Seatrace writes a stack as an array of "name (file:line)". Returns its last element. */
-static const struct sea_json_arg *stage_stack(struct sea_json_import *json, const struct sea_json_arg *arg)
+static const struct sea_json_arg *buffer_stack(struct sea_json_import *json, const struct sea_json_arg *arg)
 {
     uint32_t symbols[MAX_FRAMES];
     size_t count = 0;
@@ -16,10 +16,10 @@ static const struct sea_json_arg *stage_stack(struct sea_json_import *json, cons
             symbol.file = opening + 1;
             symbol.line = (uint32_t)strtoul(colon + 1, NULL, 10);
         }
-        symbols[count++] = sea_stage_symbol(json->stage, &symbol);
+        symbols[count++] = sea_buffer_symbol(json->buffer, &symbol);
     }
-    struct sea_value stack = { SEA_STACK, .bits = sea_writer_stack(json->stage->writer, symbols, count) };
-    sea_stage_arg(json->stage, "stack", 0, stack);
+    struct sea_value stack = { SEA_STACK, .bits = sea_writer_stack(json->buffer->writer, symbols, count) };
+    sea_buffer_arg(json->buffer, "stack", 0, stack);
     return arg - 1;
 }
 
@@ -64,7 +64,7 @@ const char *sea_json_kind_of(const struct sea_json_import *json, const char *oth
     return json->is_own && HAS(kind) ? TEXT(kind) : otherwise;
 }
 
-/* Gives the item its label, and stages its arguments. */
+/* Gives the item its label, and import buffers its arguments. */
 void sea_json_describe(struct sea_json_import *json, struct sea_item *item, const char *kind)
 {
     struct sea_symbol source = { HAS(name) ? TEXT(name) : "(unnamed)" };
@@ -72,8 +72,8 @@ void sea_json_describe(struct sea_json_import *json, struct sea_item *item, cons
     if (json->is_own && arrlenu(arg))
         arg = take_own_args(json, item, &source);
     item->label =
-        sea_writer_label(json->stage->writer, source.name, sea_json_domain_of(json), sea_json_kind_of(json, kind),
-                         source.file ? sea_stage_symbol(json->stage, &source) : 0);
+        sea_writer_label(json->buffer->writer, source.name, sea_json_domain_of(json), sea_json_kind_of(json, kind),
+                         source.file ? sea_buffer_symbol(json->buffer, &source) : 0);
     for (; arg && arg < json->event.args + arrlenu(json->event.args); arg++) {
         char *key = json->event.text + arg->key;
         struct sea_value value = arg->value;
@@ -82,8 +82,8 @@ void sea_json_describe(struct sea_json_import *json, struct sea_item *item, cons
         if (json->is_own)
             drop_repeat_number(key);
         if (json->is_own && arg->element == 1 && value.type == SEA_TEXT && strcmp(key, "stack") == 0)
-            arg = stage_stack(json, arg);
+            arg = buffer_stack(json, arg);
         else
-            sea_stage_arg(json->stage, key, arg->element, value);
+            sea_buffer_arg(json->buffer, key, arg->element, value);
     }
 }

@@ -3,7 +3,7 @@
 
 static uint64_t hash_of(uint64_t seed, const char *text)
 {
-    return sea_stage_hash(seed, text, strlen(text));
+    return sea_buffer_hash(seed, text, strlen(text));
 }
 
 /* Without id2, an id holds within its process for slices and everywhere for flows. */
@@ -29,26 +29,26 @@ static bool is_set(const char *text)
 
 static void put_event(struct sea_json_import *json, struct sea_item *item, enum sea_item_type type, bool is_open)
 {
-    struct sea_stage *stage = json->stage;
+    struct sea_import_buffer *buffer = json->buffer;
     item->type = (uint8_t)type;
     item->identity = next_identity(json);
     if (is_open)
-        sea_stage_begin(stage, item);
+        sea_buffer_begin(buffer, item);
     else
-        sea_stage_put(stage, item);
+        sea_buffer_put(buffer, item);
     struct sea_item after = { { item->at.ts, item->at.tie }, .line = item->line, .identity = item->identity };
     if (json->is_own && HAS(parent)) {
         after.type = SEA_ITEM_LINK;
         after.flags = SEA_LINK_IS_PARENT;
         after.key = strtoull(TEXT(parent), NULL, 10);
-        sea_stage_put(stage, &after);
+        sea_buffer_put(buffer, &after);
     } else if (HAS(bind_id)) {
         after.type = SEA_ITEM_FLOW;
         after.flags = (uint8_t)((is_open ? 0 : SEA_KEEPS_ORDER) | (is_set(TEXT(flow_in)) ? SEA_FLOW_IN : 0) |
                                 (is_set(TEXT(flow_out)) ? SEA_FLOW_OUT : 0));
         after.key = hash_of(0, TEXT(bind_id));
-        after.label = sea_writer_label(stage->writer, "flow", NULL, NULL, 0);
-        sea_stage_put(stage, &after);
+        after.label = sea_writer_label(buffer->writer, "flow", NULL, NULL, 0);
+        sea_buffer_put(buffer, &after);
     }
 }
 
@@ -76,10 +76,10 @@ static void take_span_part(struct sea_json_import *json, struct sea_item *item, 
     sea_json_describe(json, item, kind);
     item->key = key_of(json, json->is_own ? "" : family, true);
     item->track =
-        sea_stage_track(json->stage, item->line->process, sea_json_kind_of(json, kind), sea_json_domain_of(json), 0);
+        sea_buffer_track(json->buffer, item->line->process, sea_json_kind_of(json, kind), sea_json_domain_of(json), 0);
     item->type = SEA_ITEM_SPAN_END;
     if (is_end)
-        sea_stage_put(json->stage, item);
+        sea_buffer_put(json->buffer, item);
     else
         put_event(json, item, SEA_ITEM_SPAN_BEGIN, false);
 }
@@ -87,16 +87,16 @@ static void take_span_part(struct sea_json_import *json, struct sea_item *item, 
 /* Each argument is a series of its own. */
 static void take_counter(struct sea_json_import *json, struct sea_item *item)
 {
-    struct sea_stage *stage = json->stage;
+    struct sea_import_buffer *buffer = json->buffer;
     const char *id = json->is_own ? "" : TEXT(id);
     next_identity(json);
-    stage->oddities[SEA_ODD_MALFORMED] += !arrlenu(json->event.args);
+    buffer->stats[SEA_ODD_MALFORMED] += !arrlenu(json->event.args);
     SEA_EACH(arg, json->event.args) {
         const char *key = json->event.text + arg->key;
         struct sea_value value =
             arg->value.type == SEA_TEXT ? sea_parse_number(json->event.text + arg->text) : arg->value;
         if (value.type == SEA_NULL) {
-            stage->oddities[SEA_ODD_MALFORMED]++;
+            buffer->stats[SEA_ODD_MALFORMED]++;
             continue;
         }
         bool is_plain = arrlenu(json->event.args) == 1 && (strcmp(key, "value") == 0 || strcmp(key, TEXT(name)) == 0);
@@ -104,12 +104,12 @@ static void take_counter(struct sea_json_import *json, struct sea_item *item)
                                         : sea_asprintf("%s%s%s%s%s", TEXT(name), *id ? " " : "", id,
                                                        is_plain ? "" : " ", is_plain ? "" : key);
         const char *name = joined ? joined : TEXT(name);
-        item->label = sea_writer_label(stage->writer, name, sea_json_domain_of(json), "counter", 0);
-        item->track = sea_stage_track(stage, item->line->process, "counter", name, hash_of(item->label, TEXT(id)));
+        item->label = sea_writer_label(buffer->writer, name, sea_json_domain_of(json), "counter", 0);
+        item->track = sea_buffer_track(buffer, item->line->process, "counter", name, hash_of(item->label, TEXT(id)));
         item->type = SEA_ITEM_COUNTER;
         item->value_type = (uint8_t)value.type;
         item->bits = value.bits;
-        sea_stage_put(stage, item);
+        sea_buffer_put(buffer, item);
         free(joined);
     }
 }
@@ -123,19 +123,19 @@ static void take_own_flow(struct sea_json_import *json, struct sea_item *item, c
         return;
     }
     const struct sea_item *from = is_set(TEXT(reversed)) ? item : &json->flow, *to = from == item ? &json->flow : item;
-    sea_stage_put(json->stage, &(struct sea_item){ { to->at.ts },
-                                                   .end_ts = from->at.ts,
-                                                   item->line,
-                                                   .key = from->identity,
-                                                   to->identity,
-                                                   item->label,
-                                                   .type = SEA_ITEM_LINK,
-                                                   .flags = SEA_LINK_HAS_TIMES });
+    sea_buffer_put(json->buffer, &(struct sea_item){ { to->at.ts },
+                                                     .end_ts = from->at.ts,
+                                                     item->line,
+                                                     .key = from->identity,
+                                                     to->identity,
+                                                     item->label,
+                                                     .type = SEA_ITEM_LINK,
+                                                     .flags = SEA_LINK_HAS_TIMES });
 }
 
 static void take_flow(struct sea_json_import *json, struct sea_item *item, char phase)
 {
-    item->label = sea_writer_label(json->stage->writer, HAS(name) ? TEXT(name) : "flow", NULL, NULL, 0);
+    item->label = sea_writer_label(json->buffer->writer, HAS(name) ? TEXT(name) : "flow", NULL, NULL, 0);
     if (json->is_own && HAS(event)) {
         take_own_flow(json, item, phase);
         return;
@@ -144,7 +144,7 @@ static void take_flow(struct sea_json_import *json, struct sea_item *item, char 
     item->key = key_of(json, TEXT(cat), false);
     item->flags = (uint8_t)((phase != 's' ? SEA_FLOW_IN : 0) | (phase != 'f' ? SEA_FLOW_OUT : 0) |
                             (phase == 'f' && *TEXT(bp) != 'e' ? SEA_FLOW_TO_NEXT : 0));
-    sea_stage_put(json->stage, item);
+    sea_buffer_put(json->buffer, item);
 }
 
 static void take_timed(struct sea_json_import *json, struct sea_item *item, char phase)
@@ -160,7 +160,7 @@ static void take_timed(struct sea_json_import *json, struct sea_item *item, char
         break;
     case 'E':
         sea_json_describe(json, item, "task");
-        sea_stage_end(json->stage, item);
+        sea_buffer_end(json->buffer, item);
         break;
     case 'b':
     case 'e':
@@ -202,9 +202,9 @@ void sea_json_take_event(struct sea_json_import *json)
         else if (strcmp(TEXT(name), "thread_name") == 0)
             sea_json_name_thread(json);
     } else if (!phase || !strchr("XBEbeCiIstfSFNDOnTpR", phase)) {
-        json->stage->oddities[SEA_ODD_UNSUPPORTED] += arrlenu(json->event.text) > 1; /* many writers end with {} */
+        json->buffer->stats[SEA_ODD_UNSUPPORTED] += arrlenu(json->event.text) > 1; /* many writers end with {} */
     } else if (!sea_json_read_time(json, &item.at.ts)) {
-        json->stage->oddities[SEA_ODD_MALFORMED]++;
+        json->buffer->stats[SEA_ODD_MALFORMED]++;
     } else if (json->is_own && strcmp(TEXT(kind), SEA_KERNEL_TRACK) == 0) { /* the ftrace text has it too */
         size_t bytes = strlen(TEXT(cat)) + 1;
         if (!sea_map_find(&json->systems, TEXT(name), strlen(TEXT(name))))

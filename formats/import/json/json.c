@@ -49,7 +49,7 @@ static void start_event(struct sea_json_event *event)
 static void extend_path(struct parser *parser, size_t from, const void *text, size_t bytes)
 {
     size_t taken = SEA_MIN(bytes, MAX_KEY_BYTES - from);
-    parser->json.stage->oddities[SEA_ODD_CUT_VALUE] += taken < bytes && taken;
+    parser->json.buffer->stats[SEA_ODD_CUT_VALUE] += taken < bytes && taken;
     memcpy(parser->path + from, text, taken);
     parser->path[parser->path_bytes = from + taken] = '\0';
 }
@@ -86,7 +86,7 @@ static void add_arg(struct parser *parser, struct level *level, enum scalar type
 {
     struct sea_json_event *event = &parser->json.event;
     bool is_full = arrlenu(event->text) + arrlenu(event->args) * sizeof(*event->args) > SEA_MAX_ARGS_BYTES;
-    parser->json.stage->oddities[SEA_ODD_CUT_VALUE] += is_full || bytes > SEA_MAX_VALUE_BYTES;
+    parser->json.buffer->stats[SEA_ODD_CUT_VALUE] += is_full || bytes > SEA_MAX_VALUE_BYTES;
     if (is_full)
         return;
     bytes = SEA_MIN(bytes, SEA_MAX_VALUE_BYTES);
@@ -105,20 +105,20 @@ static int on_scalar(struct parser *parser, enum scalar type, const char *text, 
     struct sea_json_import *json = &parser->json;
     parser->has_token = true;
     if (level->role == EVENT || level->role == ID2) {
-        json->stage->oddities[SEA_ODD_CUT_VALUE] += bytes > SEA_MAX_NAME_BYTES && parser->member < SEA_MEMBER_COUNT;
+        json->buffer->stats[SEA_ODD_CUT_VALUE] += bytes > SEA_MAX_NAME_BYTES && parser->member < SEA_MEMBER_COUNT;
         if (parser->member < SEA_MEMBER_COUNT && !json->event.members[parser->member])
             json->event.members[parser->member] = keep(&json->event, text, SEA_MIN(bytes, SEA_MAX_NAME_BYTES));
     } else if (level->role == ARGS_OBJECT || level->role == ARGS_ARRAY) {
         add_arg(parser, level, type, text, bytes);
     } else if (level->role == TOP && is_key(parser, "systemTraceEvents")) {
         parser->has_events = true;
-        return sea_ftrace_stage_text(json->stage, text, bytes, json->base_ns, json->systems, &parser->failure) == 0;
+        return sea_ftrace_read_text(json->buffer, text, bytes, json->base_ns, json->systems, &parser->failure) == 0;
     } else if (level->role == TOP || level->role == METADATA) {
         start_event(&json->event);
         uint32_t value = keep(&json->event, text, SEA_MIN(bytes, SEA_MAX_NAME_BYTES));
         sea_json_take_fact(json, parser->path, json->event.text + value);
     } else if (level->role == EVENTS) {
-        json->stage->oddities[SEA_ODD_UNSUPPORTED]++;
+        json->buffer->stats[SEA_ODD_UNSUPPORTED]++;
     }
     return true;
 }
@@ -183,7 +183,7 @@ static int open_level(struct parser *parser, bool is_array)
     parser->levels[++parser->depth] = (struct level){ role, is_in_args ? (uint32_t)parser->path_bytes : 0 };
     parser->has_token = true;
     parser->has_events |= role == EVENTS;
-    parser->json.stage->oddities[SEA_ODD_UNSUPPORTED] += outer->role == EVENTS && is_array;
+    parser->json.buffer->stats[SEA_ODD_UNSUPPORTED] += outer->role == EVENTS && is_array;
     if (role == EVENT)
         start_event(&parser->json.event);
     return true;
@@ -215,14 +215,14 @@ static void explain(struct parser *parser, yajl_handle handle, const char *block
         return;
     unsigned char *message = yajl_get_error(handle, false, NULL, 0);
     message[strcspn((char *)message, "\n")] = '\0';
-    sea_stage_damage(parser->json.stage, parser->input_path, block_offset + consumed - (consumed > 0),
-                     parser->refusal ? parser->refusal : (char *)message);
+    sea_buffer_damage(parser->json.buffer, parser->input_path, block_offset + consumed - (consumed > 0),
+                      parser->refusal ? parser->refusal : (char *)message);
     yajl_free_error(handle, message);
 }
 
 static int parse(struct parser *parser, yajl_handle handle, struct sea_input *input, char **block)
 {
-    struct sea_stage *stage = parser->json.stage;
+    struct sea_import_buffer *buffer = parser->json.buffer;
     /* The library scans an unfinished token again for each block, so blocks grow with it. */
     for (size_t token_bytes = 0;;) {
         *block = sea_realloc(*block, SEA_MAX(token_bytes, BLOCK_BYTES));
@@ -238,23 +238,23 @@ static int parse(struct parser *parser, yajl_handle handle, struct sea_input *in
         }
         token_bytes = parser->has_token ? 0 : token_bytes + got;
         if (token_bytes >= MAX_TOKEN_BYTES) {
-            sea_stage_damage(stage, input->path, input->offset - token_bytes, "a value is longer than 256 MiB");
+            sea_buffer_damage(buffer, input->path, input->offset - token_bytes, "a value is longer than 256 MiB");
             return 0;
         }
-        if (sea_stage_step(stage, sea_input_share_read(input), &parser->failure) < 0)
+        if (sea_buffer_step(buffer, sea_input_share_read(input), &parser->failure) < 0)
             return -1;
     }
     bool is_open_array = parser->depth == 1 && parser->levels[1].role == EVENTS;
     if (input->damage || (parser->depth && !is_open_array))
-        sea_stage_damage(stage, input->path, input->offset, input->damage ? input->damage : "the file is cut short");
+        sea_buffer_damage(buffer, input->path, input->offset, input->damage ? input->damage : "the file is cut short");
     return 0;
 }
 
-static int stage_json(struct sea_stage *stage, struct sea_input *input, struct sea_error *error)
+static int read_json(struct sea_import_buffer *buffer, struct sea_input *input, struct sea_error *error)
 {
     static const yajl_callbacks callbacks = { on_null,   on_boolean, NULL,     NULL,     on_number, on_string,
                                               on_object, on_key,     on_close, on_array, on_close };
-    struct parser parser = { { stage }, .input_path = input->path };
+    struct parser parser = { { buffer }, .input_path = input->path };
     yajl_handle handle = yajl_alloc(&callbacks, NULL, &parser);
     yajl_config(handle, yajl_dont_validate_strings, true);
     yajl_config(handle, yajl_allow_multiple_values, true); /* files that were joined with cat */
@@ -262,7 +262,7 @@ static int stage_json(struct sea_stage *stage, struct sea_input *input, struct s
     int rc = parse(&parser, handle, input, &block);
     if (rc < 0)
         *error = parser.failure;
-    else if (!stage->is_damaged && !stage->items && (!parser.has_events || stage->oddities[SEA_ODD_UNSUPPORTED]))
+    else if (!buffer->is_damaged && !buffer->items && (!parser.has_events || buffer->stats[SEA_ODD_UNSUPPORTED]))
         rc = sea_fail(error, "%s: at byte 0: this is JSON, but it has no trace events; give a Chrome trace",
                       input->path);
     yajl_free(handle);
@@ -280,4 +280,4 @@ static bool is_json(const struct sea_input *input)
     return *first == '[' || *first == '{';
 }
 
-const struct sea_input_format sea_json_input = { "Chrome JSON", is_json, stage_json };
+const struct sea_input_format sea_json_input = { "Chrome JSON", is_json, read_json };

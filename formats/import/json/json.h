@@ -49,7 +49,7 @@ struct sea_json_event {
 };
 
 struct sea_json_import {
-    struct sea_stage *stage;
+    struct sea_import_buffer *buffer;
     struct sea_json_event event;
     bool is_own; /* Seatrace wrote it */
     bool has_base;
@@ -58,7 +58,7 @@ struct sea_json_import {
     struct sea_map numbers; /* for pids and tids that are not numbers */
     struct sea_map systems; /* for the ftrace text */
     struct sea_item flow;   /* Seatrace's own, between its two ends */
-    struct sea_staged_gap gap;
+    struct sea_buffered_gap gap;
     int64_t gap_ts;
 };
 
@@ -77,7 +77,7 @@ static inline bool is_digit(char letter)
 
 bool sea_json_parse_microseconds(const char *text, int64_t *ns);
 bool sea_json_read_time(struct sea_json_import *json, int64_t *ts);
-struct sea_staged_line *sea_json_find_line(struct sea_json_import *json);
+struct sea_buffered_line *sea_json_find_line(struct sea_json_import *json);
 void sea_json_name_process(struct sea_json_import *json);
 void sea_json_name_thread(struct sea_json_import *json);
 /* False unless the event is the part of a loss or a stall. */

@@ -21,26 +21,27 @@ static int64_t number_for(struct sea_json_import *json, const char *text, bool *
     return *made_up;
 }
 
-static struct sea_staged_process *find_process(struct sea_json_import *json, int64_t *pid)
+static struct sea_buffered_process *find_process(struct sea_json_import *json, int64_t *pid)
 {
     bool is_name;
-    struct sea_staged_process *process = sea_stage_process(json->stage, *pid = number_for(json, TEXT(pid), &is_name));
+    struct sea_buffered_process *process =
+        sea_buffer_process(json->buffer, *pid = number_for(json, TEXT(pid), &is_name));
     if (is_name && !process->facts.name)
-        sea_stage_rename(&process->facts.name, TEXT(pid));
+        sea_buffer_rename(&process->facts.name, TEXT(pid));
     return process;
 }
 
-struct sea_staged_line *sea_json_find_line(struct sea_json_import *json)
+struct sea_buffered_line *sea_json_find_line(struct sea_json_import *json)
 {
     bool pid_is_name, tid_is_name;
     int64_t pid = number_for(json, TEXT(pid), &pid_is_name), tid = number_for(json, TEXT(tid), &tid_is_name);
-    size_t lines = sea_map_count(&json->stage->lines);
-    struct sea_staged_line *line = sea_stage_line(json->stage, pid, tid);
-    if (sea_map_count(&json->stage->lines) == lines)
+    size_t lines = sea_map_count(&json->buffer->lines);
+    struct sea_buffered_line *line = sea_buffer_line(json->buffer, pid, tid);
+    if (sea_map_count(&json->buffer->lines) == lines)
         return line;
     find_process(json, &pid);
     if (tid_is_name)
-        sea_stage_rename(&line->name, TEXT(tid));
+        sea_buffer_rename(&line->name, TEXT(tid));
     if (json->is_own) /* every other track has a thread_name */
         line->kind = "process";
     return line;
@@ -63,13 +64,13 @@ static int64_t arg_number(const struct sea_json_import *json, const char *key, i
 void sea_json_name_process(struct sea_json_import *json)
 {
     struct sea_process *facts = &find_process(json, &(int64_t){ 0 })->facts;
-    sea_stage_rename(&facts->name, arg_text(json, arg_text(json, "comm") ? "comm" : "name"));
+    sea_buffer_rename(&facts->name, arg_text(json, arg_text(json, "comm") ? "comm" : "name"));
     if (!json->is_own)
         return;
     const char *const keys[] = { "cmdline", "host", "cgroup", "unit" };
     char **texts[] = { &facts->cmdline, &facts->host, &facts->cgroup, &facts->unit };
     for (size_t i = 0; i < SEA_COUNT(keys); i++)
-        sea_stage_rename(texts[i], arg_text(json, keys[i]));
+        sea_buffer_rename(texts[i], arg_text(json, keys[i]));
     facts->ns_pid = facts->pid = (int32_t)arg_number(json, "pid", facts->pid);
     facts->uid = (uint32_t)arg_number(json, "uid", facts->uid);
     facts->rank = (int32_t)arg_number(json, "rank", -1);
@@ -77,16 +78,16 @@ void sea_json_name_process(struct sea_json_import *json)
 
 void sea_json_name_thread(struct sea_json_import *json)
 {
-    struct sea_staged_line *line = sea_json_find_line(json);
+    struct sea_buffered_line *line = sea_json_find_line(json);
     const char *kind = json->is_own ? arg_text(json, "kind") : NULL;
     line->kind = !kind                          ? "thread"
                  : strcmp(kind, "custom") == 0  ? "custom"
                  : strcmp(kind, "process") == 0 ? "process"
                                                 : "thread";
-    sea_stage_rename(&line->name, arg_text(json, kind && arg_text(json, "track") ? "track" : "name"));
+    sea_buffer_rename(&line->name, arg_text(json, kind && arg_text(json, "track") ? "track" : "name"));
     if (!kind)
         return;
-    sea_stage_rename(&line->group_name, arg_text(json, "group"));
+    sea_buffer_rename(&line->group_name, arg_text(json, "group"));
     line->owner.tid = (int32_t)arg_number(json, "tid", line->owner.tid);
 }
 
@@ -99,14 +100,14 @@ bool sea_json_take_own_gap(struct sea_json_import *json, char phase, int64_t ts)
         return false;
     if (phase != 'e') {
         const char *reason = arg_text(json, "reason");
-        json->gap = (struct sea_staged_gap){ phase == 'b' ? find_process(json, &(int64_t){ 0 }) : NULL,
-                                             .events = (uint64_t)arg_number(json, "events", -1),
-                                             (int32_t)arg_number(json, "tid", 0), is_stall };
+        json->gap = (struct sea_buffered_gap){ phase == 'b' ? find_process(json, &(int64_t){ 0 }) : NULL,
+                                               .events = (uint64_t)arg_number(json, "events", -1),
+                                               (int32_t)arg_number(json, "tid", 0), is_stall };
         snprintf(json->gap.reason, sizeof(json->gap.reason), "%s", reason ? reason : "");
         json->gap_ts = ts;
     }
     json->gap.end_ts = ts;
     if (phase != 'b')
-        sea_stage_gap(json->stage, json->gap_ts, &json->gap);
+        sea_buffer_gap(json->buffer, json->gap_ts, &json->gap);
     return true;
 }

@@ -43,7 +43,7 @@ bool sea_json_read_time(struct sea_json_import *json, int64_t *ts)
         return false;
     if (!json->has_base && *ts > SEA_MAX_TIME) {
         json->base_ns = -(*ts - *ts % SEA_NS_PER_SECOND);
-        sea_clock_relate(&json->stage->clock, SEA_WALL, -json->base_ns, 0);
+        sea_clock_relate(&json->buffer->clock, SEA_WALL, -json->base_ns, 0);
         json->has_base = true;
     }
     return !__builtin_add_overflow(*ts, json->base_ns, ts) && *ts > -SEA_MAX_TIME && *ts < SEA_MAX_TIME;
@@ -51,17 +51,17 @@ bool sea_json_read_time(struct sea_json_import *json, int64_t *ts)
 
 void sea_json_take_fact(struct sea_json_import *json, const char *key, const char *text)
 {
-    struct sea_stage *stage = json->stage;
-    struct sea_input_clock *clock = &stage->clock;
+    struct sea_import_buffer *buffer = json->buffer;
+    struct sea_input_clock *clock = &buffer->clock;
     int64_t number = strtoll(text, NULL, 10);
     if (strcmp(key, "seatrace") == 0) {
         json->is_own = true;
-    } else if (strcmp(key, "start_ns") == 0 && !stage->items) {
-        json->base_ns = stage->start_ts = sea_clamp_time(number);
-        stage->end_ts = SEA_MAX(stage->end_ts, stage->start_ts);
+    } else if (strcmp(key, "start_ns") == 0 && !buffer->items) {
+        json->base_ns = buffer->start_ts = sea_clamp_time(number);
+        buffer->end_ts = SEA_MAX(buffer->end_ts, buffer->start_ts);
         json->has_base = true;
     } else if (strcmp(key, "end_ns") == 0) {
-        stage->end_ts = SEA_MAX(stage->end_ts, sea_clamp_time(number));
+        buffer->end_ts = SEA_MAX(buffer->end_ts, sea_clamp_time(number));
     } else if ((strcmp(key, "start_wall_ns") == 0 || strcmp(key, "baseTimeNanoseconds") == 0) &&
                number > SEA_MAX_TIME) {
         sea_clock_relate(clock, SEA_WALL, number, json->base_ns);

@@ -7,12 +7,12 @@
 
 enum { MAX_FRAMES = 256 };
 
-struct sea_staged_line *sea_seapi_line(struct sea_seapi_import *import, int64_t pid, int64_t tid)
+struct sea_buffered_line *sea_seapi_line(struct sea_seapi_import *import, int64_t pid, int64_t tid)
 {
-    struct sea_stage *stage = import->stage;
-    size_t lines = sea_map_count(&stage->lines);
-    struct sea_staged_line *line = sea_stage_line(stage, import->pid, tid); /* tracks are numbered across groups */
-    if (sea_map_count(&stage->lines) == lines)
+    struct sea_import_buffer *buffer = import->buffer;
+    size_t lines = sea_map_count(&buffer->lines);
+    struct sea_buffered_line *line = sea_buffer_line(buffer, import->pid, tid); /* tracks are numbered across groups */
+    if (sea_map_count(&buffer->lines) == lines)
         return line;
     line->name = sea_seapi_read_text(import, "%" PRId64 ",%" PRId64 ".tid", pid, tid);
     if (tid < 0) {
@@ -49,10 +49,10 @@ static uint32_t symbol_at(struct sea_seapi_import *import, uint64_t address)
                              : "",
              symbol.module ? "+" : "", symbol.offset);
     symbol.name = name;
-    return sea_stage_symbol(import->stage, &symbol);
+    return sea_buffer_symbol(import->buffer, &symbol);
 }
 
-static void stage_stack(struct sea_seapi_import *import, const struct sea_seapi_record *record)
+static void buffer_stack(struct sea_seapi_import *import, const struct sea_seapi_record *record)
 {
     uint32_t symbols[MAX_FRAMES];
     size_t count = SEA_MIN(record->data_bytes / import->pointer_bytes, MAX_FRAMES);
@@ -62,26 +62,27 @@ static void stage_stack(struct sea_seapi_import *import, const struct sea_seapi_
         symbols[i] = symbol_at(import, address);
     }
     if (count)
-        sea_stage_arg(import->stage, "stack", 0,
-                      (struct sea_value){ SEA_STACK, .bits = sea_writer_stack(import->stage->writer, symbols, count) });
+        sea_buffer_arg(
+            import->buffer, "stack", 0,
+            (struct sea_value){ SEA_STACK, .bits = sea_writer_stack(import->buffer->writer, symbols, count) });
 }
 
 static uint32_t label_of(struct sea_seapi_import *import, const struct sea_seapi_record *record, const char *kind,
                          const char *otherwise)
 {
     uint32_t symbol = record->function && !record->name ? symbol_at(import, record->function) : 0;
-    return sea_writer_label(import->stage->writer, symbol ? NULL : name_of(import, record->name, otherwise),
+    return sea_writer_label(import->buffer->writer, symbol ? NULL : name_of(import, record->name, otherwise),
                             import->domain, kind, symbol);
 }
 
 static uint64_t identity_of(const uint64_t id[2])
 {
-    return id[0] ? sea_stage_hash(0, id, 2 * sizeof(*id)) : 0;
+    return id[0] ? sea_buffer_hash(0, id, 2 * sizeof(*id)) : 0;
 }
 
 static uint64_t key_of(const struct sea_seapi_import *import, const struct sea_seapi_record *record, uint64_t family)
 {
-    return sea_stage_hash(identity_of(record->id) + family, import->domain, strlen(import->domain));
+    return sea_buffer_hash(identity_of(record->id) + family, import->domain, strlen(import->domain));
 }
 
 /* SEAPI keeps every number as a double. */
@@ -94,10 +95,11 @@ static struct sea_value number_of(double real)
 static void put_link(struct sea_seapi_import *import, const struct sea_item *at, uint64_t from, uint64_t to,
                      const char *kind, uint8_t flags)
 {
-    uint32_t label = sea_writer_label(import->stage->writer, kind, NULL, NULL, 0);
-    sea_stage_put(import->stage,
-                  &(struct sea_item){
-                      { at->at.ts }, .line = at->line, .key = from, to, label, .type = SEA_ITEM_LINK, .flags = flags });
+    uint32_t label = sea_writer_label(import->buffer->writer, kind, NULL, NULL, 0);
+    sea_buffer_put(
+        import->buffer,
+        &(struct sea_item){
+            { at->at.ts }, .line = at->line, .key = from, to, label, .type = SEA_ITEM_LINK, .flags = flags });
 }
 
 /* An event with a parent needs an identity for the link, whether or not it has an id. */
@@ -107,27 +109,27 @@ static void identify(struct sea_seapi_import *import, const struct sea_seapi_rec
     if (!record->parent[0])
         return;
     if (!item->identity)
-        item->identity = import->stage->items + 1;
+        item->identity = import->buffer->items + 1;
     put_link(import, item, identity_of(record->parent), item->identity, "parent_of", SEA_LINK_IS_PARENT);
 }
 
 static void take_task(struct sea_seapi_import *import, const struct sea_seapi_record *record, struct sea_item *item)
 {
-    struct sea_stage *stage = import->stage;
+    struct sea_import_buffer *buffer = import->buffer;
     if (item->line->first_ts == INT64_MAX || !arrlenu(import->lines) || arrlast(import->lines) != item->line)
         arrput(import->lines, item->line);
     item->label = label_of(import, record, "task", "(unnamed)");
     if (record->type == SEA_SEAPI_END) {
-        sea_stage_end(stage, item);
+        sea_buffer_end(buffer, item);
         return;
     }
     identify(import, record, item);
-    stage_stack(import, record);
+    buffer_stack(import, record);
     if (record->value > 0 && record->value < (double)SEA_MAX_TIME) { /* its length, with no end to follow */
         item->end_ts = item->at.ts + (int64_t)record->value;
-        sea_stage_put(stage, item);
+        sea_buffer_put(buffer, item);
     } else {
-        sea_stage_begin(stage, item);
+        sea_buffer_begin(buffer, item);
     }
 }
 
@@ -135,46 +137,46 @@ static void take_span_part(struct sea_seapi_import *import, const struct sea_sea
                            struct sea_item *item, enum sea_seapi_type begin_type, const char *kind)
 {
     item->label = label_of(import, record, kind, begin_type == SEA_SEAPI_BEGIN_FRAME ? import->domain : "(unnamed)");
-    item->track = sea_stage_track(import->stage, item->line->process, kind, import->domain, 0);
+    item->track = sea_buffer_track(import->buffer, item->line->process, kind, import->domain, 0);
     item->key = key_of(import, record, begin_type);
     item->type = record->type == begin_type ? SEA_ITEM_SPAN_BEGIN : SEA_ITEM_SPAN_END;
     if (item->type == SEA_ITEM_SPAN_BEGIN) {
         identify(import, record, item);
-        stage_stack(import, record);
+        buffer_stack(import, record);
     }
-    sea_stage_put(import->stage, item);
+    sea_buffer_put(import->buffer, item);
 }
 
-static void name_process(struct sea_staged_process *process, const char *path)
+static void name_process(struct sea_buffered_process *process, const char *path)
 {
     const char *name = path + strlen(path);
     while (name > path && name[-1] != '/' && name[-1] != '\\')
         name--;
-    sea_stage_rename(&process->facts.name, name);
-    sea_stage_rename(&process->facts.cmdline, path);
+    sea_buffer_rename(&process->facts.name, name);
+    sea_buffer_rename(&process->facts.cmdline, path);
 }
 
 static void take_metadata(struct sea_seapi_import *import, const struct sea_seapi_record *record, struct sea_item *item)
 {
-    struct sea_stage *stage = import->stage;
+    struct sea_import_buffer *buffer = import->buffer;
     const char *key = name_of(import, record->name, "(unnamed)");
     if (!record->id[0] && record->data && strcmp(key, "__process__") == 0) {
         if (record->pid == import->pid)
             name_process(item->line->process, record->data);
         return;
     }
-    sea_stage_arg(stage, key, 0, record->data ? sea_text(record->data) : number_of(record->value));
+    sea_buffer_arg(buffer, key, 0, record->data ? sea_text(record->data) : number_of(record->value));
     const struct sea_opened *opened = item->line->opened;
     if (!record->id[0]) {
         item->type = SEA_ITEM_INSTANT;
         item->label = label_of(import, record, "process", "(unnamed)");
-        sea_stage_put(stage, item);
+        sea_buffer_put(buffer, item);
     } else if (arrlenu(opened) && arrlast(opened).item.identity == identity_of(record->id)) {
-        sea_stage_extend(stage, item->line);
+        sea_buffer_extend(buffer, item->line);
     } else {
         item->type = SEA_ITEM_SPAN_ARGS;
         item->key = key_of(import, record, SEA_SEAPI_BEGIN_OVERLAPPED);
-        sea_stage_put(stage, item);
+        sea_buffer_put(buffer, item);
     }
 }
 
@@ -194,26 +196,26 @@ static void take_counter(struct sea_seapi_import *import, const struct sea_seapi
     struct sea_value value = number_of(record->value);
     item->type = SEA_ITEM_COUNTER;
     item->label = label_of(import, record, "counter", "counter");
-    item->track = sea_stage_track(import->stage, item->line->process, "counter", name_of(import, record->name, NULL),
-                                  item->label);
+    item->track = sea_buffer_track(import->buffer, item->line->process, "counter", name_of(import, record->name, NULL),
+                                   item->label);
     item->value_type = (uint8_t)value.type;
     item->bits = value.bits;
-    sea_stage_put(import->stage, item);
+    sea_buffer_put(import->buffer, item);
 }
 
 /* Its data is "key=value,key=value". */
 static void take_snapshot(struct sea_seapi_import *import, const struct sea_seapi_record *record, struct sea_item *item)
 {
-    sea_stage_arg(import->stage, "object", 0, (struct sea_value){ SEA_UINT, .bits = record->id[0] });
+    sea_buffer_arg(import->buffer, "object", 0, (struct sea_value){ SEA_UINT, .bits = record->id[0] });
     for (char *rest = record->data, *pair; record->data && (pair = strtok_r(rest, ",", &rest));) {
         char *value = strchr(pair, '=');
         if (value)
             *value++ = '\0';
-        sea_stage_arg(import->stage, value ? pair : "state", 0, sea_text(value ? value : pair));
+        sea_buffer_arg(import->buffer, value ? pair : "state", 0, sea_text(value ? value : pair));
     }
     item->type = SEA_ITEM_INSTANT;
     item->label = label_of(import, record, "snapshot", "snapshot");
-    sea_stage_put(import->stage, item);
+    sea_buffer_put(import->buffer, item);
 }
 
 /* With no id it starts at the open task, which a clock domain may have put at another time than this record. */
@@ -230,7 +232,7 @@ static void take_relation(struct sea_seapi_import *import, const struct sea_seap
 void sea_seapi_take_record(struct sea_seapi_import *import, const struct sea_seapi_record *record)
 {
     if (record->ts < 0 || record->ts >= SEA_MAX_TIME) {
-        import->stage->oddities[SEA_ODD_MALFORMED]++;
+        import->buffer->stats[SEA_ODD_MALFORMED]++;
         return;
     }
     struct sea_item item = { { record->ts }, .line = sea_seapi_line(import, record->pid, record->tid) };
@@ -258,7 +260,7 @@ void sea_seapi_take_record(struct sea_seapi_import *import, const struct sea_sea
         item.type = SEA_ITEM_INSTANT;
         item.identity = identity_of(record->id);
         item.label = label_of(import, record, scope_of(record->data), "(unnamed)");
-        sea_stage_put(import->stage, &item);
+        sea_buffer_put(import->buffer, &item);
         break;
     case SEA_SEAPI_COUNTER:
         take_counter(import, record, &item);

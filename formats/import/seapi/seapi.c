@@ -90,7 +90,7 @@ static void mark_cut(struct sea_seapi_import *import, const struct part *part, c
     if (sea_has_suffix(name, "-0.sea") || sea_has_suffix(name, "-1.sea"))
         length -= strlen("-0");
     char *cut = sea_asprintf("%.*s", (int)length, name);
-    uint32_t label = sea_writer_label(import->stage->writer, cut, SEA_CUT_DOMAIN, "process", 0);
+    uint32_t label = sea_writer_label(import->buffer->writer, cut, SEA_CUT_DOMAIN, "process", 0);
     free(cut);
     struct sea_item *mark = sea_map_find_or_add(&import->cuts, &label, sizeof(label), sizeof(*mark));
     if (!mark->line || first->ts < mark->at.ts)
@@ -114,14 +114,14 @@ static int read_part(struct sea_seapi_import *import, const struct part *part, s
         off_t offset = ftello(file);
         if (!read_record(file, &record, &data, &cause)) {
             if (cause)
-                sea_stage_damage(import->stage, part->path, (uint64_t)offset, cause);
+                sea_buffer_damage(import->buffer, part->path, (uint64_t)offset, cause);
             break;
         }
         if (count == 1)
             mark_cut(import, part, &record);
         sea_seapi_take_record(import, &record);
         if (count % RECORDS_PER_STEP == 0)
-            rc = sea_stage_step(import->stage, 0, error);
+            rc = sea_buffer_step(import->buffer, 0, error);
     }
     free(data);
     fclose(file);
@@ -165,7 +165,7 @@ static int read_domain(struct sea_seapi_import *import, const char *folder, stru
         free(part->path);
     }
     SEA_EACH(line, import->lines)
-        sea_stage_abandon(import->stage, *line);
+        sea_buffer_abandon(import->buffer, *line);
     sea_array_clear(import->lines);
     arrfree(parts);
     sea_free_texts(names);
@@ -192,13 +192,13 @@ static int64_t pid_of(const char *folder)
     return pid;
 }
 
-static int stage_folder(struct sea_stage *stage, struct sea_input *input, struct sea_error *error)
+static int read_folder(struct sea_import_buffer *buffer, struct sea_input *input, struct sea_error *error)
 {
-    struct sea_seapi_import import = { stage, input->path, .pid = pid_of(input->path) };
+    struct sea_seapi_import import = { buffer, input->path, .pid = pid_of(input->path) };
     char *facts = sea_seapi_read_text(&import, "process.dct"), *bits = facts ? strstr(facts, "'bits':") : NULL;
     import.pointer_bytes = bits && strtol(bits + strlen("'bits':"), NULL, 10) == 32 ? 4 : 8;
     free(facts);
-    sea_clock_set_name(&stage->clock, SEA_SEAPI_CLOCK_NAME);
+    sea_clock_set_name(&buffer->clock, SEA_SEAPI_CLOCK_NAME);
 
     char **names;
     int rc = sea_list_folder(input->path, &names, error);
@@ -213,7 +213,7 @@ static int stage_folder(struct sea_stage *stage, struct sea_input *input, struct
     }
     sea_free_texts(names);
     for (struct sea_item *mark = sea_map_first(&import.cuts); mark; mark = sea_map_next(mark))
-        sea_stage_put(stage, mark);
+        sea_buffer_put(buffer, mark);
     sea_map_clear(&import.cuts);
     for (char **text = sea_map_first(&import.strings); text; text = sea_map_next(text))
         free(*text);
@@ -237,4 +237,4 @@ static bool is_sea_folder(const struct sea_input *input)
     return found;
 }
 
-const struct sea_input_format sea_seapi_input = { "a SEA folder", is_sea_folder, stage_folder };
+const struct sea_input_format sea_seapi_input = { "a SEA folder", is_sea_folder, read_folder };

@@ -95,20 +95,20 @@ static struct sea_anchor new_anchor(const struct sea_copy *copy, struct sea_anch
                                 anchor.is_off_thread };
 }
 
-static void copy_note(struct sea_copy *copy, struct line *line, int64_t id, struct sea_note note)
+static void copy_annotation(struct sea_copy *copy, struct line *line, int64_t id, struct sea_annotation annotation)
 {
-    note.label = sea_copied_id(copy, SEA_LABEL_ID, note.label);
-    if (note.type == SEA_NOTE_FLOW) {
-        note.from = new_anchor(copy, note.from);
-        note.to = new_anchor(copy, note.to);
-        if (!note.from.id)
+    annotation.label = sea_copied_id(copy, SEA_LABEL_ID, annotation.label);
+    if (annotation.type == SEA_ANNOTATION_FLOW) {
+        annotation.from = new_anchor(copy, annotation.from);
+        annotation.to = new_anchor(copy, annotation.to);
+        if (!annotation.from.id)
             return;
-    } else if (note.type == SEA_NOTE_PARENT) {
-        note.parent_id = new_id(copy, note.parent_id);
-    } else if (note.value.type == SEA_STACK) {
-        note.value.bits = sea_copied_id(copy, SEA_STACK_ID, note.value.integer);
+    } else if (annotation.type == SEA_ANNOTATION_PARENT) {
+        annotation.parent_id = new_id(copy, annotation.parent_id);
+    } else if (annotation.value.type == SEA_STACK) {
+        annotation.value.bits = sea_copied_id(copy, SEA_STACK_ID, annotation.value.integer);
     }
-    sea_track_add_note(line->track, id, &note);
+    sea_track_add_annotation(line->track, id, &annotation);
 }
 
 static int copy_batch(struct sea_copy *copy, struct sea_map *lines, const struct sea_batch *batch,
@@ -123,9 +123,9 @@ static int copy_batch(struct sea_copy *copy, struct sea_map *lines, const struct
         line->track = sea_track_open(copy->writer, track);
     SEA_EACH(event, batch->events) {
         copy_event(copy, line, batch, event);
-        for (const struct sea_note *note = sea_batch_note(batch, event->first_note); note;
-             note = sea_batch_note(batch, note->next))
-            copy_note(copy, line, id, *note);
+        for (const struct sea_annotation *annotation = sea_batch_annotation(batch, event->first_annotation); annotation;
+             annotation = sea_batch_annotation(batch, annotation->next))
+            copy_annotation(copy, line, id, *annotation);
         id++;
     }
     line->events += arrlen(batch->events);

@@ -21,7 +21,7 @@ enum { SEA_HAS_SIGNALS = true, SEA_PASSES_BY_ADDRESS = false };
 /* The region travels with the greeting, so it outlives a process that has had no answer. */
 enum { SEA_ANSWER_TIMEOUT_US = 50000, SEA_EXIT_TIMEOUT_US = 0 };
 
-struct sea_shield {
+struct sea_critical_section {
     sigset_t signals;
     int cancel_state, saved_errno;
 };
@@ -47,7 +47,7 @@ static inline bool sea_os_answer_alarm(const struct sea_channel *channel)
     return false;
 }
 
-/* No thread dies alone behind its shield, so holders need not be told apart. */
+/* No thread dies alone behind its critical section, so holders need not be told apart. */
 static inline uint32_t sea_os_holder(void)
 {
     return 1;

@@ -66,24 +66,24 @@ void sea_os_wake(_Atomic uint32_t *word)
     quiet_syscall(SYS_futex, (long)word, FUTEX_WAKE, 1, 0);
 }
 
-void sea_os_shield(struct sea_shield *shield)
+void sea_os_enter_critical(struct sea_critical_section *section)
 {
     /* The kernel kills a process that raises one of these while it is blocked. */
     static const int faults[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS };
-    shield->saved_errno = errno;
+    section->saved_errno = errno;
     sigset_t blocked;
     sigfillset(&blocked);
     for (size_t i = 0; i < sizeof(faults) / sizeof(*faults); i++)
         sigdelset(&blocked, faults[i]);
-    sigprocmask(SIG_BLOCK, &blocked, &shield->signals);
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &shield->cancel_state);
+    sigprocmask(SIG_BLOCK, &blocked, &section->signals);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &section->cancel_state);
 }
 
-void sea_os_unshield(const struct sea_shield *shield)
+void sea_os_leave_critical(const struct sea_critical_section *section)
 {
-    pthread_setcancelstate(shield->cancel_state, NULL);
-    sigprocmask(SIG_SETMASK, &shield->signals, NULL);
-    errno = shield->saved_errno;
+    pthread_setcancelstate(section->cancel_state, NULL);
+    sigprocmask(SIG_SETMASK, &section->signals, NULL);
+    errno = section->saved_errno;
 }
 
 int32_t sea_os_pid(void)

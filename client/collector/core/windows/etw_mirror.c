@@ -83,12 +83,12 @@ static void describe_span(struct mirrored *out, const struct sea_record *record)
 
 static void describe_marker(struct mirrored *out, const struct sea_record *record)
 {
-    uint32_t reach = record->kind == SEA_RECORD_MARKER ? record->variant : SEA_REACH_THREAD;
+    uint32_t scope = record->kind == SEA_RECORD_MARKER ? record->variant : SEA_SCOPE_THREAD;
     out->event.name = "Marker";
     add(out, "Scope", SEA_TL_TEXT,
-        reach == SEA_REACH_GLOBAL    ? "global"
-        : reach == SEA_REACH_PROCESS ? "process"
-        : reach == SEA_REACH_TASK    ? "task"
+        scope == SEA_SCOPE_GLOBAL    ? "global"
+        : scope == SEA_SCOPE_PROCESS ? "process"
+        : scope == SEA_SCOPE_TASK    ? "task"
                                      : "thread");
 }
 
@@ -147,9 +147,9 @@ void sea_etw_mirror_write(const struct sea_record *record, uint32_t depth)
     uint64_t keyword = keyword_of(record);
     if (!keyword)
         return;
-    struct sea_shield shield;
-    sea_os_shield(&shield);
+    struct sea_critical_section section;
+    sea_os_enter_critical(&section);
     if (sea_tl_is_wanted(keyword))
         write_event(record, depth, keyword);
-    sea_os_unshield(&shield);
+    sea_os_leave_critical(&section);
 }

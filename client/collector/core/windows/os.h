@@ -45,7 +45,7 @@ enum { SEA_HAS_SIGNALS = false, SEA_PASSES_BY_ADDRESS = sizeof(void *) == 8 };
 /* The daemon copies the region's handle out of the process, which must live until then. */
 enum { SEA_ANSWER_TIMEOUT_US = 500000, SEA_EXIT_TIMEOUT_US = 2000000 };
 
-struct sea_shield {
+struct sea_critical_section {
     unsigned long last_error;
     int saved_errno;
 };

@@ -88,16 +88,16 @@ void sea_os_wake(_Atomic uint32_t *word)
         WakeByAddressSingle((void *)word);
 }
 
-void sea_os_shield(struct sea_shield *shield)
+void sea_os_enter_critical(struct sea_critical_section *section)
 {
-    shield->last_error = GetLastError();
-    shield->saved_errno = errno;
+    section->last_error = GetLastError();
+    section->saved_errno = errno;
 }
 
-void sea_os_unshield(const struct sea_shield *shield)
+void sea_os_leave_critical(const struct sea_critical_section *section)
 {
-    errno = shield->saved_errno;
-    SetLastError(shield->last_error);
+    errno = section->saved_errno;
+    SetLastError(section->last_error);
 }
 
 int32_t sea_os_pid(void)
@@ -188,8 +188,8 @@ size_t sea_os_backtrace(void **frames, size_t capacity)
 
 void sea_os_debug(const char *what, int error)
 {
-    struct sea_shield shield;
-    sea_os_shield(&shield);
+    struct sea_critical_section section;
+    sea_os_enter_critical(&section);
     if (GetEnvironmentVariableW(L"SEATRACE_DEBUG", NULL, 0)) {
         char line[256];
         int length = error
@@ -197,5 +197,5 @@ void sea_os_debug(const char *what, int error)
                          : snprintf(line, sizeof(line), "seatrace[%d]: %.160s\r\n", sea_os_pid(), what);
         WriteFile(GetStdHandle(STD_ERROR_HANDLE), line, (DWORD)length, &(DWORD){ 0 }, NULL);
     }
-    sea_os_unshield(&shield);
+    sea_os_leave_critical(&section);
 }

@@ -19,10 +19,10 @@ uint64_t sea_os_thread_cpu_ns(void)
 
 uint64_t sea_os_resident_bytes(void)
 {
-    struct sea_shield shield;
-    sea_os_shield(&shield);
+    struct sea_critical_section section;
+    sea_os_enter_critical(&section);
     PROCESS_MEMORY_COUNTERS counters = { 0 };
     GetProcessMemoryInfo(GetCurrentProcess(), &counters, sizeof(counters));
-    sea_os_unshield(&shield);
+    sea_os_leave_critical(&section);
     return counters.WorkingSetSize;
 }

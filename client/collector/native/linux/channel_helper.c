@@ -20,27 +20,27 @@ void sea_os_end_blocking(const struct sea_blocking *blocking)
     errno = blocking->saved_errno;
 }
 
-int sea_os_start_keeper(struct sea_channel *keeper)
+int sea_os_start_channel_helper(struct sea_channel *helper)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return -errno;
-    int rc = sea_os_start_helper(SEA_KEEPER_COMMAND, ends[1]);
+    int rc = sea_os_start_helper(SEA_CHANNEL_HELPER_COMMAND, ends[1]);
     close(ends[1]);
     if (rc == 0)
-        sea_os_channel_adopt(keeper, ends[0]);
+        sea_os_channel_adopt(helper, ends[0]);
     else
         close(ends[0]);
     return rc;
 }
 
-int sea_os_ask_keeper(const struct sea_channel *keeper, const struct sea_keeper_request *request, int attached_fd,
-                      struct sea_keeper_reply *reply)
+int sea_os_ask_channel_helper(const struct sea_channel *helper, const struct sea_channel_request *request,
+                              int attached_fd, struct sea_channel_reply *reply)
 {
-    int rc = sea_os_channel_send(keeper, request, sizeof(*request), attached_fd);
+    int rc = sea_os_channel_send(helper, request, sizeof(*request), attached_fd);
     if (rc < 0)
         return rc;
-    ssize_t bytes = TEMP_FAILURE_RETRY(recv(keeper->fd, reply, sizeof(*reply), 0));
+    ssize_t bytes = TEMP_FAILURE_RETRY(recv(helper->fd, reply, sizeof(*reply), 0));
     reply->text[sizeof(reply->text) - 1] = '\0';
     return bytes == (ssize_t)sizeof(*reply) ? 0 : -ECONNRESET;
 }

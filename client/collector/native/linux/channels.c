@@ -1,4 +1,4 @@
-/* Channels. A keeper process does the work, as it needs all of seactl and must outlive a crash; see proto/channel.h. */
+/* Channels. A helper process does the work, as it needs all of seactl and must outlive a crash; see proto/channel.h. */
 #include "client/collector/core/process.h"
 #include "client/collector/native/linux/channel_helper.h"
 #include "client/collector/native/native.h"
@@ -16,10 +16,10 @@ struct sea_channel_handle {
 
 static _Alignas(8) _Atomic uint64_t turn; /* the pid and tid of the thread that may use the rest, or 0 */
 static sea_channel channels[SEA_MAX_CHANNELS];
-static struct sea_channel keeper = { .fd = -1 };
-static int32_t keeper_is_for;
-static struct sea_keeper_request request;
-static struct sea_keeper_reply reply;
+static struct sea_channel helper = { .fd = -1 };
+static int32_t helper_is_for;
+static struct sea_channel_request request;
+static struct sea_channel_reply reply;
 static char last_error[sizeof(reply.text)];
 
 /* False if this thread has the turn already. One that was taken before a fork is nobody's. */
@@ -49,28 +49,29 @@ static sea_status fail(const char *why)
     return SEA_ERROR_FAILED;
 }
 
-static sea_status ask(enum sea_keeper_verb verb, const sea_channel *channel, const char *key, const char *value, int fd)
+static sea_status ask(enum sea_channel_verb verb, const sea_channel *channel, const char *key, const char *value,
+                      int fd)
 {
     if (strlen(key) >= sizeof(request.key) || strlen(value) >= sizeof(request.value))
         return fail("a channel's keys take at most 63 bytes and its values 4095; use shorter ones");
-    request = (struct sea_keeper_request){ verb, (uint32_t)(channel - channels) };
+    request = (struct sea_channel_request){ verb, (uint32_t)(channel - channels) };
     memcpy(request.key, key, strlen(key));
     memcpy(request.value, value, strlen(value));
-    if (sea_os_ask_keeper(&keeper, &request, fd, &reply) < 0)
+    if (sea_os_ask_channel_helper(&helper, &request, fd, &reply) < 0)
         return fail("the process that keeps the channels has gone; leave its descriptor open and the process running");
     return reply.has_failed ? fail(reply.text) : SEA_OK;
 }
 
-static sea_status start_keeper(void)
+static sea_status start_helper(void)
 {
-    if (keeper_is_for == sea_os_pid() && !sea_os_channel_is_hung_up(&keeper))
+    if (helper_is_for == sea_os_pid() && !sea_os_channel_is_hung_up(&helper))
         return SEA_OK;
-    struct sea_shield shield;
-    sea_lock(&shield);
-    sea_os_channel_close(&keeper);
-    int rc = sea_os_start_keeper(&keeper);
-    sea_unlock(&shield);
-    keeper_is_for = sea_os_pid();
+    struct sea_critical_section section;
+    sea_lock(&section);
+    sea_os_channel_close(&helper);
+    int rc = sea_os_start_channel_helper(&helper);
+    sea_unlock(&section);
+    helper_is_for = sea_os_pid();
     return rc == 0         ? SEA_OK
            : rc == -ENOENT ? fail("seactl is not installed beside libseatrace.so; install all of Seatrace")
            : rc == -ECHILD ? fail("the first process of a container cannot have channels; start it from an init")
@@ -79,19 +80,19 @@ static sea_status start_keeper(void)
 
 static sea_status find_daemon(const sea_channel *channel)
 {
-    struct sea_shield shield;
-    sea_lock(&shield);
+    struct sea_critical_section section;
+    sea_lock(&section);
     sea_link_connect_now();
     struct sea_endpoint daemon = sea_link_endpoint() ? *sea_link_endpoint() : (struct sea_endpoint){ 0 };
-    sea_unlock(&shield);
-    sea_status status = ask(SEA_KEEPER_CONNECT, channel, "", daemon.path, -1);
+    sea_unlock(&section);
+    sea_status status = ask(SEA_CHANNEL_CONNECT, channel, "", daemon.path, -1);
     if (status != SEA_OK || *daemon.path)
         return status;
     snprintf(daemon.path, sizeof(daemon.path), "%.107s", reply.text);
-    sea_lock(&shield);
+    sea_lock(&section);
     sea_link_use(&daemon);
     bool is_connected = sea_link_current();
-    sea_unlock(&shield);
+    sea_unlock(&section);
     return is_connected ? SEA_OK : fail("cannot connect to the channels' daemon; set SEATRACE_DEBUG=1 to see why");
 }
 
@@ -113,7 +114,7 @@ static sea_channel *create(const char *name)
         sea_channel *channel = &channels[next++ % SEA_MAX_CHANNELS];
         if (channel->pid == sea_os_pid())
             continue;
-        if (start_keeper() != SEA_OK || ask(SEA_KEEPER_CREATE, channel, name, variable_of(name), -1) != SEA_OK)
+        if (start_helper() != SEA_OK || ask(SEA_CHANNEL_CREATE, channel, name, variable_of(name), -1) != SEA_OK)
             return NULL;
         channel->is_active = false;
         channel->pid = sea_os_pid();
@@ -138,19 +139,19 @@ static bool exists(const sea_channel *channel)
     return channel && channel->pid == sea_os_pid();
 }
 
-static sea_status command(enum sea_keeper_verb verb, sea_channel *channel, const char *key, const char *value, int fd)
+static sea_status command(enum sea_channel_verb verb, sea_channel *channel, const char *key, const char *value, int fd)
 {
     struct sea_blocking blocking;
     if (!take_turn(&blocking))
         return SEA_ERROR_BUSY;
     sea_status status = SEA_ERROR_NULL;
     if (exists(channel) && key && value) {
-        status = verb == SEA_KEEPER_ACTIVATE ? find_daemon(channel) : SEA_OK;
+        status = verb == SEA_CHANNEL_ACTIVATE ? find_daemon(channel) : SEA_OK;
         if (status == SEA_OK)
             status = ask(verb, channel, key, value, fd);
-        if (verb == SEA_KEEPER_DEACTIVATE || (verb == SEA_KEEPER_ACTIVATE && status == SEA_OK))
-            channel->is_active = verb == SEA_KEEPER_ACTIVATE;
-        if (verb == SEA_KEEPER_DELETE)
+        if (verb == SEA_CHANNEL_DEACTIVATE || (verb == SEA_CHANNEL_ACTIVATE && status == SEA_OK))
+            channel->is_active = verb == SEA_CHANNEL_ACTIVATE;
+        if (verb == SEA_CHANNEL_DELETE)
             channel->pid = 0;
     }
     end_turn(&blocking);
@@ -159,22 +160,22 @@ static sea_status command(enum sea_keeper_verb verb, sea_channel *channel, const
 
 sea_status sea_channel_preset(sea_channel *channel, const char *key, const char *value)
 {
-    return command(SEA_KEEPER_PRESET, channel, key, value, -1);
+    return command(SEA_CHANNEL_PRESET, channel, key, value, -1);
 }
 
 sea_status sea_channel_set(sea_channel *channel, const char *key, const char *value)
 {
-    return command(SEA_KEEPER_SET, channel, key, value, -1);
+    return command(SEA_CHANNEL_SET, channel, key, value, -1);
 }
 
 sea_status sea_channel_activate(sea_channel *channel)
 {
-    return command(SEA_KEEPER_ACTIVATE, channel, "", "", -1);
+    return command(SEA_CHANNEL_ACTIVATE, channel, "", "", -1);
 }
 
 sea_status sea_channel_deactivate(sea_channel *channel)
 {
-    return command(SEA_KEEPER_DEACTIVATE, channel, "", "", -1);
+    return command(SEA_CHANNEL_DEACTIVATE, channel, "", "", -1);
 }
 
 bool sea_channel_is_active(const sea_channel *channel)
@@ -184,17 +185,17 @@ bool sea_channel_is_active(const sea_channel *channel)
 
 sea_status sea_channel_flush(sea_channel *channel)
 {
-    return command(SEA_KEEPER_FLUSH, channel, "", "", -1);
+    return command(SEA_CHANNEL_FLUSH, channel, "", "", -1);
 }
 
 sea_status sea_channel_report(sea_channel *channel, const char *options, int fd)
 {
-    return sea_os_is_open(fd) ? command(SEA_KEEPER_REPORT, channel, "", options ? options : "", fd) : SEA_ERROR_NULL;
+    return sea_os_is_open(fd) ? command(SEA_CHANNEL_REPORT, channel, "", options ? options : "", fd) : SEA_ERROR_NULL;
 }
 
 sea_status sea_channel_delete(sea_channel *channel)
 {
-    return command(SEA_KEEPER_DELETE, channel, "", "", sea_os_is_open(STANDARD_ERROR) ? STANDARD_ERROR : -1);
+    return command(SEA_CHANNEL_DELETE, channel, "", "", sea_os_is_open(STANDARD_ERROR) ? STANDARD_ERROR : -1);
 }
 
 const char *sea_channel_error(void)
@@ -202,10 +203,10 @@ const char *sea_channel_error(void)
     return last_error;
 }
 
-/* The keeper would do it too, but whoever waits for the program expects its files to be there. */
+/* The helper would do it too, but whoever waits for the program expects its files to be there. */
 __attribute__((destructor)) static void delete_all(void)
 {
-    for (size_t i = 0; keeper_is_for && i < SEA_MAX_CHANNELS; i++)
+    for (size_t i = 0; helper_is_for && i < SEA_MAX_CHANNELS; i++)
         if (exists(&channels[i]))
             sea_channel_delete(&channels[i]);
 }

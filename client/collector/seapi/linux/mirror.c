@@ -39,15 +39,15 @@ static void put_clock(const struct sea_channel *channel)
 
 void sea_mirror_clock(void)
 {
-    struct sea_shield shield;
-    sea_os_shield(&shield);
+    struct sea_critical_section section;
+    sea_os_enter_critical(&section);
     struct sea_channel channel = marker;
     if (marker.fd < 0)
         sea_os_open_marker(&channel, SEA_TRACEFS "/trace_marker");
     put_clock(&channel);
     if (marker.fd < 0)
         sea_os_channel_close(&channel);
-    sea_os_unshield(&shield);
+    sea_os_leave_critical(&section);
 }
 
 __attribute__((constructor)) static void open_marker(void)
@@ -55,11 +55,11 @@ __attribute__((constructor)) static void open_marker(void)
     const char *path = secure_getenv(SEA_TRACE_MARKER_VARIABLE);
     if (!path || !*path)
         return;
-    struct sea_shield shield;
-    sea_os_shield(&shield);
+    struct sea_critical_section section;
+    sea_os_enter_critical(&section);
     sea_os_open_marker(&marker, path);
     put_clock(&marker);
-    sea_os_unshield(&shield);
+    sea_os_leave_critical(&section);
 }
 
 static void put_begin(const struct itt_domain *domain, const struct itt_string *name, const void *function)

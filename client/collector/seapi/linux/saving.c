@@ -20,13 +20,13 @@ static const char *variable(const char *name)
 
 __attribute__((constructor)) static void read_variables(void)
 {
-    struct sea_shield shield;
-    sea_os_shield(&shield);
+    struct sea_critical_section section;
+    sea_os_enter_critical(&section);
     const char *prefix = variable("INTEL_SEA_SAVE_TO");
     sea_os_absolute_path(settings.prefix, sizeof(settings.prefix), prefix, strlen(prefix));
     snprintf(settings.ring_seconds, sizeof(settings.ring_seconds), "%s", variable("INTEL_SEA_RING"));
     sea_os_keep_recorder_environment();
-    sea_os_unshield(&shield);
+    sea_os_leave_critical(&section);
 }
 
 static bool has_recorder(void)
@@ -66,8 +66,8 @@ int sea_seapi_connect(void)
 
 void sea_seapi_change_settings(bool is_folder, const char *text, size_t length)
 {
-    struct sea_shield shield;
-    sea_lock(&shield);
+    struct sea_critical_section section;
+    sea_lock(&section);
     if (sea_link_current() && !has_recorder()) {
         sea_os_debug("__sea_set_folder and __sea_set_ring do nothing while a daemon's sessions decide", 0);
     } else {
@@ -80,5 +80,5 @@ void sea_seapi_change_settings(bool is_folder, const char *text, size_t length)
             sea_os_debug("the recorder has not taken the new settings", -rc);
         sea_link_connect_now();
     }
-    sea_unlock(&shield);
+    sea_unlock(&section);
 }

@@ -15,7 +15,7 @@
 
 enum { INTERRUPT_POLL_MS = 500 }; /* for one that comes just before the wait */
 
-bool sea_os_await_request(int socket, int process, struct sea_keeper_request *request, int *attached_fd)
+bool sea_os_await_request(int socket, int process, struct sea_channel_request *request, int *attached_fd)
 {
     struct pollfd watched[] = { { process, POLLIN, 0 }, { socket, POLLIN, 0 } };
     while (!sea_os_interrupted() && !watched[0].revents && !watched[1].revents)

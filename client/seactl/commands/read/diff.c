@@ -62,34 +62,34 @@ static struct sea_value spread_of(const struct sea_change_side *side)
 
 static void put_change(struct sea_result *result, const struct sea_change *change, const char *metric, struct gate gate)
 {
-    struct sea_sheet *sheet = result->sheets;
+    struct sea_result_table *table = result->tables;
     const struct sea_change_side *before = &change->before, *after = &change->after;
     bool has_ratio = before->value > 0 && after->count;
     double base = has_ratio ? before->value : 1;
-    sea_result_put_groups(result, sheet, change->key, false);
+    sea_result_put_groups(result, table, change->key, false);
     if (result->request.by & SEA_BY_NAME)
-        SEA_PUT(sheet, sea_text(change->key->name), "name", "NAME");
-    SEA_PUT(sheet, sea_cell_count(before->count), "count_a", "COUNT A", SEA_NUMBER, 1);
-    SEA_PUT(sheet, sea_cell_count(after->count), "count_b", "COUNT B", SEA_NUMBER, 1);
-    SEA_PUT(sheet, sea_text(metric), "metric");
+        SEA_PUT(table, sea_text(change->key->name), "name", "NAME");
+    SEA_PUT(table, sea_cell_count(before->count), "count_a", "COUNT A", SEA_NUMBER, 1);
+    SEA_PUT(table, sea_cell_count(after->count), "count_b", "COUNT B", SEA_NUMBER, 1);
+    SEA_PUT(table, sea_text(metric), "metric");
     char titles[2][16];
     for (size_t side = 0; side < 2; side++) {
         snprintf(titles[side], sizeof(titles[side]), "%s %c", metric, "AB"[side]);
         for (char *letter = titles[side]; *letter; letter++)
             *letter = (char)toupper(*letter);
     }
-    SEA_PUT(sheet, sea_cell_if(before->count, sea_int(llround(before->value))), "a_ns", titles[0], SEA_NS);
-    SEA_PUT(sheet, sea_cell_if(after->count, sea_int(llround(after->value))), "b_ns", titles[1], SEA_NS);
-    SEA_PUT(sheet, spread_of(before), "spread_a_ns", "SPREAD A", SEA_NS, 3);
-    SEA_PUT(sheet, spread_of(after), "spread_b_ns", "SPREAD B", SEA_NS, 3);
-    SEA_PUT(sheet, sea_int(before->total), "total_a_ns", "TOTAL A", SEA_NS, 4);
-    SEA_PUT(sheet, sea_int(after->total), "total_b_ns", "TOTAL B", SEA_NS, 4);
-    SEA_PUT(sheet, sea_cell_if(has_ratio, sea_cell_real(after->value / base - 1)), "change", "CHANGE", SEA_CHANGE);
-    SEA_PUT(sheet, sea_cell_if(has_ratio && change->verdict != SEA_VERDICT_UNSURE, sea_cell_real(change->noise / base)),
+    SEA_PUT(table, sea_cell_if(before->count, sea_int(llround(before->value))), "a_ns", titles[0], SEA_NS);
+    SEA_PUT(table, sea_cell_if(after->count, sea_int(llround(after->value))), "b_ns", titles[1], SEA_NS);
+    SEA_PUT(table, spread_of(before), "spread_a_ns", "SPREAD A", SEA_NS, 3);
+    SEA_PUT(table, spread_of(after), "spread_b_ns", "SPREAD B", SEA_NS, 3);
+    SEA_PUT(table, sea_int(before->total), "total_a_ns", "TOTAL A", SEA_NS, 4);
+    SEA_PUT(table, sea_int(after->total), "total_b_ns", "TOTAL B", SEA_NS, 4);
+    SEA_PUT(table, sea_cell_if(has_ratio, sea_cell_real(after->value / base - 1)), "change", "CHANGE", SEA_CHANGE);
+    SEA_PUT(table, sea_cell_if(has_ratio && change->verdict != SEA_VERDICT_UNSURE, sea_cell_real(change->noise / base)),
             "noise", "NOISE", SEA_FRACTION);
-    SEA_PUT(sheet, sea_text(verdicts[change->verdict]), "verdict", "VERDICT");
+    SEA_PUT(table, sea_text(verdicts[change->verdict]), "verdict", "VERDICT");
     if (gate.text)
-        SEA_PUT(sheet, sea_int(fails(change, gate)), "fails");
+        SEA_PUT(table, sea_int(fails(change, gate)), "fails");
 }
 
 static int show(struct sea_result *result, struct sea_profile *const *profiles, enum sea_metric metric,
@@ -97,7 +97,7 @@ static int show(struct sea_result *result, struct sea_profile *const *profiles, 
 {
     struct sea_change *changes = sea_compare(profiles, arrlenu(profiles), metric);
     const struct sea_change blank = { &(struct sea_key){ 0 } }, *first_failure = NULL;
-    for (size_t i = 0; sea_result_wants_row(result, result->sheets, arrlenu(changes)); i++)
+    for (size_t i = 0; sea_result_wants_row(result, result->tables, arrlenu(changes)); i++)
         put_change(result, changes ? &changes[i] : &blank, metrics[metric], gate);
     size_t counts[SEA_COUNT(verdicts)] = { 0 }, failures = 0;
     SEA_EACH(change, changes) {

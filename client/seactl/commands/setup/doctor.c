@@ -10,7 +10,7 @@
 
 static const char *const verdicts[] = { "ok", "warn", "FAIL" }, *const json_verdicts[] = { "ok", "warning", "failure" };
 
-void sea_doctor_add(struct sea_doctor *doctor, const char *check, enum sea_verdict verdict, const char *fix,
+void sea_doctor_add(struct sea_doctor *doctor, const char *check, enum sea_doctor_verdict verdict, const char *fix,
                     const char *format, ...)
 {
     struct sea_error line = SEA_FORMATTED(format);

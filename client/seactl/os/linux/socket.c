@@ -21,7 +21,7 @@ static int transfer(int fd, char *bytes, size_t size, short direction, int patie
     return 0;
 }
 
-int sea_os_send(int fd, const void *bytes, size_t size, int patience_ms)
+int sea_os_send_all(int fd, const void *bytes, size_t size, int patience_ms)
 {
     return transfer(fd, (char *)bytes, size, POLLOUT, patience_ms);
 }

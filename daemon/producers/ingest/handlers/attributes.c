@@ -34,101 +34,106 @@ static struct sea_value value_of(const struct sea_record *record)
                           SEA_MIN(record->data_bytes, (uint32_t)SEA_MAX_ATTRIBUTE_BYTES));
 }
 
-void sea_attributes_take(struct sea_tap *tap, struct sea_strand *strand, const struct sea_record *record)
+void sea_attributes_take(struct sea_ingest *ingest, struct sea_traced_thread *thread, const struct sea_record *record)
 {
-    if (!(tap->sink->filter.groups & SEA_GROUP_BIT(SEA_GROUP_METADATA)))
+    if (!(ingest->sink->filter.groups & SEA_GROUP_BIT(SEA_GROUP_METADATA)))
         return;
-    uint32_t key = sea_tap_label(tap, record->label, SEA_KIND_KEY);
-    SEA_EACH(attribute, strand->attributes) {
+    uint32_t key = sea_ingest_label(ingest, record->label, SEA_KIND_KEY);
+    SEA_EACH(attribute, thread->attributes) {
         if (attribute->key == key) {
             change(attribute, value_of(record));
             return;
         }
     }
-    if (arrlenu(strand->attributes) == SEA_MAX_ATTRIBUTES) {
-        sea_tap_diagnose(tap, "too_many_open", 1);
+    if (arrlenu(thread->attributes) == SEA_MAX_ATTRIBUTES) {
+        sea_ingest_diagnose(ingest, "too_many_open", 1);
         return;
     }
-    arrput(strand->attributes, ((struct sea_attribute){ key, UNSTAMPED, UNSTAMPED }));
-    change(&arrlast(strand->attributes), value_of(record));
+    arrput(thread->attributes, ((struct sea_attribute){ key, UNSTAMPED, UNSTAMPED }));
+    change(&arrlast(thread->attributes), value_of(record));
 }
 
-static void put(struct sea_strand *strand, int64_t event_id, uint32_t key, struct sea_value value)
+static void put(struct sea_traced_thread *thread, int64_t event_id, uint32_t key, struct sea_value value)
 {
-    sea_track_add_note(strand->line.track, event_id, &(struct sea_note){ SEA_NOTE_ARG, key, .value = value });
+    sea_track_add_annotation(thread->slice_stack.track, event_id,
+                             &(struct sea_annotation){ SEA_ANNOTATION_ARG, key, .value = value });
 }
 
-void sea_on_attribute(struct sea_tap *tap, struct sea_call *call)
+void sea_on_attribute(struct sea_ingest *ingest, struct sea_call *call)
 {
     const struct sea_record *record = &call->record;
     if (record->variant & SEA_ATTRIBUTE_IS_QUIET) {
-        tap->ledger.stored--;
-        tap->ledger.filtered++;
+        ingest->ledger.stored--;
+        ingest->ledger.filtered++;
         return;
     }
-    int64_t id = sea_track_instant(call->line->track, call->ts, sea_tap_label(tap, record->label, SEA_KIND_ATTRIBUTE));
-    put(call->strand, id, sea_tap_label(tap, record->label, SEA_KIND_KEY), value_of(record));
+    int64_t id = sea_track_instant(call->slice_stack->track, call->ts,
+                                   sea_ingest_label(ingest, record->label, SEA_KIND_ATTRIBUTE));
+    put(call->thread, id, sea_ingest_label(ingest, record->label, SEA_KIND_KEY), value_of(record));
 }
 
-void sea_on_snapshot(struct sea_tap *tap, struct sea_call *call)
+void sea_on_snapshot(struct sea_ingest *ingest, struct sea_call *call)
 {
-    call->line->last_marker =
-        sea_track_instant(call->line->track, call->ts, sea_tap_label(tap, call->record.label, SEA_KIND_SNAPSHOT));
-    SEA_EACH(attribute, call->strand->attributes)
+    call->slice_stack->last_marker = sea_track_instant(call->slice_stack->track, call->ts,
+                                                       sea_ingest_label(ingest, call->record.label, SEA_KIND_SNAPSHOT));
+    SEA_EACH(attribute, call->thread->attributes)
         if (attribute->value.type != SEA_NULL)
-            put(call->strand, call->line->last_marker, attribute->key, attribute->value);
+            put(call->thread, call->slice_stack->last_marker, attribute->key, attribute->value);
 }
 
 /* A new task at some depth means that all earlier ones at that depth and beyond have ended. */
-void sea_attributes_stamp(struct sea_strand *strand, int64_t task_id)
+void sea_attributes_stamp(struct sea_traced_thread *thread, int64_t task_id)
 {
-    uint32_t depth = sea_track_depth(strand->line.track);
+    uint32_t depth = sea_track_depth(thread->slice_stack.track);
     size_t kept = 0;
-    SEA_EACH(attribute, strand->attributes) {
+    SEA_EACH(attribute, thread->attributes) {
         if (attribute->first_stamped_at >= depth && attribute->value.type == SEA_NULL)
             continue;
         attribute->first_stamped_at = SEA_MIN(attribute->first_stamped_at, depth);
         if (attribute->stamped_at >= depth) {
-            put(strand, task_id, attribute->key, attribute->value);
+            put(thread, task_id, attribute->key, attribute->value);
             attribute->stamped_at = depth;
         }
-        strand->attributes[kept++] = *attribute;
+        thread->attributes[kept++] = *attribute;
     }
-    arrsetlen(strand->attributes, kept);
+    arrsetlen(thread->attributes, kept);
     if (!kept)
-        arrfree(strand->attributes);
+        arrfree(thread->attributes);
 }
 
-const uint64_t *sea_attributes_next_stamp(const struct sea_strand *strand, const uint64_t *at, const uint64_t *end)
+const uint64_t *sea_attributes_next_stamp(const struct sea_traced_thread *thread, const uint64_t *at,
+                                          const uint64_t *end)
 {
-    int64_t depth = sea_track_depth(strand->line.track), stamped_at = 0;
-    SEA_EACH(attribute, strand->attributes)
+    int64_t depth = sea_track_depth(thread->slice_stack.track), stamped_at = 0;
+    SEA_EACH(attribute, thread->attributes)
         stamped_at = SEA_MAX(stamped_at, attribute->stamped_at);
     for (; at < end && (*at & SEA_TAG_MASK) && !(*at & SEA_TAG_BEGIN && depth < stamped_at); at++)
         depth += *at & SEA_TAG_BEGIN ? 1 : -1;
     return at;
 }
 
-void sea_attributes_unset(struct sea_strand *strand)
+void sea_attributes_unset(struct sea_traced_thread *thread)
 {
-    SEA_EACH(attribute, strand->attributes)
+    SEA_EACH(attribute, thread->attributes)
         change(attribute, (struct sea_value){ SEA_NULL });
 }
 
-void sea_attributes_release(struct sea_strand *strand)
+void sea_attributes_release(struct sea_traced_thread *thread)
 {
-    sea_attributes_unset(strand);
-    arrfree(strand->attributes);
+    sea_attributes_unset(thread);
+    arrfree(thread->attributes);
 }
 
-void sea_tap_add_fact(struct sea_tap *tap, const struct sea_definition *definition)
+void sea_ingest_add_fact(struct sea_ingest *ingest, const struct sea_definition *definition)
 {
     const struct sea_fact_definition *fact = (const void *)(definition + 1);
-    const char *key = sea_tap_defined(tap, SEA_DEFINE_STRING, fact->key ? fact->key : fact->attribute);
-    if (!key || !(tap->sink->filter.groups & SEA_GROUP_BIT(SEA_GROUP_METADATA)))
+    const char *key = sea_ingest_defined(ingest, SEA_DEFINE_STRING, fact->key ? fact->key : fact->attribute);
+    if (!key || !(ingest->sink->filter.groups & SEA_GROUP_BIT(SEA_GROUP_METADATA)))
         return;
-    uint32_t label = sea_tap_label(tap, sea_label(0, fact->attribute), fact->key ? SEA_KIND_METADATA : SEA_KIND_RUN);
+    uint32_t label =
+        sea_ingest_label(ingest, sea_label(0, fact->attribute), fact->key ? SEA_KIND_METADATA : SEA_KIND_RUN);
     uint32_t bytes = SEA_MIN(definition->bytes - (uint32_t)sizeof(*fact), (uint32_t)SEA_MAX_TEXT_BYTES);
-    sea_tap_add_arg(tap, sea_track_instant(sea_tap_own_line(tap)->track, tap->accounted_ts, label), key,
-                    sea_wire_value(fact->variant, fact->value, fact + 1, bytes));
+    sea_ingest_add_arg(ingest,
+                       sea_track_instant(sea_ingest_own_slice_stack(ingest)->track, ingest->accounted_ts, label), key,
+                       sea_wire_value(fact->variant, fact->value, fact + 1, bytes));
 }

@@ -22,45 +22,45 @@ struct range {
     uint64_t scale, index;
 };
 
-static struct sea_method *method_at(const struct sea_tap *tap, uint32_t number)
+static struct sea_method *method_at(const struct sea_ingest *ingest, uint32_t number)
 {
-    return number ? &tap->all_methods[number - 1] : NULL;
+    return number ? &ingest->all_methods[number - 1] : NULL;
 }
 
-static struct family *family_of(struct sea_tap *tap, uint32_t id)
+static struct family *family_of(struct sea_ingest *ingest, uint32_t id)
 {
-    return sea_map_find_or_add(&tap->methods, &id, sizeof(id), sizeof(struct family));
+    return sea_map_find_or_add(&ingest->methods, &id, sizeof(id), sizeof(struct family));
 }
 
-static const char *text_of(const struct sea_tap *tap, uint32_t id)
+static const char *text_of(const struct sea_ingest *ingest, uint32_t id)
 {
-    return sea_tap_defined(tap, SEA_DEFINE_STRING, id);
+    return sea_ingest_defined(ingest, SEA_DEFINE_STRING, id);
 }
 
-static void index_code(struct sea_tap *tap, uint32_t number)
+static void index_code(struct sea_ingest *ingest, uint32_t number)
 {
-    struct sea_method *method = method_at(tap, number);
+    struct sea_method *method = method_at(ingest, number);
     if (!method->size)
         return;
     uint64_t scale = 64 - (uint64_t)__builtin_clzll(method->size);
     uint64_t first = method->address >> scale, last = (method->address + method->size - 1) >> scale;
     for (uint64_t index = first; index <= last; index++) {
-        uint32_t *newest = sea_map_find_or_add(&tap->method_ranges, &(struct range){ scale, index },
+        uint32_t *newest = sea_map_find_or_add(&ingest->method_ranges, &(struct range){ scale, index },
                                                sizeof(struct range), sizeof(*newest));
         method->next_in_range[index % 2] = *newest;
         *newest = number;
     }
 }
 
-uint32_t sea_jit_method_at(struct sea_tap *tap, uint64_t address)
+uint32_t sea_jit_method_at(struct sea_ingest *ingest, uint64_t address)
 {
     uint32_t found = 0;
-    for (uint64_t scale = 1; tap->all_methods && scale < SCALES; scale++) {
+    for (uint64_t scale = 1; ingest->all_methods && scale < SCALES; scale++) {
         const uint32_t *newest =
-            sea_map_find(&tap->method_ranges, &(struct range){ scale, address >> scale }, sizeof(struct range));
+            sea_map_find(&ingest->method_ranges, &(struct range){ scale, address >> scale }, sizeof(struct range));
         uint32_t number = newest ? *newest : 0;
         for (int looked_at = 0; number > found && looked_at < MAX_LOOKED_AT; looked_at++) {
-            const struct sea_method *method = method_at(tap, number);
+            const struct sea_method *method = method_at(ingest, number);
             if (!method->is_gone && address - method->address < method->size)
                 found = number;
             number = method->next_in_range[(address >> scale) % 2];
@@ -70,12 +70,12 @@ uint32_t sea_jit_method_at(struct sea_tap *tap, uint64_t address)
 }
 
 /* Ends a family's code: all of it, or what an update overwrites. */
-static void end_code(struct sea_tap *tap, const struct sea_method_definition *step)
+static void end_code(struct sea_ingest *ingest, const struct sea_method_definition *step)
 {
     bool is_update = step->step == SEA_METHOD_UPDATE;
-    uint32_t *link = &family_of(tap, step->method)->latest_member;
+    uint32_t *link = &family_of(ingest, step->method)->latest_member;
     for (int spared = 0; *link && spared < MAX_LOOKED_AT;) {
-        struct sea_method *method = method_at(tap, *link);
+        struct sea_method *method = method_at(ingest, *link);
         if (is_update && step->address - method->address >= method->size &&
             method->address - step->address >= step->size) {
             link = &method->next_in_family;
@@ -83,25 +83,25 @@ static void end_code(struct sea_tap *tap, const struct sea_method_definition *st
             continue;
         }
         method->is_gone = true;
-        sea_writer_end_method(tap->writer, method->row, sea_tap_time(tap, step->monotonic_ns));
+        sea_writer_end_method(ingest->writer, method->row, sea_ingest_time(ingest, step->monotonic_ns));
         *link = method->next_in_family;
     }
 }
 
-void sea_jit_define(struct sea_tap *tap, uint32_t definition)
+void sea_jit_define(struct sea_ingest *ingest, uint32_t definition)
 {
-    const struct sea_method_definition *step = sea_tap_defined(tap, SEA_DEFINE_METHOD, definition);
-    struct family *own = family_of(tap, step->method);
+    const struct sea_method_definition *step = sea_ingest_defined(ingest, SEA_DEFINE_METHOD, definition);
+    struct family *own = family_of(ingest, step->method);
     if (step->step == SEA_METHOD_UNLOAD && !own->latest)
-        sea_tap_diagnose(tap, "unknown_id", 1);
+        sea_ingest_diagnose(ingest, "unknown_id", 1);
     if (step->step >= SEA_METHOD_UPDATE)
-        end_code(tap, step);
+        end_code(ingest, step);
     if (step->step >= SEA_METHOD_UNLOAD)
         return;
 
-    const struct sea_method *earlier = method_at(tap, own->latest);
+    const struct sea_method *earlier = method_at(ingest, own->latest);
     const struct sea_method *parent =
-        step->step == SEA_METHOD_INLINE ? method_at(tap, family_of(tap, step->parent_method)->latest) : NULL;
+        step->step == SEA_METHOD_INLINE ? method_at(ingest, family_of(ingest, step->parent_method)->latest) : NULL;
     struct sea_method method = {
         .address = step->address,
         .size = step->size,
@@ -111,40 +111,40 @@ void sea_jit_define(struct sea_tap *tap, uint32_t definition)
         .family = parent ? parent->family : step->method,
     };
     method.row = sea_writer_add_method(
-        tap->writer,
-        &(struct sea_jit_method){ tap->owner.upid, step->method, step->parent_method, step->size, step->address,
-                                  sea_tap_time(tap, step->monotonic_ns), text_of(tap, method.name),
-                                  text_of(tap, method.file), text_of(tap, step->module_name) });
-    struct family *family = family_of(tap, method.family);
+        ingest->writer,
+        &(struct sea_jit_method){ ingest->owner.upid, step->method, step->parent_method, step->size, step->address,
+                                  sea_ingest_time(ingest, step->monotonic_ns), text_of(ingest, method.name),
+                                  text_of(ingest, method.file), text_of(ingest, step->module_name) });
+    struct family *family = family_of(ingest, method.family);
     method.next_in_family = family->latest_member;
-    arrput(tap->all_methods, method);
-    own->latest = family->latest_member = (uint32_t)arrlenu(tap->all_methods);
-    index_code(tap, own->latest);
+    arrput(ingest->all_methods, method);
+    own->latest = family->latest_member = (uint32_t)arrlenu(ingest->all_methods);
+    index_code(ingest, own->latest);
 }
 
-uint32_t sea_jit_symbol(struct sea_tap *tap, uint32_t method, uint64_t address)
+uint32_t sea_jit_symbol(struct sea_ingest *ingest, uint32_t method, uint64_t address)
 {
-    const struct sea_method *code = method_at(tap, method);
-    const struct sea_method_definition *step = sea_tap_defined(tap, SEA_DEFINE_METHOD, code->definition);
+    const struct sea_method *code = method_at(ingest, method);
+    const struct sea_method_definition *step = sea_ingest_defined(ingest, SEA_DEFINE_METHOD, code->definition);
     const struct sea_method_line *lines = (const struct sea_method_line *)(step + 1);
     size_t count =
-        (sea_definition_at(&tap->source->definitions, code->definition)->bytes - sizeof(*step)) / sizeof(*lines);
-    struct sea_symbol symbol = { text_of(tap, code->name), text_of(tap, code->file), text_of(tap, step->module_name),
-                                 .offset = address - code->address };
+        (sea_definition_at(&ingest->producer->definitions, code->definition)->bytes - sizeof(*step)) / sizeof(*lines);
+    struct sea_symbol symbol = { text_of(ingest, code->name), text_of(ingest, code->file),
+                                 text_of(ingest, step->module_name), .offset = address - code->address };
     for (size_t i = 0; !symbol.line && i < count; i++)
         if (symbol.offset < lines[i].end_offset)
             symbol.line = lines[i].line;
-    return sea_writer_add_symbol(tap->writer, &symbol);
+    return sea_writer_add_symbol(ingest->writer, &symbol);
 }
 
-size_t sea_jit_bytes(const struct sea_tap *tap)
+size_t sea_jit_bytes(const struct sea_ingest *ingest)
 {
-    return SEA_MAX(arrlenu(tap->all_methods), sea_map_count(&tap->methods)) * BYTES_PER_METHOD;
+    return SEA_MAX(arrlenu(ingest->all_methods), sea_map_count(&ingest->methods)) * BYTES_PER_METHOD;
 }
 
-void sea_jit_release(struct sea_tap *tap)
+void sea_jit_release(struct sea_ingest *ingest)
 {
-    arrfree(tap->all_methods);
-    sea_map_clear(&tap->methods);
-    sea_map_clear(&tap->method_ranges);
+    arrfree(ingest->all_methods);
+    sea_map_clear(&ingest->methods);
+    sea_map_clear(&ingest->method_ranges);
 }

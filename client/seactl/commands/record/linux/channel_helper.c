@@ -17,7 +17,7 @@
 
 enum { PATIENCE_MS = 20000 };
 
-struct keeper {
+struct helper {
     int pid;
     char *socket_path;
     struct sea_private_daemon daemon;
@@ -25,7 +25,7 @@ struct keeper {
     struct sea_kept_channel channels[SEA_MAX_CHANNELS];
 };
 
-static int create(struct keeper *keeper, struct sea_kept_channel *channel, const struct sea_keeper_request *request,
+static int create(struct helper *helper, struct sea_kept_channel *channel, const struct sea_channel_request *request,
                   struct sea_error *error)
 {
     const char *name = request->key;
@@ -33,13 +33,13 @@ static int create(struct keeper *keeper, struct sea_kept_channel *channel, const
         strlen(name) > SEA_MAX_CHANNEL_NAME)
         return sea_fail(error,
                         "a channel's name is a letter or a digit, then up to 31 of those, '-' or '_'; rename it");
-    channel->name = sea_asprintf("%s-%d", name, keeper->pid);
-    channel->pid = keeper->pid;
+    channel->name = sea_asprintf("%s-%d", name, helper->pid);
+    channel->pid = helper->pid;
     struct sea_error cause;
     int rc = sea_settings_parse(&channel->settings, request->value, &cause);
     if (rc < 0)
         sea_error_set(error, "in the " SEA_CHANNEL_VARIABLE_PREFIX " variable of '%s': %s", name, cause.text);
-    for (const struct sea_kept_channel *other = keeper->channels; other < keeper->channels + SEA_MAX_CHANNELS; other++)
+    for (const struct sea_kept_channel *other = helper->channels; other < helper->channels + SEA_MAX_CHANNELS; other++)
         if (other != channel && other->name && strcmp(other->name, channel->name) == 0)
             rc = sea_fail(error, "there is a channel '%s' already; choose another name", name);
     if (rc < 0)
@@ -47,56 +47,56 @@ static int create(struct keeper *keeper, struct sea_kept_channel *channel, const
     return rc;
 }
 
-static int connect_to(struct keeper *keeper, const char *path, struct sea_error *error)
+static int connect_to(struct helper *helper, const char *path, struct sea_error *error)
 {
-    if (!*path && !keeper->daemon.pid && sea_private_daemon_start(&keeper->daemon, NULL, error) < 0) {
-        sea_private_daemon_release(&keeper->daemon, false);
+    if (!*path && !helper->daemon.pid && sea_private_daemon_start(&helper->daemon, NULL, error) < 0) {
+        sea_private_daemon_release(&helper->daemon, false);
         return -1;
     }
-    free(keeper->socket_path);
-    keeper->socket_path = sea_strdup(*path ? path : keeper->daemon.socket_path);
-    sea_use_socket(keeper->socket_path);
-    uv_os_setenv("SEATRACE_SOCKET", keeper->socket_path);
+    free(helper->socket_path);
+    helper->socket_path = sea_strdup(*path ? path : helper->daemon.socket_path);
+    sea_use_socket(helper->socket_path);
+    uv_os_setenv("SEATRACE_SOCKET", helper->socket_path);
     return 0;
 }
 
-static int delete_channel(struct keeper *keeper, struct sea_kept_channel *channel, int fd, struct sea_error *error)
+static int delete_channel(struct helper *helper, struct sea_kept_channel *channel, int fd, struct sea_error *error)
 {
     struct sea_error cause;
     if (sea_kept_delete(channel, fd, &cause) == 0)
         return 0;
-    keeper->keeps_sessions = true;
+    helper->keeps_sessions = true;
     sea_error_set(error, "%s; the recording is kept in %s", cause.text,
-                  keeper->daemon.pid ? keeper->daemon.state_dir : "the daemon, as 'seactl list' shows");
+                  helper->daemon.pid ? helper->daemon.state_dir : "the daemon, as 'seactl list' shows");
     if (fd >= 0) /* the program may be exiting, with nobody to ask for the error */
         dprintf(fd, "seatrace: %s\n", error->text);
     return -1;
 }
 
-static int obey(struct keeper *keeper, const struct sea_keeper_request *request, int fd, struct sea_error *error)
+static int obey(struct helper *helper, const struct sea_channel_request *request, int fd, struct sea_error *error)
 {
-    struct sea_kept_channel *channel = &keeper->channels[request->channel % SEA_MAX_CHANNELS];
-    if ((request->verb == SEA_KEEPER_CREATE) != !channel->name)
+    struct sea_kept_channel *channel = &helper->channels[request->channel % SEA_MAX_CHANNELS];
+    if ((request->verb == SEA_CHANNEL_CREATE) != !channel->name)
         return sea_fail(error, "the channel ended with the process that kept it; create it again");
     switch (request->verb) {
-    case SEA_KEEPER_CREATE:
-        return create(keeper, channel, request, error);
-    case SEA_KEEPER_CONNECT:
-        return connect_to(keeper, request->value, error);
-    case SEA_KEEPER_PRESET:
+    case SEA_CHANNEL_CREATE:
+        return create(helper, channel, request, error);
+    case SEA_CHANNEL_CONNECT:
+        return connect_to(helper, request->value, error);
+    case SEA_CHANNEL_PRESET:
         return sea_settings_put(&channel->settings, SEA_FROM_PRESET, request->key, request->value, error);
-    case SEA_KEEPER_SET:
+    case SEA_CHANNEL_SET:
         return sea_settings_put(&channel->settings, SEA_FROM_PROGRAM, request->key, request->value, error);
-    case SEA_KEEPER_ACTIVATE:
+    case SEA_CHANNEL_ACTIVATE:
         return sea_kept_activate(channel, error);
-    case SEA_KEEPER_DEACTIVATE:
+    case SEA_CHANNEL_DEACTIVATE:
         return sea_kept_deactivate(channel, error);
-    case SEA_KEEPER_FLUSH:
+    case SEA_CHANNEL_FLUSH:
         return sea_kept_flush(channel, error);
-    case SEA_KEEPER_REPORT:
+    case SEA_CHANNEL_REPORT:
         return sea_kept_report(channel, request->value, fd, error);
-    case SEA_KEEPER_DELETE:
-        return delete_channel(keeper, channel, fd, error);
+    case SEA_CHANNEL_DELETE:
+        return delete_channel(helper, channel, fd, error);
     default:
         return sea_fail(error, "seactl and libseatrace.so do not match; install Seatrace again");
     }
@@ -104,26 +104,26 @@ static int obey(struct keeper *keeper, const struct sea_keeper_request *request,
 
 static int run(const struct sea_command *command, int argc, char **argv)
 {
-    static struct keeper keeper;
-    keeper.pid = (int)strtol(*sea_parse_options(command, argc, argv, NULL, 1, 1), NULL, 10);
-    int process = sea_os_leave_program(keeper.pid, false), fd;
-    struct sea_keeper_request request;
+    static struct helper helper;
+    helper.pid = (int)strtol(*sea_parse_options(command, argc, argv, NULL, 1, 1), NULL, 10);
+    int process = sea_os_leave_program(helper.pid, false), fd;
+    struct sea_channel_request request;
     struct sea_error error;
     while (sea_os_await_request(SEA_RECORDER_FD, process, &request, &fd)) {
-        struct sea_keeper_reply reply = { obey(&keeper, &request, fd, &error) < 0 };
-        if (reply.has_failed || request.verb == SEA_KEEPER_CONNECT)
-            snprintf(reply.text, sizeof(reply.text), "%.1000s", reply.has_failed ? error.text : keeper.socket_path);
+        struct sea_channel_reply reply = { obey(&helper, &request, fd, &error) < 0 };
+        if (reply.has_failed || request.verb == SEA_CHANNEL_CONNECT)
+            snprintf(reply.text, sizeof(reply.text), "%.1000s", reply.has_failed ? error.text : helper.socket_path);
         if (fd >= 0)
             close(fd);
-        sea_os_send(SEA_RECORDER_FD, &reply, sizeof(reply), PATIENCE_MS);
+        sea_os_send_all(SEA_RECORDER_FD, &reply, sizeof(reply), PATIENCE_MS);
     }
     for (size_t i = 0; i < SEA_MAX_CHANNELS; i++)
-        if (keeper.channels[i].name)
-            delete_channel(&keeper, &keeper.channels[i], -1, &error);
-    sea_private_daemon_release(&keeper.daemon, keeper.keeps_sessions);
+        if (helper.channels[i].name)
+            delete_channel(&helper, &helper.channels[i], -1, &error);
+    sea_private_daemon_release(&helper.daemon, helper.keeps_sessions);
     return SEA_EXIT_OK;
 }
 
 const struct sea_command sea_command_channel_helper = {
-    SEA_KEEPER_COMMAND, SEA_SECTION_COUNT, "PID", "", "The collector runs this for sea_channel_create().", run,
+    SEA_CHANNEL_HELPER_COMMAND, SEA_SECTION_COUNT, "PID", "", "The collector runs this for sea_channel_create().", run,
 };

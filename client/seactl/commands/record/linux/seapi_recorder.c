@@ -71,9 +71,9 @@ static bool has_line(const char *text, const char *line)
 static void list_domains(struct sea_reader *reader, const char *path)
 {
     FILE *file = fopen(path, "ae");
-    int claim = file ? sea_claim_path(path) : -1;
+    int claim = file ? sea_lock_path(path) : -1;
     for (int waited_ms = 0; claim == -EWOULDBLOCK && waited_ms < PATIENCE_MS; waited_ms++, uv_sleep(1))
-        claim = sea_claim_path(path);
+        claim = sea_lock_path(path);
     char *known = file ? sea_read_file(path, MAX_FILTER_BYTES, NULL) : NULL;
     const char *line_start = known && *known && known[strlen(known) - 1] != '\n' ? "\n" : "";
     sqlite3_stmt *row = NULL;
@@ -163,7 +163,7 @@ static void release_folder(struct recorder *recorder)
     recorder->folder = recorder->busy_path = NULL;
 }
 
-static int claim_folder(struct recorder *recorder, const char *prefix, struct sea_error *error)
+static int lock_folder(struct recorder *recorder, const char *prefix, struct sea_error *error)
 {
     recorder->folder = sea_asprintf("%s-%d", prefix, recorder->pid);
     if (sea_make_folders(recorder->folder, 0777, error) < 0)
@@ -172,14 +172,14 @@ static int claim_folder(struct recorder *recorder, const char *prefix, struct se
     FILE *file = fopen(recorder->busy_path, "we");
     if (file)
         fclose(file);
-    recorder->claim = sea_claim_path(recorder->busy_path);
+    recorder->claim = sea_lock_path(recorder->busy_path);
     return file ? 0
                 : sea_fail(error, "cannot write in %s: %s; check its permissions", recorder->folder, strerror(errno));
 }
 
 static int begin_session(struct recorder *recorder, const struct sea_seapi_settings *settings, struct sea_error *error)
 {
-    if (claim_folder(recorder, settings->prefix, error) < 0)
+    if (lock_folder(recorder, settings->prefix, error) < 0)
         return -1;
     /* Beside the result, as the temporary folder may be small or gone by the time that someone looks. */
     if (!recorder->daemon.pid) {
@@ -218,7 +218,7 @@ static void answer(const struct recorder *recorder, int connection)
 {
     char path[SEA_ENDPOINT_BYTES] = "";
     snprintf(path, sizeof(path), "%s", recorder->daemon.socket_path);
-    sea_os_send(connection, path, sizeof(path), PATIENCE_MS);
+    sea_os_send_all(connection, path, sizeof(path), PATIENCE_MS);
     sea_os_disconnect(connection);
 }
 
