@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "daemon/producers/clock.h"
+#include "daemon/producers/ring/clock.h"
 #include "daemon/server/config.h"
 
 #include <uv.h>

@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "base/units.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <uv.h>
 

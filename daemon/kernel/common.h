@@ -1,7 +1,7 @@
 /* common.h: what the sources of all systems decide and do alike. */
 #pragma once
 
-#include "daemon/producers/ingest/ingest.h"
+#include "daemon/session/sink.h"
 
 enum {
     SEA_KERNEL_READ_EVERY_MS = 20,

@@ -2,7 +2,7 @@
  * Every function but the last three takes NULL for a session that has no such events. */
 #pragma once
 
-#include "daemon/producers/ingest/ingest.h"
+#include "daemon/session/sink.h"
 
 #include <uv.h>
 

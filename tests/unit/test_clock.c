@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/os.h"
 #include "daemon/os/os.h"
-#include "daemon/producers/clock.h"
+#include "daemon/producers/ring/clock.h"
 #include "proto/cycles.h"
 
 #include <unistd.h>

@@ -6,6 +6,7 @@
 #include "storage/sql/tables.h"
 #include "tests/unit/suite.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
 #include <uv.h>

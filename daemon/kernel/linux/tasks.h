@@ -2,7 +2,7 @@
  * of them, in either order, and whichever comes first adds the row. */
 #pragma once
 
-#include "daemon/producers/ingest/ingest.h"
+#include "daemon/session/sink.h"
 #include "storage/write/kernel_writer.h"
 
 enum { SEA_CACHED_TASKS = 1024 };

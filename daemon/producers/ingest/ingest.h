@@ -2,23 +2,10 @@
  * and is the one place where begins meet their ends, ticks become times and numbers become names. */
 #pragma once
 
-#include "base/map.h"
-#include "daemon/producers/clock.h"
+#include "daemon/producers/ring/clock.h"
 #include "daemon/producers/ring/definitions.h"
 #include "daemon/producers/ring/reader.h"
-#include "daemon/session/filter.h"
-#include "daemon/symbols/symbols.h"
-
-/* What the ingests of a session share. */
-struct sea_sink {
-    struct sea_writer *writer;
-    struct sea_symbols *symbols;
-    struct sea_kernel_source *kernel; /* or NULL; it may know a process or a thread before its ingest does */
-    struct sea_filter filter;
-    int64_t start_ts;
-    struct sea_map messages;  /* those that wait for their other end; the owner clears it */
-    uint64_t stored, dropped; /* as of the last commit */
-};
+#include "daemon/session/sink.h"
 
 /* What the ingests of a process share. */
 struct sea_producer_state {

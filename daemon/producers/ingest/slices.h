@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "daemon/producers/clock.h"
+#include "daemon/producers/ring/clock.h"
 #include "proto/record.h"
 #include "storage/write/track.h"
 

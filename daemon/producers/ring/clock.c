@@ -1,4 +1,4 @@
-#include "daemon/producers/clock.h"
+#include "daemon/producers/ring/clock.h"
 
 #include "base/memory.h"
 #include "base/os.h"

@@ -1,0 +1,16 @@
+/* sink.h: what a session gives each of its sources to write into. */
+#pragma once
+
+#include "base/map.h"
+#include "daemon/session/filter.h"
+#include "daemon/symbols/symbols.h"
+
+struct sea_sink {
+    struct sea_writer *writer;
+    struct sea_symbols *symbols;
+    struct sea_kernel_source *kernel; /* or NULL; it may know a process or a thread before its ingest does */
+    struct sea_filter filter;
+    int64_t start_ts;
+    struct sea_map messages;  /* those that wait for their other end; the owner clears it */
+    uint64_t stored, dropped; /* as of the last commit */
+};
