@@ -1,9 +1,27 @@
+# A library for each part, so that a unit test links only the parts that it needs.
+function(sea_daemon_part folder)
+    sea_library(sea_daemon_${folder} ${folder})
+    target_link_libraries(sea_daemon_${folder} PUBLIC ${ARGN})
+endfunction()
+
+sea_daemon_part(os sea_proto sea_base)
+sea_daemon_part(catalog sea_daemon_os sea_storage)
+sea_daemon_part(session sea_daemon_catalog sea_daemon_symbols)
+sea_daemon_part(producers sea_daemon_session)
 # kernel/etw/ calls nothing of Windows, and is built everywhere so that unit tests and sanitizers reach it.
-sea_source_tree(sources .)
-list(FILTER sources EXCLUDE REGEX "/daemon/(\\./)?(main\\.c$|symbols/helper/)")
-add_library(sea_daemon STATIC ${sources})
+sea_daemon_part(kernel sea_daemon_session sea_etw)
+sea_daemon_part(server sea_daemon_producers sea_daemon_kernel)
+
+sea_sources(sources symbols symbols/${SEATRACE_OS})
+add_library(sea_daemon_symbols STATIC ${sources})
+sea_check_types(sea_daemon_symbols)
+target_link_libraries(sea_daemon_symbols PUBLIC sea_daemon_os sea_storage)
+
+add_library(sea_daemon STATIC daemon.c)
 sea_check_types(sea_daemon)
-target_link_libraries(sea_daemon PUBLIC sea_proto sea_storage sea_etw)
+target_link_libraries(sea_daemon PUBLIC sea_daemon_server)
+target_link_libraries(sea_daemon_catalog PUBLIC sea_daemon_server) # sessions still call the server
+set_target_properties(sea_daemon_catalog PROPERTIES LINK_INTERFACE_MULTIPLICITY 4)
 
 add_executable(seatraced main.c)
 sea_check_types(seatraced)
@@ -11,11 +29,13 @@ target_link_libraries(seatraced PRIVATE sea_daemon)
 sea_install(seatraced ${CMAKE_INSTALL_BINDIR})
 
 if(WIN32)
-    target_link_libraries(sea_daemon PUBLIC advapi32 netapi32 bcrypt tdh)
+    target_link_libraries(sea_daemon_os PUBLIC advapi32 netapi32 bcrypt)
+    target_link_libraries(sea_daemon_kernel PUBLIC tdh)
     install(DIRECTORY kernel/windows/wpa DESTINATION share/seatrace)
     return()
 endif()
-sea_link_packages(sea_daemon PUBLIC libsystemd libacl libtracefs libtraceevent)
+sea_link_packages(sea_daemon_os PUBLIC libsystemd libacl)
+sea_link_packages(sea_daemon_kernel PUBLIC libtracefs libtraceevent)
 
 sea_source_tree(helper_sources symbols/helper)
 add_executable(seatrace-symbolize ${helper_sources})

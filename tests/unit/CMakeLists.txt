@@ -1,9 +1,21 @@
-# Each test_*.c is a program.
+# Each test_*.c is a program. It links the libraries of the folders whose headers it includes: daemon/session/ is
+# sea_daemon_session, formats/import/ is sea_import, and analysis/ is sea_analysis.
 file(GLOB tests CONFIGURE_DEPENDS test_*.c)
 foreach(source ${tests})
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})
-    target_link_libraries(${name} PRIVATE sea_daemon sea_import sea_export)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+    file(STRINGS ${source} includes REGEX "^#include \"")
+    foreach(include ${includes})
+        string(REGEX MATCH "\"([a-z]+)/([a-z]+)" folders "${include}")
+        foreach(library sea_${CMAKE_MATCH_1}_${CMAKE_MATCH_2} sea_${CMAKE_MATCH_2} sea_${CMAKE_MATCH_1})
+            if(TARGET ${library})
+                target_link_libraries(${name} PRIVATE ${library})
+                break()
+            endif()
+        endforeach()
+    endforeach()
+    target_link_libraries(${name} PRIVATE sea_base)
     sea_link_packages(${name} PRIVATE check)
     add_test(NAME ${name} COMMAND ${name})
 endforeach()
