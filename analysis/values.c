@@ -1,17 +1,22 @@
 #include "analysis/values.h"
 
-#include "base/memory.h"
-
 #include <inttypes.h>
-#include <stdio.h>
 
-struct sea_short_text sea_real_text(double real)
+void sea_json_value(char **out, const struct sea_value *value)
 {
-    struct sea_short_text result;
-    snprintf(result.text, sizeof(result.text), "%.15g", real);
-    if (strtod(result.text, NULL) != real)
-        snprintf(result.text, sizeof(result.text), "%.17g", real);
-    return result;
+    if (value->type == SEA_NULL) {
+        sea_append_text(out, "null");
+    } else if (value->type == SEA_INT) {
+        sea_json_int(out, value->integer);
+    } else if (value->type == SEA_REAL) {
+        sea_json_real(out, value->real);
+    } else if (value->type == SEA_TEXT || value->type == SEA_BLOB) {
+        arrput(*out, '"');
+        sea_text_append_json(out, value->text, value->bytes);
+        arrput(*out, '"');
+    } else {
+        sea_json_uint(out, value->bits);
+    }
 }
 
 char *sea_value_text(const struct sea_value *value)

@@ -1,11 +1,11 @@
 /* values.h: arguments and their values as text. */
 #pragma once
 
+#include "base/json.h"
 #include "base/units.h"
 #include "storage/format/chunk.h"
 
-/* With 15 digits, or with 17 where it takes those to read back the same. */
-struct sea_short_text sea_real_text(double real);
+void sea_json_value(char **out, const struct sea_value *value);
 
 /* The caller frees these. A value is for people, so a real is rounded to 15 digits, and a null gives NULL. */
 char *sea_value_text(const struct sea_value *value);

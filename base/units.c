@@ -114,6 +114,15 @@ struct sea_short_text sea_duration_text(int64_t ns)
     return out;
 }
 
+struct sea_short_text sea_real_text(double real)
+{
+    struct sea_short_text result;
+    snprintf(result.text, sizeof(result.text), "%.15g", real);
+    if (strtod(result.text, NULL) != real)
+        snprintf(result.text, sizeof(result.text), "%.17g", real);
+    return result;
+}
+
 struct sea_short_text sea_date_text(int64_t wall_ns)
 {
     struct sea_short_text out = { "" };

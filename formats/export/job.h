@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/selection.h"
-#include "formats/export/buffer.h"
 #include "formats/export/export.h"
+#include "formats/export/text_cache.h"
 
 #define SEA_OMISSIONS(X) \
     X(SLICES, "slice", "slices") \

@@ -2,7 +2,8 @@
  * structures and two passes for each of an export's millions of messages. */
 #pragma once
 
-#include "formats/export/buffer.h"
+#include "base/buffer.h"
+#include "storage/format/chunk.h"
 
 enum sea_protobuf_type { SEA_PROTOBUF_VARINT = 0, SEA_PROTOBUF_FIXED64 = 1, SEA_PROTOBUF_BYTES = 2 };
 

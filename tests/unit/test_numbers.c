@@ -3,7 +3,7 @@
 
 #include "analysis/distribution.h"
 #include "analysis/timeline/mark.h"
-#include "formats/export/json_text.h"
+#include "analysis/values.h"
 
 #include <inttypes.h>
 #include <math.h>

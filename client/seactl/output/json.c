@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-json_t *sea_json_text(const char *text)
+json_t *sea_json_from(const char *text)
 {
     if (!text)
         return json_null();

@@ -9,6 +9,6 @@
     }
 
 /* Any bytes as a string; null for NULL. */
-json_t *sea_json_text(const char *text);
+json_t *sea_json_from(const char *text);
 /* Prints the value and releases it. */
 void sea_json_print(json_t *value);

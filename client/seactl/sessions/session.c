@@ -78,9 +78,9 @@ void sea_print_outcome(FILE *stream, const struct sea_reader *reader, const char
 
 json_t *sea_session_json(const Sea__Ctl__Session *session)
 {
-    return json_pack("{so so so so sI sI sI sI sI sI sI}", "name", sea_json_text(session->name), "state",
-                     sea_json_text(session->state), "stop_reason", sea_json_text(session->stop_reason), "path",
-                     sea_json_text(session->path), "owner", (json_int_t)session->owner, "start_wall_ns",
+    return json_pack("{so so so so sI sI sI sI sI sI sI}", "name", sea_json_from(session->name), "state",
+                     sea_json_from(session->state), "stop_reason", sea_json_from(session->stop_reason), "path",
+                     sea_json_from(session->path), "owner", (json_int_t)session->owner, "start_wall_ns",
                      (json_int_t)session->start_wall_ns, "duration_ns", (json_int_t)session->duration_ns, "events",
                      (json_int_t)session->events, "lost", (json_int_t)session->lost, "size_bytes",
                      (json_int_t)session->size_bytes, "processes", (json_int_t)session->processes);

@@ -135,14 +135,14 @@ static void print_json(struct sea_top_frame *frame, const struct sea_top_view *v
     json_t *processes = json_array(), *tasks = json_array();
     SEA_EACH(process, frame->processes)
         json_array_append_new(processes,
-                              json_pack("{si so sI sI}", "pid", process->pid, "name", sea_json_text(process->name),
+                              json_pack("{si so sI sI}", "pid", process->pid, "name", sea_json_from(process->name),
                                         "events", (json_int_t)process->events, "lost", (json_int_t)process->lost));
     for (size_t i = 0, count = sort(frame, view); i < count; i++) {
         const struct sea_top_task *task = &frame->tasks[i];
         json_array_append_new(tasks,
-                              json_pack("{so so si so sI sI sI sI sI}", "name", sea_json_text(task->name), "domain",
-                                        sea_json_text(task->domain), "pid", task->pid, "process",
-                                        sea_json_text(task->process), "calls", (json_int_t)task->calls, "self_ns",
+                              json_pack("{so so si so sI sI sI sI sI}", "name", sea_json_from(task->name), "domain",
+                                        sea_json_from(task->domain), "pid", task->pid, "process",
+                                        sea_json_from(task->process), "calls", (json_int_t)task->calls, "self_ns",
                                         (json_int_t)task->self_ns, "total_ns", (json_int_t)task->total_ns, "mean_ns",
                                         (json_int_t)task->mean_ns, "p99_ns", (json_int_t)task->p99_ns));
     }

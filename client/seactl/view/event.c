@@ -25,7 +25,7 @@ static json_t *place_of(struct sea_view *view, const struct sea_batch *batch, in
                            : sea_reader_label(view->reader, event->label)->name;
     uint32_t depth = event->type <= SEA_INSTANT ? SEA_MIN(event->depth, SEA_MAX_DEPTH_ROWS - 1) : 0;
     return json_pack("{so ss so sI sI so sI}", "id", id_json(id), "type", types[event->type], "name",
-                     sea_json_text(name ? name : ""), "track", (json_int_t)event->track, "depth", (json_int_t)depth,
+                     sea_json_from(name ? name : ""), "track", (json_int_t)event->track, "depth", (json_int_t)depth,
                      "ts", sea_time_json(view, event->ts), "dur", (json_int_t)(sea_event_end(event) - event->ts));
 }
 
@@ -41,7 +41,7 @@ json_t *sea_place_json(struct sea_view *view, int64_t id)
 json_t *sea_flow_json(struct sea_view *view, const struct sea_annotation *flow, bool is_outgoing)
 {
     json_t *other = sea_place_json(view, is_outgoing ? flow->to.id : flow->from.id);
-    return json_pack("{so sb so so so}", "kind", sea_json_text(sea_reader_label(view->reader, flow->label)->name),
+    return json_pack("{so sb so so so}", "kind", sea_json_from(sea_reader_label(view->reader, flow->label)->name),
                      "isOutgoing", is_outgoing, "other", other, "fromTs", sea_time_json(view, flow->from.ts), "toTs",
                      sea_time_json(view, flow->to.ts));
 }
@@ -50,14 +50,14 @@ json_t *sea_flow_json(struct sea_view *view, const struct sea_annotation *flow, 
 static json_t *value_json(const struct sea_value *value)
 {
     char *text = sea_value_text(value);
-    json_t *string = sea_json_text(text);
+    json_t *string = sea_json_from(text);
     free(text);
     return string;
 }
 
 static json_t *arg_json(struct sea_view *view, const struct sea_annotation *annotation)
 {
-    json_t *arg = json_pack("{so sI so}", "key", sea_json_text(sea_reader_label(view->reader, annotation->label)->name),
+    json_t *arg = json_pack("{so sI so}", "key", sea_json_from(sea_reader_label(view->reader, annotation->label)->name),
                             "element", (json_int_t)annotation->element, "value", value_json(&annotation->value));
     if (annotation->value.type == SEA_STACK)
         json_object_set_new(
@@ -110,8 +110,8 @@ static json_t *event_json(struct sea_view *view, const struct sea_batch *batch, 
     json_t *answer = place_of(view, batch, id);
     const struct sea_label_info *label = sea_reader_label(view->reader, event->label);
     json_object_update_new(answer,
-                           json_pack("{so so so sI ss?}", "domain", sea_json_text(label->domain), "kind",
-                                     sea_json_text(label->kind), "file", sea_json_text(label->file), "line",
+                           json_pack("{so so so sI ss?}", "domain", sea_json_from(label->domain), "kind",
+                                     sea_json_from(label->kind), "file", sea_json_from(label->file), "line",
                                      (json_int_t)label->line, "incomplete", sea_incomplete_name(event->incomplete)));
     add_annotations(view, batch, event, answer);
     if (event->type <= SEA_INSTANT)

@@ -34,7 +34,7 @@ static int put_data(const char *text, size_t bytes, void *stream)
 static void add_filter(json_t *filters, const char *what, char **patterns)
 {
     SEA_EACH(pattern, patterns)
-        json_array_append_new(filters, json_pack("[so]", what, sea_json_text(*pattern)));
+        json_array_append_new(filters, json_pack("[so]", what, sea_json_from(*pattern)));
 }
 
 static json_t *session_json(struct sea_reader *reader, const struct sea_selection *selection)
@@ -47,8 +47,8 @@ static json_t *session_json(struct sea_reader *reader, const struct sea_selectio
     add_filter(filters, "Process", selection->processes);
     add_filter(filters, "Thread", selection->threads);
     add_filter(filters, "Argument", selection->args);
-    return json_pack("{so so so ss sI sI sI sI sb sI sI so}", "name", sea_json_text(summary->name), "host",
-                     sea_json_text(summary->host), "state", sea_json_text(summary->state), "started",
+    return json_pack("{so so so ss sI sI sI sI sb sI sI so}", "name", sea_json_from(summary->name), "host",
+                     sea_json_from(summary->host), "state", sea_json_from(summary->state), "started",
                      sea_date_text(summary->start_wall_ns).text, "from",
                      (json_int_t)(SEA_MAX(selection->window.from, summary->start_ts) - summary->start_ts), "to",
                      (json_int_t)(SEA_MIN(selection->window.to, summary->end_ts) - summary->start_ts), "events",

@@ -197,7 +197,7 @@ void sea_jobs_analyse(struct sea_view *view, bool (*pause)(void))
     struct sea_error error;
     analysis->selection.progress = on_progress;
     json_t *profile = sea_profile_json(view->reader, &analysis->selection, analysis->shape, &error);
-    finish(view, analysis, profile ? "result" : "error", profile ? profile : sea_json_text(error.text));
+    finish(view, analysis, profile ? "result" : "error", profile ? profile : sea_json_from(error.text));
 }
 
 void sea_jobs_abandon(struct sea_view *view)

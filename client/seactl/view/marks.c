@@ -4,7 +4,7 @@
  * A length of -1 is a slice that is still running. */
 #include "client/seactl/view/view.h"
 
-#include "formats/export/json_text.h"
+#include "analysis/values.h"
 
 enum { MAX_TRACKS = 512, MAX_NAME_BYTES = 200, MAX_LOSSES = 20000, READING_NS = 50 * SEA_NS_PER_MS };
 

@@ -34,8 +34,8 @@ static json_t *histogram_json(const struct sea_distribution *durations)
 
 static json_t *node_json(const struct sea_node *node)
 {
-    return json_pack("{so so sI sI sI}", "name", sea_json_text(node->key->name ? node->key->name : ""), "domain",
-                     sea_json_text(node->key->domain), "count", (json_int_t)node->count, "total",
+    return json_pack("{so so sI sI sI}", "name", sea_json_from(node->key->name ? node->key->name : ""), "domain",
+                     sea_json_from(node->key->domain), "count", (json_int_t)node->count, "total",
                      (json_int_t)node->total, "self", (json_int_t)node->self);
 }
 

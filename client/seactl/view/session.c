@@ -75,12 +75,12 @@ void sea_answer_session(struct sea_request *request)
     if (!problem && has_more_tracks)
         problem = "only the session's first 100,000 tracks are shown; 'seactl query' and 'seactl report' read them all";
 
-    json_t *answer = json_pack("{so so so so so so sI sI sb sf so so so so}", "name", sea_json_text(summary->name),
-                               "state", sea_json_text(summary->state), "host", sea_json_text(summary->host), "origin",
+    json_t *answer = json_pack("{so so so so so so sI sI sb sf so so so so}", "name", sea_json_from(summary->name),
+                               "state", sea_json_from(summary->state), "host", sea_json_from(summary->host), "origin",
                                json_sprintf("%" PRId64, view->origin), "from", sea_time_json(view, extent.from), "to",
                                sea_time_json(view, extent.to), "events", (json_int_t)summary->ledger.stored, "lost",
                                (json_int_t)summary->ledger.dropped, "hasUncountedLoss", summary->has_uncounted_loss,
-                               "prepared", view->prepared, "problem", sea_json_text(problem), "density",
+                               "prepared", view->prepared, "problem", sea_json_from(problem), "density",
                                density_json(view, extent), "cpus", cpus_json(view), "tracks", tracks_json(view));
     json_object_set_new(
         answer, "processes",

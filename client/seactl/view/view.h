@@ -83,7 +83,7 @@ static inline json_t *sea_column_json(sqlite3_stmt *row, int column)
 {
     return sqlite3_column_type(row, column) == SQLITE_INTEGER
                ? json_integer(sqlite3_column_int64(row, column))
-               : sea_json_text((const char *)sqlite3_column_text(row, column));
+               : sea_json_from((const char *)sqlite3_column_text(row, column));
 }
 
 /* The rows as objects, by the names of the columns. Resets the statement. */

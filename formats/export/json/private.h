@@ -1,8 +1,8 @@
 /* private.h: what the parts of the Chrome JSON export share. */
 #pragma once
 
+#include "analysis/values.h"
 #include "formats/export/job.h"
-#include "formats/export/json_text.h"
 
 enum { SEA_JSON_CACHED_LABELS = 16384 };
 

@@ -1,7 +1,7 @@
 /* Comma-separated values: any one table, or SEAPI's statistics of tasks. */
 #include "base/csv.h"
+#include "analysis/values.h"
 #include "formats/export/graph/graph.h"
-#include "formats/export/json_text.h"
 #include "formats/export/sql/rows.h"
 
 #include <inttypes.h>

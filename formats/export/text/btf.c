@@ -1,8 +1,8 @@
 /* The Best Trace Format 2.1.3: a thread is a task on a core of its own, a slice is a runnable, an instant a stimulus
  * and a counter a signal. A line is: time, source, its instance, the target's type, target, its instance, event. */
+#include "base/json.h"
 #include "base/map.h"
 #include "base/units.h"
-#include "formats/export/json_text.h"
 #include "formats/export/steps.h"
 
 #include <inttypes.h>

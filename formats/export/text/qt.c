@@ -1,6 +1,6 @@
 /* The XML of Qt Creator's QML profiler: the types of event, then their ranges, then notes. Each is a pass. */
+#include "base/json.h"
 #include "base/map.h"
-#include "formats/export/json_text.h"
 #include "formats/export/steps.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 /* ftrace's text, with ITT events as the writes to the trace marker that Android's atrace makes. */
 #include "formats/export/text/systrace.h"
 
+#include "base/json.h"
 #include "base/units.h"
-#include "formats/export/json_text.h"
 
 #include <inttypes.h>
 #include <math.h>

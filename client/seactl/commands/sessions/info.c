@@ -53,7 +53,7 @@ static json_t *row_json(sqlite3_stmt *row)
         json_object_set_new(object, sqlite3_column_name(row, i),
                             sqlite3_column_type(row, i) == SQLITE_INTEGER
                                 ? json_integer(sqlite3_column_int64(row, i))
-                                : sea_json_text((const char *)sqlite3_column_text(row, i)));
+                                : sea_json_from((const char *)sqlite3_column_text(row, i)));
     return object;
 }
 
@@ -83,10 +83,10 @@ static json_t *summary_json(const struct sea_summary *summary)
 {
     const struct sea_ledger *ledger = &summary->ledger;
     return json_pack(
-        "{so so so so so so so sI sI sI sI sI sI sI sb sI s{sI sI sI sI sI sI}}", "name", sea_json_text(summary->name),
-        "state", sea_json_text(summary->state), "stop_reason", sea_json_text(summary->stop_reason), "path",
-        sea_json_text(summary->path), "host", sea_json_text(summary->host), "clock", sea_json_text(summary->clock),
-        "boot_id", sea_json_text(summary->boot_id), "owner", (json_int_t)summary->owner, "start_ts",
+        "{so so so so so so so sI sI sI sI sI sI sI sb sI s{sI sI sI sI sI sI}}", "name", sea_json_from(summary->name),
+        "state", sea_json_from(summary->state), "stop_reason", sea_json_from(summary->stop_reason), "path",
+        sea_json_from(summary->path), "host", sea_json_from(summary->host), "clock", sea_json_from(summary->clock),
+        "boot_id", sea_json_from(summary->boot_id), "owner", (json_int_t)summary->owner, "start_ts",
         (json_int_t)summary->start_ts, "end_ts", (json_int_t)summary->end_ts, "start_wall_ns",
         (json_int_t)summary->start_wall_ns, "duration_ns", (json_int_t)(summary->end_ts - summary->start_ts), "events",
         (json_int_t)ledger->stored, "lost", (json_int_t)ledger->dropped, "has_uncounted_loss",

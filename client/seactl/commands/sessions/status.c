@@ -19,13 +19,13 @@ static void print_json(const Sea__Ctl__Reply *reply, const char *socket_path)
         const Sea__Ctl__Process *process = reply->processes[i];
         char *name = name_of(process);
         json_array_append_new(processes, json_pack("{si sI so sI sb}", "pid", process->pid, "uid",
-                                                   (json_int_t)process->uid, "name", sea_json_text(name), "sessions",
+                                                   (json_int_t)process->uid, "name", sea_json_from(name), "sessions",
                                                    (json_int_t)process->sessions, "paused", process->paused));
         free(name);
     }
-    sea_json_print(json_pack("{so si so so so so so}", "version", sea_json_text(reply->daemon_version), "pid",
-                             reply->daemon_pid, "socket", sea_json_text(socket_path), "state_dir",
-                             sea_json_text(reply->state_dir), "clock", sea_json_text(reply->clock), "sessions",
+    sea_json_print(json_pack("{so si so so so so so}", "version", sea_json_from(reply->daemon_version), "pid",
+                             reply->daemon_pid, "socket", sea_json_from(socket_path), "state_dir",
+                             sea_json_from(reply->state_dir), "clock", sea_json_from(reply->clock), "sessions",
                              sessions, "processes", processes));
 }
 

@@ -32,8 +32,8 @@ static void print_json(const struct sea_finding *findings)
     json_t *all = json_array();
     SEA_EACH(finding, findings)
         json_array_append_new(all, json_pack("{ss ss so so}", "check", finding->check, "verdict",
-                                             json_verdicts[finding->verdict], "text", sea_json_text(finding->text),
-                                             "fix", sea_json_text(finding->fix)));
+                                             json_verdicts[finding->verdict], "text", sea_json_from(finding->text),
+                                             "fix", sea_json_from(finding->fix)));
     sea_json_print(all);
 }
 

@@ -1,4 +1,4 @@
-#include "formats/export/buffer.h"
+#include "base/buffer.h"
 
 #include "base/text.h"
 
@@ -56,20 +56,4 @@ void sea_append_xml(char **out, const char *text)
         if (*text)
             sea_append_format(out, "&#%d;", *text++);
     }
-}
-
-struct sea_texts *sea_texts_new(struct sea_reader *reader,
-                                void (*render)(char **out, struct sea_reader *reader, uint32_t id))
-{
-    struct sea_texts *texts = SEA_NEW(struct sea_texts);
-    texts->reader = reader;
-    texts->render = render;
-    return texts;
-}
-
-void sea_texts_free(struct sea_texts *texts)
-{
-    for (size_t i = 0; i < SEA_CACHED_TEXTS; i++)
-        arrfree(texts->cache[i].text);
-    free(texts);
 }

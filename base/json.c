@@ -1,6 +1,6 @@
-#include "formats/export/json_text.h"
+#include "base/json.h"
 
-#include "analysis/values.h"
+#include "base/units.h"
 
 #include <math.h>
 
@@ -69,6 +69,11 @@ void sea_json_int(char **out, int64_t value)
     put_decimal(out, value < 0, value < 0 ? -(uint64_t)value : (uint64_t)value, false);
 }
 
+void sea_json_uint(char **out, uint64_t value)
+{
+    put_decimal(out, false, value, false);
+}
+
 void sea_json_time(char **out, int64_t ns)
 {
     put_decimal(out, ns < 0, ns < 0 ? -(uint64_t)ns : (uint64_t)ns, true);
@@ -83,7 +88,7 @@ void sea_json_duration(char **out, int64_t ns)
         arrput(*out, '1');
 }
 
-static void put_real(char **out, double real)
+void sea_json_real(char **out, double real)
 {
     if (!isfinite(real)) {
         sea_append_text(out, isnan(real) ? "\"NaN\"" : real > 0 ? "\"Infinity\"" : "\"-Infinity\"");
@@ -95,19 +100,33 @@ static void put_real(char **out, double real)
         sea_append_text(out, ".0");
 }
 
-void sea_json_value(char **out, const struct sea_value *value)
+void sea_json_key(char **out, const char *key)
 {
-    if (value->type == SEA_NULL) {
-        sea_append_text(out, "null");
-    } else if (value->type == SEA_INT) {
-        sea_json_int(out, value->integer);
-    } else if (value->type == SEA_REAL) {
-        put_real(out, value->real);
-    } else if (value->type == SEA_TEXT || value->type == SEA_BLOB) {
-        arrput(*out, '"');
-        sea_text_append_json(out, value->text, value->bytes);
-        arrput(*out, '"');
-    } else {
-        put_decimal(out, false, value->bits, false);
+    if (arrlen(*out) && !strchr("{[:", arrlast(*out)))
+        arrput(*out, ',');
+    if (key) {
+        sea_json_string(out, key);
+        arrput(*out, ':');
     }
+}
+
+void sea_json_open(char **out, const char *key, char bracket)
+{
+    sea_json_key(out, key);
+    arrput(*out, bracket);
+}
+
+void sea_json_text(char **out, const char *text)
+{
+    char *valid = text ? sea_text_valid(text) : NULL;
+    if (valid)
+        sea_json_string(out, valid);
+    else
+        sea_append_text(out, "null");
+    free(valid);
+}
+
+void sea_json_bool(char **out, bool value)
+{
+    sea_append_text(out, value ? "true" : "false");
 }
