@@ -84,7 +84,7 @@ static int visit(void *context, const struct sea_batch *batch, struct sea_error 
     SEA_EACH(event, batch->events) {
         if (event->type != SEA_HEAP || !event->change)
             continue;
-        const struct sea_heap_detail *detail = &batch->heap[event->depth];
+        const struct sea_heap_detail *detail = &batch->heap[event->detail];
         bool is_wanted = event->change > 0 && is_own && sea_window_holds(pass->selection->window, event);
         if (is_wanted && find_task(pass, batch, event->parent_id, error) < 0)
             return -1;

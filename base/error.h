@@ -6,8 +6,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#define SEA_PRINTF(format_index) __attribute__((format(SEA_PRINTF_STYLE, format_index, format_index + 1)))
-
 struct sea_error {
     char text[1024];
 };

@@ -1,9 +1,10 @@
 /* memory.h: allocation that ends the program when it fails, and growing arrays. Not for the collector. */
 #pragma once
 
-#include "base/error.h"
+#include "base/system.h"
 
 #include <stddef.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,7 +31,7 @@ void sea_free_texts(char **texts);
 
 #define sea_array_clear(array) ((array) ? (void)(stbds_header(array)->length = 0) : (void)0)
 
-static inline __attribute__((always_inline)) void sea_append(char **array, const void *bytes, size_t size)
+SEA_HOT void sea_append(char **array, const void *bytes, size_t size)
 {
     if (size)
         memcpy(arraddnptr(*array, size), bytes, size);

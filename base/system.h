@@ -26,3 +26,5 @@
 #define SEA_PRINTF_STYLE printf
 
 #endif
+
+#define SEA_PRINTF(format_index) __attribute__((format(SEA_PRINTF_STYLE, format_index, format_index + 1)))

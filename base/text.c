@@ -95,7 +95,7 @@ void sea_text_append_json(char **array, const char *text, size_t bytes)
             length = (size_t)sprintf(escaped, "\\u%04x", (uint16_t)point);
         else
             from = text;
-        memcpy(arraddnptr(*array, length), from, length);
+        sea_append(array, from, length);
         text += taken;
     }
 }

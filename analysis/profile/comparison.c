@@ -19,7 +19,7 @@ static void append_text(char **identity, const char *text)
 {
     arrput(*identity, text != NULL);
     if (text)
-        memcpy(arraddnptr(*identity, strlen(text) + 1), text, strlen(text) + 1);
+        sea_append(identity, text, strlen(text) + 1);
 }
 
 /* An stb_ds array. */

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "formats/import/buffer.h"
 #include "storage/format/schema.h"
-#include "storage/write/writer_private.h"
 
 #include <uv.h>
 
@@ -136,9 +135,9 @@ static void describe(const struct sea_target *target)
     sea_writer_set_meta(writer, "start_wall_ns",
                         sea_int(knows_wall ? target->start_ts + clock->ahead_ns[SEA_WALL] : 0));
     sea_writer_set_meta(writer, "end_wall_ns", sea_int(knows_wall ? target->end_ts + clock->ahead_ns[SEA_WALL] : 0));
-    sea_write_queue_put(writer->write_queue,
+    sea_write_queue_put(sea_writer_queue(writer),
                         "UPDATE process SET uid = nullif(uid, 0xffffffff), ns_pid = nullif(ns_pid, 0)", NULL, 0);
-    sea_write_queue_commit(writer->write_queue);
+    sea_write_queue_commit(sea_writer_queue(writer));
 }
 
 /* No one reads the file before it is whole, and a write-ahead log would have every page written and synced twice. */
@@ -152,8 +151,8 @@ static int write_session(struct sea_target *target, struct planned *all, struct 
 {
     if (sea_writer_create(target->job->path, &target->writer, error) < 0)
         return -1;
-    sea_write_queue_call_between(target->writer->write_queue, write_in_place, NULL, 0);
-    sea_write_queue_allow_lag(target->writer->write_queue, SEA_IMPORT_QUEUE_BYTES);
+    sea_write_queue_call_between(sea_writer_queue(target->writer), write_in_place, NULL, 0);
+    sea_write_queue_allow_lag(sea_writer_queue(target->writer), SEA_IMPORT_QUEUE_BYTES);
     target->input_count = arrlenu(all);
     int rc = 0;
     for (int is_last_round = 0; is_last_round <= 1; is_last_round++)

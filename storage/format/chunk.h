@@ -1,7 +1,8 @@
 /* chunk.h: the encoding of a run of one track's events. docs/session-format.md describes it. */
 #pragma once
 
-#include "base/memory.h"
+#include "base/cursor.h"
+#include "base/error.h"
 #include "storage/format/model.h"
 
 enum { SEA_CODEC_COLUMNS = 1 };
@@ -41,7 +42,7 @@ SEA_HOT uint8_t *sea_put_varint(uint8_t *out, uint64_t value)
     return out + 1;
 }
 
-/* The same with no branch between one byte and two, for numbers that are often either. Always needs room for two. */
+/* A varint with no branch between one byte and two, for numbers that are often either. Always needs room for two. */
 SEA_HOT uint8_t *sea_put_varint_evenly(uint8_t *out, uint64_t value)
 {
     if (__builtin_expect(value >= 1 << 14, 0))
@@ -95,7 +96,7 @@ static inline uint64_t sea_next_forecast(uint64_t forecast, uint64_t elapsed)
     return (3 * forecast + (elapsed < most ? elapsed : most) + 2) / 4;
 }
 
-/* These write a whole op, with all that follows it in the ops column. `flags` say how the times are stored. */
+/* Each writes a whole op, with all that follows it in the ops column. `flags` say how the times are stored. */
 uint8_t *sea_put_state(uint8_t *out, unsigned flags, uint64_t dur, unsigned incomplete,
                        const struct sea_kernel_detail *detail);
 uint8_t *sea_put_tracepoint(uint8_t *out, uint32_t label, uint16_t cpu);
@@ -103,11 +104,6 @@ uint8_t *sea_put_tracepoint(uint8_t *out, uint32_t label, uint16_t cpu);
 uint8_t *sea_put_value(uint8_t *out, const struct sea_value *value);
 /* `previous` is the event of the annotation before it, or the first of the chunk. */
 uint8_t *sea_put_annotation(uint8_t *out, int64_t previous, int64_t id, const struct sea_annotation *annotation);
-
-struct sea_bytes {
-    const uint8_t *at;
-    size_t size;
-};
 
 /* Holds the compressor and the last result. One thread at a time. */
 struct sea_packer;
@@ -122,8 +118,8 @@ struct sea_chunk_header {
     uint32_t depth, events;
 };
 
-/* A decoded chunk. The event at index i has the id first_id + i. The arrays are stb_ds arrays, reused by each decode.
- */
+/* A decoded chunk. The event at index i has the id first_id + i. The arrays are stb_ds arrays, which each decode
+ * reuses. */
 struct sea_batch {
     int64_t first_id;
     struct sea_event *events;
@@ -151,5 +147,5 @@ static inline const struct sea_annotation *sea_batch_annotation(const struct sea
 static inline const struct sea_kernel_detail *sea_batch_kernel(const struct sea_batch *batch,
                                                                const struct sea_event *event)
 {
-    return &batch->kernel[event->depth];
+    return &batch->kernel[event->detail];
 }

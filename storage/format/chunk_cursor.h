@@ -1,56 +1,7 @@
-/* chunk_cursor.h: taking numbers and values off a column, whatever bytes it has. */
+/* chunk_cursor.h: reads times, references and values from the untrusted bytes of a column. */
 #pragma once
 
 #include "storage/format/chunk.h"
-
-/* Reading past the end gives zeros and sets the flag, so callers check once. */
-struct sea_cursor {
-    const uint8_t *at, *end;
-    bool is_broken;
-};
-
-SEA_HOT uint64_t sea_get_varint(struct sea_cursor *in)
-{
-    if (__builtin_expect(in->at < in->end && *in->at < 0x80, 1))
-        return *in->at++;
-    uint64_t value = 0;
-    if (__builtin_expect(in->end - in->at >= (ptrdiff_t)sizeof(value), 1)) {
-        /* Without a branch on the length, which cannot be predicted. */
-        uint64_t bytes;
-        memcpy(&bytes, in->at, sizeof(bytes));
-        uint64_t last_bytes = ~bytes & 0x8080808080808080;
-        if (__builtin_expect(last_bytes != 0, 1)) {
-            in->at += __builtin_ctzll(last_bytes) / 8 + 1;
-            bytes &= last_bytes ^ (last_bytes - 1);
-            bytes = (bytes & 0x007f007f007f007f) | (bytes & 0x7f007f007f007f00) >> 1;
-            bytes = (bytes & 0x00003fff00003fff) | (bytes & 0x3fff00003fff0000) >> 2;
-            return (bytes & 0x000000000fffffff) | (bytes & 0x0fffffff00000000) >> 4;
-        }
-    }
-    for (unsigned shift = 0; in->at < in->end && shift < 64; shift += 7) {
-        uint8_t byte = *in->at++;
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return value;
-    }
-    in->is_broken = true;
-    return 0;
-}
-
-SEA_HOT const uint8_t *sea_get_bytes(struct sea_cursor *in, uint64_t size)
-{
-    if (size > (size_t)(in->end - in->at)) {
-        in->is_broken = true;
-        return NULL;
-    }
-    in->at += size;
-    return in->at - size;
-}
-
-SEA_HOT int64_t sea_unzigzag(uint64_t value)
-{
-    return (int64_t)(value >> 1 ^ -(value & 1));
-}
 
 SEA_HOT int64_t sea_wrapping_minus(int64_t a, int64_t b)
 {
@@ -80,9 +31,9 @@ SEA_HOT struct sea_value sea_get_value(struct sea_cursor *in)
     } else if (type == SEA_REAL) {
         value.bits = __builtin_bswap64(value.bits);
     } else if (type == SEA_TEXT || type == SEA_BLOB) {
-        uint64_t bytes = value.bits;
-        value.bytes = (uint32_t)bytes;
-        value.text = (const char *)sea_get_bytes(in, bytes);
+        struct sea_bytes bytes = sea_get_bytes(in, value.bits);
+        value.bytes = (uint32_t)bytes.size;
+        value.text = (const char *)bytes.at;
     }
     return value;
 }

@@ -7,10 +7,7 @@ static void read_span(struct sea_batch *batch, struct sea_event *event, int64_t 
     event->track = (uint32_t)sea_get_varint(details);
     event->depth = (uint32_t)sea_get_varint(details);
     event->parent_id = sea_get_reference(details, id);
-    uint64_t word = 0;
-    const uint8_t *bytes = sea_get_bytes(&columns[SEA_DURATIONS], sizeof(word));
-    if (bytes)
-        memcpy(&word, bytes, sizeof(word));
+    uint64_t word = sea_get_u64(&columns[SEA_DURATIONS]);
     if (word == SEA_DURATION_ELSEWHERE) {
         event->incomplete = SEA_NO_END;
         arrput(batch->unended, (uint32_t)(id - batch->first_id));
@@ -40,7 +37,7 @@ static bool read_other(struct sea_batch *batch, struct sea_event *event, int64_t
         event->type = SEA_HEAP;
         event->change = sea_unzigzag(sea_get_varint(details));
         event->parent_id = sea_get_reference(details, id);
-        event->depth = (uint32_t)arrlenu(batch->heap);
+        event->detail = (uint32_t)arrlenu(batch->heap);
         struct sea_heap_detail detail = { .address = sea_get_varint(details) };
         detail.stack = (uint32_t)sea_get_varint(details);
         arrput(batch->heap, detail);

@@ -45,7 +45,7 @@ struct sea_cursor sea_decode_kernel_op(struct sea_batch *batch, struct sea_event
     ops.is_broken |= cpu >= SEA_MAX_CPUS || !sea_is_time(end_ts) || dur > (uint64_t)(end_ts + SEA_MAX_TIME);
     event->dur = ops.is_broken ? 0 : (int64_t)dur;
     event->ts = ops.is_broken ? 0 : end_ts - event->dur;
-    event->depth = (uint32_t)arrlenu(batch->kernel);
+    event->detail = (uint32_t)arrlenu(batch->kernel);
     arrput(batch->kernel, detail);
     return ops;
 }

@@ -56,15 +56,27 @@ static inline struct sea_value sea_text(const char *text)
     return (struct sea_value){ text ? SEA_TEXT : SEA_NULL, text ? (uint32_t)strlen(text) : 0, .text = text };
 }
 
-enum sea_event_type {
-    SEA_SLICE,
-    SEA_INSTANT,
-    SEA_COUNTER,
-    SEA_HEAP,
-    SEA_SCHED,   /* a stretch in which a thread ran */
-    SEA_OFF_CPU, /* a stretch in which it did not */
-    SEA_KERNEL,  /* a tracepoint: its label has the system as domain, and its fields are arguments */
-};
+/* Each row has the enumerator, the name that the viewer gets, and the words for one and for several in a message.
+ * Sessions store the numbers, so a new type goes last. A switch over the types has no default, so that the compiler
+ * names each place that a new one needs. */
+#define SEA_EVENT_TYPES(X) \
+    X(SEA_SLICE, "slice", "slice", "slices") \
+    X(SEA_INSTANT, "instant", "instant", "instants") \
+    X(SEA_COUNTER, "counter", "counter sample", "counter samples") \
+    X(SEA_HEAP, "heap", "heap operation", "heap operations") \
+    /* A stretch in which a thread ran, and one in which it did not. */ \
+    X(SEA_SCHED, "state", "kernel event", "kernel events") \
+    X(SEA_OFF_CPU, "state", "kernel event", "kernel events") \
+    /* A tracepoint's label has the system as its domain, and its fields are arguments. */ \
+    X(SEA_KERNEL, "tracepoint", "kernel event", "kernel events")
+
+#define SEA_AS_EVENT_TYPE(type, ...) type,
+#define SEA_AS_EVENT_TYPE_NAME(type, name, ...) name,
+enum sea_event_type { SEA_EVENT_TYPES(SEA_AS_EVENT_TYPE) };
+
+static const char *const sea_event_type_names[] = { SEA_EVENT_TYPES(SEA_AS_EVENT_TYPE_NAME) };
+enum { SEA_EVENT_TYPE_COUNT = sizeof(sea_event_type_names) / sizeof(*sea_event_type_names) };
+
 #define SEA_TYPE_BIT(type) (1U << (type))
 #define SEA_THREAD_STATE_TYPES (SEA_TYPE_BIT(SEA_SCHED) | SEA_TYPE_BIT(SEA_OFF_CPU))
 #define SEA_KERNEL_TYPES (SEA_THREAD_STATE_TYPES | SEA_TYPE_BIT(SEA_KERNEL))
@@ -85,10 +97,13 @@ struct sea_event {
         uint64_t bits;  /* a counter's value */
         int64_t change; /* the heap's, in bytes */
     };
-    int64_t parent_id;         /* of a slice; for the heap, the enclosing slice */
-    uint32_t label;            /* name, domain and kind */
-    uint32_t track;            /* where it is drawn, which for counters and async slices is not where it is stored */
-    uint32_t depth;            /* for the heap and the kernel's types: an index into the batch's details */
+    int64_t parent_id; /* of a slice; for the heap, the enclosing slice */
+    uint32_t label;    /* name, domain and kind */
+    uint32_t track;    /* where it is drawn, which for counters and async slices is not where it is stored */
+    union {
+        uint32_t depth;  /* of a slice or an instant */
+        uint32_t detail; /* of the heap's and the kernel's types: an index into the batch's array for that type */
+    };
     uint32_t first_annotation; /* in the batch, counted from 1 */
     uint8_t type, incomplete, value_type;
 };

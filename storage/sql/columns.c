@@ -149,9 +149,9 @@ static struct sea_value value_of(struct sea_reader *reader, const struct sea_sql
     case SEA_SQL_FROM_ID:
         return sea_int(row->annotation->from.id);
     case SEA_SQL_ADDRESS:
-        return (struct sea_value){ SEA_UINT, .bits = row->batch->heap[event->depth].address };
+        return (struct sea_value){ SEA_UINT, .bits = row->batch->heap[event->detail].address };
     case SEA_SQL_STACK_ID:
-        return sea_int_or_null(row->batch->heap[event->depth].stack);
+        return sea_int_or_null(row->batch->heap[event->detail].stack);
     default:
         return of_kernel(reader, event, sea_batch_kernel(row->batch, event), column);
     }

@@ -47,7 +47,7 @@ void sea_writer_end_span(struct sea_writer *writer, const struct sea_span *span,
 
 /* For any event of the session, whenever it was written. */
 void sea_writer_add_annotation(struct sea_writer *writer, int64_t id, const struct sea_annotation *annotation);
-/* The same, and quicker if the event is on this track. */
+/* As sea_writer_add_annotation(), and quicker if the event is on this track. */
 void sea_track_add_annotation(struct sea_track *track, int64_t id, const struct sea_annotation *annotation);
 
 /* A track's write position, for a loop over nested slices to keep in registers. Between taking the cursor and putting
@@ -62,10 +62,11 @@ struct sea_track_cursor {
 /* Makes room for that many begins and ends, the first of them at `first_ts` or later. */
 struct sea_track_cursor sea_track_take_cursor(struct sea_track *track, size_t events, int64_t first_ts);
 void sea_track_put_cursor(struct sea_track *track, struct sea_track_cursor cursor);
-/* The same for a cursor that wrote events of another type. */
+/* Puts back a cursor that wrote events other than slices. */
 void sea_track_put_cursor_of(struct sea_track *track, const struct sea_track_cursor *cursor, enum sea_event_type type);
 
-/* Whether the next three may be used, which is not so in a session that folds. Each takes the room of two events. */
+/* Whether the cursor also takes instants, counters and numbers, which it does not in a session that folds. Each of
+ * them needs the room of two events. */
 bool sea_track_cursor_takes_all(const struct sea_track *track);
 int64_t sea_track_cursor_instant(struct sea_track *track, struct sea_track_cursor *cursor, int64_t ts, uint32_t label);
 void sea_track_cursor_counter(struct sea_track *track, struct sea_track_cursor *cursor, int64_t ts, uint32_t label,

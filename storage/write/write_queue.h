@@ -18,7 +18,7 @@ void sea_write_queue_put(struct sea_write_queue *write_queue, const char *sql, c
     sea_write_queue_put(write_queue, sql, (const struct sea_value[]){ __VA_ARGS__ }, \
                         sizeof((const struct sea_value[]){ __VA_ARGS__ }) / sizeof(struct sea_value))
 
-/* The same, with two more parameters: the bits of their labels, and the packed columns. */
+/* Queues a statement whose last two parameters become the bits of the columns' labels, and the packed columns. */
 void sea_write_queue_put_chunk(struct sea_write_queue *write_queue, const char *sql, const struct sea_value *values,
                                size_t count, const struct sea_bytes columns[SEA_COLUMN_COUNT]);
 /* Only while more than this is queued are chunks packed by the caller. */
@@ -29,7 +29,7 @@ void sea_write_queue_commit(struct sea_write_queue *write_queue);
 typedef int sea_write_task(sqlite3 *db, void *argument);
 void sea_write_queue_call(struct sea_write_queue *write_queue, sea_write_task *task, const void *argument,
                           size_t bytes);
-/* The same right after a commit, outside any transaction, and even if writing has failed. */
+/* Runs a task right after a commit, outside any transaction, and even if writing has failed. */
 void sea_write_queue_call_between(struct sea_write_queue *write_queue, sea_write_task *task, const void *argument,
                                   size_t bytes);
 
@@ -41,7 +41,6 @@ struct sea_write_queue_status {
 };
 struct sea_write_queue_status sea_write_queue_status(struct sea_write_queue *write_queue);
 
-/* Blocks until all is written, then frees the write queue. Returns as sea_schema_seal() does; after a failure to write,
- * -1.
- */
+/* Blocks until all is written, then frees the write queue. Returns as sea_schema_seal() does, or -1 after a
+ * failure to write. */
 int sea_write_queue_close(struct sea_write_queue *write_queue, struct sea_error *error);

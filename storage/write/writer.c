@@ -80,6 +80,11 @@ struct sea_write_queue_status sea_writer_status(struct sea_writer *writer)
     return sea_write_queue_status(writer->write_queue);
 }
 
+struct sea_write_queue *sea_writer_queue(const struct sea_writer *writer)
+{
+    return writer->write_queue;
+}
+
 void sea_writer_put_chunk(struct sea_writer *writer, const struct sea_chunk_row *row,
                           const struct sea_bytes columns[SEA_COLUMN_COUNT])
 {
@@ -154,7 +159,7 @@ static void append_to_key(struct sea_writer *writer, const char *text)
 {
     arrput(writer->key, text != NULL);
     if (text)
-        memcpy(arraddnptr(writer->key, strlen(text) + 1), text, strlen(text) + 1);
+        sea_append(&writer->key, text, strlen(text) + 1);
 }
 
 uint32_t sea_writer_label(struct sea_writer *writer, const char *name, const char *domain, const char *kind,

@@ -22,8 +22,10 @@ void sea_writer_trim(struct sea_writer *writer);
 /* Whether the ids of its tracks, or of one track's events, are about to run out. */
 bool sea_writer_is_full(const struct sea_writer *writer);
 struct sea_write_queue_status sea_writer_status(struct sea_writer *writer);
+/* For statements that have no function here. They run in order with the writer's own. */
+struct sea_write_queue *sea_writer_queue(const struct sea_writer *writer);
 
-/* For events that are encoded elsewhere than in a sea_track. The columns are copied. */
+/* Stores a chunk, which need not come from a sea_track. The columns are copied. */
 struct sea_chunk_row {
     struct sea_chunk_header header;
     unsigned types, codec;
@@ -55,7 +57,7 @@ void sea_writer_rename_thread(struct sea_writer *writer, uint32_t utid, uint32_t
 uint32_t sea_writer_add_track(struct sea_writer *writer, const struct sea_owner *owner, const char *kind,
                               const char *name, const char *group_name);
 
-/* The same arguments give the same label. With a symbol, its name is the label's. */
+/* Equal arguments give one label. With a symbol, its name is the label's. */
 uint32_t sea_writer_label(struct sea_writer *writer, const char *name, const char *domain, const char *kind,
                           uint32_t symbol);
 
@@ -66,7 +68,7 @@ struct sea_symbol {
 };
 uint32_t sea_writer_add_symbol(struct sea_writer *writer, const struct sea_symbol *symbol);
 void sea_writer_resolve_symbol(struct sea_writer *writer, uint32_t id, const struct sea_symbol *symbol);
-/* Innermost first. The same symbols give the same stack. */
+/* Innermost first. Equal symbols give one stack. */
 uint32_t sea_writer_stack(struct sea_writer *writer, const uint32_t *symbols, size_t count);
 
 struct sea_jit_method {

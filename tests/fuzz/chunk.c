@@ -11,7 +11,7 @@ static void visit(const struct sea_batch *batch)
 {
     SEA_EACH(event, batch->events) {
         if (event->type == SEA_HEAP)
-            sink += batch->heap[event->depth].address;
+            sink += batch->heap[event->detail].address;
         if (SEA_TYPE_BIT(event->type) & SEA_KERNEL_TYPES)
             sink += *(const uint8_t *)sea_batch_kernel(batch, event);
         if (event->type == SEA_SLICE)

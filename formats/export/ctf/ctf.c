@@ -111,7 +111,7 @@ static void put_point(struct ctf *ctf, const struct sea_batch *batch, const stru
     if (id == SEA_CTF_INSTANT || id == SEA_CTF_TRACEPOINT) {
         put_args(ctf, out, batch, event);
     } else if (id == SEA_CTF_HEAP) {
-        PUT(out, uint64_t, batch->heap[event->depth].address);
+        PUT(out, uint64_t, batch->heap[event->detail].address);
         PUT(out, int64_t, event->change);
         PUT(out, int64_t, event->parent_id);
     } else {

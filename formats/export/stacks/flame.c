@@ -123,7 +123,7 @@ static int add_allocations(void *context, const struct sea_batch *batch, struct 
         if (event->type != SEA_HEAP || event->change <= 0 || !sea_export_wants(builder->job, event))
             continue;
         struct sea_flame_node *node = node_of_site(builder, node_of_slice(builder, event->parent_id),
-                                                   batch->heap[event->depth].stack, event->label);
+                                                   batch->heap[event->detail].stack, event->label);
         node->weights[SEA_WEIGHT_ALLOCATIONS]++;
         sea_accumulate(&node->weights[SEA_WEIGHT_BYTES], event->change);
     }

@@ -76,7 +76,7 @@ static void copy_event(struct sea_copy *copy, struct line *line, const struct se
         sea_track_counter(line->track, ts, label, sea_copied_id(copy, SEA_TRACK_ID, event->track),
                           (struct sea_value){ event->value_type, .bits = event->bits });
     } else if (event->type == SEA_HEAP) {
-        struct sea_heap_detail detail = batch->heap[event->depth];
+        struct sea_heap_detail detail = batch->heap[event->detail];
         detail.stack = sea_copied_id(copy, SEA_STACK_ID, detail.stack);
         sea_track_heap(line->track, ts, label, event->change, new_id(copy, event->parent_id), detail);
     } else if (event->type == SEA_KERNEL) {
