@@ -146,5 +146,6 @@ int64_t sea_export_shift(const struct sea_export *job)
 int64_t sea_export_wall_ns(const struct sea_export *job, int64_t ts)
 {
     const struct sea_summary *summary = sea_reader_summary(job->reader);
-    return (int64_t)((uint64_t)summary->start_wall_ns + (uint64_t)(ts - summary->start_ts));
+    /* A date before 1970 is damage, and readers refuse the offset that it gives. */
+    return (int64_t)((uint64_t)SEA_MAX(summary->start_wall_ns, 0) + (uint64_t)(ts - summary->start_ts));
 }

@@ -2,12 +2,13 @@
 
 import json
 import random
+import re
 import sqlite3
 
 import pytest
 import readers
 from harness import perfetto
-from test_export import EXTENSIONS, Exported, check_timelines, ctf_slices, record, same
+from test_export import EXTENSIONS, ON_THREAD, Exported, check_timelines, ctf_slices, record, same
 
 
 def imported(sea, events):
@@ -81,8 +82,29 @@ def test_losses_are_shown_or_said_and_a_reused_pid_stays_apart(sea):
 def test_odd_tables_break_no_format(sea, damage):
     session = record(sea, "everything")
     change(session, damage)
-    for name in EXTENSIONS:
-        assert session.export(name).exists()
+    files = {name: session.export(name) for name in EXTENSIONS}
+    slices, instants, samples = (session.value(f"SELECT count(*) FROM {table}") for table in ("slice", "instant", "counter"))
+    on_threads = session.value(f"SELECT count(*) FROM slice WHERE {ON_THREAD} AND kind NOT NULL")
+    assert slices > 0
+    assert sum(event["ph"] in "Xb" for event in json.loads(files["json"].read_text())["traceEvents"]) == slices
+    assert perfetto(files["perfetto"], "select count(*) from slice") == [[(slices + instants,)]]
+    assert perfetto(files["systrace"], "select count(*) > 0 from slice") == [[(1,)]]
+    in_order_of_time = [
+        (len(re.findall(r"tracing_mark_write: [BSI]\|", files["systrace"].read_text())), slices + instants),
+        (len(ctf_slices(readers.babeltrace(files["ctf"]))), slices),
+        (len(re.findall(r"(?m)^\d+,[^,]+,0,R,[^,]*,\d+,start$", files["btf"].read_text())), slices),
+        (len(readers.qt(files["qt"])[0]), slices + instants + samples)]
+    # A chunk that claims to start at the last of all times lies outside the window that these formats walk.
+    for found, expected in in_order_of_time:
+        assert 0 < found <= expected if "chunk SET ts" in damage else found == expected
+    nodes = [node for node in readers.dgml(files["dgml"])[0] if node["Category"] != "Domain"]
+    assert len(readers.dot(files["gv"])[0]) == len(nodes) > 0
+    assert len(readers.table(files["csv"])) == 1 + slices
+    tasks = session.value("SELECT count(*) FROM slice WHERE kind IN ('task', 'overlapped')")
+    assert sum(int(row[-1]) for row in readers.table(files["stat"])[1:]) == tasks
+    counts, times = zip(*(values[:2] for values in readers.pprof(files["pprof"])[1].values()))
+    assert sum(counts) == on_threads and sum(readers.folded(files["folded"]).values()) == sum(times)
+    assert sqlite3.connect(files["sqlite"]).execute("SELECT count(*) FROM slice").fetchall() == [(slices,)]
 
 
 def test_a_damaged_chunk_fails_every_format_with_one_line(sea):

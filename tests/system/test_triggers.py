@@ -1,5 +1,7 @@
 """--trigger."""
 
+import platform
+import re
 import signal
 
 import pytest
@@ -109,13 +111,21 @@ def test_a_crash_saves_the_last_events(sea, daemon, number, cause):
 
 
 def test_a_crash_is_seen_after_the_parent_has_collected_the_process(sea, daemon):
-    sea.start("flight", "--trigger", "crash", "--after", "1ms")
+    ring = sea.start("flight", "--trigger", "crash", "--after", "1ms")
     program = sea.launch("flight", "dies", int(signal.SIGKILL)).reach("alive")
     wait_until(lambda: sea.json("status")["processes"], "it is connected")
     daemon.send_signal(signal.SIGSTOP)
     program.resume().wait()
     daemon.send_signal(signal.SIGCONT)
     wait_until(lambda: snapshots(sea), "it is saved")
+    ring.stop()
+    (saved,) = snapshots(sea)
+    # Only Linux 6.15 and later can tell how a collected process ended.
+    knows_cause = [int(number) for number in re.findall(r"\d+", platform.release())[:2]] >= [6, 15]
+    reason = saved.info()["stop_reason"]
+    assert reason.startswith(f"trigger crash of process {program.pid}") and reason.endswith(": Killed") == knows_cause
+    assert saved.column("SELECT name FROM instant") == ["last words"]
+    assert saved.rows("SELECT name, incomplete, count(*) FROM slice GROUP BY 1, 2") == [("doomed", "end", 1), ("step", None, 1000)]
 
 
 def test_start_says_how_it_reads_a_trigger(sea, daemon):
