@@ -9,7 +9,7 @@ sea_daemon_part(catalog sea_daemon_os sea_storage)
 sea_daemon_part(session sea_daemon_catalog sea_daemon_symbols)
 sea_daemon_part(producers sea_daemon_session)
 # kernel/etw/ calls nothing of Windows, and is built everywhere so that unit tests and sanitizers reach it.
-sea_daemon_part(kernel sea_daemon_session sea_etw)
+sea_daemon_part(kernel sea_daemon_session sea_etw sea_ftrace)
 sea_daemon_part(server sea_daemon_producers sea_daemon_kernel)
 
 sea_sources(sources symbols symbols/${SEATRACE_OS})
@@ -35,7 +35,7 @@ if(WIN32)
     return()
 endif()
 sea_link_packages(sea_daemon_os PUBLIC libsystemd libacl)
-sea_link_packages(sea_daemon_kernel PUBLIC libtracefs libtraceevent)
+sea_link_packages(sea_daemon_kernel PUBLIC libtracefs)
 
 sea_source_tree(helper_sources symbols/helper)
 add_executable(seatrace-symbolize ${helper_sources})

@@ -1,5 +1,5 @@
 /* source.h: the kernel's events for one session. Event-loop thread only, except where it says that a call blocks.
- * Every function but the last three takes NULL for a session that has no such events. */
+ * Every function takes NULL for a session that has no such events. */
 #pragma once
 
 #include "daemon/session/sink.h"
@@ -33,10 +33,3 @@ const char *sea_kernel_source_poll(struct sea_kernel_source *source, bool may_re
 uint64_t sea_kernel_source_patience_ms(const struct sea_kernel_source *source);
 /* Reads, and writes the ledger, before the session commits. */
 void sea_kernel_source_account(struct sea_kernel_source *source);
-
-/* In place of sea_writer_add_process(), sea_writer_add_thread() and sea_writer_end_process(), so that a thread's tasks
- * and its states have the same upid and utid. `alive_at` tells the thread from others that have had its tid. */
-uint32_t sea_kernel_source_claim_process(struct sea_kernel_source *source, const struct sea_process *process);
-uint32_t sea_kernel_source_claim_thread(struct sea_kernel_source *source, const struct sea_owner *owner, int32_t ns_tid,
-                                        const char *name, int64_t alive_at);
-void sea_kernel_source_end_process(struct sea_kernel_source *source, uint32_t upid);

@@ -154,6 +154,8 @@ static void on_created(uv_work_t *work, int status)
     session->state = SEA_SESSION_RECORDING;
     sink->symbols = sea_symbols_new(&daemon->loop, sink->writer);
     sink->start_ts = session->asked_for_at = sea_now_ns();
+    sink->threads.writer = sink->writer;
+    sink->threads.start_ts = sink->start_ts;
     sea_writer_start(sink->writer, session->name, sink->start_ts);
     sea_writer_set_meta(sink->writer, "owner", sea_int(sink->filter.owner));
     if (session->options->transient)

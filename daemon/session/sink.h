@@ -4,11 +4,13 @@
 #include "base/map.h"
 #include "daemon/session/filter.h"
 #include "daemon/symbols/symbols.h"
+#include "storage/write/thread_registry.h"
 
 struct sea_sink {
     struct sea_writer *writer;
     struct sea_symbols *symbols;
-    struct sea_kernel_source *kernel; /* or NULL; it may know a process or a thread before its ingest does */
+    struct sea_kernel_source *kernel; /* or NULL */
+    struct sea_thread_registry threads;
     struct sea_filter filter;
     int64_t start_ts;
     struct sea_map messages;  /* those that wait for their other end; the owner clears it */

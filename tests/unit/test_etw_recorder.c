@@ -29,12 +29,24 @@ static struct sea_reader *reader;
 static struct sea_error error;
 static char path[64];
 
+static int64_t born_at;
+
+static int64_t earliest_start(void *context, int32_t pid, int64_t now)
+{
+    (void)context;
+    (void)pid;
+    (void)now;
+    return born_at;
+}
+
 static void start_with(size_t inbox_bytes)
 {
     snprintf(path, sizeof(path), "etw-recorder-%d.seadb", getpid());
     ck_assert_int_eq(sea_writer_create(path, &sink.writer, &error), 0);
     sink.start_ts = (int64_t)START * MS;
     sink.filter.options = &options;
+    sink.threads = (struct sea_thread_registry){ sink.writer, sink.start_ts };
+    sea_registry_listen(&sink.threads, (struct sea_registry_listener){ .earliest_start = earliest_start });
     sea_writer_start(sink.writer, "test", sink.start_ts);
     inbox = sea_inbox_new(millisecond_clock, inbox_bytes);
     recorder = sea_recorder_open(inbox, millisecond_clock, &sink, CALLER);
@@ -62,6 +74,7 @@ static void finish(int64_t ms)
 {
     sea_recorder_end_at(recorder, ms * MS);
     sea_recorder_close(recorder);
+    sea_registry_leave(&sink.threads, NULL, ms * MS);
     sea_inbox_free(inbox);
     sea_writer_end(sink.writer, "done");
     sea_writer_commit(sink.writer, ms * MS);
@@ -141,17 +154,17 @@ static void run(int64_t ms, uint32_t tid, uint32_t end_state)
     change(ms + 1, 0, tid, end_state, 0);
 }
 
-static struct sea_owner claim_process(int32_t pid, int64_t born_ms, int64_t ms)
+static struct sea_owner register_process(int32_t pid, int64_t born_ms, int64_t ms)
 {
-    const struct sea_process facts = { pid, pid, -1, .name = "claimed" };
-    return (struct sea_owner){ sea_census_claim_process(sea_recorder_census(recorder), &facts, born_ms * MS, ms * MS),
-                               .pid = pid };
+    const struct sea_process facts = { pid, pid, -1, .name = "registered" };
+    born_at = born_ms * MS;
+    return (struct sea_owner){ sea_registry_register_process(&sink.threads, &facts, ms * MS), .pid = pid };
 }
 
-static void claim_thread(struct sea_owner owner, int32_t tid, const char *name, int64_t ms)
+static void register_thread(struct sea_owner owner, int32_t tid, const char *name, int64_t ms)
 {
     owner.tid = tid;
-    sea_census_claim_thread(sea_recorder_census(recorder), &owner, name, ms * MS);
+    sea_registry_register_thread(&sink.threads, &owner, tid, name, ms * MS);
 }
 
 START_TEST(a_quiet_cpus_events_are_waited_for)
@@ -227,12 +240,12 @@ START_TEST(a_collector_and_etw_share_rows_whoever_comes_first)
     program(900, EXISTS, 100, 4, 'a');
     run(1100, 101, WAITING);
     read_all_at(1200);
-    claim_thread(claim_process(100, 0, 5000), 101, "second", 5000);
-    claim_thread(claim_process(200, 5090, 5110), 201, "first", 5105);
+    register_thread(register_process(100, 0, 5000), 101, "second", 5000);
+    register_thread(register_process(200, 5090, 5110), 201, "first", 5105);
     program(5100, STARTS, 200, 4, 'b');
     run(5104, 201, WAITING);
     finish(6000);
-    ck_assert_str_eq(ask(NAMES_OF_RUNS), "claimed/second, claimed/first");
+    ck_assert_str_eq(ask(NAMES_OF_RUNS), "registered/second, registered/first");
     ck_assert_str_eq(ask("SELECT count(*) FROM process UNION ALL SELECT count(*) FROM thread"), "2, 2");
 }
 END_TEST
@@ -243,14 +256,14 @@ START_TEST(a_reused_pid_goes_to_the_process_that_had_it_then)
     program(900, EXISTS, 100, 4, 'a');
     run(1100, 101, WAITING);
     read_all_at(1200);
-    claim_thread(claim_process(100, 5250, 5310), 101, "mine", 5305);
+    register_thread(register_process(100, 5250, 5310), 101, "mine", 5305);
     for (int64_t ms = 5100; ms <= 5500; ms += 200) {
         program(ms - 10, ENDS, 100, 4, 'x');
         program(ms, STARTS, 100, 4, 'b');
         run(ms + 4, 101, WAITING);
     }
     finish(6000);
-    ck_assert_str_eq(ask(NAMES_OF_RUNS), "a/?, b/?, claimed/mine, b/?");
+    ck_assert_str_eq(ask(NAMES_OF_RUNS), "a/?, b/?, registered/mine, b/?");
     ck_assert_str_eq(ask("SELECT count(DISTINCT upid) FROM sched"), "4");
 }
 END_TEST
@@ -259,16 +272,16 @@ START_TEST(a_reused_tid_goes_to_the_thread_that_had_it_then)
 {
     start();
     process(900, EXISTS, 100, 4, 'a');
-    struct sea_owner owner = claim_process(100, 0, 1001);
-    claim_thread(owner, 7, "two", 1205);
-    claim_thread(owner, 7, "one", 1105);
+    struct sea_owner owner = register_process(100, 0, 1001);
+    register_thread(owner, 7, "two", 1205);
+    register_thread(owner, 7, "one", 1105);
     for (int64_t ms = 1100; ms <= 1300; ms += 100) {
         thread(ms, STARTS, 100, 7);
         run(ms + 5, 7, TERMINATED);
         thread(ms + 5, ENDS, 100, 7);
     }
     finish(2000);
-    ck_assert_str_eq(ask(NAMES_OF_RUNS), "claimed/one, claimed/two, claimed/?");
+    ck_assert_str_eq(ask(NAMES_OF_RUNS), "registered/one, registered/two, registered/?");
 }
 END_TEST
 

@@ -11,38 +11,40 @@ struct placed {
     int64_t ts;
     struct sea_writer *writer;
     struct sea_known_process *process;
-    struct sea_track *line;
+    struct sea_track *track;
     uint32_t label;
 };
 
-static void store_tracepoint(struct sea_census *census, const struct placed *placed, struct sea_known_thread *thread)
+static void store_tracepoint(struct sea_thread_registry *registry, const struct placed *placed,
+                             struct sea_known_thread *thread)
 {
     const struct sea_etw_item *item = placed->item;
-    sea_kernel_event(census->kernel, placed->ts, item->cpu, sea_census_states(census, thread), placed->label);
+    sea_kernel_event(registry->kernel, placed->ts, item->cpu, sea_etw_states(registry, thread), placed->label);
     for (const struct sea_etw_field *field = item->fields; field < item->fields + item->field_count; field++)
-        sea_kernel_field(census->kernel, sea_etw_label(placed->writer, field->key, NULL), field->element, field->value);
+        sea_kernel_field(registry->kernel, sea_etw_label(placed->writer, field->key, NULL), field->element,
+                         field->value);
 }
 
-static struct sea_track *line_of(struct sea_census *census, struct sea_known_process *process,
-                                 struct sea_known_thread *thread)
+static struct sea_track *track_of(struct sea_thread_registry *registry, struct sea_known_process *process,
+                                  struct sea_known_thread *thread)
 {
-    struct sea_track **line = thread ? &thread->line : &process->line;
-    if (!*line) {
+    struct sea_track **track = thread ? &thread->track : &process->track;
+    if (!*track) {
         struct sea_owner owner =
-            thread ? *sea_census_thread_owner(census, thread) : sea_census_process_owner(census, process);
-        uint32_t id = sea_writer_add_track(census->sink->writer, &owner, thread ? "thread" : "process",
+            thread ? *sea_registry_thread_owner(registry, thread) : sea_registry_process_owner(registry, process);
+        uint32_t id = sea_writer_add_track(registry->writer, &owner, thread ? "thread" : "process",
                                            thread ? thread->name : process->facts.name, NULL);
-        *line = id ? sea_track_open(census->sink->writer, id) : NULL;
+        *track = id ? sea_track_open(registry->writer, id) : NULL;
     }
-    return *line;
+    return *track;
 }
 
 /* The process's track for the item's name, or 0. */
-static uint32_t drawn_on(struct sea_census *census, const struct placed *placed, const char *kind)
+static uint32_t drawn_on(struct sea_thread_registry *registry, const struct placed *placed, const char *kind)
 {
-    uint32_t *id = sea_map_find_or_add(&placed->process->tracks, &placed->label, sizeof(placed->label), sizeof(*id));
+    uint32_t *id = sea_map_find_or_add(&placed->process->track_ids, &placed->label, sizeof(placed->label), sizeof(*id));
     if (!*id) {
-        struct sea_owner owner = sea_census_process_owner(census, placed->process);
+        struct sea_owner owner = sea_registry_process_owner(registry, placed->process);
         *id = sea_writer_add_track(placed->writer, &owner, kind, placed->item->name->text, NULL);
     }
     return *id;
@@ -50,9 +52,9 @@ static uint32_t drawn_on(struct sea_census *census, const struct placed *placed,
 
 static int64_t end_nested(const struct placed *placed, int64_t start_ts)
 {
-    const struct sea_frame *open = sea_track_top(placed->line);
-    int64_t id = open ? open->id : sea_track_begin(placed->line, start_ts, placed->label, SEA_NO_BEGIN);
-    sea_track_end(placed->line, SEA_MAX(placed->ts, sea_track_top(placed->line)->ts),
+    const struct sea_frame *open = sea_track_top(placed->track);
+    int64_t id = open ? open->id : sea_track_begin(placed->track, start_ts, placed->label, SEA_NO_BEGIN);
+    sea_track_end(placed->track, SEA_MAX(placed->ts, sea_track_top(placed->track)->ts),
                   placed->item->incomplete & SEA_NO_END);
     return id;
 }
@@ -60,9 +62,9 @@ static int64_t end_nested(const struct placed *placed, int64_t start_ts)
 static struct sea_span begin_span(struct sea_items *items, const struct placed *placed, int64_t ts, unsigned incomplete)
 {
     const char *kind = placed->item->type == SEA_ETW_TASK ? "overlapped" : placed->item->kind;
-    struct sea_span span = { ts, 0, placed->label, drawn_on(items->census, placed, kind), .incomplete = incomplete };
+    struct sea_span span = { ts, 0, placed->label, drawn_on(items->registry, placed, kind), .incomplete = incomplete };
     if (span.track)
-        sea_track_begin_span(placed->line, &span);
+        sea_track_begin_span(placed->track, &span);
     return span;
 }
 
@@ -75,7 +77,7 @@ static int64_t end_span(struct sea_writer *writer, struct sea_span span, int64_t
 
 static int64_t end_open_span(struct sea_items *items, struct sea_span *open, int64_t ts, unsigned incomplete)
 {
-    int64_t id = end_span(items->census->sink->writer, *open, ts, incomplete);
+    int64_t id = end_span(items->registry->writer, *open, ts, incomplete);
     sea_map_remove(&items->spans, open);
     return id;
 }
@@ -86,7 +88,7 @@ static int64_t store_span_part(struct sea_items *items, const struct placed *pla
     struct sea_span *open = sea_map_find(&items->spans, key, sizeof(*key));
     if (placed->item->type == SEA_ETW_SPAN_END)
         return open ? end_open_span(items, open, placed->ts, placed->item->incomplete & SEA_NO_END)
-                    : end_span(placed->writer, begin_span(items, placed, items->census->sink->start_ts, SEA_NO_BEGIN),
+                    : end_span(placed->writer, begin_span(items, placed, items->registry->start_ts, SEA_NO_BEGIN),
                                placed->ts, 0);
     if (open || sea_map_count(&items->spans) == MAX_OPEN_SPANS)
         end_open_span(items, open ? open : sea_map_first(&items->spans), placed->ts, SEA_NO_END);
@@ -96,12 +98,12 @@ static int64_t store_span_part(struct sea_items *items, const struct placed *pla
 }
 
 /* Returns the event's id, or 0. */
-static int64_t store_on_line(struct sea_items *items, const struct placed *placed)
+static int64_t store_on_track(struct sea_items *items, const struct placed *placed)
 {
-    int64_t start_ts = items->census->sink->start_ts;
+    int64_t start_ts = items->registry->start_ts;
     switch (placed->item->type) {
     case SEA_ETW_BEGIN:
-        return sea_track_begin(placed->line, placed->ts, placed->label, 0);
+        return sea_track_begin(placed->track, placed->ts, placed->label, 0);
     case SEA_ETW_END:
         return end_nested(placed, start_ts);
     case SEA_ETW_SPAN_BEGIN:
@@ -113,33 +115,33 @@ static int64_t store_on_line(struct sea_items *items, const struct placed *place
             begin_span(items, placed, SEA_MAX(placed->ts, start_ts), placed->ts < start_ts ? SEA_NO_BEGIN : 0),
             placed->item->end_ts, 0);
     case SEA_ETW_COUNTER: {
-        uint32_t track = drawn_on(items->census, placed, "counter");
-        return track ? sea_track_counter(placed->line, placed->ts, placed->label, track, placed->item->value) : 0;
+        uint32_t drawn = drawn_on(items->registry, placed, "counter");
+        return drawn ? sea_track_counter(placed->track, placed->ts, placed->label, drawn, placed->item->value) : 0;
     }
     default:
-        return sea_track_instant(placed->line, placed->ts, placed->label);
+        return sea_track_instant(placed->track, placed->ts, placed->label);
     }
 }
 
 bool sea_items_store(struct sea_items *items, int64_t ts, const struct sea_etw_item *item)
 {
-    struct sea_census *census = items->census;
-    struct sea_known_thread *thread = sea_census_thread(census, item->tid, item->pid);
-    struct placed placed = { item, ts, census->sink->writer,
-                             thread ? thread->process : sea_census_process(census, item->pid) };
+    struct sea_thread_registry *registry = items->registry;
+    struct sea_known_thread *thread = sea_etw_thread(registry, item->tid, item->pid);
+    struct placed placed = { item, ts, registry->writer,
+                             thread ? thread->process : sea_registry_process(registry, (int32_t)item->pid) };
     if (!sea_process_is_followed(placed.process))
         return false;
     placed.label = sea_etw_label(placed.writer, item->name, item->kind);
     if (item->type == SEA_ETW_TRACEPOINT) {
-        store_tracepoint(census, &placed, thread);
+        store_tracepoint(registry, &placed, thread);
         return true;
     }
-    placed.line = line_of(census, placed.process, thread);
-    int64_t id = placed.line ? store_on_line(items, &placed) : 0;
+    placed.track = track_of(registry, placed.process, thread);
+    int64_t id = placed.track ? store_on_track(items, &placed) : 0;
     if (!id)
         return false;
     if (item->type != SEA_ETW_COUNTER)
-        sea_etw_store_args(placed.writer, placed.line, id, item);
+        sea_etw_store_args(placed.writer, placed.track, id, item);
     items->stored++;
     return true;
 }

@@ -1,11 +1,11 @@
 /* items.h: stores the decoder's tracepoints, slices, instants and counters as they come. */
 #pragma once
 
-#include "daemon/kernel/etw/census.h"
+#include "daemon/kernel/etw/threads.h"
 
-/* Ready once it has its census and is otherwise zeroed. */
+/* Ready once it has its registry and is otherwise zeroed. */
 struct sea_items {
-    struct sea_census *census;
+    struct sea_thread_registry *registry;
     struct sea_map spans;
     uint64_t stored; /* but for tracepoints, which the kernel writer counts */
 };

@@ -1,6 +1,7 @@
 #include "daemon/kernel/etw/recorder.h"
 
 #include "base/memory.h"
+#include "base/os.h"
 #include "daemon/kernel/etw/items.h"
 
 #define PRUNE_EVERY_NS SEA_NS_PER_SECOND
@@ -13,7 +14,9 @@ struct gap {
 struct sea_recorder {
     struct sea_inbox *inbox;
     struct sea_etw_decoder *decoder;
-    struct sea_census census;
+    struct sea_sink *sink;
+    struct sea_thread_registry *registry;
+    uint32_t caller_pid;
     struct sea_items items;
     struct sea_kernel_books books;
     int64_t event_ts, end_ts, pruned_at;
@@ -26,26 +29,26 @@ struct sea_recorder {
 
 static bool is_in_session(const struct sea_recorder *recorder)
 {
-    return recorder->event_ts >= recorder->census.sink->start_ts;
+    return recorder->event_ts >= recorder->sink->start_ts;
 }
 
 static void write_gap(struct sea_recorder *recorder, struct gap gap)
 {
     /* What was lost before the start may have been the list of threads. */
-    gap.ts = SEA_MIN(SEA_MAX(gap.ts, recorder->census.sink->start_ts), recorder->end_ts);
+    gap.ts = SEA_MIN(SEA_MAX(gap.ts, recorder->sink->start_ts), recorder->end_ts);
     gap.end_ts = SEA_MIN(SEA_MAX(gap.end_ts, gap.ts), recorder->end_ts);
     recorder->books.ledger.dropped += gap.events == SEA_UNKNOWN_COUNT ? 0 : gap.events;
     recorder->blind_until = SEA_MAX(recorder->blind_until, gap.end_ts);
-    sea_kernel_lose(recorder->census.kernel, gap.ts, gap.end_ts, SEA_EVERY_CPU, gap.events);
+    sea_kernel_lose(recorder->registry->kernel, gap.ts, gap.end_ts, SEA_EVERY_CPU, gap.events);
 }
 
 static void write_late(struct sea_recorder *recorder)
 {
     if (!recorder->late.events)
         return;
-    recorder->late.end_ts = recorder->census.now;
+    recorder->late.end_ts = recorder->registry->now;
     write_gap(recorder, recorder->late);
-    sea_writer_add_diagnostic(recorder->census.sink->writer, 0, "etw_event_late", recorder->late.events);
+    sea_writer_add_diagnostic(recorder->sink->writer, 0, "etw_event_late", recorder->late.events);
     recorder->late.events = 0;
 }
 
@@ -60,14 +63,14 @@ static void advance(struct sea_recorder *recorder, int64_t ts)
         write_gap(recorder, recorder->gaps[i]);
         arrdel(recorder->gaps, i);
     }
-    recorder->census.now = SEA_MAX(recorder->census.now, SEA_MIN(ts, recorder->end_ts));
+    recorder->registry->now = SEA_MAX(recorder->registry->now, SEA_MIN(ts, recorder->end_ts));
 }
 
 /* States and tracepoints can only be written in order, so one that is late counts as lost. */
 static bool is_in_time(struct sea_recorder *recorder)
 {
     int64_t ts = recorder->event_ts;
-    if (ts >= recorder->census.now)
+    if (ts >= recorder->registry->now)
         return true;
     recorder->late.ts = recorder->late.events++ ? SEA_MIN(recorder->late.ts, ts) : ts;
     return false;
@@ -87,51 +90,51 @@ static bool is_followed(const struct sea_known_thread *thread)
 static void on_process(void *context, int64_t ts, const struct sea_etw_process *process)
 {
     struct sea_recorder *recorder = context;
-    sea_census_take_process(&recorder->census, ts, process);
+    sea_etw_take_process(recorder->sink, recorder->caller_pid, ts, process);
 }
 
 static void on_thread(void *context, int64_t ts, const struct sea_etw_thread *thread)
 {
     struct sea_recorder *recorder = context;
-    sea_census_take_thread(&recorder->census, ts, thread);
+    sea_etw_take_thread(recorder->registry, ts, thread);
 }
 
 static void on_change(void *context, int64_t ts, const struct sea_etw_switch *told)
 {
     struct sea_recorder *recorder = context;
-    struct sea_census *census = &recorder->census;
+    struct sea_thread_registry *registry = recorder->registry;
     if (!makes_states(recorder))
         return;
-    struct sea_known_thread *previous = sea_census_thread(census, told->previous_tid, SEA_ETW_NO_ID),
-                            *next = sea_census_thread(census, told->next_tid, SEA_ETW_NO_ID);
+    struct sea_known_thread *previous = sea_etw_thread(registry, told->previous_tid, SEA_ETW_NO_ID),
+                            *next = sea_etw_thread(registry, told->next_tid, SEA_ETW_NO_ID);
     struct sea_kernel_switch change = { NULL, NULL, told->previous_state, told->previous_priority,
                                         told->next_priority };
     if (is_followed(previous) || is_followed(next)) {
-        change.previous = is_followed(previous) ? sea_census_states(census, previous) : NULL;
-        change.next = sea_census_states(census, next);
+        change.previous = is_followed(previous) ? sea_etw_states(registry, previous) : NULL;
+        change.next = sea_etw_states(registry, next);
     }
-    sea_kernel_switch(census->kernel, ts, told->cpu, &change);
+    sea_kernel_switch(registry->kernel, ts, told->cpu, &change);
 }
 
 static void on_wake(void *context, int64_t ts, const struct sea_etw_wake *wake)
 {
     struct sea_recorder *recorder = context;
-    struct sea_census *census = &recorder->census;
+    struct sea_thread_registry *registry = recorder->registry;
     struct sea_known_thread *thread =
-        makes_states(recorder) ? sea_census_thread(census, wake->tid, SEA_ETW_NO_ID) : NULL;
+        makes_states(recorder) ? sea_etw_thread(registry, wake->tid, SEA_ETW_NO_ID) : NULL;
     if (!is_followed(thread))
         return;
     struct sea_known_thread *waker =
-        wake->cause == SEA_WOKEN_BY_INTERRUPT ? NULL : sea_census_thread(census, wake->waker_tid, SEA_ETW_NO_ID);
-    sea_kernel_wake(census->kernel, ts, wake->cpu, sea_census_states(census, thread), sea_census_states(census, waker),
+        wake->cause == SEA_WOKEN_BY_INTERRUPT ? NULL : sea_etw_thread(registry, wake->waker_tid, SEA_ETW_NO_ID);
+    sea_kernel_wake(registry->kernel, ts, wake->cpu, sea_etw_states(registry, thread), sea_etw_states(registry, waker),
                     wake->cause);
 }
 
 /* The logger has these whether or not the session asked for the kernel's events. */
-static bool is_only_for_census(const struct sea_recorder *recorder, const struct sea_etw_item *item)
+static bool is_only_for_registry(const struct sea_recorder *recorder, const struct sea_etw_item *item)
 {
     const char *system = item->name->domain;
-    return strcmp(system, "EventTrace") == 0 || (!recorder->census.sink->filter.options->n_kernel &&
+    return strcmp(system, "EventTrace") == 0 || (!recorder->sink->filter.options->n_kernel &&
                                                  (strcmp(system, "Process") == 0 || strcmp(system, "Thread") == 0));
 }
 
@@ -139,7 +142,7 @@ static void on_item(void *context, int64_t ts, const struct sea_etw_item *item)
 {
     struct sea_recorder *recorder = context;
     if (!is_in_session(recorder) ||
-        (item->type == SEA_ETW_TRACEPOINT && (is_only_for_census(recorder, item) || !is_in_time(recorder))))
+        (item->type == SEA_ETW_TRACEPOINT && (is_only_for_registry(recorder, item) || !is_in_time(recorder))))
         return;
     recorder->books.ledger.filtered += !sea_items_store(&recorder->items, ts, item);
 }
@@ -167,9 +170,12 @@ struct sea_recorder *sea_recorder_open(struct sea_inbox *inbox, struct sea_etw_c
     struct sea_recorder *recorder = SEA_NEW(struct sea_recorder);
     recorder->inbox = inbox;
     recorder->decoder = sea_etw_decoder_new(clock, &calls, recorder);
-    recorder->census = (struct sea_census){ sink, sea_kernel_open(sink->writer),
-                                            sea_kernel_scope_of(sink->filter.options), (uint32_t)caller_pid };
-    recorder->items.census = &recorder->census;
+    recorder->sink = sink;
+    recorder->caller_pid = (uint32_t)caller_pid;
+    recorder->registry = recorder->items.registry = &sink->threads;
+    sink->threads.follows_all = sea_kernel_scope_of(sink->filter.options) == SEA_WHOLE_SYSTEM;
+    sink->threads.host = sea_host_name();
+    sea_registry_kernel(&sink->threads);
     recorder->end_ts = SEA_NEVER;
     return recorder;
 }
@@ -180,7 +186,7 @@ static bool read_until(struct sea_recorder *recorder, int64_t until, size_t budg
          budget && (event = sea_inbox_next(recorder->inbox, until, &recorder->event_ts)); budget--) {
         if (recorder->event_ts > recorder->end_ts)
             continue;
-        if (recorder->event_ts >= recorder->census.now)
+        if (recorder->event_ts >= recorder->registry->now)
             advance(recorder, recorder->event_ts);
         recorder->misfits += !sea_etw_decode(recorder->decoder, event);
     }
@@ -190,9 +196,9 @@ static bool read_until(struct sea_recorder *recorder, int64_t until, size_t budg
 bool sea_recorder_read(struct sea_recorder *recorder, int64_t now, size_t budget)
 {
     bool is_done = read_until(recorder, sea_inbox_collect(recorder->inbox, now), budget);
-    if (recorder->census.now - recorder->pruned_at >= PRUNE_EVERY_NS) {
-        recorder->pruned_at = recorder->census.now;
-        sea_census_prune(&recorder->census);
+    if (recorder->registry->now - recorder->pruned_at >= PRUNE_EVERY_NS) {
+        recorder->pruned_at = recorder->registry->now;
+        sea_registry_prune(recorder->registry);
     }
     return is_done;
 }
@@ -205,7 +211,7 @@ void sea_recorder_lose(struct sea_recorder *recorder, int64_t ts, int64_t end_ts
 
 static void write_ledger(struct sea_recorder *recorder, uint64_t stored_by_kernel)
 {
-    struct sea_sink *sink = recorder->census.sink;
+    struct sea_sink *sink = recorder->sink;
     sea_kernel_write_ledger(&recorder->books, sink, stored_by_kernel + recorder->items.stored);
     if (recorder->misfits)
         sea_writer_add_diagnostic(sink->writer, 0, "kernel_record_unknown", recorder->misfits);
@@ -215,7 +221,7 @@ static void write_ledger(struct sea_recorder *recorder, uint64_t stored_by_kerne
 void sea_recorder_account(struct sea_recorder *recorder)
 {
     write_late(recorder);
-    write_ledger(recorder, sea_kernel_stored(recorder->census.kernel));
+    write_ledger(recorder, sea_kernel_stored(recorder->registry->kernel));
 }
 
 void sea_recorder_end_at(struct sea_recorder *recorder, int64_t ts)
@@ -225,23 +231,17 @@ void sea_recorder_end_at(struct sea_recorder *recorder, int64_t ts)
 
 void sea_recorder_close(struct sea_recorder *recorder)
 {
-    struct sea_census *census = &recorder->census;
+    struct sea_thread_registry *registry = recorder->registry;
     int64_t end_ts = recorder->end_ts;
     sea_inbox_collect(recorder->inbox, end_ts);
     read_until(recorder, end_ts, SIZE_MAX);
     advance(recorder, SEA_NEVER);
     if (recorder->is_warned_of_loss && !recorder->has_counted_loss)
-        sea_writer_add_loss(census->sink->writer, &(struct sea_owner){ 0 }, census->sink->start_ts, end_ts,
-                            SEA_UNKNOWN_COUNT, "kernel_overrun");
+        sea_writer_add_loss(registry->writer, &(struct sea_owner){ 0 }, registry->start_ts, end_ts, SEA_UNKNOWN_COUNT,
+                            "kernel_overrun");
     sea_items_close(&recorder->items, end_ts);
-    sea_census_close(census, end_ts);
-    write_ledger(recorder, sea_kernel_close(census->kernel, end_ts));
+    write_ledger(recorder, sea_registry_close_kernel(registry, end_ts));
     sea_etw_decoder_free(recorder->decoder);
     arrfree(recorder->gaps);
     free(recorder);
-}
-
-struct sea_census *sea_recorder_census(struct sea_recorder *recorder)
-{
-    return &recorder->census;
 }

@@ -1,12 +1,13 @@
 /* recorder.h: writes a running logger's events into a session, whatever hands them over. Event-loop thread only. */
 #pragma once
 
-#include "daemon/kernel/etw/census.h"
 #include "daemon/kernel/etw/inbox.h"
+#include "daemon/session/sink.h"
 
 struct sea_recorder;
 
-/* Borrows the inbox and the sink, whose filter has the session's options. `caller_pid` is the owner's. */
+/* Borrows the inbox and the sink, whose filter has the session's options. `caller_pid` is the owner's. The
+ * caller listens to the sink's registry as a late source, and leaves it after closing the recorder. */
 struct sea_recorder *sea_recorder_open(struct sea_inbox *inbox, struct sea_etw_clock clock, struct sea_sink *sink,
                                        int32_t caller_pid);
 /* Later events are not the session's. */
@@ -19,5 +20,3 @@ bool sea_recorder_read(struct sea_recorder *recorder, int64_t now, size_t budget
 /* Events are missing between two times, on any CPU. `events` may be SEA_UNKNOWN_COUNT. */
 void sea_recorder_lose(struct sea_recorder *recorder, int64_t ts, int64_t end_ts, uint64_t events);
 void sea_recorder_account(struct sea_recorder *recorder);
-
-struct sea_census *sea_recorder_census(struct sea_recorder *recorder);

@@ -2,15 +2,9 @@
 #pragma once
 
 #include "daemon/kernel/linux/instance.h"
+#include "formats/ftrace/record.h"
 
 struct sea_pages;
-
-struct sea_raw_record {
-    int64_t ts;
-    const uint8_t *data; /* until the next call */
-    uint32_t bytes;
-    uint16_t cpu;
-};
 
 struct sea_overrun {
     int64_t ts, end_ts;
@@ -27,6 +21,7 @@ void sea_pages_start(struct sea_pages *pages, int64_t ts);
 
 /* Begins a round, which gives the records up to `ts`. The kernel must have finished writing those. */
 void sea_pages_begin(struct sea_pages *pages, int64_t ts);
+/* The record's data lasts until the next call. */
 bool sea_pages_next(struct sea_pages *pages, struct sea_raw_record *record);
 /* After the last round: reports the losses that no page told of. */
 void sea_pages_finish(struct sea_pages *pages, int64_t ts);

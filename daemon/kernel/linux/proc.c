@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "base/os.h"
 #include "daemon/os/os.h"
-#include "storage/write/kernel_writer.h"
 
 #include <dirent.h>
 #include <stdio.h>
@@ -48,12 +47,6 @@ static int64_t status_number(int32_t tid, const char *key)
     return number;
 }
 
-int32_t sea_proc_process_of(int32_t tid)
-{
-    int64_t pid = status_number(tid, "\nTgid:");
-    return pid > 0 ? (int32_t)pid : 0;
-}
-
 bool sea_proc_describe(struct sea_peer *peer)
 {
     peer->exit_fd = (int)syscall(SYS_pidfd_open, peer->process.pid, 0);
@@ -67,8 +60,20 @@ bool sea_proc_describe(struct sea_peer *peer)
     return uid >= 0;
 }
 
-bool sea_proc_name(struct sea_process *process)
+static bool describe_process(void *context, struct sea_process *process)
 {
+    (void)context;
+    struct sea_peer peer = { .process = *process, .exit_fd = -1 };
+    bool is_found = sea_proc_describe(&peer);
+    *process = peer.process;
+    peer.process = (struct sea_process){ 0 };
+    sea_peer_release(&peer);
+    return is_found;
+}
+
+static bool name_process(void *context, struct sea_process *process)
+{
+    (void)context;
     char name[SEA_TASK_NAME_BYTES];
     int64_t uid = status_number(process->pid, "\nUid:");
     if (uid < 0 || sea_process_parent(process->pid, name) < 0)
@@ -79,7 +84,13 @@ bool sea_proc_name(struct sea_process *process)
     return true;
 }
 
-bool sea_proc_thread_status(int32_t pid, int32_t tid, struct sea_thread_status *status)
+struct thread_status {
+    char name[SEA_COMM_BYTES];
+    enum sea_state state; /* SEA_RUNNING also if it waits for a CPU */
+    uint16_t cpu;
+};
+
+static bool read_status(int32_t pid, int32_t tid, struct thread_status *status)
 {
     char path[48];
     snprintf(path, sizeof(path), "/proc/%d/task/%d/stat", pid, tid);
@@ -95,4 +106,36 @@ bool sea_proc_thread_status(int32_t pid, int32_t tid, struct sea_thread_status *
         status->cpu = (uint16_t)(strtoul(field, NULL, 10) % SEA_MAX_CPUS);
     free(stat);
     return field != NULL;
+}
+
+static int32_t find_thread(void *context, int32_t tid, int32_t pid, char comm[SEA_COMM_BYTES])
+{
+    (void)context;
+    if (!pid)
+        pid = (int32_t)status_number(tid, "\nTgid:");
+    struct thread_status status;
+    if (read_status(pid, tid, &status))
+        memcpy(comm, status.name, sizeof(status.name));
+    return SEA_MAX(pid, 0);
+}
+
+const struct sea_task_lookup sea_proc_lookup = { .thread = find_thread,
+                                                 .name = name_process,
+                                                 .describe = describe_process };
+
+void sea_proc_follow_process(struct sea_tasks *tasks, int32_t pid, int64_t ts, bool all)
+{
+    int32_t *tids = NULL;
+    sea_proc_list_threads(pid, &tids);
+    SEA_EACH(tid, tids) {
+        struct thread_status status = { 0 };
+        if (!read_status(pid, *tid, &status) || status.state == SEA_DEAD)
+            continue;
+        if (!all && status.state == SEA_SLEEPING)
+            sea_tasks_note_sleeper(tasks, pid, *tid, sea_now_ns());
+        else
+            sea_tasks_follow(tasks, sea_tasks_add_listed(tasks, pid, *tid, status.name, sea_now_ns()), ts, status.state,
+                             status.cpu);
+    }
+    arrfree(tids);
 }

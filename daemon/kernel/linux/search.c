@@ -18,7 +18,7 @@ static bool is_wanted(struct sea_filter *filter, int32_t pid)
     return wanted;
 }
 
-int32_t *sea_search_processes(struct sea_search *search, struct sea_tasks *tasks)
+int32_t *sea_search_processes(struct sea_search *search, struct sea_sink *sink)
 {
     int32_t *pids = NULL, *found = NULL;
     uint32_t round = ++search->round;
@@ -26,9 +26,10 @@ int32_t *sea_search_processes(struct sea_search *search, struct sea_tasks *tasks
     SEA_EACH(pid, pids) {
         struct candidate *candidate = sea_map_find_or_add(&search->candidates, pid, sizeof(*pid), sizeof(*candidate));
         candidate->seen_in = round;
-        if (candidate->due_in > round || sea_tasks_is_followed(tasks, *pid))
+        const struct sea_known_thread *leader = sea_registry_find_thread(&sink->threads, *pid);
+        if (candidate->due_in > round || (leader && leader->is_followed))
             continue;
-        if (is_wanted(&tasks->sink->filter, *pid))
+        if (is_wanted(&sink->filter, *pid))
             arrput(found, *pid);
         candidate->pause =
             round == 1 ? LONGEST_PAUSE_ROUNDS : SEA_MIN(SEA_MAX(2 * candidate->pause, 1), LONGEST_PAUSE_ROUNDS);

@@ -2,7 +2,7 @@
  * for the rest, such as a service that is started again. */
 #pragma once
 
-#include "daemon/kernel/linux/tasks.h"
+#include "daemon/session/sink.h"
 
 /* Ready when zeroed. */
 struct sea_search {
@@ -11,5 +11,5 @@ struct sea_search {
 };
 
 /* Returns an stb_ds array of the pids that match and are not followed yet. */
-int32_t *sea_search_processes(struct sea_search *search, struct sea_tasks *tasks);
+int32_t *sea_search_processes(struct sea_search *search, struct sea_sink *sink);
 void sea_search_release(struct sea_search *search);

@@ -5,10 +5,11 @@
 #include "base/os.h"
 #include "base/units.h"
 #include "daemon/kernel/common.h"
-#include "daemon/kernel/linux/decoder.h"
+#include "daemon/kernel/linux/pages.h"
 #include "daemon/kernel/linux/proc.h"
 #include "daemon/kernel/linux/search.h"
 #include "daemon/kernel/linux/selection.h"
+#include "formats/ftrace/linux/decoder.h"
 
 #include <pthread.h>
 #include <sys/syscall.h>
@@ -28,7 +29,8 @@ struct sea_kernel_source {
     struct tracefs_instance *instance;
     struct sea_pages *pages;
     struct sea_decoder *decoder;
-    struct sea_tasks tasks; /* has a kernel from the start to the finish */
+    struct sea_sink *sink; /* from the start to the finish */
+    struct sea_tasks tasks;
     struct sea_search search;
     bool may_read;
     int64_t read_at, search_at, prune_at;
@@ -66,7 +68,7 @@ static void on_overrun(void *context, const struct sea_overrun *overrun)
 {
     struct sea_kernel_source *source = context;
     source->books.ledger.dropped += overrun->events;
-    sea_kernel_lose(source->tasks.kernel, overrun->ts, overrun->end_ts, overrun->cpu, overrun->events);
+    sea_kernel_lose(source->sink->threads.kernel, overrun->ts, overrun->end_ts, overrun->cpu, overrun->events);
 }
 
 static int enable_events(struct sea_kernel_source *source, struct sea_error *error)
@@ -79,10 +81,15 @@ static int enable_events(struct sea_kernel_source *source, struct sea_error *err
     int rc = sea_select_events(source->options->kernel, source->options->n_kernel, available, &chosen, error);
     for (size_t i = 0; rc == 0 && i < arrlenu(chosen); i++) {
         const char *name = chosen[i].name;
-        char *file = sea_asprintf("events/%.*s/%s/enable", (int)strcspn(name, ":"), name, strchr(name, ':') + 1);
-        if (sea_decoder_learn(source->decoder, source->instance, name, chosen[i].is_stored, error) < 0 ||
+        int system_bytes = (int)strcspn(name, ":");
+        char *file = sea_asprintf("events/%.*s/%s/enable", system_bytes, name, name + system_bytes + 1);
+        char *format_file = sea_asprintf("events/%.*s/%s/format", system_bytes, name, name + system_bytes + 1);
+        char *format = tracefs_instance_file_read(source->instance, format_file, NULL);
+        if (sea_decoder_learn(source->decoder, name, format, chosen[i].is_stored, error) < 0 ||
             sea_instance_set(source->instance, file, "1", error) < 0)
             rc = -1;
+        free(format);
+        free(format_file);
         free(file);
     }
     arrfree(chosen);
@@ -118,8 +125,7 @@ static void note_refusal(struct sea_kernel_source *source, const struct sea_erro
 {
     int64_t now = sea_now_ns();
     sea_log("%s", error->text);
-    sea_writer_add_loss(source->tasks.sink->writer, &(struct sea_owner){ 0 }, now, now, SEA_UNKNOWN_COUNT,
-                        "kernel_refused");
+    sea_writer_add_loss(source->sink->writer, &(struct sea_owner){ 0 }, now, now, SEA_UNKNOWN_COUNT, "kernel_refused");
 }
 
 /* A thread may start another between our listing it and the kernel following it, so we list again. */
@@ -160,35 +166,8 @@ static void follow(struct sea_kernel_source *source, int32_t *pids)
     } else {
         int64_t now = sea_now_ns();
         SEA_EACH(pid, pids)
-            sea_tasks_follow_process(&source->tasks, *pid, now, true);
+            sea_proc_follow_process(&source->tasks, *pid, now, true);
     }
-    arrfree(pids);
-}
-
-void sea_kernel_source_start(struct sea_kernel_source *source, struct sea_sink *sink)
-{
-    if (!source)
-        return;
-    struct sea_tasks *tasks = &source->tasks;
-    tasks->sink = sink;
-    tasks->kernel = sea_kernel_open(sink->writer);
-    tasks->follows_all = source->scope == SEA_WHOLE_SYSTEM;
-    source->may_read = true;
-    sea_pages_start(source->pages, sink->start_ts);
-    struct sea_error error;
-    if (source->scope != SEA_FILTERED && sea_instance_set(source->instance, "tracing_on", "1", &error) < 0)
-        note_refusal(source, &error);
-    tasks->start_ts = sea_now_ns();
-
-    int32_t *pids = NULL;
-    if (source->scope == SEA_FILTERED)
-        follow(source, sea_search_processes(&source->search, tasks));
-    else if (source->scope == SEA_CALLERS_CHILDREN) /* it may be gone by the time we read of its child */
-        sea_tasks_get(tasks, source->caller.process.pid, tasks->start_ts, true);
-    else
-        sea_proc_list_processes(&pids);
-    SEA_EACH(pid, pids)
-        sea_tasks_follow_process(tasks, *pid, tasks->start_ts, false);
     arrfree(pids);
 }
 
@@ -202,19 +181,62 @@ static bool read_until(struct sea_kernel_source *source, int64_t ts, size_t budg
         unreadable += !sea_decoder_take(source->decoder, &record);
     source->books.ledger.filtered += unreadable;
     if (unreadable)
-        sea_writer_add_diagnostic(source->tasks.sink->writer, 0, "kernel_record_unknown", unreadable);
+        sea_writer_add_diagnostic(source->sink->writer, 0, "kernel_record_unknown", unreadable);
     return budget > 0;
 }
 
-static void catch_up(struct sea_kernel_source *source)
+static void catch_up(void *context)
 {
+    struct sea_kernel_source *source = context;
     if (source->may_read)
         read_until(source, sea_now_ns() - UNSETTLED_NS, SIZE_MAX);
 }
 
+static void on_registered(void *context, int32_t pid)
+{
+    struct sea_kernel_source *source = context;
+    const struct sea_known_thread *leader = sea_registry_find_thread(&source->sink->threads, pid);
+    if (source->scope == SEA_WHOLE_SYSTEM) {
+        sea_proc_follow_process(&source->tasks, pid, source->tasks.start_ts, true);
+    } else if (source->scope == SEA_FILTERED && !(leader && leader->is_followed)) {
+        int32_t *pids = NULL;
+        arrput(pids, pid);
+        follow(source, pids);
+    }
+}
+
+void sea_kernel_source_start(struct sea_kernel_source *source, struct sea_sink *sink)
+{
+    if (!source)
+        return;
+    struct sea_tasks *tasks = &source->tasks;
+    source->sink = sink;
+    *tasks = (struct sea_tasks){ &sink->threads, sea_proc_lookup, .follows_all = source->scope == SEA_WHOLE_SYSTEM };
+    sea_registry_kernel(&sink->threads);
+    sea_registry_listen(&sink->threads,
+                        (struct sea_registry_listener){ source, .catch_up = catch_up, .on_registered = on_registered });
+    source->may_read = true;
+    sea_pages_start(source->pages, sink->start_ts);
+    struct sea_error error;
+    if (source->scope != SEA_FILTERED && sea_instance_set(source->instance, "tracing_on", "1", &error) < 0)
+        note_refusal(source, &error);
+    tasks->start_ts = sea_now_ns();
+
+    int32_t *pids = NULL;
+    if (source->scope == SEA_FILTERED)
+        follow(source, sea_search_processes(&source->search, sink));
+    else if (source->scope == SEA_CALLERS_CHILDREN) /* it may be gone by the time we read of its child */
+        sea_tasks_get(tasks, source->caller.process.pid, tasks->start_ts, true);
+    else
+        sea_proc_list_processes(&pids);
+    SEA_EACH(pid, pids)
+        sea_proc_follow_process(tasks, *pid, tasks->start_ts, false);
+    arrfree(pids);
+}
+
 static bool is_recording(const struct sea_kernel_source *source)
 {
-    return source && source->tasks.kernel;
+    return source && source->sink;
 }
 
 const char *sea_kernel_source_poll(struct sea_kernel_source *source, bool may_read)
@@ -229,7 +251,7 @@ const char *sea_kernel_source_poll(struct sea_kernel_source *source, bool may_re
         source->read_at = now + SEA_KERNEL_READ_EVERY_MS * SEA_NS_PER_MS;
     if (source->scope == SEA_FILTERED && now >= source->search_at) {
         source->search_at = now + SEARCH_EVERY_MS * SEA_NS_PER_MS;
-        follow(source, sea_search_processes(&source->search, &source->tasks));
+        follow(source, sea_search_processes(&source->search, source->sink));
     }
     if (may_read && now >= source->prune_at) {
         source->prune_at = now + PRUNE_EVERY_MS * SEA_NS_PER_MS;
@@ -249,7 +271,7 @@ void sea_kernel_source_account(struct sea_kernel_source *source)
     if (!is_recording(source))
         return;
     catch_up(source);
-    sea_kernel_write_ledger(&source->books, source->tasks.sink, sea_kernel_stored(source->tasks.kernel));
+    sea_kernel_write_ledger(&source->books, source->sink, sea_kernel_stored(source->sink->threads.kernel));
 }
 
 void sea_kernel_source_finish(struct sea_kernel_source *source)
@@ -260,8 +282,9 @@ void sea_kernel_source_finish(struct sea_kernel_source *source)
     sea_instance_set(source->instance, "tracing_on", "0", &(struct sea_error){ 0 });
     read_until(source, ts, SIZE_MAX);
     sea_pages_finish(source->pages, ts);
-    sea_kernel_write_ledger(&source->books, source->tasks.sink, sea_kernel_close(source->tasks.kernel, ts));
-    source->tasks.kernel = NULL;
+    sea_kernel_write_ledger(&source->books, source->sink, sea_registry_close_kernel(&source->sink->threads, ts));
+    sea_registry_leave(&source->sink->threads, source, ts);
+    source->sink = NULL;
 }
 
 void sea_kernel_source_settle(struct sea_kernel_source *source, uv_loop_t *loop, void (*on_settled)(void *context),
@@ -283,31 +306,4 @@ void sea_kernel_source_free(struct sea_kernel_source *source)
     sea_search_release(&source->search);
     sea_peer_release(&source->caller);
     free(source);
-}
-
-uint32_t sea_kernel_source_claim_process(struct sea_kernel_source *source, const struct sea_process *process)
-{
-    catch_up(source);
-    uint32_t upid = sea_tasks_claim_process(&source->tasks, process);
-    if (source->scope == SEA_WHOLE_SYSTEM) {
-        sea_tasks_follow_process(&source->tasks, process->pid, source->tasks.start_ts, true);
-    } else if (source->scope == SEA_FILTERED && !sea_tasks_is_followed(&source->tasks, process->pid)) {
-        int32_t *pids = NULL;
-        arrput(pids, process->pid);
-        follow(source, pids);
-    }
-    return upid;
-}
-
-uint32_t sea_kernel_source_claim_thread(struct sea_kernel_source *source, const struct sea_owner *owner, int32_t ns_tid,
-                                        const char *name, int64_t alive_at)
-{
-    (void)alive_at; /* Linux is slow to reuse a tid */
-    catch_up(source);
-    return sea_tasks_claim_thread(&source->tasks, owner, ns_tid, name);
-}
-
-void sea_kernel_source_end_process(struct sea_kernel_source *source, uint32_t upid)
-{
-    sea_writer_end_process(source->tasks.sink->writer, upid);
 }

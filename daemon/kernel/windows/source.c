@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/os.h"
+#include "daemon/kernel/common.h"
 #include "daemon/kernel/etw/recorder.h"
 #include "daemon/kernel/windows/logger.h"
 
@@ -18,6 +19,7 @@ struct sea_kernel_source {
     HANDLE caller; /* if the session ends with it */
     struct sea_inbox *inbox;
     struct sea_logger *logger;
+    struct sea_thread_registry *threads;
     struct sea_recorder *recorder; /* from the start until it has settled */
     int64_t read_at, counted_at, end_ts;
     struct sea_logger_losses losses;
@@ -63,10 +65,32 @@ int sea_kernel_source_prepare(struct sea_kernel_source *source, struct sea_error
                : 0;
 }
 
+static int64_t ticks_of(FILETIME time)
+{
+    return (int64_t)((uint64_t)time.dwHighDateTime << 32 | time.dwLowDateTime);
+}
+
+/* The daemon holds a collector's process open, so the pid is still that one's. */
+static int64_t earliest_start(void *context, int32_t pid, int64_t now)
+{
+    (void)context;
+    enum { NS_PER_TICK = 100 };
+    FILETIME wall, created = { 0 }, unused;
+    GetSystemTimePreciseAsFileTime(&wall);
+    HANDLE process = OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, FALSE, (DWORD)pid);
+    bool is_known = process && GetProcessTimes(process, &created, &unused, &unused, &unused);
+    if (process)
+        CloseHandle(process);
+    int64_t age = ticks_of(wall) - ticks_of(created);
+    return is_known && age >= 0 && age < now / NS_PER_TICK ? now - age * NS_PER_TICK - BIRTH_SLACK_NS : INT64_MIN;
+}
+
 void sea_kernel_source_start(struct sea_kernel_source *source, struct sea_sink *sink)
 {
     if (!source)
         return;
+    source->threads = &sink->threads;
+    sea_registry_listen(source->threads, (struct sea_registry_listener){ source, .earliest_start = earliest_start });
     source->recorder = sea_recorder_open(source->inbox, sea_logger_clock(), sink, source->caller_pid);
     source->counted_at = sink->start_ts;
 }
@@ -151,10 +175,9 @@ static void on_timer_closed(uv_handle_t *timer)
     struct sea_kernel_source *source = timer->data;
     /* Single events that were lost after the end are not the session's, but a buffer may have held some that are. */
     if (!source->is_whole || source->last_losses.buffers != source->losses.buffers)
-        note_lost_buffers(source,
-                          SEA_MIN(source->end_ts, sea_recorder_census(source->recorder)->now + SEA_INBOX_HOLD_NS),
-                          source->end_ts);
+        note_lost_buffers(source, SEA_MIN(source->end_ts, source->threads->now + SEA_INBOX_HOLD_NS), source->end_ts);
     sea_recorder_close(source->recorder);
+    sea_registry_leave(source->threads, source, source->end_ts);
     source->recorder = NULL;
     source->on_settled(source->context);
 }
@@ -192,42 +215,4 @@ void sea_kernel_source_free(struct sea_kernel_source *source)
     if (source->caller)
         CloseHandle(source->caller);
     free(source);
-}
-
-static int64_t ticks_of(FILETIME time)
-{
-    return (int64_t)((uint64_t)time.dwHighDateTime << 32 | time.dwLowDateTime);
-}
-
-/* The daemon holds a collector's process open, so the pid is still that one's. */
-static int64_t earliest_birth(int32_t pid, int64_t now)
-{
-    enum { NS_PER_TICK = 100 };
-    FILETIME wall, created = { 0 }, unused;
-    GetSystemTimePreciseAsFileTime(&wall);
-    HANDLE process = OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, FALSE, (DWORD)pid);
-    bool is_known = process && GetProcessTimes(process, &created, &unused, &unused, &unused);
-    if (process)
-        CloseHandle(process);
-    int64_t age = ticks_of(wall) - ticks_of(created);
-    return is_known && age >= 0 && age < now / NS_PER_TICK ? now - age * NS_PER_TICK - BIRTH_SLACK_NS : INT64_MIN;
-}
-
-uint32_t sea_kernel_source_claim_process(struct sea_kernel_source *source, const struct sea_process *process)
-{
-    int64_t now = sea_now_ns();
-    return sea_census_claim_process(sea_recorder_census(source->recorder), process, earliest_birth(process->pid, now),
-                                    now);
-}
-
-uint32_t sea_kernel_source_claim_thread(struct sea_kernel_source *source, const struct sea_owner *owner, int32_t ns_tid,
-                                        const char *name, int64_t alive_at)
-{
-    (void)ns_tid;
-    return sea_census_claim_thread(sea_recorder_census(source->recorder), owner, name, alive_at);
-}
-
-void sea_kernel_source_end_process(struct sea_kernel_source *source, uint32_t upid)
-{
-    sea_census_end_process(sea_recorder_census(source->recorder), upid, sea_now_ns());
 }

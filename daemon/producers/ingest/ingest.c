@@ -2,7 +2,6 @@
 #include "daemon/producers/ingest/private.h"
 
 #include "base/os.h"
-#include "daemon/kernel/source.h"
 
 enum { BYTES_PER_ENTRY = 192, BYTES_PER_THREAD = 1024 };
 
@@ -18,8 +17,7 @@ struct sea_ingest *sea_ingest_open(struct sea_sink *sink, struct sea_producer_st
     ingest->held_back_at = INT64_MAX;
     const struct sea_process *process = &producer->peer.process;
     ingest->owner.pid = process->pid;
-    ingest->owner.upid = sink->kernel ? sea_kernel_source_claim_process(sink->kernel, process)
-                                      : sea_writer_add_process(ingest->writer, process);
+    ingest->owner.upid = sea_registry_register_process(&sink->threads, process, sea_now_ns());
     if (generation) {
         for (uint32_t slot = 0, count = sea_slots_in_use(&producer->region); slot < count; slot++)
             arrput(ingest->streams,
@@ -84,10 +82,7 @@ void sea_ingest_close(struct sea_ingest *ingest, int64_t ts, const char *loss_re
     if (loss_reason)
         sea_ingest_lose(ingest, &ingest->owner, ts, ts, SEA_UNKNOWN_COUNT, loss_reason);
     sea_ledger_write(ingest, ts);
-    if (ingest->sink->kernel)
-        sea_kernel_source_end_process(ingest->sink->kernel, ingest->owner.upid);
-    else
-        sea_writer_end_process(ingest->writer, ingest->owner.upid);
+    sea_registry_end_process(&ingest->sink->threads, ingest->owner.upid, sea_now_ns());
 
     sea_jit_release(ingest);
     struct sea_map *maps[] = { &ingest->label_entries, &ingest->shared_tracks, &ingest->blocks, &ingest->heaps,

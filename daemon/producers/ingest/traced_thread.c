@@ -1,8 +1,6 @@
 /* Threads: how one begins and ends, and how a sync record puts its open tasks right after a gap. */
 #include "daemon/producers/ingest/private.h"
 
-#include "daemon/kernel/source.h"
-
 #include <stdio.h>
 
 int64_t sea_stream_time(struct sea_ingest *ingest, struct sea_stream *stream, uint64_t ticks)
@@ -67,10 +65,7 @@ static void begin_thread(struct sea_ingest *ingest, struct sea_stream *stream, c
     thread->owner = ingest->owner;
     thread->owner.tid = sea_peer_find_thread(&ingest->producer->peer, context->tid);
     thread->owner.utid =
-        ingest->sink->kernel
-            ? sea_kernel_source_claim_thread(ingest->sink->kernel, &thread->owner, context->tid,
-                                             name_of(ingest, thread), ts)
-            : sea_writer_add_thread(ingest->writer, &thread->owner, context->tid, name_of(ingest, thread));
+        sea_registry_register_thread(&ingest->sink->threads, &thread->owner, context->tid, name_of(ingest, thread), ts);
     thread->slice_stack.track = sea_track_open(
         ingest->writer, sea_ingest_add_track(ingest, &thread->owner, "thread", name_of(ingest, thread), NULL));
 }

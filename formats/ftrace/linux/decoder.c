@@ -1,7 +1,8 @@
-#include "daemon/kernel/linux/decoder.h"
+#include "formats/ftrace/linux/decoder.h"
 
 #include "base/memory.h"
 
+#include <event-parse.h>
 #include <sched.h>
 
 enum {
@@ -72,22 +73,21 @@ static struct sea_value text_at(const struct sea_raw_record *record, struct plac
     return (struct sea_value){ SEA_TEXT, (uint32_t)strnlen(text, place.size), .text = text };
 }
 
-static struct sea_task *task_at(struct sea_decoder *decoder, const struct sea_raw_record *record, struct place tid,
-                                bool must_name)
+static struct sea_known_thread *task_at(struct sea_decoder *decoder, const struct sea_raw_record *record,
+                                        struct place tid, bool must_name)
 {
     return sea_tasks_get(decoder->tasks, int_at(record, tid), record->ts, must_name);
 }
 
-static struct sea_kernel_thread *thread_of(const struct sea_task *task)
+static struct sea_kernel_thread *thread_of(const struct sea_known_thread *task)
 {
-    return task ? task->thread : NULL;
+    return task ? task->states : NULL;
 }
 
-static void take_name(struct sea_decoder *decoder, const struct sea_raw_record *record, struct sea_task *task,
+static void take_name(struct sea_decoder *decoder, const struct sea_raw_record *record, struct sea_known_thread *task,
                       struct place name)
 {
-    if (task && name.size >= SEA_TASK_NAME_BYTES &&
-        memcmp(task->name, record->data + name.offset, SEA_TASK_NAME_BYTES) != 0)
+    if (task && name.size >= SEA_COMM_BYTES && memcmp(task->comm, record->data + name.offset, SEA_COMM_BYTES) != 0)
         sea_tasks_rename(decoder->tasks, task, (const char *)record->data + name.offset);
 }
 
@@ -99,26 +99,26 @@ static enum sea_state state_of(int32_t bits)
 
 static void on_switch(struct sea_decoder *decoder, const struct sea_raw_record *record, const struct place *at)
 {
-    struct sea_task *previous = task_at(decoder, record, at[0], false);
-    struct sea_task *next = task_at(decoder, record, at[2], previous && previous->is_followed);
+    struct sea_known_thread *previous = task_at(decoder, record, at[0], false);
+    struct sea_known_thread *next = task_at(decoder, record, at[2], previous && previous->is_followed);
     take_name(decoder, record, previous, at[1]);
     take_name(decoder, record, next, at[3]);
     struct sea_kernel_switch change = { thread_of(previous), thread_of(next), state_of(int_at(record, at[4])),
                                         (int16_t)int_at(record, at[5]), (int16_t)int_at(record, at[6]) };
-    sea_kernel_switch(decoder->tasks->kernel, record->ts, record->cpu, &change);
+    sea_kernel_switch(decoder->tasks->registry->kernel, record->ts, record->cpu, &change);
     if (previous && change.previous_state == SEA_DEAD)
-        sea_tasks_die(decoder->tasks, record->ts, previous);
+        sea_registry_end_thread(decoder->tasks->registry, previous, record->ts);
 }
 
 static void wake(struct sea_decoder *decoder, const struct sea_raw_record *record, struct place tid,
                  enum sea_cause cause)
 {
-    const struct sea_task *woken = task_at(decoder, record, tid, false);
+    const struct sea_known_thread *woken = task_at(decoder, record, tid, false);
     if (!woken || !woken->is_followed)
         return;
-    const struct sea_task *waker =
+    const struct sea_known_thread *waker =
         cause == SEA_WOKEN_BY_INTERRUPT ? NULL : task_at(decoder, record, decoder->pid, true);
-    sea_kernel_wake(decoder->tasks->kernel, record->ts, record->cpu, woken->thread, thread_of(waker), cause);
+    sea_kernel_wake(decoder->tasks->registry->kernel, record->ts, record->cpu, woken->states, thread_of(waker), cause);
 }
 
 static void on_waking(struct sea_decoder *decoder, const struct sea_raw_record *record, const struct place *at)
@@ -133,13 +133,14 @@ static void on_first_waking(struct sea_decoder *decoder, const struct sea_raw_re
 
 static void on_new_task(struct sea_decoder *decoder, const struct sea_raw_record *record, const struct place *at)
 {
-    const struct sea_task *parent = task_at(decoder, record, decoder->pid, true);
+    const struct sea_known_thread *parent = task_at(decoder, record, decoder->pid, true);
     bool is_thread = unsigned_at(record->data, at[1]) & CLONE_THREAD;
     if (!parent || parent->owner.tid == int_at(record, at[0]))
         return;
-    struct sea_task *child = sea_tasks_fork(decoder->tasks, record->ts, parent, int_at(record, at[0]), is_thread);
+    struct sea_known_thread *child =
+        sea_tasks_fork(decoder->tasks, record->ts, parent, int_at(record, at[0]), is_thread);
     if (decoder->bystander && parent->owner.pid == decoder->bystander ? !is_thread : parent->is_followed)
-        sea_tasks_follow(child, record->ts, SEA_UNKNOWN_STATE, 0);
+        sea_tasks_follow(decoder->tasks, child, record->ts, SEA_UNKNOWN_STATE, 0);
 }
 
 static void on_exec(struct sea_decoder *decoder, const struct sea_raw_record *record, const struct place *at)
@@ -214,12 +215,12 @@ static void store_field(struct sea_kernel *kernel, const struct sea_raw_record *
 
 static void store(struct sea_decoder *decoder, struct tracepoint *tracepoint, const struct sea_raw_record *record)
 {
-    const struct sea_task *task = task_at(decoder, record, decoder->pid, true);
+    const struct sea_known_thread *task = task_at(decoder, record, decoder->pid, true);
     bool concerns_others = tracepoint->handle == on_switch || tracepoint->handle == on_waking ||
                            int_at(record, decoder->flags) & IN_INTERRUPT;
     if (task && decoder->bystander && task->owner.pid == decoder->bystander && !concerns_others)
         return;
-    struct sea_writer *writer = decoder->tasks->sink->writer;
+    struct sea_writer *writer = decoder->tasks->registry->writer;
     const struct tep_event *format = tracepoint->format;
     if (!tracepoint->label) {
         tracepoint->label = sea_writer_label(writer, format->name, format->system, SEA_KERNEL_TRACK, 0);
@@ -228,11 +229,11 @@ static void store(struct sea_decoder *decoder, struct tracepoint *tracepoint, co
             arrput(tracepoint->keys,
                    strncmp(field->name, "__", 2) == 0 ? 0 : sea_writer_label(writer, field->name, NULL, NULL, 0));
     }
-    sea_kernel_event(decoder->tasks->kernel, record->ts, record->cpu, thread_of(task), tracepoint->label);
+    sea_kernel_event(decoder->tasks->registry->kernel, record->ts, record->cpu, thread_of(task), tracepoint->label);
     const uint32_t *key = tracepoint->keys;
     for (const struct tep_format_field *field = format->format.fields; field && key; field = field->next, key++)
         if (*key)
-            store_field(decoder->tasks->kernel, record, field, *key);
+            store_field(decoder->tasks->registry->kernel, record, field, *key);
 }
 
 bool sea_decoder_take(struct sea_decoder *decoder, const struct sea_raw_record *record)
@@ -252,11 +253,9 @@ bool sea_decoder_take(struct sea_decoder *decoder, const struct sea_raw_record *
     return true;
 }
 
-static struct tep_event *read_format(struct sea_decoder *decoder, struct tracefs_instance *instance, const char *name)
+static struct tep_event *parse_format(struct sea_decoder *decoder, const char *name, const char *text)
 {
-    char *system = sea_strdup(name), *event = system + strcspn(system, ":");
-    *event++ = '\0';
-    char *text = tracefs_event_file_read(instance, system, event, "format", NULL);
+    char *system = sea_asprintf("%.*s", (int)strcspn(name, ":"), name);
     /* How the kernel would print it is of no use here, and is often more than libtraceevent can parse. */
     const char *print = text ? strstr(text, "\nprint fmt:") : NULL;
     char *layout = print ? sea_asprintf("%.*s\nprint fmt: \"\"\n", (int)(print - text), text) : NULL;
@@ -264,7 +263,6 @@ static struct tep_event *read_format(struct sea_decoder *decoder, struct tracefs
     if (layout && tep_parse_format(decoder->tep, &format, layout, strlen(layout), system) != 0)
         format = NULL;
     free(layout);
-    free(text);
     free(system);
     return format;
 }
@@ -278,10 +276,10 @@ static bool take_role(struct tracepoint *tracepoint, const struct role *role)
     return true;
 }
 
-int sea_decoder_learn(struct sea_decoder *decoder, struct tracefs_instance *instance, const char *name, bool is_stored,
+int sea_decoder_learn(struct sea_decoder *decoder, const char *name, const char *format_text, bool is_stored,
                       struct sea_error *error)
 {
-    struct tep_event *format = read_format(decoder, instance, name);
+    struct tep_event *format = parse_format(decoder, name, format_text);
     if (!format)
         return sea_fail(error, "cannot read the layout of the kernel's event %s; leave it out", name);
     while (arrlen(decoder->by_type) <= format->id)

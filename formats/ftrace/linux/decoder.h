@@ -1,0 +1,19 @@
+/* decoder.h: ftrace's raw records into the session's events, by the layouts in the kernel's format files. Give it the
+ * records of all CPUs in time order. */
+#pragma once
+
+#include "formats/ftrace/record.h"
+#include "formats/ftrace/tasks.h"
+
+struct sea_decoder;
+
+/* `bystander` is a pid whose children are recorded while it is not, or 0. Borrows the tasks. */
+struct sea_decoder *sea_decoder_new(struct sea_tasks *tasks, int32_t bystander);
+void sea_decoder_free(struct sea_decoder *decoder);
+
+/* Learns the layout of SYSTEM:EVENT from the text of its format file, which may be NULL if that is unreadable. One
+ * thread at a time in the whole process, as libtraceevent's parser is global. */
+int sea_decoder_learn(struct sea_decoder *decoder, const char *name, const char *format_text, bool is_stored,
+                      struct sea_error *error);
+/* False for a record that fits no layout. */
+bool sea_decoder_take(struct sea_decoder *decoder, const struct sea_raw_record *record);
