@@ -1,6 +1,6 @@
 #include "storage/policy/call_paths.h"
 
-#include "storage/write/writer_private.h"
+#include "base/map.h"
 
 enum { MAX_BYTES = 32 << 20, PATH_BYTES = sizeof(struct sea_call_path) + 128, CACHE_BITS = 12 };
 
@@ -23,7 +23,7 @@ struct sea_paths *sea_paths_new(struct sea_writer *writer)
     struct sea_paths *paths = SEA_NEW(struct sea_paths);
     paths->writer = writer;
     sea_write_queue_put(
-        writer->write_queue,
+        sea_writer_queue(writer),
         "CREATE TABLE call_path(id INTEGER PRIMARY KEY, parent_id INTEGER, upid INTEGER, label INTEGER,"
         " depth INTEGER, count INTEGER, total_ns INTEGER, self_ns INTEGER, min_ns INTEGER, max_ns INTEGER,"
         " incomplete INTEGER, durations BLOB)",
@@ -104,10 +104,11 @@ static void write_row(struct sea_writer *writer, const struct sea_call_path *pat
     struct sea_bytes durations = sea_durations_encode(&path->durations);
     struct sea_value blob = { SEA_BLOB, (uint32_t)durations.size, .text = (const char *)durations.at };
     bool is_timed = path->count > path->incomplete;
-    SEA_QUEUE_SQL(writer->write_queue, "INSERT OR REPLACE INTO call_path VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                  sea_int(path->id), sea_int_or_null(path->parent->id), sea_int(path->upid), sea_int(path->label),
-                  sea_int(path->depth), sea_int((int64_t)path->count), sea_int((int64_t)path->total_ns),
-                  sea_int((int64_t)path->self_ns), is_timed ? sea_int((int64_t)path->min_ns) : sea_text(NULL),
+    SEA_QUEUE_SQL(sea_writer_queue(writer),
+                  "INSERT OR REPLACE INTO call_path VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", sea_int(path->id),
+                  sea_int_or_null(path->parent->id), sea_int(path->upid), sea_int(path->label), sea_int(path->depth),
+                  sea_int((int64_t)path->count), sea_int((int64_t)path->total_ns), sea_int((int64_t)path->self_ns),
+                  is_timed ? sea_int((int64_t)path->min_ns) : sea_text(NULL),
                   is_timed ? sea_int((int64_t)path->max_ns) : sea_text(NULL), sea_int((int64_t)path->incomplete), blob);
     free((void *)durations.at);
 }

@@ -30,7 +30,7 @@ struct sea_eviction_limits {
     _Atomic uint64_t *events; /* gets the number that are left, unless it is NULL */
 };
 
-/* Each returns SQLite's code. The second takes the limits, and the others nothing. */
+/* Each returns SQLite's code. Only sea_evict() takes an argument: the limits. */
 sea_write_task sea_eviction_create, sea_evict, sea_eviction_finish;
 
 /* eviction_carry.c. Gives a chunk of its own to each slice that outlives the chunks up to `last_chunk`. */

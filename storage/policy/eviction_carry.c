@@ -1,7 +1,7 @@
 /* A slice that reaches into a ring stays whole, with its id and its arguments, when the chunk of its begin goes. */
-#include "storage/write/writer_private.h"
-
 #include "storage/format/schema.h"
+#include "storage/policy/eviction.h"
+#include "storage/write/writer_private.h"
 
 struct carrier {
     sqlite3 *db;

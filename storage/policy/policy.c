@@ -1,85 +1,138 @@
-/* The accounts of a session that folds or evicts. Sources count an event as stored; here it moves on. */
-#include "storage/write/writer_private.h"
+/* A policy's hooks in the writer, and its ledgers. Sources count an event as stored; here it may move on to folded, and
+ * in eviction.c to evicted. */
+#include "storage/policy/policy.h"
 
-#include "base/memory.h"
+#include "storage/policy/chunk_watch.h"
 #include "storage/policy/eviction.h"
+#include "storage/write/track_private.h"
 
 enum { COMMITS_PER_RING = 8 };
 
-void sea_writer_set_policy(struct sea_writer *writer, const struct sea_storage_policy *policy, int64_t ts)
+/* One process's ledger. */
+struct account {
+    uint32_t upid;
+    struct sea_ledger given, written;
+    uint64_t folded; /* of the events given as stored */
+    struct sea_call_path *root;
+    bool is_written, has_ended;
+};
+
+struct policy {
+    struct sea_policy_hooks hooks;
+    struct sea_folding folding;
+    struct sea_watcher watcher;
+    struct sea_map accounts; /* by upid */
+    struct origin {
+        uint32_t upid : 31, is_kernel : 1;
+    } * origins; /* by track, from 1 */
+    uint64_t folded, committed_bytes;
+    int64_t committed_at;
+
+    uint64_t ring_bytes;
+    int64_t ring_ns;
+    int64_t epoch; /* counts a ring's commits; 0 without a ring */
+    bool has_kernel_tracks, has_new_entries, is_ring_held;
+    _Atomic uint64_t ring_events; /* set by the write queue's thread, until that is closed */
+};
+
+static struct policy *policy_of(const struct sea_writer *writer)
 {
-    const struct {
-        const char *key;
-        int64_t value;
-    } settings[] = {
-        { "ring_bytes", (int64_t)policy->ring_bytes },
-        { "ring_ns", policy->ring_ns },
-        { "min_duration_ns", policy->min_duration_ns },
-        { "max_depth", policy->max_depth },
-        { "aggregate", policy->aggregates },
-    };
-    for (size_t i = 0; i < SEA_COUNT(settings); i++) {
-        if (settings[i].value) {
-            sea_writer_set_meta(writer, settings[i].key, sea_int(settings[i].value));
-            writer->keeps_accounts = true;
-        }
-    }
-    writer->policy = *policy;
-    writer->committed_at = ts;
-    if (policy->aggregates)
-        writer->paths = sea_paths_new(writer);
-    if (!policy->ring_bytes && !policy->ring_ns)
-        return;
-    writer->epoch = 1;
-    writer->last_chunk = SEA_RING_FIRST_CHUNK - 1;
-    sea_writer_set_meta(writer, "recording_start_ts", sea_int(ts));
-    sea_write_queue_call(writer->write_queue, sea_eviction_create, NULL, 0);
+    return (struct policy *)writer->policy;
 }
 
-struct sea_account *sea_account_of(struct sea_writer *writer, uint32_t upid)
+static struct account *account_of(struct policy *policy, uint32_t upid)
 {
-    struct sea_account *account = sea_map_find_or_add(&writer->accounts, &upid, sizeof(upid), sizeof(*account));
+    struct account *account = sea_map_find_or_add(&policy->accounts, &upid, sizeof(upid), sizeof(*account));
     account->upid = upid;
     return account;
 }
 
-struct sea_account *sea_account_of_track(struct sea_writer *writer, uint32_t track)
+/* The root of the call paths of a track's process, or NULL unless the session aggregates. */
+static struct sea_call_path *root_of(struct policy *policy, uint32_t track)
 {
-    return sea_account_of(writer, writer->origins[track - 1].upid);
+    if (!policy->watcher.paths)
+        return NULL;
+    struct account *account = account_of(policy, policy->origins[track - 1].upid);
+    if (!account->root)
+        account->root = sea_paths_add_root(account->upid);
+    return account->root;
 }
 
-void sea_writer_learn_label(struct sea_writer *writer, const char *name, const char *kind)
+/* Tells a ring what to do when it evicts the present commit. */
+static void add_entry(struct sea_writer *writer, enum sea_eviction_entry kind, int64_t id, int64_t amount)
 {
-    struct sea_traits traits = { UINT64_MAX, .is_task = kind && strcmp(kind, "task") == 0 };
-    for (size_t i = 0; i < writer->policy.trigger_count; i++) {
-        const struct sea_trigger *trigger = &writer->policy.triggers[i];
-        if (!sea_trigger_names(trigger, name))
-            continue;
-        traits.triggers |= 1U << i;
-        if (trigger->types & SEA_TYPE_BIT(SEA_SLICE))
-            traits.least_ns = trigger->orders & SEA_BELOW ? 0 : SEA_MIN(traits.least_ns, (uint64_t)trigger->limit);
-    }
-    arrput(writer->traits, traits);
-}
-
-void sea_writer_log(struct sea_writer *writer, enum sea_eviction_entry kind, int64_t id, int64_t amount)
-{
-    if (!writer->epoch)
+    struct policy *policy = policy_of(writer);
+    if (!policy->epoch)
         return;
     /* Another thread's state may name a thread as its waker a little after that has ended. Its process goes last. */
-    int64_t delay = !writer->has_kernel_tracks         ? 0
+    int64_t delay = !policy->has_kernel_tracks         ? 0
                     : kind == SEA_EVICTION_TRACK_END   ? 2
                     : kind == SEA_EVICTION_PROCESS_END ? 4
                                                        : 0;
     SEA_QUEUE_SQL(writer->write_queue, "INSERT OR IGNORE INTO ring_entry VALUES(?, ?, ?, ?)",
-                  sea_int(writer->epoch + delay), sea_int(kind), sea_int(id), sea_int(amount));
-    writer->is_epoch_used = true;
+                  sea_int(policy->epoch + delay), sea_int(kind), sea_int(id), sea_int(amount));
+    policy->has_new_entries = true;
 }
 
-void sea_writer_end_process(struct sea_writer *writer, uint32_t upid)
+static void add_label(struct sea_writer *writer, const char *name, const char *kind)
 {
-    if (writer->keeps_accounts)
-        sea_account_of(writer, upid)->has_ended = true;
+    arrput(policy_of(writer)->folding.is_task, kind && strcmp(kind, "task") == 0);
+    sea_watch_label(&policy_of(writer)->watcher, name);
+}
+
+static void add_track(struct sea_writer *writer, uint32_t upid, const char *kind)
+{
+    bool is_kernel = strcmp(kind, SEA_KERNEL_TRACK) == 0;
+    arrput(policy_of(writer)->origins, ((struct origin){ upid & INT32_MAX, is_kernel }));
+    policy_of(writer)->has_kernel_tracks |= is_kernel;
+}
+
+static void open_track(struct sea_track *track)
+{
+    struct policy *policy = policy_of(track->writer);
+    struct origin origin = policy->origins[track->id - 1];
+    if (!origin.is_kernel && (policy->folding.min_ns || policy->folding.max_depth))
+        track->fold = sea_fold_new(track, &policy->folding, &account_of(policy, origin.upid)->folded);
+}
+
+static bool watches(const struct policy *policy)
+{
+    return policy->watcher.paths || policy->watcher.trigger_count;
+}
+
+static void close_chunk(struct sea_track *track)
+{
+    struct policy *policy = policy_of(track->writer);
+    if (watches(policy) && !policy->origins[track->id - 1].is_kernel)
+        sea_watch_chunk(&policy->watcher, root_of(policy, track->id), track);
+}
+
+static void close_track(struct sea_track *track)
+{
+    sea_watch_close(track);
+    add_entry(track->writer, SEA_EVICTION_TRACK_END, track->id, 0);
+}
+
+static void end_span(struct sea_writer *writer, const struct sea_span *span, int64_t ts, unsigned incomplete)
+{
+    struct policy *policy = policy_of(writer);
+    if (watches(policy))
+        sea_watch_span(&policy->watcher, root_of(policy, sea_track_of(span->id)), span, ts, incomplete);
+}
+
+static void end_crossing(struct sea_writer *writer, int64_t id)
+{
+    add_entry(writer, SEA_EVICTION_SLICE_END, id, 0);
+}
+
+static void set_ledger(struct sea_writer *writer, uint32_t upid, const struct sea_ledger *ledger)
+{
+    account_of(policy_of(writer), upid)->given = *ledger;
+}
+
+static void end_process(struct sea_writer *writer, uint32_t upid)
+{
+    account_of(policy_of(writer), upid)->has_ended = true;
 }
 
 static struct sea_value change(uint64_t now, uint64_t before)
@@ -88,10 +141,10 @@ static struct sea_value change(uint64_t now, uint64_t before)
 }
 
 /* Adds differences to the row, as eviction changes it too. */
-static void write_account(struct sea_writer *writer, struct sea_account *account)
+static void write_account(struct sea_writer *writer, struct account *account)
 {
     struct sea_ledger now = account->given, *before = &account->written;
-    uint64_t folded = writer->paths ? now.stored : SEA_MIN(account->folded, now.stored);
+    uint64_t folded = writer->discards_events ? now.stored : SEA_MIN(account->folded, now.stored);
     now.stored -= folded;
     now.folded += folded;
     if (account->is_written && memcmp(&now, before, sizeof(now)) == 0)
@@ -101,71 +154,135 @@ static void write_account(struct sea_writer *writer, struct sea_account *account
                   sea_int(account->upid), change(now.stored, before->stored), change(now.dropped, before->dropped),
                   change(now.filtered, before->filtered), change(now.folded, before->folded));
     if (now.stored != before->stored || now.dropped != before->dropped)
-        sea_writer_log(writer, SEA_EVICTION_STORED, account->upid, (int64_t)(now.stored - before->stored));
-    writer->folded += now.folded - before->folded;
+        add_entry(writer, SEA_EVICTION_STORED, account->upid, (int64_t)(now.stored - before->stored));
+    policy_of(writer)->folded += now.folded - before->folded;
     account->is_written = true;
     *before = now;
 }
 
 static void end_epoch(struct sea_writer *writer, int64_t ts)
 {
-    const struct sea_storage_policy *policy = &writer->policy;
-    if (writer->is_epoch_used)
-        SEA_QUEUE_SQL(writer->write_queue, "INSERT INTO ring_epoch VALUES(?, ?, ?, ?)", sea_int(writer->epoch),
-                      sea_int(writer->committed_at), sea_int(ts), sea_int(writer->last_chunk));
-    writer->epoch += writer->is_epoch_used;
-    writer->is_epoch_used = false;
+    struct policy *policy = policy_of(writer);
+    bool is_used = writer->has_new_events || policy->has_new_entries;
+    if (is_used)
+        SEA_QUEUE_SQL(writer->write_queue, "INSERT INTO ring_epoch VALUES(?, ?, ?, ?)", sea_int(policy->epoch),
+                      sea_int(policy->committed_at), sea_int(ts), sea_int(writer->last_chunk));
+    policy->epoch += is_used;
+    policy->has_new_entries = false;
     /* The file has to hold the next commit as well, before that one evicts. */
     struct sea_eviction_limits limits = { policy->ring_bytes - policy->ring_bytes / COMMITS_PER_RING,
                                           policy->ring_ns ? ts - policy->ring_ns : -SEA_MAX_TIME,
-                                          &writer->ring_events };
-    if (!writer->is_ring_held)
+                                          &policy->ring_events };
+    if (!policy->is_ring_held)
         sea_write_queue_call(writer->write_queue, sea_evict, &limits, sizeof(limits));
 }
 
-void sea_accounts_commit(struct sea_writer *writer, int64_t ts)
+static void commit(struct sea_writer *writer, int64_t ts)
 {
-    if (writer->paths)
-        sea_paths_commit(writer->paths);
-    for (struct sea_account *account = sea_map_first(&writer->accounts), *next; account; account = next) {
+    struct policy *policy = policy_of(writer);
+    if (policy->watcher.trigger_count)
+        for (struct sea_track *track = sea_map_first(&writer->tracks); track; track = sea_map_next(track))
+            sea_watch_for_hangs(&policy->watcher, track, ts);
+    if (policy->watcher.paths)
+        sea_paths_commit(policy->watcher.paths);
+    for (struct account *account = sea_map_first(&policy->accounts), *next; account; account = next) {
         next = sea_map_next(account);
         write_account(writer, account);
         if (!account->has_ended)
             continue;
-        sea_writer_log(writer, SEA_EVICTION_PROCESS_END, account->upid, 0);
-        sea_paths_forget(writer->paths, account->root);
-        sea_map_remove(&writer->accounts, account);
+        add_entry(writer, SEA_EVICTION_PROCESS_END, account->upid, 0);
+        sea_paths_forget(policy->watcher.paths, account->root);
+        sea_map_remove(&policy->accounts, account);
     }
-    if (writer->epoch)
+    if (policy->epoch)
         end_epoch(writer, ts);
-    writer->committed_at = ts;
-    writer->committed_bytes = writer->chunk_bytes;
+    policy->committed_at = ts;
+    policy->committed_bytes = writer->chunk_bytes;
 }
 
-void sea_accounts_close(struct sea_writer *writer)
+static void close_policy(struct sea_writer *writer)
 {
-    if (writer->epoch) {
+    struct policy *policy = policy_of(writer);
+    if (policy->epoch) {
         sea_write_queue_call(writer->write_queue, sea_eviction_finish, NULL, 0);
         sea_write_queue_commit(writer->write_queue);
     }
-    for (struct sea_account *account = sea_map_first(&writer->accounts); account; account = sea_map_next(account))
-        sea_paths_forget(writer->paths, account->root);
-    free(writer->paths);
-    sea_map_clear(&writer->accounts);
-    arrfree(writer->origins);
-    arrfree(writer->traits);
-    free(writer->draft);
+    for (struct account *account = sea_map_first(&policy->accounts); account; account = sea_map_next(account))
+        sea_paths_forget(policy->watcher.paths, account->root);
+    sea_map_clear(&policy->accounts);
+    free(policy->watcher.paths);
+    arrfree(policy->watcher.labels);
+    arrfree(policy->folding.is_task);
+    free(policy->folding.draft);
+    arrfree(policy->origins);
+}
+
+static const struct sea_policy_hooks hooks = {
+    .add_label = add_label,
+    .add_track = add_track,
+    .open_track = open_track,
+    .close_chunk = close_chunk,
+    .close_track = close_track,
+    .end_span = end_span,
+    .end_crossing = end_crossing,
+    .set_ledger = set_ledger,
+    .end_process = end_process,
+    .commit = commit,
+    .close = close_policy,
+};
+
+/* Returns whether the setting is in force. */
+static bool note_setting(struct sea_writer *writer, const char *key, int64_t value)
+{
+    if (value)
+        sea_writer_set_meta(writer, key, sea_int(value));
+    return value;
+}
+
+void sea_writer_set_policy(struct sea_writer *writer, const struct sea_storage_policy *wanted, int64_t ts)
+{
+    bool is_ring = note_setting(writer, "ring_bytes", (int64_t)wanted->ring_bytes);
+    is_ring |= note_setting(writer, "ring_ns", wanted->ring_ns);
+    bool folds = note_setting(writer, "min_duration_ns", wanted->min_duration_ns);
+    folds |= note_setting(writer, "max_depth", wanted->max_depth);
+    writer->discards_events = note_setting(writer, "aggregate", wanted->aggregates);
+    if (!is_ring && !folds && !wanted->aggregates)
+        return;
+    struct policy *policy = SEA_NEW(struct policy);
+    *policy = (struct policy){
+        .hooks = hooks,
+        .folding = { wanted->min_duration_ns, wanted->max_depth },
+        .watcher = { wanted->triggers, wanted->trigger_count, wanted->on_hit, wanted->context,
+                     wanted->aggregates ? sea_paths_new(writer) : NULL },
+        .committed_at = ts,
+        .ring_bytes = wanted->ring_bytes,
+        .ring_ns = wanted->ring_ns,
+        .epoch = is_ring,
+    };
+    writer->policy = &policy->hooks;
+    if (!is_ring)
+        return;
+    writer->last_chunk = SEA_RING_FIRST_CHUNK - 1;
+    sea_writer_set_meta(writer, "recording_start_ts", sea_int(ts));
+    sea_write_queue_call(writer->write_queue, sea_eviction_create, NULL, 0);
+}
+
+bool sea_writer_is_ring(const struct sea_writer *writer)
+{
+    return writer->policy && policy_of(writer)->epoch;
 }
 
 bool sea_writer_needs_commit(const struct sea_writer *writer)
 {
-    uint64_t ring_bytes = writer->policy.ring_bytes;
-    return ring_bytes && writer->chunk_bytes - writer->committed_bytes >= ring_bytes / COMMITS_PER_RING;
+    const struct policy *policy = policy_of(writer);
+    return policy && policy->ring_bytes &&
+           writer->chunk_bytes - policy->committed_bytes >= policy->ring_bytes / COMMITS_PER_RING;
 }
 
 void sea_writer_hold_ring(struct sea_writer *writer, bool is_held)
 {
-    writer->is_ring_held = is_held;
+    if (writer->policy)
+        policy_of(writer)->is_ring_held = is_held;
 }
 
 uint64_t sea_writer_chunk_bytes(const struct sea_writer *writer)
@@ -175,5 +292,6 @@ uint64_t sea_writer_chunk_bytes(const struct sea_writer *writer)
 
 uint64_t sea_writer_kept_events(const struct sea_writer *writer, uint64_t stored)
 {
-    return writer->epoch ? writer->ring_events : stored - SEA_MIN(stored, writer->folded);
+    const struct policy *policy = policy_of(writer);
+    return !policy ? stored : policy->epoch ? policy->ring_events : stored - SEA_MIN(stored, policy->folded);
 }

@@ -4,12 +4,6 @@
 #include "storage/policy/trigger.h"
 #include "storage/write/writer.h"
 
-/* What a trigger has found. */
-struct sea_hit {
-    size_t trigger;
-    int64_t event_id, ts, end_ts;
-};
-
 /* Zero stands for "no such limit". */
 struct sea_storage_policy {
     uint64_t ring_bytes;
@@ -26,13 +20,14 @@ struct sea_storage_policy {
 };
 
 /* Right after sea_writer_start(). */
-void sea_writer_set_policy(struct sea_writer *writer, const struct sea_storage_policy *policy, int64_t ts);
+void sea_writer_set_policy(struct sea_writer *writer, const struct sea_storage_policy *wanted, int64_t ts);
 
 /* A ring evicts whole commits, so it needs one whenever a small part of it has been filled. */
 bool sea_writer_needs_commit(const struct sea_writer *writer);
+bool sea_writer_is_ring(const struct sea_writer *writer);
 /* Suspends eviction, or resumes it. */
 void sea_writer_hold_ring(struct sea_writer *writer, bool is_held);
-/* Of all chunks so far, before compression. */
+/* The size of all chunks so far, before compression. */
 uint64_t sea_writer_chunk_bytes(const struct sea_writer *writer);
 /* How many of the events that the ledgers call stored are in the file, as of about the last commit. */
 uint64_t sea_writer_kept_events(const struct sea_writer *writer, uint64_t stored);

@@ -1,7 +1,7 @@
 /* Copying a session while it is written. A read transaction holds its state, so the writer never waits. */
-#include "storage/write/writer_private.h"
-
 #include "storage/format/schema.h"
+#include "storage/policy/eviction.h"
+#include "storage/policy/policy.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -36,10 +36,10 @@ struct sea_snapshot *sea_snapshot_begin(struct sea_writer *writer, int64_t from_
 {
     struct sea_snapshot *snapshot = SEA_NEW(struct sea_snapshot);
     uv_sem_init(&snapshot->is_pinned, 0);
-    snapshot->is_ring = writer->epoch != 0;
+    snapshot->is_ring = sea_writer_is_ring(writer);
     snapshot->from_ts = from_ts;
     sea_snapshot_set_meta(snapshot, "state", sea_text(SEA_STATE_COMPLETE));
-    sea_write_queue_call_between(writer->write_queue, pin, &snapshot, sizeof(struct sea_snapshot *));
+    sea_write_queue_call_between(sea_writer_queue(writer), pin, &snapshot, sizeof(struct sea_snapshot *));
     return snapshot;
 }
 

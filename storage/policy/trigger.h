@@ -15,6 +15,12 @@ struct sea_trigger {
     char pattern[SEA_MAX_TRIGGER_BYTES];
 };
 
+/* What a trigger has found. */
+struct sea_hit {
+    size_t trigger;
+    int64_t event_id, ts, end_ts;
+};
+
 int sea_trigger_parse(const char *text, struct sea_trigger *trigger, struct sea_error *error);
 /* In words, such as "a slice named decode that takes more than 20 ms". The caller frees it. */
 char *sea_trigger_describe(const struct sea_trigger *trigger);

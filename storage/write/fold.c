@@ -1,7 +1,7 @@
 /* Folding small and deep tasks into their parents. What a track has written is always the outer part of its stack. */
 #include "storage/write/track_private.h"
 
-/* One more keeps the task. An array up to this long is a single event, so the ledger stays exact. */
+/* A task with more annotations stays. An array up to this long is a single event, so the ledger stays exact. */
 enum { MAX_HELD_ANNOTATIONS = 128 };
 
 struct level {
@@ -14,7 +14,8 @@ struct level {
 
 struct sea_fold {
     struct sea_track *track;
-    struct sea_account *account;
+    struct sea_folding *folding;
+    uint64_t *folded;
     int64_t min_ns;
     size_t max_depth;
     struct level *levels; /* the first stands for the thread itself */
@@ -31,12 +32,11 @@ struct sea_draft {
     struct sea_frame frames[];
 };
 
-struct sea_fold *sea_fold_new(struct sea_track *track)
+struct sea_fold *sea_fold_new(struct sea_track *track, struct sea_folding *folding, uint64_t *folded)
 {
-    const struct sea_storage_policy *policy = &track->writer->policy;
     struct sea_fold *fold = SEA_NEW(struct sea_fold);
-    *fold = (struct sea_fold){ track, sea_account_of_track(track->writer, track->id), policy->min_duration_ns,
-                               policy->max_depth ? policy->max_depth : SIZE_MAX };
+    *fold = (struct sea_fold){ track, folding, folded, folding->min_ns,
+                               folding->max_depth ? folding->max_depth : SIZE_MAX };
     arrput(fold->levels, (struct level){ 0 });
     return fold;
 }
@@ -95,11 +95,11 @@ static void keep(struct sea_fold *fold, size_t depth)
         write_outer_sum(fold);
     while (track->depth < depth) {
         struct level *level = &fold->levels[track->depth + 1];
-        size_t end_note = track->depth + 1 < fold->depth ? level[1].first_annotation : arrlenu(fold->annotations);
+        size_t end_annotation = track->depth + 1 < fold->depth ? level[1].first_annotation : arrlenu(fold->annotations);
         level->frame.id = sea_track_write_begin(track, level->frame.ts, level->frame.label, level->frame.incomplete);
-        for (size_t i = level->first_annotation; i < end_note; i++)
+        for (size_t i = level->first_annotation; i < end_annotation; i++)
             sea_track_add_annotation(track, level->frame.id, &fold->annotations[i]);
-        fold->account->folded -= level->events;
+        *fold->folded -= level->events;
     }
     if (track->depth == fold->depth)
         drop_annotations(fold, 0);
@@ -122,8 +122,9 @@ SEA_HOT int64_t begin(struct sea_fold *fold, int64_t ts, uint32_t label, unsigne
     int64_t draft_id = -(sea_first_id_of(fold->track->id) | fold->drafts);
     struct level *level = &fold->levels[fold->depth];
     *level = (struct level){ { draft_id, ts, label, incomplete }, draft_id, arrlenu(fold->annotations), !incomplete };
-    fold->account->folded += level->events;
-    if (!sea_traits_of(fold->track->writer, label).is_task || (!fold->min_ns && fold->depth <= fold->max_depth))
+    *fold->folded += level->events;
+    bool is_task = label - 1 < arrlenu(fold->folding->is_task) && fold->folding->is_task[label - 1];
+    if (!is_task || (!fold->min_ns && fold->depth <= fold->max_depth))
         keep(fold, fold->depth);
     return level->frame.id;
 }
@@ -134,7 +135,7 @@ SEA_HOT void end(struct sea_fold *fold, int64_t ts, unsigned incomplete)
     int64_t ns = SEA_MAX(ts - level->frame.ts, 0);
     bool is_short = ns < fold->min_ns && !incomplete && !level->frame.incomplete;
     if (level->frame.id < 0 && (is_short || fold->depth > fold->max_depth)) {
-        fold->account->folded += !incomplete;
+        *fold->folded += !incomplete;
         level[-1].folded_tasks += level->folded_tasks + 1;
         level[-1].folded_ns += (uint64_t)ns;
         if (fold->depth == 1)
@@ -212,14 +213,14 @@ void sea_fold_add_annotation(struct sea_writer *writer, int64_t draft_id, const 
         arrlast(fold->annotations).value.text =
             memcpy(sea_realloc(NULL, annotation->value.bytes + 1), annotation->value.text, annotation->value.bytes);
     level->events += sea_arg_is_event(annotation);
-    fold->account->folded += sea_arg_is_event(annotation);
+    *fold->folded += sea_arg_is_event(annotation);
 }
 
 struct sea_track_cursor sea_fold_take_cursor(struct sea_fold *fold, size_t events)
 {
-    struct sea_draft *draft = fold->track->writer->draft;
+    struct sea_draft *draft = fold->folding->draft;
     if (!draft || draft->events < events) {
-        draft = fold->track->writer->draft =
+        draft = fold->folding->draft =
             sea_realloc(draft, sizeof(*draft) + 2 * events * (sizeof(*draft->frames) + SEA_MAX_VARINT));
         draft->events = events;
         draft->ops = (uint8_t *)(draft->frames + 2 * events);
@@ -231,7 +232,7 @@ struct sea_track_cursor sea_fold_take_cursor(struct sea_fold *fold, size_t event
 
 void sea_fold_put_cursor(struct sea_fold *fold, const struct sea_track_cursor *cursor)
 {
-    const struct sea_draft *draft = fold->track->writer->draft;
+    const struct sea_draft *draft = fold->folding->draft;
     int64_t ts = 0;
     for (const uint8_t *ops = draft->ops, *times = draft->times; ops < cursor->ops;) {
         uint64_t word = sea_take_own_varint(&ops);

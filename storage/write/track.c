@@ -1,6 +1,7 @@
-/* A track's open chunk and its nested slices. */
+/* A track's open chunk and its nested slices, and when the writer closes chunks. */
 #include "storage/write/track_private.h"
 
+#include "base/os.h"
 #include "storage/format/schema.h"
 
 #include <utlist.h>
@@ -37,9 +38,10 @@ static void add_crossing(struct sea_track *track, const struct sea_span *span)
 
 void sea_writer_end_crossing(struct sea_writer *writer, int64_t id, int64_t ts, int64_t end_ts, unsigned incomplete)
 {
-    if (writer->paths)
+    if (writer->discards_events)
         return;
-    sea_writer_log(writer, SEA_EVICTION_SLICE_END, id, 0);
+    if (writer->policy)
+        writer->policy->end_crossing(writer, id);
     SEA_QUEUE_SQL(writer->write_queue, "UPDATE crossing SET scale = ?, end_ts = ?, incomplete = ? WHERE id = ?",
                   sea_int(sea_scale_of(ts, end_ts)), sea_int(SEA_MAX(ts, end_ts)), sea_int(incomplete), sea_int(id));
 }
@@ -67,10 +69,10 @@ static void write_chunk(struct sea_track *track)
 /* A busy track keeps its buffers for the next chunk. */
 static void close_chunk(struct sea_track *track, bool keeps_buffers)
 {
-    if (track->is_watched && track->columns[SEA_OPS].size)
-        sea_watch_chunk(track);
+    if (track->writer->policy && track->columns[SEA_OPS].size)
+        track->writer->policy->close_chunk(track);
     /* Ends alone are in the crossing rows already. */
-    if (track->next_id != track->header.first_id && !track->writer->paths)
+    if (track->next_id != track->header.first_id && !track->writer->discards_events)
         write_chunk(track);
     if (track->next_id - sea_first_id_of(track->id) > LAST_SAFE_ORDINAL)
         track->writer->is_short_of_ids = true;
@@ -96,23 +98,40 @@ static void close_chunk(struct sea_track *track, bool keeps_buffers)
     }
 }
 
-void sea_tracks_flush(struct sea_writer *writer, bool all)
+static void close_all_chunks(struct sea_writer *writer)
 {
     struct sea_track *track, *next;
+    DL_FOREACH_SAFE(writer->dirty, track, next)
+        close_chunk(track, false);
+}
+
+void sea_writer_trim(struct sea_writer *writer)
+{
+    struct sea_track *track;
     size_t total = 0;
-    DL_FOREACH_SAFE(writer->dirty, track, next) {
+    DL_FOREACH(writer->dirty, track) {
         size_t bytes = open_bytes(track);
-        if (all)
-            close_chunk(track, false);
-        else if (bytes >= TARGET_BYTES || track->next_id - track->header.first_id >= TARGET_EVENTS)
+        if (bytes >= TARGET_BYTES || track->next_id - track->header.first_id >= TARGET_EVENTS)
             close_chunk(track, true);
         else
             total += bytes;
     }
     /* All at once: if only those past the limit closed, they would close again after every few events. */
     if (total > OPEN_BYTES_IN_ALL)
-        DL_FOREACH_SAFE(writer->dirty, track, next)
-            close_chunk(track, false);
+        close_all_chunks(writer);
+}
+
+void sea_writer_commit(struct sea_writer *writer, int64_t ts)
+{
+    if (writer->policy)
+        sea_folds_commit(writer, ts);
+    close_all_chunks(writer);
+    if (writer->policy)
+        writer->policy->commit(writer, ts);
+    writer->has_new_events = false;
+    sea_writer_set_meta(writer, "end_ts", sea_int(ts));
+    sea_writer_set_meta(writer, "end_wall_ns", sea_int(sea_wall_ns() - (sea_now_ns() - ts)));
+    sea_write_queue_commit(writer->write_queue);
 }
 
 void sea_track_make_room(struct sea_track *track, size_t events, size_t bytes)
@@ -133,10 +152,8 @@ struct sea_track *sea_track_open(struct sea_writer *writer, uint32_t id)
     track->id = id;
     track->next_id = track->header.first_id = sea_first_id_of(id);
     close_chunk(track, false);
-    if (writer->keeps_accounts && !writer->origins[id - 1].is_kernel) {
-        track->is_watched = sea_writer_watches(writer);
-        track->fold = sea_writer_folds(writer) ? sea_fold_new(track) : NULL;
-    }
+    if (writer->policy)
+        writer->policy->open_track(track);
     return track;
 }
 
@@ -147,8 +164,8 @@ void sea_track_close(struct sea_track *track, int64_t ts)
     if (track->fold)
         sea_fold_close(track->fold);
     close_chunk(track, false);
-    sea_watch_close(track);
-    sea_writer_log(track->writer, SEA_EVICTION_TRACK_END, track->id, 0);
+    if (track->writer->policy)
+        track->writer->policy->close_track(track);
     free(track->stack);
     sea_map_remove(&track->writer->tracks, track);
 }

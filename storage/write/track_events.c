@@ -98,8 +98,8 @@ void sea_writer_end_span(struct sea_writer *writer, const struct sea_span *span,
 {
     struct sea_track *track = holder_of(writer, span->id);
     incomplete |= span->incomplete;
-    if (sea_writer_watches(writer))
-        sea_watch_span(writer, span, ts, incomplete);
+    if (writer->policy)
+        writer->policy->end_span(writer, span, ts, incomplete);
     if (!track) {
         sea_writer_end_crossing(writer, span->id, span->ts, ts, incomplete);
         return;
@@ -119,7 +119,7 @@ static void put_annotation(struct sea_track *track, int64_t id, const struct sea
 void sea_track_cursor_add_number(struct sea_track *track, const struct sea_track_cursor *cursor, uint32_t key,
                                  struct sea_value value)
 {
-    if (!track->writer->paths)
+    if (!track->writer->discards_events)
         put_annotation(track, cursor->top[-1].id, &(struct sea_annotation){ SEA_ANNOTATION_ARG, key, .value = value },
                        SEA_MAX_ANNOTATION_BYTES);
 }
@@ -127,7 +127,7 @@ void sea_track_cursor_add_number(struct sea_track *track, const struct sea_track
 static void add_annotation(struct sea_writer *writer, struct sea_track *track, int64_t id,
                            const struct sea_annotation *annotation)
 {
-    if (writer->paths)
+    if (writer->discards_events)
         return;
     if (id < 0) {
         sea_fold_add_annotation(writer, id, annotation);
@@ -140,7 +140,7 @@ static void add_annotation(struct sea_writer *writer, struct sea_track *track, i
         put_annotation(track, id, annotation, bytes);
         return;
     }
-    writer->is_epoch_used = true;
+    writer->has_new_events = true;
     uint8_t *encoded = sea_realloc(NULL, bytes);
     struct sea_value blob = { SEA_BLOB, (uint32_t)(sea_put_annotation(encoded, id, id, annotation) - encoded),
                               .text = (char *)encoded };

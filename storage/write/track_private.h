@@ -1,7 +1,5 @@
-/* track_private.h: what track.c shares with track_events.c and the two stages around it. fold.c comes before a chunk
- * and keeps small and deep tasks out of it. chunk_watch.c reads a chunk as it closes, for triggers and statistics. A
- * plain session has neither.
- */
+/* track_private.h: what track.c shares with track_events.c, with fold.c, which keeps small and deep tasks out of a
+ * chunk, and with a policy, which reads a chunk as it closes. */
 #pragma once
 
 #include "storage/write/track.h"
@@ -19,8 +17,7 @@ struct sea_track {
     struct sea_frame *stack;
     size_t depth, stack_capacity;
     struct sea_fold *fold;
-    bool is_watched;
-    struct sea_watched *watched; /* the slices that were open when the last chunk closed */
+    struct sea_watched *watched; /* the policy's: the slices that were open when the last chunk closed */
 
     /* The open chunk. */
     bool is_dirty;
@@ -78,7 +75,15 @@ int64_t sea_track_write_begin(struct sea_track *track, int64_t ts, uint32_t labe
 void sea_track_write_end(struct sea_track *track, int64_t ts, unsigned incomplete);
 
 /* fold.c. A task is held back until it is known to stay. Until then it has a draft id, which is negative. */
-struct sea_fold *sea_fold_new(struct sea_track *track);
+struct sea_folding {
+    int64_t min_ns;          /* or 0 */
+    uint32_t max_depth;      /* or 0 */
+    bool *is_task;           /* an stb_ds array by label, from 1; no other slice folds */
+    struct sea_draft *draft; /* scratch space for all tracks, which the owner frees */
+};
+/* Borrows `folding`, and `folded`, where it counts the events that it holds back or has folded. */
+struct sea_fold *sea_fold_new(struct sea_track *track, struct sea_folding *folding, uint64_t *folded);
+void sea_folds_commit(struct sea_writer *writer, int64_t ts);
 void sea_fold_close(struct sea_fold *fold);
 uint32_t sea_fold_depth(const struct sea_fold *fold);
 const struct sea_frame *sea_fold_top(const struct sea_fold *fold);
@@ -89,12 +94,3 @@ void sea_fold_ripen(struct sea_fold *fold, int64_t ts);
 void sea_fold_add_annotation(struct sea_writer *writer, int64_t draft_id, const struct sea_annotation *annotation);
 struct sea_track_cursor sea_fold_take_cursor(struct sea_fold *fold, size_t events);
 void sea_fold_put_cursor(struct sea_fold *fold, const struct sea_track_cursor *cursor);
-
-/* chunk_watch.c */
-static inline bool sea_writer_watches(const struct sea_writer *writer)
-{
-    return writer->paths || writer->policy.trigger_count;
-}
-void sea_watch_chunk(struct sea_track *track);
-void sea_watch_span(struct sea_writer *writer, const struct sea_span *span, int64_t end_ts, unsigned incomplete);
-void sea_watch_close(struct sea_track *track);

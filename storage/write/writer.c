@@ -16,11 +16,13 @@ int sea_writer_create(const char *path, struct sea_writer **out, struct sea_erro
 
 int sea_writer_close(struct sea_writer *writer, struct sea_error *error)
 {
-    sea_accounts_close(writer);
+    if (writer->policy)
+        writer->policy->close(writer);
     int rc = sea_write_queue_close(writer->write_queue, error);
     sea_map_clear(&writer->labels);
     sea_map_clear(&writer->stacks);
     arrfree(writer->key);
+    free(writer->policy);
     free(writer);
     return rc;
 }
@@ -49,25 +51,6 @@ void sea_writer_end(struct sea_writer *writer, const char *reason)
 {
     sea_writer_set_meta(writer, "state", sea_text(SEA_STATE_COMPLETE));
     sea_writer_set_meta(writer, "stop_reason", sea_text(reason));
-}
-
-void sea_writer_commit(struct sea_writer *writer, int64_t ts)
-{
-    if (sea_writer_folds(writer))
-        sea_folds_commit(writer, ts);
-    sea_tracks_flush(writer, true);
-    if (writer->policy.trigger_count)
-        sea_watch_for_hangs(writer, ts);
-    if (writer->keeps_accounts)
-        sea_accounts_commit(writer, ts);
-    sea_writer_set_meta(writer, "end_ts", sea_int(ts));
-    sea_writer_set_meta(writer, "end_wall_ns", sea_int(sea_wall_ns() - (sea_now_ns() - ts)));
-    sea_write_queue_commit(writer->write_queue);
-}
-
-void sea_writer_trim(struct sea_writer *writer)
-{
-    sea_tracks_flush(writer, false);
 }
 
 bool sea_writer_is_full(const struct sea_writer *writer)
@@ -102,7 +85,7 @@ void sea_writer_put_chunk(struct sea_writer *writer, const struct sea_chunk_row 
     };
     for (size_t i = 0; i < SEA_COLUMN_COUNT; i++)
         writer->chunk_bytes += columns[i].size;
-    writer->is_epoch_used = true;
+    writer->has_new_events = true;
     sea_write_queue_put_chunk(writer->write_queue, "INSERT INTO chunk VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                               values, SEA_COUNT(values), columns);
 }
@@ -121,6 +104,12 @@ uint32_t sea_writer_add_process(struct sea_writer *writer, const struct sea_proc
 void sea_writer_rename_process(struct sea_writer *writer, uint32_t upid, const char *name)
 {
     SEA_QUEUE_SQL(writer->write_queue, "UPDATE process SET name = ? WHERE upid = ?", sea_text(name), sea_int(upid));
+}
+
+void sea_writer_end_process(struct sea_writer *writer, uint32_t upid)
+{
+    if (writer->policy)
+        writer->policy->end_process(writer, upid);
 }
 
 uint32_t sea_writer_add_thread(struct sea_writer *writer, const struct sea_owner *owner, int32_t ns_tid,
@@ -145,11 +134,8 @@ uint32_t sea_writer_add_track(struct sea_writer *writer, const struct sea_owner 
     if (writer->last_track == SEA_MAX_TRACKS - 1)
         return 0;
     uint32_t id = ++writer->last_track;
-    if (writer->keeps_accounts) {
-        bool is_kernel = strcmp(kind, SEA_KERNEL_TRACK) == 0;
-        arrput(writer->origins, ((struct sea_origin){ owner->upid & INT32_MAX, is_kernel }));
-        writer->has_kernel_tracks |= is_kernel;
-    }
+    if (writer->policy)
+        writer->policy->add_track(writer, owner->upid, kind);
     SEA_QUEUE_SQL(writer->write_queue, "INSERT INTO track VALUES(?, ?, ?, ?, ?, ?)", sea_int(id), sea_text(name),
                   sea_text(kind), sea_int_or_null(owner->upid), sea_int_or_null(owner->utid), sea_text(group_name));
     return id;
@@ -173,8 +159,8 @@ uint32_t sea_writer_label(struct sea_writer *writer, const char *name, const cha
     uint32_t *id = sea_map_find_or_add(&writer->labels, writer->key, arrlenu(writer->key), sizeof(*id));
     if (!*id) {
         *id = (uint32_t)sea_map_count(&writer->labels);
-        if (writer->keeps_accounts)
-            sea_writer_learn_label(writer, name, kind);
+        if (writer->policy)
+            writer->policy->add_label(writer, name, kind);
         SEA_QUEUE_SQL(writer->write_queue, "INSERT INTO label VALUES(?, ?, ?, ?, ?)", sea_int(*id), sea_text(name),
                       sea_text(domain), sea_text(kind), sea_int_or_null(symbol));
     }
@@ -245,8 +231,8 @@ void sea_writer_add_stall(struct sea_writer *writer, const struct sea_owner *own
 
 void sea_writer_set_ledger(struct sea_writer *writer, uint32_t upid, const struct sea_ledger *ledger)
 {
-    if (writer->keeps_accounts) {
-        sea_account_of(writer, upid)->given = *ledger;
+    if (writer->policy) {
+        writer->policy->set_ledger(writer, upid, ledger);
         return;
     }
     SEA_QUEUE_SQL(

@@ -1,0 +1,25 @@
+/* chunk_watch.h: triggers and statistics. They read a chunk's columns as it closes, so that the loop which fills the
+ * columns knows of neither. */
+#pragma once
+
+#include "storage/policy/call_paths.h"
+#include "storage/policy/trigger.h"
+#include "storage/write/track.h"
+
+struct sea_watcher {
+    const struct sea_trigger *triggers;
+    size_t trigger_count;
+    void (*on_hit)(void *context, const struct sea_hit *hit);
+    void *context;
+    struct sea_paths *paths;           /* NULL unless the session aggregates */
+    struct sea_label_triggers *labels; /* an stb_ds array by label, from 1, which the owner frees */
+};
+
+void sea_watch_label(struct sea_watcher *watcher, const char *name);
+/* `root` is that of the process's call paths, or NULL unless the session aggregates. */
+void sea_watch_chunk(const struct sea_watcher *watcher, struct sea_call_path *root, struct sea_track *track);
+void sea_watch_span(const struct sea_watcher *watcher, struct sea_call_path *root, const struct sea_span *span,
+                    int64_t end_ts, unsigned incomplete);
+/* Fires for slices that are long overdue. The track's chunk must be closed. */
+void sea_watch_for_hangs(const struct sea_watcher *watcher, struct sea_track *track, int64_t ts);
+void sea_watch_close(struct sea_track *track);
