@@ -1,5 +1,6 @@
 #include "analysis/allocations.h"
 
+#include "analysis/distribution.h"
 #include "analysis/instances.h"
 #include "base/map.h"
 #include "base/memory.h"

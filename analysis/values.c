@@ -40,3 +40,16 @@ char *sea_arg_key(const char *name, const struct sea_annotation *arg)
 {
     return arg->element ? sea_asprintf("%s[%u]", name, arg->element - 1) : sea_strdup(name);
 }
+
+const struct sea_annotation *sea_find_arg(struct sea_reader *reader, const struct sea_batch *batch,
+                                          const struct sea_event *event, const char *key)
+{
+    for (const struct sea_annotation *annotation = sea_batch_annotation(batch, event->first_annotation); annotation;
+         annotation = sea_batch_annotation(batch, annotation->next)) {
+        const char *name =
+            annotation->type == SEA_ANNOTATION_ARG ? sea_reader_label(reader, annotation->label)->name : NULL;
+        if (name && strcmp(name, key) == 0)
+            return annotation;
+    }
+    return NULL;
+}

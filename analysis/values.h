@@ -1,9 +1,13 @@
-/* values.h: arguments and their values as text. */
+/* values.h: finding an event's arguments, and their keys and values as text. */
 #pragma once
 
 #include "base/json.h"
 #include "base/units.h"
-#include "storage/format/chunk.h"
+#include "storage/read/reader.h"
+
+/* The event's first argument with that key, or NULL. */
+const struct sea_annotation *sea_find_arg(struct sea_reader *reader, const struct sea_batch *batch,
+                                          const struct sea_event *event, const char *key);
 
 void sea_json_value(char **out, const struct sea_value *value);
 

@@ -1,5 +1,5 @@
 /* A profile of a session that kept statistics for each call path in place of events. */
-#include "analysis/profile/rows.h"
+#include "analysis/profile/profile_private.h"
 
 #include "base/memory.h"
 #include "storage/format/durations.h"

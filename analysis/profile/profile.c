@@ -1,5 +1,5 @@
 /* The pass over the slices. Each track keeps the slices that are open on it from one of its batches to the next. */
-#include "analysis/profile/rows.h"
+#include "analysis/profile/profile_private.h"
 
 #include "analysis/binary_search.h"
 #include "storage/format/bare_slice.h"

@@ -9,7 +9,7 @@ enum { SEA_MAX_NODES = 1 << 20 };
 
 enum sea_shape {
     SEA_FLAT,  /* the root's children are the rows */
-    SEA_CALLS, /* the same, and each row's children are what it called directly */
+    SEA_CALLS, /* as SEA_FLAT, and each row's children are what it called directly */
     SEA_TREE,  /* a node for each call path */
 };
 
@@ -45,7 +45,7 @@ struct sea_node {
     /* Nanoseconds within the window. `total` leaves out slices inside another of the same node, so recursion counts
      * once. `self` leaves out the time in any slice directly inside, selected or not. */
     int64_t total, self;
-    uint64_t count, unfinished;        /* the second are among the first, but not in `durations` */
+    uint64_t count, unfinished;        /* unfinished slices are in `count`, but not in `durations` */
     uint32_t open_at;                  /* private */
     bool is_off_thread;                /* frames, overlapped tasks and the like, which overlap a thread's tasks */
     struct sea_distribution durations; /* whole, even where the window cuts them */

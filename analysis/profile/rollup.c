@@ -4,7 +4,6 @@
 
 #include "analysis/profile/profile.h"
 #include "analysis/values.h"
-#include "analysis/waits/messages.h"
 #include "base/memory.h"
 
 enum { INHERITED = -1 };

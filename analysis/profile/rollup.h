@@ -20,8 +20,8 @@ struct sea_rollup_row {
 
 /* Empty when zeroed. */
 struct sea_rollup {
-    struct sea_rollup_row **rows; /* an stb_ds array, as is the next; the most time first */
-    char **implementations;       /* SEA_UNTAGGED first */
+    struct sea_rollup_row **rows; /* an stb_ds array, the most time first */
+    char **implementations;       /* an stb_ds array, SEA_UNTAGGED first */
     struct sea_map names;
 };
 

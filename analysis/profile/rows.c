@@ -1,4 +1,5 @@
-#include "analysis/profile/rows.h"
+/* Finds the node of a profile that a slice belongs to. */
+#include "analysis/profile/profile_private.h"
 
 #include "analysis/values.h"
 #include "base/memory.h"

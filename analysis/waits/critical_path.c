@@ -3,6 +3,7 @@
 #include "analysis/waits/critical_path.h"
 
 #include "analysis/binary_search.h"
+#include "analysis/profile/profile.h"
 #include "analysis/waits/handoffs.h"
 
 /* Beyond this, waits are taken to be a circle that the clocks' resolution has made. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/instances.h"
+#include "analysis/states.h"
 
 enum { SEA_MAX_SEPARATE_LEGS = 64 };
 

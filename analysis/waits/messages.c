@@ -17,19 +17,6 @@ enum sea_message_role sea_message_role(struct sea_reader *reader, const struct s
     return event->type == (role >= SEA_ROLE_PROCESSING ? SEA_SLICE : SEA_INSTANT) ? role : SEA_ROLE_NONE;
 }
 
-const struct sea_annotation *sea_find_arg(struct sea_reader *reader, const struct sea_batch *batch,
-                                          const struct sea_event *event, const char *key)
-{
-    for (const struct sea_annotation *annotation = sea_batch_annotation(batch, event->first_annotation); annotation;
-         annotation = sea_batch_annotation(batch, annotation->next)) {
-        const char *name =
-            annotation->type == SEA_ANNOTATION_ARG ? sea_reader_label(reader, annotation->label)->name : NULL;
-        if (name && strcmp(name, key) == 0)
-            return annotation;
-    }
-    return NULL;
-}
-
 static bool find_number(struct sea_reader *reader, const struct sea_batch *batch, const struct sea_event *event,
                         const char *key, uint64_t *number)
 {

@@ -4,6 +4,7 @@
 
 #include "analysis/distribution.h"
 #include "analysis/selection.h"
+#include "analysis/values.h"
 #include "base/map.h"
 
 enum sea_message_role {
@@ -17,10 +18,6 @@ enum sea_message_role {
     SEA_ROLE_IDLE,
 };
 enum sea_message_role sea_message_role(struct sea_reader *reader, const struct sea_event *event);
-
-/* The event's first argument with that key, or NULL. */
-const struct sea_annotation *sea_find_arg(struct sea_reader *reader, const struct sea_batch *batch,
-                                          const struct sea_event *event, const char *key);
 
 struct sea_sent {
     int64_t ts;
@@ -44,10 +41,10 @@ const struct sea_sent *sea_send_of(const struct sea_sends *sends, struct sea_rea
 int64_t sea_rank_of(const struct sea_sends *sends, struct sea_reader *reader, uint32_t upid);
 void sea_sends_release(struct sea_sends *sends);
 
-/* Of the messages with one name, which is the key. */
+/* Sums over the messages with one name, which is the key. */
 struct sea_message_kind {
     uint64_t sent, bytes;
-    uint64_t processed, unsent; /* the second are among the first: their send is not in the session */
+    uint64_t processed, unsent; /* `unsent` counts the processed ones whose send is not in the session */
     struct sea_distribution latency, queued, processing;
 };
 
@@ -65,7 +62,8 @@ struct sea_message_load {
     int64_t busy, packing, idle;
 };
 
-/* Maps of the three above. The selection is about the process and thread where each step happened. */
+/* Maps of sea_message_kind, sea_message_pair and sea_message_load. The selection is about the process and thread where
+ * each step happened. */
 struct sea_traffic {
     struct sea_sends sends;
     struct sea_map kinds, pairs, loads;

@@ -27,10 +27,39 @@ static void visit(const struct sea_batch *batch)
         sink += batch->events[*index].label;
 }
 
+static bool is_same_slice(const struct sea_event *a, const struct sea_event *b)
+{
+    return a->ts == b->ts && a->dur == b->dur && a->label == b->label && a->depth == b->depth &&
+           a->incomplete == b->incomplete;
+}
+
+/* The quick decoder gives the slices of the full one, or else falls back on it and gives all events. */
+static void compare(const struct sea_batch *whole, const struct sea_batch *quick)
+{
+    const struct sea_bare_slice *bare = sea_batch_bare(quick);
+    if (arrlen(quick->events)) {
+        if (arrlen(bare) || arrlen(quick->events) != arrlen(whole->events))
+            abort();
+        return;
+    }
+    size_t count = 0;
+    SEA_EACH(event, whole->events) {
+        if (event->type != SEA_SLICE)
+            continue;
+        if (count == arrlenu(bare))
+            abort();
+        struct sea_event slice = sea_bare_event(&bare[count++], event->track);
+        if (!is_same_slice(&slice, event))
+            abort();
+    }
+    if (count != arrlenu(bare))
+        abort();
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static struct sea_packer *packer;
-    static struct sea_batch batch;
+    static struct sea_batch batch, quick;
     if (size < HEADER_BYTES)
         return 0;
     if (!packer)
@@ -45,13 +74,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     struct sea_error error;
     struct sea_chunk_header header = { sea_first_id_of(1) + 1000, data[1] ? sea_first_id_of(1) : 0, data[1], data[2] };
-    if (sea_chunk_decode(&header, blob, &batch, &error) == 0) {
-        visit(&batch);
-        if (sea_batch_add_late_annotation(&batch, header.first_id + data[0] - 2, rest, &error) == 0)
-            visit(&batch);
-    }
-    if (sea_chunk_decode_bare(&header, blob, &batch, &error) == 0)
-        SEA_EACH(slice, sea_batch_bare(&batch))
+    /* The quick decoder reads two columns only, so it may accept a chunk that has damage in the others. */
+    bool quick_accepts = sea_chunk_decode_bare(&header, blob, &quick, &error) == 0;
+    if (quick_accepts)
+        SEA_EACH(slice, sea_batch_bare(&quick))
             sink += (uint64_t)sea_bare_event(slice, 1).dur;
+    if (sea_chunk_decode(&header, blob, &batch, &error) < 0)
+        return 0;
+    if (!quick_accepts)
+        abort();
+    compare(&batch, &quick);
+    visit(&batch);
+    if (sea_batch_add_late_annotation(&batch, header.first_id + data[0] - 2, rest, &error) == 0)
+        visit(&batch);
     return 0;
 }

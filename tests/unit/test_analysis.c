@@ -1,4 +1,5 @@
 /* Profiles, thread states and critical paths, against sums that are worked out the slow way. */
+#include "analysis/profile/slowest.h"
 #include "analysis/waits/critical_path.h"
 #include "base/memory.h"
 #include "storage/write/kernel_writer.h"

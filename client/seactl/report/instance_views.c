@@ -1,6 +1,7 @@
 /* The views of single slices: the slowest, one's critical path, and frames. */
 #include "client/seactl/report/views.h"
 
+#include "analysis/profile/slowest.h"
 #include "analysis/waits/critical_path.h"
 #include "base/memory.h"
 #include "base/units.h"

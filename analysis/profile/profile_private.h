@@ -1,4 +1,4 @@
-/* rows.h: a profile in the making: which node a slice belongs to. Private to this folder. */
+/* profile_private.h: a profile in the making, which profile.c fills from events and aggregate.c from call paths. */
 #pragma once
 
 #include "analysis/profile/profile.h"
