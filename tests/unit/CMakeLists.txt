@@ -18,6 +18,7 @@ foreach(source ${tests})
     target_link_libraries(${name} PRIVATE sea_base)
     sea_link_packages(${name} PRIVATE check)
     add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
 
 # The collector and the daemon's reader in one process, so that TSan sees both sides of a ring.

@@ -1,7 +1,9 @@
 /* The daemon's two hot loops, each against a plain reading of the same records. */
 #include "tests/unit/suite.h"
 
-#include "daemon/producers/ingest/slices.h"
+#include "daemon/producers/ingest/slices/slices.h"
+
+#include <stdio.h>
 
 enum { ROUNDS = 20000, NAMES = 40, OUTER = 6, ROOM = SEA_LONGEST_RUN + OUTER + 1, DOMAIN = 5, FIRST_ID = 1000 };
 
@@ -15,7 +17,7 @@ static sea_task_name names[NAMES];
 static uint32_t labels[NAMES];
 static uint64_t words[SEA_LONGEST_RUN];
 
-/* Each kind of oddity comes once in `odds` records. */
+/* Each kind of unusual record comes once in `odds` records. */
 static uint64_t random_record(uint32_t odds, uint32_t delta_bits, uint32_t *depth)
 {
     uint32_t name = 1 + sea_random_below(NAMES - 1), domain = DOMAIN;
@@ -126,10 +128,19 @@ START_TEST(by_eights_gives_the_plain_result)
     ptrdiff_t taken = 0;
     for (int round = 0; round < ROUNDS; round++)
         taken += check_round(true);
-#ifdef __x86_64__
-    ck_assert(!__builtin_cpu_supports("avx2") || taken > (ptrdiff_t)20 * ROUNDS);
-#endif
+    ck_assert_int_gt(taken, (ptrdiff_t)20 * ROUNDS);
 }
 END_TEST
 
-SEA_TEST_MAIN(one_by_one_gives_the_plain_result, by_eights_gives_the_plain_result)
+int main(void)
+{
+    enum { SKIPPED = 77 }; /* SKIP_RETURN_CODE in CMakeLists.txt */
+    if (sea_run_tests(__FILE__, (const TTest *[]){ one_by_one_gives_the_plain_result, NULL }) != EXIT_SUCCESS)
+        return EXIT_FAILURE;
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2"))
+        return sea_run_tests(__FILE__, (const TTest *[]){ by_eights_gives_the_plain_result, NULL });
+#endif
+    printf("%s: skipped, as this processor has no AVX2\n", by_eights_gives_the_plain_result->name);
+    return SKIPPED;
+}

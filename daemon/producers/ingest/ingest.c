@@ -1,96 +1,116 @@
-/* An ingest's life, from open to close. */
-#include "daemon/producers/ingest/private.h"
+#include "daemon/producers/ingest/ingest.h"
 
 #include "base/os.h"
+#include "daemon/producers/ingest/context/deferred.h"
+#include "daemon/producers/ingest/handlers/definitions.h"
+#include "daemon/producers/ingest/handlers/handlers.h"
+#include "daemon/producers/ingest/records.h"
 
-enum { BYTES_PER_ENTRY = 192, BYTES_PER_THREAD = 1024 };
+enum { BYTES_PER_THREAD = 1024 };
+
+struct sea_ingest {
+    struct sea_ingest_ctx ctx;
+    struct sea_stream *streams; /* by slot */
+    int64_t held_back_at;
+};
 
 struct sea_ingest *sea_ingest_open(struct sea_sink *sink, struct sea_producer_state *producer, uint32_t generation)
 {
     struct sea_ingest *ingest = SEA_NEW(struct sea_ingest);
-    ingest->sink = sink;
-    ingest->producer = producer;
-    ingest->writer = sink->writer;
-    ingest->generation = generation;
-    ingest->start_ts = ingest->accounted_ts = generation ? sink->start_ts : sea_now_ns();
-    ingest->blind_until = generation ? ingest->start_ts : 0;
+    struct sea_ingest_ctx *ctx = &ingest->ctx;
+    *ctx =
+        (struct sea_ingest_ctx){ .sink = sink, .producer = producer, .writer = sink->writer, .generation = generation };
+    ctx->start_ts = ctx->accounted_ts = generation ? sink->start_ts : sea_now_ns();
+    ctx->blind_until = generation ? ctx->start_ts : 0;
     ingest->held_back_at = INT64_MAX;
     const struct sea_process *process = &producer->peer.process;
-    ingest->owner.pid = process->pid;
-    ingest->owner.upid = sea_registry_register_process(&sink->threads, process, sea_now_ns());
-    if (generation) {
-        for (uint32_t slot = 0, count = sea_slots_in_use(&producer->region); slot < count; slot++)
-            arrput(ingest->streams,
-                   ((struct sea_stream){ .dropped = sea_region_slot(&producer->region, slot)->context.dropped }));
-        sea_ledger_start(ingest);
-    }
+    ctx->owner.pid = process->pid;
+    ctx->owner.upid = sea_registry_register_process(&sink->threads, process, sea_now_ns());
+    for (uint32_t slot = 0, count = generation ? sea_slots_in_use(&producer->region) : 0; slot < count; slot++)
+        arrput(ingest->streams,
+               ((struct sea_stream){ .dropped = sea_region_slot(&producer->region, slot)->context.dropped }));
+    sea_handlers_open(ctx);
     return ingest;
 }
 
 void sea_ingest_miss_start(struct sea_ingest *ingest, const char *reason)
 {
-    sea_ingest_lose(ingest, &ingest->owner, ingest->start_ts, ingest->start_ts, SEA_UNKNOWN_COUNT, reason);
+    struct sea_ingest_ctx *ctx = &ingest->ctx;
+    sea_ingest_lose(ctx, &ctx->owner, ctx->start_ts, ctx->start_ts, SEA_UNKNOWN_COUNT, reason);
+}
+
+static struct sea_stream *stream_of(struct sea_ingest *ingest, uint32_t slot)
+{
+    while (arrlenu(ingest->streams) <= slot)
+        arrput(ingest->streams, (struct sea_stream){ 0 });
+    return &ingest->streams[slot];
+}
+
+bool sea_ingest_feed(struct sea_ingest *ingest, uint32_t slot, const struct sea_ring_batch *batch)
+{
+    sea_ingest_take_definitions(&ingest->ctx);
+    sea_records_feed(&ingest->ctx, stream_of(ingest, slot), batch);
+    return !ingest->ctx.is_malformed;
+}
+
+void sea_ingest_skip(struct sea_ingest *ingest, uint32_t slot, const struct sea_ring_batch *batch, const char *reason)
+{
+    sea_ingest_take_definitions(&ingest->ctx);
+    sea_records_skip(&ingest->ctx, stream_of(ingest, slot), batch, reason);
+}
+
+void sea_ingest_hold_back(struct sea_ingest *ingest, uint32_t slot)
+{
+    const struct sea_stream *stream = stream_of(ingest, slot);
+    if (!stream->skip_reason)
+        ingest->held_back_at = SEA_MIN(ingest->held_back_at, stream->last_ts);
+}
+
+void sea_ingest_settle(struct sea_ingest *ingest, int64_t ts)
+{
+    sea_deferred_run(&ingest->ctx, SEA_MIN(ts, ingest->held_back_at));
+    ingest->held_back_at = INT64_MAX;
 }
 
 void sea_ingest_account(struct sea_ingest *ingest, int64_t ts)
 {
-    sea_names_update(ingest);
+    sea_ingest_take_definitions(&ingest->ctx);
     /* Threads often name themselves just after their first event. */
     SEA_EACH(stream, ingest->streams)
         if (stream->thread && !stream->thread->is_name_checked)
-            sea_stream_check_name(ingest, stream);
-    sea_ledger_write(ingest, ts);
+            sea_stream_check_name(&ingest->ctx, stream);
+    sea_ledger_write(&ingest->ctx, ts);
 }
 
 size_t sea_ingest_bytes(const struct sea_ingest *ingest)
 {
-    const struct sea_map *maps[] = { &ingest->label_entries, &ingest->shared_tracks, &ingest->custom_tracks,
-                                     &ingest->marks,         &ingest->ids,           &ingest->releases,
-                                     &ingest->blocks,        &ingest->heaps,         &ingest->symbols };
-    size_t entries = ingest->open_spans + ingest->open_relations + ingest->open_intervals;
-    for (size_t i = 0; i < SEA_COUNT(maps); i++)
-        entries += sea_map_count(maps[i]);
-    size_t bytes = sizeof(*ingest) + entries * BYTES_PER_ENTRY + ingest->deferred_bytes + ingest->text_bytes +
-                   sea_jit_bytes(ingest) + arrlenu(ingest->task_names) * sizeof(*ingest->task_names);
+    size_t bytes = sizeof(*ingest) + sea_handlers_bytes(&ingest->ctx);
     SEA_EACH(stream, ingest->streams)
         bytes += BYTES_PER_THREAD +
                  (stream->thread ? sea_track_depth(stream->thread->slice_stack.track) * sizeof(struct sea_frame) : 0);
-    for (const struct sea_slice_stack *slice_stack = sea_map_first(&ingest->custom_tracks); slice_stack;
-         slice_stack = sea_map_next(slice_stack))
-        bytes += sea_track_depth(slice_stack->track) * sizeof(struct sea_frame);
     return bytes;
+}
+
+void sea_ingest_read_final_state(struct sea_ingest *ingest, uint32_t slot, const struct sea_context *context_untrusted,
+                                 int64_t ts)
+{
+    sea_ingest_take_definitions(&ingest->ctx);
+    sea_stream_conclude(&ingest->ctx, stream_of(ingest, slot), context_untrusted, ts);
 }
 
 void sea_ingest_close(struct sea_ingest *ingest, int64_t ts, const char *loss_reason)
 {
-    sea_names_update(ingest);
+    struct sea_ingest_ctx *ctx = &ingest->ctx;
+    sea_ingest_take_definitions(ctx);
     SEA_EACH(stream, ingest->streams)
         ts = SEA_MAX(ts, stream->last_ts);
     SEA_EACH(stream, ingest->streams) {
         if (stream->thread)
-            sea_stream_check_name(ingest, stream);
-        sea_stream_end(ingest, stream, ts);
+            sea_stream_check_name(ctx, stream);
+        sea_stream_end(ctx, stream, ts);
     }
-    ingest->held_back_at = INT64_MAX;
-    sea_ingest_settle(ingest, INT64_MAX);
-    sea_spans_close(ingest, ts);
-    sea_ids_close(ingest, ts);
-    sea_intervals_close(ingest);
-    sea_custom_tracks_close(ingest, ts);
-    if (ingest->own_slice_stack.track)
-        sea_track_close(ingest->own_slice_stack.track, ts);
-    if (loss_reason)
-        sea_ingest_lose(ingest, &ingest->owner, ts, ts, SEA_UNKNOWN_COUNT, loss_reason);
-    sea_ledger_write(ingest, ts);
-    sea_registry_end_process(&ingest->sink->threads, ingest->owner.upid, sea_now_ns());
-
-    sea_jit_release(ingest);
-    struct sea_map *maps[] = { &ingest->label_entries, &ingest->shared_tracks, &ingest->blocks, &ingest->heaps,
-                               &ingest->symbols };
-    for (size_t i = 0; i < SEA_COUNT(maps); i++)
-        sea_map_clear(maps[i]);
+    sea_handlers_close(ctx, ts, loss_reason);
+    sea_registry_end_process(&ctx->sink->threads, ctx->owner.upid, sea_now_ns());
     arrfree(ingest->streams);
-    arrfree(ingest->task_names);
-    arrfree(ingest->wanted_domains);
     free(ingest);
 }

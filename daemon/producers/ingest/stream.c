@@ -1,154 +1,238 @@
-/* Reading one ring's records. */
-#include "daemon/producers/ingest/private.h"
+#include "daemon/producers/ingest/stream.h"
 
-static struct sea_stream *stream_of(struct sea_ingest *ingest, uint32_t slot)
+#include "daemon/producers/ingest/handlers/attributes.h"
+#include "daemon/producers/ingest/handlers/custom_tracks.h"
+#include "daemon/producers/ingest/handlers/heap.h"
+#include "daemon/producers/ingest/handlers/intervals.h"
+#include "daemon/producers/ingest/handlers/limits.h"
+
+#include <stdio.h>
+
+int64_t sea_stream_time(struct sea_ingest_ctx *ctx, struct sea_stream *stream, uint64_t ticks)
 {
-    while (arrlenu(ingest->streams) <= slot)
-        arrput(ingest->streams, (struct sea_stream){ 0 });
-    return &ingest->streams[slot];
+    if (!sea_segment_holds(&stream->segment, ticks))
+        stream->segment =
+            sea_clock_segment(ctx->producer->clock, stream->clock, ctx->producer->peer.clock_offset_ns, ticks);
+    int64_t ts = SEA_MIN(sea_segment_nearest_ns(&stream->segment, ticks), SEA_MAX_TIME);
+    return SEA_MAX(ts, stream->last_ts);
 }
 
-void sea_ingest_dispatch(struct sea_ingest *ingest, struct sea_call *call)
+static void use_clock(struct sea_stream *stream, uint32_t clock)
 {
-    static sea_handler *const handlers[SEA_RECORD_KIND_COUNT] = {
-        [SEA_RECORD_TASK_BEGIN] = sea_on_task_begin,
-        [SEA_RECORD_TASK_END] = sea_on_task_end,
-        [SEA_RECORD_SPAN_BEGIN] = sea_on_span_begin,
-        [SEA_RECORD_SPAN_END] = sea_on_span_end,
-        [SEA_RECORD_FRAME] = sea_on_frame,
-        [SEA_RECORD_MARKER] = sea_on_marker,
-        [SEA_RECORD_COUNTER] = sea_on_counter,
-        [SEA_RECORD_ARG] = sea_on_arg,
-        [SEA_RECORD_RELATION] = sea_on_relation,
-        [SEA_RECORD_ID_CREATE] = sea_on_id_create,
-        [SEA_RECORD_ID_DESTROY] = sea_on_id_destroy,
-        [SEA_RECORD_SYNC_OBJECT] = sea_on_sync_object,
-        [SEA_RECORD_HEAP] = sea_on_heap,
-        [SEA_RECORD_ATTRIBUTE] = sea_on_attribute,
-        [SEA_RECORD_SNAPSHOT] = sea_on_snapshot,
-        [SEA_RECORD_SHARE] = sea_on_share,
-        [SEA_RECORD_LIMIT] = sea_on_limit,
-        [SEA_RECORD_MISMATCH] = sea_on_mismatch,
-        [SEA_RECORD_MESSAGE] = sea_on_message,
-    };
-    handlers[call->record.kind](ingest, call);
+    if (stream->clock != clock)
+        stream->segment.span = 0;
+    stream->clock = clock;
 }
 
-static bool is_span(const struct sea_record *record)
+static const char *name_of(const struct sea_ingest_ctx *ctx, const struct sea_traced_thread *thread)
 {
-    return record->kind == SEA_RECORD_SPAN_BEGIN || record->kind == SEA_RECORD_SPAN_END;
+    const char *given = sea_ingest_text(ctx, thread->name);
+    return given ? given : thread->os_name;
 }
 
-static bool can_be_on_custom_track(const struct sea_record *record)
+static void write_name(struct sea_ingest_ctx *ctx, const struct sea_traced_thread *thread)
 {
-    return record->kind == SEA_RECORD_TASK_BEGIN || record->kind == SEA_RECORD_TASK_END ||
-           record->kind == SEA_RECORD_MARKER || record->kind == SEA_RECORD_ARG || record->kind == SEA_RECORD_RELATION ||
-           record->kind == SEA_RECORD_FRAME || (is_span(record) && record->variant <= SEA_SPAN_FRAME);
+    sea_writer_rename_thread(ctx->writer, thread->owner.utid, sea_track_id(thread->slice_stack.track),
+                             name_of(ctx, thread));
 }
 
-static void take_event(struct sea_ingest *ingest, struct sea_stream *stream, struct sea_call *call)
+/* Returns whether the name has changed. */
+static bool take_name(struct sea_traced_thread *thread, const struct sea_context *context)
 {
-    const struct sea_record *record = &call->record;
-    if (record->kind >= SEA_RECORD_KIND_COUNT || (is_span(record) && record->variant >= SEA_SPAN_KIND_COUNT)) {
-        ingest->ledger.stored++;
-        sea_ingest_ignore(ingest, "unknown_record");
+    char claimed[SEA_TASK_NAME_BYTES];
+    snprintf(claimed, sizeof(claimed), "%.*s", (int)sizeof(claimed) - 1, context->os_name);
+    bool is_renamed = strcmp(claimed, thread->claimed_name) != 0,
+         has_changed = is_renamed || thread->name != context->name;
+    if (is_renamed)
+        memcpy(thread->os_name, memcpy(thread->claimed_name, claimed, sizeof(claimed)), sizeof(claimed));
+    thread->name = context->name;
+    return has_changed;
+}
+
+void sea_stream_check_name(struct sea_ingest_ctx *ctx, struct sea_stream *stream)
+{
+    struct sea_traced_thread *thread = stream->thread;
+    char name[SEA_TASK_NAME_BYTES];
+    thread->is_name_checked = true;
+    if (thread->has_exited || !ctx->producer->is_connected ||
+        !sea_peer_thread_name(&ctx->producer->peer, thread->owner.tid, name) || strcmp(name, thread->os_name) == 0)
+        return;
+    memcpy(thread->os_name, name, sizeof(name));
+    write_name(ctx, thread);
+}
+
+static void begin_thread(struct sea_ingest_ctx *ctx, struct sea_stream *stream, const struct sea_context *context,
+                         int64_t ts)
+{
+    struct sea_traced_thread *thread = stream->thread = SEA_NEW(struct sea_traced_thread);
+    stream->serial = context->serial;
+    take_name(thread, context);
+    thread->owner = ctx->owner;
+    thread->owner.tid = sea_peer_find_thread(&ctx->producer->peer, context->tid);
+    thread->owner.utid =
+        sea_registry_register_thread(&ctx->sink->threads, &thread->owner, context->tid, name_of(ctx, thread), ts);
+    thread->slice_stack.track =
+        sea_track_open(ctx->writer, sea_ingest_add_track(ctx, &thread->owner, "thread", name_of(ctx, thread), NULL));
+}
+
+static void free_thread(struct sea_ingest_ctx *ctx, struct sea_call *call)
+{
+    sea_heap_end_thread(ctx, call->thread);
+    sea_attributes_release(call->thread);
+    sea_track_close(call->thread->slice_stack.track, call->ts);
+    free(call->thread);
+}
+
+static void lose(struct sea_ingest_ctx *ctx, const struct sea_owner *owner, int64_t ts, int64_t end_ts, uint64_t events,
+                 const char *reason)
+{
+    if (!events)
+        return;
+    sea_ingest_lose(ctx, owner, ts, end_ts, events, reason);
+    /* No thread knows what was open on a custom track, so after a loss an end could meet the wrong begin. */
+    sea_custom_tracks_cut(ctx, ts);
+}
+
+static void cut(struct sea_ingest_ctx *ctx, struct sea_traced_thread *thread, uint32_t depth, int64_t ts)
+{
+    sea_intervals_cut(ctx, thread, ts);
+    sea_limits_cut(ctx, thread, depth);
+    sea_slice_stack_cut(&thread->slice_stack, depth, ts);
+    thread->nesting_changes++;
+    thread->unnamed = 0;
+}
+
+static void end_skipping(struct sea_ingest_ctx *ctx, struct sea_stream *stream, int64_t ts)
+{
+    lose(ctx, &stream->thread->owner, stream->last_ts, ts, stream->skipped, stream->skip_reason);
+    cut(ctx, stream->thread, 0, stream->last_ts);
+    stream->skip_reason = NULL;
+    stream->skipped = 0;
+}
+
+void sea_stream_end(struct sea_ingest_ctx *ctx, struct sea_stream *stream, int64_t ts)
+{
+    if (!stream->thread)
+        return;
+    if (stream->skip_reason)
+        end_skipping(ctx, stream, ts);
+    cut(ctx, stream->thread, 0, stream->thread->has_exited ? stream->last_ts : ts);
+    sea_ingest_defer(ctx, &(struct sea_call){ .made_at = ts, .ts = ts, .thread = stream->thread }, free_thread);
+    stream->thread = NULL;
+}
+
+static bool wants_task(const struct sea_ingest_ctx *ctx, uint64_t label)
+{
+    return sea_ingest_wants(ctx, SEA_GROUP_TASK, sea_label_domain(label));
+}
+
+/* Opens the tasks that the thread is in and our track is not. */
+static void reopen(struct sea_ingest_ctx *ctx, struct sea_traced_thread *thread, const struct sea_context *context,
+                   int64_t ts)
+{
+    uint32_t wanted = 0;
+    for (uint32_t i = 0; i < SEA_MIN(context->depth, SEA_SHADOW_DEPTH); i++)
+        if (wants_task(ctx, context->stack[i]) && wanted++ >= sea_track_depth(thread->slice_stack.track))
+            sea_track_begin(thread->slice_stack.track, ts, sea_ingest_task_label(ctx, context->stack[i]), SEA_NO_BEGIN);
+    thread->unnamed = context->depth - SEA_MIN(context->depth, SEA_SHADOW_DEPTH);
+    thread->unnamed_above = sea_track_depth(thread->slice_stack.track);
+}
+
+struct gap {
+    int64_t begin, end;
+};
+
+static struct gap gap_of(struct sea_ingest_ctx *ctx, struct sea_stream *stream, const struct sea_context *context,
+                         int64_t ts)
+{
+    if (!(context->flags & SEA_CONTEXT_GAP))
+        return (struct gap){ stream->last_ts ? stream->last_ts : ts, ts };
+    int64_t begin = sea_stream_time(ctx, stream, context->gap_begin),
+            end = sea_stream_time(ctx, stream, context->gap_end);
+    begin = SEA_MAX(begin, ctx->sink->start_ts);
+    return (struct gap){ SEA_MIN(begin, ts), SEA_MIN(end, ts) };
+}
+
+/* Takes the ring's count of drops up to `total`. */
+static void take_drops(struct sea_ingest_ctx *ctx, struct sea_stream *stream, struct gap gap, uint64_t total)
+{
+    if (total <= stream->dropped)
+        return;
+    lose(ctx, stream->thread ? &stream->thread->owner : &ctx->owner, gap.begin, gap.end, total - stream->dropped,
+         "ring_full");
+    stream->dropped = total;
+}
+
+/* Accounts for all that came before the context. Returns whether our stack may now differ from the thread's. */
+static bool catch_up(struct sea_ingest_ctx *ctx, struct sea_stream *stream, const struct sea_context *context,
+                     int64_t ts)
+{
+    struct gap gap = gap_of(ctx, stream, context, ts);
+    bool was_skipping = stream->thread && stream->skip_reason;
+    if (was_skipping)
+        end_skipping(ctx, stream, ts);
+    bool is_new = !stream->thread || stream->serial != context->serial;
+    if (is_new) {
+        take_drops(ctx, stream, gap, context->dropped_before);
+        sea_stream_end(ctx, stream, stream->last_ts);
+        begin_thread(ctx, stream, context, ts);
+    } else if (take_name(stream->thread, context)) {
+        write_name(ctx, stream->thread);
+    }
+    take_drops(ctx, stream, gap, context->dropped);
+    stream->thread->has_exited = context->flags & SEA_CONTEXT_EXITED;
+    if (!(context->flags & SEA_CONTEXT_GAP))
+        return is_new || was_skipping;
+
+    uint32_t kept = 0, known = SEA_MIN(context->depth, SEA_SHADOW_DEPTH);
+    for (uint32_t i = 0; !(context->flags & SEA_CONTEXT_IGNORED) && i < SEA_MIN(context->kept, known); i++)
+        kept += wants_task(ctx, context->stack[i]);
+    cut(ctx, stream->thread, kept, gap.begin);
+    return true;
+}
+
+void sea_stream_sync(struct sea_ingest_ctx *ctx, struct sea_stream *stream, const struct sea_record *record)
+{
+    struct sea_context context;
+    const size_t head_bytes = offsetof(struct sea_context, stack);
+    if (record->data_bytes >= head_bytes)
+        memcpy(&context, record->data, SEA_MIN(record->data_bytes, sizeof(context)));
+    if (record->data_bytes < head_bytes ||
+        record->data_bytes < head_bytes + SEA_MIN(context.depth, SEA_SHADOW_DEPTH) * sizeof(uint64_t)) {
+        ctx->is_malformed = true;
         return;
     }
-    if (record->kind == SEA_RECORD_ATTRIBUTE) /* tasks of any domain have it */
-        sea_attributes_take(ingest, stream->thread, record);
-    /* A pause explains a hole in any session. */
-    if (!sea_ingest_wants(ingest, sea_record_group(record->kind, record->variant), sea_label_domain(record->label)) &&
-        !(is_span(record) && record->variant == SEA_SPAN_PAUSE)) {
-        ingest->ledger.filtered++;
+    if (!stream->thread && context.generation < ctx->generation)
+        return;
+
+    use_clock(stream, context.clock);
+    stream->ticks = record->value;
+    int64_t ts = sea_stream_time(ctx, stream, stream->ticks);
+    /* At its first event of the session, a thread has been in its open tasks since the session began. */
+    bool was_silent = !stream->thread && !(context.flags & SEA_CONTEXT_GAP);
+    if (catch_up(ctx, stream, &context, ts))
+        reopen(ctx, stream->thread, &context, was_silent ? SEA_MIN(ctx->start_ts, ts) : ts);
+    stream->last_ts = ts;
+}
+
+void sea_stream_conclude(struct sea_ingest_ctx *ctx, struct sea_stream *stream, const struct sea_context *context,
+                         int64_t ts)
+{
+    bool has_gap = context->flags & SEA_CONTEXT_GAP, has_drops = context->dropped > stream->dropped;
+    ts = SEA_MAX(ts, stream->last_ts);
+    if (!stream->thread && !has_gap && context->depth &&
+        !(context->flags & (SEA_CONTEXT_EXITED | SEA_CONTEXT_IGNORED))) {
+        catch_up(ctx, stream, context, ts);
+        reopen(ctx, stream->thread, context, SEA_MIN(ctx->start_ts, ts));
         return;
     }
-    ingest->ledger.stored++;
-    call->made_at = stream->last_ts = sea_stream_time(ingest, stream, stream->ticks);
-    call->ts = record->fields & SEA_FIELD_AT ? sea_ingest_time(ingest, record->at) : call->made_at;
-    if (call->ts == SEA_MAX_TIME) {
-        sea_ingest_diagnose(ingest, "bad_clock", 1);
-        call->ts = call->made_at;
-    }
-    call->thread = stream->thread;
-    call->slice_stack = &stream->thread->slice_stack;
-    if (record->track && can_be_on_custom_track(record))
-        sea_ingest_defer(ingest, call, sea_on_custom_track);
-    else if (!stream->thread->limits || !sea_limits_skip(ingest, call))
-        sea_ingest_dispatch(ingest, call);
-}
-
-static const uint64_t *take_record(struct sea_ingest *ingest, struct sea_stream *stream, const uint64_t *at,
-                                   const uint64_t *end, bool may_resume)
-{
-    struct sea_call call;
-    struct sea_record *record = &call.record;
-    uint32_t words = 1;
-    if (*at & SEA_TAG_MASK)
-        *record = (struct sea_record){ *at & SEA_TAG_BEGIN ? SEA_RECORD_TASK_BEGIN : SEA_RECORD_TASK_END,
-                                       .label = sea_label(sea_short_domain(*at), sea_label_name(*at)) };
-    else
-        words = sea_record_decode(at, (size_t)(end - at), record);
-    stream->ticks += *at >> SEA_DELTA_SHIFT;
-    call.subject = (struct sea_anchor){ 0 };
-    call.depth = 0;
-
-    if (record->kind == SEA_RECORD_SYNC) {
-        if (may_resume || !stream->thread)
-            sea_stream_sync(ingest, stream, record);
-        if (stream->thread)
-            sea_attributes_unset(stream->thread);
-    } else if (record->kind == SEA_RECORD_TIME) {
-        stream->ticks = record->value;
-    } else if (!stream->thread) {
-        /* from before the session */
-    } else if (record->kind == SEA_RECORD_RESTATED) {
-        sea_attributes_take(ingest, stream->thread, record);
-    } else if (stream->skip_reason || !may_resume) {
-        stream->skipped += record->kind != SEA_RECORD_STALL;
-    } else if (record->kind == SEA_RECORD_STALL) {
-        sea_writer_add_stall(ingest->writer, &stream->thread->owner, sea_stream_time(ingest, stream, stream->ticks),
-                             sea_stream_time(ingest, stream, record->value));
-    } else {
-        take_event(ingest, stream, &call);
-    }
-    return at + words;
-}
-
-bool sea_ingest_feed(struct sea_ingest *ingest, uint32_t slot, const struct sea_ring_batch *batch)
-{
-    struct sea_stream *stream = stream_of(ingest, slot);
-    sea_names_update(ingest);
-    const uint64_t *at = batch->words, *end = at + batch->count;
-    while (at < end && !ingest->is_malformed) {
-        const uint64_t *first = at;
-        if (stream->thread && !stream->skip_reason)
-            at = sea_stream_fast_path(ingest, stream, batch, at);
-        if (at < end && at - first < SEA_LONGEST_RUN)
-            at = take_record(ingest, stream, at, end, true);
-    }
-    return !ingest->is_malformed;
-}
-
-void sea_ingest_skip(struct sea_ingest *ingest, uint32_t slot, const struct sea_ring_batch *batch, const char *reason)
-{
-    struct sea_stream *stream = stream_of(ingest, slot);
-    sea_names_update(ingest);
-    for (const uint64_t *at = batch->words, *end = at + batch->count; at < end;)
-        at = take_record(ingest, stream, at, end, false);
-    if (stream->thread)
-        stream->skip_reason = reason;
-}
-
-void sea_ingest_hold_back(struct sea_ingest *ingest, uint32_t slot)
-{
-    const struct sea_stream *stream = stream_of(ingest, slot);
-    if (!stream->skip_reason)
-        ingest->held_back_at = SEA_MIN(ingest->held_back_at, stream->last_ts);
-}
-
-void sea_ingest_read_final_state(struct sea_ingest *ingest, uint32_t slot, const struct sea_context *context_untrusted,
-                                 int64_t ts)
-{
-    sea_names_update(ingest);
-    sea_stream_conclude(ingest, stream_of(ingest, slot), context_untrusted, ts);
+    if (!has_gap || (!has_drops && (!stream->thread || stream->serial != context->serial)))
+        return;
+    int64_t last_ts = stream->last_ts;
+    use_clock(stream, context->clock);
+    stream->last_ts = 0;
+    bool is_over = sea_stream_time(ctx, stream, context->gap_end) < last_ts; /* a sync record has told of it since */
+    stream->last_ts = last_ts;
+    if (has_drops || !is_over)
+        catch_up(ctx, stream, context, ts);
 }

@@ -1,6 +1,4 @@
-/* A thread's attributes, as its records tell them. They become arguments of its tasks: of the outermost one that
- * begins under a value, since what is inside a task inherits its arguments. */
-#include "daemon/producers/ingest/private.h"
+#include "daemon/producers/ingest/handlers/attributes.h"
 
 enum { UNSTAMPED = UINT32_MAX };
 
@@ -34,11 +32,11 @@ static struct sea_value value_of(const struct sea_record *record)
                           SEA_MIN(record->data_bytes, (uint32_t)SEA_MAX_ATTRIBUTE_BYTES));
 }
 
-void sea_attributes_take(struct sea_ingest *ingest, struct sea_traced_thread *thread, const struct sea_record *record)
+void sea_attributes_take(struct sea_ingest_ctx *ctx, struct sea_traced_thread *thread, const struct sea_record *record)
 {
-    if (!(ingest->sink->filter.groups & SEA_GROUP_BIT(SEA_GROUP_METADATA)))
+    if (!sea_ingest_wants_group(ctx, SEA_GROUP_METADATA))
         return;
-    uint32_t key = sea_ingest_label(ingest, record->label, SEA_KIND_KEY);
+    uint32_t key = sea_ingest_label(ctx, record->label, SEA_KIND_KEY);
     SEA_EACH(attribute, thread->attributes) {
         if (attribute->key == key) {
             change(attribute, value_of(record));
@@ -46,7 +44,7 @@ void sea_attributes_take(struct sea_ingest *ingest, struct sea_traced_thread *th
         }
     }
     if (arrlenu(thread->attributes) == SEA_MAX_ATTRIBUTES) {
-        sea_ingest_diagnose(ingest, "too_many_open", 1);
+        sea_ingest_diagnose(ctx, "too_many_open", 1);
         return;
     }
     arrput(thread->attributes, ((struct sea_attribute){ key, UNSTAMPED, UNSTAMPED }));
@@ -59,23 +57,21 @@ static void put(struct sea_traced_thread *thread, int64_t event_id, uint32_t key
                              &(struct sea_annotation){ SEA_ANNOTATION_ARG, key, .value = value });
 }
 
-void sea_on_attribute(struct sea_ingest *ingest, struct sea_call *call)
+void sea_on_ATTRIBUTE(struct sea_ingest_ctx *ctx, struct sea_call *call)
 {
     const struct sea_record *record = &call->record;
     if (record->variant & SEA_ATTRIBUTE_IS_QUIET) {
-        ingest->ledger.stored--;
-        ingest->ledger.filtered++;
+        ctx->ledger.stored--;
+        ctx->ledger.filtered++;
         return;
     }
-    int64_t id = sea_track_instant(call->slice_stack->track, call->ts,
-                                   sea_ingest_label(ingest, record->label, SEA_KIND_ATTRIBUTE));
-    put(call->thread, id, sea_ingest_label(ingest, record->label, SEA_KIND_KEY), value_of(record));
+    int64_t id = sea_ingest_add_instant(ctx, call, SEA_KIND_ATTRIBUTE);
+    put(call->thread, id, sea_ingest_label(ctx, record->label, SEA_KIND_KEY), value_of(record));
 }
 
-void sea_on_snapshot(struct sea_ingest *ingest, struct sea_call *call)
+void sea_on_SNAPSHOT(struct sea_ingest_ctx *ctx, struct sea_call *call)
 {
-    call->slice_stack->last_marker = sea_track_instant(call->slice_stack->track, call->ts,
-                                                       sea_ingest_label(ingest, call->record.label, SEA_KIND_SNAPSHOT));
+    call->slice_stack->last_marker = sea_ingest_add_instant(ctx, call, SEA_KIND_SNAPSHOT);
     SEA_EACH(attribute, call->thread->attributes)
         if (attribute->value.type != SEA_NULL)
             put(call->thread, call->slice_stack->last_marker, attribute->key, attribute->value);
@@ -122,18 +118,4 @@ void sea_attributes_release(struct sea_traced_thread *thread)
 {
     sea_attributes_unset(thread);
     arrfree(thread->attributes);
-}
-
-void sea_ingest_add_fact(struct sea_ingest *ingest, const struct sea_definition *definition)
-{
-    const struct sea_fact_definition *fact = (const void *)(definition + 1);
-    const char *key = sea_ingest_defined(ingest, SEA_DEFINE_STRING, fact->key ? fact->key : fact->attribute);
-    if (!key || !(ingest->sink->filter.groups & SEA_GROUP_BIT(SEA_GROUP_METADATA)))
-        return;
-    uint32_t label =
-        sea_ingest_label(ingest, sea_label(0, fact->attribute), fact->key ? SEA_KIND_METADATA : SEA_KIND_RUN);
-    uint32_t bytes = SEA_MIN(definition->bytes - (uint32_t)sizeof(*fact), (uint32_t)SEA_MAX_TEXT_BYTES);
-    sea_ingest_add_arg(ingest,
-                       sea_track_instant(sea_ingest_own_slice_stack(ingest)->track, ingest->accounted_ts, label), key,
-                       sea_wire_value(fact->variant, fact->value, fact + 1, bytes));
 }

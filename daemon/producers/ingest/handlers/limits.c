@@ -1,5 +1,4 @@
-/* Limits on what nests in a task. What they skip is counted on the task that set them. */
-#include "daemon/producers/ingest/private.h"
+#include "daemon/producers/ingest/handlers/limits.h"
 
 enum { MAX_LIMITS = SEA_SHADOW_DEPTH };
 
@@ -9,12 +8,12 @@ struct sea_limit {
     uint64_t children_seen, skipped;
 };
 
-void sea_on_limit(struct sea_ingest *ingest, struct sea_call *call)
+void sea_on_LIMIT(struct sea_ingest_ctx *ctx, struct sea_call *call)
 {
     struct sea_traced_thread *thread = call->thread;
     uint32_t depth = sea_track_depth(call->slice_stack->track);
     if (!depth || arrlenu(thread->limits) == MAX_LIMITS) {
-        sea_ingest_ignore(ingest, depth ? "too_many_open" : "unknown_id");
+        sea_ingest_ignore(ctx, depth ? "too_many_open" : "unknown_id");
         return;
     }
     if (!thread->limits || arrlast(thread->limits).task_depth != depth)
@@ -23,12 +22,12 @@ void sea_on_limit(struct sea_ingest *ingest, struct sea_call *call)
     arrlast(thread->limits).children = (uint32_t)(call->record.value >> 32);
 }
 
-void sea_limits_cut(struct sea_ingest *ingest, struct sea_traced_thread *thread, uint32_t depth)
+void sea_limits_cut(struct sea_ingest_ctx *ctx, struct sea_traced_thread *thread, uint32_t depth)
 {
     while (arrlen(thread->limits) && arrlast(thread->limits).task_depth > depth) {
         struct sea_limit limit = arrpop(thread->limits);
         if (limit.skipped)
-            sea_ingest_add_arg(ingest, limit.task_id, "skipped", sea_int((int64_t)limit.skipped));
+            sea_ingest_add_arg(ctx, limit.task_id, "skipped", sea_int((int64_t)limit.skipped));
     }
     if (!arrlen(thread->limits))
         arrfree(thread->limits);
@@ -60,7 +59,7 @@ static bool is_about_current_task(const struct sea_record *record)
             (record->variant & ~(uint32_t)SEA_ARG_IS_BLOB) >> 2 == SEA_SCOPE_TASK);
 }
 
-bool sea_limits_skip(struct sea_ingest *ingest, struct sea_call *call)
+bool sea_limits_skip(struct sea_ingest_ctx *ctx, struct sea_call *call)
 {
     struct sea_traced_thread *thread = call->thread;
     uint32_t depth = sea_track_depth(call->slice_stack->track);
@@ -72,8 +71,8 @@ bool sea_limits_skip(struct sea_ingest *ingest, struct sea_call *call)
     else if (thread->hidden)
         thread->hidden--;
     else
-        sea_limits_cut(ingest, thread, depth - 1);
-    ingest->ledger.stored -= skips;
-    ingest->ledger.filtered += skips;
+        sea_limits_cut(ctx, thread, depth - 1);
+    ctx->ledger.stored -= skips;
+    ctx->ledger.filtered += skips;
     return skips;
 }

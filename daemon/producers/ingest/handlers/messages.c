@@ -1,6 +1,4 @@
-/* Messages. A send and its processing may be in different processes and be read in either order, so whichever comes
- * first waits in the session for the other. */
-#include "daemon/producers/ingest/private.h"
+#include "daemon/producers/ingest/handlers/messages.h"
 
 enum { EVERYONE = UINT32_MAX };
 
@@ -10,75 +8,75 @@ struct end {
     uint32_t receivers; /* place 0: those that are still to come or, with no anchor yet, those that wait */
 };
 
-static struct end *find(struct sea_ingest *ingest, uint64_t id, uint64_t place, bool may_add)
+static struct end *find(struct sea_ingest_ctx *ctx, uint64_t id, uint64_t place, bool may_add)
 {
     const uint64_t key[] = { id, place };
-    return may_add ? sea_map_find_or_add(&ingest->sink->messages, key, sizeof(key), sizeof(struct end))
-                   : sea_map_find(&ingest->sink->messages, key, sizeof(key));
+    return may_add ? sea_map_find_or_add(&ctx->sink->messages, key, sizeof(key), sizeof(struct end))
+                   : sea_map_find(&ctx->sink->messages, key, sizeof(key));
 }
 
-static void make_room(struct sea_ingest *ingest)
+static void make_room(struct sea_ingest_ctx *ctx)
 {
-    while (sea_map_count(&ingest->sink->messages) > SEA_MAX_OPEN) {
-        struct end *oldest = sea_map_first(&ingest->sink->messages);
+    while (sea_map_count(&ctx->sink->messages) > SEA_MAX_OPEN) {
+        struct end *oldest = sea_map_first(&ctx->sink->messages);
         if (oldest->anchor.id && oldest->receivers != EVERYONE)
-            sea_ingest_diagnose(ingest, "too_many_open", 1);
-        sea_map_remove(&ingest->sink->messages, oldest);
+            sea_ingest_diagnose(ctx, "too_many_open", 1);
+        sea_map_remove(&ctx->sink->messages, oldest);
     }
 }
 
-static void deliver(struct sea_ingest *ingest, struct end *send, struct sea_anchor receiver)
+static void deliver(struct sea_ingest_ctx *ctx, struct end *send, struct sea_anchor receiver)
 {
-    sea_ingest_add_flow(ingest, send->anchor, receiver, "message");
+    sea_ingest_add_flow(ctx, send->anchor, receiver, "message");
     send->receivers -= send->receivers && send->receivers != EVERYONE;
 }
 
-static void forget_if_delivered(struct sea_ingest *ingest, struct end *send)
+static void forget_if_delivered(struct sea_ingest_ctx *ctx, struct end *send)
 {
     if (!send->receivers)
-        sea_map_remove(&ingest->sink->messages, send);
+        sea_map_remove(&ctx->sink->messages, send);
 }
 
-static void join_send(struct sea_ingest *ingest, uint64_t id, struct end sent)
+static void join_send(struct sea_ingest_ctx *ctx, uint64_t id, struct end sent)
 {
-    struct end *send = find(ingest, id, 0, true);
+    struct end *send = find(ctx, id, 0, true);
     uint32_t waiting = send->anchor.id ? 0 : send->receivers;
     *send = sent;
     for (uint32_t place = 1; place <= waiting; place++) {
-        struct end *receiver = find(ingest, id, place, false);
+        struct end *receiver = find(ctx, id, place, false);
         if (receiver) {
-            deliver(ingest, send, receiver->anchor);
-            sea_map_remove(&ingest->sink->messages, receiver);
+            deliver(ctx, send, receiver->anchor);
+            sea_map_remove(&ctx->sink->messages, receiver);
         }
     }
-    forget_if_delivered(ingest, send);
+    forget_if_delivered(ctx, send);
 }
 
-static void join_receiver(struct sea_ingest *ingest, uint64_t id, struct sea_anchor receiver)
+static void join_receiver(struct sea_ingest_ctx *ctx, uint64_t id, struct sea_anchor receiver)
 {
-    struct end *send = find(ingest, id, 0, true);
+    struct end *send = find(ctx, id, 0, true);
     if (send->anchor.id) {
-        deliver(ingest, send, receiver);
-        forget_if_delivered(ingest, send);
+        deliver(ctx, send, receiver);
+        forget_if_delivered(ctx, send);
     } else {
-        find(ingest, id, ++send->receivers, true)->anchor = receiver;
+        find(ctx, id, ++send->receivers, true)->anchor = receiver;
     }
 }
 
-static int64_t add_instant(struct sea_ingest *ingest, const struct sea_call *call, uint32_t label)
+static int64_t add_instant(struct sea_ingest_ctx *ctx, const struct sea_call *call, uint32_t label)
 {
     int64_t id = sea_track_instant(call->slice_stack->track, call->ts, label);
-    sea_ingest_add_arg(ingest, id, "message", (struct sea_value){ SEA_UINT, .bits = call->record.value });
+    sea_ingest_add_number(ctx, id, "message", call->record.value);
     return id;
 }
 
-static void take_send(struct sea_ingest *ingest, const struct sea_call *call)
+static void take_send(struct sea_ingest_ctx *ctx, const struct sea_call *call)
 {
     const struct sea_record *record = &call->record;
-    int64_t id = add_instant(ingest, call, sea_ingest_label(ingest, record->label, SEA_KIND_SEND));
-    sea_ingest_add_arg(ingest, id, "bytes", (struct sea_value){ SEA_UINT, .bits = record->id.d1 });
+    int64_t id = add_instant(ctx, call, sea_ingest_label(ctx, record->label, SEA_KIND_SEND));
+    sea_ingest_add_number(ctx, id, "bytes", record->id.d1);
     uint32_t count = record->data_bytes / (uint32_t)sizeof(int32_t);
-    struct sea_annotation to = { SEA_ANNOTATION_ARG, sea_writer_label(ingest->writer, "to", NULL, NULL, 0) };
+    struct sea_annotation to = { SEA_ANNOTATION_ARG, sea_writer_label(ctx->writer, "to", NULL, NULL, 0) };
     for (uint32_t i = 0; i < count; i++) {
         int32_t rank;
         memcpy(&rank, (const char *)record->data + i * sizeof(rank), sizeof(rank));
@@ -88,38 +86,34 @@ static void take_send(struct sea_ingest *ingest, const struct sea_call *call)
     }
     bool is_broadcast = record->variant == SEA_MESSAGE_BROADCAST;
     if (is_broadcast)
-        sea_ingest_add_arg(ingest, id, "to", sea_text("all"));
+        sea_ingest_add_arg(ctx, id, "to", sea_text("all"));
     if (id > 0)
-        join_send(ingest, record->value, (struct end){ { id, call->ts }, is_broadcast ? EVERYONE : SEA_MAX(count, 1) });
+        join_send(ctx, record->value, (struct end){ { id, call->ts }, is_broadcast ? EVERYONE : SEA_MAX(count, 1) });
 }
 
-static void take_processing(struct sea_ingest *ingest, const struct sea_call *call)
+static void take_processing(struct sea_ingest_ctx *ctx, struct sea_call *call)
 {
-    const struct sea_frame *top = sea_track_top(call->slice_stack->track);
-    if (!top) {
-        sea_ingest_ignore(ingest, "unknown_id");
+    if (!sea_ingest_take_current_task(ctx, call))
         return;
-    }
-    struct sea_anchor task = { top->id, top->ts };
-    task.id = sea_writer_keep_task(ingest->writer, task.id);
-    sea_ingest_add_arg(ingest, task.id, "message", (struct sea_value){ SEA_UINT, .bits = call->record.value });
+    struct sea_anchor task = { sea_writer_keep_task(ctx->writer, call->subject.id), call->subject.ts };
+    sea_ingest_add_number(ctx, task.id, "message", call->record.value);
     if (task.id > 0)
-        join_receiver(ingest, call->record.value, task);
+        join_receiver(ctx, call->record.value, task);
 }
 
-void sea_on_message(struct sea_ingest *ingest, struct sea_call *call)
+void sea_on_MESSAGE(struct sea_ingest_ctx *ctx, struct sea_call *call)
 {
     uint32_t step = call->record.variant;
-    make_room(ingest);
+    make_room(ctx);
     if (step <= SEA_MESSAGE_BROADCAST) {
-        take_send(ingest, call);
+        take_send(ctx, call);
     } else if (step <= SEA_MESSAGE_DEQUEUE) {
         const char *name = step == SEA_MESSAGE_ENQUEUE ? "enqueue" : "dequeue";
-        const char *domain = sea_ingest_defined(ingest, SEA_DEFINE_DOMAIN, sea_label_domain(call->record.label));
-        add_instant(ingest, call, sea_writer_label(ingest->writer, name, domain, name, 0));
+        const char *domain = sea_ingest_defined(ctx, SEA_DEFINE_DOMAIN, sea_label_domain(call->record.label));
+        add_instant(ctx, call, sea_writer_label(ctx->writer, name, domain, name, 0));
     } else if (step == SEA_MESSAGE_PROCESS) {
-        take_processing(ingest, call);
+        take_processing(ctx, call);
     } else {
-        sea_ingest_ignore(ingest, "unknown_record");
+        sea_ingest_ignore(ctx, "unknown_record");
     }
 }

@@ -1,5 +1,5 @@
-/* The vector form of slices_scalar.c. */
-#include "daemon/producers/ingest/slices.h"
+/* The vector form of scalar.c. */
+#include "daemon/producers/ingest/slices/slices.h"
 
 #ifdef __x86_64__
 
@@ -11,7 +11,7 @@
 
 enum {
     EIGHT = 8,
-    /* With these bounds no sum or product below leaves its stream. */
+    /* With these bounds no sum or product below leaves its lane. */
     DELTA_BITS = 20,
     MOST_TICKS = 1 << 30,
     SLOPE_HALF_BITS = SEA_SLOPE_SHIFT / 2,
@@ -28,7 +28,7 @@ struct group {
     uint32_t varints[EIGHT]; /* the ops and then the times, with two bytes for each */
 };
 
-/* Both by a bit for each of the eight: whether its number takes two bytes, and whether it is a begin. */
+/* Indexed by a bit per record: in `squeezes` whether its number takes two bytes, in the other whether it begins. */
 static _Alignas(16) uint8_t squeezes[1 << EIGHT][2 * EIGHT];
 static struct {
     int8_t net, lowest;
@@ -75,22 +75,22 @@ AVX2 static inline __m256i running_sums(__m256i values)
     return _mm256_add_epi32(values, _mm256_permute2x128_si256(halves, halves, 0x08));
 }
 
-struct slice_stack {
+/* A segment's straight line from ticks to nanoseconds. */
+struct line {
     __m256i slope_high, slope_low, fraction;
 };
 
-/* Of the lower half of each 64-bit stream: (ticks * slope + fraction) >> SLOPE_HALF_BITS, exactly. */
-AVX2 static inline __m256i scale(const struct slice_stack *slice_stack, __m256i ticks)
+/* Of the lower half of each 64-bit lane: (ticks * slope + fraction) >> SLOPE_HALF_BITS, exactly. */
+AVX2 static inline __m256i scale(const struct line *line, __m256i ticks)
 {
-    __m256i low = _mm256_add_epi64(_mm256_mul_epu32(ticks, slice_stack->slope_low), slice_stack->fraction);
-    return _mm256_add_epi64(_mm256_mul_epu32(ticks, slice_stack->slope_high), _mm256_srli_epi64(low, SLOPE_HALF_BITS));
+    __m256i low = _mm256_add_epi64(_mm256_mul_epu32(ticks, line->slope_low), line->fraction);
+    return _mm256_add_epi64(_mm256_mul_epu32(ticks, line->slope_high), _mm256_srli_epi64(low, SLOPE_HALF_BITS));
 }
 
-AVX2 static inline __m256i to_ns(const struct slice_stack *slice_stack, __m256i ticks)
+AVX2 static inline __m256i to_ns(const struct line *line, __m256i ticks)
 {
-    return _mm256_blend_epi32(_mm256_srli_epi64(scale(slice_stack, ticks), SLOPE_HALF_BITS),
-                              _mm256_slli_epi64(scale(slice_stack, _mm256_srli_epi64(ticks, 32)), 32 - SLOPE_HALF_BITS),
-                              0xaa);
+    return _mm256_blend_epi32(_mm256_srli_epi64(scale(line, ticks), SLOPE_HALF_BITS),
+                              _mm256_slli_epi64(scale(line, _mm256_srli_epi64(ticks, 32)), 32 - SLOPE_HALF_BITS), 0xaa);
 }
 
 /* Eight loads are quicker than the gather instruction on most processors. */
@@ -167,14 +167,14 @@ AVX2 static struct group *unpack(const struct sea_run *run, struct group *group,
 AVX2 static void find_times(const struct sea_run *run, struct group *group, const struct group *end)
 {
     const uint64_t slope = run->segment.slope;
-    const struct slice_stack slice_stack = {
+    const struct line line = {
         _mm256_set1_epi64x((int64_t)(slope >> SLOPE_HALF_BITS)),
         _mm256_set1_epi64x((int64_t)(slope % (1 << SLOPE_HALF_BITS))),
         _mm256_set1_epi64x((int64_t)(run->elapsed * slope % (UINT64_C(1) << SEA_SLOPE_SHIFT))),
     };
     const __m256i turn = _mm256_setr_epi32(7, 0, 1, 2, 3, 4, 5, 6);
     for (__m256i ns_before = all(0); group < end; group++) {
-        __m256i ns = to_ns(&slice_stack, load(group->ticks)), ns_turned = _mm256_permutevar8x32_epi32(ns, turn);
+        __m256i ns = to_ns(&line, load(group->ticks)), ns_turned = _mm256_permutevar8x32_epi32(ns, turn);
         store(group->times, _mm256_sub_epi32(ns, _mm256_blend_epi32(ns_turned, ns_before, 1)));
         ns_before = ns_turned;
     }

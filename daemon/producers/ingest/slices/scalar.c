@@ -1,4 +1,4 @@
-#include "daemon/producers/ingest/slices.h"
+#include "daemon/producers/ingest/slices/slices.h"
 
 /* Whether the next record is a begin or an end is hard to predict in real programs, so nothing branches on that. */
 void sea_run_write(struct sea_run *run, const uint64_t *end)

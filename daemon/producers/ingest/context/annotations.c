@@ -1,20 +1,31 @@
-/* Metadata, and the other annotations on events. */
-#include "daemon/producers/ingest/private.h"
+#include "daemon/producers/ingest/context/annotations.h"
 
 enum { MAX_FIRST_ELEMENT = 1 << 24 };
 
-void sea_ingest_add_arg(struct sea_ingest *ingest, int64_t event_id, const char *key, struct sea_value value)
+void sea_ingest_add_arg(struct sea_ingest_ctx *ctx, int64_t event_id, const char *key, struct sea_value value)
 {
-    struct sea_annotation annotation = { SEA_ANNOTATION_ARG, sea_writer_label(ingest->writer, key, NULL, NULL, 0),
+    struct sea_annotation annotation = { SEA_ANNOTATION_ARG, sea_writer_label(ctx->writer, key, NULL, NULL, 0),
                                          .value = value };
-    sea_writer_add_annotation(ingest->writer, event_id, &annotation);
+    sea_writer_add_annotation(ctx->writer, event_id, &annotation);
 }
 
-void sea_ingest_add_flow(struct sea_ingest *ingest, struct sea_anchor from, struct sea_anchor to, const char *kind)
+void sea_ingest_add_number(struct sea_ingest_ctx *ctx, int64_t event_id, const char *key, uint64_t number)
 {
-    struct sea_annotation annotation = { SEA_ANNOTATION_FLOW, sea_writer_label(ingest->writer, kind, NULL, NULL, 0),
+    sea_ingest_add_arg(ctx, event_id, key, (struct sea_value){ SEA_UINT, .bits = number });
+}
+
+void sea_ingest_add_stack(struct sea_ingest_ctx *ctx, int64_t event_id, uint32_t stack)
+{
+    uint32_t id = sea_ingest_stack(ctx, stack);
+    if (id)
+        sea_ingest_add_arg(ctx, event_id, "stack", (struct sea_value){ SEA_STACK, .bits = id });
+}
+
+void sea_ingest_add_flow(struct sea_ingest_ctx *ctx, struct sea_anchor from, struct sea_anchor to, const char *kind)
+{
+    struct sea_annotation annotation = { SEA_ANNOTATION_FLOW, sea_writer_label(ctx->writer, kind, NULL, NULL, 0),
                                          .from = from, .to = to };
-    sea_writer_add_annotation(ingest->writer, to.id, &annotation);
+    sea_writer_add_annotation(ctx->writer, to.id, &annotation);
 }
 
 static enum sea_value_type type_of(uint32_t variant)
@@ -35,10 +46,10 @@ static bool is_array(const struct sea_record *record)
     return record->data && type_of(record->variant) != SEA_TEXT;
 }
 
-void sea_ingest_put_values(struct sea_ingest *ingest, const struct sea_call *call, int64_t event_id)
+void sea_ingest_put_values(struct sea_ingest_ctx *ctx, const struct sea_call *call, int64_t event_id)
 {
     const struct sea_record *record = &call->record;
-    struct sea_annotation annotation = { SEA_ANNOTATION_ARG, sea_ingest_label(ingest, record->label, SEA_KIND_KEY),
+    struct sea_annotation annotation = { SEA_ANNOTATION_ARG, sea_ingest_label(ctx, record->label, SEA_KIND_KEY),
                                          .value = sea_wire_value(record->variant, record->value, record->data,
                                                                  record->data_bytes) };
     if (!is_array(record)) {
@@ -52,30 +63,31 @@ void sea_ingest_put_values(struct sea_ingest *ingest, const struct sea_call *cal
     }
 }
 
-int64_t sea_ingest_put_loose_values(struct sea_ingest *ingest, const struct sea_call *call, enum sea_kind scope)
+int64_t sea_ingest_put_loose_values(struct sea_ingest_ctx *ctx, const struct sea_call *call, enum sea_kind scope)
 {
     struct sea_slice_stack *slice_stack = call->slice_stack;
-    uint32_t label = sea_ingest_label(ingest, call->record.label, scope);
+    uint32_t label = sea_ingest_label(ctx, call->record.label, scope);
     bool continues =
         is_array(&call->record) && call->record.value && slice_stack->last_loose && slice_stack->loose_key == label;
     if (!continues) {
         slice_stack->last_loose = sea_track_instant(slice_stack->track, call->ts, label);
         slice_stack->loose_key = label;
     }
-    sea_ingest_put_values(ingest, call, slice_stack->last_loose);
+    sea_ingest_put_values(ctx, call, slice_stack->last_loose);
     return continues ? 0 : slice_stack->last_loose;
 }
 
-void sea_on_arg(struct sea_ingest *ingest, struct sea_call *call)
+int64_t sea_ingest_add_instant(struct sea_ingest_ctx *ctx, const struct sea_call *call, enum sea_kind kind)
 {
-    uint32_t scope = (call->record.variant & ~(uint32_t)SEA_ARG_IS_BLOB) >> 2;
+    return sea_track_instant(call->slice_stack->track, call->ts, sea_ingest_label(ctx, call->record.label, kind));
+}
+
+bool sea_ingest_take_current_task(struct sea_ingest_ctx *ctx, struct sea_call *call)
+{
     const struct sea_frame *task = sea_track_top(call->slice_stack->track);
-    if (call->record.fields & SEA_FIELD_ID)
-        sea_ingest_defer(ingest, call, sea_on_arg_with_id);
-    else if (scope == SEA_SCOPE_TASK && task)
-        sea_ingest_put_values(ingest, call, task->id);
-    else if (scope == SEA_SCOPE_MARKER && call->slice_stack->last_marker)
-        sea_ingest_put_values(ingest, call, call->slice_stack->last_marker);
+    if (task)
+        call->subject = (struct sea_anchor){ task->id, task->ts, false };
     else
-        sea_ingest_put_loose_values(ingest, call, scope < SEA_SCOPE_TASK ? sea_kind_of_scope(scope) : SEA_KIND_THREAD);
+        sea_ingest_ignore(ctx, "unknown_id");
+    return task != NULL;
 }

@@ -1,5 +1,4 @@
-/* slices.h: the daemon's hot path. It turns a stretch of short records into a track's columns, with no call per event.
- */
+/* slices.h: the daemon's hot loops. They turn short records into a track's columns, with no call per event. */
 #pragma once
 
 #include "daemon/producers/ring/clock.h"
@@ -7,7 +6,7 @@
 #include "storage/write/track.h"
 
 /* What a short record's name stands for, laid out like the record's lower half: a label of the session in place of the
- * name, then the domain that it goes with, then both bits of the tag. 0 sends the record the slow way. */
+ * name, then the domain that it goes with, then both bits of the tag. 0 means the slow path. */
 typedef uint32_t sea_task_name;
 
 enum { SEA_TASK_NAME_SHIFT = 12, SEA_TASK_NAME_CHECK = (1 << SEA_TASK_NAME_SHIFT) - 1 };
@@ -31,9 +30,9 @@ struct sea_run {
     uint32_t name_count; /* at least 1 */
 };
 
-/* Writes records up to `end`, or up to the first that needs a second look. */
+/* Writes records up to `end`, or up to the first that needs the slow path. */
 void sea_run_write(struct sea_run *run, const uint64_t *end);
 
-/* The same result, eight records at a time, for as far as they are all of the commonest sort. The cursor must have
- * written the record before. On a processor without AVX2 it writes none. */
+/* As sea_run_write(), but eight records at a time, and only while their labels and time steps fit in two bytes. The
+ * cursor must have written the record before. On a processor without AVX2 it writes none. */
 void sea_run_write_eights(struct sea_run *run, const uint64_t *end);

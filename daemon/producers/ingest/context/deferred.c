@@ -1,0 +1,85 @@
+#include "daemon/producers/ingest/context/deferred.h"
+
+/* Past this, waiting for a slow ring costs more than a misplaced id would. */
+enum { MAX_DEFERRED_BYTES = 32 << 20 };
+
+struct entry {
+    int64_t made_at;
+    uint64_t number;
+    struct kept_call {
+        sea_handler *handler;
+        struct sea_call call;
+        uint64_t data[];
+    } * kept;
+};
+
+struct sea_deferred_state {
+    struct entry *entries;
+    uint64_t count;
+    size_t bytes;
+    bool is_running;
+};
+
+static size_t size_of(const struct sea_call *call)
+{
+    return sizeof(struct kept_call) + call->record.data_bytes;
+}
+
+void sea_ingest_defer(struct sea_ingest_ctx *ctx, const struct sea_call *call, sea_handler *handler)
+{
+    struct sea_call copy = *call;
+    copy.subject.id = sea_writer_keep_task(ctx->writer, call->subject.id);
+    if (ctx->deferred->is_running) {
+        handler(ctx, &copy);
+        return;
+    }
+    struct kept_call *kept = sea_realloc(NULL, size_of(call));
+    kept->handler = handler;
+    kept->call = copy;
+    if (call->record.data)
+        kept->call.record.data = memcpy(kept->data, call->record.data, call->record.data_bytes);
+    arrput(ctx->deferred->entries, ((struct entry){ call->made_at, ctx->deferred->count++, kept }));
+    ctx->deferred->bytes += size_of(call);
+}
+
+static int compare(const void *first, const void *second)
+{
+    const struct entry *a = first, *b = second;
+    if (a->made_at != b->made_at)
+        return a->made_at < b->made_at ? -1 : 1;
+    return a->number < b->number ? -1 : 1;
+}
+
+void sea_deferred_run(struct sea_ingest_ctx *ctx, int64_t ts)
+{
+    if (ctx->deferred->bytes > MAX_DEFERRED_BYTES)
+        ts = INT64_MAX;
+    struct entry *due = NULL, *later = NULL;
+    SEA_EACH(each, ctx->deferred->entries)
+        arrput(*(each->made_at < ts ? &due : &later), *each);
+    arrfree(ctx->deferred->entries);
+    ctx->deferred->entries = later;
+    if (due)
+        qsort(due, arrlenu(due), sizeof(*due), compare);
+
+    ctx->deferred->is_running = true;
+    SEA_EACH(each, due) {
+        ctx->deferred->bytes -= size_of(&each->kept->call);
+        each->kept->handler(ctx, &each->kept->call);
+        free(each->kept);
+    }
+    ctx->deferred->is_running = false;
+    arrfree(due);
+}
+
+static size_t held_bytes(const struct sea_ingest_ctx *ctx)
+{
+    return ctx->deferred->bytes;
+}
+
+static void close_part(struct sea_ingest_ctx *ctx)
+{
+    sea_deferred_run(ctx, INT64_MAX);
+}
+
+const struct sea_ingest_part sea_deferred_part = { sizeof(struct sea_deferred_state), held_bytes, close_part };
