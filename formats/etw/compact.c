@@ -1,7 +1,7 @@
 #include "formats/etw/compact.h"
 
 #include "formats/etw/classes.h"
-#include "formats/etw/cursor.h"
+#include "formats/etw/event.h"
 
 enum form { IDLE_SHORT, IDLE, LITE, FULL };
 enum { FORM_BITS = 2, TABLE_THREADS = 16, WAITING = 5 };
@@ -42,7 +42,7 @@ static void follow_with(struct sea_etw_compact *cpu, struct sea_etw_compact next
         .state = cpu->state,
     };
     if (cpu->is_waiting)
-        to->put(to->context, cpu->ticks, (struct sea_etw_bytes){ (const uint8_t *)&record, sizeof(record) });
+        to->put(to->context, cpu->ticks, (struct sea_bytes){ (const uint8_t *)&record, sizeof(record) });
     *cpu = next;
 }
 
@@ -59,17 +59,17 @@ static unsigned take_bits(uint64_t *bits, unsigned count)
 }
 
 /* PERFINFO_CCSWAP_BUFFER, and then switches in four forms, as Geoff Chappell's study of that structure has them. */
-bool sea_etw_expand(struct sea_etw_compact *cpu, struct sea_etw_bytes batch, const struct sea_etw_expansion *to)
+bool sea_etw_expand(struct sea_etw_compact *cpu, struct sea_bytes batch, const struct sea_etw_expansion *to)
 {
     static const uint8_t form_bytes[] = { 2, 4, 4, 8 };
-    struct sea_etw_cursor in = sea_etw_cursor(batch);
-    uint64_t ticks = sea_etw_number(&in, 8);
-    const uint8_t *tids = sea_etw_take(&in, 4 * TABLE_THREADS).start;
-    const uint8_t *base_priorities = sea_etw_take(&in, TABLE_THREADS).start;
+    struct sea_cursor in = sea_cursor_of(batch);
+    uint64_t ticks = sea_get_number(&in, 8);
+    const uint8_t *tids = sea_get_bytes(&in, 4 * TABLE_THREADS).at;
+    const uint8_t *base_priorities = sea_get_bytes(&in, TABLE_THREADS).at;
     unsigned wait_reasons = wait_reasons_of(to->windows_build);
-    while (in.left) {
+    while (sea_cursor_left(&in)) {
         enum form form = *in.at & FULL;
-        uint64_t bits = sea_etw_number(&in, form_bytes[form]) >> FORM_BITS;
+        uint64_t bits = sea_get_number(&in, form_bytes[form]) >> FORM_BITS;
         if (in.is_broken)
             break;
         struct sea_etw_compact change = { true };
@@ -77,7 +77,7 @@ bool sea_etw_expand(struct sea_etw_compact *cpu, struct sea_etw_bytes batch, con
             ticks += form == FULL ? take_bits(&bits, 30) : 0;
             unsigned thread = take_bits(&bits, 4), boost = form == LITE ? take_bits(&bits, 3) : 0;
             unsigned state = take_bits(&bits, 6);
-            change.tid = (uint32_t)sea_etw_load(tids + 4 * thread, 4);
+            change.tid = (uint32_t)sea_number_at(tids + 4 * thread, 4);
             change.priority = (uint8_t)(form == FULL ? take_bits(&bits, 5) : base_priorities[thread] + boost);
             change.state = (uint8_t)(state < wait_reasons ? WAITING : state - wait_reasons);
             change.wait_reason = (uint8_t)state;

@@ -17,11 +17,11 @@ struct sea_etw_compact {
 struct sea_etw_expansion {
     uint32_t windows_build;
     /* The record is for sea_etw_read_record(). */
-    void (*put)(void *context, int64_t ticks, struct sea_etw_bytes record);
+    void (*put)(void *context, int64_t ticks, struct sea_bytes record);
     void *context;
 };
 
 /* False if the batch is damaged; the switches before the damage are given. */
-bool sea_etw_expand(struct sea_etw_compact *cpu, struct sea_etw_bytes batch, const struct sea_etw_expansion *to);
+bool sea_etw_expand(struct sea_etw_compact *cpu, struct sea_bytes batch, const struct sea_etw_expansion *to);
 /* No batch follows on from the last. Its last switch is given as one to an idle CPU. */
 void sea_etw_end_expansion(struct sea_etw_compact *cpu, const struct sea_etw_expansion *to);

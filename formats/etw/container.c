@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "formats/etw/classes.h"
-#include "formats/etw/cursor.h"
+#include "formats/etw/event.h"
 #include "storage/format/model.h"
 
 /* Of WMI_BUFFER_HEADER. */
@@ -34,95 +34,95 @@ enum { CPU_TIME_BYTES = 8, INSTANCE_BYTES = 24, TIME_ZONE_BYTES = 176, IMAGE_LOA
 
 bool sea_etw_read_buffer(const uint8_t *header, struct sea_etw_buffer *buffer)
 {
-    uint64_t flags = sea_etw_load(header + FLAGS_AT, 2), filled = sea_etw_load(header + FILLED_AT, 4);
+    uint64_t flags = sea_number_at(header + FLAGS_AT, 2), filled = sea_number_at(header + FILLED_AT, 4);
     *buffer = (struct sea_etw_buffer){
-        (uint32_t)sea_etw_load(header, 4),
-        (uint32_t)(filled ? filled : sea_etw_load(header + SAVED_AT, 4)),
-        flags & WIDE_CPU ? (uint16_t)sea_etw_load(header + CPU_AT, 2) : header[CPU_AT],
+        (uint32_t)sea_number_at(header, 4),
+        (uint32_t)(filled ? filled : sea_number_at(header + SAVED_AT, 4)),
+        flags & WIDE_CPU ? (uint16_t)sea_number_at(header + CPU_AT, 2) : header[CPU_AT],
         flags & PACKED,
         flags & (EVENTS_LOST | BUFFER_LOST),
-        filled == sea_etw_load(header + SAVED_AT, 4),
+        filled == sea_number_at(header + SAVED_AT, 4),
     };
     return SEA_MIN(buffer->file_bytes, buffer->filled_bytes) >= SEA_ETW_BUFFER_HEADER_BYTES &&
            SEA_MAX(buffer->file_bytes, buffer->filled_bytes) <= SEA_ETW_MAX_BUFFER_BYTES &&
            (buffer->is_packed || buffer->filled_bytes <= buffer->file_bytes) && buffer->cpu < SEA_MAX_CPUS &&
-           sea_etw_load(header + TYPE_AT, 2) < BUFFER_TYPES;
+           sea_number_at(header + TYPE_AT, 2) < BUFFER_TYPES;
 }
 
-bool sea_etw_is_padding(struct sea_etw_bytes rest)
+bool sea_etw_is_padding(struct sea_bytes rest)
 {
-    return !rest.size || (rest.size >= 4 && sea_etw_load(rest.start, 4) == UINT32_MAX);
+    return !rest.size || (rest.size >= 4 && sea_number_at(rest.at, 4) == UINT32_MAX);
 }
 
-static void read_thread(struct sea_etw_cursor *in, struct sea_etw_event *event)
+static void read_thread(struct sea_cursor *in, struct sea_etw_event *event)
 {
-    event->tid = sea_etw_u32(in);
-    event->pid = sea_etw_u32(in);
+    event->tid = sea_get_u32(in);
+    event->pid = sea_get_u32(in);
 }
 
 /* SYSTEM_TRACE_HEADER, its compact form, and PERFINFO_TRACE_HEADER. */
-static void read_kernel_header(struct sea_etw_cursor *in, unsigned type, unsigned version, struct sea_etw_event *event)
+static void read_kernel_header(struct sea_cursor *in, unsigned type, unsigned version, struct sea_etw_event *event)
 {
     enum { COUNTERS_SHIFT = 8, COUNTERS_MASK = 7, PEBS_SHIFT = 15 };
-    sea_etw_u16(in);
+    sea_get_bytes(in, 2);
     event->is_classic = true;
     event->version = (uint8_t)version;
-    event->opcode = sea_etw_u8(in);
-    unsigned group = sea_etw_u8(in);
+    event->opcode = sea_get_u8(in);
+    unsigned group = sea_get_u8(in);
     group = group == SEA_ETW_PROCESS && event->opcode == IMAGE_LOAD ? SEA_ETW_IMAGE : group;
     event->provider = group < SEA_ETW_GROUP_COUNT ? sea_etw_classes[group].guid : (struct sea_etw_guid){ group };
     if (type < PERFINFO_32)
         read_thread(in, event);
-    event->ticks = sea_etw_i64(in);
+    event->ticks = sea_get_i64(in);
     size_t extra_words = (version >> COUNTERS_SHIFT & COUNTERS_MASK) + (version >> PEBS_SHIFT);
-    sea_etw_take(in, (type <= SYSTEM_64 ? CPU_TIME_BYTES : 0) + 8 * extra_words);
+    sea_get_bytes(in, (type <= SYSTEM_64 ? CPU_TIME_BYTES : 0) + 8 * extra_words);
 }
 
 /* EVENT_TRACE_HEADER, and the form with an instance. */
-static void read_classic_header(struct sea_etw_cursor *in, unsigned type, struct sea_etw_event *event)
+static void read_classic_header(struct sea_cursor *in, unsigned type, struct sea_etw_event *event)
 {
     event->is_classic = true;
-    event->opcode = sea_etw_u8(in);
-    event->level = sea_etw_u8(in);
-    event->version = (uint8_t)sea_etw_u16(in);
+    event->opcode = sea_get_u8(in);
+    event->level = sea_get_u8(in);
+    event->version = (uint8_t)sea_get_u16(in);
     read_thread(in, event);
-    event->ticks = sea_etw_i64(in);
+    event->ticks = sea_get_i64(in);
     event->provider = sea_etw_guid(in);
-    sea_etw_take(in, CPU_TIME_BYTES + (type == INSTANCE_32 || type == INSTANCE_64 ? INSTANCE_BYTES : 0));
+    sea_get_bytes(in, CPU_TIME_BYTES + (type == INSTANCE_32 || type == INSTANCE_64 ? INSTANCE_BYTES : 0));
 }
 
-static void read_event_header(struct sea_etw_cursor *in, struct sea_etw_event *event)
+static void read_event_header(struct sea_cursor *in, struct sea_etw_event *event)
 {
     enum { EXTENDED = 0x1, STRING_ONLY = 0x4, POINTER_32 = 0x20, POINTER_64 = 0x40, CLASSIC = 0x100 };
-    uint32_t flags = sea_etw_u32(in);
+    uint32_t flags = sea_get_u32(in);
     read_thread(in, event);
-    event->ticks = sea_etw_i64(in);
+    event->ticks = sea_get_i64(in);
     event->provider = sea_etw_guid(in);
-    event->id = sea_etw_u16(in);
-    event->version = sea_etw_u8(in);
-    sea_etw_u8(in); /* the channel */
-    event->level = sea_etw_u8(in);
-    event->opcode = sea_etw_u8(in);
-    event->task = sea_etw_u16(in);
-    event->keyword = sea_etw_number(in, 8);
-    sea_etw_take(in, CPU_TIME_BYTES);
+    event->id = sea_get_u16(in);
+    event->version = sea_get_u8(in);
+    sea_get_bytes(in, 1); /* the channel */
+    event->level = sea_get_u8(in);
+    event->opcode = sea_get_u8(in);
+    event->task = sea_get_u16(in);
+    event->keyword = sea_get_number(in, 8);
+    sea_get_bytes(in, CPU_TIME_BYTES);
     event->activity = sea_etw_guid(in);
     event->is_text = flags & STRING_ONLY;
     event->is_classic = flags & CLASSIC;
     if (flags & (POINTER_32 | POINTER_64))
         event->pointer_bytes = flags & POINTER_64 ? 8 : 4;
     for (bool has_more = flags & EXTENDED; has_more;) {
-        sea_etw_u16(in);
-        unsigned type = sea_etw_u16(in);
-        has_more = sea_etw_u16(in) & 1;
-        size_t size = sea_etw_u16(in);
-        sea_etw_extend(event, type, sea_etw_take(in, size));
-        sea_etw_take(in, SEA_MIN(-size % 8, in->left));
+        sea_get_bytes(in, 2);
+        unsigned type = sea_get_u16(in);
+        has_more = sea_get_u16(in) & 1;
+        size_t size = sea_get_u16(in);
+        sea_etw_extend(event, type, sea_get_bytes(in, size));
+        sea_get_bytes(in, SEA_MIN(-size % 8, sea_cursor_left(in)));
     }
 }
 
 /* MESSAGE_TRACE_HEADER, of WPP. Its flags say which parts follow. */
-static void read_message_header(struct sea_etw_cursor *in, struct sea_etw_event *event)
+static void read_message_header(struct sea_cursor *in, struct sea_etw_event *event)
 {
     enum {
         SEQUENCE = 0x1,
@@ -133,31 +133,31 @@ static void read_message_header(struct sea_etw_cursor *in, struct sea_etw_event 
         THREAD = 0x20,
         POINTER_64 = 0x80
     };
-    event->id = sea_etw_u16(in);
-    unsigned flags = sea_etw_u16(in);
+    event->id = sea_get_u16(in);
+    unsigned flags = sea_get_u16(in);
     event->pointer_bytes = flags & POINTER_64 ? 8 : 4;
     if (flags & SEQUENCE)
-        sea_etw_u32(in);
+        sea_get_bytes(in, 4);
     if (flags & COMPONENT)
-        event->provider.first = sea_etw_u32(in);
+        event->provider.first = sea_get_u32(in);
     else if (flags & GUID)
         event->provider = sea_etw_guid(in);
     if (flags & TIME)
-        event->ticks = sea_etw_i64(in);
+        event->ticks = sea_get_i64(in);
     else if (flags & TIME_ROOM) /* which Windows leaves unfilled */
-        sea_etw_i64(in);
+        sea_get_bytes(in, 8);
     if (flags & THREAD)
         read_thread(in, event);
 }
 
-size_t sea_etw_read_record(struct sea_etw_bytes bytes, int64_t ticks, struct sea_etw_event *event)
+size_t sea_etw_read_record(struct sea_bytes bytes, int64_t ticks, struct sea_etw_event *event)
 {
     if (bytes.size < SMALLEST_RECORD)
         return 0;
-    unsigned first = (unsigned)sea_etw_load(bytes.start, 2), marker = bytes.start[3] & MARKER_MASK;
-    unsigned type = marker == IS_HEADER && bytes.start[2] <= INSTANCE_64 ? bytes.start[2] : 0;
+    unsigned first = (unsigned)sea_number_at(bytes.at, 2), marker = bytes.at[3] & MARKER_MASK;
+    unsigned type = marker == IS_HEADER && bytes.at[2] <= INSTANCE_64 ? bytes.at[2] : 0;
     bool is_kernels = (type >= SYSTEM_32 && type <= COMPACT_64) || type == PERFINFO_32 || type == PERFINFO_64;
-    size_t size = is_kernels ? (size_t)sea_etw_load(bytes.start + 4, 2) : first;
+    size_t size = is_kernels ? (size_t)sea_number_at(bytes.at + 4, 2) : first;
     if (size < SMALLEST_RECORD || size > bytes.size)
         return 0;
 
@@ -167,7 +167,7 @@ size_t sea_etw_read_record(struct sea_etw_bytes bytes, int64_t ticks, struct sea
     event->pid = event->tid = SEA_ETW_NO_ID;
     event->ticks = ticks;
     event->pointer_bytes = WIDE_TYPES >> type & 1 ? 8 : 4;
-    struct sea_etw_cursor in = { bytes.start + 4, size - 4 };
+    struct sea_cursor in = { bytes.at + 4, bytes.at + size };
     if (is_kernels)
         read_kernel_header(&in, type, first, event);
     else if (type == EVENT_32 || type == EVENT_64 || type == FAILED_EVENT)
@@ -178,15 +178,15 @@ size_t sea_etw_read_record(struct sea_etw_bytes bytes, int64_t ticks, struct sea
         read_message_header(&in, event);
     else
         return 0;
-    event->payload = (struct sea_etw_bytes){ in.at, in.left };
+    event->payload = (struct sea_bytes){ in.at, sea_cursor_left(&in) };
     return in.is_broken ? 0 : size;
 }
 
-bool sea_etw_is_file(struct sea_etw_bytes head)
+bool sea_etw_is_file(struct sea_bytes head)
 {
     if (head.size < SEA_ETW_BUFFER_HEADER_BYTES + SMALLEST_RECORD)
         return false;
-    const uint8_t *record = head.start + SEA_ETW_BUFFER_HEADER_BYTES;
+    const uint8_t *record = head.at + SEA_ETW_BUFFER_HEADER_BYTES;
     return (record[2] == SYSTEM_32 || record[2] == SYSTEM_64) && record[3] == IS_HEADER && !record[6] && !record[7];
 }
 
@@ -198,32 +198,32 @@ static int64_t wall_ns_of(int64_t filetime)
 }
 
 /* TRACE_LOGFILE_HEADER. */
-const char *sea_etw_read_file(struct sea_etw_bytes head, struct sea_etw_file *file)
+const char *sea_etw_read_file(struct sea_bytes head, struct sea_etw_file *file)
 {
     enum { CIRCULAR = 0x2, SIZE_IN_KIB = 0x2000, HZ_PER_MHZ = 1000000 };
-    struct sea_etw_cursor in = sea_etw_cursor(head);
-    sea_etw_take(&in, SEA_ETW_BUFFER_HEADER_BYTES);
+    struct sea_cursor in = sea_cursor_of(head);
+    sea_get_bytes(&in, SEA_ETW_BUFFER_HEADER_BYTES);
     struct sea_etw_event event;
-    if (!sea_etw_read_record(sea_etw_take(&in, in.left), 0, &event))
+    if (!sea_etw_read_record(sea_get_bytes(&in, sea_cursor_left(&in)), 0, &event))
         return "the file's header is cut short or damaged";
-    in = sea_etw_cursor(event.payload);
-    *file = (struct sea_etw_file){ .start_ticks = event.ticks, .buffer_bytes = sea_etw_u32(&in) };
-    sea_etw_u32(&in); /* the version */
-    file->windows_build = sea_etw_u32(&in);
-    sea_etw_take(&in, 4 + 8 + 4); /* CPUs, the end, the timer's resolution */
-    uint64_t most = sea_etw_u32(&in), mode = sea_etw_u32(&in);
+    in = sea_cursor_of(event.payload);
+    *file = (struct sea_etw_file){ .start_ticks = event.ticks, .buffer_bytes = sea_get_u32(&in) };
+    sea_get_bytes(&in, 4); /* the version */
+    file->windows_build = sea_get_u32(&in);
+    sea_get_bytes(&in, 4 + 8 + 4); /* CPUs, the end, the timer's resolution */
+    uint64_t most = sea_get_u32(&in), mode = sea_get_u32(&in);
     file->most_bytes = most << (mode & SIZE_IN_KIB ? 10 : 20);
     file->is_circular = mode & CIRCULAR;
-    file->buffers = sea_etw_u32(&in);
-    file->kept_buffers = sea_etw_u32(&in);
-    sea_etw_u32(&in); /* a pointer's size */
-    file->lost_events = sea_etw_u32(&in);
-    int64_t cpu_hz = (int64_t)sea_etw_u32(&in) * HZ_PER_MHZ;
-    sea_etw_take(&in, 2U * event.pointer_bytes + TIME_ZONE_BYTES + 8); /* and the time of the boot */
-    int64_t qpc_hz = sea_etw_i64(&in);
-    file->start_wall_ns = wall_ns_of(sea_etw_i64(&in));
-    uint32_t kind = sea_etw_u32(&in);
-    file->lost_buffers = sea_etw_u32(&in);
+    file->buffers = sea_get_u32(&in);
+    file->kept_buffers = sea_get_u32(&in);
+    sea_get_bytes(&in, 4); /* a pointer's size */
+    file->lost_events = sea_get_u32(&in);
+    int64_t cpu_hz = (int64_t)sea_get_u32(&in) * HZ_PER_MHZ;
+    sea_get_bytes(&in, 2U * event.pointer_bytes + TIME_ZONE_BYTES + 8); /* and the time of the boot */
+    int64_t qpc_hz = sea_get_i64(&in);
+    file->start_wall_ns = wall_ns_of(sea_get_i64(&in));
+    uint32_t kind = sea_get_u32(&in);
+    file->lost_buffers = sea_get_u32(&in);
     if (in.is_broken)
         return "the file's header is too short";
 

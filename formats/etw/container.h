@@ -17,11 +17,11 @@ struct sea_etw_buffer {
 bool sea_etw_read_buffer(const uint8_t *header, struct sea_etw_buffer *buffer);
 
 /* Whether what is left of a buffer holds no more records. */
-bool sea_etw_is_padding(struct sea_etw_bytes rest);
+bool sea_etw_is_padding(struct sea_bytes rest);
 
 /* Returns the size of the record that the bytes begin with, or 0 if it is damaged. The next one is at the next multiple
  * of 8. `ticks` is for a record that has no time. The event's CPU is left 0. */
-size_t sea_etw_read_record(struct sea_etw_bytes bytes, int64_t ticks, struct sea_etw_event *event);
+size_t sea_etw_read_record(struct sea_bytes bytes, int64_t ticks, struct sea_etw_event *event);
 
 enum sea_etw_clock_kind { SEA_ETW_QPC = 1, SEA_ETW_SYSTEM_TIME, SEA_ETW_CYCLES };
 
@@ -36,8 +36,8 @@ struct sea_etw_file {
 };
 
 /* Both take the front of a file. The second gives NULL, or what is wrong. */
-bool sea_etw_is_file(struct sea_etw_bytes head);
-const char *sea_etw_read_file(struct sea_etw_bytes head, struct sea_etw_file *file);
+bool sea_etw_is_file(struct sea_bytes head);
+const char *sea_etw_read_file(struct sea_bytes head, struct sea_etw_file *file);
 
 /* Seconds from 1601, where Windows's times begin, to 1970; and their unit. */
 #define SEA_ETW_EPOCH_SECONDS INT64_C(11644473600)

@@ -77,9 +77,9 @@ bool sea_etw_tell(struct sea_etw_decoder *decoder, struct sea_etw_occurrence *it
     if (!it->hides_activity)
         add_guid(decoder, SEA_KEY_ACTIVITY, &event->activity, activity);
     add_guid(decoder, SEA_KEY_RELATED_ACTIVITY, &event->related_activity, related);
-    struct sea_etw_cursor stack = sea_etw_cursor(event->stack);
-    for (uint32_t frame = 1; stack.left && stack.left >= event->frame_bytes; frame++) {
-        sea_etw_add(decoder, SEA_KEY_STACK, sea_etw_unsigned(sea_etw_number(&stack, event->frame_bytes)));
+    struct sea_cursor stack = sea_cursor_of(event->stack);
+    for (uint32_t frame = 1; sea_cursor_left(&stack) && sea_cursor_left(&stack) >= event->frame_bytes; frame++) {
+        sea_etw_add(decoder, SEA_KEY_STACK, sea_etw_unsigned(sea_get_number(&stack, event->frame_bytes)));
         arrlast(decoder->fields).element = frame;
     }
     it->item.fields = decoder->fields;
@@ -98,11 +98,11 @@ static void learn(struct sea_etw_decoder *decoder, const struct sea_etw_event *e
     char text[SEA_ETW_GUID_TEXT_BYTES];
     sea_etw_print_guid(text, &event->provider);
     type->provider = type->domain = keep(decoder, text, strlen(text));
-    struct sea_etw_cursor traits = sea_etw_cursor(event->traits);
-    sea_etw_u16(&traits);
-    struct sea_etw_bytes provider = sea_etw_string(&traits, 1);
+    struct sea_cursor traits = sea_cursor_of(event->traits);
+    sea_get_bytes(&traits, 2);
+    struct sea_bytes provider = sea_etw_string(&traits, 1);
     if (provider.size)
-        type->domain = keep(decoder, (const char *)provider.start, provider.size);
+        type->domain = keep(decoder, (const char *)provider.at, provider.size);
     snprintf(text, sizeof(text), "%s %d", event->is_classic ? "opcode" : "event",
              event->is_classic ? event->opcode : event->id);
     type->name = keep(decoder, text, strlen(text));
@@ -124,8 +124,8 @@ static const struct sea_etw_type *type_of(struct sea_etw_decoder *decoder, const
                             event->is_text };
     sea_array_clear(decoder->map_key);
     sea_append(&decoder->map_key, &key, sizeof(key));
-    sea_append(&decoder->map_key, event->schema.start, event->schema.size);
-    sea_append(&decoder->map_key, event->traits.start, event->traits.size);
+    sea_append(&decoder->map_key, event->schema.at, event->schema.size);
+    sea_append(&decoder->map_key, event->traits.at, event->traits.size);
     struct sea_etw_type *type =
         sea_map_find_or_add(&decoder->types, decoder->map_key, arrlenu(decoder->map_key), sizeof(*type));
     if (!type->plain)
@@ -136,19 +136,19 @@ static const struct sea_etw_type *type_of(struct sea_etw_decoder *decoder, const
 static bool read_payload(struct sea_etw_decoder *decoder, const struct sea_etw_occurrence *it)
 {
     const struct sea_etw_event *event = it->event;
-    struct sea_etw_cursor in = sea_etw_cursor(event->payload);
+    struct sea_cursor in = sea_cursor_of(event->payload);
     if (it->type->may_be_wider && event->pointer_bytes == 4) {
-        if (sea_etw_read_fields(decoder, it->type->slots, &in, 4) && !in.left)
+        if (sea_etw_read_fields(decoder, it->type->slots, &in, 4) && !sea_cursor_left(&in))
             return true;
-        in = sea_etw_cursor(event->payload);
-        if (sea_etw_read_fields(decoder, it->type->slots, &in, 8) && !in.left)
+        in = sea_cursor_of(event->payload);
+        if (sea_etw_read_fields(decoder, it->type->slots, &in, 8) && !sea_cursor_left(&in))
             return true;
-        in = sea_etw_cursor(event->payload);
+        in = sea_cursor_of(event->payload);
     }
     if (!sea_etw_read_fields(decoder, it->type->slots, &in, event->pointer_bytes == 4 ? 4 : 8))
         return false;
-    if (in.left)
-        sea_etw_add(decoder, SEA_KEY_REST, sea_etw_blob(sea_etw_take(&in, in.left)));
+    if (sea_cursor_left(&in))
+        sea_etw_add(decoder, SEA_KEY_REST, sea_etw_blob(sea_get_bytes(&in, sea_cursor_left(&in))));
     return true;
 }
 

@@ -3,8 +3,8 @@
 
 #include "base/map.h"
 #include "base/memory.h"
-#include "formats/etw/cursor.h"
 #include "formats/etw/decoder.h"
+#include "formats/etw/event.h"
 
 /* TraceLogging's in-types, and then those that only the kernel's layouts need. */
 enum sea_etw_in {
@@ -145,9 +145,9 @@ static inline struct sea_value sea_etw_unsigned(uint64_t bits)
     return (struct sea_value){ bits > INT64_MAX ? SEA_UINT : SEA_INT, .bits = bits };
 }
 
-static inline struct sea_value sea_etw_blob(struct sea_etw_bytes bytes)
+static inline struct sea_value sea_etw_blob(struct sea_bytes bytes)
 {
-    return (struct sea_value){ SEA_BLOB, (uint32_t)bytes.size, .text = bytes.size ? (const char *)bytes.start : "" };
+    return (struct sea_value){ SEA_BLOB, (uint32_t)bytes.size, .text = bytes.size ? (const char *)bytes.at : "" };
 }
 
 static inline void sea_etw_add(struct sea_etw_decoder *decoder, enum sea_etw_key key, struct sea_value value)
@@ -162,7 +162,7 @@ static inline void sea_etw_add_unless_zero(struct sea_etw_decoder *decoder, enum
 }
 
 /* fields.c. Replaces the decoder's fields with those of the payload. What is left over stays in the cursor. */
-bool sea_etw_read_fields(struct sea_etw_decoder *decoder, const struct sea_etw_slot *slots, struct sea_etw_cursor *in,
+bool sea_etw_read_fields(struct sea_etw_decoder *decoder, const struct sea_etw_slot *slots, struct sea_cursor *in,
                          size_t pointer_bytes);
 void sea_etw_add_slots(struct sea_etw_decoder *decoder, const struct sea_etw_row *rows, unsigned version,
                        struct sea_etw_type *type);
@@ -171,11 +171,11 @@ struct sea_value sea_etw_find(const struct sea_etw_decoder *decoder, const char 
 struct sea_value sea_etw_extract(struct sea_etw_decoder *decoder, const char *key);
 
 /* values.c. Text is appended to `*text` with a zero, and the value has its offset there in place of a pointer. */
-struct sea_value sea_etw_read_value(struct sea_etw_cursor *in, const struct sea_etw_slot *slot, size_t pointer_bytes,
+struct sea_value sea_etw_read_value(struct sea_cursor *in, const struct sea_etw_slot *slot, size_t pointer_bytes,
                                     char **text);
 /* Whether an array of the slot is one string, and that string. */
 bool sea_etw_is_character(const struct sea_etw_slot *slot);
-struct sea_value sea_etw_read_characters(struct sea_etw_cursor *in, const struct sea_etw_slot *slot, size_t count,
+struct sea_value sea_etw_read_characters(struct sea_cursor *in, const struct sea_etw_slot *slot, size_t count,
                                          char **text);
 void sea_etw_print_guid(char text[SEA_ETW_GUID_TEXT_BYTES], const struct sea_etw_guid *guid);
 

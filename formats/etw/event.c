@@ -1,12 +1,12 @@
-#include "formats/etw/cursor.h"
+#include "formats/etw/event.h"
 
 #include "base/memory.h"
 #include "base/units.h"
 #include "storage/format/model.h"
 
-void sea_etw_extend(struct sea_etw_event *event, unsigned type, struct sea_etw_bytes data)
+void sea_etw_extend(struct sea_etw_event *event, unsigned type, struct sea_bytes data)
 {
-    struct sea_etw_cursor in = sea_etw_cursor(data);
+    struct sea_cursor in = sea_cursor_of(data);
     if (type == SEA_ETW_RELATED_ACTIVITY) {
         event->related_activity = sea_etw_guid(&in);
     } else if (type == SEA_ETW_SCHEMA) {
@@ -14,8 +14,8 @@ void sea_etw_extend(struct sea_etw_event *event, unsigned type, struct sea_etw_b
     } else if (type == SEA_ETW_TRAITS) {
         event->traits = data;
     } else if (type == SEA_ETW_STACK_32 || type == SEA_ETW_STACK_64) {
-        sea_etw_i64(&in); /* pairs the kernel's half of a stack with the program's */
-        event->stack = sea_etw_take(&in, in.left);
+        sea_get_bytes(&in, 8); /* pairs the kernel's half of a stack with the program's */
+        event->stack = sea_get_bytes(&in, sea_cursor_left(&in));
         event->frame_bytes = type == SEA_ETW_STACK_32 ? 4 : 8;
     }
 }

@@ -1,9 +1,7 @@
 /* event.h: one ETW event, whether it was cut out of a file's buffer or handed over by a running logger. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "base/cursor.h"
 
 /* Laid out as Windows's GUID. */
 struct sea_etw_guid {
@@ -12,11 +10,6 @@ struct sea_etw_guid {
     uint8_t rest[8];
 };
 _Static_assert(sizeof(struct sea_etw_guid) == 16, "it is copied from and to Windows's");
-
-struct sea_etw_bytes {
-    const uint8_t *start;
-    size_t size;
-};
 
 /* The pid or tid of an event whose header has none, as ProcessTrace gives it too. */
 #define SEA_ETW_NO_ID UINT32_MAX
@@ -36,15 +29,15 @@ struct sea_etw_event {
     uint8_t pointer_bytes; /* in the payload: 4 or 8 */
     bool is_classic;       /* known by its opcode, and has no id */
     bool is_text;          /* EVENT_HEADER_FLAG_STRING_ONLY */
-    struct sea_etw_bytes payload;
+    struct sea_bytes payload;
 
     /* Set by sea_etw_extend(). */
-    struct sea_etw_bytes schema, traits, stack;
+    struct sea_bytes schema, traits, stack;
     uint8_t frame_bytes;
 };
 
 /* Gives the event one item of its extended data. Other types than those above are ignored. */
-void sea_etw_extend(struct sea_etw_event *event, unsigned type, struct sea_etw_bytes data);
+void sea_etw_extend(struct sea_etw_event *event, unsigned type, struct sea_bytes data);
 
 struct sea_etw_clock {
     int64_t ticks_per_second; /* from 1 to SEA_ETW_MAX_FREQUENCY */
@@ -54,3 +47,33 @@ struct sea_etw_clock {
 
 /* Rounded towards zero, and within SEA_MAX_TIME of it. */
 int64_t sea_etw_ns(const struct sea_etw_clock *clock, int64_t ticks);
+
+static inline struct sea_etw_guid sea_etw_guid(struct sea_cursor *in)
+{
+    struct sea_etw_guid guid = { 0 };
+    struct sea_bytes bytes = sea_get_bytes(in, sizeof(guid));
+    if (bytes.size)
+        memcpy(&guid, bytes.at, sizeof(guid));
+    return guid;
+}
+
+/* Characters of `unit` bytes up to a zero, which is passed, or up to the end. There must be something. */
+static inline struct sea_bytes sea_etw_string(struct sea_cursor *in, size_t unit)
+{
+    size_t size = 0;
+    while (size + unit <= sea_cursor_left(in) && (in->at[size] | in->at[size + unit - 1]))
+        size += unit;
+    struct sea_bytes text = sea_get_bytes(in, size);
+    sea_get_bytes(in, size && !sea_cursor_left(in) ? 0 : unit);
+    return text;
+}
+
+static inline bool sea_etw_is_same(const struct sea_etw_guid *a, const struct sea_etw_guid *b)
+{
+    return memcmp(a, b, sizeof(*a)) == 0;
+}
+
+static inline bool sea_etw_is_zero(const struct sea_etw_guid *guid)
+{
+    return sea_etw_is_same(guid, &(struct sea_etw_guid){ 0 });
+}

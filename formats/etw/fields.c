@@ -9,7 +9,7 @@ enum { MAX_PATH_BYTES = 256, STEPS_PER_BYTE = 8 };
 
 struct walk {
     struct sea_etw_decoder *decoder;
-    struct sea_etw_cursor *in;
+    struct sea_cursor *in;
     size_t pointer_bytes, steps_left;
     char path[MAX_PATH_BYTES]; /* of the struct at hand, as in "a[2].b." */
 };
@@ -68,24 +68,25 @@ static void read_slots(struct walk *walk, const struct sea_etw_slot *slots, size
 {
     for (size_t i = 0; i < count && takes_step(walk); i += 1 + slots[i].descendants) {
         const struct sea_etw_slot *slot = &slots[i];
-        if (slot->is_optional && !walk->in->left)
+        if (slot->is_optional && !sea_cursor_left(walk->in))
             return;
-        uint32_t elements = slot->repeat == SEA_ONCE            ? 1
-                            : slot->repeat == SEA_FIXED_COUNT   ? slot->count
-                            : slot->repeat == SEA_COUNT_IN_DATA ? sea_etw_u16(walk->in)
-                                                                : (uint32_t)(walk->in->left / walk->pointer_bytes);
+        uint32_t elements = slot->repeat == SEA_ONCE          ? 1
+                            : slot->repeat == SEA_FIXED_COUNT ? slot->count
+                            : slot->repeat == SEA_COUNT_IN_DATA
+                                ? sea_get_u16(walk->in)
+                                : (uint32_t)(sea_cursor_left(walk->in) / walk->pointer_bytes);
         (slot->in == SEA_IN_STRUCT ? read_structs : read_values)(walk, slot, elements, path_bytes);
     }
 }
 
-bool sea_etw_read_fields(struct sea_etw_decoder *decoder, const struct sea_etw_slot *slots, struct sea_etw_cursor *in,
+bool sea_etw_read_fields(struct sea_etw_decoder *decoder, const struct sea_etw_slot *slots, struct sea_cursor *in,
                          size_t pointer_bytes)
 {
     struct walk walk;
     walk.decoder = decoder;
     walk.in = in;
     walk.pointer_bytes = pointer_bytes;
-    walk.steps_left = STEPS_PER_BYTE * (arrlenu(slots) + in->left);
+    walk.steps_left = STEPS_PER_BYTE * (arrlenu(slots) + sea_cursor_left(in));
     sea_array_clear(decoder->fields);
     sea_array_clear(decoder->text);
     read_slots(&walk, slots, arrlenu(slots), 0);

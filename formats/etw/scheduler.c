@@ -39,8 +39,8 @@ static int16_t priority_of(uint8_t windows_priority)
 static void tell_switch(struct sea_etw_decoder *decoder, const uint8_t *payload, int64_t ts, uint16_t cpu)
 {
     struct sea_etw_switch change = {
-        (uint32_t)sea_etw_load(payload + 4, 4),
-        (uint32_t)sea_etw_load(payload, 4),
+        (uint32_t)sea_number_at(payload + 4, 4),
+        (uint32_t)sea_number_at(payload, 4),
         state_of(payload[STATE_AT], payload[WAIT_REASON_AT]),
         priority_of(payload[PREVIOUS_PRIORITY_AT]),
         priority_of(payload[NEXT_PRIORITY_AT]),
@@ -52,8 +52,8 @@ static void tell_switch(struct sea_etw_decoder *decoder, const uint8_t *payload,
 
 static void tell_wake(struct sea_etw_decoder *decoder, const struct sea_etw_event *event, int64_t ts, uint16_t cpu)
 {
-    const uint8_t *payload = event->payload.start;
-    struct sea_etw_wake wake = { (uint32_t)sea_etw_load(payload, 4),
+    const uint8_t *payload = event->payload.at;
+    struct sea_etw_wake wake = { (uint32_t)sea_number_at(payload, 4),
                                  event->tid == SEA_ETW_NO_ID ? decoder->running[cpu] : event->tid, SEA_WOKEN, cpu };
     void *is_new = sea_map_find(&decoder->new_threads, &wake.tid, sizeof(wake.tid));
     if (is_new) {
@@ -69,7 +69,7 @@ bool sea_etw_schedule(struct sea_etw_decoder *decoder, const struct sea_etw_even
 {
     uint16_t cpu = event->cpu % SEA_MAX_CPUS;
     if (event->opcode == SEA_ETW_CSWITCH && event->payload.size >= CSWITCH_BYTES)
-        tell_switch(decoder, event->payload.start, ts, cpu);
+        tell_switch(decoder, event->payload.at, ts, cpu);
     else if (event->opcode == SEA_ETW_READY_THREAD && event->payload.size >= READY_BYTES)
         tell_wake(decoder, event, ts, cpu);
     else

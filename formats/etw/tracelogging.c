@@ -10,26 +10,26 @@ enum {
     MAX_DEPTH = 32,
 };
 
-static void skip_tags(struct sea_etw_cursor *in)
+static void skip_tags(struct sea_cursor *in)
 {
-    while (sea_etw_u8(in) & MORE)
+    while (sea_get_u8(in) & MORE)
         continue;
 }
 
 /* A struct's out-type is the number of its members. */
-static void read_slot(struct sea_etw_decoder *decoder, struct sea_etw_cursor *in, unsigned depth,
+static void read_slot(struct sea_etw_decoder *decoder, struct sea_cursor *in, unsigned depth,
                       struct sea_etw_slot **slots)
 {
-    struct sea_etw_bytes name = sea_etw_string(in, 1);
-    unsigned type = sea_etw_u8(in), out = type & MORE ? sea_etw_u8(in) : 0;
+    struct sea_bytes name = sea_etw_string(in, 1);
+    unsigned type = sea_get_u8(in), out = type & MORE ? sea_get_u8(in) : 0;
     if (out & MORE)
         skip_tags(in);
-    struct sea_etw_slot slot = { sea_etw_key(decoder, (const char *)name.start, name.size), type & TYPE_MASK,
+    struct sea_etw_slot slot = { sea_etw_key(decoder, (const char *)name.at, name.size), type & TYPE_MASK,
                                  (uint8_t)(out & ~(unsigned)MORE), type >> REPEAT_SHIFT & REPEAT_MASK };
     if (slot.repeat == SEA_FIXED_COUNT) {
-        slot.count = sea_etw_u16(in);
+        slot.count = sea_get_u16(in);
     } else if (slot.repeat == CUSTOM) {
-        sea_etw_take(in, sea_etw_u16(in));
+        sea_get_bytes(in, sea_get_u16(in));
         slot = (struct sea_etw_slot){ slot.key, SEA_IN_BINARY };
     }
     in->is_broken |= slot.in > SEA_IN_COUNTED_BINARY || depth > MAX_DEPTH;
@@ -68,14 +68,14 @@ bool sea_etw_learn_schema(struct sea_etw_decoder *decoder, const struct sea_etw_
 {
     if (!event->schema.size)
         return false;
-    struct sea_etw_cursor whole = sea_etw_cursor(event->schema), ahead = whole;
-    struct sea_etw_cursor in = sea_etw_cursor(sea_etw_take(&whole, sea_etw_u16(&ahead)));
-    sea_etw_u16(&in);
+    struct sea_cursor whole = sea_cursor_of(event->schema), ahead = whole;
+    struct sea_cursor in = sea_cursor_of(sea_get_bytes(&whole, sea_get_u16(&ahead)));
+    sea_get_bytes(&in, 2);
     skip_tags(&in);
-    struct sea_etw_bytes name = sea_etw_string(&in, 1);
+    struct sea_bytes name = sea_etw_string(&in, 1);
     if (name.size)
-        type->name = sea_etw_key(decoder, (const char *)name.start, name.size)->text;
-    while (in.left && !in.is_broken)
+        type->name = sea_etw_key(decoder, (const char *)name.at, name.size)->text;
+    while (sea_cursor_left(&in) && !in.is_broken)
         read_slot(decoder, &in, 0, &type->slots);
     if ((type->is_malformed = in.is_broken))
         return true;

@@ -29,10 +29,10 @@ static void SEA_PRINTF(2) print(char **text, const char *format, ...)
 }
 
 /* The code page is not in the file, so the bytes stay as they are. */
-static struct sea_value narrow_text(struct sea_etw_bytes bytes, char **text)
+static struct sea_value narrow_text(struct sea_bytes bytes, char **text)
 {
     size_t start = arrlenu(*text);
-    sea_append(text, bytes.start, bytes.size);
+    sea_append(text, bytes.at, bytes.size);
     return finish_text(text, start);
 }
 
@@ -46,18 +46,18 @@ static char *put_utf8(char *out, uint32_t code)
     return out;
 }
 
-static struct sea_value wide_text(struct sea_etw_bytes bytes, char **text)
+static struct sea_value wide_text(struct sea_bytes bytes, char **text)
 {
     enum { HIGH = 0xd800, LOW = 0xdc00, HALF_BITS = 10, HALF_SIZE = 1 << HALF_BITS, REPLACEMENT = 0xfffd };
     size_t start = arrlenu(*text), units = bytes.size / 2;
     char *out = arraddnptr(*text, 3 * units + 1);
     for (size_t i = 0; i < units; i++) {
-        uint32_t code = (uint32_t)sea_etw_load(bytes.start + 2 * i, 2);
+        uint32_t code = (uint32_t)sea_number_at(bytes.at + 2 * i, 2);
         if (code < 0x80) {
             *out++ = (char)code;
             continue;
         }
-        uint32_t next = i + 1 < units ? (uint32_t)sea_etw_load(bytes.start + 2 * i + 2, 2) : 0;
+        uint32_t next = i + 1 < units ? (uint32_t)sea_number_at(bytes.at + 2 * i + 2, 2) : 0;
         if (code - HIGH < HALF_SIZE && next - LOW < HALF_SIZE) {
             code = 0x10000 + ((code - HIGH) << HALF_BITS) + (next - LOW);
             i++;
@@ -79,7 +79,7 @@ static char *put_digits(char *out, uint64_t number, unsigned base, unsigned digi
 
 void sea_etw_print_guid(char text[SEA_ETW_GUID_TEXT_BYTES], const struct sea_etw_guid *guid)
 {
-    uint64_t rest = __builtin_bswap64(sea_etw_load(guid->rest, 8));
+    uint64_t rest = __builtin_bswap64(sea_number_at(guid->rest, 8));
     text = put_digits(text, guid->first, 16, 8, '-');
     text = put_digits(text, guid->second, 16, 4, '-');
     text = put_digits(text, guid->third, 16, 4, '-');
@@ -87,7 +87,7 @@ void sea_etw_print_guid(char text[SEA_ETW_GUID_TEXT_BYTES], const struct sea_etw
     put_digits(text, rest, 16, 12, '\0');
 }
 
-static struct sea_value read_guid(struct sea_etw_cursor *in, char **text)
+static struct sea_value read_guid(struct sea_cursor *in, char **text)
 {
     struct sea_etw_guid guid = sea_etw_guid(in);
     size_t start = arrlenu(*text);
@@ -126,49 +126,49 @@ static struct sea_value filetime_text(uint64_t filetime, char **text)
     return time_text(parts, 7, true, text);
 }
 
-static struct sea_value read_systemtime(struct sea_etw_cursor *in, char **text)
+static struct sea_value read_systemtime(struct sea_cursor *in, char **text)
 {
     uint64_t parts[7];
     for (size_t i = 0; i < SEA_COUNT(parts); i++) {
         if (i == 2)
-            sea_etw_u16(in); /* the day of the week */
-        parts[i] = sea_etw_u16(in);
+            sea_get_bytes(in, 2); /* the day of the week */
+        parts[i] = sea_get_u16(in);
     }
     return time_text(parts, 3, false, text);
 }
 
-static struct sea_value read_sid(struct sea_etw_cursor *in, char **text)
+static struct sea_value read_sid(struct sea_cursor *in, char **text)
 {
     size_t start = arrlenu(*text);
-    unsigned revision = sea_etw_u8(in), parts = sea_etw_u8(in);
-    print(text, "S-%u-%" PRIu64, revision, (uint64_t)__builtin_bswap64(sea_etw_number(in, 6)) >> 16);
+    unsigned revision = sea_get_u8(in), parts = sea_get_u8(in);
+    print(text, "S-%u-%" PRIu64, revision, (uint64_t)__builtin_bswap64(sea_get_number(in, 6)) >> 16);
     while (parts-- && !in->is_broken)
-        print(text, "-%" PRIu32, sea_etw_u32(in));
+        print(text, "-%" PRIu32, sea_get_u32(in));
     return finish_text(text, start);
 }
 
-static struct sea_value read_token_sid(struct sea_etw_cursor *in, size_t pointer_bytes, char **text)
+static struct sea_value read_token_sid(struct sea_cursor *in, size_t pointer_bytes, char **text)
 {
-    struct sea_etw_cursor ahead = *in;
-    sea_etw_take(&ahead, 2 * pointer_bytes);
-    if (ahead.left >= SID_HEAD_BYTES && ahead.at[0] == 1 && ahead.at[1] <= MAX_SID_PARTS &&
-        !sea_etw_load(ahead.at + 2, 5)) {
+    struct sea_cursor ahead = *in;
+    sea_get_bytes(&ahead, 2 * pointer_bytes);
+    if (sea_cursor_left(&ahead) >= SID_HEAD_BYTES && ahead.at[0] == 1 && ahead.at[1] <= MAX_SID_PARTS &&
+        !sea_number_at(ahead.at + 2, 5)) {
         *in = ahead;
         return read_sid(in, text);
     }
-    if (sea_etw_u32(in))
+    if (sea_get_u32(in))
         in->is_broken = true;
     return sea_text(NULL);
 }
 
-static struct sea_value read_binary(struct sea_etw_cursor *in, unsigned out, char **text)
+static struct sea_value read_binary(struct sea_cursor *in, unsigned out, char **text)
 {
-    struct sea_etw_bytes bytes = sea_etw_take(in, sea_etw_u16(in));
+    struct sea_bytes bytes = sea_get_bytes(in, sea_get_u16(in));
     if (out != OUT_IPV6 || bytes.size != IPV6_BYTES)
         return sea_etw_blob(bytes);
     size_t start = arrlenu(*text);
     for (size_t i = 0; i < IPV6_BYTES; i += 2)
-        print(text, "%s%x", i ? ":" : "", (unsigned)(bytes.start[i] << 8 | bytes.start[i + 1]));
+        print(text, "%s%x", i ? ":" : "", (unsigned)(bytes.at[i] << 8 | bytes.at[i + 1]));
     return finish_text(text, start);
 }
 
@@ -177,22 +177,22 @@ bool sea_etw_is_character(const struct sea_etw_slot *slot)
     return slot->out == OUT_STRING && slot->in >= SEA_IN_I8 && slot->in <= SEA_IN_U16;
 }
 
-struct sea_value sea_etw_read_characters(struct sea_etw_cursor *in, const struct sea_etw_slot *slot, size_t count,
+struct sea_value sea_etw_read_characters(struct sea_cursor *in, const struct sea_etw_slot *slot, size_t count,
                                          char **text)
 {
-    return slot->in <= SEA_IN_U8 ? narrow_text(sea_etw_take(in, count), text)
-                                 : wide_text(sea_etw_take(in, 2 * count), text);
+    return slot->in <= SEA_IN_U8 ? narrow_text(sea_get_bytes(in, count), text)
+                                 : wide_text(sea_get_bytes(in, 2 * count), text);
 }
 
-static struct sea_value read_integer(struct sea_etw_cursor *in, const struct sea_etw_slot *slot, size_t bytes,
+static struct sea_value read_integer(struct sea_cursor *in, const struct sea_etw_slot *slot, size_t bytes,
                                      bool is_signed, char **text)
 {
     if (sea_etw_is_character(slot))
         return sea_etw_read_characters(in, slot, 1, text);
-    uint64_t bits = bytes == 4   ? sea_etw_u32(in)
-                    : bytes == 8 ? sea_etw_number(in, 8)
-                    : bytes == 2 ? sea_etw_u16(in)
-                                 : sea_etw_u8(in);
+    uint64_t bits = bytes == 4   ? sea_get_u32(in)
+                    : bytes == 8 ? sea_get_number(in, 8)
+                    : bytes == 2 ? sea_get_u16(in)
+                                 : sea_get_u8(in);
     if (slot->out == OUT_PORT && bytes == 2)
         return sea_int(__builtin_bswap16((uint16_t)bits));
     if (slot->out == OUT_FILETIME && bytes == 8)
@@ -207,16 +207,16 @@ static struct sea_value read_integer(struct sea_etw_cursor *in, const struct sea
     return is_signed ? sea_int((int64_t)((bits ^ sign) - sign)) : sea_etw_unsigned(bits);
 }
 
-static struct sea_value read_float(struct sea_etw_cursor *in)
+static struct sea_value read_float(struct sea_cursor *in)
 {
     union {
         uint32_t bits;
         float real;
-    } number = { sea_etw_u32(in) };
+    } number = { sea_get_u32(in) };
     return (struct sea_value){ SEA_REAL, .real = number.real };
 }
 
-struct sea_value sea_etw_read_value(struct sea_etw_cursor *in, const struct sea_etw_slot *slot, size_t pointer_bytes,
+struct sea_value sea_etw_read_value(struct sea_cursor *in, const struct sea_etw_slot *slot, size_t pointer_bytes,
                                     char **text)
 {
     switch (slot->in) {
@@ -231,22 +231,22 @@ struct sea_value sea_etw_read_value(struct sea_etw_cursor *in, const struct sea_
     case SEA_IN_FLOAT:
         return read_float(in);
     case SEA_IN_DOUBLE:
-        return (struct sea_value){ SEA_REAL, .bits = sea_etw_number(in, 8) };
+        return (struct sea_value){ SEA_REAL, .bits = sea_get_number(in, 8) };
     case SEA_IN_UTF16:
         return wide_text(sea_etw_string(in, 2), text);
     case SEA_IN_ANSI:
         return narrow_text(sea_etw_string(in, 1), text);
     case SEA_IN_COUNTED_UTF16:
-        return wide_text(sea_etw_take(in, sea_etw_u16(in)), text);
+        return wide_text(sea_get_bytes(in, sea_get_u16(in)), text);
     case SEA_IN_COUNTED_ANSI:
-        return narrow_text(sea_etw_take(in, sea_etw_u16(in)), text);
+        return narrow_text(sea_get_bytes(in, sea_get_u16(in)), text);
     case SEA_IN_BINARY:
     case SEA_IN_COUNTED_BINARY:
         return read_binary(in, slot->out, text);
     case SEA_IN_GUID:
         return read_guid(in, text);
     case SEA_IN_FILETIME:
-        return filetime_text(sea_etw_number(in, 8), text);
+        return filetime_text(sea_get_number(in, 8), text);
     case SEA_IN_SYSTEMTIME:
         return read_systemtime(in, text);
     case SEA_IN_SID:

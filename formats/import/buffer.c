@@ -7,7 +7,7 @@
 
 enum { SORT_BYTES = 32 << 20 };
 
-struct line_key {
+struct stack_key {
     int64_t pid, tid;
 };
 
@@ -34,16 +34,16 @@ struct sea_buffered_process *sea_buffer_process(struct sea_import_buffer *buffer
     return process;
 }
 
-struct sea_buffered_line *sea_buffer_line(struct sea_import_buffer *buffer, int64_t pid, int64_t tid)
+struct sea_buffered_stack *sea_buffer_stack(struct sea_import_buffer *buffer, int64_t pid, int64_t tid)
 {
-    struct line_key key = { pid, tid };
-    if (buffer->last_line && memcmp(sea_map_key(buffer->last_line), &key, sizeof(key)) == 0)
-        return buffer->last_line;
-    struct sea_buffered_line *line = sea_map_find_or_add(&buffer->lines, &key, sizeof(key), sizeof(*line));
-    if (!line->process)
-        *line = (struct sea_buffered_line){ sea_buffer_process(buffer, pid), "thread", .owner.tid = (int32_t)tid,
-                                            .first_ts = INT64_MAX };
-    return buffer->last_line = line;
+    struct stack_key key = { pid, tid };
+    if (buffer->last_stack && memcmp(sea_map_key(buffer->last_stack), &key, sizeof(key)) == 0)
+        return buffer->last_stack;
+    struct sea_buffered_stack *stack = sea_map_find_or_add(&buffer->stacks, &key, sizeof(key), sizeof(*stack));
+    if (!stack->process)
+        *stack = (struct sea_buffered_stack){ sea_buffer_process(buffer, pid), "thread", .owner.tid = (int32_t)tid,
+                                              .first_ts = INT64_MAX };
+    return buffer->last_stack = stack;
 }
 
 static uint64_t hash_text(uint64_t seed, const char *text)
@@ -79,7 +79,7 @@ void sea_buffer_arg(struct sea_import_buffer *buffer, const char *key, uint32_t 
 void sea_buffer_labelled_arg(struct sea_import_buffer *buffer, uint32_t key, uint32_t element, struct sea_value value)
 {
     bool is_full = arrlenu(buffer->args) >= SEA_MAX_ARGS_BYTES;
-    buffer->stats[SEA_ODD_CUT_VALUE] += is_full || value.bytes > SEA_MAX_VALUE_BYTES;
+    buffer->stats[SEA_STAT_CUT_VALUE] += is_full || value.bytes > SEA_MAX_VALUE_BYTES;
     if (is_full)
         return;
     value.bytes = SEA_MIN(value.bytes, SEA_MAX_VALUE_BYTES);
@@ -104,12 +104,12 @@ bool sea_item_next_arg(const struct sea_item *item, size_t *offset, struct sea_a
     return true;
 }
 
-static void note_time(struct sea_import_buffer *buffer, struct sea_buffered_line *line, int64_t ts)
+static void note_time(struct sea_import_buffer *buffer, struct sea_buffered_stack *stack, int64_t ts)
 {
     buffer->start_ts = SEA_MIN(buffer->start_ts, ts);
     buffer->end_ts = SEA_MAX(buffer->end_ts, ts);
-    if (line)
-        line->first_ts = SEA_MIN(line->first_ts, ts);
+    if (stack)
+        stack->first_ts = SEA_MIN(stack->first_ts, ts);
 }
 
 static void add(struct sea_import_buffer *buffer, struct sea_item *item, const void *data, size_t bytes)
@@ -125,13 +125,13 @@ static void place(struct sea_import_buffer *buffer, struct sea_item *item)
 {
     item->at.ts = sea_clamp_time(item->at.ts);
     item->at.order = ++buffer->items;
-    note_time(buffer, item->type == SEA_ITEM_CALL ? NULL : item->line, item->at.ts);
+    note_time(buffer, item->type == SEA_ITEM_CALL ? NULL : item->stack, item->at.ts);
 }
 
 /* Of slices that begin together, the longer holds the shorter. */
 static void add_slice(struct sea_import_buffer *buffer, struct sea_item *item, const char *args)
 {
-    buffer->stats[SEA_ODD_END_BEFORE_BEGIN] += item->end_ts < item->at.ts;
+    buffer->stats[SEA_STAT_END_BEFORE_BEGIN] += item->end_ts < item->at.ts;
     item->end_ts = SEA_MAX(sea_clamp_time(item->end_ts), item->at.ts);
     if (item->end_ts < SEA_MAX_TIME)
         note_time(buffer, NULL, item->end_ts);
@@ -174,30 +174,31 @@ void sea_buffer_begin(struct sea_import_buffer *buffer, struct sea_item *item)
 {
     item->type = SEA_ITEM_SLICE;
     place(buffer, item);
-    arrput(item->line->opened, ((struct sea_opened){ *item }));
-    sea_buffer_extend(buffer, item->line);
+    arrput(item->stack->opened, ((struct sea_opened){ *item }));
+    sea_buffer_extend(buffer, item->stack);
 }
 
-void sea_buffer_extend(struct sea_import_buffer *buffer, struct sea_buffered_line *line)
+void sea_buffer_extend(struct sea_import_buffer *buffer, struct sea_buffered_stack *stack)
 {
-    char **args = &arrlast(line->opened).args;
+    char **args = &arrlast(stack->opened).args;
     if (arrlenu(*args) < SEA_MAX_ARGS_BYTES)
         sea_append(args, buffer->args, arrlenu(buffer->args));
     else
-        buffer->stats[SEA_ODD_CUT_VALUE] += arrlenu(buffer->args) > 0;
+        buffer->stats[SEA_STAT_CUT_VALUE] += arrlenu(buffer->args) > 0;
     sea_array_clear(buffer->args);
 }
 
-static void close_innermost(struct sea_import_buffer *buffer, struct sea_buffered_line *line, int64_t ts, uint8_t flags)
+static void close_innermost(struct sea_import_buffer *buffer, struct sea_buffered_stack *stack, int64_t ts,
+                            uint8_t flags)
 {
-    struct sea_opened slice = arrpop(line->opened);
+    struct sea_opened slice = arrpop(stack->opened);
     slice.item.end_ts = ts;
     slice.item.flags |= flags;
     /* One with no length stays where it was among those that end and begin at its time. */
     if (ts == slice.item.at.ts) {
-        slice.item.least_depth = arrlenu(line->opened);
+        slice.item.least_depth = arrlenu(stack->opened);
         slice.item.flags |= SEA_KEEPS_ORDER;
-        const struct sea_item *parent = arrlenu(line->opened) ? &arrlast(line->opened).item : NULL;
+        const struct sea_item *parent = arrlenu(stack->opened) ? &arrlast(stack->opened).item : NULL;
         slice.item.at.tie = parent && parent->at.ts == ts ? 0 : INT64_MIN;
     }
     add_slice(buffer, &slice.item, slice.args);
@@ -206,40 +207,40 @@ static void close_innermost(struct sea_import_buffer *buffer, struct sea_buffere
 
 void sea_buffer_end(struct sea_import_buffer *buffer, struct sea_item *item)
 {
-    struct sea_buffered_line *line = item->line;
+    struct sea_buffered_stack *stack = item->stack;
     int64_t ts = sea_clamp_time(item->at.ts);
-    if (!arrlenu(line->opened)) {
-        buffer->stats[SEA_ODD_UNMATCHED_END]++;
-        item->at.ts = SEA_MIN(line->first_ts, ts);
+    if (!arrlenu(stack->opened)) {
+        buffer->stats[SEA_STAT_UNMATCHED_END]++;
+        item->at.ts = SEA_MIN(stack->first_ts, ts);
         item->flags |= SEA_NO_BEGIN;
         sea_buffer_begin(buffer, item);
         /* Before all that it holds, of which some may be just as long. */
-        arrlast(line->opened).item.at.order = 0;
+        arrlast(stack->opened).item.at.order = 0;
     }
-    sea_buffer_extend(buffer, line);
-    close_innermost(buffer, line, ts, 0);
+    sea_buffer_extend(buffer, stack);
+    close_innermost(buffer, stack, ts, 0);
 }
 
-void sea_buffer_give_up(struct sea_import_buffer *buffer, struct sea_buffered_line *line, int64_t ts)
+void sea_buffer_give_up(struct sea_import_buffer *buffer, struct sea_buffered_stack *stack, int64_t ts)
 {
-    if (arrlenu(line->opened))
-        close_innermost(buffer, line, sea_clamp_time(ts), SEA_NO_END);
+    if (arrlenu(stack->opened))
+        close_innermost(buffer, stack, sea_clamp_time(ts), SEA_NO_END);
 }
 
-void sea_buffer_abandon(struct sea_import_buffer *buffer, struct sea_buffered_line *line)
+void sea_buffer_abandon(struct sea_import_buffer *buffer, struct sea_buffered_stack *stack)
 {
-    while (arrlenu(line->opened))
-        close_innermost(buffer, line, SEA_MAX_TIME, SEA_NO_END);
-    line->first_ts = INT64_MAX;
+    while (arrlenu(stack->opened))
+        close_innermost(buffer, stack, SEA_MAX_TIME, SEA_NO_END);
+    stack->first_ts = INT64_MAX;
 }
 
 static void write_gap(struct sea_import_buffer *buffer, const struct sea_item *item, const void *data)
 {
     const struct sea_buffered_gap *gap = data;
     struct sea_owner owner = gap->process ? gap->process->owner : (struct sea_owner){ 0 };
-    const struct sea_owner *thread = sea_map_find(&buffer->target->owners, &gap->tid, sizeof(gap->tid));
-    if (gap->tid && thread && thread->upid == owner.upid)
-        owner = *thread;
+    const struct sea_known_thread *thread = sea_registry_find_thread(&buffer->target->threads, gap->tid);
+    if (gap->tid && thread && thread->owner.upid == owner.upid)
+        owner = thread->owner;
     int64_t ts = sea_target_time(buffer->target, item->at.ts), end_ts = sea_target_time(buffer->target, gap->end_ts);
     if (gap->is_stall) {
         sea_writer_add_stall(buffer->writer, &owner, ts, end_ts);
@@ -267,7 +268,7 @@ void sea_buffer_damage(struct sea_import_buffer *buffer, const char *path, uint6
 
 int sea_buffer_step(struct sea_import_buffer *buffer, double share_read, struct sea_error *error)
 {
-    if (sea_map_count(&buffer->lines) + sea_map_count(&buffer->tracks) >= SEA_MAX_TRACKS)
+    if (sea_map_count(&buffer->stacks) + sea_map_count(&buffer->tracks) >= SEA_MAX_TRACKS)
         buffer->target->is_out_of_tracks = true;
     return sea_sorter_check(buffer->sorter, error) < 0 ? -1 : sea_target_step(buffer->target, share_read * 0.8, error);
 }
@@ -316,16 +317,16 @@ static void release(struct sea_import_buffer *buffer)
         for (size_t i = 0; i < SEA_COUNT(texts); i++)
             free(texts[i]);
     }
-    for (struct sea_buffered_line *line = sea_map_first(&buffer->lines); line; line = sea_map_next(line)) {
-        free(line->name);
-        free(line->group_name);
-        arrfree(line->opened);
+    for (struct sea_buffered_stack *stack = sea_map_first(&buffer->stacks); stack; stack = sea_map_next(stack)) {
+        free(stack->name);
+        free(stack->group_name);
+        arrfree(stack->opened);
     }
     for (struct sea_buffered_track *track = sea_map_first(&buffer->tracks); track; track = sea_map_next(track)) {
         free(track->kind);
         free(track->name);
     }
-    struct sea_map *maps[] = { &buffer->processes, &buffer->lines, &buffer->tracks, &buffer->symbols,
+    struct sea_map *maps[] = { &buffer->processes, &buffer->stacks, &buffer->tracks, &buffer->symbols,
                                &buffer->bearers };
     for (size_t i = 0; i < SEA_COUNT(maps); i++)
         sea_map_clear(maps[i]);
@@ -333,19 +334,20 @@ static void release(struct sea_import_buffer *buffer)
     arrfree(buffer->args);
 }
 
-int sea_buffer_import(struct sea_target *target, const struct sea_input_format *format, struct sea_input *input,
+int sea_buffer_import(struct sea_target *target, const struct sea_importer *format, struct sea_input *input,
                       struct sea_error *error)
 {
     struct sea_import_buffer buffer = { target,
                                         target->writer,
+                                        .threads.writer = target->writer,
                                         .start_ts = INT64_MAX,
                                         .end_ts = INT64_MIN,
                                         .joins_threads = format->is_read_last,
                                         .sorter = sea_sorter_new(target->job->path, SORT_BYTES) };
     int rc = format->buffer(&buffer, input, error);
     bool has_written = buffer.is_aligned;
-    for (struct sea_buffered_line *line = sea_map_first(&buffer.lines); line; line = sea_map_next(line))
-        sea_buffer_abandon(&buffer, line);
+    for (struct sea_buffered_stack *stack = sea_map_first(&buffer.stacks); stack; stack = sea_map_next(stack))
+        sea_buffer_abandon(&buffer, stack);
     if (rc == 0 && (rc = account_for_damage(&buffer, error)) == 0) {
         sea_buffer_align(&buffer, buffer.start_ts, buffer.end_ts);
         rc = sea_buffer_flush(&buffer, error);

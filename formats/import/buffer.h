@@ -2,7 +2,7 @@
  * are sorted, nested, paired and written to the session (buffer_flush.c). */
 #pragma once
 
-#include "formats/import/input.h"
+#include "formats/import/importer.h"
 #include "formats/import/sorter.h"
 #include "storage/write/kernel_writer.h"
 
@@ -22,7 +22,7 @@ enum { SEA_MAX_NAME_BYTES = 4096, SEA_MAX_ARGS_BYTES = 16 << 20 };
     X(UNDECODED, "undecoded_event", "events do not fit their layout, and are kept as bytes") \
     X(CUT_VALUE, "cut_value", "names or arguments were too long, and are cut")
 
-#define SEA_AS_IMPORT_STAT(id, name, words) SEA_ODD_##id,
+#define SEA_AS_IMPORT_STAT(id, name, words) SEA_STAT_##id,
 enum sea_import_stat { SEA_IMPORT_STATS(SEA_AS_IMPORT_STAT) SEA_IMPORT_STAT_COUNT };
 
 struct sea_buffered_process {
@@ -32,8 +32,8 @@ struct sea_buffered_process {
     bool is_joined; /* an earlier input has added it, or it is SEA_UNKNOWN_PID */
 };
 
-/* Where slices nest: a thread, unless `kind` says otherwise. */
-struct sea_buffered_line {
+/* A slice stack, which is where slices nest: a thread, unless `kind` says otherwise. */
+struct sea_buffered_stack {
     struct sea_buffered_process *process;
     const char *kind; /* a literal */
     char *name, *group_name;
@@ -61,12 +61,12 @@ enum sea_item_type {
     SEA_ITEM_SLICE,
     SEA_ITEM_INSTANT,
     SEA_ITEM_COUNTER,
-    SEA_ITEM_SPAN_BEGIN, /* these three meet by their key */
+    SEA_ITEM_SPAN_BEGIN, /* a span's begin, arguments and end meet by their key */
     SEA_ITEM_SPAN_ARGS,
     SEA_ITEM_SPAN_END,
     SEA_ITEM_FLOW, /* one point of a chain with this key, on the slice around it */
     SEA_ITEM_LINK, /* from the event whose identity is the key (0: the slice around it) to the one with `identity` */
-    SEA_ITEM_CALL, /* written by its own function; its line, if any, gets no track */
+    SEA_ITEM_CALL, /* written by its own function; its slice stack, if any, gets no track */
 };
 
 enum sea_item_flag {
@@ -89,7 +89,7 @@ struct sea_item {
         int64_t end_ts;
         uint64_t bits; /* a counter's value */
     };
-    struct sea_buffered_line *line;
+    struct sea_buffered_stack *stack;
     union {
         struct sea_buffered_track *track;
         sea_item_writer *write;
@@ -119,24 +119,24 @@ struct sea_import_buffer {
     char *args;              /* for the next item */
 
     struct sea_sorter *sorter;
-    struct sea_map processes, lines, tracks, symbols;
+    struct sea_map processes, stacks, tracks, symbols;
     struct sea_map bearers, spans, flows;
-    struct sea_buffered_line *last_line;
-    struct sea_kernel *kernel;
+    struct sea_buffered_stack *last_stack;
+    struct sea_thread_registry threads; /* this input's kernel writer, and the ids of an importer that looks them up */
 };
 
-int sea_buffer_import(struct sea_target *target, const struct sea_input_format *format, struct sea_input *input,
+int sea_buffer_import(struct sea_target *target, const struct sea_importer *format, struct sea_input *input,
                       struct sea_error *error);
 
 /* For a format that also writes to the session itself: once its clock and the span of its times are known. */
 void sea_buffer_align(struct sea_import_buffer *buffer, int64_t start_ts, int64_t end_ts);
 
-/* Gives a line its track, if it has none. Its owner must be in the session. False if there is no room. */
-bool sea_buffer_open_track(struct sea_import_buffer *buffer, struct sea_buffered_line *line);
+/* Gives a slice stack its track, if it has none. Its owner must be in the session. False if there is no room. */
+bool sea_buffer_open_track(struct sea_import_buffer *buffer, struct sea_buffered_stack *stack);
 
-/* These find or add. The numbers are the input's, which the session's pid and tid start as. */
+/* Each finds or adds. The numbers are the input's, which the session's pid and tid start as. */
 struct sea_buffered_process *sea_buffer_process(struct sea_import_buffer *buffer, int64_t pid);
-struct sea_buffered_line *sea_buffer_line(struct sea_import_buffer *buffer, int64_t pid, int64_t tid);
+struct sea_buffered_stack *sea_buffer_stack(struct sea_import_buffer *buffer, int64_t pid, int64_t tid);
 /* Tracks that are otherwise alike are told apart by `variant`. */
 struct sea_buffered_track *sea_buffer_track(struct sea_import_buffer *buffer, struct sea_buffered_process *process,
                                             const char *kind, const char *name, uint64_t variant);
@@ -146,7 +146,7 @@ void sea_buffer_rename(char **name, const char *text);
 /* For keys and identities. Chain them through `seed`. Never 0. */
 uint64_t sea_buffer_hash(uint64_t seed, const void *bytes, size_t size);
 
-/* Adds an argument to `import buffer->args`, which the next item takes. `element` is as in an annotation. */
+/* Adds an argument to `buffer->args`, which the next item takes. `element` is as in an annotation. */
 void sea_buffer_arg(struct sea_import_buffer *buffer, const char *key, uint32_t element, struct sea_value value);
 void sea_buffer_labelled_arg(struct sea_import_buffer *buffer, uint32_t key, uint32_t element, struct sea_value value);
 void sea_buffer_put(struct sea_import_buffer *buffer, struct sea_item *item);
@@ -157,12 +157,12 @@ void sea_buffer_call(struct sea_import_buffer *buffer, int64_t ts, sea_item_writ
 /* Slices whose begins and ends come in order. An end needs a label only for the case that nothing is open. */
 void sea_buffer_begin(struct sea_import_buffer *buffer, struct sea_item *item);
 void sea_buffer_extend(struct sea_import_buffer *buffer,
-                       struct sea_buffered_line *line); /* gives the innermost the arguments */
+                       struct sea_buffered_stack *stack); /* gives the innermost the arguments */
 void sea_buffer_end(struct sea_import_buffer *buffer, struct sea_item *item);
 /* The innermost, if any, is over by `ts`, and its end was not seen. */
-void sea_buffer_give_up(struct sea_import_buffer *buffer, struct sea_buffered_line *line, int64_t ts);
-/* Those that are open will have no end. */
-void sea_buffer_abandon(struct sea_import_buffer *buffer, struct sea_buffered_line *line);
+void sea_buffer_give_up(struct sea_import_buffer *buffer, struct sea_buffered_stack *stack, int64_t ts);
+/* The slices that are open will have no end. */
+void sea_buffer_abandon(struct sea_import_buffer *buffer, struct sea_buffered_stack *stack);
 
 /* `events` may be SEA_UNKNOWN_COUNT. */
 struct sea_buffered_gap {
@@ -175,26 +175,26 @@ struct sea_buffered_gap {
 };
 void sea_buffer_gap(struct sea_import_buffer *buffer, int64_t ts, const struct sea_buffered_gap *gap);
 
-/* The kernel's events, as in kernel/writer.h. A null line is an idle CPU. */
+/* The kernel's events, as in kernel_writer.h. A null slice stack is an idle CPU. */
 struct sea_buffered_switch {
-    struct sea_buffered_line *previous, *next;
+    struct sea_buffered_stack *previous, *next;
     struct sea_kernel_switch change; /* but for its threads */
     uint16_t cpu;
 };
 struct sea_buffered_wake {
-    struct sea_buffered_line *woken, *waker;
+    struct sea_buffered_stack *woken, *waker;
     enum sea_cause cause;
     uint16_t cpu;
 };
 void sea_buffer_switch(struct sea_import_buffer *buffer, int64_t ts, const struct sea_buffered_switch *change);
 void sea_buffer_wake(struct sea_import_buffer *buffer, int64_t ts, const struct sea_buffered_wake *wake);
 /* Its fields are the buffered arguments. */
-void sea_buffer_tracepoint(struct sea_import_buffer *buffer, int64_t ts, uint16_t cpu, struct sea_buffered_line *line,
+void sea_buffer_tracepoint(struct sea_import_buffer *buffer, int64_t ts, uint16_t cpu, struct sea_buffered_stack *stack,
                            const char *system, const char *name);
 void sea_buffer_cpu_loss(struct sea_import_buffer *buffer, int64_t ts, int64_t end_ts, uint16_t cpu, uint64_t events);
-/* To write them at once, on an aligned import buffer. A line's thread is followed from the `ts` of the first call. */
-struct sea_kernel *sea_buffer_kernel(struct sea_import_buffer *buffer);
-struct sea_kernel_thread *sea_buffer_kernel_thread(struct sea_import_buffer *buffer, struct sea_buffered_line *line,
+/* To write the kernel's events at once, on an aligned import buffer. A slice stack's thread is followed from the `ts`
+ * of the first call. */
+struct sea_kernel_thread *sea_buffer_kernel_thread(struct sea_import_buffer *buffer, struct sea_buffered_stack *stack,
                                                    int64_t ts);
 
 /* The rest of a file is unreadable. */
@@ -214,4 +214,4 @@ struct sea_bearer {
     struct sea_waiting_link *waiting;
 };
 int sea_buffer_flush(struct sea_import_buffer *buffer, struct sea_error *error);
-void sea_buffer_close_tracks(struct sea_import_buffer *buffer); /* in its place, after a failure */
+void sea_buffer_close_tracks(struct sea_import_buffer *buffer); /* in place of a flush, after a failure */

@@ -17,7 +17,7 @@ static void add_args(const struct sea_item *item, int64_t id)
 {
     struct sea_annotation annotation;
     for (size_t offset = 0; sea_item_next_arg(item, &offset, &annotation);)
-        sea_track_add_annotation(item->line->track, id, &annotation);
+        sea_track_add_annotation(item->stack->track, id, &annotation);
 }
 
 static void add_flow(struct sea_import_buffer *buffer, uint32_t kind, struct sea_anchor from, struct sea_anchor to)
@@ -36,7 +36,7 @@ static void resolve(struct sea_import_buffer *buffer, struct sea_waiting_link li
             continue;
         struct sea_bearer *bearer = sea_map_find(&buffer->bearers, &identities[i], sizeof(*identities));
         if (!bearer) {
-            buffer->stats[SEA_ODD_UNKNOWN_ID]++;
+            buffer->stats[SEA_STAT_UNKNOWN_ID]++;
             return;
         }
         link.ends[i] = bearer->anchor;
@@ -63,7 +63,7 @@ static void resolve(struct sea_import_buffer *buffer, struct sea_waiting_link li
 /* What follows the writing of any event. */
 static void finish_event(struct sea_import_buffer *buffer, const struct sea_item *item, struct sea_anchor anchor)
 {
-    item->line->process->ledger.stored += !(item->flags & SEA_NO_BEGIN);
+    item->stack->process->ledger.stored += !(item->flags & SEA_NO_BEGIN);
     add_args(item, anchor.id);
     struct sea_bearer *bearer =
         item->identity ? sea_map_find(&buffer->bearers, &item->identity, sizeof(item->identity)) : NULL;
@@ -84,43 +84,43 @@ static uint32_t track_id(struct sea_import_buffer *buffer, struct sea_buffered_t
 }
 
 /* Ends the slices that end before `ts`, down to that depth. */
-static void settle(struct sea_buffered_line *line, int64_t ts, size_t depth)
+static void settle(struct sea_buffered_stack *stack, int64_t ts, size_t depth)
 {
-    while (arrlenu(line->ends) > depth && arrlast(line->ends) >> 1 < ts) {
-        int64_t end = arrpop(line->ends);
-        sea_track_end(line->track, end >> 1, end & 1 ? SEA_NO_END : 0);
+    while (arrlenu(stack->ends) > depth && arrlast(stack->ends) >> 1 < ts) {
+        int64_t end = arrpop(stack->ends);
+        sea_track_end(stack->track, end >> 1, end & 1 ? SEA_NO_END : 0);
     }
 }
 
 static void write_overlapping(struct sea_import_buffer *buffer, const struct sea_item *item, int64_t end_ts)
 {
-    struct sea_buffered_track *track = sea_buffer_track(buffer, item->line->process, "overlapped", NULL, 0);
+    struct sea_buffered_track *track = sea_buffer_track(buffer, item->stack->process, "overlapped", NULL, 0);
     struct sea_span span = { time_of(buffer, item), 0, item->label, track_id(buffer, track),
                              .incomplete = item->flags & SEA_NO_BEGIN };
-    sea_track_begin_span(item->line->track, &span);
+    sea_track_begin_span(item->stack->track, &span);
     sea_writer_end_span(buffer->writer, &span, end_ts, item->flags & SEA_NO_END);
     finish_event(buffer, item, (struct sea_anchor){ span.id, span.ts, true });
-    buffer->stats[SEA_ODD_NOT_NESTED]++;
+    buffer->stats[SEA_STAT_NOT_NESTED]++;
 }
 
 static void write_slice(struct sea_import_buffer *buffer, const struct sea_item *item)
 {
-    struct sea_buffered_line *line = item->line;
+    struct sea_buffered_stack *stack = item->stack;
     int64_t ts = time_of(buffer, item), end_ts = sea_target_time(buffer->target, SEA_MIN(item->end_ts, buffer->end_ts));
     bool has_no_end = item->flags & SEA_NO_END;
-    settle(line, ts + 1, item->least_depth);
-    line->process->ledger.stored += !has_no_end;
-    int64_t outer_end = arrlenu(line->ends) ? arrlast(line->ends) >> 1 : end_ts;
+    settle(stack, ts + 1, item->least_depth);
+    stack->process->ledger.stored += !has_no_end;
+    int64_t outer_end = arrlenu(stack->ends) ? arrlast(stack->ends) >> 1 : end_ts;
     if (end_ts > outer_end && item->end_ts < SEA_MAX_TIME) {
         write_overlapping(buffer, item, end_ts);
         return;
     }
-    struct sea_anchor anchor = { sea_track_begin(line->track, ts, item->label, item->flags & SEA_NO_BEGIN), ts };
-    arrput(line->ends, SEA_MIN(end_ts, outer_end) * 2 + has_no_end);
+    struct sea_anchor anchor = { sea_track_begin(stack->track, ts, item->label, item->flags & SEA_NO_BEGIN), ts };
+    arrput(stack->ends, SEA_MIN(end_ts, outer_end) * 2 + has_no_end);
     finish_event(buffer, item, anchor);
-    SEA_EACH(flow, line->awaiting)
+    SEA_EACH(flow, stack->awaiting)
         add_flow(buffer, flow->label, flow->from, anchor);
-    sea_array_clear(line->awaiting);
+    sea_array_clear(stack->awaiting);
 }
 
 static struct sea_span begin_span(struct sea_import_buffer *buffer, const struct sea_item *item, int64_t ts,
@@ -132,7 +132,7 @@ static struct sea_span begin_span(struct sea_import_buffer *buffer, const struct
                              track_id(buffer, item->track),
                              (uint32_t)arrlenu(open),
                              item->flags & INCOMPLETE };
-    sea_track_begin_span(item->line->track, &span);
+    sea_track_begin_span(item->stack->track, &span);
     finish_event(buffer, item, (struct sea_anchor){ span.id, ts, true });
     return span;
 }
@@ -150,7 +150,7 @@ static void end_span(struct sea_import_buffer *buffer, const struct sea_item *it
     arrdel(*open, found);
     add_args(item, span.id);
     sea_writer_end_span(buffer->writer, &span, time_of(buffer, item), 0);
-    item->line->process->ledger.stored += !(span.incomplete & SEA_NO_END);
+    item->stack->process->ledger.stored += !(span.incomplete & SEA_NO_END);
     if (!arrlenu(*open)) {
         arrfree(*open);
         sea_map_remove(&buffer->spans, open);
@@ -169,17 +169,17 @@ static void write_span_part(struct sea_import_buffer *buffer, const struct sea_i
     } else if (open && *open) {
         end_span(buffer, item, open);
     } else if (item->type == SEA_ITEM_SPAN_ARGS) {
-        buffer->stats[SEA_ODD_UNKNOWN_ID]++;
+        buffer->stats[SEA_STAT_UNKNOWN_ID]++;
     } else {
         struct sea_span span = begin_span(buffer, item, sea_target_time(buffer->target, buffer->start_ts), NULL);
         sea_writer_end_span(buffer->writer, &span, time_of(buffer, item), SEA_NO_BEGIN);
-        buffer->stats[SEA_ODD_UNMATCHED_END]++;
+        buffer->stats[SEA_STAT_UNMATCHED_END]++;
     }
 }
 
 static struct sea_anchor slice_around(struct sea_import_buffer *buffer, const struct sea_item *item)
 {
-    const struct sea_frame *slice = sea_track_top(item->line->track);
+    const struct sea_frame *slice = sea_track_top(item->stack->track);
     return (struct sea_anchor){ slice ? slice->id : 0, time_of(buffer, item) };
 }
 
@@ -188,12 +188,12 @@ static void write_flow_point(struct sea_import_buffer *buffer, const struct sea_
     struct sea_anchor *last = sea_map_find(&buffer->flows, &item->key, sizeof(item->key));
     struct sea_anchor here = slice_around(buffer, item);
     bool arrives = last && (item->flags & SEA_FLOW_IN);
-    buffer->stats[SEA_ODD_UNKNOWN_ID] += !last && (item->flags & SEA_FLOW_IN);
-    if (arrives && (item->flags & SEA_FLOW_TO_NEXT) && !(here.id && sea_track_top(item->line->track)->ts == here.ts)) {
-        arrput(item->line->awaiting, ((struct sea_annotation){ SEA_ANNOTATION_FLOW, item->label, .from = *last }));
+    buffer->stats[SEA_STAT_UNKNOWN_ID] += !last && (item->flags & SEA_FLOW_IN);
+    if (arrives && (item->flags & SEA_FLOW_TO_NEXT) && !(here.id && sea_track_top(item->stack->track)->ts == here.ts)) {
+        arrput(item->stack->awaiting, ((struct sea_annotation){ SEA_ANNOTATION_FLOW, item->label, .from = *last }));
     } else if (arrives || (item->flags & SEA_FLOW_OUT)) {
         if (!here.id) /* with no slice to hold it, it stands alone */
-            here.id = sea_track_instant(item->line->track, here.ts, item->label);
+            here.id = sea_track_instant(item->stack->track, here.ts, item->label);
         if (arrives)
             add_flow(buffer, item->label, *last, here);
     }
@@ -205,17 +205,17 @@ static void write_flow_point(struct sea_import_buffer *buffer, const struct sea_
 
 static void write_item(struct sea_import_buffer *buffer, const struct sea_item *item)
 {
-    struct sea_buffered_line *line = item->line;
+    struct sea_buffered_stack *stack = item->stack;
     int64_t ts = time_of(buffer, item);
-    settle(line, ts, 0);
+    settle(stack, ts, 0);
     if (item->type == SEA_ITEM_SLICE) {
         write_slice(buffer, item);
     } else if (item->type == SEA_ITEM_INSTANT) {
-        finish_event(buffer, item, (struct sea_anchor){ sea_track_instant(line->track, ts, item->label), ts });
+        finish_event(buffer, item, (struct sea_anchor){ sea_track_instant(stack->track, ts, item->label), ts });
     } else if (item->type == SEA_ITEM_COUNTER) {
-        sea_track_counter(line->track, ts, item->label, track_id(buffer, item->track),
+        sea_track_counter(stack->track, ts, item->label, track_id(buffer, item->track),
                           (struct sea_value){ item->value_type, .bits = item->bits });
-        line->process->ledger.stored++;
+        stack->process->ledger.stored++;
     } else if (item->type == SEA_ITEM_FLOW) {
         write_flow_point(buffer, item);
     } else if (item->type == SEA_ITEM_LINK) {
@@ -227,47 +227,48 @@ static void write_item(struct sea_import_buffer *buffer, const struct sea_item *
 }
 
 static const struct sea_owner *known_thread(const struct sea_import_buffer *buffer,
-                                            const struct sea_buffered_line *line)
+                                            const struct sea_buffered_stack *stack)
 {
     if (!buffer->joins_threads || !buffer->target->shares_machine)
         return NULL;
-    const struct sea_owner *known = sea_map_find(&buffer->target->owners, &line->owner.tid, sizeof(line->owner.tid));
-    int32_t pid = line->process->facts.pid; /* 0 if it is not known, and the tid if it is only assumed */
-    return known && (pid == known->pid || pid == line->owner.tid || !pid) ? known : NULL;
+    const struct sea_known_thread *thread = sea_registry_find_thread(&buffer->target->threads, stack->owner.tid);
+    const struct sea_owner *known = thread ? &thread->owner : NULL;
+    int32_t pid = stack->process->facts.pid; /* 0 if it is not known, and the tid if it is only assumed */
+    return known && (pid == known->pid || pid == stack->owner.tid || !pid) ? known : NULL;
 }
 
 static void add_owners(struct sea_import_buffer *buffer)
 {
-    for (struct sea_buffered_line *line = sea_map_first(&buffer->lines); line; line = sea_map_next(line)) {
-        const struct sea_owner *known = known_thread(buffer, line);
+    for (struct sea_buffered_stack *stack = sea_map_first(&buffer->stacks); stack; stack = sea_map_next(stack)) {
+        const struct sea_owner *known = known_thread(buffer, stack);
         if (known)
-            line->owner = *known;
-        if (known && known->upid && !line->process->is_joined) {
-            line->process->owner = (struct sea_owner){ known->upid, .pid = known->pid };
-            line->process->is_joined = true;
+            stack->owner = *known;
+        if (known && known->upid && !stack->process->is_joined) {
+            stack->process->owner = (struct sea_owner){ known->upid, .pid = known->pid };
+            stack->process->is_joined = true;
         }
     }
     for (struct sea_buffered_process *each = sea_map_first(&buffer->processes); each; each = sea_map_next(each))
         if (!each->is_joined)
             each->owner =
                 (struct sea_owner){ sea_writer_add_process(buffer->writer, &each->facts), .pid = each->facts.pid };
-    for (struct sea_buffered_line *line = sea_map_first(&buffer->lines); line; line = sea_map_next(line)) {
-        if (!line->owner.utid) {
-            line->owner.upid = line->process->owner.upid;
-            line->owner.pid = line->process->owner.pid;
-            if (strcmp(line->kind, "thread") == 0)
-                sea_target_add_thread(buffer->target, &line->owner, line->owner.tid, line->name);
+    for (struct sea_buffered_stack *stack = sea_map_first(&buffer->stacks); stack; stack = sea_map_next(stack)) {
+        if (!stack->owner.utid) {
+            stack->owner.upid = stack->process->owner.upid;
+            stack->owner.pid = stack->process->owner.pid;
+            if (strcmp(stack->kind, "thread") == 0)
+                sea_target_add_thread(buffer->target, &stack->owner, stack->owner.tid, stack->name);
         }
     }
 }
 
-bool sea_buffer_open_track(struct sea_import_buffer *buffer, struct sea_buffered_line *line)
+bool sea_buffer_open_track(struct sea_import_buffer *buffer, struct sea_buffered_stack *stack)
 {
-    if (line->track)
+    if (stack->track)
         return true;
-    const char *name = line->name || strcmp(line->kind, "process") != 0 ? line->name : line->process->facts.name;
-    uint32_t id = sea_target_add_track(buffer->target, &line->owner, line->kind, name, line->group_name);
-    line->track = id ? sea_track_open(buffer->writer, id) : NULL;
+    const char *name = stack->name || strcmp(stack->kind, "process") != 0 ? stack->name : stack->process->facts.name;
+    uint32_t id = sea_target_add_track(buffer->target, &stack->owner, stack->kind, name, stack->group_name);
+    stack->track = id ? sea_track_open(buffer->writer, id) : NULL;
     return id;
 }
 
@@ -280,21 +281,23 @@ void sea_buffer_close_tracks(struct sea_import_buffer *buffer)
         arrfree(*open);
     }
     for (struct sea_bearer *bearer = sea_map_first(&buffer->bearers); bearer; bearer = sea_map_next(bearer)) {
-        buffer->stats[SEA_ODD_UNKNOWN_ID] += arrlenu(bearer->waiting);
+        buffer->stats[SEA_STAT_UNKNOWN_ID] += arrlenu(bearer->waiting);
         arrfree(bearer->waiting);
     }
-    for (struct sea_buffered_line *line = sea_map_first(&buffer->lines); line; line = sea_map_next(line)) {
-        settle(line, INT64_MAX, 0);
-        if (line->track)
-            sea_track_close(line->track, end_ts);
-        buffer->stats[SEA_ODD_UNKNOWN_ID] += arrlenu(line->awaiting);
-        arrfree(line->awaiting);
-        arrfree(line->ends);
+    for (struct sea_buffered_stack *stack = sea_map_first(&buffer->stacks); stack; stack = sea_map_next(stack)) {
+        settle(stack, INT64_MAX, 0);
+        if (stack->track)
+            sea_track_close(stack->track, end_ts);
+        buffer->stats[SEA_STAT_UNKNOWN_ID] += arrlenu(stack->awaiting);
+        arrfree(stack->awaiting);
+        arrfree(stack->ends);
     }
     for (struct sea_buffered_process *each = sea_map_first(&buffer->processes); each; each = sea_map_next(each))
         sea_target_count(buffer->target, each->owner.upid, &each->ledger);
-    if (buffer->kernel)
-        sea_target_count(buffer->target, 0, &(struct sea_ledger){ sea_kernel_close(buffer->kernel, end_ts) });
+    if (buffer->threads.kernel)
+        sea_target_count(buffer->target, 0,
+                         &(struct sea_ledger){ sea_registry_close_kernel(&buffer->threads, end_ts) });
+    sea_registry_clear(&buffer->threads, end_ts);
     sea_map_clear(&buffer->spans);
     sea_map_clear(&buffer->flows);
 }
@@ -308,7 +311,7 @@ int sea_buffer_flush(struct sea_import_buffer *buffer, struct sea_error *error)
     for (const struct sea_item *item; rc == 0 && (item = sea_sorter_next(buffer->sorter));) {
         if (item->type == SEA_ITEM_CALL)
             item->write(buffer, item, item + 1);
-        else if (item->line->track || sea_buffer_open_track(buffer, item->line))
+        else if (item->stack->track || sea_buffer_open_track(buffer, item->stack))
             write_item(buffer, item);
         written++;
         unstepped_bytes += sizeof(*item) + item->data_bytes;

@@ -1,5 +1,4 @@
-/* The kernel's events wait on the import buffer like any others, and then go to the writer that turns them into states.
- */
+/* The kernel's events wait in the import buffer like any others, and then go to the kernel writer. */
 #include "formats/import/buffer.h"
 
 struct cpu_loss {
@@ -8,26 +7,19 @@ struct cpu_loss {
     uint16_t cpu;
 };
 
-struct sea_kernel *sea_buffer_kernel(struct sea_import_buffer *buffer)
-{
-    if (!buffer->kernel)
-        buffer->kernel = sea_kernel_open(buffer->writer);
-    return buffer->kernel;
-}
-
-struct sea_kernel_thread *sea_buffer_kernel_thread(struct sea_import_buffer *buffer, struct sea_buffered_line *line,
+struct sea_kernel_thread *sea_buffer_kernel_thread(struct sea_import_buffer *buffer, struct sea_buffered_stack *stack,
                                                    int64_t ts)
 {
-    if (line && !line->kernel_thread) {
-        line->kernel_thread = sea_kernel_add_thread(sea_buffer_kernel(buffer), &line->owner);
-        sea_kernel_follow(line->kernel_thread, sea_target_time(buffer->target, ts), SEA_UNKNOWN_STATE, 0);
+    if (stack && !stack->kernel_thread) {
+        stack->kernel_thread = sea_kernel_add_thread(sea_registry_kernel(&buffer->threads), &stack->owner);
+        sea_kernel_follow(stack->kernel_thread, sea_target_time(buffer->target, ts), SEA_UNKNOWN_STATE, 0);
     }
-    return line ? line->kernel_thread : NULL;
+    return stack ? stack->kernel_thread : NULL;
 }
 
-static struct sea_kernel_thread *thread_of(struct sea_import_buffer *buffer, struct sea_buffered_line *line)
+static struct sea_kernel_thread *thread_of(struct sea_import_buffer *buffer, struct sea_buffered_stack *stack)
 {
-    return sea_buffer_kernel_thread(buffer, line, buffer->start_ts);
+    return sea_buffer_kernel_thread(buffer, stack, buffer->start_ts);
 }
 
 static void write_switch(struct sea_import_buffer *buffer, const struct sea_item *item, const void *data)
@@ -36,7 +28,8 @@ static void write_switch(struct sea_import_buffer *buffer, const struct sea_item
     struct sea_kernel_switch change = buffered->change;
     change.previous = thread_of(buffer, buffered->previous);
     change.next = thread_of(buffer, buffered->next);
-    sea_kernel_switch(sea_buffer_kernel(buffer), sea_target_time(buffer->target, item->at.ts), buffered->cpu, &change);
+    sea_kernel_switch(sea_registry_kernel(&buffer->threads), sea_target_time(buffer->target, item->at.ts),
+                      buffered->cpu, &change);
 }
 
 void sea_buffer_switch(struct sea_import_buffer *buffer, int64_t ts, const struct sea_buffered_switch *change)
@@ -48,8 +41,8 @@ static void write_wake(struct sea_import_buffer *buffer, const struct sea_item *
 {
     const struct sea_buffered_wake *wake = data;
     struct sea_kernel_thread *woken = thread_of(buffer, wake->woken), *waker = thread_of(buffer, wake->waker);
-    sea_kernel_wake(sea_buffer_kernel(buffer), sea_target_time(buffer->target, item->at.ts), wake->cpu, woken, waker,
-                    wake->cause);
+    sea_kernel_wake(sea_registry_kernel(&buffer->threads), sea_target_time(buffer->target, item->at.ts), wake->cpu,
+                    woken, waker, wake->cause);
 }
 
 void sea_buffer_wake(struct sea_import_buffer *buffer, int64_t ts, const struct sea_buffered_wake *wake)
@@ -60,28 +53,28 @@ void sea_buffer_wake(struct sea_import_buffer *buffer, int64_t ts, const struct 
 static void write_tracepoint(struct sea_import_buffer *buffer, const struct sea_item *item, const void *data)
 {
     (void)data;
-    struct sea_kernel *kernel = sea_buffer_kernel(buffer);
+    struct sea_kernel *kernel = sea_registry_kernel(&buffer->threads);
     sea_kernel_event(kernel, sea_target_time(buffer->target, item->at.ts), (uint16_t)item->bits,
-                     thread_of(buffer, item->line), item->label);
+                     thread_of(buffer, item->stack), item->label);
     struct sea_annotation field;
     for (size_t offset = 0; sea_item_next_arg(item, &offset, &field);)
         sea_kernel_field(kernel, field.label, field.element, field.value);
 }
 
-void sea_buffer_tracepoint(struct sea_import_buffer *buffer, int64_t ts, uint16_t cpu, struct sea_buffered_line *line,
+void sea_buffer_tracepoint(struct sea_import_buffer *buffer, int64_t ts, uint16_t cpu, struct sea_buffered_stack *stack,
                            const char *system, const char *name)
 {
     uint32_t label = sea_writer_label(buffer->writer, name, system, SEA_KERNEL_TRACK, 0);
     sea_buffer_put(buffer,
                    &(struct sea_item){
-                       { ts }, .bits = cpu, line, .write = write_tracepoint, .label = label, .type = SEA_ITEM_CALL });
+                       { ts }, .bits = cpu, stack, .write = write_tracepoint, .label = label, .type = SEA_ITEM_CALL });
 }
 
 static void write_loss(struct sea_import_buffer *buffer, const struct sea_item *item, const void *data)
 {
     const struct cpu_loss *loss = data;
     uint64_t events = loss->events < UINT32_MAX ? loss->events : SEA_UNKNOWN_COUNT; /* so that sums cannot overflow */
-    sea_kernel_lose(sea_buffer_kernel(buffer), sea_target_time(buffer->target, item->at.ts),
+    sea_kernel_lose(sea_registry_kernel(&buffer->threads), sea_target_time(buffer->target, item->at.ts),
                     sea_target_time(buffer->target, loss->end_ts), loss->cpu, events);
     if (events != SEA_UNKNOWN_COUNT)
         sea_target_count(buffer->target, 0, &(struct sea_ledger){ .dropped = events });

@@ -1,4 +1,6 @@
 /* From the paths that the user gave to a finished session. */
+#include "formats/import/import.h"
+
 #include "base/os.h"
 #include "base/text.h"
 #include "formats/import/buffer.h"
@@ -6,11 +8,11 @@
 
 #include <uv.h>
 
-enum { MAX_FOLDER_DEPTH = 2, MAX_ANNOTATIONS_BYTES = 4096, POLL_MS = 10, POLLS_BEFORE_A_WORD = 200 };
+enum { MAX_FOLDER_DEPTH = 2, MAX_NOTES_BYTES = 4096, POLL_MS = 10, POLLS_BEFORE_WARNING = 200 };
 
 struct planned {
     struct sea_import_source source; /* owns its path */
-    const struct sea_input_format *format;
+    const struct sea_importer *format;
     struct sea_input *input; /* only a pipe stays open until its turn */
 };
 
@@ -19,7 +21,7 @@ static int wait_for_recorder(struct sea_target *target, const char *folder, cons
     char *path = sea_asprintf("%s/%s", folder, name);
     int rc = 0;
     for (unsigned polls = 1; rc == 0 && sea_path_is_locked(path); polls++) {
-        if (polls == POLLS_BEFORE_A_WORD)
+        if (polls == POLLS_BEFORE_WARNING)
             sea_target_warn(target, "waiting for the recording in %s, which ends with its process", folder);
         uv_sleep(POLL_MS);
         rc = target->job->progress(0) ? 0 : sea_fail(error, "interrupted");
@@ -28,12 +30,12 @@ static int wait_for_recorder(struct sea_target *target, const char *folder, cons
     return rc;
 }
 
-static void pass_on_annotations(const struct sea_target *target, const char *path)
+static void pass_on_notes(const struct sea_target *target, const char *path)
 {
-    char *annotations = sea_read_file(path, MAX_ANNOTATIONS_BYTES, NULL);
-    for (char *rest = annotations, *line; annotations && (line = strtok_r(rest, "\r\n", &rest));)
+    char *notes = sea_read_file(path, MAX_NOTES_BYTES, NULL);
+    for (char *rest = notes, *line; notes && (line = strtok_r(rest, "\r\n", &rest));)
         sea_target_warn(target, "%s: %s", path, line);
-    free(annotations);
+    free(notes);
 }
 
 static int list_when_complete(struct sea_target *target, const char *folder, char ***names, struct sea_error *error)
@@ -67,7 +69,7 @@ static int plan_contents(struct sea_target *target, struct sea_import_source sou
         char *path = sea_asprintf("%s/%s", folder, names[i]);
         source.path = path;
         if (strcmp(names[i], SEA_NOTES_FILE) == 0 && ends_in_number(folder))
-            pass_on_annotations(target, path);
+            pass_on_notes(target, path);
         else if (sea_is_folder(path) ? depth < MAX_FOLDER_DEPTH && ends_in_number(path) && *names[i] != '.'
                                      : sea_has_suffix(path, SEA_FILE_EXTENSION) || sea_has_suffix(path, ".ftrace"))
             rc = plan(target, source, depth + 1, all, error);
@@ -84,7 +86,7 @@ static int plan(struct sea_target *target, struct sea_import_source source, unsi
     if (sea_input_open(source.path, &planned.input, error) < 0)
         return -1;
     struct sea_error refusal;
-    planned.format = sea_format_of_input(planned.input, &refusal);
+    planned.format = sea_importer_of(planned.input, &refusal);
     bool is_folder = planned.input->is_folder;
     if (!planned.format || is_folder || planned.input->file_bytes) {
         sea_input_close(planned.input);
@@ -153,12 +155,14 @@ static int write_session(struct sea_target *target, struct planned *all, struct 
         return -1;
     sea_write_queue_call_between(sea_writer_queue(target->writer), write_in_place, NULL, 0);
     sea_write_queue_allow_lag(sea_writer_queue(target->writer), SEA_IMPORT_QUEUE_BYTES);
+    target->threads.writer = target->writer;
     target->input_count = arrlenu(all);
     int rc = 0;
     for (int is_last_round = 0; is_last_round <= 1; is_last_round++)
         SEA_EACH(planned, all)
             if (rc == 0 && planned->format->is_read_last == is_last_round)
                 rc = read_input(target, planned, error);
+    sea_registry_clear(&target->threads, target->end_ts);
     describe(target);
     struct sea_error failure;
     if (sea_writer_close(target->writer, &failure) < 0)
@@ -182,7 +186,6 @@ int sea_import(const struct sea_import_job *job, struct sea_error *error)
         free((char *)planned->source.path);
     }
     arrfree(all);
-    sea_map_clear(&target.owners);
     sea_map_clear(&target.ledgers);
     return rc;
 }

@@ -1,4 +1,4 @@
-/* input.h: the formats that can be imported. A new one is a file and a row in formats.c. */
+/* input.h: reads the file, pipe or folder that is to be imported. */
 #pragma once
 
 #include "formats/import/target.h"
@@ -32,20 +32,3 @@ bool sea_is_folder(const char *path);
 
 /* Exact for any 64-bit integer. SEA_NULL if the text is no number. */
 struct sea_value sea_parse_number(const char *text);
-
-struct sea_import_buffer;
-
-/* A format has one of the two ways to be read: onto an import buffer, in any order, or straight into the session. */
-struct sea_input_format {
-    const char *description;
-    bool (*recognises)(const struct sea_input *input);
-    int (*buffer)(struct sea_import_buffer *buffer, struct sea_input *input, struct sea_error *error);
-    int (*copy)(struct sea_target *target, const struct sea_input *input, struct sea_error *error);
-    bool is_read_last; /* it has every thread of a machine, and so joins those of the other inputs */
-};
-
-extern const struct sea_input_format sea_json_input, sea_seapi_input, sea_ftrace_input, sea_etl_input,
-    sea_session_input;
-
-/* Fails with a word on what the input is instead. */
-const struct sea_input_format *sea_format_of_input(const struct sea_input *input, struct sea_error *error);

@@ -116,12 +116,7 @@ uint32_t sea_target_add_track(struct sea_target *target, const struct sea_owner 
 void sea_target_add_thread(struct sea_target *target, struct sea_owner *owner, int32_t ns_tid, const char *name)
 {
     owner->utid = sea_writer_add_thread(target->writer, owner, ns_tid, name);
-    sea_target_know_thread(target, owner);
-}
-
-void sea_target_know_thread(struct sea_target *target, const struct sea_owner *owner)
-{
-    *(struct sea_owner *)sea_map_find_or_add(&target->owners, &owner->tid, sizeof(owner->tid), sizeof(*owner)) = *owner;
+    sea_registry_add_owner(&target->threads, owner);
 }
 
 void sea_target_count(struct sea_target *target, uint32_t upid, const struct sea_ledger *more)

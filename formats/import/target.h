@@ -3,8 +3,8 @@
 
 #include "base/map.h"
 #include "base/memory.h"
-#include "formats/import/import.h"
-#include "storage/write/track.h"
+#include "formats/import/job.h"
+#include "storage/write/thread_registry.h"
 
 /* Clocks that two inputs may have in common, the most exact first. */
 enum sea_reference { SEA_MONOTONIC, SEA_SEAPI_CLOCK, SEA_QPC, SEA_WALL, SEA_REFERENCE_COUNT };
@@ -33,7 +33,7 @@ struct sea_target {
     struct sea_input_clock clock;
     bool has_clock, is_out_of_tracks;
     int64_t start_ts, end_ts;
-    struct sea_map owners; /* by tid, for an input that knows the same threads */
+    struct sea_thread_registry threads; /* of the inputs so far, for a later one that knows the same threads */
     struct sea_map ledgers;
     uint64_t steps;
 
@@ -61,11 +61,10 @@ enum { SEA_BYTES_PER_STEP = 512 << 10 };
 int sea_target_step(struct sea_target *target, double done, struct sea_error *error);
 void sea_target_warn(const struct sea_target *target, const char *format, ...) SEA_PRINTF(2);
 
-/* As the writer's. Past the limit on tracks, the next step fails. */
+/* As sea_writer_add_track(). Past the limit on tracks, the next step fails. */
 uint32_t sea_target_add_track(struct sea_target *target, const struct sea_owner *owner, const char *kind,
                               const char *name, const char *group_name);
+/* Later inputs may join the thread. */
 void sea_target_add_thread(struct sea_target *target, struct sea_owner *owner, int32_t ns_tid, const char *name);
-/* Lets later inputs join a thread that was added through the writer. */
-void sea_target_know_thread(struct sea_target *target, const struct sea_owner *owner);
 /* Adds to a process's ledger, as several inputs may have events of one process. */
 void sea_target_count(struct sea_target *target, uint32_t upid, const struct sea_ledger *more);

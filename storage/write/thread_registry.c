@@ -211,6 +211,17 @@ void sea_registry_move_thread(struct sea_thread_registry *registry, struct sea_k
     release_process(registry, left);
 }
 
+void sea_registry_adopt_thread(struct sea_thread_registry *registry, struct sea_known_thread *thread,
+                               struct sea_known_process *process)
+{
+    process->references++;
+    release_process(registry, thread->process);
+    thread->process = process;
+    thread->owner.upid = process->upid;
+    thread->owner.pid = process->facts.pid;
+    sea_kernel_adopt_thread(registry->writer, &thread->owner);
+}
+
 static const struct sea_registry_listener *late_source(const struct sea_thread_registry *registry)
 {
     SEA_EACH(listener, registry->listeners)

@@ -9,12 +9,13 @@
 /* A producer may tell of a thread this long after its death. */
 #define SEA_KEEP_DEAD_NS INT64_C(10000000000)
 
-enum { SEA_RECENT_THREAD_BITS = 12, SEA_COMM_BYTES = 16 };
+enum { SEA_RECENT_THREAD_BITS = 14, SEA_COMM_BYTES = 16 };
 
 struct sea_lifetime {
     int64_t began_at;      /* no later than the session's start if the beginning was not seen */
     int64_t first_seen_at; /* when the entry was added */
     int64_t ended_at;      /* or SEA_NEVER */
+    bool is_described;     /* an event of its own has told of it, so a beginning is that of another */
 };
 
 struct sea_known_process {
@@ -122,6 +123,9 @@ void sea_registry_name_thread(struct sea_thread_registry *registry, struct sea_k
 /* From `ts` on the thread has a new row in another process, as after an exec. */
 void sea_registry_move_thread(struct sea_thread_registry *registry, struct sea_known_thread *thread,
                               struct sea_known_process *process, int64_t ts);
+/* Gives a thread whose process was not known to that process. Call sea_kernel_finish_adoptions() at the end. */
+void sea_registry_adopt_thread(struct sea_thread_registry *registry, struct sea_known_thread *thread,
+                               struct sea_known_process *process);
 /* Closes its kernel track. The entry stays for a while, for events that follow its death. */
 void sea_registry_end_thread(struct sea_thread_registry *registry, struct sea_known_thread *thread, int64_t ts);
 

@@ -57,7 +57,7 @@ static void take_item(void *context, int64_t ts, const struct sea_etw_item *item
     }
 }
 
-static void decode_expanded(void *decoder, int64_t ticks, struct sea_etw_bytes record)
+static void decode_expanded(void *decoder, int64_t ticks, struct sea_bytes record)
 {
     struct sea_etw_event event;
     if (!sea_etw_read_record(record, ticks, &event) || !sea_etw_decode(decoder, &event))
@@ -68,13 +68,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct sea_etw_sink sink = { take_process, take_thread, take_switch, take_wake, take_item, take_loss };
     struct sea_etw_file file;
-    if (sea_etw_read_file((struct sea_etw_bytes){ data, size }, &file))
+    if (sea_etw_read_file((struct sea_bytes){ data, size }, &file))
         file = (struct sea_etw_file){ .clock.ticks_per_second = 1 };
     struct sea_etw_decoder *decoder = sea_etw_decoder_new(file.clock, &sink, NULL);
     struct sea_etw_compact compact = { 0 };
     for (size_t at = 0; at < size; at++) {
         struct sea_etw_event event;
-        size_t taken = sea_etw_read_record((struct sea_etw_bytes){ data + at, size - at }, 0, &event);
+        size_t taken = sea_etw_read_record((struct sea_bytes){ data + at, size - at }, 0, &event);
         if (!taken)
             continue;
         at += taken - 1;

@@ -33,12 +33,12 @@ START_TEST(each_record_comes_back_whole_by_its_time_and_then_as_it_came)
     size_t count = 0, faults = 0;
     struct sea_etl_record record;
     for (size_t index, last = 0; sea_etl_order_next(order, &record); last = index, count++) {
-        memcpy(&index, record.bytes.start, sizeof(index));
+        memcpy(&index, record.bytes.at, sizeof(index));
         const struct sea_etl_record *it = &given[index];
         faults += record.ticks != it->ticks || record.cpu != it->cpu || record.bytes.size != it->bytes.size;
         faults += count && (it->ticks != given[last].ticks ? it->ticks < given[last].ticks : index <= last);
         for (size_t i = sizeof(index); i < record.bytes.size; i++)
-            faults += record.bytes.start[i] != (uint8_t)index;
+            faults += record.bytes.at[i] != (uint8_t)index;
     }
     ck_assert_uint_eq(faults, 0);
     ck_assert_uint_eq(count, RECORDS);

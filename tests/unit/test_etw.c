@@ -4,7 +4,7 @@
 #include "formats/etw/xpress.h"
 #include "tests/unit/suite.h"
 
-#define BYTES(text) ((struct sea_etw_bytes){ (const uint8_t *)(text), sizeof(text) - 1 })
+#define BYTES(text) ((struct sea_bytes){ (const uint8_t *)(text), sizeof(text) - 1 })
 
 /* On the heap and of just that size, so that a sanitizer sees any step beyond. */
 static uint8_t *random_bytes(size_t size)
@@ -43,9 +43,9 @@ START_TEST(less_room_or_less_input_gives_the_front_of_the_same_bytes)
         size_t packed_size = 1 + sea_random_below(300), room = 1 + sea_random_below(600);
         uint8_t *packed = random_bytes(packed_size), *part = sea_zalloc(room), whole[2000];
         memset(packed, 0, SEA_MIN(packed_size, 4)); /* literals first, for matches to refer to */
-        size_t all = sea_xpress_unpack((struct sea_etw_bytes){ packed, packed_size }, whole, sizeof(whole));
+        size_t all = sea_xpress_unpack((struct sea_bytes){ packed, packed_size }, whole, sizeof(whole));
         size_t given = trial % 2 ? packed_size : sea_random_below((uint32_t)packed_size);
-        size_t got = sea_xpress_unpack((struct sea_etw_bytes){ packed, given }, part, room);
+        size_t got = sea_xpress_unpack((struct sea_bytes){ packed, given }, part, room);
         ck_assert(given == packed_size ? got == SEA_MIN(all, room) : got <= all);
         ck_assert_mem_eq(part, whole, got);
         free(packed);
@@ -110,8 +110,8 @@ START_TEST(a_record_of_any_bytes_stays_within_them)
         uint8_t *bytes = random_bytes(size), claimed = (uint8_t)sea_random_below(220);
         memcpy(bytes, (uint8_t[]){ claimed, 0, (uint8_t)sea_random_below(24), trial % 8 ? 0xc0 : 0x90, claimed, 0 }, 6);
         struct sea_etw_event event;
-        size_t taken = sea_etw_read_record((struct sea_etw_bytes){ bytes, size }, 0, &event);
-        ck_assert(!taken || (taken <= size && event.payload.start + event.payload.size == bytes + taken));
+        size_t taken = sea_etw_read_record((struct sea_bytes){ bytes, size }, 0, &event);
+        ck_assert(!taken || (taken <= size && event.payload.at + event.payload.size == bytes + taken));
         accepted += taken > 0;
         free(bytes);
     }

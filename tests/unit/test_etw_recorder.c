@@ -99,7 +99,7 @@ static const char *ask(const char *sql)
 }
 
 static void put(enum sea_etw_class class, uint8_t opcode, uint8_t version, int64_t ms, uint16_t cpu,
-                struct sea_etw_bytes payload)
+                struct sea_bytes payload)
 {
     sea_inbox_put(inbox,
                   &(struct sea_etw_event){ ms, sea_etw_classes[class].guid, .pid = SEA_ETW_NO_ID, .tid = SEA_ETW_NO_ID,
@@ -107,7 +107,7 @@ static void put(enum sea_etw_class class, uint8_t opcode, uint8_t version, int64
                                            .is_classic = true, .payload = payload });
 }
 
-#define BYTES(object) ((struct sea_etw_bytes){ (const uint8_t *)&(object), sizeof(object) })
+#define BYTES(object) ((struct sea_bytes){ (const uint8_t *)&(object), sizeof(object) })
 
 /* Its name and its command line are one letter. */
 static void process(int64_t ms, uint8_t opcode, uint32_t pid, uint32_t parent, char letter)
@@ -224,7 +224,7 @@ END_TEST
 START_TEST(a_warning_of_loss_counts_though_no_counter_moved)
 {
     start();
-    put(SEA_ETW_LOST_EVENT, 33, 0, INT64_C(1) << 40, 0, (struct sea_etw_bytes){ 0 });
+    put(SEA_ETW_LOST_EVENT, 33, 0, INT64_C(1) << 40, 0, (struct sea_bytes){ 0 });
     finish(2000);
     ck_assert_str_eq(ask("SELECT format('%d+%d %d', ts / 1e6, dur / 1e6, events IS NULL) FROM loss"), "1000+1000 1");
 }
@@ -353,6 +353,7 @@ START_TEST(a_provider_alone_gives_slices_and_instants)
                          " FROM slice WHERE domain = 'P' AND pid = 100 ORDER BY ts"),
                      "z task 0 1000+100 begin, a task 0 1110+890 end, b task 1 1120+10 , s overlapped 0 1140+10 , "
                      "u overlapped 0 1160+840 end");
+    ck_assert_str_eq(ask("SELECT name FROM track WHERE kind = 'overlapped'"), "P");
     ck_assert_str_eq(ask("SELECT name || tid || key || value FROM instant JOIN arg ON event_id = id"), "i101n1125");
     ck_assert_str_eq(ask("SELECT count(*) FROM kernel_event UNION ALL SELECT stored FROM ledger"), "0, 8");
 }

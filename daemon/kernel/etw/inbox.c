@@ -59,12 +59,12 @@ static struct letter *copy_of(const struct sea_etw_event *event)
         sizeof(struct letter) + event->payload.size + event->schema.size + event->traits.size + event->stack.size;
     struct letter *letter = sea_realloc(NULL, size);
     *letter = (struct letter){ size, *event };
-    struct sea_etw_bytes *parts[] = { &letter->event.payload, &letter->event.schema, &letter->event.traits,
-                                      &letter->event.stack };
+    struct sea_bytes *parts[] = { &letter->event.payload, &letter->event.schema, &letter->event.traits,
+                                  &letter->event.stack };
     uint8_t *at = letter->bytes;
     for (size_t i = 0; i < SEA_COUNT(parts); at += parts[i++]->size)
-        if (parts[i]->start)
-            parts[i]->start = memcpy(at, parts[i]->start, parts[i]->size);
+        if (parts[i]->at)
+            parts[i]->at = memcpy(at, parts[i]->at, parts[i]->size);
     return letter;
 }
 

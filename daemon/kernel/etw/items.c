@@ -3,6 +3,9 @@
 #include "base/memory.h"
 #include "formats/etw/storing.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 enum { MAX_OPEN_SPANS = 1 << 17 };
 
 /* An item, and where it goes. */
@@ -14,16 +17,6 @@ struct placed {
     struct sea_track *track;
     uint32_t label;
 };
-
-static void store_tracepoint(struct sea_thread_registry *registry, const struct placed *placed,
-                             struct sea_known_thread *thread)
-{
-    const struct sea_etw_item *item = placed->item;
-    sea_kernel_event(registry->kernel, placed->ts, item->cpu, sea_etw_states(registry, thread), placed->label);
-    for (const struct sea_etw_field *field = item->fields; field < item->fields + item->field_count; field++)
-        sea_kernel_field(registry->kernel, sea_etw_label(placed->writer, field->key, NULL), field->element,
-                         field->value);
-}
 
 static struct sea_track *track_of(struct sea_thread_registry *registry, struct sea_known_process *process,
                                   struct sea_known_thread *thread)
@@ -39,13 +32,20 @@ static struct sea_track *track_of(struct sea_thread_registry *registry, struct s
     return *track;
 }
 
-/* The process's track for the item's name, or 0. */
-static uint32_t drawn_on(struct sea_thread_registry *registry, const struct placed *placed, const char *kind)
+static uint64_t hash_of(const char *text)
 {
-    uint32_t *id = sea_map_find_or_add(&placed->process->track_ids, &placed->label, sizeof(placed->label), sizeof(*id));
+    return text ? XXH3_64bits(text, strlen(text)) : 0;
+}
+
+/* The id of the track that a span or a counter is drawn on, or 0. */
+static uint32_t drawn_on(struct sea_thread_registry *registry, const struct placed *placed)
+{
+    struct sea_etw_track track = sea_etw_track_of(placed->item, placed->label);
+    uint64_t key[] = { hash_of(track.kind), hash_of(track.name), track.variant };
+    uint32_t *id = sea_map_find_or_add(&placed->process->track_ids, key, sizeof(key), sizeof(*id));
     if (!*id) {
         struct sea_owner owner = sea_registry_process_owner(registry, placed->process);
-        *id = sea_writer_add_track(placed->writer, &owner, kind, placed->item->name->text, NULL);
+        *id = sea_writer_add_track(placed->writer, &owner, track.kind, track.name, NULL);
     }
     return *id;
 }
@@ -61,8 +61,7 @@ static int64_t end_nested(const struct placed *placed, int64_t start_ts)
 
 static struct sea_span begin_span(struct sea_items *items, const struct placed *placed, int64_t ts, unsigned incomplete)
 {
-    const char *kind = placed->item->type == SEA_ETW_TASK ? "overlapped" : placed->item->kind;
-    struct sea_span span = { ts, 0, placed->label, drawn_on(items->registry, placed, kind), .incomplete = incomplete };
+    struct sea_span span = { ts, 0, placed->label, drawn_on(items->registry, placed), .incomplete = incomplete };
     if (span.track)
         sea_track_begin_span(placed->track, &span);
     return span;
@@ -115,7 +114,7 @@ static int64_t store_on_track(struct sea_items *items, const struct placed *plac
             begin_span(items, placed, SEA_MAX(placed->ts, start_ts), placed->ts < start_ts ? SEA_NO_BEGIN : 0),
             placed->item->end_ts, 0);
     case SEA_ETW_COUNTER: {
-        uint32_t drawn = drawn_on(items->registry, placed, "counter");
+        uint32_t drawn = drawn_on(items->registry, placed);
         return drawn ? sea_track_counter(placed->track, placed->ts, placed->label, drawn, placed->item->value) : 0;
     }
     default:
@@ -133,7 +132,7 @@ bool sea_items_store(struct sea_items *items, int64_t ts, const struct sea_etw_i
         return false;
     placed.label = sea_etw_label(placed.writer, item->name, item->kind);
     if (item->type == SEA_ETW_TRACEPOINT) {
-        store_tracepoint(registry, &placed, thread);
+        sea_etw_store_tracepoint(placed.writer, registry->kernel, ts, sea_etw_states(registry, thread), item);
         return true;
     }
     placed.track = track_of(registry, placed.process, thread);

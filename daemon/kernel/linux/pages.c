@@ -1,6 +1,6 @@
 #include "daemon/kernel/linux/pages.h"
 
-#include "base/memory.h"
+#include "base/queue.h"
 #include "storage/format/model.h"
 
 #include <errno.h>
@@ -25,7 +25,7 @@ struct sea_pages {
     void *context;
     size_t page_bytes;
     struct cpu *cpus;
-    struct cpu **heap; /* those that have a record, the earliest first */
+    struct sea_queued *ready; /* the CPUs that have a record */
     bool has_given_first;
     int64_t start_ts, limit_ts;
 };
@@ -77,7 +77,7 @@ void sea_pages_close(struct sea_pages *pages)
         kbuffer_free(cpu->parser);
     }
     arrfree(pages->cpus);
-    arrfree(pages->heap);
+    arrfree(pages->ready);
     free(pages);
 }
 
@@ -112,56 +112,43 @@ static void load_page(struct sea_pages *pages, struct cpu *cpu)
         cpu->complete_until = SEA_MAX(cpu->complete_until, pages->limit_ts);
 }
 
-static void sift_down(struct cpu **heap, size_t at)
-{
-    for (size_t child, count = arrlenu(heap); (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && heap[child + 1]->ts < heap[child]->ts;
-        if (heap[at]->ts <= heap[child]->ts)
-            return;
-        struct cpu *later = heap[at];
-        heap[at] = heap[child];
-        heap[child] = later;
-    }
-}
-
 /* The record that was given stays in its page until here. */
 static void drop_given(struct sea_pages *pages)
 {
     if (!pages->has_given_first)
         return;
     pages->has_given_first = false;
-    struct cpu *cpu = pages->heap[0];
+    struct cpu *cpu = pages->ready->item;
     unsigned long long ts = 0;
     cpu->complete_until = cpu->ts;
     cpu->data = kbuffer_next_event(cpu->parser, &ts);
     cpu->ts = (int64_t)ts;
     if (!cpu->data)
         load_page(pages, cpu);
-    if (!cpu->data)
-        arrdelswap(pages->heap, 0);
-    sift_down(pages->heap, 0);
+    if (cpu->data)
+        sea_queue_replace_first(pages->ready, (struct sea_queued){ cpu->ts, cpu->number, cpu });
+    else
+        sea_queue_remove_first(pages->ready);
 }
 
 void sea_pages_begin(struct sea_pages *pages, int64_t ts)
 {
     drop_given(pages);
     pages->limit_ts = ts;
-    sea_array_clear(pages->heap);
+    sea_array_clear(pages->ready);
     SEA_EACH(cpu, pages->cpus) {
         load_page(pages, cpu);
         if (cpu->data)
-            arrput(pages->heap, cpu);
+            sea_queue_add(&pages->ready, (struct sea_queued){ cpu->ts, cpu->number, cpu });
     }
-    for (size_t at = arrlenu(pages->heap) / 2; at--;)
-        sift_down(pages->heap, at);
 }
 
 bool sea_pages_next(struct sea_pages *pages, struct sea_raw_record *record)
 {
     drop_given(pages);
-    if (!arrlenu(pages->heap) || pages->heap[0]->ts > pages->limit_ts)
+    if (!arrlenu(pages->ready) || pages->ready->ts > pages->limit_ts)
         return false;
-    const struct cpu *cpu = pages->heap[0];
+    const struct cpu *cpu = pages->ready->item;
     *record = (struct sea_raw_record){ cpu->ts, cpu->data, (uint32_t)kbuffer_event_size(cpu->parser), cpu->number };
     return pages->has_given_first = true;
 }

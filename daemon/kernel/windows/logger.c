@@ -194,7 +194,7 @@ static void WINAPI on_record(EVENT_RECORD *record)
         const EVENT_HEADER_EXTENDED_DATA_ITEM *item = record->ExtendedData + i;
         /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
         const uint8_t *data = (const uint8_t *)(uintptr_t)item->DataPtr;
-        sea_etw_extend(&event, item->ExtType, (struct sea_etw_bytes){ data, item->DataSize });
+        sea_etw_extend(&event, item->ExtType, (struct sea_bytes){ data, item->DataSize });
     }
     sea_inbox_put(record->UserContext, &event);
 }

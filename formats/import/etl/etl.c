@@ -60,7 +60,7 @@ static void widen(struct span *span, int64_t ticks)
 }
 
 /* The next bytes of the file: fewer only at its end. */
-static struct sea_etw_bytes peek(struct etl *etl, size_t size)
+static struct sea_bytes peek(struct etl *etl, size_t size)
 {
     size_t kept = arrlenu(etl->held) - etl->used;
     if (kept < size) {
@@ -72,7 +72,7 @@ static struct sea_etw_bytes peek(struct etl *etl, size_t size)
         arrsetlen(etl->held, kept);
         etl->used = 0;
     }
-    return (struct sea_etw_bytes){ etl->held + etl->used, SEA_MIN(size, kept) };
+    return (struct sea_bytes){ etl->held + etl->used, SEA_MIN(size, kept) };
 }
 
 static void pass(struct etl *etl, size_t size)
@@ -90,7 +90,7 @@ static int step(struct etl *etl, size_t bytes, double share, struct sea_error *e
     return sea_etl_order_check(etl->order, error) < 0 ? -1 : sea_buffer_step(etl->buffer, share, error);
 }
 
-static void put_record(void *context, int64_t ticks, struct sea_etw_bytes record)
+static void put_record(void *context, int64_t ticks, struct sea_bytes record)
 {
     struct etl *etl = context;
     sea_etl_order_add(etl->order, &(struct sea_etl_record){ ticks, etl->cpu, record });
@@ -104,7 +104,7 @@ static void put_gap(struct etl *etl, unsigned causes, struct span gap)
 {
     gap.to = SEA_MAX(gap.from, gap.to);
     const struct gap_record record = { .end_ticks = gap.to };
-    put_record(etl, gap.from, (struct sea_etw_bytes){ (const uint8_t *)&record, sizeof(record) });
+    put_record(etl, gap.from, (struct sea_bytes){ (const uint8_t *)&record, sizeof(record) });
     for (size_t cause = 0; cause < GAP_CAUSES; cause++) {
         if (causes >> cause & 1) {
             widen(&etl->gaps[cause], gap.from);
@@ -145,11 +145,11 @@ static void damage_all(struct etl *etl, uint64_t offset, const char *cause)
 }
 
 /* Returns the offset of a damaged record, or SIZE_MAX. */
-static size_t take_records(struct etl *etl, struct sea_etw_bytes all, bool is_kept)
+static size_t take_records(struct etl *etl, struct sea_bytes all, bool is_kept)
 {
     struct cpu *cpu = &etl->cpus[etl->cpu];
     for (size_t at = 0; at < all.size;) {
-        struct sea_etw_bytes rest = { all.start + at, all.size - at };
+        struct sea_bytes rest = { all.at + at, all.size - at };
         if (sea_etw_is_padding(rest))
             break;
         struct sea_etw_event event;
@@ -178,12 +178,12 @@ static void take_buffer(struct etl *etl, const struct sea_etw_buffer *buffer)
         etl->cpus[etl->cpu_count] = (struct cpu){ NO_SPAN, etl->file.start_ticks };
     etl->cpus[etl->cpu].gaps |= buffer->follows_loss ? 1 << LOST : 0;
 
-    struct sea_etw_bytes whole = peek(etl, buffer->file_bytes);
-    struct sea_etw_bytes records = { whole.start + HEADER_BYTES, whole.size - HEADER_BYTES };
+    struct sea_bytes whole = peek(etl, buffer->file_bytes);
+    struct sea_bytes records = { whole.at + HEADER_BYTES, whole.size - HEADER_BYTES };
     size_t filled = buffer->filled_bytes - HEADER_BYTES;
     if (buffer->is_packed) {
         arrsetlen(etl->unpacked, filled);
-        records = (struct sea_etw_bytes){ etl->unpacked, sea_xpress_unpack(records, etl->unpacked, filled) };
+        records = (struct sea_bytes){ etl->unpacked, sea_xpress_unpack(records, etl->unpacked, filled) };
     }
     records.size = SEA_MIN(records.size, filled);
     size_t bad = take_records(etl, records, etl->buffers++ < SEA_MAX(etl->file.kept_buffers, 1));
@@ -200,14 +200,14 @@ static void take_buffer(struct etl *etl, const struct sea_etw_buffer *buffer)
 static bool find_buffer(struct etl *etl)
 {
     bool has_data = false;
-    for (struct sea_etw_bytes rest; (rest = peek(etl, HEADER_BYTES + 8)).size; pass(etl, 1)) {
+    for (struct sea_bytes rest; (rest = peek(etl, HEADER_BYTES + 8)).size; pass(etl, 1)) {
         struct sea_etw_buffer buffer;
-        if (rest.size == HEADER_BYTES + 8 && sea_etw_read_buffer(rest.start, &buffer) &&
+        if (rest.size == HEADER_BYTES + 8 && sea_etw_read_buffer(rest.at, &buffer) &&
             (buffer.is_packed
                  ? buffer.is_consistent && SEA_MAX(buffer.file_bytes, buffer.filled_bytes) <= etl->file.buffer_bytes
                  : buffer.file_bytes == etl->file.buffer_bytes))
             return true;
-        has_data |= *rest.start != 0;
+        has_data |= *rest.at != 0;
     }
     return has_data;
 }
@@ -225,11 +225,10 @@ static bool has_likely_size(const struct etl *etl, const struct sea_etw_buffer *
 static int take_buffers(struct etl *etl, struct sea_error *error)
 {
     bool has_told_of_end = false, has_skipped = false;
-    for (struct sea_etw_bytes header; (header = peek(etl, HEADER_BYTES)).size;) {
+    for (struct sea_bytes header; (header = peek(etl, HEADER_BYTES)).size;) {
         uint64_t offset = etl->offset, damages = etl->damages;
         struct sea_etw_buffer buffer;
-        if (header.size == HEADER_BYTES && sea_etw_read_buffer(header.start, &buffer) &&
-            has_likely_size(etl, &buffer)) {
+        if (header.size == HEADER_BYTES && sea_etw_read_buffer(header.at, &buffer) && has_likely_size(etl, &buffer)) {
             take_buffer(etl, &buffer);
         } else if (find_buffer(etl)) {
             damage_all(etl, offset,
@@ -306,11 +305,11 @@ static int decode_all(struct etl *etl, struct sea_error *error)
         struct sea_etw_event event;
         if (sea_etw_read_record(record.bytes, record.ticks, &event)) {
             event.cpu = record.cpu;
-            buffer->stats[SEA_ODD_UNDECODED] += !sea_etw_decode(decoder, &event);
+            buffer->stats[SEA_STAT_UNDECODED] += !sea_etw_decode(decoder, &event);
         } else {
             struct gap_record gap;
-            memcpy(&gap, record.bytes.start, sizeof(gap));
-            sea_kernel_forget(sea_buffer_kernel(buffer), session_time(etl, record.ticks),
+            memcpy(&gap, record.bytes.at, sizeof(gap));
+            sea_kernel_forget(sea_registry_kernel(&buffer->threads), session_time(etl, record.ticks),
                               session_time(etl, gap.end_ticks), record.cpu);
         }
         share += share_of_record;
@@ -355,7 +354,13 @@ static int import_file(struct sea_import_buffer *buffer, struct sea_input *input
 
 static bool is_etl(const struct sea_input *input)
 {
-    return sea_etw_is_file((struct sea_etw_bytes){ (const uint8_t *)input->head, input->head_bytes });
+    return sea_etw_is_file((struct sea_bytes){ (const uint8_t *)input->head, input->head_bytes });
 }
 
-const struct sea_input_format sea_etl_input = { "an ETW log", is_etl, import_file, .is_read_last = true };
+const struct sea_importer sea_etl_importer = {
+    .name = "an ETW log",
+    .help = "an .etl file of a Windows logger",
+    .recognises = is_etl,
+    .buffer = import_file,
+    .is_read_last = true,
+};

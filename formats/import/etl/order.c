@@ -67,9 +67,9 @@ static uint16_t cpu_of(const struct sea_sort_key *key)
     return key->order % SEA_MAX_CPUS;
 }
 
-static struct sea_etw_bytes bytes_of(const struct sea_sort_key *key)
+static struct sea_bytes bytes_of(const struct sea_sort_key *key)
 {
-    return (struct sea_etw_bytes){ (const uint8_t *)(key + 1), (uint16_t)(key->order >> CPU_BITS) };
+    return (struct sea_bytes){ (const uint8_t *)(key + 1), (uint16_t)(key->order >> CPU_BITS) };
 }
 
 static struct sea_sort_key key_for(struct sea_etl_order *order, const struct sea_etl_record *record, uint64_t flags)
@@ -77,19 +77,19 @@ static struct sea_sort_key key_for(struct sea_etl_order *order, const struct sea
     return (struct sea_sort_key){ record->ticks, 0, ++order->serial << SERIAL_SHIFT | flags | record->cpu };
 }
 
-static void add_sorted(struct sea_etl_order *order, struct sea_sort_key key, struct sea_etw_bytes bytes)
+static void add_sorted(struct sea_etl_order *order, struct sea_sort_key key, struct sea_bytes bytes)
 {
     struct sea_sort_key *room = sea_sorter_add(order->sorter, sizeof(key) + bytes.size);
     key.order |= bytes.size << CPU_BITS;
     *room = key;
-    memcpy(room + 1, bytes.start, bytes.size);
+    memcpy(room + 1, bytes.at, bytes.size);
 }
 
 static void end_stretch(struct sea_etl_order *order)
 {
     struct stretch *stretch = &order->filling;
     if (stretch->size)
-        add_sorted(order, stretch->key, (struct sea_etw_bytes){ stretch->bytes, stretch->size });
+        add_sorted(order, stretch->key, (struct sea_bytes){ stretch->bytes, stretch->size });
     stretch->size = 0;
 }
 
@@ -111,7 +111,7 @@ void sea_etl_order_add(struct sea_etl_order *order, const struct sea_etl_record 
         stretch->key = key_for(order, record, IS_STRETCH);
     struct prefix prefix = { (uint32_t)(record->ticks - stretch->key.ts), (uint16_t)record->bytes.size };
     memcpy(stretch->bytes + stretch->size, &prefix, sizeof(prefix));
-    memcpy(stretch->bytes + stretch->size + sizeof(prefix), record->bytes.start, record->bytes.size);
+    memcpy(stretch->bytes + stretch->size + sizeof(prefix), record->bytes.at, record->bytes.size);
     stretch->size += size;
 }
 
@@ -126,7 +126,7 @@ static void merge_in(struct sea_etl_order *order, const struct sea_sort_key *key
     stretch->key = *key;
     stretch->at = 0;
     stretch->size = bytes_of(key).size;
-    memcpy(stretch->bytes, bytes_of(key).start, stretch->size);
+    memcpy(stretch->bytes, bytes_of(key).at, stretch->size);
     sea_queue_add(&order->merged, (struct sea_queued){ key->ts, key->order, stretch });
 }
 

@@ -7,8 +7,8 @@
 
 struct sea_etl_record {
     int64_t ticks;
-    uint16_t cpu;               /* below SEA_MAX_CPUS */
-    struct sea_etw_bytes bytes; /* at most UINT16_MAX */
+    uint16_t cpu;           /* below SEA_MAX_CPUS */
+    struct sea_bytes bytes; /* at most UINT16_MAX */
 };
 
 struct sea_etl_order;

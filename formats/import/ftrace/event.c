@@ -8,25 +8,25 @@
 #define DOMAIN "ftrace" /* the text does not say which system an event belongs to */
 
 struct task {
-    struct sea_buffered_line *line;
+    struct sea_buffered_stack *stack;
     int16_t priority;
     char *rest;
 };
 
-static struct sea_buffered_line *thread_of(struct sea_ftrace_import *import, int32_t tid, int32_t tgid,
-                                           const char *comm)
+static struct sea_buffered_stack *thread_of(struct sea_ftrace_import *import, int32_t tid, int32_t tgid,
+                                            const char *comm)
 {
     if (!tid)
         return NULL;
-    struct sea_buffered_line **known = sea_map_find_or_add(&import->threads, &tid, sizeof(tid), sizeof(void *));
+    struct sea_buffered_stack **known = sea_map_find_or_add(&import->threads, &tid, sizeof(tid), sizeof(void *));
     if (!*known)
-        *known = sea_buffer_line(import->buffer, tgid ? tgid : SEA_UNKNOWN_PID, tid);
-    struct sea_buffered_line *line = *known;
-    if (tgid && line->process->is_joined)
-        line->process = sea_buffer_process(import->buffer, tgid);
-    if (strcmp(comm, "<...>") != 0 && (!line->name || (!import->is_embedded && strcmp(line->name, comm) != 0)))
-        sea_buffer_rename(&line->name, comm);
-    return line;
+        *known = sea_buffer_stack(import->buffer, tgid ? tgid : SEA_UNKNOWN_PID, tid);
+    struct sea_buffered_stack *stack = *known;
+    if (tgid && stack->process->is_joined)
+        stack->process = sea_buffer_process(import->buffer, tgid);
+    if (strcmp(comm, "<...>") != 0 && (!stack->name || (!import->is_embedded && strcmp(stack->name, comm) != 0)))
+        sea_buffer_rename(&stack->name, comm);
+    return stack;
 }
 
 /* What follows `start`, if the text begins with it. */
@@ -59,7 +59,7 @@ static bool parse_task(struct sea_ftrace_import *import, char *text, const char 
         return false;
     int32_t tid = (int32_t)strtol(name_end + strlen(pid_key), NULL, 10);
     *name_end = '\0';
-    task->line = thread_of(import, tid, 0, name);
+    task->stack = thread_of(import, tid, 0, name);
     task->priority = (int16_t)strtol(priority + 1, &task->rest, 10);
     return true;
 }
@@ -83,18 +83,18 @@ static bool take_switch(struct sea_ftrace_import *import, const struct sea_ftrac
                                         previous.priority,
                                         next.priority };
     sea_buffer_switch(import->buffer, line->ts,
-                      &(struct sea_buffered_switch){ previous.line, next.line, change, line->cpu });
+                      &(struct sea_buffered_switch){ previous.stack, next.stack, change, line->cpu });
     return true;
 }
 
 static bool take_wake(struct sea_ftrace_import *import, const struct sea_ftrace_line *line,
-                      struct sea_buffered_line *waker, bool is_new)
+                      struct sea_buffered_stack *waker, bool is_new)
 {
     struct task woken;
     if (!parse_task(import, line->body, " pid=", &woken))
         return false;
     enum sea_cause cause = is_new ? SEA_FORKED : line->is_in_interrupt ? SEA_WOKEN_BY_INTERRUPT : SEA_WOKEN;
-    sea_buffer_wake(import->buffer, line->ts, &(struct sea_buffered_wake){ woken.line, waker, cause, line->cpu });
+    sea_buffer_wake(import->buffer, line->ts, &(struct sea_buffered_wake){ woken.stack, waker, cause, line->cpu });
     return true;
 }
 
@@ -176,23 +176,23 @@ static void take_marker(struct sea_ftrace_import *import, const struct sea_ftrac
         name += *name == '|';
     }
     struct sea_item item = { { line->ts }, .type = SEA_ITEM_INSTANT };
-    item.line = thread_of(import, line->tid, line->tgid ? line->tgid : (int32_t)pid, line->comm);
+    item.stack = thread_of(import, line->tid, line->tgid ? line->tgid : (int32_t)pid, line->comm);
     const char *last = strchr("CSF", type) ? cut_last_part(name) : "";
     const char *kind = type == 'I' ? "thread" : type == 'C' ? "counter" : strchr("SF", type) ? "overlapped" : "task";
     struct sea_value value = sea_parse_number(last);
-    if (!item.line || (type == 'C' && value.type == SEA_NULL)) {
-        buffer->stats[SEA_ODD_MALFORMED]++;
+    if (!item.stack || (type == 'C' && value.type == SEA_NULL)) {
+        buffer->stats[SEA_STAT_MALFORMED]++;
         return;
     }
     item.label = sea_writer_label(buffer->writer, *name ? name : "(unnamed)", DOMAIN, kind, 0);
     if (type == 'C') {
         item.type = SEA_ITEM_COUNTER;
-        item.track = sea_buffer_track(buffer, item.line->process, kind, name, 0);
+        item.track = sea_buffer_track(buffer, item.stack->process, kind, name, 0);
         item.value_type = (uint8_t)value.type;
         item.bits = value.bits;
     } else if (type == 'S' || type == 'F') {
         item.type = type == 'S' ? SEA_ITEM_SPAN_BEGIN : SEA_ITEM_SPAN_END;
-        item.track = sea_buffer_track(buffer, item.line->process, kind, DOMAIN, 0);
+        item.track = sea_buffer_track(buffer, item.stack->process, kind, DOMAIN, 0);
         item.key = sea_buffer_hash((uint64_t)pid << 32 | item.label, last, strlen(last));
     }
     (type == 'B' ? sea_buffer_begin : type == 'E' ? sea_buffer_end : sea_buffer_put)(buffer, &item);
@@ -202,7 +202,7 @@ void sea_ftrace_take_line(struct sea_ftrace_import *import, struct sea_ftrace_li
 {
     struct sea_import_buffer *buffer = import->buffer;
     if (!line->event) {
-        buffer->stats[SEA_ODD_UNSUPPORTED]++;
+        buffer->stats[SEA_STAT_UNSUPPORTED]++;
         return;
     }
     char *marker = strcmp(line->event, "print") == 0 ? after(line->body, "tracing_mark_write: ") : NULL;
@@ -210,13 +210,13 @@ void sea_ftrace_take_line(struct sea_ftrace_import *import, struct sea_ftrace_li
         take_marker(import, line, marker ? marker : line->body);
         return;
     }
-    struct sea_buffered_line *thread = thread_of(import, line->tid, line->tgid, line->comm);
+    struct sea_buffered_stack *thread = thread_of(import, line->tid, line->tgid, line->comm);
     bool is_waking = strcmp(line->event, "sched_waking") == 0, is_new = strcmp(line->event, "sched_wakeup_new") == 0;
     import->has_waking |= is_waking; /* it knows the waker, which sched_wakeup may not */
     if (strcmp(line->event, "sched_switch") == 0) {
-        buffer->stats[SEA_ODD_MALFORMED] += !take_switch(import, line);
+        buffer->stats[SEA_STAT_MALFORMED] += !take_switch(import, line);
     } else if (is_waking || is_new || (!import->has_waking && strcmp(line->event, "sched_wakeup") == 0)) {
-        buffer->stats[SEA_ODD_MALFORMED] += !take_wake(import, line, thread, is_new);
+        buffer->stats[SEA_STAT_MALFORMED] += !take_wake(import, line, thread, is_new);
     } else {
         buffer_fields(buffer, line->body);
         const char *name = after(line->event, "raw_sched_") ? after(line->event, "raw_") : line->event;

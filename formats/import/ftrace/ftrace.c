@@ -148,7 +148,7 @@ static void take_event(struct text *text, struct sea_ftrace_line *line)
 static void end_line(struct text *text)
 {
     size_t bytes = SEA_MIN(text->line_bytes, MAX_LINE_BYTES);
-    text->import.buffer->stats[SEA_ODD_CUT_VALUE] += bytes < text->line_bytes;
+    text->import.buffer->stats[SEA_STAT_CUT_VALUE] += bytes < text->line_bytes;
     text->line[bytes - (bytes && text->line[bytes - 1] == '\r')] = '\0';
     struct sea_ftrace_line line;
     if (parse_line(text->line, &line))
@@ -195,12 +195,12 @@ static void finish(struct text *text, const char *path)
                 &(struct sea_buffered_gap){ NULL, buffer->end_ts, text->unreadable, .reason = "damaged_input" });
     }
     /* Viewers need a process for a thread that has slices. */
-    for (struct sea_buffered_line **line = sea_map_first(&text->import.threads); line; line = sea_map_next(line)) {
-        if ((*line)->process->is_joined && (*line)->first_ts != INT64_MAX)
-            (*line)->process = sea_buffer_process(buffer, (*line)->owner.tid);
-        struct sea_process *process = &(*line)->process->facts;
-        if (!process->name && process->pid == (*line)->owner.tid)
-            sea_buffer_rename(&process->name, (*line)->name);
+    for (struct sea_buffered_stack **stack = sea_map_first(&text->import.threads); stack; stack = sea_map_next(stack)) {
+        if ((*stack)->process->is_joined && (*stack)->first_ts != INT64_MAX)
+            (*stack)->process = sea_buffer_process(buffer, (*stack)->owner.tid);
+        struct sea_process *process = &(*stack)->process->facts;
+        if (!process->name && process->pid == (*stack)->owner.tid)
+            sea_buffer_rename(&process->name, (*stack)->name);
     }
 }
 
@@ -216,10 +216,10 @@ int sea_ftrace_read_text(struct sea_import_buffer *buffer, const char *bytes, si
     struct text *text = SEA_NEW(struct text);
     text->import = (struct sea_ftrace_import){ buffer, .systems = systems, .is_embedded = true };
     text->base_ns = base_ns;
-    for (struct sea_buffered_line *line = sea_map_first(&buffer->lines); line; line = sea_map_next(line))
-        if (strcmp(line->kind, "thread") == 0)
-            *(struct sea_buffered_line **)sea_map_find_or_add(&text->import.threads, &line->owner.tid,
-                                                              sizeof(line->owner.tid), sizeof(line)) = line;
+    for (struct sea_buffered_stack *stack = sea_map_first(&buffer->stacks); stack; stack = sea_map_next(stack))
+        if (strcmp(stack->kind, "thread") == 0)
+            *(struct sea_buffered_stack **)sea_map_find_or_add(&text->import.threads, &stack->owner.tid,
+                                                               sizeof(stack->owner.tid), sizeof(stack)) = stack;
     int rc = 0;
     for (size_t at = 0; rc == 0 && at < size; at += BLOCK_BYTES) {
         feed(text, bytes + at, SEA_MIN(size - at, BLOCK_BYTES));
@@ -261,4 +261,10 @@ static bool is_ftrace(const struct sea_input *input)
     return found;
 }
 
-const struct sea_input_format sea_ftrace_input = { "ftrace text", is_ftrace, read_file, .is_read_last = true };
+const struct sea_importer sea_ftrace_importer = {
+    .name = "ftrace text",
+    .help = "the kernel's trace file, or what 'trace-cmd report -t' prints",
+    .recognises = is_ftrace,
+    .buffer = read_file,
+    .is_read_last = true,
+};

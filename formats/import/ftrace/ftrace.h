@@ -19,7 +19,7 @@ struct sea_ftrace_line {
 
 struct sea_ftrace_import {
     struct sea_import_buffer *buffer;
-    struct sea_map threads; /* their lines, by tid */
+    struct sea_map threads; /* their slice stacks, by tid */
     struct sea_map systems;
     bool has_waking, is_embedded;
 };

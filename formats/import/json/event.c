@@ -36,7 +36,7 @@ static void put_event(struct sea_json_import *json, struct sea_item *item, enum 
         sea_buffer_begin(buffer, item);
     else
         sea_buffer_put(buffer, item);
-    struct sea_item after = { { item->at.ts, item->at.tie }, .line = item->line, .identity = item->identity };
+    struct sea_item after = { { item->at.ts, item->at.tie }, .stack = item->stack, .identity = item->identity };
     if (json->is_own && HAS(parent)) {
         after.type = SEA_ITEM_LINK;
         after.flags = SEA_LINK_IS_PARENT;
@@ -76,7 +76,7 @@ static void take_span_part(struct sea_json_import *json, struct sea_item *item, 
     sea_json_describe(json, item, kind);
     item->key = key_of(json, json->is_own ? "" : family, true);
     item->track =
-        sea_buffer_track(json->buffer, item->line->process, sea_json_kind_of(json, kind), sea_json_domain_of(json), 0);
+        sea_buffer_track(json->buffer, item->stack->process, sea_json_kind_of(json, kind), sea_json_domain_of(json), 0);
     item->type = SEA_ITEM_SPAN_END;
     if (is_end)
         sea_buffer_put(json->buffer, item);
@@ -90,13 +90,13 @@ static void take_counter(struct sea_json_import *json, struct sea_item *item)
     struct sea_import_buffer *buffer = json->buffer;
     const char *id = json->is_own ? "" : TEXT(id);
     next_identity(json);
-    buffer->stats[SEA_ODD_MALFORMED] += !arrlenu(json->event.args);
+    buffer->stats[SEA_STAT_MALFORMED] += !arrlenu(json->event.args);
     SEA_EACH(arg, json->event.args) {
         const char *key = json->event.text + arg->key;
         struct sea_value value =
             arg->value.type == SEA_TEXT ? sea_parse_number(json->event.text + arg->text) : arg->value;
         if (value.type == SEA_NULL) {
-            buffer->stats[SEA_ODD_MALFORMED]++;
+            buffer->stats[SEA_STAT_MALFORMED]++;
             continue;
         }
         bool is_plain = arrlenu(json->event.args) == 1 && (strcmp(key, "value") == 0 || strcmp(key, TEXT(name)) == 0);
@@ -105,7 +105,7 @@ static void take_counter(struct sea_json_import *json, struct sea_item *item)
                                                        is_plain ? "" : " ", is_plain ? "" : key);
         const char *name = joined ? joined : TEXT(name);
         item->label = sea_writer_label(buffer->writer, name, sea_json_domain_of(json), "counter", 0);
-        item->track = sea_buffer_track(buffer, item->line->process, "counter", name, hash_of(item->label, TEXT(id)));
+        item->track = sea_buffer_track(buffer, item->stack->process, "counter", name, hash_of(item->label, TEXT(id)));
         item->type = SEA_ITEM_COUNTER;
         item->value_type = (uint8_t)value.type;
         item->bits = value.bits;
@@ -125,7 +125,7 @@ static void take_own_flow(struct sea_json_import *json, struct sea_item *item, c
     const struct sea_item *from = is_set(TEXT(reversed)) ? item : &json->flow, *to = from == item ? &json->flow : item;
     sea_buffer_put(json->buffer, &(struct sea_item){ { to->at.ts },
                                                      .end_ts = from->at.ts,
-                                                     item->line,
+                                                     item->stack,
                                                      .key = from->identity,
                                                      to->identity,
                                                      item->label,
@@ -202,15 +202,15 @@ void sea_json_take_event(struct sea_json_import *json)
         else if (strcmp(TEXT(name), "thread_name") == 0)
             sea_json_name_thread(json);
     } else if (!phase || !strchr("XBEbeCiIstfSFNDOnTpR", phase)) {
-        json->buffer->stats[SEA_ODD_UNSUPPORTED] += arrlenu(json->event.text) > 1; /* many writers end with {} */
+        json->buffer->stats[SEA_STAT_UNSUPPORTED] += arrlenu(json->event.text) > 1; /* many writers end with {} */
     } else if (!sea_json_read_time(json, &item.at.ts)) {
-        json->buffer->stats[SEA_ODD_MALFORMED]++;
+        json->buffer->stats[SEA_STAT_MALFORMED]++;
     } else if (json->is_own && strcmp(TEXT(kind), SEA_KERNEL_TRACK) == 0) { /* the ftrace text has it too */
         size_t bytes = strlen(TEXT(cat)) + 1;
         if (!sea_map_find(&json->systems, TEXT(name), strlen(TEXT(name))))
             memcpy(sea_map_add(&json->systems, TEXT(name), strlen(TEXT(name)), bytes), TEXT(cat), bytes);
     } else if (!json->is_own || !(strcmp(TEXT(kind), "flow") == 0 || sea_json_take_own_gap(json, phase, item.at.ts))) {
-        item.line = sea_json_find_line(json);
+        item.stack = sea_json_find_stack(json);
         take_timed(json, &item, phase);
     }
 }

@@ -49,7 +49,7 @@ static void start_event(struct sea_json_event *event)
 static void extend_path(struct parser *parser, size_t from, const void *text, size_t bytes)
 {
     size_t taken = SEA_MIN(bytes, MAX_KEY_BYTES - from);
-    parser->json.buffer->stats[SEA_ODD_CUT_VALUE] += taken < bytes && taken;
+    parser->json.buffer->stats[SEA_STAT_CUT_VALUE] += taken < bytes && taken;
     memcpy(parser->path + from, text, taken);
     parser->path[parser->path_bytes = from + taken] = '\0';
 }
@@ -86,7 +86,7 @@ static void add_arg(struct parser *parser, struct level *level, enum scalar type
 {
     struct sea_json_event *event = &parser->json.event;
     bool is_full = arrlenu(event->text) + arrlenu(event->args) * sizeof(*event->args) > SEA_MAX_ARGS_BYTES;
-    parser->json.buffer->stats[SEA_ODD_CUT_VALUE] += is_full || bytes > SEA_MAX_VALUE_BYTES;
+    parser->json.buffer->stats[SEA_STAT_CUT_VALUE] += is_full || bytes > SEA_MAX_VALUE_BYTES;
     if (is_full)
         return;
     bytes = SEA_MIN(bytes, SEA_MAX_VALUE_BYTES);
@@ -105,7 +105,7 @@ static int on_scalar(struct parser *parser, enum scalar type, const char *text, 
     struct sea_json_import *json = &parser->json;
     parser->has_token = true;
     if (level->role == EVENT || level->role == ID2) {
-        json->buffer->stats[SEA_ODD_CUT_VALUE] += bytes > SEA_MAX_NAME_BYTES && parser->member < SEA_MEMBER_COUNT;
+        json->buffer->stats[SEA_STAT_CUT_VALUE] += bytes > SEA_MAX_NAME_BYTES && parser->member < SEA_MEMBER_COUNT;
         if (parser->member < SEA_MEMBER_COUNT && !json->event.members[parser->member])
             json->event.members[parser->member] = keep(&json->event, text, SEA_MIN(bytes, SEA_MAX_NAME_BYTES));
     } else if (level->role == ARGS_OBJECT || level->role == ARGS_ARRAY) {
@@ -118,7 +118,7 @@ static int on_scalar(struct parser *parser, enum scalar type, const char *text, 
         uint32_t value = keep(&json->event, text, SEA_MIN(bytes, SEA_MAX_NAME_BYTES));
         sea_json_take_fact(json, parser->path, json->event.text + value);
     } else if (level->role == EVENTS) {
-        json->buffer->stats[SEA_ODD_UNSUPPORTED]++;
+        json->buffer->stats[SEA_STAT_UNSUPPORTED]++;
     }
     return true;
 }
@@ -183,7 +183,7 @@ static int open_level(struct parser *parser, bool is_array)
     parser->levels[++parser->depth] = (struct level){ role, is_in_args ? (uint32_t)parser->path_bytes : 0 };
     parser->has_token = true;
     parser->has_events |= role == EVENTS;
-    parser->json.buffer->stats[SEA_ODD_UNSUPPORTED] += outer->role == EVENTS && is_array;
+    parser->json.buffer->stats[SEA_STAT_UNSUPPORTED] += outer->role == EVENTS && is_array;
     if (role == EVENT)
         start_event(&parser->json.event);
     return true;
@@ -262,7 +262,7 @@ static int read_json(struct sea_import_buffer *buffer, struct sea_input *input, 
     int rc = parse(&parser, handle, input, &block);
     if (rc < 0)
         *error = parser.failure;
-    else if (!buffer->is_damaged && !buffer->items && (!parser.has_events || buffer->stats[SEA_ODD_UNSUPPORTED]))
+    else if (!buffer->is_damaged && !buffer->items && (!parser.has_events || buffer->stats[SEA_STAT_UNSUPPORTED]))
         rc = sea_fail(error, "%s: at byte 0: this is JSON, but it has no trace events; give a Chrome trace",
                       input->path);
     yajl_free(handle);
@@ -280,4 +280,9 @@ static bool is_json(const struct sea_input *input)
     return *first == '[' || *first == '{';
 }
 
-const struct sea_input_format sea_json_input = { "Chrome JSON", is_json, read_json };
+const struct sea_importer sea_json_importer = {
+    .name = "Chrome JSON",
+    .help = "the Trace Event Format",
+    .recognises = is_json,
+    .buffer = read_json,
+};

@@ -77,7 +77,7 @@ static inline bool is_digit(char letter)
 
 bool sea_json_parse_microseconds(const char *text, int64_t *ns);
 bool sea_json_read_time(struct sea_json_import *json, int64_t *ts);
-struct sea_buffered_line *sea_json_find_line(struct sea_json_import *json);
+struct sea_buffered_stack *sea_json_find_stack(struct sea_json_import *json);
 void sea_json_name_process(struct sea_json_import *json);
 void sea_json_name_thread(struct sea_json_import *json);
 /* False unless the event is the part of a loss or a stall. */

@@ -31,20 +31,20 @@ static struct sea_buffered_process *find_process(struct sea_json_import *json, i
     return process;
 }
 
-struct sea_buffered_line *sea_json_find_line(struct sea_json_import *json)
+struct sea_buffered_stack *sea_json_find_stack(struct sea_json_import *json)
 {
     bool pid_is_name, tid_is_name;
     int64_t pid = number_for(json, TEXT(pid), &pid_is_name), tid = number_for(json, TEXT(tid), &tid_is_name);
-    size_t lines = sea_map_count(&json->buffer->lines);
-    struct sea_buffered_line *line = sea_buffer_line(json->buffer, pid, tid);
-    if (sea_map_count(&json->buffer->lines) == lines)
-        return line;
+    size_t stacks = sea_map_count(&json->buffer->stacks);
+    struct sea_buffered_stack *stack = sea_buffer_stack(json->buffer, pid, tid);
+    if (sea_map_count(&json->buffer->stacks) == stacks)
+        return stack;
     find_process(json, &pid);
     if (tid_is_name)
-        sea_buffer_rename(&line->name, TEXT(tid));
+        sea_buffer_rename(&stack->name, TEXT(tid));
     if (json->is_own) /* every other track has a thread_name */
-        line->kind = "process";
-    return line;
+        stack->kind = "process";
+    return stack;
 }
 
 static const char *arg_text(const struct sea_json_import *json, const char *key)
@@ -78,17 +78,17 @@ void sea_json_name_process(struct sea_json_import *json)
 
 void sea_json_name_thread(struct sea_json_import *json)
 {
-    struct sea_buffered_line *line = sea_json_find_line(json);
+    struct sea_buffered_stack *stack = sea_json_find_stack(json);
     const char *kind = json->is_own ? arg_text(json, "kind") : NULL;
-    line->kind = !kind                          ? "thread"
-                 : strcmp(kind, "custom") == 0  ? "custom"
-                 : strcmp(kind, "process") == 0 ? "process"
-                                                : "thread";
-    sea_buffer_rename(&line->name, arg_text(json, kind && arg_text(json, "track") ? "track" : "name"));
+    stack->kind = !kind                          ? "thread"
+                  : strcmp(kind, "custom") == 0  ? "custom"
+                  : strcmp(kind, "process") == 0 ? "process"
+                                                 : "thread";
+    sea_buffer_rename(&stack->name, arg_text(json, kind && arg_text(json, "track") ? "track" : "name"));
     if (!kind)
         return;
-    sea_buffer_rename(&line->group_name, arg_text(json, "group"));
-    line->owner.tid = (int32_t)arg_number(json, "tid", line->owner.tid);
+    sea_buffer_rename(&stack->group_name, arg_text(json, "group"));
+    stack->owner.tid = (int32_t)arg_number(json, "tid", stack->owner.tid);
 }
 
 bool sea_json_take_own_gap(struct sea_json_import *json, char phase, int64_t ts)

@@ -7,20 +7,21 @@
 
 enum { MAX_FRAMES = 256 };
 
-struct sea_buffered_line *sea_seapi_line(struct sea_seapi_import *import, int64_t pid, int64_t tid)
+struct sea_buffered_stack *sea_seapi_stack(struct sea_seapi_import *import, int64_t pid, int64_t tid)
 {
     struct sea_import_buffer *buffer = import->buffer;
-    size_t lines = sea_map_count(&buffer->lines);
-    struct sea_buffered_line *line = sea_buffer_line(buffer, import->pid, tid); /* tracks are numbered across groups */
-    if (sea_map_count(&buffer->lines) == lines)
-        return line;
-    line->name = sea_seapi_read_text(import, "%" PRId64 ",%" PRId64 ".tid", pid, tid);
+    size_t stacks = sea_map_count(&buffer->stacks);
+    struct sea_buffered_stack *stack =
+        sea_buffer_stack(buffer, import->pid, tid); /* tracks are numbered across groups */
+    if (sea_map_count(&buffer->stacks) == stacks)
+        return stack;
+    stack->name = sea_seapi_read_text(import, "%" PRId64 ",%" PRId64 ".tid", pid, tid);
     if (tid < 0) {
-        line->kind = "custom";
-        line->name = line->name ? line->name : sea_seapi_read_text(import, "-1,%" PRId64 ".tid", tid);
-        line->group_name = pid < 0 ? sea_seapi_read_text(import, "%" PRId64 ".pid", pid) : NULL;
+        stack->kind = "custom";
+        stack->name = stack->name ? stack->name : sea_seapi_read_text(import, "-1,%" PRId64 ".tid", tid);
+        stack->group_name = pid < 0 ? sea_seapi_read_text(import, "%" PRId64 ".pid", pid) : NULL;
     }
-    return line;
+    return stack;
 }
 
 static const char *name_of(struct sea_seapi_import *import, uint64_t handle, const char *otherwise)
@@ -99,7 +100,7 @@ static void put_link(struct sea_seapi_import *import, const struct sea_item *at,
     sea_buffer_put(
         import->buffer,
         &(struct sea_item){
-            { at->at.ts }, .line = at->line, .key = from, to, label, .type = SEA_ITEM_LINK, .flags = flags });
+            { at->at.ts }, .stack = at->stack, .key = from, to, label, .type = SEA_ITEM_LINK, .flags = flags });
 }
 
 /* An event with a parent needs an identity for the link, whether or not it has an id. */
@@ -116,8 +117,8 @@ static void identify(struct sea_seapi_import *import, const struct sea_seapi_rec
 static void take_task(struct sea_seapi_import *import, const struct sea_seapi_record *record, struct sea_item *item)
 {
     struct sea_import_buffer *buffer = import->buffer;
-    if (item->line->first_ts == INT64_MAX || !arrlenu(import->lines) || arrlast(import->lines) != item->line)
-        arrput(import->lines, item->line);
+    if (item->stack->first_ts == INT64_MAX || !arrlenu(import->stacks) || arrlast(import->stacks) != item->stack)
+        arrput(import->stacks, item->stack);
     item->label = label_of(import, record, "task", "(unnamed)");
     if (record->type == SEA_SEAPI_END) {
         sea_buffer_end(buffer, item);
@@ -137,7 +138,7 @@ static void take_span_part(struct sea_seapi_import *import, const struct sea_sea
                            struct sea_item *item, enum sea_seapi_type begin_type, const char *kind)
 {
     item->label = label_of(import, record, kind, begin_type == SEA_SEAPI_BEGIN_FRAME ? import->domain : "(unnamed)");
-    item->track = sea_buffer_track(import->buffer, item->line->process, kind, import->domain, 0);
+    item->track = sea_buffer_track(import->buffer, item->stack->process, kind, import->domain, 0);
     item->key = key_of(import, record, begin_type);
     item->type = record->type == begin_type ? SEA_ITEM_SPAN_BEGIN : SEA_ITEM_SPAN_END;
     if (item->type == SEA_ITEM_SPAN_BEGIN) {
@@ -162,17 +163,17 @@ static void take_metadata(struct sea_seapi_import *import, const struct sea_seap
     const char *key = name_of(import, record->name, "(unnamed)");
     if (!record->id[0] && record->data && strcmp(key, "__process__") == 0) {
         if (record->pid == import->pid)
-            name_process(item->line->process, record->data);
+            name_process(item->stack->process, record->data);
         return;
     }
     sea_buffer_arg(buffer, key, 0, record->data ? sea_text(record->data) : number_of(record->value));
-    const struct sea_opened *opened = item->line->opened;
+    const struct sea_opened *opened = item->stack->opened;
     if (!record->id[0]) {
         item->type = SEA_ITEM_INSTANT;
         item->label = label_of(import, record, "process", "(unnamed)");
         sea_buffer_put(buffer, item);
     } else if (arrlenu(opened) && arrlast(opened).item.identity == identity_of(record->id)) {
-        sea_buffer_extend(buffer, item->line);
+        sea_buffer_extend(buffer, item->stack);
     } else {
         item->type = SEA_ITEM_SPAN_ARGS;
         item->key = key_of(import, record, SEA_SEAPI_BEGIN_OVERLAPPED);
@@ -196,7 +197,7 @@ static void take_counter(struct sea_seapi_import *import, const struct sea_seapi
     struct sea_value value = number_of(record->value);
     item->type = SEA_ITEM_COUNTER;
     item->label = label_of(import, record, "counter", "counter");
-    item->track = sea_buffer_track(import->buffer, item->line->process, "counter", name_of(import, record->name, NULL),
+    item->track = sea_buffer_track(import->buffer, item->stack->process, "counter", name_of(import, record->name, NULL),
                                    item->label);
     item->value_type = (uint8_t)value.type;
     item->bits = value.bits;
@@ -222,8 +223,8 @@ static void take_snapshot(struct sea_seapi_import *import, const struct sea_seap
 static void take_relation(struct sea_seapi_import *import, const struct sea_seapi_record *record, struct sea_item *item)
 {
     uint64_t from = identity_of(record->id);
-    if (!from && arrlenu(item->line->opened)) {
-        struct sea_item *current = &arrlast(item->line->opened).item;
+    if (!from && arrlenu(item->stack->opened)) {
+        struct sea_item *current = &arrlast(item->stack->opened).item;
         from = current->identity = current->identity ? current->identity : current->at.order;
     }
     put_link(import, item, from, identity_of(record->parent), name_of(import, record->name, "related_to"), 0);
@@ -232,10 +233,10 @@ static void take_relation(struct sea_seapi_import *import, const struct sea_seap
 void sea_seapi_take_record(struct sea_seapi_import *import, const struct sea_seapi_record *record)
 {
     if (record->ts < 0 || record->ts >= SEA_MAX_TIME) {
-        import->buffer->stats[SEA_ODD_MALFORMED]++;
+        import->buffer->stats[SEA_STAT_MALFORMED]++;
         return;
     }
-    struct sea_item item = { { record->ts }, .line = sea_seapi_line(import, record->pid, record->tid) };
+    struct sea_item item = { { record->ts }, .stack = sea_seapi_stack(import, record->pid, record->tid) };
     switch (record->type) {
     case SEA_SEAPI_BEGIN:
     case SEA_SEAPI_END:

@@ -93,9 +93,9 @@ static void mark_cut(struct sea_seapi_import *import, const struct part *part, c
     uint32_t label = sea_writer_label(import->buffer->writer, cut, SEA_CUT_DOMAIN, "process", 0);
     free(cut);
     struct sea_item *mark = sea_map_find_or_add(&import->cuts, &label, sizeof(label), sizeof(*mark));
-    if (!mark->line || first->ts < mark->at.ts)
+    if (!mark->stack || first->ts < mark->at.ts)
         *mark = (struct sea_item){ { first->ts },
-                                   .line = sea_seapi_line(import, first->pid, first->tid),
+                                   .stack = sea_seapi_stack(import, first->pid, first->tid),
                                    .label = label,
                                    .type = SEA_ITEM_INSTANT };
 }
@@ -164,9 +164,9 @@ static int read_domain(struct sea_seapi_import *import, const char *folder, stru
             rc = read_part(import, part, error);
         free(part->path);
     }
-    SEA_EACH(line, import->lines)
-        sea_buffer_abandon(import->buffer, *line);
-    sea_array_clear(import->lines);
+    SEA_EACH(stack, import->stacks)
+        sea_buffer_abandon(import->buffer, *stack);
+    sea_array_clear(import->stacks);
     arrfree(parts);
     sea_free_texts(names);
     return rc;
@@ -221,7 +221,7 @@ static int read_folder(struct sea_import_buffer *buffer, struct sea_input *input
     SEA_EACH(module, import.modules)
         free(module->path);
     arrfree(import.modules);
-    arrfree(import.lines);
+    arrfree(import.stacks);
     return rc;
 }
 
@@ -237,4 +237,9 @@ static bool is_sea_folder(const struct sea_input *input)
     return found;
 }
 
-const struct sea_input_format sea_seapi_input = { "a SEA folder", is_sea_folder, read_folder };
+const struct sea_importer sea_seapi_importer = {
+    .name = "a SEA folder",
+    .help = "what Intel SEAPI or INTEL_SEA_SAVE_TO wrote",
+    .recognises = is_sea_folder,
+    .buffer = read_folder,
+};

@@ -47,11 +47,11 @@ struct sea_seapi_import {
     struct sea_map strings; /* by handle */
     struct sea_map cuts;    /* their markers, by label */
     struct sea_seapi_module *modules;
-    struct sea_buffered_line **lines; /* those that the domain has begun tasks on */
+    struct sea_buffered_stack **stacks; /* those that the domain has begun tasks on */
 };
 
 void sea_seapi_take_record(struct sea_seapi_import *import, const struct sea_seapi_record *record);
-/* The line of a thread, or of a track if the tid is negative. */
-struct sea_buffered_line *sea_seapi_line(struct sea_seapi_import *import, int64_t pid, int64_t tid);
+/* The slice stack of a thread, or of a track if the tid is negative. */
+struct sea_buffered_stack *sea_seapi_stack(struct sea_seapi_import *import, int64_t pid, int64_t tid);
 /* The whole of a small file in the folder, or NULL. */
 char *sea_seapi_read_text(const struct sea_seapi_import *import, const char *format, ...) SEA_PRINTF(2);

@@ -8,7 +8,7 @@ struct open_slice {
     uint32_t depth, incomplete;
 };
 
-struct line {
+struct stack {
     struct sea_track *track;
     struct open_slice *open;
     int64_t events; /* the input's count is checked against it */
@@ -29,62 +29,62 @@ static int64_t new_id(const struct sea_copy *copy, int64_t id)
     return run && id - run->first_id < run->events ? run->new_first_id + (id - run->first_id) : 0;
 }
 
-static void settle(struct line *line, size_t depth)
+static void settle(struct stack *stack, size_t depth)
 {
-    while (arrlenu(line->open) > depth) {
-        struct open_slice slice = arrpop(line->open);
-        sea_track_end(line->track, slice.end_ts, slice.incomplete & SEA_NO_END);
+    while (arrlenu(stack->open) > depth) {
+        struct open_slice slice = arrpop(stack->open);
+        sea_track_end(stack->track, slice.end_ts, slice.incomplete & SEA_NO_END);
     }
 }
 
 /* Depths count evicted slices too, so the slices that are left are compared by their own. */
-static void settle_for(struct line *line, const struct sea_event *slice)
+static void settle_for(struct stack *stack, const struct sea_event *slice)
 {
-    size_t kept = arrlenu(line->open);
-    while (kept && line->open[kept - 1].depth >= slice->depth)
+    size_t kept = arrlenu(stack->open);
+    while (kept && stack->open[kept - 1].depth >= slice->depth)
         kept--;
-    settle(line, kept);
+    settle(stack, kept);
 }
 
-static void copy_slice(struct sea_copy *copy, struct line *line, const struct sea_event *event, int64_t id,
+static void copy_slice(struct sea_copy *copy, struct stack *stack, const struct sea_event *event, int64_t id,
                        uint32_t label)
 {
     int64_t ts = sea_target_time(copy->target, event->ts), end_ts = sea_target_time(copy->target, sea_event_end(event));
     if (event->track == sea_track_of(id)) {
-        settle_for(line, event);
-        sea_track_begin(line->track, ts, label, event->incomplete & SEA_NO_BEGIN);
-        arrput(line->open, ((struct open_slice){ end_ts, event->depth, event->incomplete }));
+        settle_for(stack, event);
+        sea_track_begin(stack->track, ts, label, event->incomplete & SEA_NO_BEGIN);
+        arrput(stack->open, ((struct open_slice){ end_ts, event->depth, event->incomplete }));
         return;
     }
     struct sea_span span = { ts,           new_id(copy, event->parent_id),
                              label,        sea_copied_id(copy, SEA_TRACK_ID, event->track),
                              event->depth, event->incomplete & SEA_NO_BEGIN };
-    sea_track_begin_span(line->track, &span);
+    sea_track_begin_span(stack->track, &span);
     sea_writer_end_span(copy->writer, &span, end_ts, event->incomplete & SEA_NO_END);
 }
 
-static void copy_event(struct sea_copy *copy, struct line *line, const struct sea_batch *batch,
+static void copy_event(struct sea_copy *copy, struct stack *stack, const struct sea_batch *batch,
                        const struct sea_event *event)
 {
     uint32_t label = sea_copied_id(copy, SEA_LABEL_ID, event->label);
     int64_t ts = sea_target_time(copy->target, event->ts);
     if (event->type == SEA_SLICE) {
-        copy_slice(copy, line, event, batch->first_id + (event - batch->events), label);
+        copy_slice(copy, stack, event, batch->first_id + (event - batch->events), label);
     } else if (event->type == SEA_INSTANT) {
-        sea_track_instant(line->track, ts, label);
+        sea_track_instant(stack->track, ts, label);
     } else if (event->type == SEA_COUNTER) {
-        sea_track_counter(line->track, ts, label, sea_copied_id(copy, SEA_TRACK_ID, event->track),
+        sea_track_counter(stack->track, ts, label, sea_copied_id(copy, SEA_TRACK_ID, event->track),
                           (struct sea_value){ event->value_type, .bits = event->bits });
     } else if (event->type == SEA_HEAP) {
         struct sea_heap_detail detail = batch->heap[event->detail];
         detail.stack = sea_copied_id(copy, SEA_STACK_ID, detail.stack);
-        sea_track_heap(line->track, ts, label, event->change, new_id(copy, event->parent_id), detail);
+        sea_track_heap(stack->track, ts, label, event->change, new_id(copy, event->parent_id), detail);
     } else if (event->type == SEA_KERNEL) {
-        sea_track_tracepoint(line->track, ts, label, sea_batch_kernel(batch, event)->cpu);
+        sea_track_tracepoint(stack->track, ts, label, sea_batch_kernel(batch, event)->cpu);
     } else {
         struct sea_kernel_detail detail = *sea_batch_kernel(batch, event);
         detail.peer = sea_copied_id(copy, SEA_TRACK_ID, detail.peer);
-        sea_track_state(line->track, ts, sea_target_time(copy->target, sea_event_end(event)), event->incomplete,
+        sea_track_state(stack->track, ts, sea_target_time(copy->target, sea_event_end(event)), event->incomplete,
                         &detail);
     }
 }
@@ -95,7 +95,7 @@ static struct sea_anchor new_anchor(const struct sea_copy *copy, struct sea_anch
                                 anchor.is_off_thread };
 }
 
-static void copy_annotation(struct sea_copy *copy, struct line *line, int64_t id, struct sea_annotation annotation)
+static void copy_annotation(struct sea_copy *copy, struct stack *stack, int64_t id, struct sea_annotation annotation)
 {
     annotation.label = sea_copied_id(copy, SEA_LABEL_ID, annotation.label);
     if (annotation.type == SEA_ANNOTATION_FLOW) {
@@ -108,39 +108,39 @@ static void copy_annotation(struct sea_copy *copy, struct line *line, int64_t id
     } else if (annotation.value.type == SEA_STACK) {
         annotation.value.bits = sea_copied_id(copy, SEA_STACK_ID, annotation.value.integer);
     }
-    sea_track_add_annotation(line->track, id, &annotation);
+    sea_track_add_annotation(stack->track, id, &annotation);
 }
 
-static int copy_batch(struct sea_copy *copy, struct sea_map *lines, const struct sea_batch *batch,
+static int copy_batch(struct sea_copy *copy, struct sea_map *stacks, const struct sea_batch *batch,
                       struct sea_error *error)
 {
     uint32_t track = sea_copied_id(copy, SEA_TRACK_ID, sea_track_of(batch->first_id));
-    struct line *line = sea_map_find_or_add(lines, &track, sizeof(track), sizeof(*line));
-    int64_t id = sea_first_id_of(track) + line->events;
+    struct stack *stack = sea_map_find_or_add(stacks, &track, sizeof(track), sizeof(*stack));
+    int64_t id = sea_first_id_of(track) + stack->events;
     if (!track || new_id(copy, batch->first_id) != id)
         return sea_fail(error, "%s is damaged (a chunk is out of place)", sea_reader_summary(copy->reader)->path);
-    if (!line->track)
-        line->track = sea_track_open(copy->writer, track);
+    if (!stack->track)
+        stack->track = sea_track_open(copy->writer, track);
     SEA_EACH(event, batch->events) {
-        copy_event(copy, line, batch, event);
+        copy_event(copy, stack, batch, event);
         for (const struct sea_annotation *annotation = sea_batch_annotation(batch, event->first_annotation); annotation;
              annotation = sea_batch_annotation(batch, annotation->next))
-            copy_annotation(copy, line, id, *annotation);
+            copy_annotation(copy, stack, id, *annotation);
         id++;
     }
-    line->events += arrlen(batch->events);
+    stack->events += arrlen(batch->events);
     return 0;
 }
 
 int sea_copy_events(struct sea_copy *copy, struct sea_error *error)
 {
-    struct sea_map lines = { 0 };
+    struct sea_map stacks = { 0 };
     struct sea_scan *scan = sea_scan_start(copy->reader, SEA_ALL_TIME, ~0U);
     struct sea_error damage;
     const struct sea_batch *batch;
     int rc = 0, status = 0;
     while (rc == 0 && (status = sea_scan_next(scan, &batch, &damage)) > 0 &&
-           (status = copy_batch(copy, &lines, batch, &damage)) == 0)
+           (status = copy_batch(copy, &stacks, batch, &damage)) == 0)
         rc = sea_target_step(copy->target, sea_scan_progress(scan), error);
     sea_scan_end(scan);
     int64_t end_ts = sea_target_time(copy->target, sea_reader_summary(copy->reader)->end_ts);
@@ -151,12 +151,12 @@ int sea_copy_events(struct sea_copy *copy, struct sea_error *error)
         sea_target_warn(copy->target, "%s; the events before the damage are imported", damage.text);
         sea_writer_add_loss(copy->writer, &(struct sea_owner){ 0 }, end_ts, end_ts, SEA_UNKNOWN_COUNT, "damaged_input");
     }
-    for (struct line *line = sea_map_first(&lines); line; line = sea_map_next(line)) {
-        settle(line, 0);
-        if (line->track)
-            sea_track_close(line->track, end_ts);
-        arrfree(line->open);
+    for (struct stack *stack = sea_map_first(&stacks); stack; stack = sea_map_next(stack)) {
+        settle(stack, 0);
+        if (stack->track)
+            sea_track_close(stack->track, end_ts);
+        arrfree(stack->open);
     }
-    sea_map_clear(&lines);
+    sea_map_clear(&stacks);
     return rc;
 }

@@ -240,4 +240,9 @@ static bool is_session(const struct sea_input *input)
     return strcmp(input->head, "SQLite format 3") == 0;
 }
 
-const struct sea_input_format sea_session_input = { "a session", is_session, .copy = copy_session };
+const struct sea_importer sea_session_importer = {
+    .name = "a session",
+    .help = "a .seadb file, or a name from 'seactl list'",
+    .recognises = is_session,
+    .copy = copy_session,
+};

@@ -1,7 +1,7 @@
 /* session.h: what the two halves of copying a session share: its tables (session.c), then its events. */
 #pragma once
 
-#include "formats/import/input.h"
+#include "formats/import/importer.h"
 #include "storage/read/reader.h"
 
 enum sea_copied { SEA_UPID, SEA_UTID, SEA_TRACK_ID, SEA_SYMBOL_ID, SEA_STACK_ID, SEA_LABEL_ID, SEA_COPIED_COUNT };

@@ -8,6 +8,7 @@
 #include "client/seactl/output/progress.h"
 #include "client/seactl/sessions/exporting.h"
 #include "client/seactl/sessions/session.h"
+#include "formats/import/importer.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -104,12 +105,25 @@ static int run(const struct sea_command *command, int argc, char **argv)
     static struct sea_import_source *sources;
     static char **offsets;
     const char *path = NULL;
-    const struct sea_option options[] = {
-        { "output", "FILE", "the session to write", 'o', .text = &path },
-        { "offset", "[INPUT=]TIME", "move an input (the last) later, or with -TIME earlier", .list = &offsets },
-        { 0 },
-    };
-    char **inputs = sea_parse_options(command, argc, argv, options, 1, argc);
+    static struct sea_option *options;
+    static struct sea_command described;
+    arrput(options, ((struct sea_option){ "output", "FILE", "the session to write", 'o', .text = &path }));
+    arrput(options, ((struct sea_option){ "offset", "[INPUT=]TIME",
+                                          "move an input (the last) later, or with -TIME earlier", .list = &offsets }));
+    char *details =
+        sea_strdup("An INPUT is one of these. Any file but a session may be gzipped, or - for standard input.\n");
+    for (const struct sea_importer *const *each = sea_importers; *each; each++) {
+        char *before = details;
+        details = sea_asprintf("%s  %-14s %s\n", before, (*each)->name, (*each)->help);
+        free(before);
+        for (const struct sea_importer_option *own = (*each)->options; own && own->name; own++)
+            arrput(options, ((struct sea_option){ own->name, own->value_name, own->help, .text = own->value }));
+    }
+    arrput(options, (struct sea_option){ 0 });
+    described = *command;
+    described.details = sea_asprintf("%s%s", details, command->details);
+    free(details);
+    char **inputs = sea_parse_options(&described, argc, argv, options, 1, argc);
     if (!path)
         sea_usage_error(command, "name the session to write, as in -o trace" SEA_FILE_EXTENSION);
     const struct sea_format *format = sea_format_of_path(path);
@@ -132,8 +146,6 @@ const struct sea_command sea_command_import = {
     SEA_SECTION_SESSIONS,
     "INPUT... -o OUT.seadb [--offset [INPUT=]TIME]",
     "make one session of other traces and sessions",
-    "An INPUT is Chrome JSON, ftrace text or an ETW log (any may be gzipped, or - for standard input),\n"
-    "a folder that Intel SEAPI or INTEL_SEA_SAVE_TO wrote, a .seadb file or a name from 'seactl list'.\n"
     "Inputs that name a common clock are aligned; --offset moves one further.\n"
     "\n"
     "Examples:\n"

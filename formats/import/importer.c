@@ -1,11 +1,11 @@
+#include "formats/import/importer.h"
+
 #include "base/text.h"
-#include "formats/import/input.h"
 
 #include <stdio.h>
 
-static const struct sea_input_format *const formats[] = {
-    &sea_session_input, &sea_seapi_input, &sea_etl_input, &sea_json_input, &sea_ftrace_input,
-};
+#define AS_ROW(name) &sea_##name##_importer,
+const struct sea_importer *const sea_importers[] = { SEA_IMPORTERS(AS_ROW) NULL };
 
 #define MAGIC(text) text, sizeof(text) - 1
 
@@ -27,17 +27,17 @@ static const struct foreign {
     { MAGIC("\xfe\xff"), "UTF-16 text; save it as UTF-8" },
 };
 
-const struct sea_input_format *sea_format_of_input(const struct sea_input *input, struct sea_error *error)
+const struct sea_importer *sea_importer_of(const struct sea_input *input, struct sea_error *error)
 {
     char known[256] = "";
-    for (size_t i = 0; i < SEA_COUNT(formats); i++) {
-        if (formats[i]->recognises(input))
-            return formats[i];
+    for (size_t i = 0; sea_importers[i]; i++) {
+        if (sea_importers[i]->recognises(input))
+            return sea_importers[i];
         snprintf(known + strlen(known), sizeof(known) - strlen(known), "%s%s",
-                 i == 0                       ? ""
-                 : i + 1 < SEA_COUNT(formats) ? ", "
-                                              : " or ",
-                 formats[i]->description);
+                 i == 0                 ? ""
+                 : sea_importers[i + 1] ? ", "
+                                        : " or ",
+                 sea_importers[i]->name);
     }
     if (input->is_folder)
         sea_error_set(error, "%s holds no trace; give %s", input->path, known);
