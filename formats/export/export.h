@@ -1,4 +1,5 @@
-/* export.h: the formats that a session can be written in. A new one is a file and a row in formats.c. */
+/* export.h: the formats that a session can be written in. A new one defines a sea_format, and has a row in
+ * formats.c. */
 #pragma once
 
 #include "storage/read/reader.h"
@@ -7,6 +8,17 @@
 
 #define SEA_GZIP_EXTENSION ".gz"
 
+/* An option of `seactl export` that only some formats take. Formats that share one point to one definition. */
+struct sea_format_option {
+    const char *name, *value_name /* NULL for a flag */, *help;
+};
+
+struct sea_export_setting {
+    const struct sea_format_option *option;
+    const char *value; /* of an option that takes one, or NULL */
+    bool is_on;        /* of a flag */
+};
+
 /* Zero is the default for all but the reader and the window. */
 struct sea_export {
     struct sea_reader *reader;
@@ -14,8 +26,7 @@ struct sea_export {
     char **processes, **domains; /* as in struct sea_selection */
     int64_t min_duration_ns;
     bool only_complete, without_args;
-    bool weighs_allocations; /* for flame graphs, which otherwise weigh time */
-    const char *table;       /* for csv */
+    struct sea_export_setting *settings; /* an stb_ds array */
 
     FILE *stream;     /* for most formats; the caller checks it for write errors */
     bool is_gzipped;  /* of the stream */
@@ -30,22 +41,32 @@ enum sea_destination { SEA_TO_STREAM, SEA_TO_FILE, SEA_TO_FOLDER };
 
 struct sea_format {
     const char *name, *extension;
+    const char *help; /* a few words for its line in --help */
     int (*write)(const struct sea_export *job, struct sea_error *error);
-    unsigned omits;      /* a bit for each enum sea_omission that it has no place for */
+    /* The event types (SEA_TYPE_BIT) and other contents (SEA_CONTENT) that it has a place for. The user is told how
+     * much of all else is left out. */
+    unsigned holds;
+    const struct sea_format_option *options[4];
     uint32_t viewer_mib; /* beyond this size its viewers struggle; 0 for no such size */
     enum sea_destination destination;
-    bool is_whole_only, is_flame_graph;
     /* For a folder: whether that file in it is one that this format wrote, and so may be replaced. */
     bool (*wrote_file)(const char *folder, const char *name);
-    bool needs_events; /* it has no place for statistics, which are all that some sessions keep */
+    bool is_whole_only;    /* it takes no window and no filter */
+    bool takes_statistics; /* it can write a session that was recorded with --aggregate, which has no events */
 };
 
-/* The first is the default. Ends with a null name. */
-extern const struct sea_format sea_formats[];
+/* The default comes first, and NULL last. */
+extern const struct sea_format *const sea_formats[];
 
 /* Both ignore letter case, and give NULL for no match. A path may end in ".gz" as well. */
 const struct sea_format *sea_format_named(const char *name);
 const struct sea_format *sea_format_of_path(const char *path);
+
+/* NULL if the job has none for the option. */
+const struct sea_export_setting *sea_export_setting(const struct sea_export *job,
+                                                    const struct sea_format_option *option);
+/* The value that the user gave, which is empty for a flag, or NULL. */
+const char *sea_export_option(const struct sea_export *job, const struct sea_format_option *option);
 
 /* Writes, and logs what the format could not represent and whether the result is too large for its viewers. */
 int sea_export_run(struct sea_export job, const struct sea_format *format, struct sea_error *error);

@@ -10,21 +10,21 @@ bool sea_export_wants_track(const struct sea_export *job, uint32_t id)
 {
     if (!arrlen(job->processes))
         return true;
-    struct sea_export_choice *verdict = &job->state->tracks[id % SEA_CACHED_CHOICES];
-    if (!verdict->is_set || verdict->id != id)
-        *verdict = (struct sea_export_choice){ id, true,
-                                               sea_export_wants_process(job, sea_reader_track(job->reader, id)->upid) };
-    return verdict->is_wanted;
+    struct sea_export_choice *choice = &job->state->tracks[id % SEA_CACHED_CHOICES];
+    if (!choice->is_set || choice->id != id)
+        *choice = (struct sea_export_choice){ id, true,
+                                              sea_export_wants_process(job, sea_reader_track(job->reader, id)->upid) };
+    return choice->is_wanted;
 }
 
 static bool wants_label(const struct sea_export *job, uint32_t id)
 {
-    struct sea_export_choice *verdict = &job->state->labels[id % SEA_CACHED_CHOICES];
-    if (!verdict->is_set || verdict->id != id)
-        *verdict =
+    struct sea_export_choice *choice = &job->state->labels[id % SEA_CACHED_CHOICES];
+    if (!choice->is_set || choice->id != id)
+        *choice =
             (struct sea_export_choice){ id, true,
                                         sea_patterns_match(job->domains, sea_reader_label(job->reader, id)->domain) };
-    return verdict->is_wanted;
+    return choice->is_wanted;
 }
 
 bool sea_export_passes_filters(const struct sea_export *job, const struct sea_event *event)
@@ -54,36 +54,27 @@ bool sea_export_wants_flow(const struct sea_export *job, const struct sea_annota
            (sea_export_wants_id(job, annotation->to.id) && sea_export_wants_id(job, annotation->from.id));
 }
 
-static enum sea_omission omission_of(enum sea_event_type type)
-{
-    static const enum sea_omission omissions[] = { [SEA_SLICE] = SEA_OMITTED_SLICES,
-                                                   [SEA_INSTANT] = SEA_OMITTED_INSTANTS,
-                                                   [SEA_COUNTER] = SEA_OMITTED_COUNTERS,
-                                                   [SEA_HEAP] = SEA_OMITTED_HEAP };
-    return type < SEA_COUNT(omissions) ? omissions[type] : SEA_OMITTED_KERNEL;
-}
-
 static void count_omissions(const struct sea_export *job, const struct sea_batch *batch)
 {
     struct sea_export_state *state = job->state;
-    unsigned omits = state->omits & ~SEA_OMITS(LOSSES);
+    unsigned omits = state->omits & ((SEA_TYPE_BIT(SEA_EVENT_TYPE_COUNT) - 1) | SEA_CONTENT(ARGS) | SEA_CONTENT(FLOWS));
     if (!arrlen(batch->heap)) /* most formats omit only this, and then need no pass over the events */
-        omits &= ~SEA_OMITS(HEAP);
+        omits &= ~SEA_TYPE_BIT(SEA_HEAP);
     if (!omits)
         return;
     SEA_EACH(event, batch->events) {
-        enum sea_omission omission = omission_of(event->type);
-        bool is_omitted = omits & 1U << omission;
+        bool is_omitted = omits & SEA_TYPE_BIT(event->type);
         if ((!is_omitted && !event->first_annotation) || !sea_export_wants(job, event))
             continue;
-        state->omitted[omission] += is_omitted;
-        if ((omits & SEA_OMITS(ARGS)) && event->type != SEA_KERNEL) /* a tracepoint's fields go with it */
-            SEA_EACH_ARG(arg, job, batch, event)
-        state->omitted[SEA_OMITTED_ARGS]++;
+        state->omitted[event->type] += is_omitted;
+        if ((omits & SEA_CONTENT(ARGS)) && event->type != SEA_KERNEL) /* a tracepoint's fields go with it */
+            SEA_EACH_ARG(arg, job, batch, event) {
+                state->omitted[SEA_CONTENT_ARGS]++;
+            }
     }
-    if (omits & SEA_OMITS(FLOWS))
+    if (omits & SEA_CONTENT(FLOWS))
         SEA_EACH(annotation, batch->annotations)
-            state->omitted[SEA_OMITTED_FLOWS] += sea_export_wants_flow(job, annotation);
+            state->omitted[SEA_CONTENT_FLOWS] += sea_export_wants_flow(job, annotation);
 }
 
 void sea_export_tally(const struct sea_export *job, const struct sea_batch *batch)

@@ -51,17 +51,23 @@ static void count_loss(void *context, const struct sea_gap *gap)
     *(uint64_t *)context += gap->is_loss;
 }
 
-static void log_omissions(const struct sea_export_state *state, const struct sea_format *format)
+static void log_omissions(const struct sea_export_state *state)
 {
-#define AS_NOUNS(id, one, many) { one, many },
-    static const char *const nouns[][2] = { SEA_OMISSIONS(AS_NOUNS) };
+#define TYPE_AS_NOUNS(type, name, one, many) { one, many },
+#define OTHER_AS_NOUNS(id, one, many) { one, many },
+    static const char *const nouns[][2] = { SEA_EVENT_TYPES(TYPE_AS_NOUNS) SEA_OTHER_CONTENTS(OTHER_AS_NOUNS) };
     char *list = NULL;
-    for (size_t i = 0; i < SEA_OMISSION_COUNT; i++)
-        if (state->omitted[i])
-            sea_append_format(&list, "%s%" PRIu64 " %s", list ? ", " : "", state->omitted[i],
-                              nouns[i][state->omitted[i] > 1]);
+    uint64_t count = 0;
+    for (size_t i = 0; i < SEA_CONTENT_COUNT; i++) {
+        count += state->omitted[i];
+        bool shares_noun = i + 1 < SEA_CONTENT_COUNT && strcmp(*nouns[i], *nouns[i + 1]) == 0;
+        if (!count || shares_noun)
+            continue;
+        sea_append_format(&list, "%s%" PRIu64 " %s", list ? ", " : "", count, nouns[i][count > 1]);
+        count = 0;
+    }
     if (list)
-        sea_log("%s leaves out %.*s; -f sqlite keeps all", format->name, (int)arrlen(list), list);
+        sea_log("%s leaves out %.*s; -f sqlite keeps all", state->format->name, (int)arrlen(list), list);
     arrfree(list);
 }
 
@@ -71,19 +77,38 @@ static void log_size(uint64_t bytes, const struct sea_format *format)
     if (limit && bytes > limit)
         sea_log("this is %s of %s, and viewers struggle beyond %s; choose a window with --from and --to%s",
                 sea_size_text(bytes).text, format->name, sea_size_text(limit).text,
-                format->write == sea_export_perfetto ? "" : ", or -f perfetto");
+                strcmp(format->name, "perfetto") == 0 ? "" : ", or -f perfetto");
+}
+
+const struct sea_export_setting *sea_export_setting(const struct sea_export *job,
+                                                    const struct sea_format_option *option)
+{
+    SEA_EACH(setting, job->settings)
+        if (setting->option == option)
+            return setting;
+    return NULL;
+}
+
+const char *sea_export_option(const struct sea_export *job, const struct sea_format_option *option)
+{
+    const struct sea_export_setting *setting = sea_export_setting(job, option);
+    return !setting ? NULL : setting->is_on ? "" : setting->value;
+}
+
+int sea_export_need_events(const struct sea_export *job, struct sea_error *error)
+{
+    if (!sea_is_aggregate(job->reader))
+        return 0;
+    return sea_fail(error,
+                    "the session was recorded with --aggregate, so it has statistics and no events for %s;"
+                    " use 'seactl report', or -f stat, gv, dgml, pprof, folded or sqlite",
+                    job->state->format->name);
 }
 
 int sea_export_run(struct sea_export job, const struct sea_format *format, struct sea_error *error)
 {
-    bool is_aggregate = sea_is_aggregate(job.reader);
-    if (is_aggregate && (job.min_duration_ns || job.only_complete))
+    if (sea_is_aggregate(job.reader) && (job.min_duration_ns || job.only_complete))
         return sea_fail(error, "the session was recorded with --aggregate, so it has no single slices to leave out");
-    if (is_aggregate && format->needs_events && !job.table)
-        return sea_fail(error,
-                        "the session was recorded with --aggregate, so it has statistics and no events for %s;"
-                        " use 'seactl report', or -f stat, gv, dgml, pprof, folded or sqlite",
-                        format->name);
     z_stream deflater = { 0 };
     if (job.is_gzipped && deflateInit2(&deflater, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL,
                                        Z_DEFAULT_STRATEGY) != Z_OK)
@@ -96,20 +121,23 @@ int sea_export_run(struct sea_export job, const struct sea_format *format, struc
     arrput(state->selection.kinds, "*");
     state->is_filtered = arrlen(job.domains) || arrlen(job.processes) || job.min_duration_ns || job.only_complete;
     state->is_part = state->is_filtered || job.without_args || !sea_is_all_time(job.window);
-    state->omits = format->omits;
+    state->format = format;
+    state->omits = ~format->holds;
 
-    int rc = format->write(&job, error);
+    int rc = format->takes_statistics ? 0 : sea_export_need_events(&job, error);
+    if (rc == 0)
+        rc = format->write(&job, error);
     if (rc == 0 && state->is_part && !state->has_tallied) /* the format took its rows from SQL */
         rc = sea_export_scan(&job, NULL, NULL, error);
     *job.events = state->is_part ? state->events : sea_reader_summary(job.reader)->ledger.stored;
-    if (rc == 0 && (state->omits & SEA_OMITS(LOSSES)))
-        rc = sea_export_each_gap(&job, count_loss, &state->omitted[SEA_OMITTED_LOSSES], error);
+    if (rc == 0 && (state->omits & SEA_CONTENT(LOSSES)))
+        rc = sea_export_each_gap(&job, count_loss, &state->omitted[SEA_CONTENT_LOSSES], error);
     if (rc == 0 && job.is_gzipped)
         deflate_out(&job, NULL, 0, Z_FINISH);
     if (output_failed(&job)) {
         rc = 0; /* the caller knows the file, and so can say more */
     } else if (rc == 0) {
-        log_omissions(state, format);
+        log_omissions(state);
         if (state->defused)
             sea_log("a spreadsheet would take %" PRIu64 " of the texts for formulas, so those have a ' in front",
                     state->defused);

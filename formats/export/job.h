@@ -5,20 +5,22 @@
 #include "formats/export/export.h"
 #include "formats/export/text_cache.h"
 
-#define SEA_OMISSIONS(X) \
-    X(SLICES, "slice", "slices") \
-    X(INSTANTS, "instant", "instants") \
-    X(COUNTERS, "counter sample", "counter samples") \
-    X(HEAP, "heap operation", "heap operations") \
-    X(KERNEL, "kernel event", "kernel events") \
+/* What a format may leave out, beside whole types of events, with the words for one and for several. */
+#define SEA_OTHER_CONTENTS(X) \
     X(ARGS, "argument", "arguments") \
     X(FLOWS, "flow", "flows") \
     X(LOSSES, "mark of lost events", "marks of lost events") \
     X(NUMBERS, "counter sample out of range", "counter samples out of range")
 
-#define SEA_AS_OMISSION(id, one, many) SEA_OMITTED_##id,
-enum sea_omission { SEA_OMISSIONS(SEA_AS_OMISSION) SEA_OMISSION_COUNT };
-#define SEA_OMITS(id) (1U << SEA_OMITTED_##id)
+/* The numbers continue those of enum sea_event_type. */
+#define SEA_AS_CONTENT(id, one, many) SEA_CONTENT_##id,
+enum { SEA_LAST_EVENT_TYPE = SEA_EVENT_TYPE_COUNT - 1, SEA_OTHER_CONTENTS(SEA_AS_CONTENT) SEA_CONTENT_COUNT };
+#define SEA_CONTENT(id) (1U << SEA_CONTENT_##id)
+
+#define SEA_DRAWN_TYPES (SEA_TYPE_BIT(SEA_SLICE) | SEA_TYPE_BIT(SEA_INSTANT) | SEA_TYPE_BIT(SEA_COUNTER))
+#define SEA_ARGS_FLOWS_LOSSES (SEA_CONTENT(ARGS) | SEA_CONTENT(FLOWS) | SEA_CONTENT(LOSSES))
+/* For a format that copies whatever the session has, and so needs no change for a new type. */
+#define SEA_ALL_CONTENTS (~0U)
 
 enum { SEA_CACHED_CHOICES = 4096, SEA_FLUSH_BYTES = 256 << 10 };
 
@@ -28,8 +30,9 @@ struct sea_export_state {
     bool is_part;     /* of the session, in any way */
     bool has_tallied;
     uint64_t events; /* of a part, as a ledger counts them but for arguments */
-    unsigned omits;
-    uint64_t omitted[SEA_OMISSION_COUNT], bytes;
+    const struct sea_format *format;
+    unsigned omits; /* a bit for each type or other content that is counted as left out */
+    uint64_t omitted[SEA_CONTENT_COUNT], bytes;
     uint64_t defused; /* texts that a spreadsheet would have run as formulas */
     struct z_stream_s *deflater;
     struct sea_export_choice {
@@ -37,6 +40,9 @@ struct sea_export_state {
         bool is_set, is_wanted;
     } labels[SEA_CACHED_CHOICES], tracks[SEA_CACHED_CHOICES];
 };
+
+/* Fails for a session that has only statistics. */
+int sea_export_need_events(const struct sea_export *job, struct sea_error *error);
 
 bool sea_export_wants_process(const struct sea_export *job, uint32_t upid);
 bool sea_export_wants_track(const struct sea_export *job, uint32_t id);
@@ -83,7 +89,7 @@ static inline uint32_t sea_count_use(struct sea_key_uses *uses, int64_t event_id
     return uses->count;
 }
 
-/* The caller frees these. A key is as in SQL, with its index in an array. A stack is text, a line for each frame. */
+/* The caller frees the text. A key is as in SQL, with its index in an array. A stack is text, a line for each frame. */
 char *sea_export_arg_key(const struct sea_export *job, const struct sea_annotation *arg);
 char *sea_export_arg_text(const struct sea_export *job, const struct sea_value *value);
 
@@ -132,20 +138,9 @@ int sea_export_each_thread(const struct sea_export *job, sea_owner_visitor *visi
 /* Viewers merge equal numbers, so a reused or missing pid or tid is replaced by a made-up one. */
 int64_t sea_shown_pid(const struct sea_track_info *track);
 int64_t sea_shown_tid(const struct sea_track_info *track);
-/* With its group's. The caller frees it. */
+/* A track's name with that of its group. The caller frees it. */
 char *sea_track_title(struct sea_reader *reader, uint32_t id);
 
 /* What to add to the session's times, for a format that has no negative ones. Logs it, unless it is 0. */
 int64_t sea_export_shift(const struct sea_export *job);
 int64_t sea_export_wall_ns(const struct sea_export *job, int64_t ts);
-
-bool sea_is_ctf_file(const char *folder, const char *name);
-bool sea_is_projections_file(const char *folder, const char *name);
-
-#define SEA_WRITERS(X) \
-    X(json) \
-    X(perfetto) \
-    X(systrace) \
-    X(ctf) X(btf) X(qt) X(gv) X(dgml) X(stat) X(pprof) X(folded) X(sqlite) X(csv) X(seadb) X(perf_map) X(projections)
-#define SEA_AS_WRITER(name) int sea_export_##name(const struct sea_export *job, struct sea_error *error);
-SEA_WRITERS(SEA_AS_WRITER)

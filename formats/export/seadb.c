@@ -17,7 +17,7 @@ static int copy(const struct sea_export *job, sqlite3 *into, struct sea_error *e
     return rc == SQLITE_DONE ? 0 : sea_fail(error, "%s", sqlite3_errstr(rc));
 }
 
-int sea_export_seadb(const struct sea_export *job, struct sea_error *error)
+static int write_seadb(const struct sea_export *job, struct sea_error *error)
 {
     sqlite3 *into;
     int rc = sqlite3_open_v2(job->path, &into, SQLITE_OPEN_READWRITE, NULL) == SQLITE_OK
@@ -28,3 +28,12 @@ int sea_export_seadb(const struct sea_export *job, struct sea_error *error)
         return sea_fail(error, "cannot copy the session: %s", error->text);
     return sea_session_seal(job->path, "copied before it was stopped", error) < 0 ? -1 : 0;
 }
+
+const struct sea_format sea_format_seadb = { .name = "seadb",
+                                             .extension = SEA_FILE_EXTENSION,
+                                             .help = "a copy of the session",
+                                             .write = write_seadb,
+                                             .holds = SEA_ALL_CONTENTS,
+                                             .destination = SEA_TO_FILE,
+                                             .is_whole_only = true,
+                                             .takes_statistics = true };

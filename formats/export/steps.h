@@ -12,8 +12,6 @@ struct sea_export_step {
     bool is_end;
 };
 
-#define SEA_DRAWN_TYPES (SEA_TYPE_BIT(SEA_SLICE) | SEA_TYPE_BIT(SEA_INSTANT) | SEA_TYPE_BIT(SEA_COUNTER))
-
 /* Replaces the stb_ds array with the steps of a batch's wanted events of these types. */
 void sea_batch_steps(const struct sea_export *job, const struct sea_batch *batch, unsigned types,
                      struct sea_export_step **steps);

@@ -198,8 +198,7 @@ static void visit(struct merge *merge, struct sea_stretch stretch)
         timeline->on_stretch(timeline->context, &stretch);
         return;
     }
-    SEA_EACH_STEP(step, &stretch)
-    {
+    SEA_EACH_STEP(step, &stretch) {
         leave_cpus_idle(merge, step->ts);
         if (SEA_TYPE_BIT(stretch.batch->events[step->index].type) & SEA_THREAD_STATE_TYPES)
             visit_state(merge, stretch.batch, step);

@@ -15,10 +15,10 @@ const struct sea_format *sea_choose_format(const struct sea_command *command, co
 {
     const struct sea_format *format = name ? sea_format_named(name) : path ? sea_format_of_path(path) : NULL;
     if (format || !name)
-        return format ? format : sea_formats;
+        return format ? format : *sea_formats;
     char known[256] = "";
-    for (format = sea_formats; format->name; format++)
-        snprintf(known + strlen(known), sizeof(known) - strlen(known), "%s%s", *known ? ", " : "", format->name);
+    for (const struct sea_format *const *each = sea_formats; *each; each++)
+        snprintf(known + strlen(known), sizeof(known) - strlen(known), "%s%s", *known ? ", " : "", (*each)->name);
     sea_usage_error(command, "there is no format '%s'; use one of %s", name, known);
 }
 

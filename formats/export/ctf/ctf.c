@@ -9,6 +9,7 @@ struct ctf {
     struct sea_texts *labels, *comms;
 };
 
+#define TYPES (SEA_DRAWN_TYPES | SEA_TYPE_BIT(SEA_HEAP) | SEA_KERNEL_TYPES)
 #define PUT(out, type, value) sea_append(out, &(type){ value }, sizeof(type))
 
 static struct sea_ctf_owner owner_of(const struct sea_track_info *track)
@@ -72,8 +73,7 @@ SEA_HOT void put_args(struct ctf *ctf, char **out, const struct sea_batch *batch
     PUT(out, uint32_t, 0);
     if (!event->first_annotation)
         return;
-    SEA_EACH_ARG(arg, ctf->job, batch, event)
-    {
+    SEA_EACH_ARG(arg, ctf->job, batch, event) {
         put_arg(ctf->job, out, arg);
         count++;
     }
@@ -123,8 +123,7 @@ static void put_stretch(void *context, const struct sea_stretch *stretch)
 {
     struct ctf *ctf = context;
     struct sea_ctf_owner owner = owner_at(ctf, sea_track_of(stretch->first_id));
-    SEA_EACH_STEP(step, stretch)
-    {
+    SEA_EACH_STEP(step, stretch) {
         const struct sea_event *event = step->is_end ? NULL : &stretch->batch->events[step->index];
         if (event && event->type != SEA_SLICE) {
             put_point(ctf, stretch->batch, event, owner);
@@ -185,7 +184,7 @@ static void put_gap(void *context, const struct sea_gap *gap)
     PUT(out, int64_t, gap->events.type == SEA_NULL ? -1 : gap->events.integer);
 }
 
-int sea_export_ctf(const struct sea_export *job, struct sea_error *error)
+static int write_ctf(const struct sea_export *job, struct sea_error *error)
 {
     struct ctf ctf = { job,
                        { job->path, sea_export_shift(job) },
@@ -196,7 +195,7 @@ int sea_export_ctf(const struct sea_export *job, struct sea_error *error)
     bool failed =
         sea_export_each_process(job, put_name, &ctf, error) < 0 ||
         sea_export_each_thread(job, put_name, &ctf, error) < 0 || sea_export_each_gap(job, put_gap, &ctf, error) < 0 ||
-        sea_export_in_order(job, &(struct sea_timeline){ ~0U, true, put_stretch, put_switch, &ctf }, error) < 0;
+        sea_export_in_order(job, &(struct sea_timeline){ TYPES, true, put_stretch, put_switch, &ctf }, error) < 0;
     bool has_kernel = sea_ctf_close_streams(&ctf.files);
     char *metadata = NULL;
     sea_ctf_metadata(&metadata, job, sea_export_wall_ns(job, -ctf.files.shift), has_kernel);
@@ -209,3 +208,11 @@ int sea_export_ctf(const struct sea_export *job, struct sea_error *error)
                         strerror(ctf.files.failure));
     return failed ? -1 : 0;
 }
+
+const struct sea_format sea_format_ctf = { .name = "ctf",
+                                           .extension = ".ctf",
+                                           .help = "a folder for Babeltrace and Trace Compass",
+                                           .write = write_ctf,
+                                           .holds = TYPES | SEA_ARGS_FLOWS_LOSSES,
+                                           .destination = SEA_TO_FOLDER,
+                                           .wrote_file = sea_is_ctf_file };

@@ -21,6 +21,9 @@ struct sea_ctf_owner {
     int32_t pid, tid;
 };
 
+/* Whether a file is part of a trace that Seatrace wrote. */
+bool sea_is_ctf_file(const char *folder, const char *name);
+
 /* Makes that stream, and all before it. */
 size_t sea_ctf_stream_of_cpu(struct sea_ctf_files *files, uint16_t cpu);
 /* Writes out their last packets and frees them. Returns whether any CPU had events. */

@@ -79,7 +79,16 @@ static void put_graph(const struct sea_export *job, char **out, const struct sea
     sea_append_text(out, "</Links>\n</DirectedGraph>\n");
 }
 
-int sea_export_dgml(const struct sea_export *job, struct sea_error *error)
+static int write_dgml(const struct sea_export *job, struct sea_error *error)
 {
     return sea_export_graph(job, false, put_graph, error);
 }
+
+const struct sea_format sea_format_dgml = { .name = "dgml",
+                                            .extension = ".dgml",
+                                            .help = "a call graph, for Visual Studio",
+                                            .write = write_dgml,
+                                            .holds = SEA_TYPE_BIT(SEA_SLICE) | SEA_TYPE_BIT(SEA_COUNTER) |
+                                                     SEA_CONTENT(FLOWS),
+                                            .viewer_mib = 4,
+                                            .takes_statistics = true };

@@ -98,7 +98,7 @@ static bool keeps(void *context, const struct sea_batch *batch, const struct sea
     if (!builder->only_tasks)
         return true;
     bool is_task = sea_patterns_match(builder->kinds, sea_reader_label(builder->job->reader, slice->label)->kind);
-    builder->job->state->omitted[SEA_OMITTED_SLICES] += !is_task;
+    builder->job->state->omitted[SEA_SLICE] += !is_task;
     return is_task;
 }
 
@@ -162,7 +162,7 @@ static void add_sample(struct builder *builder, const struct sea_event *sample)
 {
     double real = sea_sample_real(sample);
     if (!isfinite(real)) {
-        builder->job->state->omitted[SEA_OMITTED_NUMBERS]++;
+        builder->job->state->omitted[SEA_CONTENT_NUMBERS]++;
         return;
     }
     struct sea_vertex *counter = vertex_of_label(builder, SEA_VERTEX_COUNTER, sample->label);
@@ -199,7 +199,7 @@ static int add_counters_and_flows(void *context, const struct sea_batch *batch, 
         if (from && to)
             add_edge(builder, from, to, flow->label, 1, 0);
         else
-            builder->job->state->omitted[SEA_OMITTED_FLOWS]++;
+            builder->job->state->omitted[SEA_CONTENT_FLOWS]++;
     }
     return 0;
 }

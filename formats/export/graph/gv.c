@@ -86,7 +86,16 @@ static void put_graph(const struct sea_export *job, char **out, const struct sea
     sea_append_text(out, "}\n");
 }
 
-int sea_export_gv(const struct sea_export *job, struct sea_error *error)
+static int write_gv(const struct sea_export *job, struct sea_error *error)
 {
     return sea_export_graph(job, false, put_graph, error);
 }
+
+const struct sea_format sea_format_gv = { .name = "gv",
+                                          .extension = ".gv",
+                                          .help = "a call graph, for Graphviz",
+                                          .write = write_gv,
+                                          .holds =
+                                              SEA_TYPE_BIT(SEA_SLICE) | SEA_TYPE_BIT(SEA_COUNTER) | SEA_CONTENT(FLOWS),
+                                          .viewer_mib = 1,
+                                          .takes_statistics = true };

@@ -61,8 +61,7 @@ void sea_json_args(struct sea_json *json, const struct sea_batch *batch, const s
         sea_append_text(&json->out, ",\"incomplete\":");
         sea_json_string(&json->out, sea_incomplete_name(event->incomplete));
     }
-    SEA_EACH_ARG(annotation, json->job, batch, event)
-    {
+    SEA_EACH_ARG(annotation, json->job, batch, event) {
         put_key(json, batch->first_id + (event - batch->events), annotation);
         if (annotation->element == 1)
             annotation = put_array(json, batch, annotation);

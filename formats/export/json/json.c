@@ -254,7 +254,7 @@ static int put_all_flows(struct sea_json *json, struct sea_error *error)
     return 0;
 }
 
-int sea_export_json(const struct sea_export *job, struct sea_error *error)
+static int write_json(const struct sea_export *job, struct sea_error *error)
 {
     struct sea_json *json = SEA_NEW(struct sea_json);
     json->job = job;
@@ -284,3 +284,10 @@ int sea_export_json(const struct sea_export *job, struct sea_error *error)
     free(json);
     return rc;
 }
+
+const struct sea_format sea_format_json = { .name = "json",
+                                            .extension = ".json",
+                                            .help = "Chrome trace events: Perfetto, chrome://tracing, speedscope",
+                                            .write = write_json,
+                                            .holds = SEA_DRAWN_TYPES | SEA_KERNEL_TYPES | SEA_ARGS_FLOWS_LOSSES,
+                                            .viewer_mib = 256 };

@@ -61,8 +61,7 @@ void sea_perfetto_put_args(struct sea_perfetto *trace, const struct sea_batch *b
 {
     char **out = &trace->out;
     sea_perfetto_annotate(out, "incomplete", sea_text(sea_incomplete_name(event->incomplete)));
-    SEA_EACH_ARG(arg, trace->job, batch, event)
-    {
+    SEA_EACH_ARG(arg, trace->job, batch, event) {
         size_t annotation = sea_pb_open(out, EVENT_ANNOTATION);
         put_key(trace, batch->first_id + (event - batch->events), arg);
         if (arg->element == 1) {

@@ -93,14 +93,13 @@ static void put_tracepoints(void *context, const struct sea_stretch *stretch)
     struct bundles *bundles = context;
     const struct sea_export *job = bundles->trace->job;
     char **out = &bundles->trace->out;
-    SEA_EACH_STEP(step, stretch)
-    {
+    SEA_EACH_STEP(step, stretch) {
         const struct sea_event *tracepoint = &stretch->batch->events[step->index];
         size_t event = open_event(bundles, step->ts, sea_batch_kernel(stretch->batch, tracepoint)->cpu, step->track);
         size_t body = sea_pb_open(out, FTRACE_GENERIC);
         sea_pb_string(out, GENERIC_NAME, sea_reader_label(job->reader, step->label)->name);
         SEA_EACH_ARG(arg, job, stretch->batch, tracepoint)
-        put_field(job, out, arg);
+            put_field(job, out, arg);
         sea_pb_close(out, body);
         sea_pb_close(out, event);
     }

@@ -140,7 +140,7 @@ static void put_step(struct sea_perfetto *trace, const struct sea_batch *batch, 
     const struct sea_interned *label = is_named ? intern(trace, trace->labels, event->label) : NULL;
     if (is_named)
         SEA_EACH_ARG(arg, trace->job, batch, event)
-    intern(trace, trace->keys, arg->label);
+            intern(trace, trace->keys, arg->label);
     int64_t track = track_for(trace, batch, step, label);
 
     size_t packet = sea_perfetto_packet(trace, SEA_EVENT_SEQUENCE);
@@ -210,7 +210,7 @@ static int put_batch(void *context, const struct sea_batch *batch, struct sea_er
     return 0;
 }
 
-int sea_export_perfetto(const struct sea_export *job, struct sea_error *error)
+static int write_perfetto(const struct sea_export *job, struct sea_error *error)
 {
     struct sea_perfetto *trace = SEA_NEW(struct sea_perfetto);
     trace->job = job;
@@ -231,3 +231,10 @@ int sea_export_perfetto(const struct sea_export *job, struct sea_error *error)
     free(trace);
     return failed ? -1 : 0;
 }
+
+const struct sea_format sea_format_perfetto = { .name = "perfetto",
+                                                .extension = ".pftrace",
+                                                .help = "Perfetto's own format, for large sessions",
+                                                .write = write_perfetto,
+                                                .holds = SEA_DRAWN_TYPES | SEA_KERNEL_TYPES | SEA_ARGS_FLOWS_LOSSES,
+                                                .viewer_mib = 512 };

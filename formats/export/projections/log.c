@@ -157,7 +157,7 @@ static void put_counter(struct projections *out, const struct sea_event *event)
     struct sea_value value = { event->value_type, .bits = event->bits };
     double real = sea_sample_real(event);
     if (!isfinite(real))
-        out->job->state->omitted[SEA_OMITTED_NUMBERS]++;
+        out->job->state->omitted[SEA_CONTENT_NUMBERS]++;
     else if (value.type == SEA_UINT && is_named(out, event->label, "memory usage"))
         fprintf(out->log, "%d %" PRIu64 " %" PRId64 "\n", MEMORY_USAGE, SEA_MIN(value.bits, (uint64_t)INT64_MAX),
                 next_line(out, event->ts));
@@ -169,7 +169,7 @@ static void put_counter(struct projections *out, const struct sea_event *event)
 static void put_batch(struct projections *out, const struct sea_batch *batch)
 {
     SEA_EACH(event, batch->events) {
-        if (event->type > SEA_COUNTER || !sea_export_wants(out->job, event) ||
+        if (!(SEA_TYPE_BIT(event->type) & SEA_DRAWN_TYPES) || !sea_export_wants(out->job, event) ||
             (event->type == SEA_SLICE && event->track != sea_track_of(batch->first_id)))
             continue;
         close_slices(out, event->ts, event->type == SEA_SLICE ? event->depth : UINT32_MAX);

@@ -34,12 +34,11 @@ static int count_omissions(void *context, const struct sea_batch *batch, struct 
     const int64_t track = sea_track_of(batch->first_id);
     bool has_log = sea_map_find(&out->by_track, &track, sizeof(track));
     SEA_EACH(event, batch->events)
-        if (event->type <= SEA_COUNTER && sea_export_wants(out->job, event))
-            out->job->state->omitted[SEA_OMITTED_SLICES + event->type] +=
-                !has_log || (event->type == SEA_SLICE && event->track != track);
+        if ((SEA_TYPE_BIT(event->type) & SEA_DRAWN_TYPES) && sea_export_wants(out->job, event))
+            out->job->state->omitted[event->type] += !has_log || (event->type == SEA_SLICE && event->track != track);
     SEA_EACH(annotation, batch->annotations)
         if (annotation->type == SEA_ANNOTATION_FLOW && sea_export_wants_flow(out->job, annotation))
-            out->job->state->omitted[SEA_OMITTED_FLOWS] += !is_named(out, annotation->label, "message");
+            out->job->state->omitted[SEA_CONTENT_FLOWS] += !is_named(out, annotation->label, "message");
     return 0;
 }
 
@@ -116,7 +115,7 @@ static int write_all(struct projections *out, struct sea_error *error)
     return rc < 0 ? -1 : write_names(out, error);
 }
 
-bool sea_is_projections_file(const char *folder, const char *name)
+static bool wrote_file(const char *folder, const char *name)
 {
     char *path = sea_asprintf("%s/%s", folder, name), start[sizeof(SIGNATURE)] = "";
     struct stat status;
@@ -131,7 +130,7 @@ bool sea_is_projections_file(const char *folder, const char *name)
     return is_ours;
 }
 
-int sea_export_projections(const struct sea_export *job, struct sea_error *error)
+static int write_projections(const struct sea_export *job, struct sea_error *error)
 {
     struct projections out = { job, .origin = SEA_MAX(sea_reader_origin(job->reader), job->window.from),
                                .end_ts = SEA_MIN(sea_reader_summary(job->reader)->end_ts, job->window.to) };
@@ -145,3 +144,11 @@ int sea_export_projections(const struct sea_export *job, struct sea_error *error
     arrfree(out.open);
     return rc;
 }
+
+const struct sea_format sea_format_projections = { .name = "projections",
+                                                   .extension = ".projections",
+                                                   .help = "a folder for Charm++ Projections",
+                                                   .write = write_projections,
+                                                   .holds = SEA_DRAWN_TYPES | SEA_CONTENT(FLOWS),
+                                                   .destination = SEA_TO_FOLDER,
+                                                   .wrote_file = wrote_file };

@@ -38,7 +38,7 @@ static void put_statistics(const struct sea_export *job, char **out, const struc
     }
 }
 
-int sea_export_stat(const struct sea_export *job, struct sea_error *error)
+static int write_stat(const struct sea_export *job, struct sea_error *error)
 {
     return sea_export_graph(job, true, put_statistics, error);
 }
@@ -80,15 +80,34 @@ static int put_row(void *context, sqlite3_stmt *row, struct sea_error *error)
     return 0;
 }
 
-int sea_export_csv(const struct sea_export *job, struct sea_error *error)
+static const struct sea_format_option table_option = { "table", "NAME", "which table to write (slice)" };
+
+static int write_csv(const struct sea_export *job, struct sea_error *error)
 {
+    const char *table = sea_export_option(job, &table_option);
+    if (!table && sea_export_need_events(job, error) < 0)
+        return -1;
     struct csv csv = { job };
-    int rc = sea_export_rows(job, job->table ? job->table : "slice",
-                             &(struct sea_row_sink){ put_header, put_row, &csv }, error);
+    int rc = sea_export_rows(job, table ? table : "slice", &(struct sea_row_sink){ put_header, put_row, &csv }, error);
     sea_export_write(job, &csv.out);
     arrfree(csv.out);
     /* Whoever names a table knows that there are others. */
-    if (job->table)
+    if (table)
         job->state->omits = 0;
-    return rc < 0 || job->table ? rc : sea_export_scan(job, NULL, NULL, error);
+    return rc < 0 || table ? rc : sea_export_scan(job, NULL, NULL, error);
 }
+
+const struct sea_format sea_format_stat = { .name = "stat",
+                                            .extension = ".stat.csv",
+                                            .help = "Intel SEAPI's statistics of tasks",
+                                            .write = write_stat,
+                                            .holds = SEA_TYPE_BIT(SEA_SLICE),
+                                            .takes_statistics = true };
+
+const struct sea_format sea_format_csv = { .name = "csv",
+                                           .extension = ".csv",
+                                           .help = "one table",
+                                           .write = write_csv,
+                                           .holds = SEA_TYPE_BIT(SEA_SLICE),
+                                           .options = { &table_option },
+                                           .takes_statistics = true };

@@ -51,7 +51,7 @@ static int add_row(void *context, sqlite3_stmt *row, struct sea_error *error)
     return check(copy, sqlite3_reset(copy->insert), error);
 }
 
-int sea_export_sqlite(const struct sea_export *job, struct sea_error *error)
+static int write_sqlite(const struct sea_export *job, struct sea_error *error)
 {
     struct copy copy = { 0 };
     int status = sqlite3_open_v2(job->path, &copy.db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
@@ -64,3 +64,11 @@ int sea_export_sqlite(const struct sea_export *job, struct sea_error *error)
     sqlite3_close(copy.db);
     return failed ? -1 : 0;
 }
+
+const struct sea_format sea_format_sqlite = { .name = "sqlite",
+                                              .extension = ".sqlite",
+                                              .help = "all tables, as plain rows",
+                                              .write = write_sqlite,
+                                              .holds = SEA_ALL_CONTENTS,
+                                              .destination = SEA_TO_FILE,
+                                              .takes_statistics = true };

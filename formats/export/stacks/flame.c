@@ -41,7 +41,7 @@ static bool keeps(void *context, const struct sea_batch *batch, const struct sea
     if (!sea_export_wants(job, slice))
         return false;
     bool is_on_thread = slice->track == sea_track_of(batch->first_id);
-    job->state->omitted[SEA_OMITTED_SLICES] += !is_on_thread;
+    job->state->omitted[SEA_SLICE] += !is_on_thread;
     return is_on_thread;
 }
 
@@ -130,6 +130,8 @@ static int add_allocations(void *context, const struct sea_batch *batch, struct 
     return 0;
 }
 
+const struct sea_format_option sea_allocations_option = { "allocations", NULL, "weigh allocated bytes, not time" };
+
 int sea_export_flame(const struct sea_export *job, bool with_time, bool with_allocations,
                      void (*put)(const struct sea_export *job, char **out, const struct sea_flame *flame),
                      struct sea_error *error)
@@ -137,10 +139,10 @@ int sea_export_flame(const struct sea_export *job, bool with_time, bool with_all
     struct builder *builder = SEA_NEW(struct builder);
     builder->job = job;
     if (with_allocations)
-        job->state->omits &= ~SEA_OMITS(HEAP);
+        job->state->omits &= ~SEA_TYPE_BIT(SEA_HEAP);
     bool failed = (with_time && add_time(builder, error) < 0) ||
                   sea_export_scan(job, with_allocations ? add_allocations : NULL, builder, error) < 0;
-    if (!failed && job->weighs_allocations && !sea_map_count(&builder->sites))
+    if (!failed && sea_export_option(job, &sea_allocations_option) && !sea_map_count(&builder->sites))
         sea_log("there are no allocations to weigh; record with --heap");
     char *out = NULL;
     if (!failed)

@@ -6,10 +6,13 @@
 
 enum sea_weight { SEA_WEIGHT_SLICES, SEA_WEIGHT_TIME, SEA_WEIGHT_ALLOCATIONS, SEA_WEIGHT_BYTES, SEA_WEIGHT_COUNT };
 
+/* Weighs allocated bytes in place of time. */
+extern const struct sea_format_option sea_allocations_option;
+
 struct sea_flame_frame {
     uint32_t number; /* from 1 */
     uint32_t line;
-    char *name, *file; /* the second may be NULL */
+    char *name, *file; /* `file` may be NULL */
 };
 
 struct sea_flame_node {

@@ -6,8 +6,9 @@
 static void put_stacks(const struct sea_export *job, char **out, const struct sea_flame *flame)
 {
     const char **names = NULL;
+    enum sea_weight chosen = sea_export_option(job, &sea_allocations_option) ? SEA_WEIGHT_BYTES : SEA_WEIGHT_TIME;
     for (const struct sea_flame_node *node = sea_map_first(&flame->nodes); node; node = sea_map_next(node)) {
-        int64_t weight = node->weights[job->weighs_allocations ? SEA_WEIGHT_BYTES : SEA_WEIGHT_TIME];
+        int64_t weight = node->weights[chosen];
         if (!weight)
             continue;
         for (const struct sea_flame_node *each = node; each; each = each->parent)
@@ -22,7 +23,16 @@ static void put_stacks(const struct sea_export *job, char **out, const struct se
     arrfree(names);
 }
 
-int sea_export_folded(const struct sea_export *job, struct sea_error *error)
+static int write_folded(const struct sea_export *job, struct sea_error *error)
 {
-    return sea_export_flame(job, !job->weighs_allocations, job->weighs_allocations, put_stacks, error);
+    bool weighs_bytes = sea_export_option(job, &sea_allocations_option);
+    return sea_export_flame(job, !weighs_bytes, weighs_bytes, put_stacks, error);
 }
+
+const struct sea_format sea_format_folded = { .name = "folded",
+                                              .extension = ".folded",
+                                              .help = "stacks, for flame graphs",
+                                              .write = write_folded,
+                                              .holds = SEA_TYPE_BIT(SEA_SLICE),
+                                              .options = { &sea_allocations_option },
+                                              .takes_statistics = true };

@@ -34,7 +34,7 @@ static void put_sample_types(const struct sea_export *job, char **out, int64_t *
         sea_pb_int(out, TYPE_NAME, name);
         sea_pb_int(out, TYPE_UNIT, unit);
         sea_pb_close(out, type);
-        if (i == (job->weighs_allocations ? SEA_WEIGHT_BYTES : SEA_WEIGHT_TIME))
+        if (i == (sea_export_option(job, &sea_allocations_option) ? SEA_WEIGHT_BYTES : SEA_WEIGHT_TIME))
             sea_pb_int(out, PROFILE_DEFAULT_TYPE, name);
     }
 }
@@ -84,7 +84,15 @@ static void put_profile(const struct sea_export *job, char **out, const struct s
     }
 }
 
-int sea_export_pprof(const struct sea_export *job, struct sea_error *error)
+static int write_pprof(const struct sea_export *job, struct sea_error *error)
 {
     return sea_export_flame(job, true, true, put_profile, error);
 }
+
+const struct sea_format sea_format_pprof = { .name = "pprof",
+                                             .extension = ".pprof",
+                                             .help = "time and allocations, for go tool pprof",
+                                             .write = write_pprof,
+                                             .holds = SEA_TYPE_BIT(SEA_SLICE),
+                                             .options = { &sea_allocations_option },
+                                             .takes_statistics = true };

@@ -57,8 +57,7 @@ static void put_stretch(void *context, const struct sea_stretch *stretch)
     uint32_t track = sea_track_of(stretch->first_id);
     btf->last_ts = stretch->steps->ts;
     start_task(btf, track);
-    SEA_EACH_STEP(step, stretch)
-    {
+    SEA_EACH_STEP(step, stretch) {
         const struct sea_event *event = step->is_end ? NULL : &stretch->batch->events[step->index];
         enum sea_event_type type = event ? event->type : SEA_SLICE;
         sea_json_int(out, (btf->last_ts = step->ts) - btf->origin);
@@ -79,7 +78,7 @@ static void put_stretch(void *context, const struct sea_stretch *stretch)
     }
 }
 
-int sea_export_btf(const struct sea_export *job, struct sea_error *error)
+static int write_btf(const struct sea_export *job, struct sea_error *error)
 {
     struct btf btf = { job, .origin = sea_reader_origin(job->reader), .tasks = sea_texts_new(job->reader, render_task),
                        .names = sea_texts_new(job->reader, render_name) };
@@ -99,3 +98,9 @@ int sea_export_btf(const struct sea_export *job, struct sea_error *error)
     arrfree(btf.out);
     return rc;
 }
+
+const struct sea_format sea_format_btf = { .name = "btf",
+                                           .extension = ".btf",
+                                           .help = "Best Trace Format, for Trace Compass",
+                                           .write = write_btf,
+                                           .holds = SEA_DRAWN_TYPES };

@@ -23,7 +23,7 @@ static void put_method(void *context, sqlite3_stmt *row)
     sea_export_flush(map->job, &map->out);
 }
 
-int sea_export_perf_map(const struct sea_export *job, struct sea_error *error)
+static int write_perf_map(const struct sea_export *job, struct sea_error *error)
 {
     struct map map = { job };
     /* perf wants ranges that do not overlap, so inlined methods are left to their callers. */
@@ -37,3 +37,10 @@ int sea_export_perf_map(const struct sea_export *job, struct sea_error *error)
     arrfree(map.out);
     return rc;
 }
+
+const struct sea_format sea_format_perfmap = { .name = "perfmap",
+                                               .extension = ".map",
+                                               .help = "JIT-compiled methods, for perf",
+                                               .write = write_perf_map,
+                                               .holds = SEA_ALL_CONTENTS /* no one expects events in a map */,
+                                               .takes_statistics = true };

@@ -83,8 +83,7 @@ static void put_annotation(struct qt *qt, const struct sea_batch *batch, const s
         put_note_line(qt, "value", &(struct sea_value){ event->value_type, .bits = event->bits });
     if (event->incomplete)
         put_note_line(qt, "incomplete", (struct sea_value[]){ sea_text(sea_incomplete_name(event->incomplete)) });
-    SEA_EACH_ARG(arg, qt->job, batch, event)
-    {
+    SEA_EACH_ARG(arg, qt->job, batch, event) {
         char *key = sea_export_arg_key(qt->job, arg);
         put_note_line(qt, key, &arg->value);
         free(key);
@@ -95,8 +94,7 @@ static void put_annotation(struct qt *qt, const struct sea_batch *batch, const s
 static void visit(void *context, const struct sea_stretch *stretch)
 {
     struct qt *qt = context;
-    SEA_EACH_STEP(step, stretch)
-    {
+    SEA_EACH_STEP(step, stretch) {
         if (step->is_end)
             continue;
         const struct sea_event *event = &stretch->batch->events[step->index];
@@ -187,7 +185,7 @@ static int write_document(struct qt *qt, struct sea_error *error)
     return 0;
 }
 
-int sea_export_qt(const struct sea_export *job, struct sea_error *error)
+static int write_qt(const struct sea_export *job, struct sea_error *error)
 {
     struct qt qt = { job, .origin = sea_reader_origin(job->reader), .first_ts = INT64_MAX, .last_ts = INT64_MIN };
     int rc = write_document(&qt, error);
@@ -195,3 +193,10 @@ int sea_export_qt(const struct sea_export *job, struct sea_error *error)
     arrfree(qt.out);
     return rc;
 }
+
+const struct sea_format sea_format_qt = { .name = "qt",
+                                          .extension = ".qtd",
+                                          .help = "Qt Creator's QML profiler",
+                                          .write = write_qt,
+                                          .holds = SEA_DRAWN_TYPES | SEA_CONTENT(ARGS),
+                                          .viewer_mib = 256 };

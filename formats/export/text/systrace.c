@@ -85,8 +85,7 @@ static void put_tracepoint(struct systrace *text, const struct sea_batch *batch,
         sea_append_text(&text->out, "raw_");
     sea_append_escaped(&text->out, name, " ");
     arrput(text->out, ':');
-    SEA_EACH_ARG(arg, text->job, batch, event)
-    {
+    SEA_EACH_ARG(arg, text->job, batch, event) {
         char *key = sea_export_arg_key(text->job, arg), *value = sea_export_arg_text(text->job, &arg->value);
         arrput(text->out, ' ');
         sea_append_escaped(&text->out, key, " =");
@@ -103,7 +102,7 @@ static bool take_sample(struct systrace *text, const struct sea_event *sample, i
 {
     struct sea_value value = { sample->value_type, .bits = sample->bits };
     bool fits = value.type == SEA_REAL ? fabs(value.real) < 0x1p63 : value.type == SEA_INT || value.bits <= INT64_MAX;
-    text->job->state->omitted[SEA_OMITTED_NUMBERS] += !fits;
+    text->job->state->omitted[SEA_CONTENT_NUMBERS] += !fits;
     *integer = fits && value.type == SEA_REAL ? llround(value.real) : value.integer;
     text->rounded += fits && value.type == SEA_REAL && (double)*integer != value.real;
     return fits;
@@ -137,8 +136,7 @@ static void put_marker(struct systrace *text, const struct sea_stretch *stretch,
 
 static void put_stretch(void *context, const struct sea_stretch *stretch)
 {
-    SEA_EACH_STEP(step, stretch)
-    {
+    SEA_EACH_STEP(step, stretch) {
         const struct sea_event *event = step->is_end ? NULL : &stretch->batch->events[step->index];
         if (event && event->type == SEA_KERNEL)
             put_tracepoint(context, stretch->batch, event);
@@ -209,7 +207,7 @@ static void write_lines(void *job, char **lines)
     sea_export_write(job, lines);
 }
 
-int sea_export_systrace(const struct sea_export *job, struct sea_error *error)
+static int write_systrace(const struct sea_export *job, struct sea_error *error)
 {
     char *header = NULL;
     sea_append_text(&header, "# tracer: nop\n#\n"
@@ -217,5 +215,12 @@ int sea_export_systrace(const struct sea_export *job, struct sea_error *error)
                              "#              | |           |       |   ||||      |         |\n");
     sea_export_write(job, &header);
     arrfree(header);
-    return sea_systrace_write(job, ~SEA_TYPE_BIT(SEA_HEAP), sea_export_shift(job), write_lines, (void *)job, error);
+    return sea_systrace_write(job, job->state->format->holds, sea_export_shift(job), write_lines, (void *)job, error);
 }
+
+const struct sea_format sea_format_systrace = { .name = "systrace",
+                                                .extension = ".systrace",
+                                                .help = "ftrace text, for Android's tools",
+                                                .write = write_systrace,
+                                                .holds = SEA_DRAWN_TYPES | SEA_KERNEL_TYPES,
+                                                .viewer_mib = 256 };

@@ -1,4 +1,4 @@
-#include "base/memory.h"
+#include "base/buffer.h"
 #include "client/seactl/cli/window.h"
 #include "client/seactl/sessions/exporting.h"
 #include "client/seactl/sessions/session.h"
@@ -24,6 +24,61 @@ static void add_pids(const struct sea_command *command, char **pids, struct sea_
     }
 }
 
+static bool takes(const struct sea_format *format, const struct sea_format_option *option)
+{
+    for (size_t i = 0; i < SEA_COUNT(format->options); i++)
+        if (format->options[i] == option)
+            return true;
+    return false;
+}
+
+struct names {
+    char text[256];
+};
+
+static struct names formats_that_take(const struct sea_format_option *option, const char *prefix)
+{
+    struct names names = { "" };
+    for (const struct sea_format *const *format = sea_formats; *format; format++) {
+        size_t used = strlen(names.text);
+        if (takes(*format, option))
+            snprintf(names.text + used, sizeof(names.text) - used, "%s%s%s", used ? " and " : "", prefix,
+                     (*format)->name);
+    }
+    return names;
+}
+
+/* Gives the job a setting for each option that any format has, and returns the parser's table for them. */
+static struct sea_option *add_settings(struct sea_export *job)
+{
+    for (const struct sea_format *const *format = sea_formats; *format; format++)
+        for (size_t i = 0; i < SEA_COUNT((*format)->options) && (*format)->options[i]; i++)
+            if (!sea_export_setting(job, (*format)->options[i]))
+                arrput(job->settings, (struct sea_export_setting){ (*format)->options[i] });
+    struct sea_option *table = NULL;
+    SEA_EACH(setting, job->settings) {
+        const struct sea_format_option *option = setting->option;
+        char *help = sea_asprintf("for %s: %s", formats_that_take(option, "").text, option->help);
+        arrput(table, ((struct sea_option){ option->name, option->value_name, help,
+                                            .text = option->value_name ? &setting->value : NULL,
+                                            .flag = option->value_name ? NULL : &setting->is_on }));
+    }
+    arrput(table, (struct sea_option){ 0 });
+    return table;
+}
+
+/* The command's help, with a line for each format before the examples. */
+static char *details_with_formats(const char *details)
+{
+    const char *examples = strstr(details, "\nExamples:");
+    char *text = NULL;
+    sea_append(&text, details, (size_t)(examples - details));
+    for (const struct sea_format *const *format = sea_formats; *format; format++)
+        sea_append_format(&text, "  %-12s %-13s %s\n", (*format)->name, (*format)->extension, (*format)->help);
+    sea_append(&text, examples, strlen(examples) + 1);
+    return text;
+}
+
 static void check_options(const struct sea_command *command, const struct sea_format *format,
                           const struct sea_export *job, struct sea_window_text window)
 {
@@ -31,10 +86,10 @@ static void check_options(const struct sea_command *command, const struct sea_fo
                                   job->only_complete || job->without_args))
         sea_usage_error(command, "the format %s holds the whole session, so it takes no --from, --to or other filter",
                         format->name);
-    if (job->table && strcmp(format->name, "csv") != 0)
-        sea_usage_error(command, "--table is for -f csv, not %s", format->name);
-    if (job->weighs_allocations && !format->is_flame_graph)
-        sea_usage_error(command, "--allocations is for -f pprof and -f folded, not %s", format->name);
+    SEA_EACH(setting, job->settings)
+        if (sea_export_option(job, setting->option) && !takes(format, setting->option))
+            sea_usage_error(command, "--%s is for %s, not %s", setting->option->name,
+                            formats_that_take(setting->option, "-f ").text, format->name);
 }
 
 static int write_session(const struct sea_command *command, const char *session, struct sea_window_text window,
@@ -57,6 +112,11 @@ static int run(const struct sea_command *command, int argc, char **argv)
     struct sea_window_text window = { 0 };
     static struct sea_export job;
     static char **pids;
+    static struct sea_option *format_options;
+    static char *details;
+    struct sea_command described = *command;
+    described.details = details = details_with_formats(command->details);
+    format_options = add_settings(&job);
     const struct sea_option options[] = {
         { "output", "FILE", "where to write; - is standard output, and FILE.gz is compressed (./NAME.json)", 'o',
           .text = &path },
@@ -68,12 +128,10 @@ static int run(const struct sea_command *command, int argc, char **argv)
         { "min-duration", "TIME", "leave out slices shorter than this", .duration_ns = &job.min_duration_ns },
         { "complete-only", NULL, "leave out slices whose begin or end was not seen", .flag = &job.only_complete },
         { "no-args", NULL, "leave out arguments", .flag = &job.without_args },
-        { "table", "NAME", "for csv: which table to write (slice)", .text = &job.table },
-        { "allocations", NULL, "for pprof and folded: weigh allocated bytes, not time",
-          .flag = &job.weighs_allocations },
+        { .table = format_options },
         { 0 },
     };
-    const char *session = *sea_parse_options(command, argc, argv, options, 0, 1);
+    const char *session = *sea_parse_options(&described, argc, argv, options, 0, 1);
     const struct sea_format *format = sea_choose_format(command, format_name, path);
     add_pids(command, pids, &job);
     check_options(command, format, &job, window);
@@ -89,22 +147,6 @@ const struct sea_command sea_command_export = {
     "Open json or perfetto at https://ui.perfetto.dev. What a format cannot hold is said.\n"
     "\n"
     "Formats:\n"
-    "  json      .json      Chrome trace events: Perfetto, chrome://tracing, speedscope\n"
-    "  perfetto  .pftrace   Perfetto's own format, for large sessions\n"
-    "  systrace  .systrace  ftrace text, for Android's tools\n"
-    "  ctf       .ctf       a folder for Babeltrace and Trace Compass\n"
-    "  btf       .btf       Best Trace Format, for Trace Compass\n"
-    "  qt        .qtd       Qt Creator's QML profiler\n"
-    "  gv        .gv        a call graph, for Graphviz\n"
-    "  dgml      .dgml      the same, for Visual Studio\n"
-    "  stat      .stat.csv  Intel SEAPI's statistics of tasks\n"
-    "  pprof     .pprof     time and allocations, for go tool pprof\n"
-    "  folded    .folded    stacks, for flame graphs\n"
-    "  sqlite    .sqlite    all tables, as plain rows\n"
-    "  csv       .csv       one table\n"
-    "  seadb     .seadb     a copy of the session\n"
-    "  perfmap   .map       JIT-compiled methods, for perf\n"
-    "  projections .projections   a folder for Charm++ Projections\n"
     "\n"
     "Examples:\n"
     "  seactl export demo -o demo.pftrace\n"
