@@ -59,7 +59,7 @@ void sea_distribution_add_bucket(struct sea_distribution *distribution, uint32_t
 void sea_distribution_merge(struct sea_distribution *into, const struct sea_distribution *from);
 void sea_distribution_release(struct sea_distribution *distribution);
 
-/* These give 0 for an empty one. */
+/* Each gives 0 for an empty distribution. */
 /* The least value that `fraction` of the values, from 0 to 1, do not exceed. */
 int64_t sea_distribution_quantile(const struct sea_distribution *distribution, double fraction);
 double sea_distribution_mean(const struct sea_distribution *distribution);

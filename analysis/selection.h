@@ -34,7 +34,7 @@ int sea_selection_scan(struct sea_reader *reader, const struct sea_selection *se
                        int (*visit)(void *context, const struct sea_batch *batch, struct sea_error *error),
                        void *context, struct sea_error *error);
 
-/* The caller frees these. A name may be NULL. */
+/* The caller frees the name, which may be NULL. */
 char *sea_process_name(struct sea_reader *reader, uint32_t upid);
 char *sea_thread_name(struct sea_reader *reader, uint32_t utid);
 

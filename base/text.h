@@ -6,7 +6,7 @@
 
 /* For a terminal or a line of output: control characters and invalid UTF-8 become \t, \n, \r or \xNN. */
 char *sea_text_printable(const char *text);
-/* The same with backslashes doubled, so that a program can undo it. */
+/* As sea_text_printable(), with backslashes doubled, so that a program can undo it. */
 char *sea_text_escaped(const char *text, size_t bytes);
 /* Valid UTF-8, with U+FFFD for each byte that was not. */
 char *sea_text_valid(const char *text);

@@ -19,7 +19,7 @@ struct sea_short_text {
 };
 struct sea_short_text sea_size_text(uint64_t bytes);
 struct sea_short_text sea_duration_text(int64_t ns);
-/* With 15 digits, or with 17 where it takes those to read back the same. */
+/* A real with 15 digits, or with 17 where fewer would read back as another number. */
 struct sea_short_text sea_real_text(double real);
 /* ISO 8601 in local time, to the second. */
 struct sea_short_text sea_date_text(int64_t wall_ns);

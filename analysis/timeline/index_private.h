@@ -68,7 +68,7 @@ void sea_block_read(struct sea_timeline_index *timeline, struct sea_block *block
                     void (*visit)(void *context, const struct sea_batch *batch), void *context);
 /* Makes its levels, one of them at `shift` or finer. */
 void sea_block_summarise(struct sea_timeline_index *timeline, struct sea_block *block, int shift);
-/* The same for a block that no picture needs yet, which keeps only the levels that there is room to spare for. */
+/* Summarises a block that no picture needs yet, and keeps only the levels that there is room to spare for. */
 void sea_block_prepare(struct sea_timeline_index *timeline, struct sea_block *block);
 void sea_block_drop_levels(struct sea_timeline_index *timeline, struct sea_block *block);
 /* For a block whose events have changed. */

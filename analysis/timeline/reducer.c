@@ -121,24 +121,31 @@ void sea_reducer_add_batch(struct sea_reducer *reducer, const struct sea_batch *
         int64_t end_ts = SEA_MIN(sea_event_end(event), SEA_MAX_TIME);
         struct sea_mark mark = { event->ts, end_ts, 1, batch->first_id + (int64_t)i, 0, event->label, event->track };
         uint16_t depth = (uint16_t)SEA_MIN(event->depth, SEA_MAX_DEPTH_ROWS - 1);
-        if (event->type == SEA_SLICE) {
+        switch ((enum sea_event_type)event->type) {
+        case SEA_SLICE:
             mark.shape = event->track == home ? SEA_SHAPE_NESTED : SEA_SHAPE_ASYNC;
             mark.row = depth;
             mark.incomplete = event->incomplete;
             if ((event->incomplete & SEA_NO_END) && mark.end_ts >= open_ts)
                 mark.end_ts = SEA_MAX_TIME;
-        } else if (event->type == SEA_INSTANT) {
+            break;
+        case SEA_INSTANT:
             mark.shape = SEA_SHAPE_INSTANT;
             mark.row = depth;
-        } else if (event->type == SEA_COUNTER) {
+            break;
+        case SEA_COUNTER:
             mark.shape = SEA_SHAPE_COUNTER;
             mark.low = mark.high = mark.last = sea_sample_real(event);
-        } else if (event->type == SEA_KERNEL) {
+            break;
+        case SEA_KERNEL:
             mark.shape = SEA_SHAPE_INSTANT;
-        } else if (SEA_TYPE_BIT(event->type) & SEA_THREAD_STATE_TYPES) {
+            break;
+        case SEA_SCHED:
+        case SEA_OFF_CPU:
             mark.shape = SEA_SHAPE_STATE;
             mark.label = sea_batch_kernel(batch, event)->state;
-        } else {
+            break;
+        case SEA_HEAP: /* is not drawn */
             continue;
         }
         mark.longest = mark.end_ts - mark.ts;

@@ -24,7 +24,7 @@ struct merge {
     struct sea_queued *queue;
     struct sea_export_step *spare; /* the array of the last batch that ended, for the next */
     struct sea_switch *leaving;    /* threads that left a CPU at the latest time, which another may yet take */
-    struct sea_switch *wakes;      /* of those, which a reader would ignore before their switch */
+    struct sea_switch *wakes;      /* wake-ups that a reader would ignore before their switch */
 };
 
 static void note_chunk(void *context, sqlite3_stmt *row)

@@ -25,7 +25,7 @@ struct sea_batch_scratch {
 int sea_chunk_decode_bare(const struct sea_chunk_header *header_untrusted, struct sea_bytes data_untrusted,
                           struct sea_batch *batch, struct sea_error *error);
 
-/* These return false for damage, and the last also for an op that it has no place for. */
+/* Each returns false for damage, and sea_decode_bare() also for an op that it has no place for. */
 bool sea_decode_events(const struct sea_chunk_header *header, struct sea_cursor *columns, struct sea_batch *batch);
 bool sea_decode_annotations(struct sea_cursor annotations, struct sea_batch *batch);
 bool sea_decode_bare(const struct sea_chunk_header *header, const struct sea_cursor *columns,

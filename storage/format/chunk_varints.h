@@ -19,7 +19,7 @@ struct sea_varints {
     uint32_t block[SEA_VARINT_BLOCK + SEA_COLUMN_PADDING];
 };
 
-/* Replaces the block. The second is what the first does on a processor without vector code of its own. */
+/* Both replace the block. The plain one serves processors that have no vector code here. */
 void sea_varints_expand(struct sea_varints *varints);
 void sea_varints_expand_plainly(struct sea_varints *varints);
 

@@ -16,7 +16,7 @@ void sea_reader_close(struct sea_reader *reader); /* accepts NULL */
 sqlite3 *sea_reader_db(struct sea_reader *reader);
 /* The statement for a literal, reset, with two integer parameters bound. NULL on failure. Reset it after use. */
 sqlite3_stmt *sea_reader_select(struct sea_reader *reader, const char *sql, int64_t first, int64_t second);
-/* The first column of its first row, or NULL. The caller frees it. */
+/* The first column of a statement's first row, or NULL. The caller frees it. */
 char *sea_select_text(struct sea_reader *reader, const char *sql, int64_t first);
 
 /* A column of a row, kept within the times that a session may have. */
@@ -37,7 +37,8 @@ const struct sea_summary *sea_reader_summary(const struct sea_reader *reader);
 /* The time of the earliest event, or the session's start if none is before that. */
 int64_t sea_reader_origin(struct sea_reader *reader);
 
-/* These stay valid until the next call of the same function. An unknown id gives nulls and zeros. */
+/* A label stays valid until the next label is looked up, and a track until the next track. An unknown id gives nulls
+ * and zeros. */
 struct sea_label_info {
     uint32_t id, line;
     char *name, *domain, *kind, *file;
@@ -82,10 +83,10 @@ struct sea_scan;
 struct sea_scan *sea_scan_start(struct sea_reader *reader, struct sea_window window, unsigned types);
 /* Before the first batch: skips, undecoded, the chunks that are stored on other tracks. */
 void sea_scan_only_tracks(struct sea_scan *scan, bool (*wants)(void *context, uint32_t track), void *context);
-/* The same for most chunks that hold no wanted label. */
+/* Before the first batch: skips most chunks that hold no wanted label. */
 void sea_scan_only_labels(struct sea_scan *scan, bool (*wants)(void *context, const struct sea_label_info *label),
                           void *context);
-/* The same for the chunks whose slices only reach into the window. */
+/* Before the first batch: skips the chunks whose slices only reach into the window. */
 void sea_scan_only_begins(struct sea_scan *scan);
 /* Before the first batch: lets a batch have only the slices of bare_slice.h, in place of its events. */
 void sea_scan_allow_bare(struct sea_scan *scan);
@@ -99,5 +100,5 @@ void sea_scan_end(struct sea_scan *scan); /* accepts NULL */
 /* The batch that holds the event, or NULL if none does. Recent ones are kept. Give it back with sea_reader_unpin(). */
 int sea_reader_pin(struct sea_reader *reader, int64_t id, const struct sea_batch **batch, struct sea_error *error);
 void sea_reader_unpin(const struct sea_batch *batch); /* accepts NULL */
-/* The same, for a batch that will not be wanted again: its memory is the first to be reused. */
+/* Unpins a batch that will not be wanted again: its memory is the first to be reused. */
 void sea_reader_discard(const struct sea_batch *batch);

@@ -17,7 +17,7 @@ struct sea_reader {
 
 void sea_reader_drop_batches(struct sea_reader *reader);
 
-/* Both return -1 for damage. The second ends a statement whose last step gave `rc`. */
+/* Both return -1 for damage. sea_reader_finish() ends a statement whose last step gave `rc`. */
 int sea_reader_damaged(const struct sea_reader *reader, const char *cause, struct sea_error *error);
 int sea_reader_finish(struct sea_reader *reader, sqlite3_stmt *statement, int rc, struct sea_error *error);
 struct sea_bytes sea_blob_at(sqlite3_stmt *row, int column);
@@ -27,7 +27,7 @@ struct sea_chunk_order {
     bool may_be_bare;
 };
 
-/* These return 1, or 0 if there is no such chunk. */
+/* Each returns 1, or 0 if there is no such chunk. */
 int sea_reader_load(struct sea_reader *reader, const struct sea_chunk_order *order, struct sea_batch *batch,
                     struct sea_error *error);
 int sea_reader_load_around(struct sea_reader *reader, int64_t event_id, struct sea_batch *batch,

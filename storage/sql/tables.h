@@ -5,7 +5,7 @@
 
 /* Adds the tables of columns.c, percentile() and median() to the reader's database. */
 int sea_sql_add_tables(struct sea_reader *reader, struct sea_error *error);
-/* The same, to another connection, which the reader must outlive. */
+/* Adds the tables and functions to another connection, which the reader must outlive. */
 int sea_sql_add_tables_to(sqlite3 *db, struct sea_reader *reader, struct sea_error *error);
 
 /* Returns SQLite's result code. */

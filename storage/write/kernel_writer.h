@@ -66,9 +66,9 @@ void sea_kernel_field(struct sea_kernel *kernel, uint32_t key, uint32_t element,
 /* A CPU's events between the two times are missing. Call it before any event after `ts`. Adds the row of `loss`, and
  * leaves out the states that those events may have changed. */
 void sea_kernel_lose(struct sea_kernel *kernel, int64_t ts, int64_t end_ts, uint16_t cpu, uint64_t events);
-/* The same without the row. */
+/* As sea_kernel_lose(), without the row. */
 void sea_kernel_forget(struct sea_kernel *kernel, int64_t ts, int64_t end_ts, uint16_t cpu);
-enum { SEA_EVERY_CPU = UINT16_MAX }; /* for those two, if the source does not say which */
+enum { SEA_EVERY_CPU = UINT16_MAX }; /* as the CPU of a loss, if the source does not say which */
 
 /* For rows that were added when only the kernel had told of them. */
 void sea_kernel_describe_process(struct sea_writer *writer, uint32_t upid, const struct sea_process *process);

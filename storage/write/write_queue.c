@@ -90,7 +90,7 @@ static bool has_bytes(const struct sea_value *value)
     return value->type == SEA_TEXT || value->type == SEA_BLOB;
 }
 
-/* The last two values of a chunk's row. The second lasts until the packer is used again. */
+/* The label bits and the data of a chunk's row. The data lasts until the packer is used again. */
 struct packed {
     struct sea_value values[2];
     uint8_t labels[SEA_CHUNK_LABEL_BITS / 8];

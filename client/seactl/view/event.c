@@ -15,16 +15,12 @@ static json_t *id_json(int64_t id)
 
 static json_t *place_of(struct sea_view *view, const struct sea_batch *batch, int64_t id)
 {
-    static const char *const types[] = {
-        [SEA_SLICE] = "slice", [SEA_INSTANT] = "instant", [SEA_COUNTER] = "counter",  [SEA_HEAP] = "heap",
-        [SEA_SCHED] = "state", [SEA_OFF_CPU] = "state",   [SEA_KERNEL] = "tracepoint"
-    };
     const struct sea_event *event = &batch->events[id - batch->first_id];
     const char *name = SEA_TYPE_BIT(event->type) & SEA_THREAD_STATE_TYPES
                            ? sea_state_name(sea_batch_kernel(batch, event)->state)
                            : sea_reader_label(view->reader, event->label)->name;
     uint32_t depth = event->type <= SEA_INSTANT ? SEA_MIN(event->depth, SEA_MAX_DEPTH_ROWS - 1) : 0;
-    return json_pack("{so ss so sI sI so sI}", "id", id_json(id), "type", types[event->type], "name",
+    return json_pack("{so ss so sI sI so sI}", "id", id_json(id), "type", sea_event_type_names[event->type], "name",
                      sea_json_from(name ? name : ""), "track", (json_int_t)event->track, "depth", (json_int_t)depth,
                      "ts", sea_time_json(view, event->ts), "dur", (json_int_t)(sea_event_end(event) - event->ts));
 }

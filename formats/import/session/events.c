@@ -68,24 +68,33 @@ static void copy_event(struct sea_copy *copy, struct stack *stack, const struct 
 {
     uint32_t label = sea_copied_id(copy, SEA_LABEL_ID, event->label);
     int64_t ts = sea_target_time(copy->target, event->ts);
-    if (event->type == SEA_SLICE) {
+    switch ((enum sea_event_type)event->type) {
+    case SEA_SLICE:
         copy_slice(copy, stack, event, batch->first_id + (event - batch->events), label);
-    } else if (event->type == SEA_INSTANT) {
+        break;
+    case SEA_INSTANT:
         sea_track_instant(stack->track, ts, label);
-    } else if (event->type == SEA_COUNTER) {
+        break;
+    case SEA_COUNTER:
         sea_track_counter(stack->track, ts, label, sea_copied_id(copy, SEA_TRACK_ID, event->track),
                           (struct sea_value){ event->value_type, .bits = event->bits });
-    } else if (event->type == SEA_HEAP) {
+        break;
+    case SEA_HEAP: {
         struct sea_heap_detail detail = batch->heap[event->detail];
         detail.stack = sea_copied_id(copy, SEA_STACK_ID, detail.stack);
         sea_track_heap(stack->track, ts, label, event->change, new_id(copy, event->parent_id), detail);
-    } else if (event->type == SEA_KERNEL) {
+        break;
+    }
+    case SEA_KERNEL:
         sea_track_tracepoint(stack->track, ts, label, sea_batch_kernel(batch, event)->cpu);
-    } else {
+        break;
+    case SEA_SCHED:
+    case SEA_OFF_CPU: {
         struct sea_kernel_detail detail = *sea_batch_kernel(batch, event);
         detail.peer = sea_copied_id(copy, SEA_TRACK_ID, detail.peer);
         sea_track_state(stack->track, ts, sea_target_time(copy->target, sea_event_end(event)), event->incomplete,
                         &detail);
+    }
     }
 }
 
