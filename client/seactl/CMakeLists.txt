@@ -10,7 +10,7 @@ add_executable(seactl ${sources})
 sea_check_types(seactl)
 sea_install(seactl ${CMAKE_INSTALL_BINDIR})
 target_link_libraries(seactl PRIVATE sea_proto sea_import sea_export m)
-sea_link_packages(seactl PRIVATE jansson libevent_core libevent_extra)
+sea_link_packages(seactl PRIVATE libevent_core libevent_extra)
 
 # The viewer's page is part of the program.
 file(GLOB assets CONFIGURE_DEPENDS ../viewer/*.js ../viewer/*.css ../viewer/*.html ../viewer/*.svg)

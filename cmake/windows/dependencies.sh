@@ -93,13 +93,6 @@ build_yajl() {
     describe yajl -lyajl
 }
 
-build_jansson() {
-    build_with_cmake jansson -DJANSSON_BUILD_DOCS=OFF -DJANSSON_EXAMPLES=OFF -DJANSSON_WITHOUT_TESTS=ON
-    cp out/include/*.h "$prefix/include"
-    cp out/lib/libjansson.a "$prefix/lib"
-    describe jansson -ljansson
-}
-
 build_libevent() {
     build_with_cmake event_extra_static -DEVENT__LIBRARY_TYPE=STATIC -DEVENT__DISABLE_{OPENSSL,BENCHMARK,TESTS,REGRESS,SAMPLES}=ON
     cp -r include/event2 out/include/event2 "$prefix/include"
@@ -126,7 +119,7 @@ build() {
 
 echo "Building the libraries for Windows in $destination."
 mkdir -p "$prefix"/{include,lib/pkgconfig,notices}
-others=(libuv1 libzstd protobuf-c utf8proc yajl jansson)
+others=(libuv1 libzstd protobuf-c utf8proc yajl)
 fetch sqlite3 libevent onetbb "${others[@]}"
 cp -r onetbb/src/tbb/tools_api "$prefix/ittnotify" # ITT's static part, for the tests alone
 copy_installed

@@ -2,8 +2,7 @@
 #include "client/seactl/doctor/doctor.h"
 
 #include "base/memory.h"
-#include "base/os.h"
-#include "client/seactl/os/system.h"
+#include "client/seactl/environment/variables.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -24,13 +23,6 @@ FILE *sea_open_regular(const char *path)
 {
     struct stat status;
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
-}
-
-bool sea_is_collector(const char *path)
-{
-    const char *name = sea_file_name(path);
-    return strncmp(name, SEA_COLLECTOR_FILE, strlen(SEA_COLLECTOR_FILE)) == 0 ||
-           strncmp(name, SEA_COLLECTOR_FILE_32, strlen(SEA_COLLECTOR_FILE_32)) == 0;
 }
 
 /* The static parts hold the names of the variables that they read, even when they are stripped. */

@@ -37,7 +37,6 @@ void sea_doctor_add_error(struct sea_doctor *doctor, const char *check, enum sea
 
 /* NULL for all but a regular file, as opening or reading a device may have effects. */
 FILE *sea_open_regular(const char *path);
-bool sea_is_collector(const char *path);
 bool sea_has_itt(const char *path);
 
 /* The paths of a process's modules, or NULL. */

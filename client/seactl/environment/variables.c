@@ -93,3 +93,10 @@ int sea_set_collector_variables(const char *socket_path, bool heap, struct sea_e
     sea_variables_free(variables);
     return 0;
 }
+
+bool sea_is_collector(const char *path)
+{
+    const char *name = sea_file_name(path);
+    return strncmp(name, SEA_COLLECTOR_FILE, strlen(SEA_COLLECTOR_FILE)) == 0 ||
+           strncmp(name, SEA_COLLECTOR_FILE_32, strlen(SEA_COLLECTOR_FILE_32)) == 0;
+}

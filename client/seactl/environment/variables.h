@@ -27,3 +27,6 @@ void sea_variables_free(struct sea_variable *variables);
 
 /* Sets them for this process and its children. */
 int sea_set_collector_variables(const char *socket_path, bool heap, struct sea_error *error);
+
+/* By the file's name alone. */
+bool sea_is_collector(const char *path);

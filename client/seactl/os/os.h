@@ -19,7 +19,8 @@ void sea_os_forget_interrupts(void);
 /* While muted, standard error leads nowhere. */
 void sea_os_mute_messages(bool mutes);
 
-/* `command` is the end of seactl's own arguments, in both of these. */
+/* For sea_os_exec() and sea_os_run(), `command` is the end of seactl's own arguments. */
+
 /* Becomes the command, or on Windows waits for it and returns its status. If it cannot, says why and returns the status
  * that a shell would. */
 int sea_os_exec(char **command);
@@ -30,7 +31,7 @@ bool sea_os_run(char **command, bool output_to_stderr, int *status);
 
 bool sea_os_may_trace_kernel(void);
 extern const char sea_os_system_socket[];
-/* The same socket, from whatever folder. The caller frees it. */
+/* A path that leads to the socket from any folder. The caller frees it. */
 char *sea_os_absolute_socket(const char *path);
 /* A new place for a daemon to listen, or NULL. `*folder` is one that was made for it, or NULL. The caller frees both.
  */
@@ -43,6 +44,9 @@ void sea_os_stop_daemon(int pid);
 /* Takes the collector's path, and gives one that any program's ITT can load it by. Accepts NULL. */
 char *sea_os_path_for_itt(char *path);
 
+/* A new folder that only the user can enter, within `parent`, or within the temporary folder for NULL. */
+char *sea_make_temporary_folder(const char *parent, struct sea_error *error);
+bool sea_is_same_file(const char *path, const char *other);
 void sea_os_remove_folder(const char *path);
 /* As mkstemp(), with the permissions of the file that it is to replace, or for NULL those of any new file. */
 int sea_os_create_unique(char *pattern, const struct stat *replaced);

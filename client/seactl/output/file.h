@@ -18,5 +18,3 @@ void sea_output_vacate(struct sea_output *output);
 /* Either of these releases it. */
 int sea_output_commit(struct sea_output *output, struct sea_error *error);
 void sea_output_abandon(struct sea_output *output);
-
-bool sea_is_same_file(const char *path, const char *other);

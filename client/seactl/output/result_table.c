@@ -65,18 +65,18 @@ void sea_print_csv_value(struct sea_value value)
 
 void sea_print_json_value(struct sea_value value)
 {
-    if (value.type == SEA_NULL || (value.type == SEA_REAL && !isfinite(value.real))) {
+    char *json = NULL;
+    if (value.type == SEA_TEXT) {
+        sea_json_value(&json, &value);
+        fwrite(json, 1, arrlenu(json), stdout);
+    } else if (value.type == SEA_NULL || (value.type == SEA_REAL && !isfinite(value.real))) {
         fputs("null", stdout);
-        return;
+    } else {
+        fputs(value.type == SEA_BLOB ? "\"" : "", stdout);
+        print_plain(value);
+        fputs(value.type == SEA_BLOB ? "\"" : "", stdout);
     }
-    const char *quote = value.type == SEA_TEXT || value.type == SEA_BLOB ? "\"" : "";
-    char *inside = NULL;
-    if (value.type == SEA_TEXT)
-        sea_text_append_json(&inside, value.text, value.bytes);
-    printf("%s%.*s", quote, (int)arrlen(inside), inside ? inside : "");
-    print_plain(value);
-    fputs(quote, stdout);
-    arrfree(inside);
+    arrfree(json);
 }
 
 void sea_result_table_print_csv(const struct sea_result_table *table)

@@ -16,6 +16,3 @@ int sea_private_daemon_start(struct sea_private_daemon *daemon, const char *pare
 void sea_private_daemon_stop(struct sea_private_daemon *daemon);
 /* Stops it, if it runs, and removes its sessions unless they are to be kept. */
 void sea_private_daemon_release(struct sea_private_daemon *daemon, bool keeps_sessions);
-
-/* A new folder that only the user can enter. `parent` is as above. */
-char *sea_make_temporary_folder(const char *parent, struct sea_error *error);

@@ -11,9 +11,6 @@ struct sea_ssh {
     char *control_path;
 };
 
-/* A new temporary folder with a path that is short enough for sockets in it. */
-char *sea_make_socket_folder(struct sea_error *error);
-
 /* `command` is for the account's shell, whichever that is. These return its exit status, which is 255 if ssh failed. */
 int sea_ssh_run(const struct sea_ssh *ssh, const char *command, bool output_to_stderr);
 /* Either path may be NULL. */

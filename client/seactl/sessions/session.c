@@ -76,14 +76,29 @@ void sea_print_outcome(FILE *stream, const struct sea_reader *reader, const char
     sea_print_part(stream, reader, sea_reader_summary(reader)->ledger.stored, path);
 }
 
-json_t *sea_session_json(const Sea__Ctl__Session *session)
+void sea_json_add_session(char **out, const Sea__Ctl__Session *session)
 {
-    return json_pack("{so so so so sI sI sI sI sI sI sI}", "name", sea_json_from(session->name), "state",
-                     sea_json_from(session->state), "stop_reason", sea_json_from(session->stop_reason), "path",
-                     sea_json_from(session->path), "owner", (json_int_t)session->owner, "start_wall_ns",
-                     (json_int_t)session->start_wall_ns, "duration_ns", (json_int_t)session->duration_ns, "events",
-                     (json_int_t)session->events, "lost", (json_int_t)session->lost, "size_bytes",
-                     (json_int_t)session->size_bytes, "processes", (json_int_t)session->processes);
+    sea_json_open(out, NULL, '{');
+    sea_json_add(out, "name", session->name);
+    sea_json_add(out, "state", session->state);
+    sea_json_add(out, "stop_reason", session->stop_reason);
+    sea_json_add(out, "path", session->path);
+    sea_json_add(out, "owner", session->owner);
+    sea_json_add(out, "start_wall_ns", session->start_wall_ns);
+    sea_json_add(out, "duration_ns", session->duration_ns);
+    sea_json_add(out, "events", session->events);
+    sea_json_add(out, "lost", session->lost);
+    sea_json_add(out, "size_bytes", session->size_bytes);
+    sea_json_add(out, "processes", session->processes);
+    sea_json_close(out, '}');
+}
+
+void sea_json_add_sessions(char **out, const char *key, const Sea__Ctl__Reply *reply)
+{
+    sea_json_open(out, key, '[');
+    for (size_t i = 0; i < reply->n_sessions; i++)
+        sea_json_add_session(out, reply->sessions[i]);
+    sea_json_close(out, ']');
 }
 
 void sea_print_sessions(Sea__Ctl__Session *const *sessions, size_t count)

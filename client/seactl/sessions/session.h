@@ -4,7 +4,6 @@
 #include "client/seactl/sessions/control.h"
 #include "storage/read/reader.h"
 
-#include <jansson.h>
 #include <stdio.h>
 
 /* `session` is a file's path, a name that the daemon knows, or NULL for the caller's latest. */
@@ -12,7 +11,7 @@ int sea_open_session(const char *session, struct sea_reader **out, struct sea_er
 
 /* One line with the events, the losses and `path`. Advice on an empty or lossy session goes to standard error. */
 void sea_print_outcome(FILE *stream, const struct sea_reader *reader, const char *path);
-/* The same, for a part of the session that has so many events. */
+/* As sea_print_outcome(), for a part of the session that has so many events. */
 void sea_print_part(FILE *stream, const struct sea_reader *reader, uint64_t events, const char *path);
 
 /* Ends a line with a colon and the path. */
@@ -21,5 +20,6 @@ void sea_end_with_path(FILE *stream, const char *path);
 /* Says so if it was not the request that stopped the session. */
 void sea_explain_early_stop(const Sea__Ctl__Session *session);
 
-json_t *sea_session_json(const Sea__Ctl__Session *session);
+void sea_json_add_session(char **out, const Sea__Ctl__Session *session);
+void sea_json_add_sessions(char **out, const char *key, const Sea__Ctl__Reply *reply);
 void sea_print_sessions(Sea__Ctl__Session *const *sessions, size_t count);

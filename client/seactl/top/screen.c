@@ -132,26 +132,40 @@ static void print_csv(struct sea_top_frame *frame, const struct sea_top_view *vi
 
 static void print_json(struct sea_top_frame *frame, const struct sea_top_view *view)
 {
-    json_t *processes = json_array(), *tasks = json_array();
-    SEA_EACH(process, frame->processes)
-        json_array_append_new(processes,
-                              json_pack("{si so sI sI}", "pid", process->pid, "name", sea_json_from(process->name),
-                                        "events", (json_int_t)process->events, "lost", (json_int_t)process->lost));
+    char *json = NULL;
+    sea_json_open(&json, NULL, '{');
+    sea_json_add(&json, "interval_ns", frame->ns);
+    sea_json_add(&json, "connected", frame->connected);
+    sea_json_add(&json, "events", frame->events);
+    sea_json_add(&json, "lost", frame->lost);
+    sea_json_open(&json, "processes", '[');
+    SEA_EACH(process, frame->processes) {
+        sea_json_open(&json, NULL, '{');
+        sea_json_add(&json, "pid", process->pid);
+        sea_json_add(&json, "name", process->name);
+        sea_json_add(&json, "events", process->events);
+        sea_json_add(&json, "lost", process->lost);
+        sea_json_close(&json, '}');
+    }
+    sea_json_close(&json, ']');
+    sea_json_open(&json, "tasks", '[');
     for (size_t i = 0, count = sort(frame, view); i < count; i++) {
         const struct sea_top_task *task = &frame->tasks[i];
-        json_array_append_new(tasks,
-                              json_pack("{so so si so sI sI sI sI sI}", "name", sea_json_from(task->name), "domain",
-                                        sea_json_from(task->domain), "pid", task->pid, "process",
-                                        sea_json_from(task->process), "calls", (json_int_t)task->calls, "self_ns",
-                                        (json_int_t)task->self_ns, "total_ns", (json_int_t)task->total_ns, "mean_ns",
-                                        (json_int_t)task->mean_ns, "p99_ns", (json_int_t)task->p99_ns));
+        sea_json_open(&json, NULL, '{');
+        sea_json_add(&json, "name", task->name);
+        sea_json_add(&json, "domain", task->domain);
+        sea_json_add(&json, "pid", task->pid);
+        sea_json_add(&json, "process", task->process);
+        sea_json_add(&json, "calls", task->calls);
+        sea_json_add(&json, "self_ns", task->self_ns);
+        sea_json_add(&json, "total_ns", task->total_ns);
+        sea_json_add(&json, "mean_ns", task->mean_ns);
+        sea_json_add(&json, "p99_ns", task->p99_ns);
+        sea_json_close(&json, '}');
     }
-    json_t *line = json_pack("{sI sI sI sI so so}", "interval_ns", (json_int_t)frame->ns, "connected",
-                             (json_int_t)frame->connected, "events", (json_int_t)frame->events, "lost",
-                             (json_int_t)frame->lost, "processes", processes, "tasks", tasks);
-    json_dumpf(line, stdout, JSON_COMPACT | JSON_ENSURE_ASCII);
-    putchar('\n');
-    json_decref(line);
+    sea_json_close(&json, ']');
+    sea_json_close(&json, '}');
+    sea_json_print_line(json);
 }
 
 void sea_top_print(struct sea_top_frame *frame, const struct sea_top_view *view)

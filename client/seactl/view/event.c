@@ -4,121 +4,139 @@
 #include "analysis/states.h"
 #include "analysis/values.h"
 
-#include <inttypes.h>
-
 enum { MAX_ANNOTATIONS = 5000, MAX_FRAMES = 1024 };
 
-static json_t *id_json(int64_t id)
-{
-    return json_sprintf("%" PRId64, id);
-}
-
-static json_t *place_of(struct sea_view *view, const struct sea_batch *batch, int64_t id)
+static void add_place_fields(char **out, struct sea_view *view, const struct sea_batch *batch, int64_t id)
 {
     const struct sea_event *event = &batch->events[id - batch->first_id];
     const char *name = SEA_TYPE_BIT(event->type) & SEA_THREAD_STATE_TYPES
                            ? sea_state_name(sea_batch_kernel(batch, event)->state)
                            : sea_reader_label(view->reader, event->label)->name;
     uint32_t depth = event->type <= SEA_INSTANT ? SEA_MIN(event->depth, SEA_MAX_DEPTH_ROWS - 1) : 0;
-    return json_pack("{so ss so sI sI so sI}", "id", id_json(id), "type", sea_event_type_names[event->type], "name",
-                     sea_json_from(name ? name : ""), "track", (json_int_t)event->track, "depth", (json_int_t)depth,
-                     "ts", sea_time_json(view, event->ts), "dur", (json_int_t)(sea_event_end(event) - event->ts));
+    sea_json_add_decimal(out, "id", id);
+    sea_json_add(out, "type", sea_event_type_names[event->type]);
+    sea_json_add(out, "name", name ? name : "");
+    sea_json_add(out, "track", event->track);
+    sea_json_add(out, "depth", depth);
+    sea_json_add(out, "ts", sea_view_time(view, event->ts));
+    sea_json_add(out, "dur", sea_event_end(event) - event->ts);
 }
 
-json_t *sea_place_json(struct sea_view *view, int64_t id)
+void sea_json_add_place(char **out, const char *key, struct sea_view *view, int64_t id)
 {
     const struct sea_batch *batch;
     sea_reader_pin(view->reader, id, &batch, &(struct sea_error){ 0 });
-    json_t *place = batch ? place_of(view, batch, id) : json_null();
+    if (!batch) {
+        sea_json_add(out, key, (const char *)NULL);
+        return;
+    }
+    sea_json_open(out, key, '{');
+    add_place_fields(out, view, batch, id);
+    sea_json_close(out, '}');
     sea_reader_unpin(batch);
-    return place;
 }
 
-json_t *sea_flow_json(struct sea_view *view, const struct sea_annotation *flow, bool is_outgoing)
+void sea_json_add_flow(char **out, struct sea_view *view, const struct sea_annotation *flow, bool is_outgoing)
 {
-    json_t *other = sea_place_json(view, is_outgoing ? flow->to.id : flow->from.id);
-    return json_pack("{so sb so so so}", "kind", sea_json_from(sea_reader_label(view->reader, flow->label)->name),
-                     "isOutgoing", is_outgoing, "other", other, "fromTs", sea_time_json(view, flow->from.ts), "toTs",
-                     sea_time_json(view, flow->to.ts));
+    sea_json_open(out, NULL, '{');
+    sea_json_add_place(out, "other", view, is_outgoing ? flow->to.id : flow->from.id);
+    sea_json_add(out, "kind", sea_reader_label(view->reader, flow->label)->name);
+    sea_json_add(out, "isOutgoing", is_outgoing);
+    sea_json_add(out, "fromTs", sea_view_time(view, flow->from.ts));
+    sea_json_add(out, "toTs", sea_view_time(view, flow->to.ts));
+    sea_json_close(out, '}');
 }
 
-/* As text, which keeps all 64 bits. */
-static json_t *value_json(const struct sea_value *value)
+/* A value is sent as text, which keeps all 64 bits. */
+static void add_value(char **out, const struct sea_value *value)
 {
     char *text = sea_value_text(value);
-    json_t *string = sea_json_from(text);
+    sea_json_add(out, "value", text);
     free(text);
-    return string;
 }
 
-static json_t *arg_json(struct sea_view *view, const struct sea_annotation *annotation)
+static void add_arg(char **out, struct sea_view *view, const struct sea_annotation *annotation)
 {
-    json_t *arg = json_pack("{so sI so}", "key", sea_json_from(sea_reader_label(view->reader, annotation->label)->name),
-                            "element", (json_int_t)annotation->element, "value", value_json(&annotation->value));
+    sea_json_open(out, NULL, '{');
+    sea_json_add(out, "key", sea_reader_label(view->reader, annotation->label)->name);
+    sea_json_add(out, "element", annotation->element);
+    add_value(out, &annotation->value);
     if (annotation->value.type == SEA_STACK)
-        json_object_set_new(
-            arg, "frames",
-            sea_rows_json(sea_reader_select(view->reader,
+        sea_json_add_rows(out, "frames",
+                          sea_reader_select(view->reader,
                                             "SELECT s.name, s.file, s.line, s.module FROM stack k LEFT JOIN symbol s"
                                             " ON s.id = k.symbol_id WHERE k.id = ? ORDER BY k.depth LIMIT ?",
-                                            annotation->value.integer, MAX_FRAMES)));
-    return arg;
+                                            annotation->value.integer, MAX_FRAMES));
+    sea_json_close(out, '}');
 }
 
-static void add_annotations(struct sea_view *view, const struct sea_batch *batch, const struct sea_event *event,
-                            json_t *answer)
+static void add_annotations(char **out, struct sea_view *view, const struct sea_batch *batch,
+                            const struct sea_event *event)
 {
-    json_t *args = json_array(), *flows = json_array();
-    json_int_t count = 0;
+    char *flows = NULL;
+    int64_t count = 0;
+    sea_json_open(out, "args", '[');
     for (const struct sea_annotation *annotation = sea_batch_annotation(batch, event->first_annotation); annotation;
          annotation = sea_batch_annotation(batch, annotation->next)) {
         if (++count > MAX_ANNOTATIONS)
             continue;
         if (annotation->type == SEA_ANNOTATION_ARG)
-            json_array_append_new(args, arg_json(view, annotation));
+            add_arg(out, view, annotation);
         else if (annotation->type == SEA_ANNOTATION_FLOW)
-            json_array_append_new(flows, sea_flow_json(view, annotation, false));
+            sea_json_add_flow(&flows, view, annotation, false);
     }
-    json_object_update_new(answer, json_pack("{so so sI}", "args", args, "flows", flows, "notesLeftOut",
-                                             SEA_MAX(count - MAX_ANNOTATIONS, 0)));
+    sea_json_close(out, ']');
+    sea_json_open(out, "flows", '[');
+    sea_append_array(out, flows);
+    sea_json_close(out, ']');
+    sea_json_add(out, "notesLeftOut", SEA_MAX(count - MAX_ANNOTATIONS, 0));
+    arrfree(flows);
 }
 
-static json_t *kernel_json(const struct sea_kernel_detail *detail)
+static void add_kernel(char **out, const struct sea_kernel_detail *detail)
 {
-    return json_pack("{si si ss? ss? sI}", "cpu", detail->cpu, "priority", detail->priority, "endState",
-                     sea_state_name(detail->end_state), "cause", sea_cause_name(detail->cause), "peer",
-                     (json_int_t)detail->peer);
+    sea_json_open(out, "kernel", '{');
+    sea_json_add(out, "cpu", (int32_t)detail->cpu);
+    sea_json_add(out, "priority", detail->priority);
+    sea_json_add(out, "endState", sea_state_name(detail->end_state));
+    sea_json_add(out, "cause", sea_cause_name(detail->cause));
+    sea_json_add(out, "peer", detail->peer);
+    sea_json_close(out, '}');
 }
 
-/* Null unless the kernel's data covers some of the slice. */
-static json_t *states_json(struct sea_view *view, const struct sea_event *slice)
+/* The states are null unless the kernel's data covers some of the slice. */
+static void add_states(char **out, struct sea_view *view, const struct sea_event *slice)
 {
     uint32_t utid = sea_reader_track(view->reader, slice->track)->utid;
     struct sea_state_times times = { 0 };
     struct sea_window window = { slice->ts, sea_event_end(slice) };
     bool is_known = utid && sea_thread_state_times(view->reader, utid, window, &times, &(struct sea_error){ 0 }) > 0;
-    return is_known ? sea_state_times_json(&times) : json_null();
+    sea_json_add_states(out, is_known ? &times : NULL);
 }
 
-static json_t *event_json(struct sea_view *view, const struct sea_batch *batch, int64_t id)
+static char *event_json(struct sea_view *view, const struct sea_batch *batch, int64_t id)
 {
     const struct sea_event *event = &batch->events[id - batch->first_id];
-    json_t *answer = place_of(view, batch, id);
+    char *json = NULL;
+    sea_json_open(&json, NULL, '{');
+    add_place_fields(&json, view, batch, id);
     const struct sea_label_info *label = sea_reader_label(view->reader, event->label);
-    json_object_update_new(answer,
-                           json_pack("{so so so sI ss?}", "domain", sea_json_from(label->domain), "kind",
-                                     sea_json_from(label->kind), "file", sea_json_from(label->file), "line",
-                                     (json_int_t)label->line, "incomplete", sea_incomplete_name(event->incomplete)));
-    add_annotations(view, batch, event, answer);
+    sea_json_add(&json, "domain", label->domain);
+    sea_json_add(&json, "kind", label->kind);
+    sea_json_add(&json, "file", label->file);
+    sea_json_add(&json, "line", label->line);
+    sea_json_add(&json, "incomplete", sea_incomplete_name(event->incomplete));
+    add_annotations(&json, view, batch, event);
     if (event->type <= SEA_INSTANT)
-        json_object_set_new(answer, "parent", sea_place_json(view, event->parent_id));
+        sea_json_add_place(&json, "parent", view, event->parent_id);
     if (event->type == SEA_SLICE)
-        json_object_set_new(answer, "states", states_json(view, event));
+        add_states(&json, view, event);
     if (event->type == SEA_COUNTER)
-        json_object_set_new(answer, "value", value_json(&(struct sea_value){ event->value_type, .bits = event->bits }));
+        add_value(&json, &(struct sea_value){ event->value_type, .bits = event->bits });
     if (SEA_TYPE_BIT(event->type) & SEA_KERNEL_TYPES)
-        json_object_set_new(answer, "kernel", kernel_json(sea_batch_kernel(batch, event)));
-    return answer;
+        add_kernel(&json, sea_batch_kernel(batch, event));
+    sea_json_close(&json, '}');
+    return json;
 }
 
 void sea_answer_event(struct sea_request *request)

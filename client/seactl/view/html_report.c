@@ -20,41 +20,50 @@ static void put_module(const char *text, FILE *stream)
 }
 
 /* With no '<', no name can end the element. */
-static int put_data(const char *text, size_t bytes, void *stream)
+static void put_data(const char *json, FILE *stream)
 {
-    for (size_t i = 0; i < bytes; i++) {
-        if (text[i] == '<')
+    SEA_EACH(at, json) {
+        if (*at == '<')
             fputs("\\u003c", stream);
         else
-            putc(text[i], stream);
+            putc(*at, stream);
     }
-    return 0;
 }
 
-static void add_filter(json_t *filters, const char *what, char **patterns)
+static void add_filter(char **out, const char *what, char **patterns)
 {
-    SEA_EACH(pattern, patterns)
-        json_array_append_new(filters, json_pack("[so]", what, sea_json_from(*pattern)));
+    SEA_EACH(pattern, patterns) {
+        sea_json_open(out, NULL, '[');
+        sea_json_add(out, NULL, what);
+        sea_json_add(out, NULL, *pattern);
+        sea_json_close(out, ']');
+    }
 }
 
-static json_t *session_json(struct sea_reader *reader, const struct sea_selection *selection)
+static void add_session(char **out, struct sea_reader *reader, const struct sea_selection *selection)
 {
     const struct sea_summary *summary = sea_reader_summary(reader);
-    json_t *filters = json_array();
-    add_filter(filters, "Name", selection->names);
-    add_filter(filters, "Domain", selection->domains);
-    add_filter(filters, "Kind", selection->kinds);
-    add_filter(filters, "Process", selection->processes);
-    add_filter(filters, "Thread", selection->threads);
-    add_filter(filters, "Argument", selection->args);
-    return json_pack("{so so so ss sI sI sI sI sb sI sI so}", "name", sea_json_from(summary->name), "host",
-                     sea_json_from(summary->host), "state", sea_json_from(summary->state), "started",
-                     sea_date_text(summary->start_wall_ns).text, "from",
-                     (json_int_t)(SEA_MAX(selection->window.from, summary->start_ts) - summary->start_ts), "to",
-                     (json_int_t)(SEA_MIN(selection->window.to, summary->end_ts) - summary->start_ts), "events",
-                     (json_int_t)summary->ledger.stored, "lost", (json_int_t)summary->ledger.dropped,
-                     "hasUncountedLoss", summary->has_uncounted_loss, "processes", (json_int_t)summary->processes,
-                     "threads", (json_int_t)summary->threads, "filters", filters);
+    sea_json_open(out, "session", '{');
+    sea_json_add(out, "name", summary->name);
+    sea_json_add(out, "host", summary->host);
+    sea_json_add(out, "state", summary->state);
+    sea_json_add(out, "started", sea_date_text(summary->start_wall_ns).text);
+    sea_json_add(out, "from", SEA_MAX(selection->window.from, summary->start_ts) - summary->start_ts);
+    sea_json_add(out, "to", SEA_MIN(selection->window.to, summary->end_ts) - summary->start_ts);
+    sea_json_add(out, "events", summary->ledger.stored);
+    sea_json_add(out, "lost", summary->ledger.dropped);
+    sea_json_add(out, "hasUncountedLoss", summary->has_uncounted_loss);
+    sea_json_add(out, "processes", summary->processes);
+    sea_json_add(out, "threads", summary->threads);
+    sea_json_open(out, "filters", '[');
+    add_filter(out, "Name", selection->names);
+    add_filter(out, "Domain", selection->domains);
+    add_filter(out, "Kind", selection->kinds);
+    add_filter(out, "Process", selection->processes);
+    add_filter(out, "Thread", selection->threads);
+    add_filter(out, "Argument", selection->args);
+    sea_json_close(out, ']');
+    sea_json_close(out, '}');
 }
 
 int sea_write_html_report(struct sea_reader *reader, const struct sea_selection *selection, FILE *stream,
@@ -64,10 +73,11 @@ int sea_write_html_report(struct sea_reader *reader, const struct sea_selection 
     int rc = uv_random(NULL, NULL, &nonce, sizeof(nonce), 0, NULL);
     if (rc < 0)
         return sea_fail(error, "cannot get random bytes for the page: %s", uv_strerror(rc));
-    json_t *table = sea_profile_json(reader, selection, SEA_FLAT, error);
-    json_t *tree = table ? sea_profile_json(reader, selection, SEA_TREE, error) : NULL;
-    if (!tree) {
-        json_decref(table);
+    char *json = NULL;
+    sea_json_open(&json, NULL, '{');
+    if (sea_json_add_profile(&json, "table", reader, selection, SEA_FLAT, error) < 0 ||
+        sea_json_add_profile(&json, "tree", reader, selection, SEA_TREE, error) < 0) {
+        arrfree(json);
         return -1;
     }
     fprintf(stream,
@@ -79,9 +89,10 @@ int sea_write_html_report(struct sea_reader *reader, const struct sea_selection 
             "<noscript>This report draws itself with the script that it holds. Allow scripts to see it.</noscript>\n"
             "<script type=\"application/json\" id=\"data\">",
             nonce, nonce, nonce, sea_asset_text("common.css"));
-    json_t *data = json_pack("{so so so}", "session", session_json(reader, selection), "table", table, "tree", tree);
-    json_dump_callback(data, put_data, stream, JSON_COMPACT);
-    json_decref(data);
+    add_session(&json, reader, selection);
+    sea_json_close(&json, '}');
+    put_data(json, stream);
+    arrfree(json);
     fprintf(stream, "</script>\n<script type=\"module\" nonce=\"%016" PRIx64 "\">\n", nonce);
     for (size_t i = 0; i < SEA_COUNT(modules); i++)
         put_module(sea_asset_text(modules[i]), stream);

@@ -44,13 +44,16 @@ static void begin(struct sea_request *request, struct sea_job *job)
     }
 }
 
-static void send_line(struct sea_job *job, json_t *value)
+/* Sends and frees `member`, a key and its value, as an object on a line. */
+static void send_line(struct sea_job *job, char *member)
 {
     struct evbuffer *line = evbuffer_new();
-    sea_buffer_add_json(line, value);
-    evbuffer_add(line, "\n", 1);
+    evbuffer_add(line, "{", 1);
+    evbuffer_add(line, member, arrlenu(member));
+    evbuffer_add(line, "}\n", 2);
     evhttp_send_reply_chunk(job->http, line);
     evbuffer_free(line);
+    arrfree(member);
 }
 
 static bool is_wanted(const struct sea_job *job)
@@ -63,12 +66,14 @@ static void report(struct sea_job *job, double done)
     if (sea_now_ns() - job->reported_at < REPORT_EVERY_NS)
         return;
     job->reported_at = sea_now_ns();
-    send_line(job, json_pack("{sf}", "progress", done));
+    char *member = NULL;
+    sea_json_add(&member, "progress", done);
+    send_line(job, member);
 }
 
-static void finish(struct sea_view *view, struct sea_job *job, const char *key, json_t *value)
+static void finish(struct sea_view *view, struct sea_job *job, char *member)
 {
-    send_line(job, json_pack("{so}", key, value));
+    send_line(job, member);
     evhttp_send_reply_end(job->http);
     size_t index = 0;
     while (view->jobs[index] != job)
@@ -77,7 +82,7 @@ static void finish(struct sea_view *view, struct sea_job *job, const char *key, 
     release(job);
 }
 
-/* Those with the name, or else those that hold the text in any letter case. */
+/* The labels with the name, or else the labels that hold the text in any letter case. */
 static uint32_t *labels_for(struct sea_request *request)
 {
     const char *name = sea_request_text(request, "name"), *text = sea_request_text(request, "text");
@@ -99,7 +104,8 @@ static uint32_t *labels_for(struct sea_request *request)
     return labels;
 }
 
-/* text, or name and domain; ts and id, to go on from; backward; from, to and tracks; shortest and longest. */
+/* Parameters: text, or name and domain; ts and id, to go on from; backward; from, to and tracks; shortest and longest.
+ */
 void sea_answer_find(struct sea_request *request)
 {
     struct sea_job *job = SEA_NEW(struct sea_job);
@@ -119,7 +125,7 @@ void sea_answer_find(struct sea_request *request)
     begin(request, job);
 }
 
-/* id, with from and to as its ends. */
+/* Parameters: id, with from and to as its ends. */
 void sea_answer_flows(struct sea_request *request)
 {
     struct sea_job *job = SEA_NEW(struct sea_job);
@@ -137,7 +143,7 @@ static char **patterns_for(struct sea_request *request, const char *key)
     return patterns;
 }
 
-/* tree, for call paths in place of names; name, domain and kind; from, to and tracks. */
+/* Parameters: tree, for call paths in place of names; name, domain and kind; from, to and tracks. */
 void sea_answer_profile(struct sea_request *request)
 {
     struct sea_job *job = SEA_NEW(struct sea_job);
@@ -151,14 +157,18 @@ void sea_answer_profile(struct sea_request *request)
     begin(request, job);
 }
 
-static json_t *outcome_of(struct sea_view *view, const struct sea_timeline_search *search)
+static char *result_of(struct sea_view *view, const struct sea_timeline_search *search)
 {
-    if (!search->wants_flows)
-        return sea_place_json(view, search->found.id);
-    json_t *flows = json_array();
+    char *member = NULL;
+    if (!search->wants_flows) {
+        sea_json_add_place(&member, "result", view, search->found.id);
+        return member;
+    }
+    sea_json_open(&member, "result", '[');
     SEA_EACH(flow, search->flows)
-        json_array_append_new(flows, sea_flow_json(view, flow, true));
-    return flows;
+        sea_json_add_flow(&member, view, flow, true);
+    sea_json_close(&member, ']');
+    return member;
 }
 
 bool sea_jobs_search(struct sea_view *view)
@@ -172,7 +182,7 @@ bool sea_jobs_search(struct sea_view *view)
         if (done < 1)
             report(job, done);
         else
-            finish(view, job, "result", outcome_of(view, &job->search));
+            finish(view, job, result_of(view, &job->search));
     }
     return arrlen(view->jobs);
 }
@@ -196,13 +206,18 @@ void sea_jobs_analyse(struct sea_view *view, bool (*pause)(void))
         return;
     struct sea_error error;
     analysis->selection.progress = on_progress;
-    json_t *profile = sea_profile_json(view->reader, &analysis->selection, analysis->shape, &error);
-    finish(view, analysis, profile ? "result" : "error", profile ? profile : sea_json_from(error.text));
+    char *member = NULL;
+    if (sea_json_add_profile(&member, "result", view->reader, &analysis->selection, analysis->shape, &error) < 0)
+        sea_json_add(&member, "error", error.text);
+    finish(view, analysis, member);
 }
 
 void sea_jobs_abandon(struct sea_view *view)
 {
-    while (arrlen(view->jobs))
-        finish(view, view->jobs[0], "error", json_string("the session is no longer being served"));
+    while (arrlen(view->jobs)) {
+        char *member = NULL;
+        sea_json_add(&member, "error", "the session is no longer being served");
+        finish(view, view->jobs[0], member);
+    }
     arrfree(view->jobs);
 }

@@ -66,8 +66,8 @@ static void put_mark(void *context, const struct sea_mark *mark)
         put_name(answer, mark->label);
 }
 
-/* Those of a thread that begin in one cell are one. */
-static json_t *losses_json(const struct sea_view *view, const struct sea_picture *picture)
+/* A thread's losses that begin in one cell are merged. */
+static void add_losses(char **out, const struct sea_view *view, const struct sea_picture *picture)
 {
     sqlite3_stmt *rows = sea_reader_select(
         view->reader,
@@ -79,15 +79,14 @@ static json_t *losses_json(const struct sea_view *view, const struct sea_picture
     sqlite3_bind_int(rows, 3, picture->shift);
     sqlite3_bind_int64(rows, 4, view->origin);
     sqlite3_bind_int(rows, 5, MAX_LOSSES);
-    return sea_rows_json(rows);
+    sea_json_add_rows(out, "losses", rows);
 }
 
-static void add_list(struct evbuffer *body, const char *key, char *items)
+static void add_list(char **out, const char *key, char *items)
 {
-    evbuffer_add_printf(body, "\"%s\":[", key);
-    if (items)
-        evbuffer_add(body, items, arrlenu(items) - 1);
-    evbuffer_add_printf(body, "],");
+    sea_json_open(out, key, '[');
+    sea_append(out, items, items ? arrlenu(items) - 1 : 0);
+    sea_json_close(out, ']');
     arrfree(items);
 }
 
@@ -98,14 +97,15 @@ static void draw(struct sea_request *request, struct sea_picture picture)
     bool is_exact = sea_timeline_draw(request->view->timeline, &picture, sea_now_ns() + READING_NS);
     sea_map_clear(&answer.named);
 
-    struct evbuffer *body = evhttp_request_get_output_buffer(request->http);
-    evbuffer_add_printf(body, "{\"isExact\":%s,", is_exact ? "true" : "false");
-    add_list(body, "marks", answer.marks);
-    add_list(body, "counters", answer.counters);
-    add_list(body, "names", answer.names);
-    evbuffer_add_printf(body, "\"losses\":");
-    sea_buffer_add_json(body, losses_json(request->view, &picture));
-    sea_reply(request->http, HTTP_OK, "application/json", "}", 1);
+    char *json = NULL;
+    sea_json_open(&json, NULL, '{');
+    sea_json_add(&json, "isExact", is_exact);
+    add_list(&json, "marks", answer.marks);
+    add_list(&json, "counters", answer.counters);
+    add_list(&json, "names", answer.names);
+    add_losses(&json, request->view, &picture);
+    sea_json_close(&json, '}');
+    sea_reply_json(request->http, json);
 }
 
 void sea_answer_marks(struct sea_request *request)

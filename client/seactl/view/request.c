@@ -100,32 +100,8 @@ void sea_reply_error(struct evhttp_request *http, int status, const char *messag
     sea_reply(http, status, "text/plain; charset=utf-8", message, strlen(message));
 }
 
-static int add_text(const char *text, size_t bytes, void *buffer)
+void sea_reply_json(struct evhttp_request *http, char *json)
 {
-    return evbuffer_add(buffer, text, bytes);
-}
-
-void sea_buffer_add_json(struct evbuffer *buffer, json_t *value)
-{
-    json_dump_callback(value, add_text, buffer, JSON_COMPACT);
-    json_decref(value);
-}
-
-void sea_reply_json(struct evhttp_request *http, json_t *value)
-{
-    sea_buffer_add_json(evhttp_request_get_output_buffer(http), value);
-    sea_reply(http, HTTP_OK, "application/json", "", 0);
-}
-
-json_t *sea_rows_json(sqlite3_stmt *statement)
-{
-    json_t *rows = json_array();
-    while (sqlite3_step(statement) == SQLITE_ROW) {
-        json_t *row = json_object();
-        for (int i = 0; i < sqlite3_column_count(statement); i++)
-            json_object_set_new(row, sqlite3_column_name(statement, i), sea_column_json(statement, i));
-        json_array_append_new(rows, row);
-    }
-    sqlite3_reset(statement);
-    return rows;
+    sea_reply(http, HTTP_OK, "application/json", json, arrlenu(json));
+    arrfree(json);
 }

@@ -1,45 +1,50 @@
 /* api/session: what the session is, which tracks it has and where its events are. A live page asks again and again. */
 #include "client/seactl/view/view.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 enum { MAX_TRACKS = 100000, DENSITY_PARTS = 600, FIRST_LOOK_NS = 20 * SEA_NS_PER_MS };
 
-static json_t *density_json(const struct sea_view *view, struct sea_window extent)
+static void add_density(char **out, const struct sea_view *view, struct sea_window extent)
 {
     double events[DENSITY_PARTS] = { 0 };
     sea_timeline_density(view->timeline, extent, events, DENSITY_PARTS);
-    json_t *parts = json_array();
+    sea_json_open(out, "density", '[');
     for (size_t i = 0; i < DENSITY_PARTS; i++)
-        json_array_append_new(parts, json_integer((json_int_t)ceil(events[i])));
-    return parts;
+        sea_json_add(out, NULL, (int64_t)ceil(events[i]));
+    sea_json_close(out, ']');
 }
 
-static json_t *cpus_json(const struct sea_view *view)
+static void add_cpus(char **out, const struct sea_view *view)
 {
-    json_t *cpus = json_array();
-    for (uint32_t cpu = 0; cpu < SEA_MAX_CPUS; cpu++)
-        if (sea_timeline_has_cpu(view->timeline, cpu))
-            json_array_append_new(cpus, json_pack("{si si}", "cpu", cpu, "track", SEA_FIRST_CPU_TRACK + cpu));
-    return cpus;
-}
-
-static json_t *tracks_json(const struct sea_view *view)
-{
-    json_t *track,
-        *tracks = sea_rows_json(sea_reader_select(
-            view->reader,
-            "SELECT k.id, k.kind, coalesce(k.name, t.name) AS name, k.group_name AS 'group', k.upid, k.utid, t.tid"
-            " FROM track k LEFT JOIN thread t ON t.utid = k.utid ORDER BY k.id LIMIT ?",
-            MAX_TRACKS, 0));
-    size_t i;
-    json_array_foreach(tracks, i, track)
-    {
-        uint32_t id = (uint32_t)json_integer_value(json_object_get(track, "id"));
-        json_object_set_new(track, "stores", json_boolean(sea_timeline_stores(view->timeline, id)));
+    sea_json_open(out, "cpus", '[');
+    for (uint32_t cpu = 0; cpu < SEA_MAX_CPUS; cpu++) {
+        if (!sea_timeline_has_cpu(view->timeline, cpu))
+            continue;
+        sea_json_open(out, NULL, '{');
+        sea_json_add(out, "cpu", cpu);
+        sea_json_add(out, "track", (int32_t)(SEA_FIRST_CPU_TRACK + cpu));
+        sea_json_close(out, '}');
     }
-    return tracks;
+    sea_json_close(out, ']');
+}
+
+static void add_tracks(char **out, const struct sea_view *view)
+{
+    sqlite3_stmt *row = sea_reader_select(
+        view->reader,
+        "SELECT k.id, k.kind, coalesce(k.name, t.name) AS name, k.group_name AS 'group', k.upid, k.utid, t.tid"
+        " FROM track k LEFT JOIN thread t ON t.utid = k.utid ORDER BY k.id LIMIT ?",
+        MAX_TRACKS, 0);
+    sea_json_open(out, "tracks", '[');
+    while (sqlite3_step(row) == SQLITE_ROW) {
+        sea_json_open(out, NULL, '{');
+        sea_json_add_columns(out, row);
+        sea_json_add(out, "stores", (bool)sea_timeline_stores(view->timeline, (uint32_t)sqlite3_column_int64(row, 0)));
+        sea_json_close(out, '}');
+    }
+    sea_json_close(out, ']');
+    sqlite3_reset(row);
 }
 
 /* Times count from the session's start, as --from does, though a picture needs only the part that has events. */
@@ -75,17 +80,27 @@ void sea_answer_session(struct sea_request *request)
     if (!problem && has_more_tracks)
         problem = "only the session's first 100,000 tracks are shown; 'seactl query' and 'seactl report' read them all";
 
-    json_t *answer = json_pack("{so so so so so so sI sI sb sf so so so so}", "name", sea_json_from(summary->name),
-                               "state", sea_json_from(summary->state), "host", sea_json_from(summary->host), "origin",
-                               json_sprintf("%" PRId64, view->origin), "from", sea_time_json(view, extent.from), "to",
-                               sea_time_json(view, extent.to), "events", (json_int_t)summary->ledger.stored, "lost",
-                               (json_int_t)summary->ledger.dropped, "hasUncountedLoss", summary->has_uncounted_loss,
-                               "prepared", view->prepared, "problem", sea_json_from(problem), "density",
-                               density_json(view, extent), "cpus", cpus_json(view), "tracks", tracks_json(view));
-    json_object_set_new(
-        answer, "processes",
-        sea_rows_json(sea_reader_select(
-            view->reader, "SELECT upid, pid, name, host, rank FROM process ORDER BY upid LIMIT ?", MAX_TRACKS, 0)));
-    json_object_set_new(answer, "folded", json_integer((json_int_t)summary->ledger.folded));
-    sea_reply_json(request->http, answer);
+    char *json = NULL;
+    sea_json_open(&json, NULL, '{');
+    sea_json_add(&json, "name", summary->name);
+    sea_json_add(&json, "state", summary->state);
+    sea_json_add(&json, "host", summary->host);
+    sea_json_add_decimal(&json, "origin", view->origin);
+    sea_json_add(&json, "from", sea_view_time(view, extent.from));
+    sea_json_add(&json, "to", sea_view_time(view, extent.to));
+    sea_json_add(&json, "events", summary->ledger.stored);
+    sea_json_add(&json, "lost", summary->ledger.dropped);
+    sea_json_add(&json, "folded", summary->ledger.folded);
+    sea_json_add(&json, "hasUncountedLoss", summary->has_uncounted_loss);
+    sea_json_add(&json, "prepared", view->prepared);
+    sea_json_add(&json, "problem", problem);
+    add_density(&json, view, extent);
+    add_cpus(&json, view);
+    add_tracks(&json, view);
+    sea_json_add_rows(&json, "processes",
+                      sea_reader_select(view->reader,
+                                        "SELECT upid, pid, name, host, rank FROM process ORDER BY upid LIMIT ?",
+                                        MAX_TRACKS, 0));
+    sea_json_close(&json, '}');
+    sea_reply_json(request->http, json);
 }

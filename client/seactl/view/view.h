@@ -45,9 +45,8 @@ bool sea_request_is_refused(struct sea_request *request);
 void sea_reply_begin(struct evhttp_request *http, const char *content_type);
 void sea_reply(struct evhttp_request *http, int status, const char *content_type, const char *body, size_t bytes);
 void sea_reply_error(struct evhttp_request *http, int status, const char *message);
-/* These release the value. */
-void sea_reply_json(struct evhttp_request *http, json_t *value);
-void sea_buffer_add_json(struct evbuffer *buffer, json_t *value);
+/* Frees `json`, an stb_ds array. */
+void sea_reply_json(struct evhttp_request *http, char *json);
 
 /* Each answers one kind of request, now or through a job. */
 void sea_answer_session(struct sea_request *request);
@@ -57,15 +56,16 @@ void sea_answer_find(struct sea_request *request);
 void sea_answer_flows(struct sea_request *request);
 void sea_answer_profile(struct sea_request *request);
 
-/* event.c. Where an event is drawn and what it is called; null if the session no longer has it. */
-json_t *sea_place_json(struct sea_view *view, int64_t id);
-json_t *sea_flow_json(struct sea_view *view, const struct sea_annotation *flow, bool is_outgoing);
+/* event.c. A place is where an event is drawn and what it is called; null if the session no longer has the event. */
+void sea_json_add_place(char **out, const char *key, struct sea_view *view, int64_t id);
+void sea_json_add_flow(char **out, struct sea_view *view, const struct sea_annotation *flow, bool is_outgoing);
 
 /* profile_json.c */
-json_t *sea_state_times_json(const struct sea_state_times *times);
-/* NULL on failure. */
-json_t *sea_profile_json(struct sea_reader *reader, const struct sea_selection *selection, enum sea_shape shape,
-                         struct sea_error *error);
+/* `times` may be NULL. */
+void sea_json_add_states(char **out, const struct sea_state_times *times);
+/* Adds nothing on failure. */
+int sea_json_add_profile(char **out, const char *key, struct sea_reader *reader, const struct sea_selection *selection,
+                         enum sea_shape shape, struct sea_error *error);
 
 /* jobs.c. Work that may take seconds. Its answer is lines of JSON: the progress, and last the result. */
 /* Gives each search some time. Returns whether any job is left. */
@@ -74,17 +74,14 @@ bool sea_jobs_search(struct sea_view *view);
 void sea_jobs_analyse(struct sea_view *view, bool (*pause)(void));
 void sea_jobs_abandon(struct sea_view *view);
 
-static inline json_t *sea_time_json(const struct sea_view *view, int64_t ts)
+static inline int64_t sea_view_time(const struct sea_view *view, int64_t ts)
 {
-    return json_integer((int64_t)((uint64_t)ts - (uint64_t)view->origin));
+    return (int64_t)((uint64_t)ts - (uint64_t)view->origin);
 }
 
-static inline json_t *sea_column_json(sqlite3_stmt *row, int column)
+static inline void sea_json_add_decimal(char **out, const char *key, int64_t value)
 {
-    return sqlite3_column_type(row, column) == SQLITE_INTEGER
-               ? json_integer(sqlite3_column_int64(row, column))
-               : sea_json_from((const char *)sqlite3_column_text(row, column));
+    sea_json_open(out, key, '"');
+    sea_json_int(out, value);
+    sea_json_close(out, '"');
 }
-
-/* The rows as objects, by the names of the columns. Resets the statement. */
-json_t *sea_rows_json(sqlite3_stmt *statement);

@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "client/seactl/os/os.h"
 #include "client/seactl/output/file.h"
 #include "client/seactl/output/progress.h"
 #include "client/seactl/report/views.h"

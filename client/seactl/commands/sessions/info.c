@@ -46,19 +46,8 @@ static void add_cells(struct sea_table *table, sqlite3_stmt *row)
     }
 }
 
-static json_t *row_json(sqlite3_stmt *row)
-{
-    json_t *object = json_object();
-    for (int i = 0; i < sqlite3_column_count(row); i++)
-        json_object_set_new(object, sqlite3_column_name(row, i),
-                            sqlite3_column_type(row, i) == SQLITE_INTEGER
-                                ? json_integer(sqlite3_column_int64(row, i))
-                                : sea_json_from((const char *)sqlite3_column_text(row, i)));
-    return object;
-}
-
-/* Into the array, or else onto standard output. */
-static int show_detail(struct sea_reader *reader, const struct detail *detail, json_t *array, struct sea_error *error)
+/* Into an open array of JSON, or for NULL onto standard output. */
+static int show_detail(struct sea_reader *reader, const struct detail *detail, char **array, struct sea_error *error)
 {
     sqlite3 *db = sea_reader_db(reader);
     sqlite3_stmt *row;
@@ -66,7 +55,9 @@ static int show_detail(struct sea_reader *reader, const struct detail *detail, j
     int rc = sqlite3_prepare_v2(db, detail->sql, -1, &row, NULL);
     while (row && (rc = sqlite3_step(row)) == SQLITE_ROW) {
         if (array) {
-            json_array_append_new(array, row_json(row));
+            sea_json_open(array, NULL, '{');
+            sea_json_add_columns(array, row);
+            sea_json_close(array, '}');
             continue;
         }
         if (!table.columns)
@@ -79,21 +70,33 @@ static int show_detail(struct sea_reader *reader, const struct detail *detail, j
     return rc;
 }
 
-static json_t *summary_json(const struct sea_summary *summary)
+static void add_summary(char **out, const struct sea_summary *summary)
 {
     const struct sea_ledger *ledger = &summary->ledger;
-    return json_pack(
-        "{so so so so so so so sI sI sI sI sI sI sI sb sI s{sI sI sI sI sI sI}}", "name", sea_json_from(summary->name),
-        "state", sea_json_from(summary->state), "stop_reason", sea_json_from(summary->stop_reason), "path",
-        sea_json_from(summary->path), "host", sea_json_from(summary->host), "clock", sea_json_from(summary->clock),
-        "boot_id", sea_json_from(summary->boot_id), "owner", (json_int_t)summary->owner, "start_ts",
-        (json_int_t)summary->start_ts, "end_ts", (json_int_t)summary->end_ts, "start_wall_ns",
-        (json_int_t)summary->start_wall_ns, "duration_ns", (json_int_t)(summary->end_ts - summary->start_ts), "events",
-        (json_int_t)ledger->stored, "lost", (json_int_t)ledger->dropped, "has_uncounted_loss",
-        summary->has_uncounted_loss, "size_bytes", (json_int_t)sea_session_bytes(summary->path), "ledger", "emitted",
-        (json_int_t)summary->emitted, "stored", (json_int_t)ledger->stored, "dropped", (json_int_t)ledger->dropped,
-        "filtered", (json_int_t)ledger->filtered, "folded", (json_int_t)ledger->folded, "evicted",
-        (json_int_t)ledger->evicted);
+    sea_json_add(out, "name", summary->name);
+    sea_json_add(out, "state", summary->state);
+    sea_json_add(out, "stop_reason", summary->stop_reason);
+    sea_json_add(out, "path", summary->path);
+    sea_json_add(out, "host", summary->host);
+    sea_json_add(out, "clock", summary->clock);
+    sea_json_add(out, "boot_id", summary->boot_id);
+    sea_json_add(out, "owner", summary->owner);
+    sea_json_add(out, "start_ts", summary->start_ts);
+    sea_json_add(out, "end_ts", summary->end_ts);
+    sea_json_add(out, "start_wall_ns", summary->start_wall_ns);
+    sea_json_add(out, "duration_ns", summary->end_ts - summary->start_ts);
+    sea_json_add(out, "events", ledger->stored);
+    sea_json_add(out, "lost", ledger->dropped);
+    sea_json_add(out, "has_uncounted_loss", summary->has_uncounted_loss);
+    sea_json_add(out, "size_bytes", sea_session_bytes(summary->path));
+    sea_json_open(out, "ledger", '{');
+    sea_json_add(out, "emitted", summary->emitted);
+    sea_json_add(out, "stored", ledger->stored);
+    sea_json_add(out, "dropped", ledger->dropped);
+    sea_json_add(out, "filtered", ledger->filtered);
+    sea_json_add(out, "folded", ledger->folded);
+    sea_json_add(out, "evicted", ledger->evicted);
+    sea_json_close(out, '}');
 }
 
 static void print_fact(const char *title, char *text)
@@ -129,19 +132,23 @@ static int run(const struct sea_command *command, int argc, char **argv)
     struct sea_reader *reader;
     if (sea_open_session(session, &reader, &error) < 0)
         return sea_exit_with(&error);
-    json_t *info = as_json ? summary_json(sea_reader_summary(reader)) : NULL;
-    if (!info)
+    char *json = NULL;
+    sea_json_open(&json, NULL, '{');
+    if (as_json)
+        add_summary(&json, sea_reader_summary(reader));
+    else
         print_summary(sea_reader_summary(reader));
     int rc = 0;
     for (size_t i = 0; rc == 0 && i < SEA_COUNT(details); i++) {
-        json_t *rows = info ? json_array() : NULL;
-        rc = show_detail(reader, &details[i], rows, &error);
-        json_object_set_new(info, details[i].key, rows);
+        sea_json_open(&json, details[i].key, '[');
+        rc = show_detail(reader, &details[i], as_json ? &json : NULL, &error);
+        sea_json_close(&json, ']');
     }
-    if (info && rc == 0)
-        sea_json_print(info);
+    sea_json_close(&json, '}');
+    if (as_json && rc == 0)
+        sea_json_print(json);
     else
-        json_decref(info);
+        arrfree(json);
     sea_reader_close(reader);
     return rc < 0 ? sea_exit_with(&error) : SEA_EXIT_OK;
 }

@@ -11,10 +11,9 @@ static int run(const struct sea_command *command, int argc, char **argv)
     if (!reply)
         return sea_exit_with(&error);
     if (as_json) {
-        json_t *sessions = json_array();
-        for (size_t i = 0; i < reply->n_sessions; i++)
-            json_array_append_new(sessions, sea_session_json(reply->sessions[i]));
-        sea_json_print(sessions);
+        char *json = NULL;
+        sea_json_add_sessions(&json, NULL, reply);
+        sea_json_print(json);
     } else if (reply->n_sessions) {
         sea_print_sessions(reply->sessions, reply->n_sessions);
     } else {

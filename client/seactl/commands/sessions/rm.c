@@ -12,10 +12,13 @@ static int run(const struct sea_command *command, int argc, char **argv)
     Sea__Ctl__Reply *reply = sea_ask_about(SEA__CTL__REQUEST__COMMAND_REMOVE, name, &error);
     if (!reply)
         return sea_exit_with(&error);
-    if (as_json)
-        sea_json_print(sea_session_json(reply->sessions[0]));
-    else
+    if (as_json) {
+        char *json = NULL;
+        sea_json_add_session(&json, reply->sessions[0]);
+        sea_json_print(json);
+    } else {
         printf("removed %s (%s)\n", name, sea_size_text(reply->sessions[0]->size_bytes).text);
+    }
     sea_reply_free(reply);
     return SEA_EXIT_OK;
 }

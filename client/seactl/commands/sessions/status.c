@@ -12,21 +12,30 @@ static char *name_of(const Sea__Ctl__Process *process)
 
 static void print_json(const Sea__Ctl__Reply *reply, const char *socket_path)
 {
-    json_t *sessions = json_array(), *processes = json_array();
-    for (size_t i = 0; i < reply->n_sessions; i++)
-        json_array_append_new(sessions, sea_session_json(reply->sessions[i]));
+    char *json = NULL;
+    sea_json_open(&json, NULL, '{');
+    sea_json_add(&json, "version", reply->daemon_version);
+    sea_json_add(&json, "pid", reply->daemon_pid);
+    sea_json_add(&json, "socket", socket_path);
+    sea_json_add(&json, "state_dir", reply->state_dir);
+    sea_json_add(&json, "clock", reply->clock);
+    sea_json_add_sessions(&json, "sessions", reply);
+    sea_json_open(&json, "processes", '[');
     for (size_t i = 0; i < reply->n_processes; i++) {
         const Sea__Ctl__Process *process = reply->processes[i];
         char *name = name_of(process);
-        json_array_append_new(processes, json_pack("{si sI so sI sb}", "pid", process->pid, "uid",
-                                                   (json_int_t)process->uid, "name", sea_json_from(name), "sessions",
-                                                   (json_int_t)process->sessions, "paused", process->paused));
+        sea_json_open(&json, NULL, '{');
+        sea_json_add(&json, "pid", process->pid);
+        sea_json_add(&json, "uid", process->uid);
+        sea_json_add(&json, "name", name);
+        sea_json_add(&json, "sessions", process->sessions);
+        sea_json_add(&json, "paused", (bool)process->paused);
+        sea_json_close(&json, '}');
         free(name);
     }
-    sea_json_print(json_pack("{so si so so so so so}", "version", sea_json_from(reply->daemon_version), "pid",
-                             reply->daemon_pid, "socket", sea_json_from(socket_path), "state_dir",
-                             sea_json_from(reply->state_dir), "clock", sea_json_from(reply->clock), "sessions",
-                             sessions, "processes", processes));
+    sea_json_close(&json, ']');
+    sea_json_close(&json, '}');
+    sea_json_print(json);
 }
 
 static void print_text(const Sea__Ctl__Reply *reply, const char *socket_path)

@@ -29,12 +29,18 @@ static void print_text(const struct sea_finding *findings)
 
 static void print_json(const struct sea_finding *findings)
 {
-    json_t *all = json_array();
-    SEA_EACH(finding, findings)
-        json_array_append_new(all, json_pack("{ss ss so so}", "check", finding->check, "verdict",
-                                             json_verdicts[finding->verdict], "text", sea_json_from(finding->text),
-                                             "fix", sea_json_from(finding->fix)));
-    sea_json_print(all);
+    char *json = NULL;
+    sea_json_open(&json, NULL, '[');
+    SEA_EACH(finding, findings) {
+        sea_json_open(&json, NULL, '{');
+        sea_json_add(&json, "check", finding->check);
+        sea_json_add(&json, "verdict", json_verdicts[finding->verdict]);
+        sea_json_add(&json, "text", finding->text);
+        sea_json_add(&json, "fix", finding->fix);
+        sea_json_close(&json, '}');
+    }
+    sea_json_close(&json, ']');
+    sea_json_print(json);
 }
 
 static int run(const struct sea_command *command, int argc, char **argv)

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/os.h"
 #include "client/seactl/environment/variables.h"
+#include "client/seactl/os/os.h"
 #include "client/seactl/os/system.h"
 #include "client/seactl/output/file.h"
 

@@ -2,6 +2,7 @@
 #include "client/seactl/doctor/doctor.h"
 
 #include "base/memory.h"
+#include "client/seactl/environment/variables.h"
 #include "client/seactl/os/tool.h"
 
 #include <elf.h>

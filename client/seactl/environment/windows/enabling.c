@@ -5,7 +5,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/windows/installation.h"
-#include "client/seactl/doctor/doctor.h"
 #include "client/seactl/environment/variables.h"
 
 #include <uv.h>

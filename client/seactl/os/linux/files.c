@@ -1,5 +1,4 @@
 #include "client/seactl/os/os.h"
-#include "client/seactl/output/file.h"
 
 #include <fcntl.h>
 #include <ftw.h>

@@ -1,7 +1,6 @@
+#include "client/seactl/os/linux/socket_path.h"
 #include "base/memory.h"
 #include "client/seactl/os/os.h"
-#include "client/seactl/recording/private_daemon.h"
-#include "client/seactl/recording/ssh.h"
 
 #include <limits.h>
 #include <sys/stat.h>

@@ -4,7 +4,6 @@
 #include "base/os.h"
 #include "base/units.h"
 #include "base/windows/program/console.h"
-#include "client/seactl/recording/remote.h"
 
 #include <stdatomic.h>
 #include <uv.h>
@@ -143,10 +142,4 @@ int sea_os_exec(char **command)
 bool sea_os_run(char **command, bool output_to_stderr, int *status)
 {
     return run(command, output_to_stderr, true, status);
-}
-
-int sea_record_remotely(const struct sea_remote_job *job, int *status, struct sea_error *error)
-{
-    (void)job, (void)status;
-    return sea_fail(error, "--ssh works only on Linux; run 'seactl record' on that machine, and copy its file here");
 }

@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "base/units.h"
 #include "client/seactl/os/linux/shell.h"
+#include "client/seactl/os/linux/socket_path.h"
 #include "client/seactl/os/os.h"
 #include "client/seactl/recording/private_daemon.h"
 #include "client/seactl/recording/ssh.h"

@@ -1,11 +1,6 @@
-#include "client/seactl/os/os.h"
 #include "client/seactl/output/terminal.h"
 
 #include <windows.h>
-
-#include <shellapi.h>
-
-enum { LAST_SHELL_ERROR = 32 };
 
 /* isatty() would take NUL for one. */
 bool sea_output_is_terminal(void)
@@ -20,10 +15,4 @@ size_t sea_os_terminal_columns(void)
         return 0;
     int columns = screen.srWindow.Right - screen.srWindow.Left + 1;
     return (size_t)columns;
-}
-
-void sea_os_open_browser(const char *address)
-{
-    if ((INT_PTR)ShellExecuteA(NULL, "open", address, NULL, NULL, SW_SHOWNORMAL) <= LAST_SHELL_ERROR)
-        sea_log("cannot start a browser; open the address in one yourself");
 }
