@@ -20,8 +20,6 @@ target_link_libraries(sea_daemon_symbols PUBLIC sea_daemon_os sea_storage)
 add_library(sea_daemon STATIC daemon.c)
 sea_check_types(sea_daemon)
 target_link_libraries(sea_daemon PUBLIC sea_daemon_server)
-target_link_libraries(sea_daemon_catalog PUBLIC sea_daemon_server) # sessions still call the server
-set_target_properties(sea_daemon_catalog PROPERTIES LINK_INTERFACE_MULTIPLICITY 4)
 
 add_executable(seatraced main.c)
 sea_check_types(seatraced)

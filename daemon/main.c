@@ -1,10 +1,10 @@
+/* seatraced: its command line, its settings, and when it starts and stops. */
 #include "base/memory.h"
-#include "daemon/catalog/catalog.h"
 #include "daemon/daemon.h"
+#include "daemon/os/log.h"
 #include "daemon/os/os.h"
 #include "daemon/os/service.h"
 #include "daemon/server/boot.h"
-#include "daemon/server/server.h"
 #include "proto/environment.h"
 
 #include <getopt.h>
@@ -21,9 +21,11 @@ static const char common_options[] =
     "  -h, --help           show this text\n";
 
 static struct sea_daemon self;
+static struct sea_config config;
+static uint64_t max_descriptors;
 static const char *socket_path, *state_dir, *config_path;
 static struct sea_boot *boot;
-static bool only_checks, owns_socket, is_stopping;
+static bool is_private, only_checks, owns_socket, is_stopping;
 
 static void parse_arguments(int argc, char **argv)
 {
@@ -47,7 +49,7 @@ static void parse_arguments(int argc, char **argv)
             exit(EXIT_USAGE);
         }
         if (code == 'p' || code == 'k')
-            *(code == 'p' ? &self.is_private : &only_checks) = true;
+            *(code == 'p' ? &is_private : &only_checks) = true;
         else
             *(code == 's' ? &socket_path : code == 'd' ? &state_dir : &config_path) = optarg;
     }
@@ -59,12 +61,18 @@ static void parse_arguments(int argc, char **argv)
 
 static int load_settings(struct sea_error *error)
 {
-    if (self.is_private && !config_path)
+    if (is_private && !config_path)
         return 0;
     char *default_path = sea_os_default_config_path();
-    int rc = sea_config_load(&self.config, config_path ? config_path : default_path, !config_path, error);
+    int rc = sea_config_load(&config, config_path ? config_path : default_path, !config_path, error);
     free(default_path);
     return rc;
+}
+
+static void apply_settings(void)
+{
+    sea_daemon_configure(&self, &config, max_descriptors);
+    sea_boot_apply(boot, config.boot_sessions);
 }
 
 static void reload(void)
@@ -74,8 +82,8 @@ static void reload(void)
         sea_log("%s; the earlier settings stay", error.text);
         return;
     }
-    sea_boot_apply(boot);
-    sea_daemon_log(&self, "the settings are reloaded");
+    apply_settings();
+    sea_log_info("the settings are reloaded");
 }
 
 static void stop(void)
@@ -88,18 +96,18 @@ static void stop(void)
     sea_daemon_stop(&self);
 }
 
-/* Those who wait in the socket's backlog are answered only once the boot sessions record, so these miss nothing. */
+/* Processes in the socket's backlog are answered only once the boot sessions record, so that none is missed. */
 static void begin(int listener)
 {
-    sea_boot_apply(boot);
+    apply_settings();
     sea_boot_wait(boot);
     if (is_stopping) {
         sea_os_close(listener);
         return;
     }
     sea_server_listen(self.server, listener);
-    sea_daemon_log(&self, "listening on %s; sessions are in %s",
-                   owns_socket ? socket_path : "the service manager's socket", sea_catalog_folder(self.catalog));
+    sea_log_info("listening on %s; sessions are in %s", owns_socket ? socket_path : "the service manager's socket",
+                 sea_catalog_folder(self.sessions.catalog));
     sea_service_tell_ready();
 }
 
@@ -108,15 +116,15 @@ static int serve(struct sea_error *error)
     if (!socket_path && !(socket_path = sea_service_default_socket()))
         return sea_fail(error, "SEATRACE_SOCKET is longer than a socket's %d bytes; use a shorter path",
                         SEA_ENDPOINT_BYTES - 1);
-    self.max_descriptors = sea_os_prepare();
+    max_descriptors = sea_os_prepare();
     char *default_dir = sea_os_default_state_dir();
-    int rc = sea_daemon_open(&self, state_dir ? state_dir : default_dir, error);
+    int rc = sea_daemon_open(&self, state_dir ? state_dir : default_dir, is_private, error);
     free(default_dir);
     if (rc < 0)
         return -1;
 
-    boot = sea_boot_open(&self);
-    sea_service_watch(&self.loop, self.is_private, (struct sea_service_requests){ stop, reload });
+    boot = sea_boot_open(&self.sessions);
+    sea_service_watch(&self.loop, is_private, (struct sea_service_requests){ stop, reload });
     int listener = sea_os_listen(socket_path, &owns_socket, error);
     if (listener >= 0) {
         begin(listener);
@@ -132,11 +140,11 @@ static int run(int argc, char **argv)
 {
     parse_arguments(argc, argv);
     struct sea_error error;
-    self.config = sea_config_defaults();
+    config = sea_config_defaults();
     bool failed = load_settings(&error) < 0 || (!only_checks && serve(&error) < 0);
     if (failed)
         sea_log("%s", error.text);
-    sea_config_release(&self.config);
+    sea_config_release(&config);
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

@@ -1,17 +1,20 @@
 #include "daemon/catalog/catalog.h"
 
+#include "base/map.h"
 #include "base/memory.h"
 #include "base/os.h"
 #include "base/units.h"
+#include "daemon/catalog/naming.h"
 #include "daemon/os/os.h"
-#include "daemon/session/session.h"
 #include "storage/read/reader.h"
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <time.h>
 #include <unistd.h>
+#include <utlist.h>
 
-enum { SEAL_AGAIN_MS = 5000 };
+enum { SEAL_AGAIN_MS = 5000, MAX_STEM_BYTES = 76 };
 
 #define INTERRUPTED_REASON "the daemon ended without stopping it"
 
@@ -24,12 +27,18 @@ struct entry {
 };
 
 struct sea_catalog {
-    struct sea_daemon *daemon;
     char *folder;
-    int claim;
+    int lock_fd;
+    struct sea_disk_limits limits;
+    struct sea_reservation *reservations; /* a utlist list */
     struct sea_map entries, bytes_by_owner;
     uv_timer_t seal_timer;
 };
+
+struct sea_disk_limits *sea_catalog_limits(struct sea_catalog *catalog)
+{
+    return &catalog->limits;
+}
 
 const char *sea_catalog_folder(const struct sea_catalog *catalog)
 {
@@ -49,12 +58,6 @@ static struct entry *entry_named(const struct sea_catalog *catalog, const char *
 static uint64_t *bytes_of(struct sea_catalog *catalog, uint32_t owner)
 {
     return sea_map_find_or_add(&catalog->bytes_by_owner, &owner, sizeof(owner), sizeof(uint64_t));
-}
-
-uint64_t sea_catalog_bytes_of(const struct sea_catalog *catalog, uint32_t owner)
-{
-    const uint64_t *bytes = sea_map_find(&catalog->bytes_by_owner, &owner, sizeof(owner));
-    return bytes ? *bytes : 0;
 }
 
 static void forget(struct sea_catalog *catalog, struct entry *entry)
@@ -78,7 +81,7 @@ static bool last_change(const char *path, struct file_times *times)
 }
 
 /* A file that cannot be read is listed too, so that its name is explained and root can remove it.
- * That of a transient session goes, also where a crash has left it. */
+ * The file of a transient session is removed, also where a crash has left it. */
 static void describe(Sea__Ctl__Session *session)
 {
     struct sea_reader *reader;
@@ -107,7 +110,7 @@ static void describe(Sea__Ctl__Session *session)
 
 static void on_seal_timer(uv_timer_t *timer);
 
-void sea_catalog_add(struct sea_catalog *catalog, const char *name, bool needs_sealing)
+static void add(struct sea_catalog *catalog, const char *name, bool needs_sealing)
 {
     struct entry fresh = { SEA__CTL__SESSION__INIT, .needs_sealing = needs_sealing, .is_present = true };
     fresh.session.name = sea_strdup(name);
@@ -131,7 +134,7 @@ static void seal(struct sea_catalog *catalog, const char *name)
     char *path = sea_catalog_path(catalog, name);
     bool is_sealed = sea_session_seal(path, INTERRUPTED_REASON, &(struct sea_error){ 0 }) == 0;
     free(path);
-    sea_catalog_add(catalog, name, !is_sealed);
+    add(catalog, name, !is_sealed);
 }
 
 static void on_seal_timer(uv_timer_t *timer)
@@ -140,16 +143,24 @@ static void on_seal_timer(uv_timer_t *timer)
     for (const struct entry *entry = sea_map_first(&catalog->entries); entry; entry = sea_map_next(entry)) {
         if (!entry->needs_sealing)
             continue;
-        /* One at a time, as each may wait. This moves it to the back. */
+        /* One at a time, as each may wait. Sealing moves the entry to the back. */
         uv_timer_start(timer, on_seal_timer, SEAL_AGAIN_MS, 0);
         seal(catalog, entry->session.name);
         return;
     }
 }
 
+static bool is_reserved(const struct sea_catalog *catalog, const char *name)
+{
+    for (const struct sea_reservation *each = catalog->reservations; each; each = each->next)
+        if (sea_os_is_same_file_name(each->name, name))
+            return true;
+    return false;
+}
+
 static void notice(struct sea_catalog *catalog, const char *name)
 {
-    if (sea_check_session_name(name, &(struct sea_error){ 0 }) < 0 || sea_session_named(catalog->daemon, name))
+    if (sea_check_session_name(name, &(struct sea_error){ 0 }) < 0 || is_reserved(catalog, name))
         return;
     struct entry *entry = entry_named(catalog, name);
     char *path = sea_catalog_path(catalog, name), *log = sea_asprintf("%s-wal", path);
@@ -160,7 +171,7 @@ static void notice(struct sea_catalog *catalog, const char *name)
     else if (!entry && last_change(log, &times))
         seal(catalog, name);
     else
-        sea_catalog_add(catalog, name, entry && entry->needs_sealing);
+        add(catalog, name, entry && entry->needs_sealing);
     free(path);
     free(log);
 }
@@ -225,6 +236,70 @@ int64_t sea_catalog_written_at(const Sea__Ctl__Session *session)
     return SEA_MAX(SEA_MIN(written.tv_sec, INT64_C(1) << 32), 0) * SEA_NS_PER_SECOND + written.tv_nsec;
 }
 
+bool sea_catalog_has_name(const struct sea_catalog *catalog, const char *name)
+{
+    for (const Sea__Ctl__Session *each = NULL; (each = sea_catalog_next(catalog, each));)
+        if (sea_os_is_same_file_name(each->name, name))
+            return true;
+    return is_reserved(catalog, name);
+}
+
+char *sea_catalog_dated_name(const struct sea_catalog *catalog, const char *stem)
+{
+    char date[32];
+    strftime(date, sizeof(date), "%Y%m%d-%H%M%S", localtime_r(&(time_t){ time(NULL) }, &(struct tm){ 0 }));
+    char *name = sea_asprintf("%.*s-%s", MAX_STEM_BYTES, stem, date);
+    for (int number = 2; sea_catalog_has_name(catalog, name); number++) {
+        free(name);
+        name = sea_asprintf("%.*s-%s-%d", MAX_STEM_BYTES, stem, date, number);
+    }
+    return name;
+}
+
+struct sea_reservation *sea_catalog_reserve(struct sea_catalog *catalog, const char *name, const char *stem,
+                                            uint32_t owner, bool has_quota)
+{
+    struct sea_reservation *reservation = SEA_NEW(struct sea_reservation);
+    char *copy = name ? sea_strdup(name) : sea_catalog_dated_name(catalog, stem);
+    *reservation = (struct sea_reservation){ catalog, copy, sea_catalog_path(catalog, copy), owner, has_quota };
+    DL_APPEND(catalog->reservations, reservation);
+    return reservation;
+}
+
+const Sea__Ctl__Session *sea_reservation_publish(struct sea_reservation *reservation, bool needs_sealing)
+{
+    reservation->bytes = 0; /* the entry counts them from here on */
+    add(reservation->catalog, reservation->name, needs_sealing);
+    return sea_catalog_find(reservation->catalog, reservation->name);
+}
+
+void sea_reservation_free(struct sea_reservation *reservation)
+{
+    DL_DELETE(reservation->catalog->reservations, reservation);
+    free(reservation->name);
+    free(reservation->path);
+    free(reservation);
+}
+
+bool sea_reservation_fills_quota(const struct sea_reservation *reservation, uint64_t more_bytes)
+{
+    if (!reservation->has_quota)
+        return false;
+    struct sea_catalog *catalog = reservation->catalog;
+    uint64_t bytes = more_bytes + *bytes_of(catalog, reservation->owner);
+    for (const struct sea_reservation *each = catalog->reservations; each; each = each->next)
+        bytes += each->owner == reservation->owner ? each->bytes : 0;
+    return bytes >= catalog->limits.quota_bytes;
+}
+
+uint64_t sea_catalog_reserved_bytes(const struct sea_catalog *catalog)
+{
+    uint64_t bytes = 0;
+    for (const struct sea_reservation *each = catalog->reservations; each; each = each->next)
+        bytes += each->bytes;
+    return bytes;
+}
+
 static void remove_partial_snapshots(const char *folder)
 {
     uv_fs_t request;
@@ -239,27 +314,27 @@ static void remove_partial_snapshots(const char *folder)
     uv_fs_req_cleanup(&request);
 }
 
-int sea_catalog_open(struct sea_daemon *daemon, const char *folder, struct sea_error *error)
+int sea_catalog_open(uv_loop_t *loop, const char *folder, struct sea_catalog **out, struct sea_error *error)
 {
     if (sea_os_make_state_dir(folder, error) < 0)
         return sea_fail(error, "%s; choose another with --state-dir", error->text);
-    int claim = sea_lock_path(folder);
-    if (claim == -EWOULDBLOCK)
+    int lock_fd = sea_lock_path(folder);
+    if (lock_fd == -EWOULDBLOCK)
         return sea_fail(error,
                         "another daemon stores its sessions in %s; use that one, or choose another with --state-dir",
                         folder);
-    char *inside = sea_asprintf("%s/.", folder), *absolute = claim < 0 ? NULL : realpath(inside, NULL);
+    char *inside = sea_asprintf("%s/.", folder), *absolute = lock_fd < 0 ? NULL : realpath(inside, NULL);
     free(inside);
     if (!absolute) {
         sea_error_set(error, "cannot use the folder %s: %s; choose another with --state-dir", folder,
-                      strerror(claim < 0 ? -claim : errno));
-        if (claim >= 0)
-            close(claim);
+                      strerror(lock_fd < 0 ? -lock_fd : errno));
+        if (lock_fd >= 0)
+            close(lock_fd);
         return -1;
     }
-    struct sea_catalog *catalog = daemon->catalog = SEA_NEW(struct sea_catalog);
-    *catalog = (struct sea_catalog){ daemon, absolute, claim };
-    uv_timer_init(&daemon->loop, &catalog->seal_timer);
+    struct sea_catalog *catalog = *out = SEA_NEW(struct sea_catalog);
+    *catalog = (struct sea_catalog){ .folder = absolute, .lock_fd = lock_fd };
+    uv_timer_init(loop, &catalog->seal_timer);
     catalog->seal_timer.data = catalog;
     remove_partial_snapshots(absolute);
     sea_catalog_refresh(catalog);
@@ -276,7 +351,7 @@ void sea_catalog_free(struct sea_catalog *catalog)
     for (struct entry *entry; (entry = sea_map_first(&catalog->entries));)
         forget(catalog, entry);
     sea_map_clear(&catalog->bytes_by_owner);
-    close(catalog->claim);
+    close(catalog->lock_fd);
     free(catalog->folder);
     free(catalog);
 }

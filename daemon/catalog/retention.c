@@ -2,10 +2,6 @@
 
 #include "base/memory.h"
 #include "base/os.h"
-#include "daemon/catalog/catalog.h"
-#include "daemon/session/session.h"
-
-#include <utlist.h>
 
 enum { EVERY_MS = 60000 };
 
@@ -20,18 +16,15 @@ static int by_age(const void *first, const void *second)
     return (a->written_wall_ns > b->written_wall_ns) - (a->written_wall_ns < b->written_wall_ns);
 }
 
-void sea_retention_apply(struct sea_daemon *daemon)
+void sea_retention_apply(struct sea_catalog *catalog)
 {
-    const struct sea_config *config = &daemon->config;
-    if (daemon->is_private || (!config->retention_age_ns && !config->retention_bytes))
+    const struct sea_disk_limits *limits = sea_catalog_limits(catalog);
+    if (!limits->retention_age_ns && !limits->retention_bytes)
         return;
-    uint64_t bytes = 0;
-    const struct sea_session *running;
-    DL_FOREACH(daemon->sessions, running)
-        bytes += running->size_bytes;
+    uint64_t bytes = sea_catalog_reserved_bytes(catalog);
     /* A file that cannot be read may be anything, such as a newer release's, so it is left alone. */
     struct candidate *candidates = NULL;
-    for (const Sea__Ctl__Session *each = NULL; (each = sea_catalog_next(daemon->catalog, each));) {
+    for (const Sea__Ctl__Session *each = NULL; (each = sea_catalog_next(catalog, each));) {
         if (strcmp(each->state, SEA_STATE_UNREADABLE) == 0)
             continue;
         bytes += each->size_bytes;
@@ -42,14 +35,14 @@ void sea_retention_apply(struct sea_daemon *daemon)
 
     int64_t now = sea_wall_ns();
     SEA_EACH(each, candidates) {
-        bool is_old =
-            config->retention_age_ns && now - each->written_wall_ns > sea_limited_ns(config->retention_age_ns);
+        uint64_t age_ns = (uint64_t)SEA_MAX(now - each->written_wall_ns, 0);
+        bool is_old = limits->retention_age_ns && age_ns > limits->retention_age_ns;
         /* Whoever has just stopped the newest is about to read it. */
-        bool is_surplus = config->retention_bytes && bytes > config->retention_bytes && each != &arrlast(candidates);
+        bool is_surplus = limits->retention_bytes && bytes > limits->retention_bytes && each != &arrlast(candidates);
         if (!is_old && !is_surplus)
             break;
         bytes -= each->session->size_bytes;
-        sea_catalog_expire(daemon->catalog, each->session->name,
+        sea_catalog_expire(catalog, each->session->name,
                            is_old ? "the retention's max-age" : "the retention's max-size");
     }
     arrfree(candidates);
@@ -57,20 +50,15 @@ void sea_retention_apply(struct sea_daemon *daemon)
 
 static void on_timer(uv_timer_t *timer)
 {
-    struct sea_daemon *daemon = timer->data;
-    if (daemon->config.retention_age_ns || daemon->config.retention_bytes)
-        sea_catalog_refresh(daemon->catalog);
-    sea_retention_apply(daemon);
+    const struct sea_disk_limits *limits = sea_catalog_limits(timer->data);
+    if (limits->retention_age_ns || limits->retention_bytes)
+        sea_catalog_refresh(timer->data);
+    sea_retention_apply(timer->data);
 }
 
-void sea_retention_open(struct sea_daemon *daemon)
+void sea_retention_start(uv_loop_t *loop, uv_timer_t *timer, struct sea_catalog *catalog)
 {
-    uv_timer_init(&daemon->loop, &daemon->retention_timer);
-    daemon->retention_timer.data = daemon;
-    uv_timer_start(&daemon->retention_timer, on_timer, 0, EVERY_MS);
-}
-
-void sea_retention_stop(struct sea_daemon *daemon)
-{
-    uv_close((uv_handle_t *)&daemon->retention_timer, NULL);
+    uv_timer_init(loop, timer);
+    timer->data = catalog;
+    uv_timer_start(timer, on_timer, 0, EVERY_MS);
 }

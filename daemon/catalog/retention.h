@@ -1,9 +1,8 @@
 /* retention.h: removing finished sessions that are too old, or that make all sessions together too large. */
 #pragma once
 
-#include "daemon/daemon.h"
+#include "daemon/catalog/catalog.h"
 
-void sea_retention_open(struct sea_daemon *daemon);
-void sea_retention_stop(struct sea_daemon *daemon);
-/* Also happens every minute. It changes the catalog. */
-void sea_retention_apply(struct sea_daemon *daemon);
+void sea_retention_apply(struct sea_catalog *catalog);
+/* Applies the retention now and every minute, until the caller closes the timer. */
+void sea_retention_start(uv_loop_t *loop, uv_timer_t *timer, struct sea_catalog *catalog);

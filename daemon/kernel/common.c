@@ -1,8 +1,6 @@
 #include "daemon/kernel/common.h"
 
 #include "base/memory.h"
-#include "base/os.h"
-#include "base/units.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -52,17 +50,11 @@ bool sea_kernel_is_leftover(const char *name, bool also_of_own_pid, bool (*is_li
     return is_ours && (pid == uv_os_getpid() ? also_of_own_pid : !is_live_daemon((int32_t)pid));
 }
 
-uint64_t sea_kernel_ms_until(int64_t ts)
+void sea_kernel_write_ledger(struct sea_kernel_counts *counts, struct sea_sink *sink, uint64_t stored)
 {
-    int64_t left_ns = ts - sea_now_ns();
-    return left_ns > 0 ? (uint64_t)(left_ns / SEA_NS_PER_MS) + 1 : 0;
-}
-
-void sea_kernel_write_ledger(struct sea_kernel_books *books, struct sea_sink *sink, uint64_t stored)
-{
-    books->ledger.stored = stored;
-    sea_writer_set_ledger(sink->writer, 0, &books->ledger);
-    sink->stored += books->ledger.stored - books->accounted.stored;
-    sink->dropped += books->ledger.dropped - books->accounted.dropped;
-    books->accounted = books->ledger;
+    counts->ledger.stored = stored;
+    sea_writer_set_ledger(sink->writer, 0, &counts->ledger);
+    sink->stored += counts->ledger.stored - counts->accounted.stored;
+    sink->dropped += counts->ledger.dropped - counts->accounted.dropped;
+    counts->accounted = counts->ledger;
 }

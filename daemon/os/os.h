@@ -12,9 +12,9 @@ struct sea_peer;
 
 /* The socket that the service manager passed, with `*is_own` false, or else a new one at `path`. */
 int sea_os_listen(const char *path, bool *is_own, struct sea_error *error);
-/* Removes what one of its own would leave behind. */
+/* Removes the file of a socket that sea_os_listen() created. */
 void sea_os_forget_socket(const char *path);
-/* These three never block, and return a negative errno on failure. */
+/* Accepting, sending and receiving never block, and return a negative errno on failure. */
 int sea_os_accept(int listener);
 /* After -EAGAIN the bytes stay where they are, until they are sent again or the socket is closed. */
 ssize_t sea_os_send(int fd, const void *bytes, size_t size);
@@ -28,7 +28,7 @@ struct sea_offer {
     int socket_fd, attached_fd;
     struct sea_layout layout;
 };
-/* Maps it, if nothing that the process does later can make reading it fault. From here until it is unmapped, the
+/* Maps the offer, if nothing that the process does later can make reading it fault. From here until it is unmapped, the
  * process can tell whether this daemon lives. Fails with -ESRCH if the memory is out of reach, which is no fault of
  * the process. */
 int sea_os_region_map(struct sea_region *region, const struct sea_offer *offer, struct sea_error *error);
@@ -38,12 +38,16 @@ void sea_os_wake(_Atomic uint32_t *word);
 enum sea_clock_kind sea_os_best_clock(void);
 uint32_t sea_os_own_uid(void);
 
+/* Both are the system's for root and the system service, and a user's own otherwise. The caller frees the path. */
+char *sea_os_default_config_path(void);
 char *sea_os_default_state_dir(void);
-/* Where it is new, other users cannot list it, and reach their own sessions by name. */
+/* Other users cannot list a folder that this creates, and reach their own sessions by name. */
 int sea_os_make_state_dir(const char *path, struct sea_error *error);
-/* Of a session's name that is otherwise valid. */
+/* Refuses a session's name that this system cannot give to a file. */
 int sea_os_check_file_name(const char *name, struct sea_error *error);
 bool sea_os_is_same_file_name(const char *first, const char *second);
+/* Drops from a program's name, or a pattern for one, what makes no difference on this system. */
+void sea_program_name_fold(char *name);
 /* Lets the owner and the privileged read a session, and no one else. */
 int sea_os_share_session(const char *path, uint32_t owner, struct sea_error *error);
 

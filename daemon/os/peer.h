@@ -1,8 +1,11 @@
 /* peer.h: who is at the other end of a connection, as the kernel tells it. */
 #pragma once
 
+#include "base/error.h"
 #include "base/map.h"
-#include "storage/write/writer.h"
+#include "base/process.h"
+
+#include <stdbool.h>
 
 enum { SEA_TASK_NAME_BYTES = 16 };
 
@@ -24,7 +27,7 @@ bool sea_peer_is_alive(const struct sea_peer *peer);
 
 /* Reads name, command line, cgroup, unit and namespaces anew. What cannot be read stays as it was. */
 void sea_peer_describe(struct sea_peer *peer);
-/* For that. Takes `fresh`, and keeps it if it is valid and not empty. */
+/* Replaces `*text` with `fresh` if that is valid and not empty, and frees the one that is not kept. */
 void sea_peer_replace_text(char **text, char *fresh, bool is_valid);
 
 /* Our number for a thread that the peer knows as `own_tid`, or 0 if it has gone. */
@@ -32,8 +35,6 @@ int32_t sea_peer_find_thread(struct sea_peer *peer, int32_t own_tid);
 bool sea_peer_thread_name(const struct sea_peer *peer, int32_t tid, char name[SEA_TASK_NAME_BYTES]);
 
 extern const bool sea_peers_have_cgroups;
-/* Drops from a program's name, or a pattern for one, what makes no difference on this system. */
-void sea_program_name_fold(char *name);
 
-/* Of any process. Returns its parent, 0 for none, or -1 if there is no such process. */
+/* Reads the name of any process. Returns its parent, 0 for none, or -1 if there is no such process. */
 int32_t sea_process_parent(int32_t pid, char name[SEA_TASK_NAME_BYTES]);

@@ -1,5 +1,4 @@
-/* poll.h: calls back on the loop for as long as a descriptor is ready: a listener, a connection or a peer's exit_fd.
- */
+/* poll.h: calls back on the loop while a descriptor is ready: a listener, a connection or a peer's exit_fd. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,7 +9,7 @@ typedef void sea_poll_ready(void *context, bool has_failed);
 
 /* Borrows the descriptor until sea_poll_close(). */
 struct sea_poll *sea_poll_new(uv_loop_t *loop, int fd, void *context);
-/* Each replaces the one before. */
+/* A watcher waits either to read or to write, so each call replaces the earlier callback. */
 void sea_poll_reads(struct sea_poll *watcher, sea_poll_ready *on_ready);
 void sea_poll_writes(struct sea_poll *watcher, sea_poll_ready *on_ready);
 void sea_poll_stop(struct sea_poll *watcher);

@@ -2,35 +2,13 @@
 
 #include "base/memory.h"
 #include "base/os.h"
-#include "base/units.h"
-#include "daemon/producers/users.h"
-#include "daemon/session/session.h"
-
-#include <utlist.h>
 
 enum {
-    SHORTEST_MS = 1,
-    TRICKLE_MS = 32, /* while few events come: each pass takes a core from the program for a moment */
-    LONGEST_MS = 100,
-    UNREACHABLE_MS = 4, /* while a process that closed our socket has no way to wake us */
     BATCHES_PER_RING = 16,
     BATCHES_PER_PRODUCER = 64,       /* in one pass, so that one process cannot starve another */
-    PASS_MS = 10,                    /* and no pass keeps a request waiting */
     BUSY_WORDS = SEA_WAKE_WORDS / 2, /* so that at a steady rate no thread has to wake us */
     ROOMY_BUFFER_WORDS = 4 * SEA_WAKE_WORDS,
     MODEST_WORDS = 4 * SEA_BLOCK_WORDS,
-};
-
-struct sea_drain {
-    struct sea_daemon *daemon;
-    uv_timer_t timer;
-    uv_idle_t at_once;
-    uint64_t interval_ms;
-    struct sea_ring_batch batch;
-};
-
-struct findings {
-    bool has_events, is_busy, is_urgent, has_unreachable;
 };
 
 struct skipping {
@@ -59,7 +37,7 @@ static bool must_skip(const struct sea_producer *producer, const struct sea_sess
 
 static const char *pass_batch(struct sea_producer *producer, uint32_t slot, struct skipping skipping)
 {
-    struct sea_ring_batch *batch = &producer->daemon->drain->batch;
+    struct sea_ring_batch *batch = &producer->all->batch;
     bool is_sound = sea_ring_read(&producer->rings[slot], &producer->state.region, slot, &producer->pool, batch);
     SEA_EACH(attachment, producer->attachments) {
         if (attachment->session == skipping.session && skipping.reason) {
@@ -151,7 +129,7 @@ static bool cannot_be_left_waiting(const struct sea_producer *producer)
     return producer->state.peer.has_own_pids || producer->fd < 0 || producer->buffer_words < ROOMY_BUFFER_WORDS;
 }
 
-static void drain_producer(struct sea_producer *producer, struct findings *findings)
+const char *sea_drain_share(struct sea_producer *producer, struct sea_drain_findings *findings)
 {
     findings->has_unreachable |= producer->fd < 0;
     resume_skipped(producer);
@@ -162,16 +140,14 @@ static void drain_producer(struct sea_producer *producer, struct findings *findi
         most_pending = SEA_MAX(most_pending, sea_ring_pending(ring));
     if (!cut_reason && must_hold_off(producer, most_pending)) {
         findings->has_events = findings->is_busy = true;
-        return;
+        return NULL;
     }
     if (!cut_reason)
         cut_reason = read_round(producer, (struct skipping){ 0 }, ts);
     if (!cut_reason && most_pending && producer->user->is_limited && !sea_producer_charge(producer))
         cut_reason = "quota";
-    if (cut_reason) {
-        sea_producer_end(producer, cut_reason);
-        return;
-    }
+    if (cut_reason)
+        return cut_reason;
     findings->has_events |= most_pending != 0;
     findings->is_busy |= most_pending >= (cannot_be_left_waiting(producer) ? 1 : BUSY_WORDS);
     findings->is_urgent |=
@@ -179,98 +155,5 @@ static void drain_producer(struct sea_producer *producer, struct findings *findi
     if (most_pending > SEA_BLOCK_WORDS)
         SEA_EACH(attachment, producer->attachments)
             sea_session_trim(attachment->session);
-}
-
-static void drain_all(struct sea_daemon *daemon, struct findings *findings)
-{
-    int64_t deadline = sea_now_ns() + PASS_MS * SEA_NS_PER_MS;
-    struct sea_producer *producer, *next;
-    DL_FOREACH_SAFE(daemon->producers, producer, next) {
-        if (!producer->attachments && !producer->has_backlog)
-            continue;
-        drain_producer(producer, findings);
-        if (!next || sea_now_ns() < deadline)
-            continue;
-        /* The next pass starts where this one ends. */
-        while ((producer = daemon->producers) != next) {
-            DL_DELETE(daemon->producers, producer);
-            DL_APPEND(daemon->producers, producer);
-        }
-        findings->has_events = findings->is_urgent = true;
-        return;
-    }
-}
-
-static void on_timer(uv_timer_t *timer);
-static void on_idle(uv_idle_t *idle);
-
-static void ask_to_be_woken(const struct sea_daemon *daemon)
-{
-    const struct sea_producer *producer;
-    DL_FOREACH(daemon->producers, producer)
-        if (producer->attachments)
-            atomic_store_explicit(&producer->state.region.control->wake_wanted, 1, memory_order_relaxed);
-}
-
-static void pass(struct sea_drain *drain)
-{
-    struct sea_daemon *daemon = drain->daemon;
-    struct findings findings = { 0 };
-    drain_all(daemon, &findings);
-    struct sea_session *session, *next;
-    DL_FOREACH_SAFE(daemon->sessions, session, next)
-        sea_session_tick(session);
-
-    uint64_t longest_ms = findings.has_unreachable ? UNREACHABLE_MS : findings.has_events ? TRICKLE_MS : LONGEST_MS;
-    drain->interval_ms =
-        findings.is_busy || findings.is_urgent ? SHORTEST_MS : SEA_MIN(2 * drain->interval_ms, longest_ms);
-    if (drain->interval_ms > SHORTEST_MS)
-        ask_to_be_woken(daemon);
-    uv_timer_stop(&drain->timer);
-    uv_idle_stop(&drain->at_once);
-    uv_update_time(&daemon->loop);
-    if (findings.is_urgent)
-        uv_idle_start(&drain->at_once, on_idle);
-    else if (daemon->sessions || findings.has_events)
-        uv_timer_start(&drain->timer, on_timer, sea_sessions_limit_sleep(daemon, drain->interval_ms), 0);
-}
-
-static void on_timer(uv_timer_t *timer)
-{
-    pass(timer->data);
-}
-
-static void on_idle(uv_idle_t *idle)
-{
-    pass(idle->data);
-}
-
-void sea_drain_start(struct sea_drain *drain)
-{
-    if (uv_is_closing((uv_handle_t *)&drain->timer) ||
-        (drain->interval_ms == SHORTEST_MS && uv_is_active((uv_handle_t *)&drain->timer)))
-        return;
-    drain->interval_ms = SHORTEST_MS;
-    uv_timer_start(&drain->timer, on_timer, 0, 0); /* a thread that wakes us may have filled half its buffer */
-}
-
-void sea_drain_wake(struct sea_producer *producer)
-{
-    producer->has_backlog = true;
-    sea_drain_start(producer->daemon->drain);
-}
-
-void sea_drain_open(struct sea_daemon *daemon)
-{
-    struct sea_drain *drain = daemon->drain = SEA_NEW(struct sea_drain);
-    drain->daemon = daemon;
-    uv_timer_init(&daemon->loop, &drain->timer);
-    uv_idle_init(&daemon->loop, &drain->at_once);
-    drain->timer.data = drain->at_once.data = drain;
-}
-
-void sea_drain_stop(struct sea_drain *drain)
-{
-    uv_close((uv_handle_t *)&drain->timer, NULL);
-    uv_close((uv_handle_t *)&drain->at_once, NULL);
+    return NULL;
 }

@@ -1,17 +1,17 @@
-/* drain.h: when and how far the rings are read. Every millisecond while many events come, and seldom while few do. */
+/* drain.h: moving records from one producer's rings into its sessions. Both functions return the reason to cut the
+ * producer off, or NULL. */
 #pragma once
 
 #include "daemon/producers/producer.h"
 
-void sea_drain_open(struct sea_daemon *daemon);
-void sea_drain_stop(struct sea_drain *drain);
+/* What a pass over the producers has found, which decides when the next one comes. */
+struct sea_drain_findings {
+    bool has_events, is_busy, is_urgent, has_unreachable;
+};
 
-/* The producer may have something in its rings. */
-void sea_drain_wake(struct sea_producer *producer);
-/* For a new session, which needs its regular commits. */
-void sea_drain_start(struct sea_drain *drain);
-
-/* Reads all that the producer had written at one moment, which it stores in `*ts`. With a reason, `skipping` counts
- * that as lost instead. Returns the reason to cut the producer off, or NULL. */
+/* Reads the producer's share of one pass, and adds to the findings. */
+const char *sea_drain_share(struct sea_producer *producer, struct sea_drain_findings *findings);
+/* Reads all that the producer had written at one moment, which it stores in `*ts`. With a `skip_reason`, the session
+ * `skipping` counts that as lost instead. */
 const char *sea_drain_fully(struct sea_producer *producer, const struct sea_session *skipping, const char *skip_reason,
                             int64_t *ts);

@@ -1,9 +1,28 @@
 /* producer.h: a traced process. Its memory outlives it here, so what it wrote before any death is still read. */
 #pragma once
 
-#include "daemon/daemon.h"
 #include "daemon/producers/ingest/ingest.h"
+#include "daemon/producers/users.h"
+#include "daemon/session/session.h"
 
+enum { SEA_SHORTEST_DRAIN_MS = 1 };
+
+/* The connected producers, and what they share. */
+struct sea_producers {
+    struct sea_sessions *sessions;
+    struct sea_producer *list; /* a utlist list */
+    struct sea_users users;
+    struct sea_clock clock;
+    struct sea_ring_batch batch;
+
+    /* The next pass over the rings, which schedule.c makes. */
+    uv_timer_t timer;
+    uv_timer_cb on_timer;
+    uv_idle_t at_once;
+    uint64_t interval_ms;
+};
+
+/* A session that records a producer. */
 struct sea_attachment {
     struct sea_session *session;
     struct sea_ingest *ingest;
@@ -11,8 +30,8 @@ struct sea_attachment {
 };
 
 struct sea_producer {
-    struct sea_producer_state state; /* first, so that a source leads to its producer */
-    struct sea_daemon *daemon;
+    struct sea_producer_state state; /* first, so that it leads to its producer */
+    struct sea_producers *all;
     struct sea_user *user;
     int32_t forked_from;
     struct sea_attachment *attachments;
@@ -34,19 +53,10 @@ struct sea_producer {
     struct sea_producer *prev, *next;
 };
 
-/* Takes the descriptors, the peer and its user's charge for a connection. `region_fd` may be -1. */
-void sea_producer_open(struct sea_daemon *daemon, int fd, struct sea_peer peer, const struct sea_hello *hello_untrusted,
-                       int region_fd);
-/* With a reason, it is cut off: its sessions miss what it has not delivered yet, and say so. */
-void sea_producer_end(struct sea_producer *producer, const char *loss_reason);
-
-/* For a new producer, and for one that ends. */
-void sea_producer_attach_all(struct sea_producer *producer);
-void sea_producer_detach_all(struct sea_producer *producer, const char *loss_reason);
-/* Attaches a session that has just started, if it wants this process. */
-void sea_producer_offer(struct sea_producer *producer, struct sea_session *session);
-/* Stores all that the process has written until now; or, with a reason, counts it as lost. May end the producer. */
-void sea_producer_detach(struct sea_producer *producer, const struct sea_session *session, const char *loss_reason);
+/* Has the rings read, and the sessions polled, in the loop's next turn. */
+void sea_producers_wake(struct sea_producers *producers);
+/* Call it when the producer may have something in its rings. */
+void sea_producer_wake(struct sea_producer *producer);
 
 /* Publishes the union of its sessions' wishes. Each thread answers with a sync record. */
 void sea_producer_apply(struct sea_producer *producer);

@@ -1,10 +1,8 @@
 #include "daemon/server/boot.h"
 
 #include "base/memory.h"
-#include "daemon/catalog/catalog.h"
-#include "daemon/catalog/naming.h"
+#include "daemon/os/log.h"
 #include "daemon/os/os.h"
-#include "daemon/session/session.h"
 
 #include <errno.h>
 #include <utlist.h>
@@ -18,8 +16,9 @@ struct plan {
 };
 
 struct sea_boot {
-    struct sea_daemon *daemon;
-    struct plan *plans; /* in the order of the config's boot_sessions */
+    struct sea_sessions *sessions;
+    const Sea__Ctl__Start *wanted;
+    struct plan *plans; /* in the order of `wanted` */
     uv_timer_t retry;
 };
 
@@ -38,48 +37,57 @@ static int move_files(const char *from, const char *to, struct sea_error *error)
     return rc;
 }
 
-/* The newest always has the plain name, so that scripts can rely on it. */
-static int make_way(struct sea_daemon *daemon, const char *name, struct sea_error *error)
+/* Renames an earlier session of the name: the newest always has the plain name, so that scripts can rely on it. */
+static int make_way(struct sea_catalog *catalog, const char *name, struct sea_error *error)
 {
-    sea_catalog_refresh(daemon->catalog);
-    const Sea__Ctl__Session *earlier = sea_catalog_find(daemon->catalog, name);
-    if (earlier ? earlier->owner != sea_os_own_uid() : sea_name_is_taken(daemon, name))
+    sea_catalog_refresh(catalog);
+    const Sea__Ctl__Session *earlier = sea_catalog_find(catalog, name);
+    if (earlier ? earlier->owner != sea_os_own_uid() : sea_catalog_has_name(catalog, name))
         return sea_fail(error, "a user's session has that name; remove it, or choose another name in the settings");
     if (!earlier)
         return 0;
-    char *dated = sea_dated_name(daemon, name);
-    char *path = sea_catalog_path(daemon->catalog, dated);
+    char *dated = sea_catalog_dated_name(catalog, name);
+    char *path = sea_catalog_path(catalog, dated);
     int rc = move_files(earlier->path, path, error);
     if (rc == 0)
-        sea_daemon_log(daemon, "the earlier session %s is now %s", name, dated);
+        sea_log_info("the earlier session %s is now %s", name, dated);
     free(path);
     free(dated);
-    sea_catalog_refresh(daemon->catalog);
+    sea_catalog_refresh(catalog);
     return rc;
 }
 
-static struct sea_session *own_session(const struct sea_daemon *daemon, const char *name)
+static struct sea_session *own_session(const struct sea_sessions *sessions, const char *name)
 {
-    struct sea_session *session = sea_session_named(daemon, name);
+    struct sea_session *session = sea_session_named(sessions, name);
     return session && session->sink.filter.owner == sea_os_own_uid() ? session : NULL;
+}
+
+/* The context is the session's name, which this frees. */
+static void on_started(void *context, const Sea__Ctl__Session *session, const struct sea_error *error)
+{
+    if (!session)
+        sea_log("session %s is not started: %s", (const char *)context, error->text);
+    free(context);
 }
 
 static void start_pending(uv_timer_t *timer)
 {
     struct sea_boot *boot = timer->data;
-    struct sea_daemon *daemon = boot->daemon;
+    struct sea_sessions *sessions = boot->sessions;
     const struct sea_peer owner = { .process.uid = sea_os_own_uid(), .is_privileged = true, .exit_fd = -1 };
     SEA_EACH(plan, boot->plans) {
-        const struct sea_session *ending = own_session(daemon, plan->name);
+        const struct sea_session *ending = own_session(sessions, plan->name);
         if (plan->is_pending && ending && ending->stop_reason) {
             uv_timer_start(timer, start_pending, RETRY_MS, 0);
         } else if (plan->is_pending) {
-            const Sea__Ctl__Start *options = &daemon->config.boot_sessions[plan - boot->plans];
+            const Sea__Ctl__Start *options = &boot->wanted[plan - boot->plans];
             struct sea_error error;
+            struct sea_completion completion = { on_started, sea_strdup(plan->name) };
             plan->is_pending = false;
-            if (make_way(daemon, plan->name, &error) < 0 ||
-                sea_session_start(daemon, plan->name, options, &owner, NULL, &error) < 0)
-                sea_log("session %s is not started: %s", plan->name, error.text);
+            if (make_way(sessions->catalog, plan->name, &error) < 0 ||
+                sea_session_start(sessions, options, &owner, completion, &error) < 0)
+                on_started(completion.context, NULL, &error);
         }
     }
 }
@@ -102,10 +110,11 @@ static void free_plans(struct plan *plans)
     arrfree(plans);
 }
 
-void sea_boot_apply(struct sea_boot *boot)
+void sea_boot_apply(struct sea_boot *boot, const Sea__Ctl__Start *wanted)
 {
+    boot->wanted = wanted;
     struct plan *plans = NULL;
-    SEA_EACH(options, boot->daemon->config.boot_sessions) {
+    SEA_EACH(options, wanted) {
         struct plan plan = { sea_strdup(options->name) };
         size_t bytes = sea__ctl__start__get_packed_size(options);
         sea__ctl__start__pack(options, arraddnptr(plan.packed, bytes));
@@ -114,7 +123,7 @@ void sea_boot_apply(struct sea_boot *boot)
         arrput(plans, plan);
     }
     SEA_EACH(earlier, boot->plans) {
-        struct sea_session *session = own_session(boot->daemon, earlier->name);
+        struct sea_session *session = own_session(boot->sessions, earlier->name);
         if (session && !find_same(plans, earlier))
             sea_session_stop(session, "the daemon's settings changed", NULL);
     }
@@ -123,10 +132,10 @@ void sea_boot_apply(struct sea_boot *boot)
     start_pending(&boot->retry);
 }
 
-static bool is_any_being_created(const struct sea_daemon *daemon)
+static bool is_any_being_created(const struct sea_sessions *sessions)
 {
     const struct sea_session *session;
-    DL_FOREACH(daemon->sessions, session)
+    DL_FOREACH(sessions->list, session)
         if (session->state == SEA_SESSION_CREATING)
             return true;
     return false;
@@ -134,16 +143,16 @@ static bool is_any_being_created(const struct sea_daemon *daemon)
 
 void sea_boot_wait(struct sea_boot *boot)
 {
-    struct sea_daemon *daemon = boot->daemon; /* a signal may close `boot` meanwhile */
-    while (is_any_being_created(daemon))
-        uv_run(&daemon->loop, UV_RUN_ONCE);
+    struct sea_sessions *sessions = boot->sessions; /* a signal may close `boot` meanwhile */
+    while (is_any_being_created(sessions))
+        uv_run(sessions->loop, UV_RUN_ONCE);
 }
 
-struct sea_boot *sea_boot_open(struct sea_daemon *daemon)
+struct sea_boot *sea_boot_open(struct sea_sessions *sessions)
 {
     struct sea_boot *boot = SEA_NEW(struct sea_boot);
-    boot->daemon = daemon;
-    uv_timer_init(&daemon->loop, &boot->retry);
+    boot->sessions = sessions;
+    uv_timer_init(sessions->loop, &boot->retry);
     boot->retry.data = boot;
     return boot;
 }

@@ -1,14 +1,14 @@
 /* boot.h: the sessions that the settings ask for. */
 #pragma once
 
-#include "daemon/daemon.h"
+#include "daemon/session/session.h"
 
 struct sea_boot;
 
-struct sea_boot *sea_boot_open(struct sea_daemon *daemon);
-/* Starts the sessions that are new in the daemon's config, stops those that have left it, and does both to those that
- * have changed. */
-void sea_boot_apply(struct sea_boot *boot);
+struct sea_boot *sea_boot_open(struct sea_sessions *sessions);
+/* Starts the sessions that are new in `wanted`, stops those that have left it, and restarts those that have changed.
+ * `wanted` is an stb_ds array, borrowed until the next call. */
+void sea_boot_apply(struct sea_boot *boot, const Sea__Ctl__Start *wanted);
 /* Runs the loop until every session that was started records, or has failed to. */
 void sea_boot_wait(struct sea_boot *boot);
 /* Starts no more. The loop frees it. */

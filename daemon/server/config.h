@@ -21,6 +21,3 @@ struct sea_config sea_config_defaults(void);
 /* Replaces `config`, which is zeroed or loaded. On failure it is unchanged. */
 int sea_config_load(struct sea_config *config, const char *path, bool may_be_absent, struct sea_error *error);
 void sea_config_release(struct sea_config *config);
-
-/* The system's file for root and the system service, and a file of their own for other users. */
-char *sea_os_default_config_path(void);

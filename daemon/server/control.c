@@ -2,38 +2,44 @@
 
 #include "base/memory.h"
 #include "base/os.h"
-#include "daemon/catalog/catalog.h"
+#include "daemon/catalog/naming.h"
 #include "daemon/catalog/retention.h"
-#include "daemon/kernel/source.h"
+#include "daemon/kernel/common.h"
 #include "daemon/os/os.h"
-#include "daemon/producers/producer.h"
 #include "daemon/server/process_list.h"
-#include "daemon/session/snapshots.h"
 #include "proto/cycles.h"
 
 #include <utlist.h>
 
-struct request {
-    struct sea_daemon *daemon;
-    struct sea_connection *connection;
-    const struct sea_peer *caller;
-};
-
-void sea_control_reply_with(const struct sea_daemon *daemon, struct sea_connection *connection,
-                            const struct sea_filter *filter, const Sea__Ctl__Session *session)
+static void send_result(struct sea_request *request, const Sea__Ctl__Session *session, const struct sea_error *error,
+                        size_t connected)
 {
     Sea__Ctl__Reply reply = SEA__CTL__REPLY__INIT;
+    if (error)
+        reply.error = (char *)error->text;
     reply.sessions = (Sea__Ctl__Session **)&session;
-    reply.n_sessions = 1;
-    const struct sea_producer *producer;
-    DL_FOREACH(daemon->producers, producer)
-        reply.connected += filter && sea_filter_may_see(filter, &producer->state.peer);
-    sea_connection_reply(connection, &reply);
+    reply.n_sessions = session != NULL;
+    reply.connected = (uint32_t)connected;
+    request->reply(request, &reply);
 }
 
-static bool may_use(const struct request *request, uint32_t owner)
+static void on_done(void *context, const Sea__Ctl__Session *session, const struct sea_error *error)
 {
-    return request->caller->is_privileged || request->caller->process.uid == owner;
+    send_result(context, session, error, 0);
+}
+
+/* The reply to a start also counts the processes that the caller may record. */
+static void on_started(void *context, const Sea__Ctl__Session *session, const struct sea_error *error)
+{
+    struct sea_request *request = context;
+    Sea__Ctl__Process *processes = sea_list_processes(request->producers, &request->caller, NULL);
+    send_result(request, session, error, arrlenu(processes));
+    sea_free_process_list(processes);
+}
+
+static bool may_use(const struct sea_request *request, uint32_t owner)
+{
+    return request->caller.is_privileged || request->caller.process.uid == owner;
 }
 
 static int by_start(const void *first, const void *second)
@@ -42,16 +48,16 @@ static int by_start(const void *first, const void *second)
     return (a->start_wall_ns > b->start_wall_ns) - (a->start_wall_ns < b->start_wall_ns);
 }
 
-/* Oldest first. They borrow from the sessions and the catalog. */
-static Sea__Ctl__Session *visible_sessions(const struct request *request, bool with_finished)
+/* An stb_ds array, oldest first, that borrows from the sessions and the catalog. */
+static Sea__Ctl__Session *visible_sessions(const struct sea_request *request, bool with_finished)
 {
-    const struct sea_daemon *daemon = request->daemon;
+    const struct sea_catalog *catalog = request->sessions->catalog;
     Sea__Ctl__Session *sessions = NULL;
-    for (const Sea__Ctl__Session *each = NULL; with_finished && (each = sea_catalog_next(daemon->catalog, each));)
+    for (const Sea__Ctl__Session *each = NULL; with_finished && (each = sea_catalog_next(catalog, each));)
         if (may_use(request, each->owner))
             arrput(sessions, *each);
     const struct sea_session *session;
-    DL_FOREACH(daemon->sessions, session)
+    DL_FOREACH(request->sessions->list, session)
         if (may_use(request, session->sink.filter.owner))
             arrput(sessions, sea_session_describe(session));
     if (sessions)
@@ -59,34 +65,32 @@ static Sea__Ctl__Session *visible_sessions(const struct request *request, bool w
     return sessions;
 }
 
-static int check_new_name(const struct sea_daemon *daemon, const char *name, struct sea_error *error)
+static int check_new_name(const struct sea_catalog *catalog, const char *name, struct sea_error *error)
 {
     if (*name && sea_check_session_name(name, error) < 0)
         return -1;
-    if (sea_name_is_taken(daemon, name))
+    if (sea_catalog_has_name(catalog, name))
         return sea_fail(error,
                         "a session named %s exists already; choose another name, or remove it with 'seactl rm %s'",
                         name, name);
     return 0;
 }
 
-static int start(const struct request *request, const Sea__Ctl__Start *options, struct sea_error *error)
+static int start(struct sea_request *request, const Sea__Ctl__Start *options, struct sea_error *error)
 {
-    if (check_new_name(request->daemon, options->name, error) < 0)
+    if (check_new_name(request->sessions->catalog, options->name, error) < 0)
         return -1;
-    char *name = *options->name ? sea_strdup(options->name)
-                                : sea_dated_name(request->daemon, options->transient ? "top" : "session");
-    int rc = sea_session_start(request->daemon, name, options, request->caller, request->connection, error);
-    free(name);
-    return rc;
+    return sea_session_start(request->sessions, options, &request->caller,
+                             (struct sea_completion){ on_started, request }, error);
 }
 
-static int look_up(const struct request *request, const char *name, Sea__Ctl__Session *found, struct sea_error *error)
+static int look_up(const struct sea_request *request, const char *name, Sea__Ctl__Session *found,
+                   struct sea_error *error)
 {
     if (sea_check_session_name(name, error) < 0)
         return -1;
-    const struct sea_session *running = sea_session_named(request->daemon, name);
-    const Sea__Ctl__Session *finished = sea_catalog_find(request->daemon->catalog, name);
+    const struct sea_session *running = sea_session_named(request->sessions, name);
+    const Sea__Ctl__Session *finished = sea_catalog_find(request->sessions->catalog, name);
     if (!running && !finished)
         return sea_fail(error, "there is no session named %s; 'seactl list' shows those there are", name);
     *found = running ? sea_session_describe(running) : *finished;
@@ -96,19 +100,19 @@ static int look_up(const struct request *request, const char *name, Sea__Ctl__Se
     return 0;
 }
 
-static Sea__Ctl__Session *own_sessions(const struct request *request, bool with_finished)
+static Sea__Ctl__Session *own_sessions(const struct sea_request *request, bool with_finished)
 {
     Sea__Ctl__Session *visible = visible_sessions(request, with_finished), *own = NULL;
     SEA_EACH(session, visible) {
-        const struct sea_session *running = sea_session_named(request->daemon, session->name);
-        if (session->owner == request->caller->process.uid && !(running && running->options->transient))
+        const struct sea_session *running = sea_session_named(request->sessions, session->name);
+        if (session->owner == request->caller.process.uid && !(running && running->options->transient))
             arrput(own, *session);
     }
     arrfree(visible);
     return own;
 }
 
-static int find_latest(const struct request *request, Sea__Ctl__Session *found, struct sea_error *error)
+static int find_latest(const struct sea_request *request, Sea__Ctl__Session *found, struct sea_error *error)
 {
     Sea__Ctl__Session *own = own_sessions(request, true);
     int rc =
@@ -120,7 +124,7 @@ static int find_latest(const struct request *request, Sea__Ctl__Session *found, 
 }
 
 /* `remedy` is for when there are several. With `prefers_ring`, the only one that has a ring will do too. */
-static int find_only_running(const struct request *request, bool prefers_ring, const char *remedy,
+static int find_only_running(const struct sea_request *request, bool prefers_ring, const char *remedy,
                              Sea__Ctl__Session *found, struct sea_error *error)
 {
     Sea__Ctl__Session *own = own_sessions(request, false);
@@ -132,7 +136,7 @@ static int find_only_running(const struct request *request, bool prefers_ring, c
     SEA_EACH(session, own) {
         sea_error_set(error, "%s %s", error->text, session->name);
         if (arrlen(own) == 1 ||
-            (prefers_ring && sea_session_has_ring(sea_session_named(request->daemon, session->name)))) {
+            (prefers_ring && sea_session_has_ring(sea_session_named(request->sessions, session->name)))) {
             *found = *session;
             count++;
         }
@@ -141,73 +145,74 @@ static int find_only_running(const struct request *request, bool prefers_ring, c
     return count == 1 ? 0 : -1;
 }
 
-static int snapshot(const struct request *request, const Sea__Ctl__Snapshot *wish, struct sea_error *error)
+static int snapshot(struct sea_request *request, const Sea__Ctl__Snapshot *wish, struct sea_error *error)
 {
-    bool names_source = !*wish->source && sea_session_named(request->daemon, wish->name);
+    bool names_source = !*wish->source && sea_session_named(request->sessions, wish->name);
     const char *name = names_source ? "" : wish->name, *source = names_source ? wish->name : wish->source;
     Sea__Ctl__Session found;
-    if (check_new_name(request->daemon, name, error) < 0 ||
+    if (check_new_name(request->sessions->catalog, name, error) < 0 ||
         (*source ? look_up(request, source, &found, error)
                  : find_only_running(request, true, "choose one with --of", &found, error)) < 0)
         return -1;
-    struct sea_session *session = sea_session_named(request->daemon, found.name);
+    struct sea_session *session = sea_session_named(request->sessions, found.name);
     if (!session)
         return sea_fail(error, "the session %s has stopped, so it holds all it ever will; use it as it is", found.name);
     if (session->options->transient)
         return sea_fail(error, "the session %s belongs to 'seactl top'; start your own with --aggregate", found.name);
-    return sea_snapshot_on_request(session, *name ? name : NULL, wish->last_ns, request->connection, error);
+    return sea_session_snapshot(session, *name ? name : NULL, wish->last_ns,
+                                (struct sea_completion){ on_done, request }, error);
 }
 
-static int stop(const struct request *request, const char *name, struct sea_error *error)
+static int stop(struct sea_request *request, const char *name, struct sea_error *error)
 {
     Sea__Ctl__Session found;
     if ((*name ? look_up(request, name, &found, error)
                : find_only_running(request, false, "name the one to stop", &found, error)) < 0)
         return -1;
-    struct sea_session *session = sea_session_named(request->daemon, found.name);
+    struct sea_session *session = sea_session_named(request->sessions, found.name);
     if (session)
-        sea_session_stop(session, SEA_STOPPED_ON_REQUEST, request->connection);
+        sea_session_stop(session, SEA_STOPPED_ON_REQUEST, &(struct sea_completion){ on_done, request });
     else if (strcmp(found.stop_reason, SEA_STOPPED_ON_REQUEST) == 0)
         return sea_fail(error, "the session %s is stopped already; 'seactl export %s' writes it out", name, name);
     else /* it ended by itself, which the caller could not know */
-        sea_control_reply_with(request->daemon, request->connection, NULL, &found);
+        on_done(request, &found, NULL);
     return 0;
 }
 
-static int find(const struct request *request, const char *name, struct sea_error *error)
+static int find(struct sea_request *request, const char *name, struct sea_error *error)
 {
     Sea__Ctl__Session found;
     if ((*name ? look_up(request, name, &found, error) : find_latest(request, &found, error)) < 0)
         return -1;
-    struct sea_session *running = sea_session_named(request->daemon, found.name);
+    struct sea_session *running = sea_session_named(request->sessions, found.name);
     if (running)
         running->asked_for_at = sea_now_ns();
-    sea_control_reply_with(request->daemon, request->connection, NULL, &found);
+    on_done(request, &found, NULL);
     return 0;
 }
 
-static int remove_session(const struct request *request, const char *name, struct sea_error *error)
+static int remove_session(struct sea_request *request, const char *name, struct sea_error *error)
 {
     Sea__Ctl__Session found;
     if (look_up(request, name, &found, error) < 0)
         return -1;
-    if (sea_session_named(request->daemon, name))
+    if (sea_session_named(request->sessions, name))
         return sea_fail(error, "the session %s is recording; end it first with 'seactl stop %s'", name, name);
     found.name = (char *)name;
-    found.path = sea_catalog_path(request->daemon->catalog, name);
+    found.path = sea_catalog_path(request->sessions->catalog, name);
     found.state = "removed";
     found.stop_reason = "";
-    int rc = sea_catalog_remove(request->daemon->catalog, name, error);
+    int rc = sea_catalog_remove(request->sessions->catalog, name, error);
     if (rc == 0)
-        sea_control_reply_with(request->daemon, request->connection, NULL, &found);
+        on_done(request, &found, NULL);
     free(found.path);
     return rc;
 }
 
-static int list(const struct request *request, bool is_status, const Sea__Ctl__Pid *only)
+static int list(struct sea_request *request, bool is_status, const Sea__Ctl__Pid *only)
 {
     Sea__Ctl__Session *sessions = visible_sessions(request, !is_status);
-    Sea__Ctl__Process *processes = is_status ? sea_list_processes(request->daemon, request->caller, only) : NULL;
+    Sea__Ctl__Process *processes = is_status ? sea_list_processes(request->producers, &request->caller, only) : NULL;
     Sea__Ctl__Reply reply = SEA__CTL__REPLY__INIT;
     SEA_EACH(session, sessions)
         arrput(reply.sessions, session);
@@ -215,15 +220,15 @@ static int list(const struct request *request, bool is_status, const Sea__Ctl__P
         arrput(reply.processes, process);
     reply.n_sessions = arrlenu(sessions);
     reply.n_processes = arrlenu(processes);
-    reply.is_privileged = request->caller->is_privileged;
+    reply.is_privileged = request->caller.is_privileged;
     struct sea_error problem;
     if (is_status && sea_kernel_check(&problem) < 0)
         reply.kernel_problem = problem.text;
     reply.daemon_version = SEA_VERSION;
     reply.daemon_pid = uv_os_getpid();
-    reply.state_dir = (char *)sea_catalog_folder(request->daemon->catalog);
-    reply.clock = request->daemon->clock.kind == SEA_CLOCK_CYCLES ? SEA_CYCLES_CLOCKSOURCE : "monotonic";
-    sea_connection_reply(request->connection, &reply);
+    reply.state_dir = (char *)sea_catalog_folder(request->sessions->catalog);
+    reply.clock = request->producers->clock.kind == SEA_CLOCK_CYCLES ? SEA_CYCLES_CLOCKSOURCE : "monotonic";
+    request->reply(request, &reply);
     arrfree(reply.sessions);
     arrfree(reply.processes);
     arrfree(sessions);
@@ -231,21 +236,21 @@ static int list(const struct request *request, bool is_status, const Sea__Ctl__P
     return 0;
 }
 
-static int answer(const struct request *request, const Sea__Ctl__Request *message, struct sea_error *error)
+static int answer(struct sea_request *request, const Sea__Ctl__Request *message, struct sea_error *error)
 {
     if (message->version != SEA__CTL__PROTOCOL__PROTOCOL_VERSION)
         return sea_fail(
             error,
             "seactl speaks version %u of the protocol and the daemon version %d; restart the daemon after an upgrade",
             message->version, SEA__CTL__PROTOCOL__PROTOCOL_VERSION);
-    if (request->daemon->is_private && request->caller->process.uid != sea_os_own_uid())
+    if (request->sessions->is_private && request->caller.process.uid != sea_os_own_uid())
         return sea_fail(error, "this daemon belongs to another user's 'seactl record'; unset SEATRACE_SOCKET");
     if (message->command_case == SEA__CTL__REQUEST__COMMAND_STATUS)
         return list(request, true, NULL);
     if (message->command_case == SEA__CTL__REQUEST__COMMAND_INSPECT)
         return list(request, true, message->inspect);
-    sea_catalog_refresh(request->daemon->catalog);
-    sea_retention_apply(request->daemon);
+    sea_catalog_refresh(request->sessions->catalog);
+    sea_retention_apply(request->sessions->catalog);
     switch (message->command_case) {
     case SEA__CTL__REQUEST__COMMAND_START:
         return start(request, message->start, error);
@@ -264,10 +269,9 @@ static int answer(const struct request *request, const Sea__Ctl__Request *messag
     }
 }
 
-void sea_control_answer(struct sea_daemon *daemon, struct sea_connection *connection, const struct sea_peer *caller,
-                        const Sea__Ctl__Request *request_untrusted)
+void sea_control_answer(struct sea_request *request, const Sea__Ctl__Request *message_untrusted)
 {
     struct sea_error error;
-    if (answer(&(struct request){ daemon, connection, caller }, request_untrusted, &error) < 0)
-        sea_connection_refuse(connection, "%s", error.text);
+    if (answer(request, message_untrusted, &error) < 0)
+        on_done(request, NULL, &error);
 }

@@ -1,12 +1,14 @@
 /* control.h: seactl's requests, and who may make them. */
 #pragma once
 
-#include "daemon/server/server.h"
-#include "daemon/session/filter.h"
+#include "daemon/producers/producer.h"
 
-void sea_control_answer(struct sea_daemon *daemon, struct sea_connection *connection, const struct sea_peer *caller,
-                        const Sea__Ctl__Request *request_untrusted);
+struct sea_request {
+    struct sea_sessions *sessions;
+    const struct sea_producers *producers;
+    struct sea_peer caller;
+    /* Called once, at once or when the work is done. The request lasts until then. */
+    void (*reply)(struct sea_request *request, Sea__Ctl__Reply *reply);
+};
 
-/* With a filter, the reply also counts the processes that it may see. */
-void sea_control_reply_with(const struct sea_daemon *daemon, struct sea_connection *connection,
-                            const struct sea_filter *filter, const Sea__Ctl__Session *session);
+void sea_control_answer(struct sea_request *request, const Sea__Ctl__Request *message_untrusted);

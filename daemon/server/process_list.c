@@ -1,7 +1,6 @@
 #include "daemon/server/process_list.h"
 
 #include "base/memory.h"
-#include "daemon/producers/producer.h"
 
 #include <utlist.h>
 
@@ -17,12 +16,12 @@ static void list_domains(const struct sea_definitions *definitions, Sea__Ctl__Pr
     process->n_domains = arrlenu(process->domains);
 }
 
-Sea__Ctl__Process *sea_list_processes(const struct sea_daemon *daemon, const struct sea_peer *caller,
+Sea__Ctl__Process *sea_list_processes(const struct sea_producers *producers, const struct sea_peer *caller,
                                       const Sea__Ctl__Pid *only)
 {
     Sea__Ctl__Process *processes = NULL;
     const struct sea_producer *producer;
-    DL_FOREACH(daemon->producers, producer) {
+    DL_FOREACH(producers->list, producer) {
         const struct sea_process *known = &producer->state.peer.process;
         if ((!caller->is_privileged && caller->process.uid != known->uid) || (only && only->pid != known->pid))
             continue;

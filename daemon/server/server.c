@@ -3,10 +3,8 @@
 #include "base/memory.h"
 #include "daemon/os/os.h"
 #include "daemon/os/poll.h"
-#include "daemon/producers/producer.h"
-#include "daemon/producers/users.h"
+#include "daemon/producers/connection.h"
 #include "daemon/server/control.h"
-#include "daemon/session/session.h"
 
 #include <errno.h>
 #include <utlist.h>
@@ -20,8 +18,8 @@ enum {
 };
 
 struct sea_connection {
+    struct sea_request request; /* first, so that it leads to its connection */
     struct sea_server *server;
-    struct sea_peer peer;
     struct sea_user *user;
     int fd, attached_fd;
     struct sea_poll *watcher;
@@ -32,7 +30,8 @@ struct sea_connection {
 };
 
 struct sea_server {
-    struct sea_daemon *daemon;
+    struct sea_sessions *sessions;
+    struct sea_producers *producers;
     int listener;
     struct sea_poll *watcher;
     uv_timer_t sweep;
@@ -59,7 +58,7 @@ static void drop(struct sea_connection *connection)
     let_go(connection);
     sea_os_close(connection->fd);
     sea_os_close(connection->attached_fd);
-    sea_peer_release(&connection->peer);
+    sea_peer_release(&connection->request.caller);
     connection->user->descriptors -= SEA_DESCRIPTORS_PER_CONNECTION;
 }
 
@@ -97,22 +96,15 @@ static void on_writable(void *context, bool has_failed)
         sea_poll_writes(connection->watcher, on_writable);
 }
 
-void sea_connection_reply(struct sea_connection *connection, Sea__Ctl__Reply *reply)
+static void send_reply(struct sea_request *request, Sea__Ctl__Reply *reply)
 {
+    struct sea_connection *connection = (struct sea_connection *)request;
     reply->version = SEA__CTL__PROTOCOL__PROTOCOL_VERSION;
     size_t size = sea_framed_size(&reply->base);
     arrsetlen(connection->bytes, size);
     sea_frame(&reply->base, connection->bytes);
-    connection->deadline_ms = uv_now(&connection->server->daemon->loop) + PATIENCE_MS;
+    connection->deadline_ms = uv_now(request->sessions->loop) + PATIENCE_MS;
     on_writable(connection, false);
-}
-
-void sea_connection_refuse(struct sea_connection *connection, const char *format, ...)
-{
-    struct sea_error error = SEA_FORMATTED(format);
-    Sea__Ctl__Reply reply = SEA__CTL__REPLY__INIT;
-    reply.error = error.text;
-    sea_connection_reply(connection, &reply);
 }
 
 static bool is_hello(const uint8_t *bytes)
@@ -138,12 +130,12 @@ static size_t expected_bytes(const uint8_t *bytes)
 
 static void take_message(struct sea_connection *connection)
 {
-    struct sea_daemon *daemon = connection->server->daemon;
     if (is_hello(connection->bytes)) {
         struct sea_hello hello_untrusted;
         memcpy(&hello_untrusted, connection->bytes, sizeof(hello_untrusted));
         let_go(connection);
-        sea_producer_open(daemon, connection->fd, connection->peer, &hello_untrusted, connection->attached_fd);
+        sea_producer_open(connection->server->producers, connection->fd, connection->request.caller, &hello_untrusted,
+                          connection->attached_fd);
         return;
     }
     sea_poll_stop(connection->watcher);
@@ -154,7 +146,7 @@ static void take_message(struct sea_connection *connection)
         drop(connection);
         return;
     }
-    sea_control_answer(daemon, connection, &connection->peer, request);
+    sea_control_answer(&connection->request, request);
     sea__ctl__request__free_unpacked(request, NULL);
 }
 
@@ -185,18 +177,17 @@ static void on_readable(void *context, bool has_failed)
 
 void sea_server_adopt(struct sea_server *server, int fd)
 {
-    struct sea_daemon *daemon = server->daemon;
     struct sea_peer peer;
     if (!sea_peer_identify(&peer, fd)) {
         sea_os_close(fd);
         return;
     }
-    struct sea_user *user = sea_user_of(daemon, peer.process.uid);
-    if (!sea_user_take_descriptors(daemon, user, SEA_DESCRIPTORS_PER_CONNECTION)) {
+    struct sea_user *user = sea_user_of(&server->producers->users, peer.process.uid);
+    if (!sea_user_take_descriptors(user, SEA_DESCRIPTORS_PER_CONNECTION)) {
         uint8_t start[SEA_FRAME_HEADER_BYTES];
         int attached_fd = -1;
         if (sea_os_receive(fd, start, sizeof(start), &attached_fd) != sizeof(start) || is_hello(start))
-            sea_sessions_miss(daemon, &peer, fd, "quota");
+            sea_sessions_miss(server->sessions, &peer, fd, "quota");
         sea_peer_release(&peer);
         sea_os_close(attached_fd);
         sea_os_close(fd);
@@ -204,8 +195,9 @@ void sea_server_adopt(struct sea_server *server, int fd)
     }
     struct sea_connection *connection = SEA_NEW(struct sea_connection);
     *connection =
-        (struct sea_connection){ server, peer, user, fd, -1, .deadline_ms = uv_now(&daemon->loop) + PATIENCE_MS };
-    connection->watcher = sea_poll_new(&daemon->loop, fd, connection);
+        (struct sea_connection){ { server->sessions, server->producers, peer, send_reply },  server, user, fd, -1,
+                                 .deadline_ms = uv_now(server->sessions->loop) + PATIENCE_MS };
+    connection->watcher = sea_poll_new(server->sessions->loop, fd, connection);
     DL_APPEND(server->connections, connection);
     sweep_soon(server);
     on_readable(connection, false);
@@ -229,19 +221,21 @@ static void on_listener(void *context, bool has_failed)
     }
 }
 
-void sea_server_open(struct sea_daemon *daemon)
+struct sea_server *sea_server_open(struct sea_sessions *sessions, struct sea_producers *producers)
 {
-    struct sea_server *server = daemon->server = SEA_NEW(struct sea_server);
-    server->daemon = daemon;
+    struct sea_server *server = SEA_NEW(struct sea_server);
+    server->sessions = sessions;
+    server->producers = producers;
     server->listener = -1;
-    uv_timer_init(&daemon->loop, &server->sweep);
+    uv_timer_init(server->sessions->loop, &server->sweep);
     server->sweep.data = server;
+    return server;
 }
 
 void sea_server_listen(struct sea_server *server, int listener)
 {
     server->listener = listener;
-    server->watcher = sea_poll_new(&server->daemon->loop, listener, server);
+    server->watcher = sea_poll_new(server->sessions->loop, listener, server);
     sea_poll_reads(server->watcher, on_listener);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/os.h"
+#include "daemon/os/os.h"
 #include "proto/etw.h"
 #include "proto/region.h"
 

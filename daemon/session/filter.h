@@ -23,7 +23,7 @@ static inline bool sea_filter_may_see(const struct sea_filter *filter, const str
 
 /* The peer must be described. `forked_from` is its own claim, which counts only among one user's processes. */
 bool sea_filter_wants_process(struct sea_filter *filter, const struct sea_peer *peer, int32_t forked_from);
-/* By its own pid, name and command line alone, for a process that may have gone. */
+/* Whether --pid or --process names the process itself, which may have gone. */
 bool sea_filter_names_process(const struct sea_filter *filter, const struct sea_process *process);
-/* NULL for an event that has no domain. */
+/* `domain` is NULL for an event that has no domain. */
 bool sea_filter_wants_domain(const struct sea_filter *filter, const char *domain);

@@ -2,15 +2,12 @@
 
 #include "base/memory.h"
 #include "base/os.h"
-#include "daemon/catalog/catalog.h"
-#include "daemon/catalog/quota.h"
+#include "base/units.h"
 #include "daemon/catalog/retention.h"
-#include "daemon/kernel/source.h"
+#include "daemon/os/log.h"
 #include "daemon/os/os.h"
-#include "daemon/producers/drain.h"
-#include "daemon/producers/producer.h"
-#include "daemon/server/control.h"
-#include "daemon/session/triggers.h"
+#include "proto/region.h"
+#include "proto/storage_policy.h"
 #include "storage/format/schema.h"
 
 #include <utlist.h>
@@ -24,83 +21,99 @@ static void release(struct sea_session *session)
     sea_map_clear(&session->sink.messages);
     sea__ctl__start__free_unpacked(session->options, NULL);
     sea_map_clear(&session->missed);
-    arrfree(session->stoppers);
-    free(session->name);
-    free(session->path);
+    arrfree(session->on_stopped);
+    sea_reservation_free(session->file);
     free(session);
+}
+
+static void free_sources(struct sea_session *session)
+{
+    SEA_EACH(source, session->sources)
+        source->ops->free(source->state);
+    arrfree(session->sources);
+}
+
+/* Tells those who wait for the session to stop. Without a `result`, they get the work's error. */
+static void complete(struct sea_session *session, const Sea__Ctl__Session *result)
+{
+    DL_DELETE(session->all->list, session);
+    SEA_EACH(completion, session->on_stopped)
+        completion->call(completion->context, result, result ? NULL : &session->work_error);
+    release(session);
 }
 
 static void close_file(uv_work_t *work)
 {
     struct sea_session *session = work->data;
-    sea_kernel_source_free(session->sink.kernel);
+    free_sources(session);
     session->work_result = sea_writer_close(session->sink.writer, &session->work_error);
 }
 
 static void on_closed(uv_work_t *work, int status)
 {
+    static const Sea__Ctl__Session removed = SEA__CTL__SESSION__INIT;
     struct sea_session *session = work->data;
-    struct sea_daemon *daemon = session->daemon;
+    struct sea_catalog *catalog = session->all->catalog;
     (void)status;
-    DL_DELETE(daemon->sessions, session);
     if (session->work_result < 0)
-        sea_log("session %s: %s", session->name, session->work_error.text);
+        sea_log("session %s: %s", session->file->name, session->work_error.text);
     else
-        sea_daemon_log(daemon, "session %s is complete: %s", session->name, session->stop_reason);
-    sea_catalog_add(daemon->catalog, session->name, session->work_result != 0);
-    Sea__Ctl__Session removed = SEA__CTL__SESSION__INIT;
-    const Sea__Ctl__Session *stored =
-        session->options->transient ? &removed : sea_catalog_find(daemon->catalog, session->name);
-    SEA_EACH(connection, session->stoppers) {
-        if (stored)
-            sea_control_reply_with(daemon, *connection, NULL, stored);
-        else
-            sea_connection_refuse(*connection, "%s cannot be read back; was it removed while it recorded?",
-                                  session->path);
-    }
-    release(session);
-    sea_retention_apply(daemon);
+        sea_log_info("session %s is complete: %s", session->file->name, session->stop_reason);
+    const Sea__Ctl__Session *stored = sea_reservation_publish(session->file, session->work_result != 0);
+    if (!stored)
+        sea_error_set(&session->work_error, "%s cannot be read back; was it removed while it recorded?",
+                      session->file->path);
+    complete(session, session->options->transient ? &removed : stored);
+    sea_retention_apply(catalog);
 }
 
-void sea_session_close_if_done(struct sea_session *session)
+static void close_if_done(void *context)
 {
-    if (session->state == SEA_SESSION_WRITTEN && !session->savings)
-        uv_queue_work(&session->daemon->loop, &session->work, close_file, on_closed);
+    struct sea_session *session = context;
+    if (session->state == SEA_SESSION_WRITTEN && !session->snapshots.saving)
+        uv_queue_work(session->all->loop, &session->work, close_file, on_closed);
 }
 
 static void on_symbols_resolved(void *context)
 {
     struct sea_session *session = context;
-    sea_triggers_account(session->triggers);
+    sea_triggers_flush(session->triggers);
     sea_writer_end(session->sink.writer, session->stop_reason);
     sea_writer_commit(session->sink.writer, session->committed_at);
     session->state = SEA_SESSION_WRITTEN;
-    sea_triggers_committed(session->triggers, true);
-    sea_session_close_if_done(session);
+    sea_triggers_committed(session->triggers, session->committed_at, false, true);
+    close_if_done(session);
 }
 
-static void on_kernel_settled(void *context)
+/* Settles one source after another, and then resolves the symbols that they have added. */
+static void settle_sources(void *context)
 {
     struct sea_session *session = context;
+    while (session->unsettled_sources) {
+        const struct sea_source *source = &session->sources[--session->unsettled_sources];
+        if (source->ops->settle) {
+            source->ops->settle(source->state, session->all->loop, settle_sources, session);
+            return;
+        }
+    }
     sea_symbols_finish(session->sink.symbols, on_symbols_resolved, session);
 }
 
 void sea_session_finish(struct sea_session *session, const char *reason, const char *loss_reason)
 {
-    struct sea_producer *producer, *next;
-    DL_FOREACH_SAFE(session->daemon->producers, producer, next)
-        sea_producer_detach(producer, session, loss_reason);
-    sea_kernel_source_finish(session->sink.kernel);
+    for (size_t i = arrlenu(session->sources); i--;)
+        session->sources[i].ops->stop(session->sources[i].state, loss_reason);
     session->state = SEA_SESSION_STOPPING;
     session->stop_reason = reason;
     sea_session_commit(session, sea_now_ns());
-    sea_kernel_source_settle(session->sink.kernel, &session->daemon->loop, on_kernel_settled, session);
+    session->unsettled_sources = arrlenu(session->sources);
+    settle_sources(session);
 }
 
-void sea_session_stop(struct sea_session *session, const char *reason, struct sea_connection *connection)
+void sea_session_stop(struct sea_session *session, const char *reason, const struct sea_completion *completion)
 {
-    if (connection)
-        arrput(session->stoppers, connection);
+    if (completion)
+        arrput(session->on_stopped, *completion);
     if (session->state == SEA_SESSION_RECORDING)
         sea_session_finish(session, reason, NULL);
     else if (session->state == SEA_SESSION_CREATING)
@@ -109,12 +122,12 @@ void sea_session_stop(struct sea_session *session, const char *reason, struct se
 
 static int create_writer(struct sea_session *session, struct sea_error *error)
 {
-    if (sea_writer_create(session->path, &session->sink.writer, error) < 0)
+    if (sea_writer_create(session->file->path, &session->sink.writer, error) < 0)
         return -1;
-    if (session->daemon->is_private || sea_os_share_session(session->path, session->sink.filter.owner, error) == 0)
+    if (session->all->is_private || sea_os_share_session(session->file->path, session->sink.filter.owner, error) == 0)
         return 0;
     sea_writer_close(session->sink.writer, &(struct sea_error){ 0 });
-    sea_session_remove(session->path, &(struct sea_error){ 0 });
+    sea_session_remove(session->file->path, &(struct sea_error){ 0 });
     return -1;
 }
 
@@ -122,56 +135,43 @@ static void create_file(uv_work_t *work)
 {
     struct sea_session *session = work->data;
     struct sea_error *error = &session->work_error;
-    session->work_result = sea_kernel_source_prepare(session->sink.kernel, error);
+    SEA_EACH(source, session->sources)
+        if (session->work_result == 0 && source->ops->prepare)
+            session->work_result = source->ops->prepare(source->state, error);
     if (session->work_result == 0 && create_writer(session, error) < 0)
         session->work_result = sea_fail(error, "%s; check the daemon's folder and the room on its disk", error->text);
     if (session->work_result < 0)
-        sea_kernel_source_free(session->sink.kernel);
-}
-
-static void fail_to_start(struct sea_session *session)
-{
-    if (session->starter)
-        arrput(session->stoppers, session->starter);
-    else
-        sea_log("session %s: %s", session->name, session->work_error.text);
-    SEA_EACH(connection, session->stoppers)
-        sea_connection_refuse(*connection, "%s", session->work_error.text);
-    DL_DELETE(session->daemon->sessions, session);
-    release(session);
+        free_sources(session);
 }
 
 static void on_created(uv_work_t *work, int status)
 {
     struct sea_session *session = work->data;
-    struct sea_daemon *daemon = session->daemon;
     struct sea_sink *sink = &session->sink;
     (void)status;
     if (session->work_result < 0) {
-        fail_to_start(session);
+        session->on_started.call(session->on_started.context, NULL, &session->work_error);
+        complete(session, NULL);
         return;
     }
     session->state = SEA_SESSION_RECORDING;
-    sink->symbols = sea_symbols_new(&daemon->loop, sink->writer);
+    session->snapshots.writer = sink->writer;
+    sink->symbols = sea_symbols_new(session->all->loop, sink->writer);
     sink->start_ts = session->asked_for_at = sea_now_ns();
     sink->threads.writer = sink->writer;
     sink->threads.start_ts = sink->start_ts;
-    sea_writer_start(sink->writer, session->name, sink->start_ts);
+    sea_writer_start(sink->writer, session->file->name, sink->start_ts);
     sea_writer_set_meta(sink->writer, "owner", sea_int(sink->filter.owner));
     if (session->options->transient)
         sea_writer_set_meta(sink->writer, "transient", sea_int(1));
     sea_writer_set_policy(sink->writer, &session->policy, sink->start_ts);
-    sea_kernel_source_start(sink->kernel, sink);
-    struct sea_producer *producer;
-    DL_FOREACH(daemon->producers, producer)
-        sea_producer_offer(producer, session);
+    SEA_EACH(source, session->sources)
+        source->ops->start(source->state, sink);
     sea_session_commit(session, sea_now_ns());
-    sea_drain_start(daemon->drain);
-    sea_daemon_log(daemon, "session %s records for user %u", session->name, sink->filter.owner);
+    sea_log_info("session %s records for user %u", session->file->name, sink->filter.owner);
 
     Sea__Ctl__Session description = sea_session_describe(session);
-    if (session->starter)
-        sea_control_reply_with(daemon, session->starter, &sink->filter, &description);
+    session->on_started.call(session->on_started.context, &description, NULL);
     if (session->stop_reason)
         sea_session_finish(session, session->stop_reason, NULL);
 }
@@ -184,38 +184,85 @@ static Sea__Ctl__Start *copy_options(const Sea__Ctl__Start *options)
     return copy;
 }
 
-int sea_session_start(struct sea_daemon *daemon, const char *name, const Sea__Ctl__Start *options,
-                      const struct sea_peer *owner, struct sea_connection *connection, struct sea_error *error)
+static int check_options(const struct sea_session *session, struct sea_error *error)
+{
+    if (session->triggers && session->all->is_private)
+        return sea_fail(error, "--trigger saves its snapshots in a daemon; use 'seactl start' and 'seactl run'");
+    if (session->buffer_bytes < SEA_MIN_BUFFER_BYTES || session->buffer_bytes > SEA_MAX_BUFFER_BYTES)
+        return sea_fail(error, "--buffer-size must be from %s to %s", sea_size_text(SEA_MIN_BUFFER_BYTES).text,
+                        sea_size_text(SEA_MAX_BUFFER_BYTES).text);
+    return sea_policy_fault(session->options) ? sea_fail(error, "%s", sea_policy_fault(session->options)) : 0;
+}
+
+static int check_quota(const struct sea_session *session, struct sea_error *error)
+{
+    const struct sea_reservation *file = session->file;
+    uint64_t running = 0, quota_bytes = sea_catalog_limits(file->catalog)->quota_bytes;
+    for (const struct sea_session *each = session->all->list; each; each = each->next)
+        running += each->file->owner == file->owner;
+    if (file->has_quota && running >= session->all->max_per_user)
+        return sea_fail(error, "you may have %llu sessions recording at once; stop one first",
+                        (unsigned long long)session->all->max_per_user);
+    if (sea_reservation_fills_quota(file, 0))
+        return sea_fail(error, "your sessions fill your quota of %s; remove some with 'seactl rm'",
+                        sea_size_text(quota_bytes).text);
+    if (sea_reservation_fills_quota(file, session->policy.ring_bytes))
+        return sea_fail(error,
+                        "a ring of %s does not fit in your quota of %s; give a smaller --ring, or remove sessions "
+                        "with 'seactl rm'",
+                        sea_size_text(session->policy.ring_bytes).text, sea_size_text(quota_bytes).text);
+    return 0;
+}
+
+static int create_sources(struct sea_session *session, const struct sea_peer *owner, struct sea_error *error)
+{
+    SEA_EACH(kind, session->all->source_kinds) {
+        struct sea_source_setup setup = { kind->state, session, session->options, owner, session->file->has_quota };
+        struct sea_source source = { kind->ops };
+        int rc = kind->ops->create(&setup, &source.state, error);
+        if (source.state)
+            arrput(session->sources, source);
+        if (rc < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int sea_session_start(struct sea_sessions *sessions, const Sea__Ctl__Start *options, const struct sea_peer *owner,
+                      struct sea_completion completion, struct sea_error *error)
 {
     struct sea_session *session = SEA_NEW(struct sea_session);
-    session->daemon = daemon;
+    bool has_quota = !owner->is_privileged && owner->process.uid != sea_os_own_uid();
+    session->all = sessions;
     session->options = copy_options(options);
-    session->name = sea_strdup(name);
-    session->path = sea_catalog_path(daemon->catalog, name);
-    session->buffer_bytes = options->buffer_bytes ? options->buffer_bytes : daemon->config.buffer_bytes;
-    session->has_quota = !owner->is_privileged && owner->process.uid != sea_os_own_uid();
-    session->starter = connection;
+    session->file = sea_catalog_reserve(sessions->catalog, *options->name ? options->name : NULL,
+                                        options->transient ? "top" : "session", owner->process.uid, has_quota);
+    session->buffer_bytes = options->buffer_bytes ? options->buffer_bytes : sessions->default_buffer_bytes;
+    session->snapshots =
+        (struct sea_snapshots){ sessions->loop, session->file, .on_ended = close_if_done, .context = session };
+    session->on_started = completion;
     session->work.data = session;
     session->policy =
         (struct sea_storage_policy){ options->ring_bytes, sea_limited_ns(options->ring_ns),
                                      sea_limited_ns(options->min_duration_ns), options->max_depth, options->aggregate };
     if (sea_filter_init(&session->sink.filter, session->options, owner, error) < 0 ||
-        sea_triggers_new(session, &session->policy, &session->triggers, error) < 0 ||
-        sea_quota_admit(session, error) < 0 ||
-        sea_kernel_source_new(session->options, owner, session->has_quota, &session->sink.kernel, error) < 0) {
+        sea_triggers_new(session->options, &session->snapshots, &session->policy, &session->triggers, error) < 0 ||
+        check_options(session, error) < 0 || check_quota(session, error) < 0 ||
+        create_sources(session, owner, error) < 0) {
+        free_sources(session);
         release(session);
         return -1;
     }
-    DL_APPEND(daemon->sessions, session);
-    uv_queue_work(&daemon->loop, &session->work, create_file, on_created);
+    DL_APPEND(sessions->list, session);
+    uv_queue_work(sessions->loop, &session->work, create_file, on_created);
     return 0;
 }
 
-struct sea_session *sea_session_named(const struct sea_daemon *daemon, const char *name)
+struct sea_session *sea_session_named(const struct sea_sessions *sessions, const char *name)
 {
     struct sea_session *session;
-    DL_FOREACH(daemon->sessions, session)
-        if (strcmp(session->name, name) == 0)
+    DL_FOREACH(sessions->list, session)
+        if (strcmp(session->file->name, name) == 0)
             break;
     return session;
 }
@@ -223,8 +270,8 @@ struct sea_session *sea_session_named(const struct sea_daemon *daemon, const cha
 Sea__Ctl__Session sea_session_describe(const struct sea_session *session)
 {
     Sea__Ctl__Session description = SEA__CTL__SESSION__INIT;
-    description.name = session->name;
-    description.path = session->path;
+    description.name = session->file->name;
+    description.path = session->file->path;
     description.state = SEA_STATE_RECORDING;
     description.owner = session->sink.filter.owner;
     description.duration_ns = session->sink.start_ts ? sea_now_ns() - session->sink.start_ts : 0;
@@ -233,16 +280,16 @@ Sea__Ctl__Session sea_session_describe(const struct sea_session *session)
     description.events =
         has_writer ? sea_writer_kept_events(session->sink.writer, session->sink.stored) : session->sink.stored;
     description.lost = session->sink.dropped;
-    description.size_bytes = sea_session_bytes(session->path);
+    description.size_bytes = sea_session_bytes(session->file->path);
     description.processes = session->processes;
     return description;
 }
 
-void sea_sessions_miss(struct sea_daemon *daemon, struct sea_peer *peer, int socket_fd, const char *reason)
+void sea_sessions_miss(struct sea_sessions *sessions, struct sea_peer *peer, int socket_fd, const char *reason)
 {
     int32_t pid = peer->process.pid;
     struct sea_session *session;
-    DL_FOREACH(daemon->sessions, session) {
+    DL_FOREACH(sessions->list, session) {
         if (session->state != SEA_SESSION_RECORDING || !sea_filter_may_see(&session->sink.filter, peer) ||
             sea_map_count(&session->missed) == MAX_MISSED || sea_map_find(&session->missed, &pid, sizeof(pid)))
             continue;

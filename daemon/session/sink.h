@@ -9,10 +9,9 @@
 struct sea_sink {
     struct sea_writer *writer;
     struct sea_symbols *symbols;
-    struct sea_kernel_source *kernel; /* or NULL */
     struct sea_thread_registry threads;
     struct sea_filter filter;
     int64_t start_ts;
-    struct sea_map messages;  /* those that wait for their other end; the owner clears it */
+    struct sea_map messages;  /* messages that wait for their other end */
     uint64_t stored, dropped; /* as of the last commit */
 };

@@ -1,17 +1,28 @@
-/* triggers.h: from a session's triggers to its snapshots. Every function but the first accepts NULL. */
+/* triggers.h: from a session's triggers to its snapshots. For a session without triggers, `triggers` is NULL and the
+ * functions do nothing. */
 #pragma once
 
-#include "daemon/session/session.h"
+#include "daemon/os/peer.h"
+#include "daemon/session/snapshots.h"
 
-/* Gives NULL for a session without triggers. Adds them to `policy`, with the ring that they need if it has none. */
-int sea_triggers_new(struct sea_session *session, struct sea_storage_policy *policy, struct sea_triggers **out,
-                     struct sea_error *error);
+struct sea_triggers;
+
+/* A duration from a request, made safe to add to a time. */
+static inline int64_t sea_limited_ns(uint64_t ns)
+{
+    return ns < (uint64_t)SEA_MAX_TIME ? (int64_t)ns : SEA_MAX_TIME;
+}
+
+/* Borrows the options and the snapshots. Adds the triggers to `policy`, with the ring that they need if it has none. */
+int sea_triggers_new(const Sea__Ctl__Start *options, struct sea_snapshots *snapshots, struct sea_storage_policy *policy,
+                     struct sea_triggers **out, struct sea_error *error);
 void sea_triggers_free(struct sea_triggers *triggers);
 
-/* Once the session has all that the process wrote. */
-void sea_triggers_note_departure(struct sea_triggers *triggers, const struct sea_producer_state *state);
-/* Before a commit, and after it: that is when a snapshot can begin. After the last, one that is waiting does. */
-void sea_triggers_account(struct sea_triggers *triggers);
-void sea_triggers_committed(struct sea_triggers *triggers, bool is_last);
-/* NULL if saving failed. */
-void sea_triggers_saved(struct sea_triggers *triggers, const Sea__Ctl__Session *snapshot);
+/* Fires the crash trigger if the process has crashed. Call it once the session has all that the process wrote. */
+void sea_triggers_note_departure(struct sea_triggers *triggers, const struct sea_peer *peer, bool has_called_exit);
+/* Writes the number of hits, before a commit. */
+void sea_triggers_flush(struct sea_triggers *triggers);
+/* After the commit at `ts`: saves a snapshot that is due. After the last commit, any snapshot that waits is due. */
+void sea_triggers_committed(struct sea_triggers *triggers, int64_t ts, bool has_backlog, bool is_last);
+/* How many snapshots of the triggers are being saved. */
+unsigned sea_triggers_saving(const struct sea_triggers *triggers);

@@ -2,6 +2,7 @@
  * creating and closing. A null text or a zero id stands for "none". */
 #pragma once
 
+#include "base/process.h"
 #include "storage/write/write_queue.h"
 
 struct sea_writer;
@@ -34,11 +35,6 @@ struct sea_chunk_row {
 void sea_writer_put_chunk(struct sea_writer *writer, const struct sea_chunk_row *row,
                           const struct sea_bytes columns[SEA_COLUMN_COUNT]);
 
-struct sea_process {
-    int32_t pid, ns_pid, rank /* or -1 */;
-    uint32_t uid;
-    char *name, *cmdline, *host, *cgroup, *unit;
-};
 uint32_t sea_writer_add_process(struct sea_writer *writer, const struct sea_process *process);
 void sea_writer_rename_process(struct sea_writer *writer, uint32_t upid, const char *name);
 /* After its tracks are closed and its ledger is set for the last time. A ring may then evict its rows. */

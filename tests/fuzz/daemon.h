@@ -2,10 +2,9 @@
 #pragma once
 
 #include "base/memory.h"
-#include "daemon/catalog/catalog.h"
+#include "daemon/daemon.h"
 #include "daemon/os/os.h"
-#include "daemon/producers/producer.h"
-#include "daemon/session/session.h"
+#include "daemon/producers/connection.h"
 #include "storage/read/reader.h"
 
 #include <fcntl.h>
@@ -21,8 +20,10 @@ static char fuzzed_folder[32];
 static inline void open_daemon(void)
 {
     strcpy(fuzzed_folder, "/tmp/sea-fuzz-XXXXXX"); // NOLINT(clang-analyzer-security.insecureAPI.strcpy)
-    fuzzed = (struct sea_daemon){ .config = sea_config_defaults(), .is_private = true, .max_descriptors = 1024 };
-    MUST(mkdtemp(fuzzed_folder) && sea_daemon_open(&fuzzed, fuzzed_folder, &(struct sea_error){ 0 }) == 0);
+    memset(&fuzzed, 0, sizeof(fuzzed));
+    MUST(mkdtemp(fuzzed_folder) && sea_daemon_open(&fuzzed, fuzzed_folder, true, &(struct sea_error){ 0 }) == 0);
+    struct sea_config config = sea_config_defaults();
+    sea_daemon_configure(&fuzzed, &config, 1024);
 }
 
 /* Whatever a producer did, every event of the session must decode. */
@@ -46,12 +47,18 @@ static inline void close_daemon(void)
 {
     sea_daemon_stop(&fuzzed);
     uv_run(&fuzzed.loop, UV_RUN_DEFAULT);
-    for (const Sea__Ctl__Session *session; (session = sea_catalog_next(fuzzed.catalog, NULL));) {
+    for (const Sea__Ctl__Session *session; (session = sea_catalog_next(fuzzed.sessions.catalog, NULL));) {
         check_readable(session->path);
-        MUST(sea_catalog_remove(fuzzed.catalog, session->name, &(struct sea_error){ 0 }) == 0);
+        MUST(sea_catalog_remove(fuzzed.sessions.catalog, session->name, &(struct sea_error){ 0 }) == 0);
     }
     sea_daemon_finish(&fuzzed);
     rmdir(fuzzed_folder);
+}
+
+static inline void on_started(void *context, const Sea__Ctl__Session *session, const struct sea_error *error)
+{
+    (void)context;
+    MUST(session && !error);
 }
 
 /* A session's file takes far longer to make than an input to run, so one serves many. */
@@ -68,8 +75,9 @@ static inline void keep_recording(void)
     Sea__Ctl__Start options = SEA__CTL__START__INIT;
     options.stacks = true;
     struct sea_peer owner = { .process.uid = geteuid() };
-    MUST(sea_session_start(&fuzzed, "fuzz", &options, &owner, NULL, &(struct sea_error){ 0 }) == 0);
-    while (fuzzed.sessions->state == SEA_SESSION_CREATING)
+    MUST(sea_session_start(&fuzzed.sessions, &options, &owner, (struct sea_completion){ on_started },
+                           &(struct sea_error){ 0 }) == 0);
+    while (fuzzed.sessions.list->state == SEA_SESSION_CREATING)
         uv_run(&fuzzed.loop, UV_RUN_ONCE);
 }
 
@@ -95,8 +103,8 @@ static inline void hang_up(int fd)
 {
     close(fd);
     uv_run(&fuzzed.loop, UV_RUN_NOWAIT);
-    while (fuzzed.producers)
-        sea_producer_end(fuzzed.producers, NULL);
+    while (fuzzed.producers.list)
+        sea_producer_end(fuzzed.producers.list, NULL);
     uv_run(&fuzzed.loop, UV_RUN_NOWAIT);
 }
 

@@ -18,7 +18,7 @@ struct sea_recorder {
     struct sea_thread_registry *registry;
     uint32_t caller_pid;
     struct sea_items items;
-    struct sea_kernel_books books;
+    struct sea_kernel_counts counts;
     int64_t event_ts, end_ts, pruned_at;
     struct gap *gaps; /* that the events have not reached yet */
     struct gap late;  /* events that came after later ones were stored */
@@ -37,7 +37,7 @@ static void write_gap(struct sea_recorder *recorder, struct gap gap)
     /* What was lost before the start may have been the list of threads. */
     gap.ts = SEA_MIN(SEA_MAX(gap.ts, recorder->sink->start_ts), recorder->end_ts);
     gap.end_ts = SEA_MIN(SEA_MAX(gap.end_ts, gap.ts), recorder->end_ts);
-    recorder->books.ledger.dropped += gap.events == SEA_UNKNOWN_COUNT ? 0 : gap.events;
+    recorder->counts.ledger.dropped += gap.events == SEA_UNKNOWN_COUNT ? 0 : gap.events;
     recorder->blind_until = SEA_MAX(recorder->blind_until, gap.end_ts);
     sea_kernel_lose(recorder->registry->kernel, gap.ts, gap.end_ts, SEA_EVERY_CPU, gap.events);
 }
@@ -144,7 +144,7 @@ static void on_item(void *context, int64_t ts, const struct sea_etw_item *item)
     if (!is_in_session(recorder) ||
         (item->type == SEA_ETW_TRACEPOINT && (is_only_for_registry(recorder, item) || !is_in_time(recorder))))
         return;
-    recorder->books.ledger.filtered += !sea_items_store(&recorder->items, ts, item);
+    recorder->counts.ledger.filtered += !sea_items_store(&recorder->items, ts, item);
 }
 
 /* The logger's counters tell more, and sooner. */
@@ -212,7 +212,7 @@ void sea_recorder_lose(struct sea_recorder *recorder, int64_t ts, int64_t end_ts
 static void write_ledger(struct sea_recorder *recorder, uint64_t stored_by_kernel)
 {
     struct sea_sink *sink = recorder->sink;
-    sea_kernel_write_ledger(&recorder->books, sink, stored_by_kernel + recorder->items.stored);
+    sea_kernel_write_ledger(&recorder->counts, sink, stored_by_kernel + recorder->items.stored);
     if (recorder->misfits)
         sea_writer_add_diagnostic(sink->writer, 0, "kernel_record_unknown", recorder->misfits);
     recorder->misfits = 0;

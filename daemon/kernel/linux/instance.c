@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "base/os.h"
 #include "daemon/kernel/common.h"
-#include "daemon/kernel/source.h"
 
 #include <dirent.h>
 #include <errno.h>

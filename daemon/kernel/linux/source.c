@@ -29,25 +29,24 @@ struct sea_kernel_source {
     struct tracefs_instance *instance;
     struct sea_pages *pages;
     struct sea_decoder *decoder;
-    struct sea_sink *sink; /* from the start to the finish */
+    struct sea_sink *sink; /* from the start to the stop */
     struct sea_tasks tasks;
     struct sea_search search;
     bool may_read;
     int64_t read_at, search_at, prune_at;
-    struct sea_kernel_books books;
+    struct sea_kernel_counts counts;
 };
 
-int sea_kernel_source_new(const Sea__Ctl__Start *options, const struct sea_peer *owner, bool is_restricted,
-                          struct sea_kernel_source **out, struct sea_error *error)
+static int create(const struct sea_source_setup *setup, void **out, struct sea_error *error)
 {
-    *out = NULL;
+    const Sea__Ctl__Start *options = setup->options;
     if (options->n_etw_providers || options->etw_mirror)
         return sea_fail(error, "%s needs Windows; %s", options->etw_mirror ? "--etw-mirror" : "--etw-provider",
                         options->etw_mirror ? "here 'seactl record --trace-marker' repeats tasks in ftrace"
                                             : "here --kernel=SYSTEM:EVENT adds the kernel's tracepoints");
     if (!options->n_kernel)
         return 0;
-    if (is_restricted)
+    if (setup->is_restricted)
         return sea_fail(error, "only root and the group seatrace may record the kernel; run 'sudo usermod -aG seatrace "
                                "$USER' and log in again, or record without --kernel");
     if (sea_kernel_check(error) < 0)
@@ -57,8 +56,8 @@ int sea_kernel_source_new(const Sea__Ctl__Start *options, const struct sea_peer 
     source->scope = sea_kernel_scope_of(options);
     source->caller.exit_fd = -1;
     if (source->scope == SEA_CALLERS_CHILDREN) {
-        source->caller.process.pid = owner->process.pid;
-        source->caller.exit_fd = (int)syscall(SYS_pidfd_open, owner->process.pid, 0);
+        source->caller.process.pid = setup->owner->process.pid;
+        source->caller.exit_fd = (int)syscall(SYS_pidfd_open, setup->owner->process.pid, 0);
     }
     source->decoder = sea_decoder_new(&source->tasks, source->caller.process.pid);
     return 0;
@@ -67,7 +66,7 @@ int sea_kernel_source_new(const Sea__Ctl__Start *options, const struct sea_peer 
 static void on_overrun(void *context, const struct sea_overrun *overrun)
 {
     struct sea_kernel_source *source = context;
-    source->books.ledger.dropped += overrun->events;
+    source->counts.ledger.dropped += overrun->events;
     sea_kernel_lose(source->sink->threads.kernel, overrun->ts, overrun->end_ts, overrun->cpu, overrun->events);
 }
 
@@ -107,11 +106,10 @@ static int limit_to_caller(const struct sea_kernel_source *source, struct sea_er
     return rc;
 }
 
-int sea_kernel_source_prepare(struct sea_kernel_source *source, struct sea_error *error)
+static int prepare(void *context, struct sea_error *error)
 {
+    struct sea_kernel_source *source = context;
     static pthread_mutex_t parser = PTHREAD_MUTEX_INITIALIZER;
-    if (!source)
-        return 0;
     pthread_mutex_lock(&parser);
     bool has_failed = sea_instance_create(source->options->buffer_bytes, &source->instance, error) < 0 ||
                       sea_pages_open(source->instance, on_overrun, source, &source->pages, error) < 0 ||
@@ -179,7 +177,7 @@ static bool read_until(struct sea_kernel_source *source, int64_t ts, size_t budg
     sea_pages_begin(source->pages, ts);
     for (; budget && sea_pages_next(source->pages, &record); budget--)
         unreadable += !sea_decoder_take(source->decoder, &record);
-    source->books.ledger.filtered += unreadable;
+    source->counts.ledger.filtered += unreadable;
     if (unreadable)
         sea_writer_add_diagnostic(source->sink->writer, 0, "kernel_record_unknown", unreadable);
     return budget > 0;
@@ -205,10 +203,9 @@ static void on_registered(void *context, int32_t pid)
     }
 }
 
-void sea_kernel_source_start(struct sea_kernel_source *source, struct sea_sink *sink)
+static void start(void *context, struct sea_sink *sink)
 {
-    if (!source)
-        return;
+    struct sea_kernel_source *source = context;
     struct sea_tasks *tasks = &source->tasks;
     source->sink = sink;
     *tasks = (struct sea_tasks){ &sink->threads, sea_proc_lookup, .follows_all = source->scope == SEA_WHOLE_SYSTEM };
@@ -234,15 +231,9 @@ void sea_kernel_source_start(struct sea_kernel_source *source, struct sea_sink *
     arrfree(pids);
 }
 
-static bool is_recording(const struct sea_kernel_source *source)
+static const char *poll_events(void *context, bool may_read)
 {
-    return source && source->sink;
-}
-
-const char *sea_kernel_source_poll(struct sea_kernel_source *source, bool may_read)
-{
-    if (!is_recording(source))
-        return NULL;
+    struct sea_kernel_source *source = context;
     source->may_read = may_read;
     int64_t now = sea_now_ns();
     if (now < source->read_at)
@@ -261,44 +252,38 @@ const char *sea_kernel_source_poll(struct sea_kernel_source *source, bool may_re
     return is_orphan ? SEA_KERNEL_CALLER_ENDED : NULL;
 }
 
-uint64_t sea_kernel_source_patience_ms(const struct sea_kernel_source *source)
+static int64_t next_poll_ts(const void *context)
 {
-    return is_recording(source) ? sea_kernel_ms_until(source->read_at) : UINT64_MAX;
+    const struct sea_kernel_source *source = context;
+    return source->read_at;
 }
 
-void sea_kernel_source_account(struct sea_kernel_source *source)
+static void flush(void *context, int64_t commit_ts)
 {
-    if (!is_recording(source))
+    struct sea_kernel_source *source = context;
+    (void)commit_ts;
+    if (!source->sink)
         return;
     catch_up(source);
-    sea_kernel_write_ledger(&source->books, source->sink, sea_kernel_stored(source->sink->threads.kernel));
+    sea_kernel_write_ledger(&source->counts, source->sink, sea_kernel_stored(source->sink->threads.kernel));
 }
 
-void sea_kernel_source_finish(struct sea_kernel_source *source)
+static void stop(void *context, const char *loss_reason)
 {
-    if (!is_recording(source))
-        return;
+    struct sea_kernel_source *source = context;
+    (void)loss_reason;
     int64_t ts = sea_now_ns();
     sea_instance_set(source->instance, "tracing_on", "0", &(struct sea_error){ 0 });
     read_until(source, ts, SIZE_MAX);
     sea_pages_finish(source->pages, ts);
-    sea_kernel_write_ledger(&source->books, source->sink, sea_registry_close_kernel(&source->sink->threads, ts));
+    sea_kernel_write_ledger(&source->counts, source->sink, sea_registry_close_kernel(&source->sink->threads, ts));
     sea_registry_leave(&source->sink->threads, source, ts);
     source->sink = NULL;
 }
 
-void sea_kernel_source_settle(struct sea_kernel_source *source, uv_loop_t *loop, void (*on_settled)(void *context),
-                              void *context)
+static void free_source(void *context)
 {
-    (void)source;
-    (void)loop;
-    on_settled(context);
-}
-
-void sea_kernel_source_free(struct sea_kernel_source *source)
-{
-    if (!source)
-        return;
+    struct sea_kernel_source *source = context;
     sea_pages_close(source->pages);
     sea_instance_remove(source->instance);
     sea_decoder_free(source->decoder);
@@ -307,3 +292,14 @@ void sea_kernel_source_free(struct sea_kernel_source *source)
     sea_peer_release(&source->caller);
     free(source);
 }
+
+const struct sea_source_ops sea_kernel_source_ops = {
+    .create = create,
+    .prepare = prepare,
+    .start = start,
+    .poll = poll_events,
+    .next_poll_ts = next_poll_ts,
+    .flush = flush,
+    .stop = stop,
+    .free = free_source,
+};

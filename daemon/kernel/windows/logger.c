@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "daemon/kernel/common.h"
-#include "daemon/kernel/source.h"
 #include "daemon/os/windows/identity.h"
 
 #include <uv.h>

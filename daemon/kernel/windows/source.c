@@ -25,7 +25,7 @@ struct sea_kernel_source {
     struct sea_logger_losses losses;
     bool is_gone;
 
-    /* While it settles. The work writes the last two. */
+    /* While it settles. stop_logger() writes last_losses and is_whole on its thread. */
     uv_work_t work;
     uv_timer_t timer;
     void (*on_settled)(void *context);
@@ -34,35 +34,28 @@ struct sea_kernel_source {
     bool is_whole;
 };
 
-int sea_kernel_source_new(const Sea__Ctl__Start *options, const struct sea_peer *owner, bool is_restricted,
-                          struct sea_kernel_source **out, struct sea_error *error)
+static int create(const struct sea_source_setup *setup, void **out, struct sea_error *error)
 {
-    *out = NULL;
+    const Sea__Ctl__Start *options = setup->options;
     if (!options->n_kernel && !options->n_etw_providers)
         return 0;
-    if (is_restricted)
+    if (setup->is_restricted)
         return sea_fail(error, "only administrators and the group seatrace may record the kernel and ETW's providers; "
                                "have one run 'net localgroup seatrace YOUR-NAME /add' and sign in again, or record "
                                "without --kernel and --etw-provider");
-    struct sea_kernel_source *source = SEA_NEW(struct sea_kernel_source);
+    struct sea_kernel_source *source = *out = SEA_NEW(struct sea_kernel_source);
     source->options = options;
     source->inbox = sea_inbox_new(sea_logger_clock(), INBOX_BYTES);
-    source->caller_pid = owner->process.pid;
+    source->caller_pid = setup->owner->process.pid;
     if (options->kernel_follows_caller)
-        source->caller = OpenProcess(SYNCHRONIZE, FALSE, (DWORD)owner->process.pid);
-    if (sea_etw_choose(options, &source->choice, error) < 0) {
-        sea_kernel_source_free(source);
-        return -1;
-    }
-    *out = source;
-    return 0;
+        source->caller = OpenProcess(SYNCHRONIZE, FALSE, (DWORD)setup->owner->process.pid);
+    return sea_etw_choose(options, &source->choice, error);
 }
 
-int sea_kernel_source_prepare(struct sea_kernel_source *source, struct sea_error *error)
+static int prepare(void *context, struct sea_error *error)
 {
-    return source
-               ? sea_logger_start(&source->choice, source->options->buffer_bytes, source->inbox, &source->logger, error)
-               : 0;
+    struct sea_kernel_source *source = context;
+    return sea_logger_start(&source->choice, source->options->buffer_bytes, source->inbox, &source->logger, error);
 }
 
 static int64_t ticks_of(FILETIME time)
@@ -85,10 +78,9 @@ static int64_t earliest_start(void *context, int32_t pid, int64_t now)
     return is_known && age >= 0 && age < now / NS_PER_TICK ? now - age * NS_PER_TICK - BIRTH_SLACK_NS : INT64_MIN;
 }
 
-void sea_kernel_source_start(struct sea_kernel_source *source, struct sea_sink *sink)
+static void start(void *context, struct sea_sink *sink)
 {
-    if (!source)
-        return;
+    struct sea_kernel_source *source = context;
     source->threads = &sink->threads;
     sea_registry_listen(source->threads, (struct sea_registry_listener){ source, .earliest_start = earliest_start });
     source->recorder = sea_recorder_open(source->inbox, sea_logger_clock(), sink, source->caller_pid);
@@ -116,15 +108,11 @@ static void count_losses(struct sea_kernel_source *source)
         note_lost_buffers(source, since, sea_now_ns());
 }
 
-static bool is_recording(const struct sea_kernel_source *source)
+static const char *poll_events(void *context, bool may_read)
 {
-    return source && source->recorder && !source->end_ts;
-}
-
-const char *sea_kernel_source_poll(struct sea_kernel_source *source, bool may_read)
-{
+    struct sea_kernel_source *source = context;
     int64_t now = sea_now_ns();
-    if (!is_recording(source) || now < source->read_at)
+    if (now < source->read_at)
         return NULL;
     if (now - source->counted_at >= COUNT_EVERY_MS * SEA_NS_PER_MS)
         count_losses(source);
@@ -136,21 +124,24 @@ const char *sea_kernel_source_poll(struct sea_kernel_source *source, bool may_re
     return is_orphan ? SEA_KERNEL_CALLER_ENDED : NULL;
 }
 
-uint64_t sea_kernel_source_patience_ms(const struct sea_kernel_source *source)
+static int64_t next_poll_ts(const void *context)
 {
-    return is_recording(source) ? sea_kernel_ms_until(source->read_at) : UINT64_MAX;
+    const struct sea_kernel_source *source = context;
+    return source->read_at;
 }
 
-void sea_kernel_source_account(struct sea_kernel_source *source)
+static void flush(void *context, int64_t commit_ts)
 {
-    if (source && source->recorder)
+    struct sea_kernel_source *source = context;
+    (void)commit_ts;
+    if (source->recorder)
         sea_recorder_account(source->recorder);
 }
 
-void sea_kernel_source_finish(struct sea_kernel_source *source)
+static void stop(void *context, const char *loss_reason)
 {
-    if (!is_recording(source))
-        return;
+    struct sea_kernel_source *source = context;
+    (void)loss_reason;
     source->end_ts = sea_now_ns();
     sea_recorder_end_at(source->recorder, source->end_ts);
     count_losses(source);
@@ -189,15 +180,11 @@ static void on_stopped(uv_work_t *work, int status)
     uv_close((uv_handle_t *)&source->timer, on_timer_closed);
 }
 
-void sea_kernel_source_settle(struct sea_kernel_source *source, uv_loop_t *loop, void (*on_settled)(void *context),
-                              void *context)
+static void settle(void *context, uv_loop_t *loop, void (*on_settled)(void *context), void *caller)
 {
-    if (!source) {
-        on_settled(context);
-        return;
-    }
+    struct sea_kernel_source *source = context;
     source->on_settled = on_settled;
-    source->context = context;
+    source->context = caller;
     source->last_losses = source->losses;
     source->work.data = source->timer.data = source;
     uv_timer_init(loop, &source->timer);
@@ -205,10 +192,9 @@ void sea_kernel_source_settle(struct sea_kernel_source *source, uv_loop_t *loop,
     uv_queue_work(loop, &source->work, stop_logger, on_stopped);
 }
 
-void sea_kernel_source_free(struct sea_kernel_source *source)
+static void free_source(void *context)
 {
-    if (!source)
-        return;
+    struct sea_kernel_source *source = context;
     sea_logger_free(source->logger);
     sea_inbox_free(source->inbox);
     sea_etw_choice_release(&source->choice);
@@ -216,3 +202,15 @@ void sea_kernel_source_free(struct sea_kernel_source *source)
         CloseHandle(source->caller);
     free(source);
 }
+
+const struct sea_source_ops sea_kernel_source_ops = {
+    .create = create,
+    .prepare = prepare,
+    .start = start,
+    .poll = poll_events,
+    .next_poll_ts = next_poll_ts,
+    .flush = flush,
+    .stop = stop,
+    .settle = settle,
+    .free = free_source,
+};

@@ -3,7 +3,6 @@
 
 #include "base/memory.h"
 #include "base/os.h"
-#include "daemon/server/config.h"
 #include "proto/cycles.h"
 
 #include <signal.h>

@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "base/units.h"
 #include "daemon/os/linux/files.h"
+#include "daemon/os/os.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -3,7 +3,6 @@
 
 #include "base/memory.h"
 #include "daemon/os/os.h"
-#include "daemon/server/config.h"
 #include "proto/cycles.h"
 
 #include <cpuid.h>

@@ -1,5 +1,6 @@
 #include "daemon/os/windows/identity.h"
 
+#include "base/map.h"
 #include "base/memory.h"
 #include "daemon/os/os.h"
 

@@ -1,8 +1,10 @@
 /* identity.h: users, their tokens and access lists. Any thread may call. */
 #pragma once
 
-#include "daemon/os/peer.h"
 #include "proto/windows/pipe.h"
+
+#include <stdbool.h>
+#include <stdint.h>
 
 #define SEA_GROUP_NAME "seatrace"
 #define SEA_NO_UID UINT32_MAX
@@ -12,7 +14,7 @@
 uint32_t sea_uid_of(PSID sid);
 /* As "S-1-5-18". NULL for a number that sea_uid_of() has not given. */
 const char *sea_sid_text_of(uint32_t uid);
-/* The same for the local group seatrace. NULL if there was none when it was first asked for. */
+/* The SID of the local group seatrace, as text. NULL if there was none when it was first asked for. */
 const char *sea_privileged_group_text(void);
 
 /* These take an impersonation token, or NULL for our own. An administrator counts only when elevated. */

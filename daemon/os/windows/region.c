@@ -2,7 +2,9 @@
  * reserved: an exception handler commits each where it is first touched, so those who read a region need not know. */
 #include "daemon/os/os.h"
 
+#include "base/map.h"
 #include "base/memory.h"
+#include "daemon/os/peer.h"
 #include "daemon/os/windows/identity.h"
 
 #include <errno.h>

@@ -1,0 +1,199 @@
+#include "daemon/producers/connection.h"
+
+#include "base/memory.h"
+#include "base/os.h"
+#include "daemon/os/log.h"
+#include "daemon/os/os.h"
+#include "daemon/os/poll.h"
+#include "daemon/producers/attachment.h"
+
+#include <errno.h>
+#include <utlist.h>
+
+enum { NOTICES_PER_TURN = 16, MAX_MODULES = 512 };
+
+static void free_producer(void *context)
+{
+    struct sea_producer *producer = context;
+    if (--producer->open_watchers == 0)
+        free(producer);
+}
+
+static void hang_up(struct sea_producer *producer)
+{
+    if (producer->fd < 0)
+        return;
+    sea_poll_close(producer->socket_watcher, free_producer);
+    sea_os_close(producer->fd);
+    producer->fd = -1;
+    producer->state.is_connected = false;
+    producer->hung_up_at = sea_now_ns();
+}
+
+static void keep_module(struct sea_producer *producer, uint32_t module, int fd)
+{
+    if (sea_map_count(&producer->module_fds) < MAX_MODULES &&
+        !sea_map_find(&producer->module_fds, &module, sizeof(module)) && sea_user_take_descriptors(producer->user, 1))
+        *(int *)sea_map_add(&producer->module_fds, &module, sizeof(module), sizeof(fd)) = fd;
+    else
+        sea_os_close(fd);
+}
+
+/* False once the socket has ended. */
+static bool read_notices(struct sea_producer *producer, int most)
+{
+    for (int i = 0; producer->fd >= 0 && i < most; i++) {
+        struct sea_notice notice;
+        int attached_fd = -1;
+        ssize_t received = sea_os_receive(producer->fd, &notice, sizeof(notice), &attached_fd);
+        if (received == -EAGAIN)
+            break;
+        if (received == sizeof(notice) && notice.kind == SEA_NOTICE_MODULE && attached_fd >= 0)
+            keep_module(producer, notice.definition, attached_fd);
+        else
+            sea_os_close(attached_fd);
+        if (received != sizeof(notice))
+            return false;
+    }
+    return producer->fd >= 0;
+}
+
+/* The process sends a module before any record that needs it, so one that is missing may be waiting in the socket. */
+static int module_fd(struct sea_producer_state *state, uint32_t module)
+{
+    struct sea_producer *producer = (struct sea_producer *)state;
+    if (!sea_map_find(&producer->module_fds, &module, sizeof(module)))
+        read_notices(producer, MAX_MODULES);
+    const int *fd = sea_map_find(&producer->module_fds, &module, sizeof(module));
+    return fd ? *fd : -1;
+}
+
+static void on_socket(void *context, bool has_failed)
+{
+    struct sea_producer *producer = context;
+    if (!read_notices(producer, NOTICES_PER_TURN) || has_failed)
+        hang_up(producer);
+    if (producer->fd < 0 && producer->state.peer.exit_fd < 0)
+        sea_producer_end(producer, NULL);
+    else
+        sea_producer_wake(producer);
+}
+
+static void on_process_end(void *context, bool has_failed)
+{
+    (void)has_failed;
+    sea_producer_end(context, NULL);
+}
+
+static struct sea_poll *watcher(struct sea_producer *producer, int fd, sea_poll_ready *on_ready)
+{
+    struct sea_poll *made = sea_poll_new(producer->all->sessions->loop, fd, producer);
+    sea_poll_reads(made, on_ready);
+    producer->open_watchers++;
+    return made;
+}
+
+void sea_producer_end(struct sea_producer *producer, const char *loss_reason)
+{
+    if (loss_reason)
+        sea_log_info("process %d is cut off: %s", producer->state.peer.process.pid, loss_reason);
+    sea_producer_detach(producer, NULL, NULL, loss_reason);
+    DL_DELETE(producer->all->list, producer);
+    producer->state.region.control->is_cut_off = loss_reason != NULL;
+    sea_os_region_unmap(&producer->state.region);
+    hang_up(producer);
+    if (producer->exit_watcher)
+        sea_poll_close(producer->exit_watcher, free_producer);
+    sea_peer_release(&producer->state.peer);
+
+    for (const int *fd = sea_map_first(&producer->module_fds); fd; fd = sea_map_next(fd))
+        sea_os_close(*fd);
+    producer->user->descriptors -= SEA_DESCRIPTORS_PER_CONNECTION + sea_map_count(&producer->module_fds);
+    producer->user->memory_bytes -= producer->charged_bytes;
+    sea_map_clear(&producer->module_fds);
+    sea_definitions_release(&producer->state.definitions);
+    arrfree(producer->rings);
+}
+
+/* After exec the same pid greets us again, and what it was before is over. */
+static void end_earlier_life(struct sea_producers *producers, int32_t pid)
+{
+    struct sea_producer *producer, *next;
+    DL_FOREACH_SAFE(producers->list, producer, next) {
+        if (producer->state.peer.process.pid != pid || read_notices(producer, MAX_MODULES))
+            continue;
+        hang_up(producer);
+        producer->is_replaced = true;
+        sea_producer_end(producer, NULL);
+    }
+}
+
+/* Returns what its sessions call the loss, if the process cannot be recorded. */
+static const char *map_region(struct sea_region *region, const struct sea_hello *hello_untrusted,
+                              struct sea_offer offer, struct sea_error *error)
+{
+    if (hello_untrusted->abi_version != SEA_ABI_VERSION) {
+        sea_error_set(error, "its collector speaks version %u and this daemon version %d; restart the older one",
+                      hello_untrusted->abi_version, SEA_ABI_VERSION);
+        return "version";
+    }
+    if (hello_untrusted->region_errno) {
+        sea_error_set(error, "it could not make shared memory: %s", strerror(hello_untrusted->region_errno));
+        return "no_memory";
+    }
+    if (hello_untrusted->block_count < SEA_MIN_BLOCKS || hello_untrusted->block_count > SEA_MAX_BLOCKS) {
+        sea_error_set(error, "it states %u blocks of memory", hello_untrusted->block_count);
+        return "malformed";
+    }
+    offer.layout = sea_layout_for(hello_untrusted->block_count);
+    int rc = sea_os_region_map(region, &offer, error);
+    return rc == 0 ? NULL : rc == -ESRCH ? "no_connection" : "malformed";
+}
+
+static void refuse(struct sea_producers *producers, int fd, struct sea_peer *peer, const char *reason,
+                   const struct sea_error *error)
+{
+    struct sea_user *user = sea_user_of(&producers->users, peer->process.uid);
+    if (uv_now(producers->sessions->loop) >= user->quiet_until_ms) { /* it will try again and again */
+        sea_log_info("process %d is refused: %s", peer->process.pid, error->text);
+        user->quiet_until_ms = uv_now(producers->sessions->loop) + SEA_LOG_PAUSE_MS;
+    }
+    sea_sessions_miss(producers->sessions, peer, fd, reason);
+    user->descriptors -= SEA_DESCRIPTORS_PER_CONNECTION;
+    sea_peer_release(peer);
+    sea_os_close(fd);
+}
+
+void sea_producer_open(struct sea_producers *producers, int fd, struct sea_peer peer,
+                       const struct sea_hello *hello_untrusted, int region_fd)
+{
+    /* These only label the process, and the kernel's word replaces the name while it lives. */
+    peer.process.name = sea_asprintf("%.*s", (int)sizeof(hello_untrusted->name), hello_untrusted->name);
+    peer.process.rank = hello_untrusted->rank;
+    struct sea_region region;
+    struct sea_error error;
+    const char *refusal = map_region(&region, hello_untrusted, (struct sea_offer){ &peer, fd, region_fd }, &error);
+    sea_os_close(region_fd);
+    if (refusal) {
+        refuse(producers, fd, &peer, refusal, &error);
+        return;
+    }
+    end_earlier_life(producers, peer.process.pid);
+    sea_peer_watch(&peer, fd);
+
+    struct sea_producer *producer = SEA_NEW(struct sea_producer);
+    producer->state = (struct sea_producer_state){ peer, region, .clock = &producers->clock, .is_connected = true,
+                                                   .module_fd = module_fd };
+    producer->all = producers;
+    producer->user = sea_user_of(&producers->users, peer.process.uid);
+    producer->forked_from = hello_untrusted->forked_from;
+    producer->fd = fd;
+    DL_APPEND(producers->list, producer);
+    producer->socket_watcher = watcher(producer, fd, on_socket);
+    if (peer.exit_fd >= 0)
+        producer->exit_watcher = watcher(producer, peer.exit_fd, on_process_end);
+    sea_producer_attach_all(producer);
+    if (hello_untrusted->earlier_errno)
+        SEA_EACH(attachment, producer->attachments)
+            sea_ingest_miss_start(attachment->ingest, "no_connection");
+}
