@@ -1,5 +1,22 @@
-/* The input is a change to an honest hello, and then whatever follows it on the socket. */
+/* The input is a change to an honest hello, and then whatever follows it on the socket. An honest client must
+ * still be served afterwards. */
 #include "tests/fuzz/daemon.h"
+
+static void check_honest_client_is_served(void)
+{
+    MUST(sea_user_of(&fuzzed.producers.users, geteuid())->descriptors == 0);
+    int region_fd = make_region();
+    struct sea_control *control = mmap(NULL, sizeof(*control), PROT_READ, MAP_SHARED, region_fd, 0);
+    struct sea_hello hello = honest_hello();
+    int fd = send_to_daemon(&hello, sizeof(hello), region_fd);
+    const struct sea_session *session = fuzzed.sessions.list;
+    MUST(session && session->state == SEA_SESSION_RECORDING && session->processes == 1);
+    MUST(control != MAP_FAILED && control->gate.generation && control->groups == session->sink.filter.groups);
+    hang_up(fd);
+    MUST(!control->is_cut_off);
+    munmap(control, sizeof(*control));
+    close(region_fd);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -16,5 +33,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     hang_up(send_to_daemon(message, bytes, attached_fd));
     sea_os_close(attached_fd);
     free(message);
+    check_honest_client_is_served();
     return 0;
 }
