@@ -8,7 +8,7 @@ sea_daemon_part(os sea_proto sea_base)
 sea_daemon_part(catalog sea_daemon_os sea_storage)
 sea_daemon_part(session sea_daemon_catalog sea_daemon_symbols)
 sea_daemon_part(producers sea_daemon_session)
-# kernel/etw/ calls nothing of Windows, and is built everywhere so that unit tests and sanitizers reach it.
+# kernel/etw/, but for its windows/ folder, is built everywhere so that unit tests and sanitizers reach it.
 sea_daemon_part(kernel sea_daemon_session sea_etw sea_ftrace)
 sea_daemon_part(server sea_daemon_producers sea_daemon_kernel)
 
@@ -29,7 +29,7 @@ sea_install(seatraced ${CMAKE_INSTALL_BINDIR})
 if(WIN32)
     target_link_libraries(sea_daemon_os PUBLIC advapi32 netapi32 bcrypt)
     target_link_libraries(sea_daemon_kernel PUBLIC tdh)
-    install(DIRECTORY kernel/windows/wpa DESTINATION share/seatrace)
+    install(DIRECTORY kernel/etw/windows/wpa DESTINATION share/seatrace)
     return()
 endif()
 sea_link_packages(sea_daemon_os PUBLIC libsystemd libacl)

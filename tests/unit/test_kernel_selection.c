@@ -1,5 +1,5 @@
 #include "base/memory.h"
-#include "daemon/kernel/linux/selection.h"
+#include "daemon/kernel/ftrace/linux/selection.h"
 #include "tests/unit/suite.h"
 
 #include <string.h>

@@ -18,7 +18,7 @@ TASKS, MARKERS, COUNTERS = 1, 2, 4
 NS_PER_TICK = 10**9 // HZ
 CLOCK_ERROR_NS = 50_000
 SEATRACE = "3020bd67-e74e-58a2-9983-4393da3d25d7"
-PROFILES = TESTS.parent / "daemon/kernel/windows/wpa"
+PROFILES = TESTS.parent / "daemon/kernel/etw/windows/wpa"
 
 
 @pytest.fixture

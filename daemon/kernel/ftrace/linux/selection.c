@@ -1,4 +1,4 @@
-#include "daemon/kernel/linux/selection.h"
+#include "daemon/kernel/ftrace/linux/selection.h"
 
 #include "base/memory.h"
 

@@ -1,7 +1,7 @@
 /* pages.h: the raw pages of every CPU of an instance, as one stream of records in time order. */
 #pragma once
 
-#include "daemon/kernel/linux/instance.h"
+#include "daemon/kernel/ftrace/linux/instance.h"
 #include "formats/ftrace/record.h"
 
 struct sea_pages;

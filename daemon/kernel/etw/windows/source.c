@@ -5,7 +5,7 @@
 #include "base/os.h"
 #include "daemon/kernel/common.h"
 #include "daemon/kernel/etw/recorder.h"
-#include "daemon/kernel/windows/logger.h"
+#include "daemon/kernel/etw/windows/logger.h"
 
 enum { COUNT_EVERY_MS = 100, INBOX_BYTES = 128 << 20 };
 

@@ -1,4 +1,4 @@
-#include "daemon/kernel/linux/pages.h"
+#include "daemon/kernel/ftrace/linux/pages.h"
 
 #include "base/queue.h"
 #include "storage/format/model.h"

@@ -1,5 +1,5 @@
 /* From a provider's name to its GUID. */
-#include "daemon/kernel/windows/logger.h"
+#include "daemon/kernel/etw/windows/logger.h"
 
 #include "base/memory.h"
 

@@ -1,4 +1,4 @@
-#include "daemon/kernel/linux/instance.h"
+#include "daemon/kernel/ftrace/linux/instance.h"
 
 #include "base/memory.h"
 #include "base/os.h"

@@ -1,4 +1,4 @@
-#include "daemon/kernel/windows/logger.h"
+#include "daemon/kernel/etw/windows/logger.h"
 
 #include "base/memory.h"
 #include "daemon/kernel/common.h"

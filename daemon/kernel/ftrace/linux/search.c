@@ -1,7 +1,7 @@
-#include "daemon/kernel/linux/search.h"
+#include "daemon/kernel/ftrace/linux/search.h"
 
 #include "base/memory.h"
-#include "daemon/kernel/linux/proc.h"
+#include "daemon/kernel/ftrace/linux/proc.h"
 
 /* A process takes its name and its cgroup soon after it starts, so it is looked at less and less often. */
 enum { LONGEST_PAUSE_ROUNDS = 64 };

@@ -5,10 +5,10 @@
 #include "base/os.h"
 #include "base/units.h"
 #include "daemon/kernel/common.h"
-#include "daemon/kernel/linux/pages.h"
-#include "daemon/kernel/linux/proc.h"
-#include "daemon/kernel/linux/search.h"
-#include "daemon/kernel/linux/selection.h"
+#include "daemon/kernel/ftrace/linux/pages.h"
+#include "daemon/kernel/ftrace/linux/proc.h"
+#include "daemon/kernel/ftrace/linux/search.h"
+#include "daemon/kernel/ftrace/linux/selection.h"
 #include "formats/ftrace/linux/decoder.h"
 
 #include <pthread.h>
