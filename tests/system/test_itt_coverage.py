@@ -17,7 +17,7 @@ def test_every_entry_of_the_function_table_is_recorded_or_documented_as_ignored(
     assert len(table) > 140 and [name for name, is_bound in table.items() if is_bound == "0"] == []
     recorded, ignored = documented("Calls"), documented("Calls that are only counted")
     exercised = "".join((TESTS / "system/producers" / name).read_text() for name in ("tasks.c", "families.c", "code.c", "scenario.h"))
-    counted = (TESTS.parent / "client/collector/itt/ignored.c").read_text()
+    counted = (TESTS.parent / "client/collector/itt/calls/ignored.c").read_text()
     for name in table:
         is_ignored = any(re.fullmatch(pattern, name) for pattern in ignored)
         assert is_ignored == (f"({name}," in counted), name

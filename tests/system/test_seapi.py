@@ -85,6 +85,12 @@ def test_a_program_chooses_its_folder_and_stops_writing(sea, start, first):
     assert first is None or import_files(sea, f"one-{pid}").column(NAMES) == first
 
 
+def test_a_program_that_closes_all_descriptors_is_saved_and_obeyed(sea):
+    sea.run(sea.program("seapi"), "closes_descriptors", env=saving(sea))
+    assert import_files(sea, "out").column(NAMES) == ["before", "after"]
+    assert import_files(sea, "moved").column(NAMES) == ["elsewhere"]
+
+
 @pytest.mark.unsanitized
 def test_a_ring_keeps_the_newest(sea):
     sea.run(sea.program("seapi"), "ages", env=saving(sea, INTEL_SEA_RING="1"))

@@ -1,7 +1,5 @@
 #include "client/collector/core/attribute_store.h"
 
-#include "client/collector/core/process.h"
-
 static const sea_attribute *attributes[SEA_MAX_ATTRIBUTES];
 static _Atomic uint32_t attribute_count;
 static struct sea_attribute_store *_Atomic process_store;
@@ -63,6 +61,19 @@ sea_variant sea_attribute_store_read(const struct sea_thread *thread, const sea_
     return value_in(cell);
 }
 
+void sea_put_value(struct sea_record *record, sea_variant value)
+{
+    record->variant |= sea_wire_variant(value.type);
+    if (sea_type_has_bytes(value.type)) {
+        record->fields |= SEA_FIELD_DATA;
+        record->data = value.as.blob;
+        record->data_bytes = value.size;
+    } else if (value.type != SEA_TYPE_NONE) {
+        record->fields |= SEA_FIELD_VALUE;
+        record->value = value.as.u;
+    }
+}
+
 bool sea_attribute_store_restate(const struct sea_thread *thread, uint32_t *next, struct sea_cell *cell,
                                  struct sea_record *record)
 {
@@ -72,7 +83,7 @@ bool sea_attribute_store_restate(const struct sea_thread *thread, uint32_t *next
         if (value.type == SEA_TYPE_NONE || (attribute->properties & SEA_HIDDEN))
             continue;
         *record = (struct sea_record){ SEA_RECORD_RESTATED, attribute->variant, .label = attribute->label };
-        sea_native_put_value(record, value);
+        sea_put_value(record, value);
         return true;
     }
     return false;
@@ -111,15 +122,10 @@ void sea_attribute_store_refresh(struct sea_thread *thread)
     thread->measures_cpu = measures_cpu;
 }
 
-void sea_measure_cpu_time(bool on)
+void sea_attribute_store_measure_cpu(bool on)
 {
-    if (!sea_native_is_ready())
-        return;
-    struct sea_critical_section section;
-    sea_lock(&section);
     measures_cpu = on;
     sea_process_announce_change();
-    sea_unlock(&section);
 }
 
 static bool save(struct sea_attribute_store *store, struct sea_attribute_slot *place)
@@ -163,7 +169,7 @@ sea_status sea_attribute_store_change(struct sea_attribute_store *store, uint32_
         return SEA_ERROR_UNBALANCED;
     if (change == SEA_CHANGE_END && place->saved)
         value = restore(store, place);
-    fill(sea_place_draft(place), value);
-    sea_place_publish(place);
+    fill(sea_attribute_draft(place), value);
+    sea_attribute_publish(place);
     return SEA_OK;
 }

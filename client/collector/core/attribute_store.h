@@ -1,7 +1,8 @@
 /* attribute_store.h: the attributes, and their values in a thread or in the process. */
 #pragma once
 
-#include "client/collector/native/native.h"
+#include "client/collector/core/thread_state.h"
+#include "client/include/seatrace.h"
 
 /* A reader races with the writer on purpose, and discards what it got; that sanitizer cannot follow it. */
 #ifdef __SANITIZE_THREAD__
@@ -45,21 +46,40 @@ struct sea_attribute_store {
     } saved[SEA_MAX_SAVED];
 };
 
-SEA_INLINE struct sea_cell *sea_place_draft(struct sea_attribute_slot *place)
+SEA_INLINE bool sea_type_has_bytes(uint32_t type)
+{
+    return type >= SEA_TYPE_STRING;
+}
+
+/* The variant of an argument's or an attribute's record, but for its scope or flags. */
+SEA_INLINE uint32_t sea_wire_variant(uint32_t type)
+{
+    static const uint8_t variants[] = { [SEA_TYPE_UINT] = SEA_WIRE_UINT,
+                                        [SEA_TYPE_DOUBLE] = SEA_WIRE_REAL,
+                                        [SEA_TYPE_STRING] = SEA_WIRE_TEXT,
+                                        [SEA_TYPE_BLOB] = SEA_WIRE_TEXT | SEA_ARG_IS_BLOB };
+    return variants[type];
+}
+
+/* Adds a value that is checked, or of no type, to a record. */
+void sea_put_value(struct sea_record *record, sea_variant value);
+
+SEA_INLINE struct sea_cell *sea_attribute_draft(struct sea_attribute_slot *place)
 {
     /* Keeps the draft's stores after the last publishing. Pairs with the fence in sea_attribute_store_read(). */
     atomic_thread_fence(memory_order_release);
     return &place->cells[~atomic_load_explicit(&place->version, memory_order_relaxed) & 1];
 }
 
-SEA_INLINE void sea_place_publish(struct sea_attribute_slot *place)
+SEA_INLINE void sea_attribute_publish(struct sea_attribute_slot *place)
 {
     /* Publishes the draft. Pairs with the acquire load in sea_attribute_store_read(). */
     atomic_store_explicit(&place->version, atomic_load_explicit(&place->version, memory_order_relaxed) + 1,
                           memory_order_release);
 }
 
-/* These three are signal-safe. `thread` may be NULL. The value borrows the cell, and has no type if none is set. */
+/* Reading attributes is signal-safe. `thread` may be NULL. The value borrows the cell, and has no type if none is set.
+ */
 uint32_t sea_attribute_count(void);
 const sea_attribute *sea_attribute_at(uint32_t index);
 sea_variant sea_attribute_store_read(const struct sea_thread *thread, const sea_attribute *attribute,
@@ -79,7 +99,8 @@ void sea_attribute_store_enrol(sea_attribute *attribute);
 struct sea_attribute_store *sea_process_attributes(void);
 /* For a thread that takes over another's state. Accepts NULL. */
 void sea_attribute_store_clear(struct sea_attribute_store *store);
-/* Brings the thread up to date with sea_measure_cpu_time(). */
+void sea_attribute_store_measure_cpu(bool on);
+/* Brings the thread up to date with sea_attribute_store_measure_cpu(). */
 void sea_attribute_store_refresh(struct sea_thread *thread);
 
 /* For the one writer of an attribute store, which for the process's is whoever holds the lock. An end takes no value.

@@ -1,8 +1,6 @@
 #include "client/collector/core/dictionary.h"
 
-#include "client/collector/core/link.h"
 #include "client/collector/core/process.h"
-#include "client/collector/itt/handles.h"
 #include "proto/record.h"
 
 #define XXH_INLINE_ALL
@@ -23,6 +21,8 @@ static struct sea_entry *first, *last;
 static struct sea_entry *overflow[SEA_DEFINE_STRING + 1];
 static uint32_t counts[2]; /* of the other definitions, and of domains */
 static size_t total_bytes;
+static void (*publish)(const struct sea_entry *entry);
+sea_entry_builder *sea_text_handle_hook;
 static const struct sea_entry **pages_by_id[SEA_MAX_NAMES / IDS_PER_PAGE];
 
 static uint32_t hash_of(uint16_t kind, const void *bytes, size_t size)
@@ -128,7 +128,7 @@ static void append(struct sea_entry *entry)
     else
         first = entry;
     last = entry;
-    sea_link_publish(entry);
+    publish(entry);
 }
 
 static struct sea_entry *insert(uint16_t kind, uint16_t flags, const void *bytes, size_t size, sea_entry_builder *build)
@@ -180,8 +180,13 @@ struct sea_entry *sea_intern_text(uint16_t kind, const char *text, size_t max_le
         size = SEA_MAX_TEXT_BYTES;
     struct sea_entry *entry = find(hash_of(kind, text, size), kind, text, size);
     if (!entry)
-        entry = lock_and_insert(kind, flags, text, size, sea_itt_build_text_handle);
+        entry = lock_and_insert(kind, flags, text, size, sea_text_handle_hook);
     return entry ? entry : overflow[kind];
+}
+
+uint32_t sea_text_id(uint16_t kind, const char *text)
+{
+    return text ? sea_intern_text(kind, text, SIZE_MAX)->id : 0;
 }
 
 uint32_t sea_define(uint16_t kind, const void *head, size_t head_size, const void *rest, size_t rest_size)
@@ -201,12 +206,13 @@ const struct sea_entry *sea_first_definition(void)
     return first;
 }
 
-bool sea_dictionary_set_up(void)
+bool sea_dictionary_set_up(void (*on_definition)(const struct sea_entry *entry))
 {
     static const char text[] = "(too many names)";
+    publish = on_definition;
     if (!make_room())
         return false;
     for (unsigned kind = SEA_DEFINE_DOMAIN; kind <= SEA_DEFINE_STRING; kind++)
-        overflow[kind] = insert((uint16_t)kind, 0, text, strlen(text), sea_itt_build_text_handle);
+        overflow[kind] = insert((uint16_t)kind, 0, text, strlen(text), sea_text_handle_hook);
     return overflow[SEA_DEFINE_DOMAIN] && overflow[SEA_DEFINE_STRING];
 }

@@ -22,7 +22,11 @@ struct sea_entry {
 /* Fills in a new entry's object, under the process lock and before any other thread can find the entry. */
 typedef void sea_entry_builder(struct sea_entry *entry);
 
-bool sea_dictionary_set_up(void);
+/* Builds the handle of every domain and string. The ITT front end registers it. */
+extern sea_entry_builder *sea_text_handle_hook;
+
+/* `on_definition` gets each new definition, in order and under the process lock. */
+bool sea_dictionary_set_up(void (*on_definition)(const struct sea_entry *entry));
 /* For whoever takes over the process lock from a thread that was killed. */
 void sea_dictionary_recount(void);
 
@@ -30,14 +34,16 @@ void sea_dictionary_recount(void);
 struct sea_entry *sea_intern(uint16_t kind, const void *bytes, size_t size, sea_entry_builder *build);
 /* NULL unless it is there. */
 struct sea_entry *sea_find_entry(uint16_t kind, const void *bytes, size_t size);
-/* The same as sea_intern() for a caller that holds the process lock. */
+/* sea_intern() for a caller that holds the process lock. */
 struct sea_entry *sea_intern_locked(uint16_t kind, const void *bytes, size_t size, sea_entry_builder *build);
-/* The same for text, which is cut at the limit. Past the limits, the overflow entry of that kind. */
+/* sea_intern() for text, which is cut at the limit. Past the limits, the overflow entry of that kind. */
 struct sea_entry *sea_intern_text(uint16_t kind, const char *text, size_t max_length);
+/* The id of a domain or a string. Null text gives 0. */
+uint32_t sea_text_id(uint16_t kind, const char *text);
 
 /* Adds a definition that is never looked up, from two parts. Needs the process lock. Returns its id, or 0. */
 uint32_t sea_define(uint16_t kind, const void *head, size_t head_size, const void *rest, size_t rest_size);
 
-/* Any but a domain, by its id; NULL for an unknown one. Takes no lock. */
+/* The definition with that id, unless it is a domain; NULL for an unknown one. Takes no lock. */
 const struct sea_entry *sea_entry_at(uint32_t id);
 const struct sea_entry *sea_first_definition(void);

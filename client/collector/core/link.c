@@ -1,7 +1,6 @@
 #include "client/collector/core/link.h"
 
 #include "client/collector/core/process.h"
-#include "client/collector/seapi/seapi.h"
 #include "proto/environment.h"
 
 #include <errno.h>
@@ -19,7 +18,8 @@ static struct sea_hello hello = {
 static struct sea_link *_Atomic current;
 static struct sea_link *newest;
 static const struct sea_endpoint *reached;
-static bool has_tried;
+const struct sea_endpoint *(*sea_own_daemon_hook)(void);
+static bool is_set_up, has_tried;
 static uint32_t tried_at_ms, retry_ms = SEA_RETRY_MS;
 
 void sea_link_set_up(void)
@@ -29,6 +29,7 @@ void sea_link_set_up(void)
     hello.rank = sea_find_rank();
     hello.own_pid = sea_os_pid();
     sea_os_process_name(hello.name);
+    is_set_up = true;
 }
 
 struct sea_link *sea_link_current(void)
@@ -86,8 +87,8 @@ void sea_link_publish_missing(void)
 
 static int find_daemon(void)
 {
-    if (sea_seapi_saves())
-        return sea_seapi_connect();
+    if (sea_own_daemon_hook && (reached = sea_own_daemon_hook()))
+        return *reached->path ? sea_endpoint_connect(reached) : -ENOENT;
     for (size_t i = 0; i < endpoint_count; i++) {
         int fd = sea_endpoint_connect(reached = &endpoints[i]);
         if (fd >= 0)
@@ -201,6 +202,25 @@ struct sea_link *sea_link_maintain(void)
     return current;
 }
 
+bool sea_link_start(void)
+{
+    if (!is_set_up)
+        return false;
+    struct sea_critical_section section;
+    sea_lock(&section);
+    sea_link_maintain();
+    sea_unlock(&section);
+    return true;
+}
+
+void sea_link_tally(enum sea_tally tally)
+{
+    struct sea_link *link = current;
+    /* Epoch 0 is a child that still has its parent's link. */
+    if (link && sea_process_epoch() && link->region.control->groups && !link->region.control->paused)
+        atomic_fetch_add_explicit(&link->region.control->tallies[tally], 1, memory_order_relaxed);
+}
+
 void sea_link_connect_now(void)
 {
     has_tried &= current != NULL;
@@ -209,7 +229,7 @@ void sea_link_connect_now(void)
 
 const struct sea_endpoint *sea_link_endpoint(void)
 {
-    return !current ? NULL : sea_seapi_daemon() ? sea_seapi_daemon() : reached;
+    return current ? reached : NULL;
 }
 
 void sea_link_use(const struct sea_endpoint *endpoint)

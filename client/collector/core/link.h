@@ -1,4 +1,4 @@
-/* link.h: the process's connection to a daemon. All but sea_link_current() needs the process lock. */
+/* link.h: the process's connection to a daemon. */
 #pragma once
 
 #include "client/collector/core/dictionary.h"
@@ -17,13 +17,23 @@ struct sea_link {
     struct sea_link *older;
 };
 
+/* A front end may register this to give the process a daemon of its own. It is called under the process lock, before
+ * each try to connect, and returns NULL to have the usual daemons tried, or an empty path for none. */
+extern const struct sea_endpoint *(*sea_own_daemon_hook)(void);
+
 void sea_link_set_up(void);
+/* For a front end's first call: looks for a daemon. False if the collector could not be set up for want of memory. */
+bool sea_link_start(void);
+/* Counts a call that is not recorded as it was made, where no thread's slot can. */
+void sea_link_tally(enum sea_tally tally);
 /* NULL while there is no daemon. */
 struct sea_link *sea_link_current(void);
 
+/* The functions below need the process lock. */
+
 /* Gives up a daemon that is gone and looks for a new one, if it is time to. Returns the current link. */
 struct sea_link *sea_link_maintain(void);
-/* The same without waiting for the time, and as a new process would. */
+/* sea_link_maintain() without waiting for the time, and as a new process would. */
 void sea_link_connect_now(void);
 /* Where the current daemon listens, or NULL. */
 const struct sea_endpoint *sea_link_endpoint(void);
@@ -31,7 +41,7 @@ const struct sea_endpoint *sea_link_endpoint(void);
 void sea_link_use(const struct sea_endpoint *endpoint);
 void sea_link_release(struct sea_link *link);
 void sea_link_publish(const struct sea_entry *entry);
-/* Whatever a thread that was killed has defined and not published. */
+/* Publishes whatever a thread that was killed has defined and not published. */
 void sea_link_publish_missing(void);
 /* `mid_call`: the fork came from a signal handler, and the interrupted call will go on writing. */
 void sea_link_after_fork(bool mid_call);

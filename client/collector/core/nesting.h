@@ -1,9 +1,10 @@
 /* nesting.h: what ITT's tasks and seatrace.h's regions share. Between enter and leave, unless it says otherwise. */
 #pragma once
 
-#include "client/collector/core/ring.h"
+#include "client/collector/core/mirror.h"
+#include "client/collector/core/thread.h"
 
-/* As a short record if it can be one. */
+/* Writes a begin or an end, as a short record if it can be one. */
 static inline void sea_write_task(struct sea_thread *thread, const struct sea_record *record, enum sea_tag tag)
 {
     uint32_t domain = sea_label_domain(record->label);
@@ -11,8 +12,7 @@ static inline void sea_write_task(struct sea_thread *thread, const struct sea_re
         sea_ring_write(thread, record);
         return;
     }
-    sea_etw_mirror(thread, record);
-    uint64_t delta = sea_ring_reserve(thread, 1);
+    uint64_t delta = sea_ring_reserve(thread, 1, record);
     if (delta == SEA_DROPPED)
         return;
     *thread->cursor = sea_short_record(tag, record->label, delta);
@@ -33,6 +33,10 @@ static inline void sea_unwind(struct sea_thread *thread, uint32_t depth)
         return;
     if (thread->groups)
         sea_ring_open_gap(thread);
+    /* A mirror's reader pairs an end with the innermost begin, so each task that is given up needs one. */
+    for (; thread->always_mirrored && thread->depth > depth; sea_cut_stack(thread, thread->depth - 1))
+        sea_mirror_record(thread,
+                          &(struct sea_record){ SEA_RECORD_TASK_END, .label = thread->stack[thread->depth - 1] });
     sea_cut_stack(thread, depth);
 }
 

@@ -34,6 +34,8 @@ struct sea_channel;
 uint64_t sea_os_monotonic_ns(void);
 /* Cheap, but only good to a few milliseconds. Wraps. */
 uint32_t sea_os_coarse_ms(void);
+uint64_t sea_os_thread_cpu_ns(void);
+uint64_t sea_os_resident_bytes(void);
 
 /* Sleeps until the word is woken, at most timeout_us, and not at all unless it holds `expected`. */
 void sea_os_wait(_Atomic uint32_t *word, uint32_t expected, uint32_t timeout_us);

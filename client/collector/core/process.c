@@ -1,21 +1,17 @@
 #include "client/collector/core/process.h"
 
-#include "client/collector/core/dictionary.h"
-#include "client/collector/core/link.h"
-#include "client/collector/core/thread.h"
-
 enum { ARENA_BYTES = 256 << 10, LOCK_NAP_US = 10000 };
 enum { FREE, CONTENDED }; /* the lock's other bits are its holder */
 
 struct sea_unforked sea_unforked;
-static bool is_set_up;
+static const struct sea_process_hooks *hooks;
 static uint32_t last_epoch, incarnation;
 
 static void notice_birth(void)
 {
     incarnation++;
-    sea_link_after_fork(sea_thread_is_in_call());
-    sea_thread_after_fork();
+    if (hooks)
+        hooks->after_fork();
     sea_process_announce_change();
 }
 
@@ -29,43 +25,12 @@ static void in_child(void)
     sea_unlock(&section);
 }
 
-/* The loader runs constructors one at a time, before any entry point can be called. */
-__attribute__((constructor)) static void set_up(void)
+void sea_process_set_up(const struct sea_process_hooks *given)
 {
-    struct sea_critical_section section;
-    sea_os_enter_critical(&section);
-    is_set_up = sea_dictionary_set_up();
-    if (is_set_up) {
-        sea_os_wipe_on_fork(&sea_unforked, sizeof(sea_unforked));
-        sea_process_announce_change();
-        sea_link_set_up();
-        sea_thread_set_up();
-        sea_os_on_fork(in_child);
-    }
-    sea_os_leave_critical(&section);
-}
-
-__attribute__((destructor)) static void note_exit(void)
-{
-    struct sea_link *link = sea_link_current();
-    if (!link || !sea_process_epoch())
-        return;
-    struct sea_control *control = link->region.control;
-    control->has_exited = true;
-    if (SEA_EXIT_TIMEOUT_US > 0 && !(control->gate.owner & SEA_OWNER_GONE) &&
-        !sea_os_channel_is_hung_up(&link->channel))
-        sea_os_wait(&control->gate.generation, 0, SEA_EXIT_TIMEOUT_US);
-}
-
-bool sea_process_start(void)
-{
-    if (!is_set_up)
-        return false;
-    struct sea_critical_section section;
-    sea_lock(&section);
-    sea_link_maintain();
-    sea_unlock(&section);
-    return true;
+    hooks = given;
+    sea_os_wipe_on_fork(&sea_unforked, sizeof(sea_unforked));
+    sea_process_announce_change();
+    sea_os_on_fork(in_child);
 }
 
 /* ExitProcess() kills the other threads wherever they are, and then runs destructors, which may emit. */
@@ -79,8 +44,7 @@ static void wait_for_lock(void)
         sea_os_wait(&sea_unforked.lock, held, LOCK_NAP_US);
         if (sea_unforked.lock == held && sea_os_holder_was_killed(held >> 1) &&
             atomic_compare_exchange_strong(&sea_unforked.lock, &held, own)) {
-            sea_dictionary_recount();
-            sea_link_publish_missing();
+            hooks->after_holder_was_killed();
             sea_process_announce_change();
             return;
         }

@@ -3,8 +3,15 @@
 
 #include "client/collector/core/os.h"
 
-/* Sets the collector up on the first call. False if the process cannot spare even a page. */
-bool sea_process_start(void);
+/* Marks a function in which a front end registers its hooks. It runs before the core is set up, and may not lock. */
+#define SEA_REGISTERS_HOOKS __attribute__((constructor(101)))
+
+/* Whoever takes the lock and finds the shared state out of date calls one of these. */
+struct sea_process_hooks {
+    void (*after_fork)(void);
+    void (*after_holder_was_killed)(void);
+};
+void sea_process_set_up(const struct sea_process_hooks *given);
 
 /* Guards every structure that threads share. No signal handler runs on a thread that holds it, but a child process
  * finds it free and Windows may kill its holder, so each update must leave things whole at every step. Not recursive.
@@ -24,7 +31,7 @@ static inline uint32_t sea_process_epoch(void)
     return atomic_load_explicit(&sea_unforked.epoch, memory_order_relaxed);
 }
 
-/* The rest needs the lock. */
+/* Has every thread look at the process again. Needs the lock, as do the functions below. */
 void sea_process_announce_change(void);
 /* Counts the forks that led to this process. */
 uint32_t sea_process_incarnation(void);

@@ -1,7 +1,7 @@
 #include "client/collector/core/ring.h"
 
 #include "client/collector/core/attribute_store.h"
-#include "client/collector/core/process.h"
+#include "client/collector/core/mirror.h"
 
 enum {
     TIME_WORDS = 3,
@@ -101,7 +101,7 @@ static bool is_worth_waiting(const struct sea_thread *thread)
 {
     const struct sea_control *control = thread->link->region.control;
     if (!sea_os_alarm_is_quiet())
-        sea_process_start(); /* which marks the gate if the daemon has died */
+        sea_link_start(); /* which marks the gate if the daemon has died */
     return sea_process_epoch() && !(control->gate.owner & SEA_OWNER_GONE) && control->groups && control->wait_when_full;
 }
 
@@ -247,8 +247,22 @@ static bool prepare(struct sea_thread *thread, uint32_t words, uint64_t now, boo
     return true;
 }
 
-uint64_t sea_ring_reserve_slowly(struct sea_thread *thread, uint32_t words)
+void sea_thread_tally(struct sea_thread *thread, enum sea_tally tally)
 {
+    if (!thread->groups)
+        return;
+    if (!sea_has_ring(thread)) {
+        sea_link_tally(tally);
+        return;
+    }
+    _Atomic uint64_t *count = &thread->slot->tallies[tally];
+    atomic_store_explicit(count, atomic_load_explicit(count, memory_order_relaxed) + 1, memory_order_relaxed);
+}
+
+uint64_t sea_ring_reserve_slowly(struct sea_thread *thread, uint32_t words, const struct sea_record *record)
+{
+    if (sea_is_mirrored(thread) && record && !sea_mirror_record(thread, record))
+        return SEA_DROPPED;
     if (!sea_has_ring(thread)) {
         sea_thread_tally(thread, SEA_TALLY_NO_RING);
         return SEA_DROPPED;

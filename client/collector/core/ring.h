@@ -1,13 +1,14 @@
 /* ring.h: writing records into the calling thread's ring, and keeping its shadow stack. Between enter and leave. */
 #pragma once
 
-#include "client/collector/core/etw_mirror.h"
-#include "client/collector/core/thread.h"
+#include "client/collector/core/thread_state.h"
 #include "proto/cycles.h"
 
 #define SEA_DROPPED UINT64_MAX
 
-uint64_t sea_ring_reserve_slowly(struct sea_thread *thread, uint32_t words);
+uint64_t sea_ring_reserve_slowly(struct sea_thread *thread, uint32_t words, const struct sea_record *record);
+/* Counts a call that is not recorded as it was made. */
+void sea_thread_tally(struct sea_thread *thread, enum sea_tally tally);
 /* Tells the daemon of a changed context without waiting for the next event. */
 void sea_ring_sync_now(struct sea_thread *thread);
 /* Has the next event preceded by a sync record. */
@@ -20,15 +21,16 @@ SEA_INLINE bool sea_ring_has_room(const struct sea_thread *thread, uint32_t word
     return (uintptr_t)thread->cursor + words * sizeof(uint64_t) <= (uintptr_t)thread->fast_limit;
 }
 
-/* Reads the clock and makes room at the cursor. Returns the record's delta, or SEA_DROPPED, which is counted. */
-SEA_INLINE uint64_t sea_ring_reserve(struct sea_thread *thread, uint32_t words)
+/* Reads the clock and makes room at the cursor. Returns the record's delta, or SEA_DROPPED, which is counted if a
+ * session wanted the record. The mirrors get `record`, unless it is NULL. */
+SEA_INLINE uint64_t sea_ring_reserve(struct sea_thread *thread, uint32_t words, const struct sea_record *record)
 {
     if (sea_likely(sea_ring_has_room(thread, words))) {
         uint64_t delta = sea_cycles() - thread->last_ticks;
         if (sea_likely(delta <= SEA_MAX_DELTA))
             return delta;
     }
-    return sea_ring_reserve_slowly(thread, words);
+    return sea_ring_reserve_slowly(thread, words, record);
 }
 
 SEA_INLINE uint32_t sea_ring_head_at(const struct sea_thread *thread, const uint64_t *cursor)
@@ -49,10 +51,21 @@ SEA_INLINE void sea_ring_commit(struct sea_thread *thread, uint64_t *end, uint64
     sea_ring_publish(thread, thread->slot, end);
 }
 
+SEA_INLINE void sea_set_ids(struct sea_record *record, const struct sea_id *id, const struct sea_id *other)
+{
+    if (id && sea_id_is_set(id)) {
+        record->id = *id;
+        record->fields |= SEA_FIELD_ID;
+    }
+    if (other && sea_id_is_set(other)) {
+        record->other = *other;
+        record->fields |= SEA_FIELD_OTHER;
+    }
+}
+
 SEA_INLINE void sea_ring_write(struct sea_thread *thread, const struct sea_record *record)
 {
-    sea_etw_mirror(thread, record);
-    uint64_t delta = sea_ring_reserve(thread, sea_record_words(record));
+    uint64_t delta = sea_ring_reserve(thread, sea_record_words(record), record);
     if (sea_likely(delta != SEA_DROPPED))
         sea_ring_commit(thread, sea_record_encode(thread->cursor, record, delta), delta);
 }

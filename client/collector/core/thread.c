@@ -1,9 +1,7 @@
 #include "client/collector/core/thread.h"
 
 #include "client/collector/core/attribute_store.h"
-#include "client/collector/core/code.h"
-#include "client/collector/core/process.h"
-#include "client/collector/core/ring.h"
+#include "client/collector/core/mirror.h"
 
 /* Asking whether a thread has ended is a system call, so it is done for all of them, and only as their number grows. */
 enum { SWEEP_SLACK = 8 };
@@ -112,6 +110,7 @@ static void refresh_locked(struct sea_thread *thread)
         move_to(thread, link);
 
     sea_attribute_store_refresh(thread);
+    thread->always_mirrored = sea_always_mirrored_groups();
     thread->epoch_seen = sea_process_epoch();
     thread->polled_at_ms = sea_os_coarse_ms();
     if (link) {
@@ -169,18 +168,10 @@ static struct sea_thread *acquire_state(void)
     return thread;
 }
 
-static void tally_in_process(enum sea_tally tally)
-{
-    struct sea_link *link = sea_link_current();
-    /* Epoch 0 is a child that still has its parent's link. */
-    if (link && sea_process_epoch() && link->region.control->groups && !link->region.control->paused)
-        atomic_fetch_add_explicit(&link->region.control->tallies[tally], 1, memory_order_relaxed);
-}
-
 struct sea_thread *sea_enter_slowly(void)
 {
     if (sea_tls.owned || sea_tls.starting) {
-        tally_in_process(SEA_TALLY_REENTERED);
+        sea_link_tally(SEA_TALLY_REENTERED);
         return NULL;
     }
     struct sea_critical_section section;
@@ -191,26 +182,14 @@ struct sea_thread *sea_enter_slowly(void)
     sea_tls.starting = false;
     sea_unlock(&section);
     if (!thread)
-        tally_in_process(SEA_TALLY_NO_RING);
+        sea_link_tally(SEA_TALLY_NO_RING);
     return thread;
-}
-
-void sea_thread_tally(struct sea_thread *thread, enum sea_tally tally)
-{
-    if (!thread->groups)
-        return;
-    if (!sea_has_ring(thread)) {
-        tally_in_process(tally);
-        return;
-    }
-    _Atomic uint64_t *count = &thread->slot->tallies[tally];
-    atomic_store_explicit(count, atomic_load_explicit(count, memory_order_relaxed) + 1, memory_order_relaxed);
 }
 
 void sea_tally(enum sea_tally tally)
 {
     if (sea_thread_is_in_call()) {
-        tally_in_process(tally);
+        sea_link_tally(tally);
         return;
     }
     struct sea_thread *thread = sea_enter();

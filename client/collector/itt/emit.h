@@ -1,19 +1,8 @@
 /* emit.h: the common way from an ITT call to a long record. */
 #pragma once
 
-#include "client/collector/core/code.h"
-#include "client/collector/core/ring.h"
+#include "client/collector/itt/clock.h"
 #include "client/collector/itt/handles.h"
-
-/* The time argument of an _ex call. */
-struct sea_when {
-    const struct itt_clock_domain *clock;
-    uint64_t timestamp;
-};
-#define SEA_NOW ((struct sea_when){ 0 })
-
-/* False if the time is simply that of the call. */
-bool sea_resolve_time(struct sea_thread *thread, struct sea_when when, uint64_t *monotonic_ns);
 
 SEA_INLINE void sea_set_time(struct sea_thread *thread, struct sea_record *record, struct sea_when when)
 {
@@ -21,18 +10,6 @@ SEA_INLINE void sea_set_time(struct sea_thread *thread, struct sea_record *recor
     if ((when.clock || when.timestamp) && sea_resolve_time(thread, when, &at)) {
         record->at = at;
         record->fields |= SEA_FIELD_AT;
-    }
-}
-
-SEA_INLINE void sea_set_ids(struct sea_record *record, const struct sea_id *id, const struct sea_id *other)
-{
-    if (id && sea_id_is_set(id)) {
-        record->id = *id;
-        record->fields |= SEA_FIELD_ID;
-    }
-    if (other && sea_id_is_set(other)) {
-        record->other = *other;
-        record->fields |= SEA_FIELD_OTHER;
     }
 }
 
@@ -110,8 +87,6 @@ SEA_INLINE uint64_t sea_named_label(struct itt_domain *domain, struct itt_string
     return sea_label(sea_domain_id(domain), sea_string_id(name));
 }
 
-#define SEA_CALLER __builtin_return_address(0)
-
 SEA_INLINE bool sea_type_is_known(int type)
 {
     return type >= ITT_U64 && type <= ITT_DOUBLE;
@@ -149,9 +124,3 @@ SEA_INLINE uint64_t sea_widen(int type, const void *array, size_t index)
         return sea_real_bits(SEA_ELEMENT(float, array, index));
     }
 }
-
-/* Metadata for other families to add. `id` may be NULL. */
-void sea_emit_numbers(uint64_t label, const struct sea_id *id, enum sea_scope scope, int type, const void *array,
-                      size_t count);
-/* How much of the text a record takes. A length of 0 means all of it. A cut is counted. */
-uint32_t sea_fit_text(const char *text, size_t length);

@@ -1,10 +1,9 @@
 #include "client/collector/itt/handles.h"
 
-#include "client/collector/core/thread.h"
-#include "client/collector/itt/bind.h"
-#include "client/collector/itt/format.h"
+#include "client/collector/core/process.h"
+#include "client/collector/core/wide_text.h"
 
-void sea_itt_build_text_handle(struct sea_entry *entry)
+static void build_text_handle(struct sea_entry *entry)
 {
     if (entry->definition.kind == SEA_DEFINE_DOMAIN)
         *(struct itt_domain *)entry->object = (struct itt_domain){ 1, entry->bytes, .id = (int)entry->id };
@@ -12,9 +11,9 @@ void sea_itt_build_text_handle(struct sea_entry *entry)
         *(struct itt_string *)entry->object = (struct itt_string){ entry->bytes, .id = (int)entry->id };
 }
 
-uint32_t sea_text_id(uint16_t kind, const char *text)
+SEA_REGISTERS_HOOKS static void register_hook(void)
 {
-    return text ? sea_intern_text(kind, text, SIZE_MAX)->id : 0;
+    sea_text_handle_hook = build_text_handle;
 }
 
 const char *sea_own_wide_text(const void *wide)
@@ -56,23 +55,3 @@ struct itt_string *sea_own_string(const char *text)
 {
     return (struct itt_string *)sea_intern_text(SEA_DEFINE_STRING, text ? text : "", SIZE_MAX)->object;
 }
-
-/* Unlike the static part's null, a switched-off domain is safe in ITT's macros, which read its flags unchecked. */
-static struct itt_domain *domain_create(const char *name)
-{
-    static struct itt_domain switched_off;
-    if (name)
-        return sea_own_domain(name);
-    sea_tally(SEA_TALLY_NULL_HANDLE);
-    return &switched_off;
-}
-
-static struct itt_string *string_handle_create(const char *text)
-{
-    if (sea_likely(text))
-        return sea_own_string(text);
-    sea_tally(SEA_TALLY_NULL_HANDLE);
-    return NULL;
-}
-
-const struct sea_binding sea_handle_bindings[] = { SEA_BIND(domain_create), SEA_BIND(string_handle_create), { 0 } };

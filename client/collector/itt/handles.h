@@ -4,11 +4,6 @@
 #include "client/collector/core/dictionary.h"
 #include "client/collector/itt/abi.h"
 
-void sea_itt_build_text_handle(struct sea_entry *entry);
-
-/* Null text gives 0. */
-uint32_t sea_text_id(uint16_t kind, const char *text);
-
 /* A lasting UTF-8 copy. */
 const char *sea_own_wide_text(const void *wide);
 

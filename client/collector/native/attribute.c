@@ -1,5 +1,5 @@
-#include "client/collector/core/attribute_store.h"
-#include "client/collector/core/process.h"
+/* Attributes: named values of a thread or of the process, which hold until they are changed. */
+#include "client/collector/native/native.h"
 
 /* A fact reaches every session, however late, but its definition is never freed. */
 enum { MAX_FACTS = 64, ALL_PROPERTIES = SEA_PER_PROCESS | SEA_QUIET | SEA_HIDDEN };
@@ -114,7 +114,7 @@ static void write_change(struct sea_thread *thread, const sea_attribute *attribu
         return;
     struct sea_cell cell;
     struct sea_record record = { SEA_RECORD_ATTRIBUTE, attribute->variant, .label = attribute->label };
-    sea_native_put_value(&record, sea_attribute_store_read(thread, attribute, &cell));
+    sea_put_value(&record, sea_attribute_store_read(thread, attribute, &cell));
     sea_ring_write(thread, &record);
 }
 
@@ -157,10 +157,10 @@ SEA_INLINE bool try_set(struct sea_thread *thread, const sea_attribute *attribut
         return false;
     }
     struct sea_attribute_slot *place = &thread->store->places[attribute->index];
-    struct sea_cell *cell = sea_place_draft(place);
+    struct sea_cell *cell = sea_attribute_draft(place);
     cell->type = value.type;
     cell->bits = value.as.u;
-    sea_place_publish(place);
+    sea_attribute_publish(place);
     return true;
 }
 

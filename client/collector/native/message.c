@@ -1,5 +1,4 @@
 /* Messages, and the other calls that describe a moment. */
-#include "client/collector/core/process.h"
 #include "client/collector/native/native.h"
 
 enum { MAX_DESTINATIONS = SEA_MAX_TEXT_BYTES / sizeof(int32_t) };
@@ -75,7 +74,7 @@ sea_status sea_note(const char *text)
                                  .label = sea_native_label("note") };
     if (!record.label || sea_native_check(&value, SEA_MAX_TEXT_BYTES) != SEA_OK)
         return SEA_ERROR_NULL;
-    sea_native_put_value(&record, value);
+    sea_put_value(&record, value);
     return emit(&record);
 }
 

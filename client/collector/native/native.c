@@ -1,7 +1,5 @@
 #include "client/collector/native/native.h"
 
-#include "client/collector/core/process.h"
-
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -11,7 +9,7 @@ bool sea_native_is_ready(void)
 {
     if (sea_likely(atomic_load_explicit(&default_domain, memory_order_acquire)))
         return true;
-    if (!sea_process_start())
+    if (!sea_link_start())
         return false;
     atomic_store_explicit(&default_domain, sea_text_id(SEA_DEFINE_DOMAIN, SEATRACE_DOMAIN), memory_order_release);
     return true;
@@ -53,19 +51,6 @@ sea_status sea_native_check(sea_variant *value, uint32_t max_bytes)
     return SEA_OK;
 }
 
-void sea_native_put_value(struct sea_record *record, sea_variant value)
-{
-    record->variant |= sea_wire_variant(value.type);
-    if (sea_type_has_bytes(value.type)) {
-        record->fields |= SEA_FIELD_DATA;
-        record->data = value.as.blob;
-        record->data_bytes = value.size;
-    } else if (value.type != SEA_TYPE_NONE) {
-        record->fields |= SEA_FIELD_VALUE;
-        record->value = value.as.u;
-    }
-}
-
 void sea_native_write(struct sea_thread *thread, const struct sea_record *record)
 {
     if (sea_wants(thread, sea_record_group(record->kind, record->variant), sea_label_domain(record->label)))
@@ -85,7 +70,7 @@ sea_status sea_native_emit(const struct sea_record *record)
 void sea_native_write_arg(struct sea_thread *thread, uint64_t key, enum sea_scope scope, sea_variant value)
 {
     struct sea_record record = { SEA_RECORD_ARG, SEA_ARG_VARIANT(0, scope), .label = key };
-    sea_native_put_value(&record, value);
+    sea_put_value(&record, value);
     sea_native_write(thread, &record);
 }
 

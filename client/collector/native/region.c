@@ -1,6 +1,6 @@
 /* Regions. They are tasks on the same stack as ITT's, and stay on their thread whatever track that has chosen. */
-#include "client/collector/core/attribute_store.h"
 #include "client/collector/core/nesting.h"
+#include "client/collector/native/native.h"
 
 /* Tells the ids of shared regions from those that the program gives to ITT. */
 #define SHARED_REGION UINT64_C(0x7365617472616365)
@@ -23,7 +23,7 @@ static sea_status begin(uint64_t label, uint64_t parent, const struct sea_record
         return SEA_ERROR_BUSY;
     uint32_t depth = thread->depth;
     bool is_wanted = sea_wants(thread, SEA_GROUP_TASK, sea_label_domain(label));
-    if (is_wanted) {
+    if (is_wanted || thread->always_mirrored & SEA_GROUP_BIT(SEA_GROUP_TASK)) {
         struct sea_record record = shared_id(SEA_RECORD_TASK_BEGIN, label, parent);
         if (caller && (thread->groups & SEA_GROUP_BIT(SEA_GROUP_STACKS)) && (record.stack = sea_code_stack(caller)))
             record.fields |= SEA_FIELD_PLACE;
@@ -54,11 +54,11 @@ static void write_cpu_time(struct sea_thread *thread, uint64_t label)
 
 static void end_innermost(struct sea_thread *thread, uint64_t label)
 {
-    if (sea_wants(thread, SEA_GROUP_TASK, sea_label_domain(label))) {
-        if (thread->measures_cpu && thread->store && thread->depth <= SEA_SHADOW_DEPTH)
-            write_cpu_time(thread, label);
+    if (thread->measures_cpu && thread->store && thread->depth <= SEA_SHADOW_DEPTH &&
+        sea_wants(thread, SEA_GROUP_TASK, sea_label_domain(label)))
+        write_cpu_time(thread, label);
+    if (sea_needs_record(thread, SEA_GROUP_TASK, sea_label_domain(label)))
         sea_write_task(thread, &(struct sea_record){ SEA_RECORD_TASK_END, .label = label }, SEA_TAG_END);
-    }
     sea_cut_stack(thread, thread->depth - 1);
 }
 
@@ -242,7 +242,7 @@ sea_status sea_region_arg(const char *key, sea_variant value)
     sea_status status = record.label ? sea_native_check(&value, SEA_MAX_TEXT_BYTES) : SEA_ERROR_NULL;
     if (status != SEA_OK)
         return status;
-    sea_native_put_value(&record, value);
+    sea_put_value(&record, value);
     return annotate(&record);
 }
 
@@ -262,4 +262,14 @@ uint64_t sea_region_share(void)
     struct sea_record record = { SEA_RECORD_SHARE };
     annotate(&record);
     return record.id.d1;
+}
+
+void sea_measure_cpu_time(bool on)
+{
+    if (!sea_native_is_ready())
+        return;
+    struct sea_critical_section section;
+    sea_lock(&section);
+    sea_attribute_store_measure_cpu(on);
+    sea_unlock(&section);
 }

@@ -1,4 +1,5 @@
-#include "client/collector/core/attribute_store.h"
+/* Snapshots: the open regions and the attributes' values at one moment. */
+#include "client/collector/native/native.h"
 
 #define REGION_KEY "region"
 

@@ -76,6 +76,15 @@ static void ages(void)
     end();
 }
 
+static void closes_descriptors(void)
+{
+    task("before");
+    closefrom(STDERR_FILENO + 1);
+    task("after");
+    __itt_metadata_str_add(domain, __itt_null, name_of("__sea_set_folder"), "moved/trace", 0);
+    task("elsewhere");
+}
+
 static void for_systrace(void)
 {
     __itt_counter depth = __itt_counter_create("depth", "test");
@@ -93,4 +102,5 @@ static void for_systrace(void)
     __itt_metadata_str_add(domain, __itt_null, name_of("__sea_ftrace_sync"), "", 0);
 }
 
-SCENARIOS(SCENARIO(steps), SCENARIO(watches_its_children), SCENARIO(crashes), SCENARIO(ages), SCENARIO(for_systrace))
+SCENARIOS(SCENARIO(steps), SCENARIO(watches_its_children), SCENARIO(crashes), SCENARIO(ages),
+          SCENARIO(closes_descriptors), SCENARIO(for_systrace))

@@ -49,3 +49,16 @@ int sea_os_open_module(const char *path)
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     return fd < 0 ? -errno : fd;
 }
+
+char *sea_os_load_named_file(const char *variable, size_t capacity)
+{
+    const char *path = secure_getenv(variable);
+    int fd = path ? sea_os_open_module(path) : -1;
+    if (fd < 0)
+        return NULL;
+    char *text = sea_os_allocate(capacity + 1);
+    if (text && read(fd, text, capacity) < 0)
+        sea_os_debug(path, errno);
+    close(fd);
+    return text;
+}

@@ -1,8 +1,9 @@
 /* What a thread and the process have used. */
-#include "client/collector/native/native.h"
+#include "client/collector/core/os.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 /* Where code lies, and the one file that the collector reads. The memory manager is asked and not the loader: a thread
  * that holds the loader's lock may be waiting for ours. */
 #include "client/collector/core/os.h"
-#include "client/collector/itt/format.h"
+#include "client/collector/core/wide_text.h"
 #include "proto/windows/pipe.h"
 
 #include <errno.h>

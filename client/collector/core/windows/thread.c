@@ -1,6 +1,6 @@
 /* Clocks, waiting, thread identity and the loader's notices. */
 #include "client/collector/core/thread.h"
-#include "client/collector/itt/format.h"
+#include "client/collector/core/wide_text.h"
 #include "proto/windows/pipe.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
 /* What a thread and the process have used. */
-#include "client/collector/native/native.h"
+#include "client/collector/core/os.h"
 #include "proto/windows/pipe.h"
 
 #include <psapi.h>

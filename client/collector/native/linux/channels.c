@@ -1,9 +1,9 @@
 /* Channels. A helper process does the work, as it needs all of seactl and must outlive a crash; see proto/channel.h. */
-#include "client/collector/core/process.h"
-#include "client/collector/native/linux/channel_helper.h"
+#include "client/collector/helper/linux/helper.h"
 #include "client/collector/native/native.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -22,24 +22,31 @@ static struct sea_channel_request request;
 static struct sea_channel_reply reply;
 static char last_error[sizeof(reply.text)];
 
+/* A turn holds off cancellation and keeps errno, but lets signals through, as the helper may take long. */
+struct blocking {
+    int cancel_state, saved_errno;
+};
+
 /* False if this thread has the turn already. One that was taken before a fork is nobody's. */
-static bool take_turn(struct sea_blocking *blocking)
+static bool take_turn(struct blocking *blocking)
 {
     static _Atomic uint32_t never_woken;
     const uint64_t own = (uint64_t)sea_os_pid() << 32 | (uint32_t)sea_os_tid();
     for (uint64_t holder; (holder = turn) != own; sea_os_wait(&never_woken, 0, NAP_US)) {
         if (holder >> 32 != own >> 32 && atomic_compare_exchange_strong(&turn, &holder, own)) {
-            sea_os_begin_blocking(blocking);
+            blocking->saved_errno = errno;
+            pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &blocking->cancel_state);
             return true;
         }
     }
     return false;
 }
 
-static void end_turn(const struct sea_blocking *blocking)
+static void end_turn(const struct blocking *blocking)
 {
     turn = 0;
-    sea_os_end_blocking(blocking);
+    pthread_setcancelstate(blocking->cancel_state, NULL);
+    errno = blocking->saved_errno;
 }
 
 static sea_status fail(const char *why)
@@ -57,7 +64,7 @@ static sea_status ask(enum sea_channel_verb verb, const sea_channel *channel, co
     request = (struct sea_channel_request){ verb, (uint32_t)(channel - channels) };
     memcpy(request.key, key, strlen(key));
     memcpy(request.value, value, strlen(value));
-    if (sea_os_ask_channel_helper(&helper, &request, fd, &reply) < 0)
+    if (sea_helper_ask(&helper, &request, fd, &reply, -1) < 0)
         return fail("the process that keeps the channels has gone; leave its descriptor open and the process running");
     return reply.has_failed ? fail(reply.text) : SEA_OK;
 }
@@ -69,7 +76,7 @@ static sea_status start_helper(void)
     struct sea_critical_section section;
     sea_lock(&section);
     sea_os_channel_close(&helper);
-    int rc = sea_os_start_channel_helper(&helper);
+    int rc = sea_helper_start(&helper);
     sea_unlock(&section);
     helper_is_for = sea_os_pid();
     return rc == 0         ? SEA_OK
@@ -126,7 +133,7 @@ static sea_channel *create(const char *name)
 
 sea_channel *sea_channel_create(const char *name)
 {
-    struct sea_blocking blocking;
+    struct blocking blocking;
     if (!sea_native_is_ready() || !take_turn(&blocking))
         return NULL;
     sea_channel *channel = create(name ? name : "");
@@ -141,7 +148,7 @@ static bool exists(const sea_channel *channel)
 
 static sea_status command(enum sea_channel_verb verb, sea_channel *channel, const char *key, const char *value, int fd)
 {
-    struct sea_blocking blocking;
+    struct blocking blocking;
     if (!take_turn(&blocking))
         return SEA_ERROR_BUSY;
     sea_status status = SEA_ERROR_NULL;
@@ -188,14 +195,22 @@ sea_status sea_channel_flush(sea_channel *channel)
     return command(SEA_CHANNEL_FLUSH, channel, "", "", -1);
 }
 
+static bool is_open(int fd)
+{
+    int saved = errno;
+    bool result = fcntl(fd, F_GETFD) >= 0;
+    errno = saved;
+    return result;
+}
+
 sea_status sea_channel_report(sea_channel *channel, const char *options, int fd)
 {
-    return sea_os_is_open(fd) ? command(SEA_CHANNEL_REPORT, channel, "", options ? options : "", fd) : SEA_ERROR_NULL;
+    return is_open(fd) ? command(SEA_CHANNEL_REPORT, channel, "", options ? options : "", fd) : SEA_ERROR_NULL;
 }
 
 sea_status sea_channel_delete(sea_channel *channel)
 {
-    return command(SEA_CHANNEL_DELETE, channel, "", "", sea_os_is_open(STANDARD_ERROR) ? STANDARD_ERROR : -1);
+    return command(SEA_CHANNEL_DELETE, channel, "", "", is_open(STANDARD_ERROR) ? STANDARD_ERROR : -1);
 }
 
 const char *sea_channel_error(void)

@@ -5,21 +5,58 @@
 #include "client/seactl/os/os.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { INTERRUPT_POLL_MS = 500 }; /* for one that comes just before the wait */
 
-bool sea_os_await_request(int socket, int process, struct sea_channel_request *request, int *attached_fd)
+int sea_os_leave_program(int pid, bool keeps_stderr)
 {
-    struct pollfd watched[] = { { process, POLLIN, 0 }, { socket, POLLIN, 0 } };
-    while (!sea_os_interrupted() && !watched[0].revents && !watched[1].revents)
-        poll(watched, SEA_COUNT(watched), INTERRUPT_POLL_MS);
+    closefrom(SEA_HELPER_FD + 1);
+    fcntl(SEA_HELPER_FD, F_SETFD, FD_CLOEXEC);
+    int nothing = open("/dev/null", O_RDWR);
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (fd != STDERR_FILENO || !keeps_stderr || fcntl(fd, F_GETFD) < 0)
+            dup2(nothing, fd);
+    if (nothing > STDERR_FILENO)
+        close(nothing);
+    signal(SIGCHLD, SIG_DFL);
+    signal(SIGPIPE, SIG_IGN);
+    sea_os_catch_interrupts();
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    int process = (int)syscall(SYS_pidfd_open, pid, 0);
+    return process < 0 ? -errno : process;
+}
+
+int sea_os_listen_for_requests(const char *daemon_path)
+{
+    struct sockaddr_un address = { .sun_family = AF_UNIX };
+    snprintf(address.sun_path, sizeof(address.sun_path), "%s" SEA_HELPER_SUFFIX, daemon_path);
+    int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    /* Requests name a folder for us to write in, so only our own user may make them. */
+    if (bind(listener, (struct sockaddr *)&address, sizeof(address)) == 0 && chmod(address.sun_path, 0600) == 0 &&
+        listen(listener, SOMAXCONN) == 0)
+        return listener;
+    int cause = errno;
+    close(listener);
+    return -cause;
+}
+
+static bool receive(int socket, struct sea_channel_request *request, int *attached_fd)
+{
     _Alignas(struct cmsghdr) char space[CMSG_SPACE(sizeof(int))];
     struct msghdr header = { .msg_iov = &(struct iovec){ request, sizeof(*request) },
                              .msg_iovlen = 1,
@@ -34,7 +71,28 @@ bool sea_os_await_request(int socket, int process, struct sea_channel_request *r
     return true;
 }
 
-/* Returns its wait status, or a negative errno. */
+bool sea_os_await_request(struct sea_requests *from, struct sea_channel_request *request, int *attached_fd)
+{
+    while (!sea_os_interrupted() && (from->socket >= 0 || from->outlives_socket)) {
+        struct pollfd watched[] = { { from->process, POLLIN, 0 },
+                                    { from->socket >= 0 ? from->socket : from->listener, POLLIN, 0 } };
+        if (poll(watched, SEA_COUNT(watched), INTERRUPT_POLL_MS) <= 0)
+            continue;
+        if (watched[0].revents)
+            return false;
+        if (from->socket < 0) {
+            from->socket = accept4(from->listener, NULL, NULL, SOCK_CLOEXEC);
+        } else if (receive(from->socket, request, attached_fd)) {
+            return true;
+        } else {
+            close(from->socket);
+            from->socket = -1;
+        }
+    }
+    return false;
+}
+
+/* Returns the program's wait status, or a negative errno. */
 static int run(char **words, int output, int messages)
 {
     posix_spawn_file_actions_t actions;

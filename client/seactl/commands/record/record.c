@@ -9,7 +9,7 @@
 #include "client/seactl/sessions/exporting.h"
 #include "client/seactl/sessions/session.h"
 #include "proto/environment.h"
-#include "proto/seapi.h"
+#include "proto/ftrace.h"
 
 #include <errno.h>
 #include <time.h>

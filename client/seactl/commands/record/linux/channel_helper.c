@@ -2,11 +2,9 @@
 #include "base/memory.h"
 #include "client/seactl/channels/linux/channel.h"
 #include "client/seactl/channels/linux/helper_os.h"
+#include "client/seactl/channels/linux/seapi_channel.h"
 #include "client/seactl/cli/options.h"
 #include "client/seactl/os/os.h"
-#include "client/seactl/recording/private_daemon.h"
-#include "client/seactl/recording/recorder_os.h"
-#include "client/seactl/sessions/control.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -22,6 +20,8 @@ struct helper {
     char *socket_path;
     struct sea_private_daemon daemon;
     bool keeps_sessions;
+    struct sea_requests requests;
+    struct sea_seapi_channel seapi;
     struct sea_kept_channel channels[SEA_MAX_CHANNELS];
 };
 
@@ -73,8 +73,21 @@ static int delete_channel(struct helper *helper, struct sea_kept_channel *channe
     return -1;
 }
 
+static int save_to(struct helper *helper, const struct sea_channel_request *request, struct sea_error *error)
+{
+    if (sea_seapi_channel_apply(&helper->seapi, request, error) < 0)
+        return -1;
+    if (helper->requests.outlives_socket || !helper->daemon.pid)
+        return 0;
+    helper->requests.outlives_socket = true;
+    helper->requests.listener = sea_os_listen_for_requests(helper->daemon.socket_path);
+    return connect_to(helper, "", error);
+}
+
 static int obey(struct helper *helper, const struct sea_channel_request *request, int fd, struct sea_error *error)
 {
+    if (request->verb == SEA_CHANNEL_SAVE_TO)
+        return save_to(helper, request, error);
     struct sea_kept_channel *channel = &helper->channels[request->channel % SEA_MAX_CHANNELS];
     if ((request->verb == SEA_CHANNEL_CREATE) != !channel->name)
         return sea_fail(error, "the channel ended with the process that kept it; create it again");
@@ -106,24 +119,35 @@ static int run(const struct sea_command *command, int argc, char **argv)
 {
     static struct helper helper;
     helper.pid = (int)strtol(*sea_parse_options(command, argc, argv, NULL, 1, 1), NULL, 10);
-    int process = sea_os_leave_program(helper.pid, false), fd;
+    const char *verbose = getenv("INTEL_SEA_VERBOSE");
+    int process = sea_os_leave_program(helper.pid, verbose && *verbose), fd;
+    helper.requests = (struct sea_requests){ .process = process, .socket = SEA_HELPER_FD, .listener = -1 };
+    helper.seapi =
+        (struct sea_seapi_channel){ .pid = helper.pid, .daemon = &helper.daemon, .is_process_watched = process >= 0 };
     struct sea_channel_request request;
     struct sea_error error;
-    while (sea_os_await_request(SEA_RECORDER_FD, process, &request, &fd)) {
+    while (sea_os_await_request(&helper.requests, &request, &fd)) {
         struct sea_channel_reply reply = { obey(&helper, &request, fd, &error) < 0 };
-        if (reply.has_failed || request.verb == SEA_CHANNEL_CONNECT)
+        if (reply.has_failed || helper.socket_path)
             snprintf(reply.text, sizeof(reply.text), "%.1000s", reply.has_failed ? error.text : helper.socket_path);
         if (fd >= 0)
             close(fd);
-        sea_os_send_all(SEA_RECORDER_FD, &reply, sizeof(reply), PATIENCE_MS);
+        sea_os_send_all(helper.requests.socket, &reply, sizeof(reply), PATIENCE_MS);
     }
     for (size_t i = 0; i < SEA_MAX_CHANNELS; i++)
         if (helper.channels[i].name)
             delete_channel(&helper, &helper.channels[i], -1, &error);
-    sea_private_daemon_release(&helper.daemon, helper.keeps_sessions);
+    sea_seapi_channel_save(&helper.seapi);
+    sea_private_daemon_release(&helper.daemon, helper.keeps_sessions || helper.seapi.keeps_sessions);
+    sea_seapi_channel_release(&helper.seapi);
     return SEA_EXIT_OK;
 }
 
 const struct sea_command sea_command_channel_helper = {
-    SEA_CHANNEL_HELPER_COMMAND, SEA_SECTION_COUNT, "PID", "", "The collector runs this for sea_channel_create().", run,
+    SEA_CHANNEL_HELPER_COMMAND,
+    SEA_SECTION_COUNT,
+    "PID",
+    "",
+    "The collector runs this for sea_channel_create() and INTEL_SEA_SAVE_TO.",
+    run,
 };

@@ -1,0 +1,26 @@
+#include "client/collector/core/mirror.h"
+
+static const struct sea_mirror *mirrors;
+static uint32_t always_mirrored;
+
+void sea_mirror_register(struct sea_mirror *mirror)
+{
+    mirror->next = mirrors;
+    mirrors = mirror;
+    always_mirrored |= mirror->groups;
+}
+
+uint32_t sea_always_mirrored_groups(void)
+{
+    return always_mirrored;
+}
+
+bool sea_mirror_record(const struct sea_thread *thread, const struct sea_record *record)
+{
+    uint32_t group = sea_record_group(record->kind, record->variant);
+    bool is_wanted = sea_wants(thread, group, sea_label_domain(record->label));
+    for (const struct sea_mirror *mirror = mirrors; mirror; mirror = mirror->next)
+        if (mirror->groups ? mirror->groups & SEA_GROUP_BIT(group) : is_wanted && thread->groups & SEA_GROUPS_MIRRORED)
+            mirror->write(record, thread->depth);
+    return is_wanted || !(always_mirrored & SEA_GROUP_BIT(group));
+}

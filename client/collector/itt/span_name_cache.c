@@ -1,0 +1,48 @@
+#include "client/collector/itt/span_name_cache.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+enum { SETS = 8192, WAYS = 8 };
+
+/* Each cell holds the upper bits of a key's hash above a name, so one store changes both. */
+static _Alignas(64) _Atomic uint64_t cells[SETS][WAYS];
+
+static uint64_t hash_of(uint64_t space, const struct sea_id *id)
+{
+    const uint64_t key[] = { space, id->d1, id->d2, id->d3 };
+    return XXH3_64bits(key, sizeof(key));
+}
+
+static _Atomic uint64_t *find(uint64_t hash, uint64_t *found)
+{
+    for (_Atomic uint64_t *cell = cells[hash % SETS], *end = cell + WAYS; cell < end; cell++) {
+        *found = atomic_load_explicit(cell, memory_order_relaxed);
+        if ((*found ^ hash) < SEA_MAX_NAMES)
+            return cell;
+    }
+    return NULL;
+}
+
+void sea_span_name_remember(uint64_t space, const struct sea_id *id, uint32_t name)
+{
+    uint64_t hash = hash_of(space, id), found;
+    uint64_t value = hash - hash % SEA_MAX_NAMES + name;
+    _Atomic uint64_t *set = cells[hash % SETS], *cell = find(hash, &found);
+    for (size_t way = 0; !cell && way < WAYS; way++) {
+        uint64_t empty = 0;
+        if (!atomic_load_explicit(&set[way], memory_order_relaxed) &&
+            atomic_compare_exchange_strong(&set[way], &empty, value))
+            return;
+    }
+    atomic_store_explicit(cell ? cell : &set[hash / SETS % WAYS], value, memory_order_relaxed);
+}
+
+uint32_t sea_span_name_find(uint64_t space, const struct sea_id *id, bool forget)
+{
+    uint64_t found;
+    _Atomic uint64_t *cell = find(hash_of(space, id), &found);
+    if (cell && forget)
+        atomic_store_explicit(cell, 0, memory_order_relaxed);
+    return cell ? (uint32_t)(found % SEA_MAX_NAMES) : 0;
+}
