@@ -24,3 +24,10 @@ bool sea_mirror_record(const struct sea_thread *thread, const struct sea_record 
             mirror->write(record, thread->depth);
     return is_wanted || !(always_mirrored & SEA_GROUP_BIT(group));
 }
+
+void sea_mirror_unwind(const struct sea_thread *thread, uint32_t depth)
+{
+    for (const struct sea_mirror *mirror = mirrors; mirror; mirror = mirror->next)
+        for (uint32_t open = thread->depth; open > depth && mirror->groups & SEA_GROUP_BIT(SEA_GROUP_TASK); open--)
+            mirror->write(&(struct sea_record){ SEA_RECORD_TASK_END, .label = thread->stack[open - 1] }, open);
+}

@@ -20,3 +20,6 @@ uint32_t sea_always_mirrored_groups(void);
 
 /* Hands the record to the mirrors that take it. False if it was made for them alone, and no session wants it. */
 bool sea_mirror_record(const struct sea_thread *thread, const struct sea_record *record);
+
+/* Ends the tasks beyond that depth for the mirrors alone, as their readers pair an end with the innermost begin. */
+void sea_mirror_unwind(const struct sea_thread *thread, uint32_t depth);

@@ -33,10 +33,8 @@ static inline void sea_unwind(struct sea_thread *thread, uint32_t depth)
         return;
     if (thread->groups)
         sea_ring_open_gap(thread);
-    /* A mirror's reader pairs an end with the innermost begin, so each task that is given up needs one. */
-    for (; thread->always_mirrored && thread->depth > depth; sea_cut_stack(thread, thread->depth - 1))
-        sea_mirror_record(thread,
-                          &(struct sea_record){ SEA_RECORD_TASK_END, .label = thread->stack[thread->depth - 1] });
+    if (thread->always_mirrored)
+        sea_mirror_unwind(thread, depth);
     sea_cut_stack(thread, depth);
 }
 

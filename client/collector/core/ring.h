@@ -30,7 +30,10 @@ SEA_INLINE uint64_t sea_ring_reserve(struct sea_thread *thread, uint32_t words, 
         if (sea_likely(delta <= SEA_MAX_DELTA))
             return delta;
     }
-    return sea_ring_reserve_slowly(thread, words, record);
+    if (!record)
+        return sea_ring_reserve_slowly(thread, words, NULL);
+    const struct sea_record copy = *record; /* so that the caller's can stay in registers, with its constants known */
+    return sea_ring_reserve_slowly(thread, words, &copy);
 }
 
 SEA_INLINE uint32_t sea_ring_head_at(const struct sea_thread *thread, const uint64_t *cursor)

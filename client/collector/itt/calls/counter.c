@@ -144,8 +144,10 @@ __attribute__((noinline)) static void change_slowly(struct counter *counter, uin
         if (sea_likely(atomic_compare_exchange_strong(&counter->total, &total, record.value)))
             break;
     }
-    if (thread && sea_is_mirrored(thread)) /* only now is the total certain */
-        sea_mirror_record(thread, &record);
+    if (thread && sea_is_mirrored(thread)) {                          /* only now is the total certain */
+        const struct sea_record copy = sample(counter, record.value); /* leaves `record` in registers */
+        sea_mirror_record(thread, &copy);
+    }
     if (records)
         sea_ring_commit(thread, sea_record_encode(thread->cursor, &record, delta), delta);
     if (thread)
