@@ -54,7 +54,7 @@ if(SEATRACE_COLLECTOR_ONLY)
 endif()
 
 find_package(PkgConfig REQUIRED)
-foreach(part base proto storage analysis formats daemon client/seactl client/runtool systemd packaging)
+foreach(part base proto storage options analysis formats daemon client/seactl client/runtool systemd packaging)
     add_subdirectory(${part})
 endforeach()
 

@@ -6,7 +6,7 @@ endfunction()
 
 sea_daemon_part(os sea_proto sea_base)
 sea_daemon_part(catalog sea_daemon_os sea_storage)
-sea_daemon_part(session sea_daemon_catalog sea_daemon_symbols)
+sea_daemon_part(session sea_daemon_catalog sea_daemon_symbols sea_options)
 sea_daemon_part(producers sea_daemon_session)
 # kernel/etw/, but for its windows/ folder, is built everywhere so that unit tests and sanitizers reach it.
 sea_daemon_part(kernel sea_daemon_session sea_etw sea_ftrace)

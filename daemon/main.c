@@ -15,7 +15,7 @@ static const char usage[] = "Usage: seatraced [--socket PATH] [--state-dir DIR] 
                             "\n"
                             "Records the processes that connect to it into the sessions that seactl starts.\n";
 static const char common_options[] =
-    "      --check          only read the settings, and name the first wrong line\n"
+    "      --check          only read the settings, and name a wrong line or a session that cannot start\n"
     "      --private        log only failures, obey no other user and read no default settings\n"
     "      --version        show the version\n"
     "  -h, --help           show this text\n";
@@ -64,7 +64,8 @@ static int load_settings(struct sea_error *error)
     if (is_private && !config_path)
         return 0;
     char *default_path = sea_os_default_config_path();
-    int rc = sea_config_load(&config, config_path ? config_path : default_path, !config_path, error);
+    unsigned flags = (config_path ? 0 : SEA_CONFIG_MAY_BE_ABSENT) | (only_checks ? SEA_CONFIG_CHECK_MACHINE : 0);
+    int rc = sea_config_load(&config, config_path ? config_path : default_path, flags, error);
     free(default_path);
     return rc;
 }

@@ -9,7 +9,7 @@ sea_source_tree(sources .)
 add_executable(seactl ${sources})
 sea_check_types(seactl)
 sea_install(seactl ${CMAKE_INSTALL_BINDIR})
-target_link_libraries(seactl PRIVATE sea_proto sea_import sea_export m)
+target_link_libraries(seactl PRIVATE sea_options sea_import sea_export m)
 sea_link_packages(seactl PRIVATE libevent_core libevent_extra)
 
 # The viewer's page is part of the program.

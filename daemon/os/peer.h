@@ -34,7 +34,5 @@ void sea_peer_replace_text(char **text, char *fresh, bool is_valid);
 int32_t sea_peer_find_thread(struct sea_peer *peer, int32_t own_tid);
 bool sea_peer_thread_name(const struct sea_peer *peer, int32_t tid, char name[SEA_TASK_NAME_BYTES]);
 
-extern const bool sea_peers_have_cgroups;
-
 /* Reads the name of any process. Returns its parent, 0 for none, or -1 if there is no such process. */
 int32_t sea_process_parent(int32_t pid, char name[SEA_TASK_NAME_BYTES]);

@@ -14,10 +14,16 @@ struct sea_config {
     /* For the finished sessions of all users. 0 is no limit. */
     uint64_t retention_age_ns, retention_bytes;
     Sea__Ctl__Start *boot_sessions; /* an stb_ds array */
-    char **texts;                   /* the same, of what they point to */
+};
+
+enum {
+    SEA_CONFIG_MAY_BE_ABSENT = 1,
+    /* Also refuses a session that cannot start on this machine as it is now. A daemon would run without that session.
+     */
+    SEA_CONFIG_CHECK_MACHINE = 2,
 };
 
 struct sea_config sea_config_defaults(void);
 /* Replaces `config`, which is zeroed or loaded. On failure it is unchanged. */
-int sea_config_load(struct sea_config *config, const char *path, bool may_be_absent, struct sea_error *error);
+int sea_config_load(struct sea_config *config, const char *path, unsigned flags, struct sea_error *error);
 void sea_config_release(struct sea_config *config);

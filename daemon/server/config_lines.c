@@ -7,53 +7,106 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <sqlite3.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_FILE_BYTES = 1 << 20, MAX_LINE_BYTES = 190, MAX_HEADING_BYTES = 49 };
+enum { MAX_FILE_BYTES = 1 << 20 };
 
-static char *without_comment_and_spaces(char *text)
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
+
+/* Text that was pasted from a page or another file brings these two, which look like a space and like nothing. Returns
+ * the bytes of the white space character at `text`, or 0. */
+static size_t space_at(const char *text)
 {
-    char *end = text;
-    while (*end && !(strchr("#;", *end) && (end == text || isspace((unsigned char)end[-1]))))
-        end++;
-    *end = '\0';
+    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        return strlen(BYTE_ORDER_MARK);
+    if (strncmp(text, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) == 0)
+        return strlen(NO_BREAK_SPACE);
+    return isspace((unsigned char)*text) != 0;
+}
+
+static char *skip_spaces(char *text)
+{
+    while (space_at(text))
+        text += space_at(text);
+    return text;
+}
+
+static bool is_comment_or_empty(const char *text)
+{
+    return !*text || *text == '#' || *text == ';';
+}
+
+/* Cuts off a comment that follows a space, makes every space a plain one, and trims the rest. */
+static char *clean(char *text)
+{
+    char *out = text;
+    for (const char *in = text; *in;) {
+        size_t space = space_at(in);
+        if (space && is_comment_or_empty(in + space))
+            break;
+        *out++ = (char)(space > 1 ? ' ' : *in);
+        in += space ? space : 1;
+    }
+    *out = '\0';
     return sea_trim(text);
 }
 
-static int parse_heading(char *text, struct sea_config_line *line, struct sea_error *error)
+/* A value in quotes is taken as it is, up to the first closing quote that only a comment follows. */
+static int parse_value(char *text, struct sea_config_line *line, struct sea_error *error)
 {
-    size_t length = strlen(text);
-    if (length <= strlen("[]") || strchr(text, ']') != text + length - 1)
-        return sea_fail(error, "write [section] on a line of its own");
-    if (length > MAX_HEADING_BYTES + strlen("[]"))
-        return sea_fail(error, "the section's name has more than %d bytes; shorten it", MAX_HEADING_BYTES);
-    text[length - 1] = '\0';
-    line->section = text + 1;
-    line->key = line->value = NULL;
+    char *opening = skip_spaces(text);
+    if (*opening == '"' || *opening == '\'') {
+        if (!strchr(opening + 1, *opening))
+            return sea_fail(error, "the value's opening quote has no closing one; add it");
+        for (char *closing = opening; (closing = strchr(closing + 1, *opening));) {
+            if (!closing[1] || (space_at(closing + 1) && is_comment_or_empty(skip_spaces(closing + 1)))) {
+                *closing = '\0';
+                line->value = opening + 1;
+                return 0;
+            }
+        }
+    }
+    text = clean(text);
+    line->value = *text ? text : NULL;
     return 0;
 }
 
 /* Cuts the text into the pieces that `line` points to. */
 static int parse_line(char *text, struct sea_config_line *line, struct sea_error *error)
 {
-    if (strlen(text) > MAX_LINE_BYTES)
-        return sea_fail(error, "the line has more than %d bytes; shorten it", MAX_LINE_BYTES);
-    if (*text == '[')
-        return parse_heading(text, line, error);
-    char *value = strpbrk(text, "=:");
-    if (!value)
-        return sea_fail(error, "write [section] or name = value");
-    *value++ = '\0';
-    value = sea_trim(value);
-    size_t length = strlen(value);
-    if (length >= 2 && strchr("\"'", *value) && value[length - 1] == *value) {
-        value[length - 1] = '\0';
-        value++;
+    line->section = line->key = line->value = NULL;
+    if (*text == '[') {
+        char *end = strchr(clean(text), ']');
+        if (!end || end[1] || end == text + 1)
+            return sea_fail(error, "write [section] on a line of its own");
+        *end = '\0';
+        line->section = sea_trim(text + 1);
+        return 0;
     }
-    line->key = sea_trim(text);
-    line->value = value;
-    return 0;
+    char *sign = text + strcspn(text, "=:#;");
+    if (is_comment_or_empty(sign))
+        return sea_fail(error, "write [section] or name = value");
+    *sign = '\0';
+    line->key = clean(text);
+    return parse_value(sign + 1, line, error);
+}
+
+/* SQLite converts, in the order that the byte order mark gives, as Windows has no iconv(). */
+static char *from_utf16(const char *text, size_t *bytes)
+{
+    sqlite3 *db;
+    sqlite3_stmt *row = NULL;
+    sqlite3_open(":memory:", &db);
+    sqlite3_prepare_v2(db, "SELECT ?", -1, &row, NULL);
+    sqlite3_bind_text16(row, 1, text, (int)*bytes, SQLITE_STATIC);
+    char *converted = sqlite3_step(row) == SQLITE_ROW ? sea_strdup((const char *)sqlite3_column_text(row, 0)) : NULL;
+    *bytes = (size_t)sqlite3_column_bytes(row, 0);
+    sqlite3_finalize(row);
+    sqlite3_close(db);
+    return converted;
 }
 
 /* Gives NULL, without a failure, for a file that may be absent and is. */
@@ -66,15 +119,20 @@ static int read_text(const char *path, bool may_be_absent, char **text, struct s
         return sea_fail(error, "cannot read %s: %s; check the path", path, strerror(errno));
     *text = sea_zalloc(MAX_FILE_BYTES + 2);
     size_t bytes = fread(*text, 1, MAX_FILE_BYTES + 1, file);
-    int rc = 0;
-    if (ferror(file))
-        rc = sea_fail(error, "cannot read %s: %s; check the path", path, strerror(errno));
-    else if (strlen(*text) != bytes)
-        rc = sea_fail(error, "%s is UTF-16, or is not text; save it as UTF-8", path);
-    else if (bytes > MAX_FILE_BYTES)
-        rc = sea_fail(error, "%s is larger than 1 MiB; check that it is the file of settings", path);
+    int rc = ferror(file) ? sea_fail(error, "cannot read %s: %s; check the path", path, strerror(errno)) : 0;
     fclose(file);
-    return rc;
+    if (rc < 0)
+        return -1;
+    if (bytes > MAX_FILE_BYTES)
+        return sea_fail(error, "%s is larger than 1 MiB; check that it is the file of settings", path);
+    if (memcmp(*text, "\xff\xfe", 2) == 0 || memcmp(*text, "\xfe\xff", 2) == 0) {
+        char *saved = *text;
+        *text = from_utf16(saved, &bytes);
+        free(saved);
+    }
+    if (!*text || strlen(*text) != bytes)
+        return sea_fail(error, "%s is UTF-16 without a byte order mark, or is not text; save it as UTF-8", path);
+    return 0;
 }
 
 static char *next_line(char **rest)
@@ -89,17 +147,13 @@ int sea_config_read_lines(const char *path, bool may_be_absent,
                           int (*take)(void *context, const struct sea_config_line *line, struct sea_error *error),
                           void *context, struct sea_error *error)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     char *whole = NULL;
     int rc = read_text(path, may_be_absent, &whole, error);
-    struct sea_config_line line = { .section = "" };
+    struct sea_config_line line = { 0 };
     for (char *rest = whole; rc == 0 && rest;) {
-        char *text = next_line(&rest);
+        char *text = skip_spaces(next_line(&rest));
         line.number++;
-        while (strncmp(text = sea_trim(text), byte_order_mark, strlen(byte_order_mark)) == 0)
-            text += strlen(byte_order_mark);
-        text = without_comment_and_spaces(text);
-        if (*text && (parse_line(text, &line, error) < 0 || take(context, &line, error) < 0))
+        if (!is_comment_or_empty(text) && (parse_line(text, &line, error) < 0 || take(context, &line, error) < 0))
             rc = sea_fail(error, "%s:%d: %s", path, line.number, error->text);
     }
     free(whole);

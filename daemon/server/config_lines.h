@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-/* For a section's heading, `key` and `value` are NULL. */
+/* A heading has only `section`. A setting has `key`, and `value` unless nothing follows its sign. */
 struct sea_config_line {
     int number;
     const char *section, *key, *value;

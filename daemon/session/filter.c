@@ -3,59 +3,23 @@
 #include "base/memory.h"
 #include "base/os.h"
 #include "daemon/os/os.h"
-#include "proto/etw.h"
-#include "proto/region.h"
+#include "options/session.h"
 
 #include <fnmatch.h>
 #include <strings.h>
 
-enum { MAX_ANCESTORS = 64, MAX_MATCHED = 65536, MAX_PATTERNS = 256, MAX_PATTERN_BYTES = 1024 };
-
-#define AS_NAME(id, name) name,
-#define AS_TEXT(id, name) " " name
-
-static int parse_groups(const Sea__Ctl__Start *options, uint32_t *groups, struct sea_error *error)
-{
-    static const char *const names[] = { SEA_GROUPS(AS_NAME) };
-    *groups = SEA_DEFAULT_GROUPS | (options->stacks ? SEA_GROUP_BIT(SEA_GROUP_STACKS) : 0) |
-              (options->etw_mirror ? SEA_GROUPS_MIRRORED : 0);
-    for (size_t i = 0; i < options->n_without; i++) {
-        unsigned group = 0;
-        while (group < SEA_GROUP_COUNT && strcasecmp(names[group], options->without[i]) != 0)
-            group++;
-        if (group == SEA_GROUP_COUNT)
-            return sea_fail(error, "there is no group of events '%.100s'; --without takes" SEA_GROUPS(AS_TEXT),
-                            options->without[i]);
-        *groups &= ~SEA_GROUP_BIT(group);
-    }
-    return 0;
-}
-
-static bool are_within_limits(char *const *patterns, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (strlen(patterns[i]) > MAX_PATTERN_BYTES)
-            return false;
-    return count <= MAX_PATTERNS;
-}
+enum { MAX_ANCESTORS = 64, MAX_MATCHED = 65536 };
 
 int sea_filter_init(struct sea_filter *filter, const Sea__Ctl__Start *options, const struct sea_peer *owner,
                     struct sea_error *error)
 {
     *filter = (struct sea_filter){ options, owner->process.uid, owner->is_privileged };
-    if (!are_within_limits(options->domains, options->n_domains) ||
-        !are_within_limits(options->processes, options->n_processes) ||
-        !are_within_limits(options->units, options->n_units) ||
-        !are_within_limits(options->cgroups, options->n_cgroups))
-        return sea_fail(error, "a filter takes at most %d patterns of %d bytes; use globs", MAX_PATTERNS,
-                        MAX_PATTERN_BYTES);
-    if (!sea_peers_have_cgroups && (options->n_units || options->n_cgroups))
-        return sea_fail(error, "this system has no units or cgroups; choose with --process or --pid");
     for (size_t i = 0; i < options->n_pids; i++)
         if (sea_process_parent(options->pids[i], (char[SEA_TASK_NAME_BYTES]){ 0 }) < 0)
             return sea_fail(error, "there is no process %d; check the pid, or use --process for one that starts later",
                             options->pids[i]);
-    return parse_groups(options, &filter->groups, error);
+    filter->groups = sea_session_groups(options);
+    return 0;
 }
 
 void sea_filter_release(struct sea_filter *filter)

@@ -6,8 +6,7 @@
 #include "daemon/catalog/retention.h"
 #include "daemon/os/log.h"
 #include "daemon/os/os.h"
-#include "proto/region.h"
-#include "proto/storage_policy.h"
+#include "options/session.h"
 #include "storage/format/schema.h"
 
 #include <utlist.h>
@@ -184,14 +183,11 @@ static Sea__Ctl__Start *copy_options(const Sea__Ctl__Start *options)
     return copy;
 }
 
-static int check_options(const struct sea_session *session, struct sea_error *error)
+static int check_options(const struct sea_sessions *sessions, const Sea__Ctl__Start *options, struct sea_error *error)
 {
-    if (session->triggers && session->all->is_private)
+    if (options->n_triggers && sessions->is_private)
         return sea_fail(error, "--trigger saves its snapshots in a daemon; use 'seactl start' and 'seactl run'");
-    if (session->buffer_bytes < SEA_MIN_BUFFER_BYTES || session->buffer_bytes > SEA_MAX_BUFFER_BYTES)
-        return sea_fail(error, "--buffer-size must be from %s to %s", sea_size_text(SEA_MIN_BUFFER_BYTES).text,
-                        sea_size_text(SEA_MAX_BUFFER_BYTES).text);
-    return sea_policy_fault(session->options) ? sea_fail(error, "%s", sea_policy_fault(session->options)) : 0;
+    return sea_check_session_options(options, error) < 0 ? -1 : sea_check_session_system(options, error);
 }
 
 static int check_quota(const struct sea_session *session, struct sea_error *error)
@@ -231,6 +227,8 @@ static int create_sources(struct sea_session *session, const struct sea_peer *ow
 int sea_session_start(struct sea_sessions *sessions, const Sea__Ctl__Start *options, const struct sea_peer *owner,
                       struct sea_completion completion, struct sea_error *error)
 {
+    if (check_options(sessions, options, error) < 0)
+        return -1;
     struct sea_session *session = SEA_NEW(struct sea_session);
     bool has_quota = !owner->is_privileged && owner->process.uid != sea_os_own_uid();
     session->all = sessions;
@@ -247,8 +245,7 @@ int sea_session_start(struct sea_sessions *sessions, const Sea__Ctl__Start *opti
                                      sea_limited_ns(options->min_duration_ns), options->max_depth, options->aggregate };
     if (sea_filter_init(&session->sink.filter, session->options, owner, error) < 0 ||
         sea_triggers_new(session->options, &session->snapshots, &session->policy, &session->triggers, error) < 0 ||
-        check_options(session, error) < 0 || check_quota(session, error) < 0 ||
-        create_sources(session, owner, error) < 0) {
+        check_quota(session, error) < 0 || create_sources(session, owner, error) < 0) {
         free_sources(session);
         release(session);
         return -1;

@@ -4,9 +4,9 @@
 #include "base/os.h"
 #include "base/units.h"
 #include "daemon/os/exit_status.h"
+#include "options/session.h"
 
 enum {
-    DEFAULT_RING_BYTES = 256 << 20,
     DEFAULT_BEFORE_S = 5,
     DEFAULT_AFTER_S = 1,
     DEFAULT_INTERVAL_S = 60,
@@ -65,8 +65,6 @@ int sea_triggers_new(const Sea__Ctl__Start *options, struct sea_snapshots *snaps
 {
     if (!options->n_triggers)
         return 0;
-    if (options->n_triggers > SEA_MAX_TRIGGERS)
-        return sea_fail(error, "a session takes up to %d triggers; cover several names with a *", SEA_MAX_TRIGGERS);
     struct sea_triggers *triggers = *out = SEA_NEW(struct sea_triggers);
     *triggers = (struct sea_triggers){
         .options = options,
@@ -85,7 +83,7 @@ int sea_triggers_new(const Sea__Ctl__Start *options, struct sea_snapshots *snaps
     policy->on_hit = on_hit;
     policy->context = triggers;
     if (!policy->ring_bytes && !policy->ring_ns)
-        policy->ring_bytes = DEFAULT_RING_BYTES;
+        policy->ring_bytes = SEA_DEFAULT_RING_BYTES;
     triggers->ring_bytes = policy->ring_bytes;
     return 0;
 }

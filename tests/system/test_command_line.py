@@ -59,6 +59,15 @@ def test_every_command_has_help_with_an_example(sea):
         assert f"seactl {command}" in sea.seactl(command, "--help").stdout.split("Example")[1]
 
 
+def test_json_output_is_indented_ascii(sea, stored):
+    name = 'a "{b}", [c]: \\ ü😀.seadb'
+    shutil.copy(sea.folder / stored.name, sea.folder / name)
+    printed = sea.seactl("info", name, "--json").stdout
+    info = json.loads(printed)
+    assert info["path"].endswith(name) and info["losses"] == []
+    assert printed.lower() == json.dumps(info, indent=2).lower() + "\n"
+
+
 def test_a_file_that_is_no_session_or_a_newer_one_is_refused(sea, stored):
     (sea.folder / "text.seadb").write_text("hello\n" * 100)
     (sea.folder / "empty.seadb").touch()

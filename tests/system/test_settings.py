@@ -12,6 +12,7 @@ AS_SAVED = {
     "clean": CLEAN,
     "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "pasted": CLEAN.replace("domain", "  \ufeffdomain"),
+    "no-break spaces": CLEAN.replace(" ", "\u00a0").replace("64M", "64\u00a0MiB\u00a0# big"),
     "old mac": CLEAN.replace("\n", "\r"),
     "letter case": "[Buffers]\nSIZE=64 MiB\n[ SESSION  first ]\nDomain: other\nMax_Size = 64mb",
     "indented": '  [buffers] # rings\n\tsize = 64M\n[session first]\n  max-size = 64M ; big\n  domain = "other" # one\n',
@@ -31,14 +32,16 @@ WRONG = {
     "[session]": "1: the session has no name",
     "[session ../up]": "1: '../up' cannot name a session",
     "[session a]\n[session a]": "2: there is a [session a] already",
-    f"[session {'a' * 42}]": "1: the section's name has more than 49 bytes",
+    f"[session {'a' * 101}]": "' cannot name a session; use up to 100",
     "[session a]\nwithout = sync, colours": "2: there is no group of events 'colours'",
     "\n[session a]\nbefore = 1s\n[quotas]": "2: --before, --after",
     "[session a]\nring = lots": "2: 'lots'",
     "[session a]\nmax-depth = 0": "2: max-depth must be from 1",
     "[session a]\noverflow = maybe": "2: write drop or wait",
-    f"[session a]\nunit = {'a' * 300}": "2: the line has more than",
-    "[buffers]".encode("utf-16").decode("latin-1"): " is UTF-16",
+    f"[session a]\nunit = {'a' * 1025}": "2: unit takes at most 1024 bytes",
+    '[session a]\ndomain = "a #b': "2: the value's opening quote has no closing one",
+    "[session a]\ntrigger = crash\nmax-size = 2M": "1: --max-size would stop the session",
+    "[buffers]".encode("utf-16-le").decode("latin-1"): " is UTF-16",
 }
 
 
@@ -77,7 +80,34 @@ def test_a_session_takes_the_options_of_start(sea):
     options = set(re.findall(r"(?m)^ {6}--([\w-]+)", sea.seactl("start", "--help").stdout))
     (sea.folder / "wrong.conf").write_text("[session a]\ncolour = red")
     said = sea.run("seatraced", "--check", "--config", "wrong.conf", status=1).stderr
-    assert set(said.split("it has")[1].split()) == options - {"pid", "json"}
+    assert set(said.split("it has")[1].split()) == options - {"json"}
+
+
+@pytest.mark.parametrize(
+    "lines, message",
+    [
+        ("kernel = nonsense", "1: the kernel has no event 'nonsense'"),
+        ("trigger = a\n" * 40, "34: trigger takes at most 32 values"),
+        ("etw-mirror = yes", "2: --etw-mirror needs Windows"),
+        ("pid = 2147483647", "1: there is no process 2147483647"),
+    ],
+    ids=["kernel", "triggers", "system", "pid"],
+)
+def test_check_refuses_a_session_that_cannot_start(sea, lines, message):
+    (sea.folder / "wrong.conf").write_text(f"[session a]\n{lines}")
+    assert f"wrong.conf:{message}" in sea.run("seatraced", "--check", "--config", "wrong.conf", status=1).stderr
+
+
+def test_a_size_limit_may_not_stop_a_flight_recorder_before_its_default_ring_is_full(sea, daemon):
+    assert "--max-size would stop" in sea.refusal("start", "x", "--trigger", "crash", "--max-size", "2M", status=2)
+    sea.start("x", "--trigger", "crash", "--max-size", "2M", "--ring", "1M")
+
+
+def test_names_and_patterns_may_be_as_long_as_on_the_command_line(sea):
+    name = "n" * 100
+    sea.start_daemon(f"[session {name}]\ndomain = other{'*' * 1019}")
+    sea.launch("basic", "two_domains").finish()
+    assert Session(sea, name).stop().column("SELECT DISTINCT domain FROM slice") == ["other"]
 
 
 def test_a_boot_session_is_a_flight_recorder(sea):

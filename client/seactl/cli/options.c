@@ -5,6 +5,7 @@
 
 #include <getopt.h>
 #include <stdio.h>
+#include <strings.h>
 
 enum { FIRST_LONG_CODE = 256, HELP_COLUMN = 28 };
 
@@ -44,11 +45,23 @@ static void print_help(const struct sea_command *command, const struct sea_optio
     }
 }
 
+static void store_by_spec(const struct sea_command *command, const struct sea_option *option, const char *value)
+{
+    struct sea_error error;
+    if (sea_option_store(option->spec, option->target, value ? value : "yes", "--", &error) == 0)
+        return;
+    if (strncmp(error.text, "--", 2) != 0) /* the message does not name the option yet */
+        sea_error_set(&error, "--%s: %s", option->name, error.text);
+    sea_usage_error(command, "%s", error.text);
+}
+
 static void store(const struct sea_command *command, const struct sea_option *option, const char *value)
 {
     struct sea_error error;
     if (is_foreign(option))
         sea_usage_error(command, "--%s works only on %s", option->name, option->only_on);
+    else if (option->spec)
+        store_by_spec(command, option, value);
     else if (option->flag)
         *option->flag = true;
     else if (option->text)
@@ -120,4 +133,30 @@ char **sea_parse_options(const struct sea_command *command, int argc, char **arg
     if (max_operands != SEA_COMMAND_LINE && argc - optind > max_operands)
         sea_usage_error(command, "'%s' is one argument too many", argv[optind + max_operands]);
     return argv + optind;
+}
+
+uint32_t sea_parse_count(const struct sea_command *command, const char *option, const char *text)
+{
+    if (!text)
+        return 0;
+    char *end;
+    long long count = strtoll(text, &end, 10);
+    if (*end || count <= 0 || count > INT32_MAX)
+        sea_usage_error(command, "%s takes a whole number from 1 on, not '%s'", option, text);
+    return (uint32_t)count;
+}
+
+int sea_choose(const struct sea_command *command, const char *option, const char *word, const char *const *choices)
+{
+    char all[256] = "";
+    for (int i = 0; choices[i]; i++) {
+        if (strcasecmp(choices[i], word) == 0)
+            return i;
+        snprintf(all + strlen(all), sizeof(all) - strlen(all), "%s%s",
+                 !i               ? ""
+                 : choices[i + 1] ? ", "
+                                  : " or ",
+                 choices[i]);
+    }
+    sea_usage_error(command, "--%s: '%s' is not one of %s", option, word, all);
 }

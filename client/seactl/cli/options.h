@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/seactl/cli/command.h"
+#include "options/spec.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -16,6 +17,8 @@ struct sea_option {
     char ***list; /* an stb_ds array; the option may be repeated */
     uint64_t *size;
     int64_t *duration_ns;
+    const struct sea_option_spec *spec; /* with `target`, the struct that has its field */
+    void *target;
     const struct sea_option *table; /* a row that stands for all the rows of another table */
     const char *only_on;            /* a SEA_SYSTEM_NAME: other systems hide the option and refuse it */
 };
@@ -26,3 +29,8 @@ enum { SEA_COMMAND_LINE = -1 };
 /* Returns the operands, which end with NULL. Exits after --help and on wrong usage. `options` may be NULL. */
 char **sea_parse_options(const struct sea_command *command, int argc, char **argv, const struct sea_option *options,
                          int min_operands, int max_operands);
+
+/* An option's whole number from 1 on, or 0 for NULL. Exits on wrong usage. */
+uint32_t sea_parse_count(const struct sea_command *command, const char *option, const char *text);
+/* The index of `word` among `choices`, which end with NULL, in any letter case. Exits on wrong usage. */
+int sea_choose(const struct sea_command *command, const char *option, const char *word, const char *const *choices);

@@ -5,8 +5,8 @@
 #include "base/memory.h"
 #include "base/os.h"
 #include "base/units.h"
-#include "client/seactl/cli/session_options.h"
 #include "client/seactl/os/os.h"
+#include "client/seactl/sessions/control.h"
 #include "storage/sql/tables.h"
 
 #include <string.h>

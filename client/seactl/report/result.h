@@ -35,6 +35,3 @@ void sea_result_put_groups(const struct sea_result *result, struct sea_result_ta
 
 void sea_result_print(const struct sea_result *result, int64_t origin);
 void sea_result_end(struct sea_result *result);
-
-/* The index of `word` among `choices`, which end with NULL, in any letter case. Exits on wrong usage. */
-int sea_choose(const struct sea_command *command, const char *option, const char *word, const char *const *choices);

@@ -38,21 +38,6 @@ const struct sea_option *sea_result_options(void)
     return options;
 }
 
-int sea_choose(const struct sea_command *command, const char *option, const char *word, const char *const *choices)
-{
-    char all[256] = "";
-    for (int i = 0; choices[i]; i++) {
-        if (strcasecmp(choices[i], word) == 0)
-            return i;
-        snprintf(all + strlen(all), sizeof(all) - strlen(all), "%s%s",
-                 !i               ? ""
-                 : choices[i + 1] ? ", "
-                                  : " or ",
-                 choices[i]);
-    }
-    sea_usage_error(command, "--%s: '%s' is not one of %s", option, word, all);
-}
-
 static void read_groupings(const struct sea_command *command)
 {
     static const char *const keys[] = { "name", "domain", "kind", "process", "thread", "arg:KEY", NULL };

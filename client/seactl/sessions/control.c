@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "client/seactl/os/os.h"
 #include "proto/environment.h"
+#include "storage/policy/trigger.h"
 
 #include <errno.h>
 #include <string.h>
@@ -160,4 +161,27 @@ void sea_reply_free(Sea__Ctl__Reply *reply)
 {
     if (reply)
         sea__ctl__reply__free_unpacked(reply, NULL);
+}
+
+/* A limit without its unit is still a valid trigger, a counter's. This shows such a slip at once. */
+static void explain_triggers(const Sea__Ctl__Start *options)
+{
+    for (size_t i = 0; i < options->n_triggers; i++) {
+        struct sea_trigger trigger;
+        sea_trigger_parse(options->triggers[i], &trigger, &(struct sea_error){ 0 });
+        char *meaning = sea_trigger_describe(&trigger);
+        sea_log("a snapshot is saved when %s", meaning);
+        free(meaning);
+    }
+}
+
+Sea__Ctl__Reply *sea_start_session(Sea__Ctl__Start *options, struct sea_error *error)
+{
+    Sea__Ctl__Request request = SEA__CTL__REQUEST__INIT;
+    request.command_case = SEA__CTL__REQUEST__COMMAND_START;
+    request.start = options;
+    Sea__Ctl__Reply *reply = sea_ask_for_session(&request, error);
+    if (reply)
+        explain_triggers(options);
+    return reply;
 }

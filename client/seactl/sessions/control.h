@@ -13,10 +13,12 @@ void sea_use_socket(const char *path);
 
 /* NULL if the daemon cannot be reached or refuses the request. */
 Sea__Ctl__Reply *sea_ask(Sea__Ctl__Request *request, struct sea_error *error);
-/* The same, where a reply has one session. */
+/* As sea_ask(), where a reply has one session. */
 Sea__Ctl__Reply *sea_ask_for_session(Sea__Ctl__Request *request, struct sea_error *error);
 /* For the commands that take a name, which may be NULL. A reply has one session. */
 Sea__Ctl__Reply *sea_ask_about(Sea__Ctl__Request__CommandCase command, const char *name, struct sea_error *error);
-/* For those that take nothing. */
+/* For the commands that take nothing. */
 Sea__Ctl__Reply *sea_ask_for(Sea__Ctl__Request__CommandCase command, struct sea_error *error);
+/* A reply has one session. */
+Sea__Ctl__Reply *sea_start_session(Sea__Ctl__Start *options, struct sea_error *error);
 void sea_reply_free(Sea__Ctl__Reply *reply); /* accepts NULL */

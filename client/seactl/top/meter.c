@@ -4,7 +4,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/units.h"
-#include "client/seactl/cli/session_options.h"
+#include "client/seactl/sessions/control.h"
 #include "storage/format/durations.h"
 #include "storage/read/reader.h"
 

@@ -20,8 +20,6 @@
 
 enum { MAX_PROC_BYTES = 16 << 10, MAX_GROUPS = 1024, MAX_KNOWN_THREADS = 16384 };
 
-const bool sea_peers_have_cgroups = true;
-
 static bool is_in_group(int socket_fd, gid_t primary)
 {
     gid_t groups[MAX_GROUPS];

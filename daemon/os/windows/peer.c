@@ -12,8 +12,6 @@
 
 enum { MAX_TEXT_CHARS = 8 << 10, DESCRIBING = PROCESS_QUERY_LIMITED_INFORMATION | SYNCHRONIZE };
 
-const bool sea_peers_have_cgroups = false;
-
 struct logon {
     uint32_t uid;
     LUID id;

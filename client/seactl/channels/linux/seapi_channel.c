@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "base/os.h"
 #include "base/units.h"
-#include "client/seactl/cli/session_options.h"
 #include "client/seactl/os/os.h"
 #include "client/seactl/sessions/control.h"
 #include "formats/export/export.h"

@@ -2,54 +2,39 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "client/seactl/cli/session_options.h"
+#include "options/session.h"
 
 #include <ctype.h>
 #include <string.h>
-#include <strings.h>
 
 struct setting {
     enum sea_setting_source source;
     char *value;
 };
 
-static bool is_among(const char *word, const char *const *words)
+/* A key alone means yes. */
+static int parse_switch(const char *value)
 {
-    while (*words && strcasecmp(*words, word) != 0)
-        words++;
-    return *words;
+    return *value ? sea_parse_switch(value) : 1;
 }
 
-static bool is_yes(const char *value)
+/* A channel is about its own process, so its only filter is by domain. */
+static const struct sea_option_spec *session_option(const char *key)
 {
-    return is_among(value, (const char *const[]){ "", "yes", "true", "on", "1", NULL });
+    const struct sea_option_spec *spec = sea_option_find(sea_session_specs, key);
+    return spec && (!spec->is_filter || strcmp(key, "domain") == 0) ? spec : NULL;
 }
 
-static bool is_no(const char *value)
-{
-    return is_among(value, (const char *const[]){ "no", "false", "off", "0", NULL });
-}
-
-/* A channel is about its own process, so of the filters it has only the first, which is by domain. */
-static const struct sea_option *session_option(const char *key)
-{
-    for (const struct sea_option *option = sea_session_options(); option->name || option->table; option++) {
-        const struct sea_option *each = option->table ? option->table : option;
-        if (strcmp(each->name, key) == 0)
-            return each;
-    }
-    return NULL;
-}
-
+/* The other values are checked by the `seactl start` that gets them. */
 static int check(const char *key, const char *value, struct sea_error *error)
 {
-    const struct sea_option *option = session_option(key);
-    if (!option && !is_among(key, (const char *const[]){ "output", "format", "report", NULL }))
+    const struct sea_option_spec *option = session_option(key);
+    if (!option && strcmp(key, "output") != 0 && strcmp(key, "format") != 0 && strcmp(key, "report") != 0)
         return sea_fail(error,
                         "a channel has no key '%s'; use output, format, report, domain, or an option of 'seactl start' "
                         "that is no filter",
                         key);
-    if (option && option->flag && !is_yes(value) && !is_no(value))
+    if (option && option->type == SEA_OPTION_SWITCH && parse_switch(value) < 0)
         return sea_fail(error, "a channel's '%s' is yes or no, not '%s'", key, value);
     return 0;
 }
@@ -92,16 +77,17 @@ const char *sea_setting(const struct sea_map *settings, const char *key)
 void sea_settings_as_options(const struct sea_map *settings, char ***words)
 {
     for (const struct setting *setting = sea_map_first(settings); setting; setting = sea_map_next(setting)) {
-        const struct sea_option *option = session_option(sea_map_key(setting));
-        bool is_switch = option && (option->flag || option->implied);
-        if (!option || (is_switch && is_no(setting->value)))
+        const struct sea_option_spec *option = session_option(sea_map_key(setting));
+        bool is_switch = option && (option->type == SEA_OPTION_SWITCH || option->implied);
+        if (!option || (is_switch && parse_switch(setting->value) == 0))
             continue;
-        if (is_switch && is_yes(setting->value)) {
+        if (is_switch && parse_switch(setting->value) > 0) {
             arrput(*words, sea_asprintf("--%s", option->name));
             continue;
         }
-        char *values = sea_strdup(setting->value);
-        for (char *rest = values, *value; (value = strtok_r(rest, option->list ? "," : "", &rest));)
+        char *values = sea_strdup(setting->value); /* a key cannot be repeated, so commas stand for that */
+        for (char *rest = values, *value;
+             (value = strtok_r(rest, option->type >= SEA_OPTION_EXTENT ? "," : "", &rest));)
             arrput(*words, sea_asprintf("--%s=%s", option->name, sea_trim(value)));
         free(values);
     }

@@ -143,7 +143,7 @@ static int run(const struct sea_command *command, int argc, char **argv)
     top.view.limit = limit ? sea_parse_count(command, "--limit", limit) : is_full_screen ? SIZE_MAX : ROWS_IN_A_PIPE;
 
     sea_os_catch_interrupts();
-    if (sea_meter_start(sea_session_request(command, false), &top.meter, &top.error) < 0)
+    if (sea_meter_start(sea_session_request(command), &top.meter, &top.error) < 0)
         return sea_exit_with(&top.error);
     sea_os_outlive_readers(); /* so that `top | head` still ends its session */
     watch(&top, is_full_screen);

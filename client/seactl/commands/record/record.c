@@ -75,13 +75,18 @@ static int run_in_session(struct recording *recording, struct sea_error *error)
     return 0;
 }
 
+static bool needs_kernel_rights(const Sea__Ctl__Start *options)
+{
+    return options->n_kernel || options->n_etw_providers;
+}
+
 /* Only root or an administrator can trace the kernel, so others borrow the system's daemon, for this process's children
  * alone. */
 static bool borrow_system_daemon(Sea__Ctl__Start *start)
 {
     static int32_t self;
     const char *named = getenv("SEATRACE_SOCKET");
-    if (!sea_needs_logger(start) || sea_os_may_trace_kernel())
+    if (!needs_kernel_rights(start) || sea_os_may_trace_kernel())
         return false;
     if (!named || !*named)
         sea_use_socket(sea_os_system_socket);
@@ -114,7 +119,7 @@ static int set_trace_marker(const char *instance, struct sea_error *error)
 
 static int record_here(struct recording *recording, struct sea_error *error)
 {
-    recording->start->kernel_follows_caller = sea_needs_logger(recording->start);
+    recording->start->kernel_follows_caller = needs_kernel_rights(recording->start);
     if ((recording->trace_marker && set_trace_marker(recording->trace_marker, error) < 0) ||
         (!borrow_system_daemon(recording->start) && sea_private_daemon_start(&recording->daemon, NULL, error) < 0))
         return -1;
@@ -205,13 +210,13 @@ static int run(const struct sea_command *command, int argc, char **argv)
           .text = &remote->destination, .only_on = "Linux" },
         { "binaries", "DIR", "with --ssh, an installation of Seatrace to copy there", 'b',
           .text = &remote->installation, .only_on = "Linux" },
-        { .table = sea_session_options() },
+        { .table = sea_session_options(true) },
         { 0 },
     };
     recording.program = sea_parse_options(command, argc, argv, options, 1, SEA_COMMAND_LINE);
     if (remote->installation && *remote->installation && !remote->destination)
         sea_usage_error(command, "-b is for --ssh");
-    recording.start = sea_session_request(command, true);
+    recording.start = sea_session_request(command);
     if (recording.start->aggregate && !format_name && !pattern)
         format_name = "seadb";
     recording.format = sea_choose_format(command, format_name, pattern);

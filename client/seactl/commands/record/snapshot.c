@@ -1,5 +1,6 @@
-#include "client/seactl/cli/session_options.h"
 #include "client/seactl/sessions/session.h"
+
+#include "client/seactl/cli/options.h"
 
 static int run(const struct sea_command *command, int argc, char **argv)
 {

@@ -1,12 +1,13 @@
 #include "client/seactl/cli/session_options.h"
 #include "client/seactl/os/system.h"
+#include "client/seactl/sessions/control.h"
 
 #include <stdio.h>
 
 static int run(const struct sea_command *command, int argc, char **argv)
 {
-    char *name = *sea_parse_options(command, argc, argv, sea_session_options(), 0, 1);
-    Sea__Ctl__Start *start = sea_session_request(command, false);
+    char *name = *sea_parse_options(command, argc, argv, sea_session_options(false), 0, 1);
+    Sea__Ctl__Start *start = sea_session_request(command);
     if (name && !*name)
         sea_usage_error(command, "the session's name is empty");
     if (name)

@@ -91,6 +91,7 @@ static int refuse(const char *word, char *const *available, struct sea_error *er
     return sea_fail(error, "%s or SYSTEM:EVENT", error->text);
 }
 
+/* With no `available`, any group and any SYSTEM:EVENT passes. */
 static int mark_word(const char *word, char *const *available, enum use *uses, struct sea_error *error)
 {
     if (strlen(word) > MAX_WORD_BYTES)
@@ -98,28 +99,40 @@ static int mark_word(const char *word, char *const *available, enum use *uses, s
     for (const struct group *group = groups; group < groups + SEA_COUNT(groups); group++) {
         if (strcasecmp(word, group->name) != 0)
             continue;
-        bool is_found = false;
+        bool is_found = !available;
         for (const char *const *pattern = group->patterns; *pattern; pattern++)
             is_found |= mark(available, uses, *pattern, STORED);
         return is_found ? 0
                         : sea_fail(error, "this kernel was built without the events of the group %s; leave it out",
                                    group->name);
     }
-    return strchr(word, ':') && mark(available, uses, word, STORED) ? 0 : refuse(word, available, error);
+    return strchr(word, ':') && (!available || mark(available, uses, word, STORED)) ? 0
+                                                                                    : refuse(word, available, error);
+}
+
+static int mark_words(char *const *words, size_t count, char *const *available, enum use *uses, struct sea_error *error)
+{
+    if (count > MAX_WORDS)
+        return sea_fail(error, "--kernel takes at most %d names; use globs, such as 'block:*'", MAX_WORDS);
+    int rc = 0;
+    for (size_t i = 0; rc == 0 && i < count; i++)
+        rc = mark_word(words[i], available, uses, error);
+    return rc;
+}
+
+int sea_check_event_words(char *const *words, size_t count, struct sea_error *error)
+{
+    return mark_words(words, count, NULL, NULL, error);
 }
 
 static int mark_all(char *const *words, size_t count, char *const *available, enum use *uses, struct sea_error *error)
 {
-    if (count > MAX_WORDS)
-        return sea_fail(error, "--kernel takes at most %d names; use globs, such as 'block:*'", MAX_WORDS);
     for (size_t i = 0; i < SEA_COUNT(for_states); i++)
         if (!mark(available, uses, for_states[i], FOR_STATES))
             return sea_fail(error, "this kernel does not offer %s; is it locked down? Record without --kernel",
                             for_states[i]);
-    int rc = mark_word(groups[0].name, available, uses, error);
-    for (size_t i = 0; rc == 0 && i < count; i++)
-        rc = mark_word(words[i], available, uses, error);
-    return rc;
+    return mark_word(groups[0].name, available, uses, error) < 0 ? -1
+                                                                 : mark_words(words, count, available, uses, error);
 }
 
 int sea_select_events(char *const *words, size_t count, char *const *available, struct sea_choice **chosen,

@@ -15,3 +15,5 @@ struct sea_choice {
  */
 int sea_select_events(char *const *words, size_t count, char *const *available, struct sea_choice **chosen,
                       struct sea_error *error);
+/* Checks only what does not depend on the kernel's names. */
+int sea_check_event_words(char *const *words, size_t count, struct sea_error *error);

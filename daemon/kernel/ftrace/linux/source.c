@@ -40,10 +40,6 @@ struct sea_kernel_source {
 static int create(const struct sea_source_setup *setup, void **out, struct sea_error *error)
 {
     const Sea__Ctl__Start *options = setup->options;
-    if (options->n_etw_providers || options->etw_mirror)
-        return sea_fail(error, "%s needs Windows; %s", options->etw_mirror ? "--etw-mirror" : "--etw-provider",
-                        options->etw_mirror ? "here 'seactl record --trace-marker' repeats tasks in ftrace"
-                                            : "here --kernel=SYSTEM:EVENT adds the kernel's tracepoints");
     if (!options->n_kernel)
         return 0;
     if (setup->is_restricted)

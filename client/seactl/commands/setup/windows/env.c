@@ -1,6 +1,6 @@
 #include "base/memory.h"
+#include "client/seactl/cli/options.h"
 #include "client/seactl/environment/variables.h"
-#include "client/seactl/report/result.h"
 #include "client/seactl/sessions/control.h"
 
 #include <windows.h>
