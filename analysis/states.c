@@ -2,8 +2,8 @@
  * a chunk are worked out again when it is needed. */
 #include "analysis/states.h"
 
-#include "analysis/binary_search.h"
 #include "analysis/distribution.h"
+#include "base/binary_search.h"
 #include "base/map.h"
 #include "base/memory.h"
 

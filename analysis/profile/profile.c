@@ -1,7 +1,7 @@
 /* The pass over the slices. Each track keeps the slices that are open on it from one of its batches to the next. */
 #include "analysis/profile/profile_private.h"
 
-#include "analysis/binary_search.h"
+#include "base/binary_search.h"
 #include "storage/format/bare_slice.h"
 
 enum { LEAST_SPANS_SWEPT = 64, LEAST_NODES_PREFETCHED = 256, LOOK_AHEAD = 8 };

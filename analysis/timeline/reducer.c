@@ -146,6 +146,8 @@ void sea_reducer_add_batch(struct sea_reducer *reducer, const struct sea_batch *
             mark.label = sea_batch_kernel(batch, event)->state;
             break;
         case SEA_HEAP: /* is not drawn */
+        case SEA_SAMPLE:
+        case SEA_BLOCKED_SAMPLE:
             continue;
         }
         mark.longest = mark.end_ts - mark.ts;

@@ -2,9 +2,9 @@
  * the other thread, which may have waited in turn. A second pass finds what the threads did in their legs. */
 #include "analysis/waits/critical_path.h"
 
-#include "analysis/binary_search.h"
 #include "analysis/profile/profile.h"
 #include "analysis/waits/handoffs.h"
+#include "base/binary_search.h"
 
 /* Beyond this, waits are taken to be a circle that the clocks' resolution has made. */
 enum { MAX_NESTED_WAITS = 4096 };

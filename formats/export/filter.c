@@ -31,7 +31,7 @@ bool sea_export_passes_filters(const struct sea_export *job, const struct sea_ev
 {
     if (event->type == SEA_SLICE && (event->dur < job->min_duration_ns || (job->only_complete && event->incomplete)))
         return false;
-    return (SEA_TYPE_BIT(event->type) & SEA_KERNEL_TYPES) || wants_label(job, event->label);
+    return (SEA_TYPE_BIT(event->type) & (SEA_KERNEL_TYPES | SEA_SAMPLE_TYPES)) || wants_label(job, event->label);
 }
 
 bool sea_export_wants_id(const struct sea_export *job, int64_t id)
@@ -58,8 +58,10 @@ static void count_omissions(const struct sea_export *job, const struct sea_batch
 {
     struct sea_export_state *state = job->state;
     unsigned omits = state->omits & ((SEA_TYPE_BIT(SEA_EVENT_TYPE_COUNT) - 1) | SEA_CONTENT(ARGS) | SEA_CONTENT(FLOWS));
-    if (!arrlen(batch->heap)) /* most formats omit only this, and then need no pass over the events */
+    if (!arrlen(batch->heap)) /* most formats omit only this and samples, and then need no pass over the events */
         omits &= ~SEA_TYPE_BIT(SEA_HEAP);
+    if (!arrlen(batch->events) || !(SEA_TYPE_BIT(batch->events->type) & SEA_SAMPLE_TYPES))
+        omits &= ~SEA_SAMPLE_TYPES;
     if (!omits)
         return;
     SEA_EACH(event, batch->events) {

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "storage/format/model.h"
 
-enum { SEA_CODEC_COLUMNS = 1 };
+enum { SEA_CODEC_COLUMNS = 1, SEA_CODEC_SAMPLES = 2 };
 
 enum sea_column { SEA_OPS, SEA_TIMES, SEA_DETAILS, SEA_DURATIONS, SEA_ANNOTATIONS, SEA_COLUMN_COUNT };
 

@@ -1,6 +1,8 @@
 /* A chunk's way from its compressed columns to a batch. */
 #include "storage/format/chunk_decode_private.h"
 
+#include "storage/format/chunk_cursor.h"
+
 #include <zstd.h>
 
 static bool inflate_column(struct sea_batch_scratch *scratch, enum sea_column index, struct sea_bytes frame,
@@ -72,6 +74,39 @@ int sea_chunk_decode(const struct sea_chunk_header *header_untrusted, struct sea
         return 0;
     sea_array_clear(batch->events);
     return sea_fail(error, "a chunk of events is damaged");
+}
+
+static bool decode_samples(const struct sea_chunk_header *header, struct sea_cursor *columns, struct sea_batch *batch)
+{
+    uint64_t ts = 0, weight = 0, stack = 0;
+    for (uint32_t i = 0; i < header->events; i++) {
+        uint64_t detail = sea_get_varint(&columns[SEA_DETAILS]);
+        stack += (uint64_t)sea_unzigzag(detail >> 1);
+        ts += weight + (uint64_t)sea_unzigzag(sea_get_varint(&columns[SEA_TIMES]));
+        weight += (uint64_t)sea_unzigzag(sea_get_varint(&columns[SEA_DURATIONS]));
+        if (stack > UINT32_MAX || weight > SEA_MAX_TIME || !sea_is_time((int64_t)ts))
+            return false;
+        arrput(batch->events, ((struct sea_event){ .ts = (int64_t)ts,
+                                                   .weight = (int64_t)weight,
+                                                   .track = sea_track_of(header->first_id),
+                                                   .stack = (uint32_t)stack,
+                                                   .type = detail & 1 ? SEA_BLOCKED_SAMPLE : SEA_SAMPLE }));
+    }
+    for (size_t i = 0; i < SEA_COLUMN_COUNT; i++)
+        if (columns[i].is_broken || sea_cursor_left(&columns[i]))
+            return false;
+    return true;
+}
+
+int sea_chunk_decode_samples(const struct sea_chunk_header *header_untrusted, struct sea_bytes data_untrusted,
+                             struct sea_batch *batch, struct sea_error *error)
+{
+    struct sea_cursor columns[SEA_COLUMN_COUNT];
+    if (start_batch(batch, header_untrusted) && unpack(batch->scratch, data_untrusted, ~0U, columns) &&
+        decode_samples(header_untrusted, columns, batch))
+        return 0;
+    sea_array_clear(batch->events);
+    return sea_fail(error, "a chunk of samples is damaged");
 }
 
 int sea_chunk_decode_bare(const struct sea_chunk_header *header_untrusted, struct sea_bytes data_untrusted,

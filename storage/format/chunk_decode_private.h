@@ -25,6 +25,10 @@ struct sea_batch_scratch {
 int sea_chunk_decode_bare(const struct sea_chunk_header *header_untrusted, struct sea_bytes data_untrusted,
                           struct sea_batch *batch, struct sea_error *error);
 
+/* As sea_chunk_decode(), for SEA_CODEC_SAMPLES. */
+int sea_chunk_decode_samples(const struct sea_chunk_header *header_untrusted, struct sea_bytes data_untrusted,
+                             struct sea_batch *batch, struct sea_error *error);
+
 /* Each returns false for damage, and sea_decode_bare() also for an op that it has no place for. */
 bool sea_decode_events(const struct sea_chunk_header *header, struct sea_cursor *columns, struct sea_batch *batch);
 bool sea_decode_annotations(struct sea_cursor annotations, struct sea_batch *batch);

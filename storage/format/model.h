@@ -68,7 +68,10 @@ static inline struct sea_value sea_text(const char *text)
     X(SEA_SCHED, "state", "kernel event", "kernel events") \
     X(SEA_OFF_CPU, "state", "kernel event", "kernel events") \
     /* A tracepoint's label has the system as its domain, and its fields are arguments. */ \
-    X(SEA_KERNEL, "tracepoint", "kernel event", "kernel events")
+    X(SEA_KERNEL, "tracepoint", "kernel event", "kernel events") \
+    /* A call stack that stands for some CPU time, and the one at which a thread was blocked for a stretch. */ \
+    X(SEA_SAMPLE, "sample", "stack sample", "stack samples") \
+    X(SEA_BLOCKED_SAMPLE, "blocked", "stack sample", "stack samples")
 
 #define SEA_AS_EVENT_TYPE(type, ...) type,
 #define SEA_AS_EVENT_TYPE_NAME(type, name, ...) name,
@@ -80,6 +83,7 @@ enum { SEA_EVENT_TYPE_COUNT = sizeof(sea_event_type_names) / sizeof(*sea_event_t
 #define SEA_TYPE_BIT(type) (1U << (type))
 #define SEA_THREAD_STATE_TYPES (SEA_TYPE_BIT(SEA_SCHED) | SEA_TYPE_BIT(SEA_OFF_CPU))
 #define SEA_KERNEL_TYPES (SEA_THREAD_STATE_TYPES | SEA_TYPE_BIT(SEA_KERNEL))
+#define SEA_SAMPLE_TYPES (SEA_TYPE_BIT(SEA_SAMPLE) | SEA_TYPE_BIT(SEA_BLOCKED_SAMPLE))
 
 /* Which ends of a slice were not seen. */
 enum sea_incomplete { SEA_NO_BEGIN = 1, SEA_NO_END = 2 };
@@ -96,6 +100,7 @@ struct sea_event {
         int64_t dur;    /* a slice or a thread's state; 0 for an instant or a tracepoint */
         uint64_t bits;  /* a counter's value */
         int64_t change; /* the heap's, in bytes */
+        int64_t weight; /* a sample's nanoseconds; those of a blocked one begin at `ts` */
     };
     int64_t parent_id; /* of a slice; for the heap, the enclosing slice */
     uint32_t label;    /* name, domain and kind */
@@ -103,6 +108,7 @@ struct sea_event {
     union {
         uint32_t depth;  /* of a slice or an instant */
         uint32_t detail; /* of the heap's and the kernel's types: an index into the batch's array for that type */
+        uint32_t stack;  /* of a sample; 0 if it has no frames */
     };
     uint32_t first_annotation; /* in the batch, counted from 1 */
     uint8_t type, incomplete, value_type;
@@ -110,9 +116,20 @@ struct sea_event {
 
 static inline int64_t sea_event_end(const struct sea_event *event)
 {
-    return event->ts +
-           (SEA_TYPE_BIT(event->type) & (SEA_TYPE_BIT(SEA_SLICE) | SEA_THREAD_STATE_TYPES) ? event->dur : 0);
+    const unsigned lasting = SEA_TYPE_BIT(SEA_SLICE) | SEA_THREAD_STATE_TYPES | SEA_TYPE_BIT(SEA_BLOCKED_SAMPLE);
+    return event->ts + (SEA_TYPE_BIT(event->type) & lasting ? event->dur : 0);
 }
+
+/* The kind of the track that holds a thread's samples, and nothing else. */
+#define SEA_SAMPLE_TRACK "sample"
+
+/* The stacks of samples form a tree: each is one frame on top of its caller's stack, which has a smaller id. The ids
+ * below this one are for the stacks of arguments and allocations. */
+enum { SEA_FIRST_SAMPLE_STACK = 1000000000 };
+
+struct sea_stack_node {
+    uint32_t caller /* 0 for an outermost frame */, symbol;
+};
 
 /* The kind of the track that holds a thread's states and tracepoints. The one with no thread is for idle CPUs. */
 #define SEA_KERNEL_TRACK "kernel"

@@ -58,9 +58,20 @@ int sea_schema_create(sqlite3 *db, struct sea_error *error)
     /* Nothing is worth a sync before the tables exist. From then on, NORMAL survives a power cut. */
     return run(db, error,
                "PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;"
-               "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s COMMIT;"
+               "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = 1; %s COMMIT;"
                "PRAGMA wal_checkpoint(TRUNCATE); PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608;",
-               SEA_APPLICATION_ID, SEA_FORMAT_VERSION, tables);
+               SEA_APPLICATION_ID, tables);
+}
+
+/* The table `stack` gives up its name to a virtual table, which shows the stacks of samples too. */
+int sea_schema_add_samples(sqlite3 *db)
+{
+    _Static_assert(SEA_FEATURE_SAMPLES == 1, "the statement spells it out");
+    return sqlite3_exec(db,
+                        "PRAGMA user_version = 2; UPDATE meta SET value = value | 1 WHERE key = 'required_features';"
+                        "ALTER TABLE stack RENAME TO stack_row;"
+                        "CREATE TABLE stack_block(first_id INTEGER PRIMARY KEY, data BLOB)",
+                        NULL, NULL, NULL);
 }
 
 int64_t sea_select_int(sqlite3 *db, const char *sql)

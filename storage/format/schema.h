@@ -10,9 +10,10 @@
 
 enum {
     SEA_APPLICATION_ID = 0x53454154, /* "SEAT" */
-    SEA_FORMAT_VERSION = 1,
-    SEA_KNOWN_FEATURES = 0,       /* a reader refuses a file that requires any other */
-    SEA_OPEN_SCALE = 62,          /* of a slice whose end is not known yet */
+    SEA_FORMAT_VERSION = 2,          /* a session has version 1, which more programs read, until it needs a feature */
+    SEA_FEATURE_SAMPLES = 1,
+    SEA_KNOWN_FEATURES = SEA_FEATURE_SAMPLES, /* a reader refuses a file that requires any other */
+    SEA_OPEN_SCALE = 62,                      /* of a slice whose end is not known yet */
     SEA_CHUNK_LABEL_BITS = 1024,  /* chunk.labels has the bit label % this for each event; NULL stands for all */
     SEA_CHUNK_NO_SPANS = 1 << 15, /* in chunk.types: all its slices are drawn on the track that stores them */
 };
@@ -26,6 +27,9 @@ static inline int64_t sea_scale_of(int64_t ts, int64_t end_ts)
 
 /* Turns an empty database into an empty session in WAL mode. */
 int sea_schema_create(sqlite3 *db, struct sea_error *error);
+
+/* Gives a session SEA_FEATURE_SAMPLES, within a transaction. Returns SQLite's code. */
+int sea_schema_add_samples(sqlite3 *db);
 
 /* Opens a session that anyone may have made. Refuses other files, newer formats and anything that would run SQL. */
 int sea_schema_open(const char *path, int flags, sqlite3 **db, struct sea_error *error);

@@ -12,7 +12,7 @@
 #define ENDED_SLICES LOGGED(1)
 #define ENDED_TRACKS LOGGED(2)
 #define ENDED_PROCESSES LOGGED(3)
-_Static_assert(SEA_EVICTION_STORED == 0 && SEA_EVICTION_PROCESS_END == 3, "the statements below spell these out");
+_Static_assert(SEA_EVICTION_STORED == 0 && SEA_EVICTION_STACKS_END == 4, "the statements below spell these out");
 
 #define START_TS "(SELECT value FROM meta WHERE key = 'start_ts')"
 
@@ -44,6 +44,8 @@ static const char evict_tracks[] = "DELETE FROM thread WHERE utid IN (SELECT uti
                                    "  AND NOT (" UNUSED_TRACKS "));"
                                    "DELETE FROM track WHERE " UNUSED_TRACKS;
 
+static const char evict_stacks[] = "DELETE FROM stack_block WHERE first_id <= " LOGGED(4);
+
 /* The counts of all such processes add up under the upid -1. */
 static const char evict_processes[] =
     "INSERT INTO ledger SELECT -1, emitted, stored, dropped, filtered, folded, evicted FROM ledger"
@@ -53,7 +55,8 @@ static const char evict_processes[] =
     "DELETE FROM ledger WHERE upid IN " ENDED_PROCESSES ";"
     "DELETE FROM diagnostic WHERE upid IN " ENDED_PROCESSES ";"
     "DELETE FROM jit_method WHERE upid IN " ENDED_PROCESSES ";"
-    "DELETE FROM track WHERE upid IN " ENDED_PROCESSES " AND kind != '" SEA_KERNEL_TRACK "';"
+    "DELETE FROM track WHERE upid IN " ENDED_PROCESSES " AND kind NOT IN ('" SEA_KERNEL_TRACK "', '" SEA_SAMPLE_TRACK
+    "');"
     "DELETE FROM thread WHERE upid IN " ENDED_PROCESSES
     " AND NOT EXISTS (SELECT 1 FROM track WHERE utid = thread.utid);"
     "DELETE FROM process WHERE upid IN " ENDED_PROCESSES
@@ -120,7 +123,7 @@ int sea_eviction_create(sqlite3 *db, void *nothing)
 
 struct epoch {
     int64_t id, ts, end_ts, last_chunk;
-    bool is_newest, is_swept, ends_tracks, ends_processes;
+    bool is_newest, is_swept, ends_tracks, ends_processes, ends_stacks;
 };
 
 /* Its id is 0 if there is none. */
@@ -132,14 +135,15 @@ static struct epoch oldest_epoch(sqlite3 *db)
                            "SELECT id, ts, end_ts, last_chunk, id = (SELECT max(id) FROM ring_epoch),"
                            " id < (SELECT swept_epoch FROM ring_state),"
                            " EXISTS (SELECT 1 FROM ring_entry WHERE epoch = e.id AND kind = 2),"
-                           " EXISTS (SELECT 1 FROM ring_entry WHERE epoch = e.id AND kind = 3)"
+                           " EXISTS (SELECT 1 FROM ring_entry WHERE epoch = e.id AND kind = 3),"
+                           " EXISTS (SELECT 1 FROM ring_entry WHERE epoch = e.id AND kind = 4)"
                            " FROM ring_epoch e ORDER BY id LIMIT 1",
                            -1, &row, NULL) == SQLITE_OK &&
         sqlite3_step(row) == SQLITE_ROW)
         epoch =
             (struct epoch){ sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2),
                             sqlite3_column_int64(row, 3), sqlite3_column_int(row, 4),   sqlite3_column_int(row, 5),
-                            sqlite3_column_int(row, 6),   sqlite3_column_int(row, 7) };
+                            sqlite3_column_int(row, 6),   sqlite3_column_int(row, 7),   sqlite3_column_int(row, 8) };
     sqlite3_finalize(row);
     return epoch;
 }
@@ -147,7 +151,8 @@ static struct epoch oldest_epoch(sqlite3 *db)
 static int evict(sqlite3 *db, const struct epoch *epoch)
 {
     const char *steps[] = { evict_chunks, epoch->ends_tracks ? evict_tracks : "",
-                            epoch->ends_processes ? evict_processes : "", forget_epochs };
+                            epoch->ends_processes ? evict_processes : "", epoch->ends_stacks ? evict_stacks : "",
+                            forget_epochs };
     int rc = sea_eviction_run_sql(db, evict_ends, epoch->id, 0);
     if (rc == SQLITE_OK)
         rc = sea_eviction_carry(db, epoch->last_chunk);

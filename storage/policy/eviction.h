@@ -15,7 +15,8 @@ enum sea_eviction_entry {
     SEA_EVICTION_STORED,
     SEA_EVICTION_SLICE_END,
     SEA_EVICTION_TRACK_END,
-    SEA_EVICTION_PROCESS_END
+    SEA_EVICTION_PROCESS_END,
+    SEA_EVICTION_STACKS_END, /* of samples, up to that id */
 };
 
 /* Ends an INSERT into the ledger. */

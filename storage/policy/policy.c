@@ -6,7 +6,7 @@
 #include "storage/policy/eviction.h"
 #include "storage/write/track_private.h"
 
-enum { COMMITS_PER_RING = 8 };
+enum { COMMITS_PER_RING = 8, STACK_SETS_PER_RING = 4 };
 
 /* One process's ledger. */
 struct account {
@@ -23,8 +23,8 @@ struct policy {
     struct sea_watcher watcher;
     struct sea_map accounts; /* by upid */
     struct origin {
-        uint32_t upid : 31, is_kernel : 1;
-    } * origins; /* by track, from 1 */
+        uint32_t upid : 31, is_kernel : 1; /* it holds the kernel's events or samples, and so no slices */
+    } * origins;                           /* by track, from 1 */
     uint64_t folded, committed_bytes;
     int64_t committed_at;
 
@@ -82,7 +82,7 @@ static void add_label(struct sea_writer *writer, const char *name, const char *k
 
 static void add_track(struct sea_writer *writer, uint32_t upid, const char *kind)
 {
-    bool is_kernel = strcmp(kind, SEA_KERNEL_TRACK) == 0;
+    bool is_kernel = strcmp(kind, SEA_KERNEL_TRACK) == 0 || strcmp(kind, SEA_SAMPLE_TRACK) == 0;
     arrput(policy_of(writer)->origins, ((struct origin){ upid & INT32_MAX, is_kernel }));
     policy_of(writer)->has_kernel_tracks |= is_kernel;
 }
@@ -123,6 +123,11 @@ static void end_span(struct sea_writer *writer, const struct sea_span *span, int
 static void end_crossing(struct sea_writer *writer, int64_t id)
 {
     add_entry(writer, SEA_EVICTION_SLICE_END, id, 0);
+}
+
+static void forget_stacks(struct sea_writer *writer, uint32_t last_id)
+{
+    add_entry(writer, SEA_EVICTION_STACKS_END, last_id, 0);
 }
 
 static void set_ledger(struct sea_writer *writer, uint32_t upid, const struct sea_ledger *ledger)
@@ -227,6 +232,7 @@ static const struct sea_policy_hooks hooks = {
     .end_crossing = end_crossing,
     .set_ledger = set_ledger,
     .end_process = end_process,
+    .forget_stacks = forget_stacks,
     .commit = commit,
     .close = close_policy,
 };
@@ -262,6 +268,7 @@ void sea_writer_set_policy(struct sea_writer *writer, const struct sea_storage_p
     writer->policy = &policy->hooks;
     if (!is_ring)
         return;
+    writer->most_stack_bytes = wanted->ring_bytes / STACK_SETS_PER_RING;
     writer->last_chunk = SEA_RING_FIRST_CHUNK - 1;
     sea_writer_set_meta(writer, "recording_start_ts", sea_int(ts));
     sea_write_queue_call(writer->write_queue, sea_eviction_create, NULL, 0);

@@ -97,7 +97,7 @@ int sea_reader_open_as(const char *path, bool is_locked, struct sea_reader **out
     struct sea_reader *reader = SEA_NEW(struct sea_reader);
     reader->summary.path = sea_strdup(path);
     if (sea_schema_open(path, SQLITE_OPEN_READONLY, &reader->db, error) < 0 ||
-        read_summary(reader, is_locked, error) < 0) {
+        sea_add_stack_table(reader->db, reader, error) < 0 || read_summary(reader, is_locked, error) < 0) {
         sea_reader_close(reader);
         return -1;
     }
@@ -141,6 +141,7 @@ void sea_reader_close(struct sea_reader *reader)
     sea_map_clear(&reader->statements);
     sqlite3_close(reader->db);
     sea_reader_drop_batches(reader);
+    arrfree(reader->stacks);
     for (size_t i = 0; i < SEA_CACHED_LABELS; i++)
         free_label(reader->labels[i]);
     struct sea_summary *summary = &reader->summary;
@@ -159,6 +160,15 @@ sqlite3 *sea_reader_db(struct sea_reader *reader)
 const struct sea_summary *sea_reader_summary(const struct sea_reader *reader)
 {
     return &reader->summary;
+}
+
+bool sea_reader_has(struct sea_reader *reader, unsigned types)
+{
+    sqlite3_stmt *row =
+        sea_reader_select(reader, "SELECT 1 FROM chunk INDEXED BY chunk_by_event WHERE types & ?", types, 0);
+    bool has = sqlite3_step(row) == SQLITE_ROW;
+    sqlite3_reset(row);
+    return has;
 }
 
 int64_t sea_reader_origin(struct sea_reader *reader)

@@ -14,6 +14,8 @@ void sea_reader_close(struct sea_reader *reader); /* accepts NULL */
 
 /* For the plain tables. */
 sqlite3 *sea_reader_db(struct sea_reader *reader);
+/* In a session with samples, `stack` is a virtual table. A reader's own connection has it; this adds it to another. */
+int sea_add_stack_table(sqlite3 *db, struct sea_reader *reader, struct sea_error *error);
 /* The statement for a literal, reset, with two integer parameters bound. NULL on failure. Reset it after use. */
 sqlite3_stmt *sea_reader_select(struct sea_reader *reader, const char *sql, int64_t first, int64_t second);
 /* The first column of a statement's first row, or NULL. The caller frees it. */
@@ -34,6 +36,8 @@ struct sea_summary {
     bool has_uncounted_loss;
 };
 const struct sea_summary *sea_reader_summary(const struct sea_reader *reader);
+/* Whether it has an event of one of these types. */
+bool sea_reader_has(struct sea_reader *reader, unsigned types);
 /* The time of the earliest event, or the session's start if none is before that. */
 int64_t sea_reader_origin(struct sea_reader *reader);
 

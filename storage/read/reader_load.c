@@ -87,11 +87,13 @@ static int load(struct sea_reader *reader, sqlite3_stmt *row, bool may_be_bare, 
         return sea_reader_finish(reader, row, rc, error);
     struct sea_chunk_header header = { sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
                                        (uint32_t)sqlite3_column_int64(row, 2), (uint32_t)sqlite3_column_int64(row, 3) };
-    if (sqlite3_column_int64(row, 4) != SEA_CODEC_COLUMNS)
+    int64_t codec = sqlite3_column_int64(row, 4);
+    if (codec != SEA_CODEC_COLUMNS && codec != SEA_CODEC_SAMPLES)
         rc =
             sea_fail(error, "%s has events in an encoding of a newer Seatrace; upgrade Seatrace", reader->summary.path);
-    else if ((rc = (may_be_bare ? sea_chunk_decode_bare : sea_chunk_decode)(&header, sea_blob_at(row, 5), batch,
-                                                                            error)) < 0)
+    else if ((rc = (codec == SEA_CODEC_SAMPLES ? sea_chunk_decode_samples
+                    : may_be_bare              ? sea_chunk_decode_bare
+                                               : sea_chunk_decode)(&header, sea_blob_at(row, 5), batch, error)) < 0)
         sea_reader_damaged(reader, error->text, error);
     /* Until the reset these share one transaction, which saves several system calls for each open slice. */
     rc = rc < 0 || complete(reader, batch, error) < 0 ? -1 : 1;

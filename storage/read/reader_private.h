@@ -12,7 +12,9 @@ struct sea_reader {
     struct sea_map statements;
     struct sea_label_info *labels[SEA_CACHED_LABELS]; /* by the id's low bits */
     struct sea_track_info tracks[SEA_CACHED_TRACKS];
-    struct sea_pinned **pinned; /* the least recently used first */
+    struct sea_pinned **pinned;    /* the least recently used first */
+    struct sea_stack_node *stacks; /* of samples, from `first_stack` on; loaded when they are first asked for */
+    uint32_t first_stack;
 };
 
 void sea_reader_drop_batches(struct sea_reader *reader);

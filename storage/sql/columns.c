@@ -22,6 +22,9 @@ const struct sea_sql_table sea_sql_tables[] = {
       .columns = { C(TS), C(DUR), C(STATE), C(CPU), C(CAUSE), C(WAKER_UTID), C(PREEMPTER_UTID), C(INCOMPLETE),
                    WHOSE } },
     { "kernel_event", SEA_TYPE_BIT(SEA_KERNEL), .columns = { C(ID), C(TS), C(SYSTEM), C(NAME), C(CPU), WHOSE } },
+    { "sample", SEA_TYPE_BIT(SEA_SAMPLE), .columns = { C(TS), C(WEIGHT), C(STACK_ID), C(ENCLOSING_ID), WHOSE } },
+    { "blocked_sample", SEA_TYPE_BIT(SEA_BLOCKED_SAMPLE),
+      .columns = { C(TS), C(DUR), C(STACK_ID), C(ENCLOSING_ID), WHOSE } },
     { 0 },
 };
 
@@ -116,6 +119,7 @@ static struct sea_value value_of(struct sea_reader *reader, const struct sea_sql
         return sea_int(event->ts);
     case SEA_SQL_DUR:
     case SEA_SQL_BYTES:
+    case SEA_SQL_WEIGHT:
         return sea_int(event->dur);
     case SEA_SQL_NAME:
     case SEA_SQL_DOMAIN:
@@ -151,7 +155,7 @@ static struct sea_value value_of(struct sea_reader *reader, const struct sea_sql
     case SEA_SQL_ADDRESS:
         return (struct sea_value){ SEA_UINT, .bits = row->batch->heap[event->detail].address };
     case SEA_SQL_STACK_ID:
-        return sea_int_or_null(row->batch->heap[event->detail].stack);
+        return sea_int_or_null(event->type == SEA_HEAP ? row->batch->heap[event->detail].stack : event->stack);
     default:
         return of_kernel(reader, event, sea_batch_kernel(row->batch, event), column);
     }

@@ -32,6 +32,8 @@
     X(BYTES, "bytes INTEGER") \
     X(SLICE_ID, "slice_id INTEGER") \
     X(STACK_ID, "stack_id INTEGER") \
+    X(WEIGHT, "weight INTEGER") \
+    X(ENCLOSING_ID, "slice_id INTEGER") \
     X(CPU, "cpu INTEGER") \
     X(END_STATE, "end_state TEXT") \
     X(PRIORITY, "priority INTEGER") \

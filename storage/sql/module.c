@@ -3,6 +3,7 @@
 #include "storage/sql/tables.h"
 
 #include "base/memory.h"
+#include "storage/read/enclosing.h"
 #include "storage/sql/narrowing.h"
 
 enum plan { BY_SCAN, BY_ID };
@@ -20,6 +21,7 @@ struct cursor {
     const struct sea_batch *pinned;
     struct sea_sql_row row; /* no batch at the end */
     size_t end_index;
+    struct sea_slice_finder *finder; /* once a sample is asked for its slice */
 };
 
 static struct table *table_of(const struct cursor *cursor)
@@ -94,12 +96,13 @@ static void rewind_cursor(struct cursor *cursor)
     sea_scan_end(cursor->scan);
     sea_narrowing_release(&cursor->narrowing);
     sea_reader_unpin(cursor->pinned);
-    *cursor = (struct cursor){ .base = cursor->base };
+    *cursor = (struct cursor){ .base = cursor->base, .finder = cursor->finder };
 }
 
 static int close_cursor(sqlite3_vtab_cursor *base)
 {
     rewind_cursor((struct cursor *)base);
+    sea_slice_finder_free(((struct cursor *)base)->finder);
     free(base);
     return SQLITE_OK;
 }
@@ -180,10 +183,28 @@ static int is_at_end(sqlite3_vtab_cursor *base)
     return !((struct cursor *)base)->row.batch;
 }
 
+static int give_enclosing_slice(struct cursor *cursor, sqlite3_context *result)
+{
+    struct sea_reader *reader = table_of(cursor)->reader;
+    const struct sea_event *sample = &cursor->row.batch->events[cursor->row.index];
+    const struct sea_enclosing_slice *slice;
+    struct sea_error error;
+    if (!cursor->finder)
+        cursor->finder = sea_slice_finder_new(reader);
+    if (sea_find_slice(cursor->finder, sea_reader_track(reader, sample->track)->utid, sample->ts, &slice, &error) < 0)
+        return fail(cursor, &error);
+    if (slice)
+        sqlite3_result_int64(result, slice->id);
+    return SQLITE_OK;
+}
+
 static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int index)
 {
     struct cursor *cursor = (struct cursor *)base;
-    sea_sql_give(result, table_of(cursor)->reader, &cursor->row, table_of(cursor)->shape->columns[index]);
+    enum sea_sql_column column = table_of(cursor)->shape->columns[index];
+    if (column == SEA_SQL_ENCLOSING_ID)
+        return give_enclosing_slice(cursor, result);
+    sea_sql_give(result, table_of(cursor)->reader, &cursor->row, column);
     return SQLITE_OK;
 }
 
@@ -217,6 +238,8 @@ int sea_sql_add_tables_to(sqlite3 *db, struct sea_reader *reader, struct sea_err
     for (const struct sea_sql_table *shape = sea_sql_tables; shape->name; shape++)
         if (sqlite3_create_module(db, shape->name, &module, reader) != SQLITE_OK)
             return sea_fail(error, "cannot add the table %s: %s", shape->name, sqlite3_errmsg(db));
+    if (db != sea_reader_db(reader) && sea_add_stack_table(db, reader, error) < 0)
+        return -1;
     if (sea_sql_add_slice_states(db, reader) != SQLITE_OK)
         return sea_fail(error, "cannot add the table slice_state: %s", sqlite3_errmsg(db));
     return sea_sql_add_percentiles(db) == SQLITE_OK

@@ -61,7 +61,8 @@ static void write_chunk(struct sea_track *track)
     for (size_t i = 0; i < SEA_COLUMN_COUNT; i++)
         columns[i] = (struct sea_bytes){ track->columns[i].bytes, track->columns[i].size };
     struct sea_chunk_row row = { track->header, track->types | (track->spans ? 0 : SEA_CHUNK_NO_SPANS),
-                                 SEA_CODEC_COLUMNS, track->min_ts, track->max_ts };
+                                 track->types & SEA_SAMPLE_TYPES ? SEA_CODEC_SAMPLES : SEA_CODEC_COLUMNS, track->min_ts,
+                                 track->max_ts };
     row.header.events = (uint32_t)(track->next_id - track->header.first_id);
     sea_writer_put_chunk(track->writer, &row, columns);
 }
@@ -126,6 +127,8 @@ void sea_writer_commit(struct sea_writer *writer, int64_t ts)
     if (writer->policy)
         sea_folds_commit(writer, ts);
     close_all_chunks(writer);
+    if (writer->samples)
+        sea_samples_commit(writer);
     if (writer->policy)
         writer->policy->commit(writer, ts);
     writer->has_new_events = false;

@@ -26,6 +26,7 @@ struct sea_track {
     struct sea_growing_column columns[SEA_COLUMN_COUNT];
     size_t floor;
     int64_t last_ts, min_ts, max_ts, last_noted_id;
+    int64_t last_weight, last_stack; /* of samples */
     unsigned types;
     struct sea_span *spans; /* one for each duration */
 };

@@ -21,6 +21,7 @@ int sea_writer_close(struct sea_writer *writer, struct sea_error *error)
     int rc = sea_write_queue_close(writer->write_queue, error);
     sea_map_clear(&writer->labels);
     sea_map_clear(&writer->stacks);
+    sea_samples_free(writer->samples);
     arrfree(writer->key);
     free(writer->policy);
     free(writer);
@@ -188,8 +189,10 @@ uint32_t sea_writer_stack(struct sea_writer *writer, const uint32_t *symbols, si
     if (!*id) {
         *id = (uint32_t)sea_map_count(&writer->stacks);
         for (size_t depth = 0; depth < count; depth++)
-            SEA_QUEUE_SQL(writer->write_queue, "INSERT INTO stack VALUES(?, ?, ?)", sea_int(*id),
-                          sea_int((int64_t)depth), sea_int_or_null(symbols[depth]));
+            SEA_QUEUE_SQL(writer->write_queue,
+                          writer->samples ? "INSERT INTO stack_row VALUES(?, ?, ?)"
+                                          : "INSERT INTO stack VALUES(?, ?, ?)",
+                          sea_int(*id), sea_int((int64_t)depth), sea_int_or_null(symbols[depth]));
     }
     return *id;
 }
@@ -231,6 +234,16 @@ void sea_writer_add_stall(struct sea_writer *writer, const struct sea_owner *own
 
 void sea_writer_set_ledger(struct sea_writer *writer, uint32_t upid, const struct sea_ledger *ledger)
 {
+    struct sea_ledger sum = writer->sample_ledger;
+    if (!upid) {
+        writer->kernel_ledger = *ledger;
+        sum.stored += ledger->stored;
+        sum.dropped += ledger->dropped;
+        sum.filtered += ledger->filtered;
+        sum.folded += ledger->folded;
+        sum.evicted += ledger->evicted;
+        ledger = &sum;
+    }
     if (writer->policy) {
         writer->policy->set_ledger(writer, upid, ledger);
         return;

@@ -19,7 +19,8 @@ struct sea_policy_hooks {
     /* Takes the place of writing the row. */
     void (*set_ledger)(struct sea_writer *writer, uint32_t upid, const struct sea_ledger *ledger);
     void (*end_process)(struct sea_writer *writer, uint32_t upid);
-    void (*commit)(struct sea_writer *writer, int64_t ts); /* once every chunk is closed */
+    void (*forget_stacks)(struct sea_writer *writer, uint32_t last_id); /* no later commit has a sample with these */
+    void (*commit)(struct sea_writer *writer, int64_t ts);              /* once every chunk is closed */
     void (*close)(struct sea_writer *writer); /* before the write queue closes; the writer then frees the state */
 };
 
@@ -36,9 +37,17 @@ struct sea_writer {
     struct sea_map tracks;   /* the open ones, by id */
     struct sea_track *dirty; /* the tracks with an open chunk */
 
+    struct sea_sample_writer *samples;              /* NULL until the session has some */
+    struct sea_ledger kernel_ledger, sample_ledger; /* the two parts of the ledger of upid 0 */
+    uint64_t most_stack_bytes;                      /* that a ring spares for the stacks of samples, or 0 */
+
     struct sea_policy_hooks *policy; /* NULL if the session keeps all that it is given */
     bool discards_events;            /* chunks are shown to the policy, and not stored */
 };
+
+/* samples.c */
+void sea_samples_commit(struct sea_writer *writer);
+void sea_samples_free(struct sea_sample_writer *samples); /* accepts NULL */
 
 /* Whether ITT spends an event on this argument. The later elements of an array share the first one's. */
 static inline bool sea_arg_is_event(const struct sea_annotation *annotation)

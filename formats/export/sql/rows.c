@@ -137,6 +137,8 @@ int sea_export_rows(const struct sea_export *job, const char *table, const struc
     if (sea_is_aggregate(job->reader)) {
         arrput(tables, "call_path");
         arrput(tables, "label");
+        if (sea_select_int(sea_reader_db(job->reader), "SELECT 1 FROM stack_weight"))
+            arrput(tables, "stack_weight");
     }
     struct filters filters = { job, .last_upid = -1 };
     define_functions(sea_reader_db(job->reader), &filters);

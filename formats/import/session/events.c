@@ -1,7 +1,9 @@
 /* Writes another session's events again, track by track in their order, so that their new ids are known beforehand. */
 #include "formats/import/session/session.h"
 
+#include "storage/read/stacks.h"
 #include "storage/write/kernel_writer.h"
+#include "storage/write/samples.h"
 
 struct open_slice {
     int64_t end_ts;
@@ -11,7 +13,8 @@ struct open_slice {
 struct stack {
     struct sea_track *track;
     struct open_slice *open;
-    int64_t events; /* the input's count is checked against it */
+    int64_t events;   /* the input's count is checked against it */
+    bool has_samples; /* and so nothing else */
 };
 
 /* 0 for an event that the input no longer has. */
@@ -63,6 +66,16 @@ static void copy_slice(struct sea_copy *copy, struct stack *stack, const struct 
     sea_writer_end_span(copy->writer, &span, end_ts, event->incomplete & SEA_NO_END);
 }
 
+static uint32_t copy_sample_stack(struct sea_copy *copy, uint32_t id)
+{
+    sea_array_clear(copy->frames);
+    for (struct sea_stack_node node; id; id = node.caller) {
+        node = sea_reader_stack(copy->reader, id);
+        arrput(copy->frames, sea_copied_id(copy, SEA_SYMBOL_ID, node.symbol));
+    }
+    return sea_writer_sample_stack(copy->writer, copy->frames, arrlenu(copy->frames));
+}
+
 static void copy_event(struct sea_copy *copy, struct stack *stack, const struct sea_batch *batch,
                        const struct sea_event *event)
 {
@@ -85,6 +98,11 @@ static void copy_event(struct sea_copy *copy, struct stack *stack, const struct 
         sea_track_heap(stack->track, ts, label, event->change, new_id(copy, event->parent_id), detail);
         break;
     }
+    case SEA_SAMPLE:
+    case SEA_BLOCKED_SAMPLE:
+        sea_track_sample(stack->track, &(struct sea_sample){ ts, event->weight, copy_sample_stack(copy, event->stack),
+                                                             event->type == SEA_BLOCKED_SAMPLE });
+        break;
     case SEA_KERNEL:
         sea_track_tracepoint(stack->track, ts, label, sea_batch_kernel(batch, event)->cpu);
         break;
@@ -126,7 +144,10 @@ static int copy_batch(struct sea_copy *copy, struct sea_map *stacks, const struc
     uint32_t track = sea_copied_id(copy, SEA_TRACK_ID, sea_track_of(batch->first_id));
     struct stack *stack = sea_map_find_or_add(stacks, &track, sizeof(track), sizeof(*stack));
     int64_t id = sea_first_id_of(track) + stack->events;
-    if (!track || new_id(copy, batch->first_id) != id)
+    bool has_samples = arrlen(batch->events) && SEA_TYPE_BIT(batch->events->type) & SEA_SAMPLE_TYPES;
+    if (!stack->events)
+        stack->has_samples = has_samples;
+    if (!track || new_id(copy, batch->first_id) != id || has_samples != stack->has_samples)
         return sea_fail(error, "%s is damaged (a chunk is out of place)", sea_reader_summary(copy->reader)->path);
     if (!stack->track)
         stack->track = sea_track_open(copy->writer, track);

@@ -166,7 +166,7 @@ static const struct table {
     { "SELECT upid, utid, pid, tid, ns_tid, name FROM thread", copy_thread },
     { "SELECT id, upid, utid, kind, name, group_name FROM track", copy_track },
     { "SELECT id, name, file, module, line, offset FROM symbol", copy_symbol },
-    { "SELECT id, symbol_id FROM stack ORDER BY id, depth", copy_frame },
+    { "SELECT id, symbol_id FROM stack WHERE id < 1000000000 ORDER BY id, depth", copy_frame }, /* not of samples */
     { "SELECT id, name, domain, kind, symbol_id FROM label", copy_label },
     { "SELECT upid, method_id, parent_method_id, size, address, ts, name, file, module, end_ts FROM jit_method",
       copy_method },

@@ -1,0 +1,192 @@
+#include "storage/write/samples.h"
+
+#include "storage/format/schema.h"
+#include "storage/write/track_private.h"
+
+enum {
+    /* Past this many the writer forgets its stacks, and stores those that recur a second time. */
+    MOST_KNOWN_STACKS = 1 << 19,
+    LEAST_KNOWN_STACKS = 1 << 10,
+    BLOCK_BYTES = 64 << 10,
+    STACK_BYTES = 5, /* about, in a block */
+    IDS_IN_RESERVE = 1 << 28,
+};
+
+struct sea_sample_writer {
+    struct sea_map ids; /* by sea_stack_node */
+    uint32_t last_id;
+    uint32_t block_first_id;
+    uint8_t *block; /* the stacks that are not stored yet */
+    struct frame {
+        uint32_t symbol, id;
+    } * recent;             /* the last stack, outermost first, as the next mostly begins like it */
+    struct sea_map weights; /* of an aggregate since the last commit, by weight_key */
+    uint64_t shortened;     /* an aggregate's stacks for which there was no room */
+};
+
+struct weight_key {
+    uint32_t track, stack, is_blocked;
+};
+
+struct weight {
+    int64_t count, ns;
+};
+
+static int add_tables(sqlite3 *db, void *is_aggregate)
+{
+    int rc = sea_schema_add_samples(db);
+    if (rc != SQLITE_OK || !*(bool *)is_aggregate)
+        return rc;
+    return sqlite3_exec(db,
+                        "CREATE TABLE stack_weight(upid INTEGER, stack_id INTEGER, blocked INTEGER, count INTEGER,"
+                        " weight INTEGER, PRIMARY KEY(upid, stack_id, blocked)) WITHOUT ROWID",
+                        NULL, NULL, NULL);
+}
+
+static struct sea_sample_writer *samples_of(struct sea_writer *writer)
+{
+    if (!writer->samples) {
+        writer->samples = SEA_NEW(struct sea_sample_writer);
+        writer->samples->last_id = SEA_FIRST_SAMPLE_STACK - 1;
+        sea_write_queue_call(writer->write_queue, add_tables, &writer->discards_events, sizeof(bool));
+    }
+    return writer->samples;
+}
+
+struct sea_track *sea_sample_track_open(struct sea_writer *writer, const struct sea_owner *owner)
+{
+    samples_of(writer);
+    uint32_t id = sea_writer_add_track(writer, owner, SEA_SAMPLE_TRACK, NULL, NULL);
+    return id ? sea_track_open(writer, id) : NULL;
+}
+
+static void write_block(struct sea_writer *writer)
+{
+    struct sea_sample_writer *samples = writer->samples;
+    if (!arrlen(samples->block))
+        return;
+    struct sea_value data = { SEA_BLOB, (uint32_t)arrlenu(samples->block), .text = (const char *)samples->block };
+    SEA_QUEUE_SQL(writer->write_queue, "INSERT INTO stack_block VALUES(?, ?)", sea_int(samples->block_first_id), data);
+    sea_array_clear(samples->block);
+}
+
+static uint32_t stack_of(struct sea_writer *writer, struct sea_stack_node node)
+{
+    struct sea_sample_writer *samples = writer->samples;
+    uint32_t *id = sea_map_find_or_add(&samples->ids, &node, sizeof(node), sizeof(*id));
+    if (*id)
+        return *id;
+    *id = ++samples->last_id;
+    writer->is_short_of_ids |= *id > UINT32_MAX - IDS_IN_RESERVE;
+    if (!arrlen(samples->block))
+        samples->block_first_id = *id;
+    uint8_t *at = arraddnptr(samples->block, 2 * SEA_MAX_VARINT);
+    at = sea_put_varint(sea_put_varint(at, node.caller ? *id - node.caller : 0), node.symbol);
+    stbds_header(samples->block)->length = (size_t)(at - samples->block);
+    if (arrlenu(samples->block) >= BLOCK_BYTES)
+        write_block(writer);
+    return *id;
+}
+
+uint32_t sea_writer_sample_stack(struct sea_writer *writer, const uint32_t *symbols, size_t count)
+{
+    struct sea_sample_writer *samples = samples_of(writer);
+    /* An aggregate must not grow with time, so once it is full a new stack keeps only its innermost frame. */
+    bool is_full = writer->discards_events && sea_map_count(&samples->ids) >= MOST_KNOWN_STACKS;
+    size_t depth = 0;
+    while (depth < SEA_MIN(count, arrlenu(samples->recent)) &&
+           samples->recent[depth].symbol == symbols[count - 1 - depth])
+        depth++;
+    arrsetlen(samples->recent, depth);
+    uint32_t id = depth ? samples->recent[depth - 1].id : 0;
+    for (; depth < count; depth++) {
+        struct sea_stack_node node = { id, symbols[count - 1 - depth] };
+        if (is_full && !sea_map_find(&samples->ids, &node, sizeof(node))) {
+            samples->shortened++;
+            return stack_of(writer, (struct sea_stack_node){ 0, *symbols });
+        }
+        id = stack_of(writer, node);
+        arrput(samples->recent, ((struct frame){ node.symbol, id }));
+    }
+    return id;
+}
+
+static void put_number(struct sea_track *track, enum sea_column index, uint64_t number)
+{
+    struct sea_growing_column *column = &track->columns[index];
+    sea_column_advance(column, sea_put_varint(sea_column_reserve(column, SEA_MAX_VARINT), number));
+}
+
+void sea_track_sample(struct sea_track *track, const struct sea_sample *sample)
+{
+    struct sea_sample_writer *samples = samples_of(track->writer);
+    int64_t ts = sea_clamp_time(sample->ts), weight = SEA_MAX(sea_clamp_time(sample->weight), 0);
+    if (track->writer->discards_events) {
+        struct weight_key key = { track->id, sample->stack, sample->is_blocked };
+        struct weight *sum = sea_map_find_or_add(&samples->weights, &key, sizeof(key), sizeof(*sum));
+        *sum = (struct weight){ sum->count + 1, sea_clamp_time(sum->ns + weight) };
+        return;
+    }
+    sea_track_make_room(track, 1, (size_t)3 * SEA_MAX_VARINT);
+    if (track->next_id++ == track->header.first_id)
+        track->last_weight = track->last_stack = 0;
+    put_number(track, SEA_TIMES, sea_zigzag(ts - track->last_ts - track->last_weight));
+    put_number(track, SEA_DETAILS, sea_zigzag(sample->stack - track->last_stack) << 1 | sample->is_blocked);
+    put_number(track, SEA_DURATIONS, sea_zigzag(weight - track->last_weight));
+    track->last_ts = ts;
+    track->last_weight = weight;
+    track->last_stack = sample->stack;
+    track->min_ts = SEA_MIN(track->min_ts, ts);
+    track->max_ts = SEA_MAX(track->max_ts, sample->is_blocked ? sea_clamp_time(ts + weight) : ts);
+    track->types |= SEA_TYPE_BIT(sample->is_blocked ? SEA_BLOCKED_SAMPLE : SEA_SAMPLE);
+}
+
+static void write_weights(struct sea_writer *writer)
+{
+    struct sea_sample_writer *samples = writer->samples;
+    for (const struct weight *sum = sea_map_first(&samples->weights); sum; sum = sea_map_next(sum)) {
+        const struct weight_key *key = sea_map_key(sum);
+        SEA_QUEUE_SQL(writer->write_queue,
+                      "INSERT INTO stack_weight SELECT coalesce(upid, 0), ?, ?, ?, ? FROM track WHERE id = ?"
+                      " ON CONFLICT DO UPDATE SET count = count + excluded.count, weight = weight + excluded.weight",
+                      sea_int(key->stack), sea_int(key->is_blocked), sea_int(sum->count), sea_int(sum->ns),
+                      sea_int(key->track));
+    }
+    sea_map_clear(&samples->weights);
+    if (samples->shortened)
+        sea_writer_add_diagnostic(writer, 0, "too_many_paths", samples->shortened);
+    samples->shortened = 0;
+}
+
+void sea_samples_commit(struct sea_writer *writer)
+{
+    struct sea_sample_writer *samples = writer->samples;
+    write_block(writer);
+    write_weights(writer);
+    /* A ring can evict only the stacks that the writer has forgotten, so those in use get a small part of it. */
+    uint64_t most = writer->most_stack_bytes ? writer->most_stack_bytes / STACK_BYTES : MOST_KNOWN_STACKS;
+    if (writer->discards_events ||
+        sea_map_count(&samples->ids) < SEA_MIN(SEA_MAX(most, LEAST_KNOWN_STACKS), MOST_KNOWN_STACKS))
+        return;
+    sea_map_clear(&samples->ids);
+    sea_array_clear(samples->recent);
+    if (writer->policy)
+        writer->policy->forget_stacks(writer, samples->last_id);
+}
+
+void sea_samples_free(struct sea_sample_writer *samples)
+{
+    if (!samples)
+        return;
+    sea_map_clear(&samples->ids);
+    sea_map_clear(&samples->weights);
+    arrfree(samples->block);
+    arrfree(samples->recent);
+    free(samples);
+}
+
+void sea_writer_set_sample_ledger(struct sea_writer *writer, const struct sea_ledger *ledger)
+{
+    writer->sample_ledger = *ledger;
+    sea_writer_set_ledger(writer, 0, &writer->kernel_ledger);
+}
