@@ -48,7 +48,7 @@ if(WIN32)
 endif()
 
 add_subdirectory(client/collector)
-add_subdirectory(client/adapters/heap)
+add_subdirectory(client/adapters)
 if(SEATRACE_COLLECTOR_ONLY)
     return()
 endif()

@@ -18,6 +18,7 @@ enum sea_definition_kind {
     SEA_DEFINE_METHOD,       /* struct sea_method_definition, then its line table */
     SEA_DEFINE_SITE,         /* struct sea_site_definition */
     SEA_DEFINE_FACT,         /* struct sea_fact_definition, then the bytes of its text */
+    SEA_DEFINE_MUTED,        /* struct sea_muted_definition */
 };
 
 enum {
@@ -51,7 +52,7 @@ struct sea_counter_fact_definition {
     uint32_t unused;
 };
 
-/* The first six are seatrace.h's kinds of region. */
+/* All but an iteration and a message are seatrace.h's kinds of region. */
 enum sea_site_kind {
     SEA_SITE_TASK,
     SEA_SITE_PHASE,
@@ -61,12 +62,19 @@ enum sea_site_kind {
     SEA_SITE_IDLE,
     SEA_SITE_ITERATION,
     SEA_SITE_MESSAGE,
+    SEA_SITE_WAIT,
+    SEA_SITE_RUNTIME,
 };
 
 /* Stands for a task's name where there is more to say of it. */
 struct sea_site_definition {
     uint32_t name, kind;
-    uint32_t file, line; /* or 0 */
+    uint32_t file, line; /* or 0; a code definition may stand for both */
+};
+
+/* A function whose calls an adapter has stopped reporting. */
+struct sea_muted_definition {
+    uint32_t domain, name;
 };
 
 /* An attribute's metadata, or with no key a global's value. */

@@ -11,6 +11,7 @@
     X("cut_value", "a value that was cut at its limit") \
     X("cut_name", "a name that was cut at 8 KiB") \
     X("too_many_names", "past the limit on names, where new ones become one") \
+    X("muted_function", "a function whose later calls were left out; an instant of scope muted names it") \
     X("too_deep", "a task nested past the limit") \
     X("too_many_open", "past the limit on what may be open at once") \
     X("unmatched_end", "an end without a begin") \

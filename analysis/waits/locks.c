@@ -32,7 +32,7 @@ static enum role role_of(struct pass *pass, uint32_t id)
 struct facts {
     uint64_t address;
     int64_t release_id;
-    bool is_cancelled;
+    bool is_for_object, is_cancelled;
 };
 
 static struct facts facts_of(struct pass *pass, const struct sea_batch *batch, const struct sea_event *event)
@@ -44,7 +44,7 @@ static struct facts facts_of(struct pass *pass, const struct sea_batch *batch, c
         if (annotation->type == SEA_ANNOTATION_FLOW && is(name, "release"))
             facts.release_id = annotation->from.id;
         else if (annotation->type == SEA_ANNOTATION_ARG && is(name, "object") && annotation->value.type <= SEA_UINT)
-            facts.address = annotation->value.bits;
+            facts = (struct facts){ annotation->value.bits, facts.release_id, true, facts.is_cancelled };
         else if (annotation->type == SEA_ANNOTATION_ARG && is(name, "cancelled"))
             facts.is_cancelled = true;
     }
@@ -81,6 +81,8 @@ static int visit(void *context, const struct sea_batch *batch, struct sea_error 
             !sea_window_holds(pass->selection->window, event))
             continue;
         struct facts facts = facts_of(pass, batch, event);
+        if (!facts.is_for_object) /* a region of the kind `wait` */
+            continue;
         uint64_t key[] = { track.upid, facts.address, role == WAIT ? event->label : 0 };
         struct sea_lock *lock = sea_map_find_or_add(&pass->locks, key, sizeof(key), sizeof(*lock));
         lock->upid = track.upid;

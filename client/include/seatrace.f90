@@ -10,9 +10,11 @@ module seatrace
         SEA_ERROR_BUSY = -7, SEA_ERROR_FAILED = -8
     integer(c_int), parameter, public :: SEA_TYPE_BOOL = 1, SEA_TYPE_INT = 2, SEA_TYPE_DOUBLE = 4, SEA_TYPE_STRING = 5
     integer(c_int), parameter, public :: SEA_REGION_TASK = 0, SEA_REGION_PHASE = 1, SEA_REGION_LOOP = 2, &
-        SEA_REGION_PACK = 3, SEA_REGION_UNPACK = 4, SEA_REGION_IDLE = 5
+        SEA_REGION_PACK = 3, SEA_REGION_UNPACK = 4, SEA_REGION_IDLE = 5, SEA_REGION_WAIT = 8, SEA_REGION_RUNTIME = 9
     integer(c_int), parameter, public :: SEA_PER_THREAD = 0, SEA_PER_PROCESS = 1, SEA_QUIET = 2, SEA_HIDDEN = 4
     integer(c_int), parameter, public :: SEA_NO_LIMIT = -1
+    integer(c_int), parameter, public :: SEA_LOCK_WAITING = 0, SEA_LOCK_CANCELLED = 1, SEA_LOCK_ACQUIRED = 2, &
+        SEA_LOCK_RELEASING = 3
 
     type, public :: sea_attribute
         type(c_ptr), private :: handle = c_null_ptr
@@ -100,6 +102,20 @@ module seatrace
             character(kind=c_char), intent(in) :: options(*)
             integer(c_int), value :: fd
         end function
+        integer(c_int) function c_lock_note(event, lock, name) bind(c, name="sea_lock_note")
+            import
+            integer(c_int), value :: event
+            type(*), intent(in) :: lock
+            character(kind=c_char), intent(in) :: name(*)
+        end function
+        integer(c_int64_t) function c_handle_of_name(domain, name) bind(c, name="sea_handle_of_name")
+            import
+            character(kind=c_char), intent(in) :: domain(*), name(*)
+        end function
+        subroutine sea_begin(region) bind(c)
+            import
+            integer(c_int64_t), value :: region
+        end subroutine
         subroutine c_measure_cpu_time(on) bind(c, name="sea_measure_cpu_time")
             import
             logical(c_bool), value :: on
@@ -122,6 +138,10 @@ module seatrace
     procedure(of_text_and_number), bind(c, name="sea_message_begin") :: c_message_begin
     procedure(of_text_and_value), bind(c, name="sea_region_arg") :: c_region_arg
     procedure(of_text_and_value), bind(c, name="sea_global") :: c_global
+    procedure(of_text_and_value), bind(c, name="sea_counter_set") :: c_counter_set
+    procedure(of_text_and_value), bind(c, name="sea_counter_add") :: c_counter_add
+    procedure(of_text), bind(c, name="sea_thread_name") :: c_thread_name
+    procedure(of_number), bind(c, name="sea_end") :: c_end
     procedure(of_number), bind(c, name="sea_memory_usage") :: c_memory_usage
     procedure(of_number), bind(c, name="sea_message_enqueue") :: c_message_enqueue
     procedure(of_number), bind(c, name="sea_message_dequeue") :: c_message_dequeue
@@ -144,6 +164,7 @@ module seatrace
     public :: sea_channel_preset, sea_channel_set, sea_channel_activate, sea_channel_deactivate, sea_channel_flush
     public :: sea_channel_delete, sea_channel_report, sea_attribute_create, sea_attribute_find, sea_channel_create
     public :: sea_measure_cpu_time, sea_region_share, sea_message_id
+    public :: sea_counter_set, sea_counter_add, sea_lock_note, sea_thread_name, sea_handle_of_name, sea_begin, sea_end
 
 contains
 
@@ -269,6 +290,45 @@ contains
         integer(c_int64_t), intent(in) :: bytes
         integer, intent(out), optional :: status
         call give(c_memory_usage(bytes), status)
+    end subroutine
+
+    subroutine sea_counter_set(name, value, status)
+        character(*), intent(in) :: name
+        class(*), intent(in), target :: value
+        integer, intent(out), optional :: status
+        call give(c_counter_set(z(name), variant_of(value)), status)
+    end subroutine
+
+    subroutine sea_counter_add(name, value, status)
+        character(*), intent(in) :: name
+        class(*), intent(in), target :: value
+        integer, intent(out), optional :: status
+        call give(c_counter_add(z(name), variant_of(value)), status)
+    end subroutine
+
+    subroutine sea_lock_note(event, lock, name, status)
+        integer(c_int), intent(in) :: event
+        type(*), intent(in) :: lock
+        character(*), intent(in) :: name
+        integer, intent(out), optional :: status
+        call give(c_lock_note(event, lock, z(name)), status)
+    end subroutine
+
+    subroutine sea_thread_name(name, status)
+        character(*), intent(in) :: name
+        integer, intent(out), optional :: status
+        call give(c_thread_name(z(name)), status)
+    end subroutine
+
+    integer(c_int64_t) function sea_handle_of_name(domain, name)
+        character(*), intent(in) :: domain, name
+        sea_handle_of_name = c_handle_of_name(z(domain), z(name))
+    end function
+
+    subroutine sea_end(region, status)
+        integer(c_int64_t), intent(in) :: region
+        integer, intent(out), optional :: status
+        call give(c_end(region), status)
     end subroutine
 
     subroutine sea_attribute_set(attribute, value, status)

@@ -17,9 +17,11 @@ extern "C" {
 
 #if defined(__GNUC__) || defined(__clang__)
 #define SEA_GNU_
+#define SEA_INLINE_ static inline __attribute__((no_instrument_function))
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 #else
+#define SEA_INLINE_ static inline
 #pragma warning(push)
 #pragma warning(disable : 4003 4100 4204) /* an empty macro argument; an unused parameter; C99's initialisers */
 #endif
@@ -67,14 +69,14 @@ typedef struct {
 } sea_variant;
 typedef struct { const char *key; sea_variant value; } sea_pair;
 
-static inline sea_variant sea_of_int(int64_t i) { sea_variant v = { SEA_TYPE_INT, 0, { i } }; return v; }
-static inline sea_variant sea_of_bool(bool b) { sea_variant v = { SEA_TYPE_BOOL, 0, { b } }; return v; }
-static inline sea_variant sea_of_uint(uint64_t u) { sea_variant v = { SEA_TYPE_UINT, 0, { 0 } }; v.as.u = u; return v; }
-static inline sea_variant sea_of_double(double d)
+SEA_INLINE_ sea_variant sea_of_int(int64_t i) { sea_variant v = { SEA_TYPE_INT, 0, { i } }; return v; }
+SEA_INLINE_ sea_variant sea_of_bool(bool b) { sea_variant v = { SEA_TYPE_BOOL, 0, { b } }; return v; }
+SEA_INLINE_ sea_variant sea_of_uint(uint64_t u) { sea_variant v = { SEA_TYPE_UINT, 0, { 0 } }; v.as.u = u; return v; }
+SEA_INLINE_ sea_variant sea_of_double(double d)
 { sea_variant v = { SEA_TYPE_DOUBLE, 0, { 0 } }; v.as.d = d; return v; }
-static inline sea_variant sea_of_blob(const void *blob, uint32_t size)
+SEA_INLINE_ sea_variant sea_of_blob(const void *blob, uint32_t size)
 { sea_variant v = { SEA_TYPE_BLOB, size, { 0 } }; v.as.blob = blob; return v; }
-static inline sea_variant sea_of_string(const char *string)
+SEA_INLINE_ sea_variant sea_of_string(const char *string)
 { sea_variant v = sea_of_blob(string, string ? strlen(string) & UINT32_MAX : 0); v.type = SEA_TYPE_STRING; return v; }
 
 /* Regions nest on their thread, with each other and with ITT tasks. The two macros last to the end of the block, know
@@ -82,7 +84,9 @@ static inline sea_variant sea_of_string(const char *string)
 #define SEA_FUNCTION() SEA_SCOPE_(__func__, __COUNTER__)
 #define SEA_SCOPE(literal) SEA_SCOPE_("" literal, __COUNTER__)
 typedef enum {
-    SEA_REGION_TASK, SEA_REGION_PHASE, SEA_REGION_LOOP, SEA_REGION_PACK, SEA_REGION_UNPACK, SEA_REGION_IDLE
+    SEA_REGION_TASK, SEA_REGION_PHASE, SEA_REGION_LOOP, SEA_REGION_PACK, SEA_REGION_UNPACK, SEA_REGION_IDLE,
+    SEA_REGION_WAIT = 8, /* for another thread or process */
+    SEA_REGION_RUNTIME   /* a parallel runtime's own work */
 } sea_region_kind;
 SEA_API sea_status sea_region_begin(const char *name) SEA_ELSE(SEA_OK)
 SEA_API sea_status sea_region_begin_as(sea_region_kind kind, const char *name) SEA_ELSE(SEA_OK)
@@ -104,6 +108,15 @@ SEA_API sea_status sea_worker_begin(const char *name, uint64_t parent) SEA_ELSE(
 SEA_API sea_status sea_mark(const char *name) SEA_ELSE(SEA_OK)
 SEA_API sea_status sea_note(const char *text) SEA_ELSE(SEA_OK)
 SEA_API sea_status sea_memory_usage(uint64_t bytes) SEA_ELSE(SEA_OK) /* 0 measures the resident size */
+SEA_API sea_status sea_thread_name(const char *name) SEA_ELSE(SEA_OK)
+
+/* Counters, of numbers. Each type of value has a total of its own, which starts at 0. */
+SEA_API sea_status sea_counter_set(const char *name, sea_variant value) SEA_ELSE(SEA_OK)
+SEA_API sea_status sea_counter_add(const char *name, sea_variant amount) SEA_ELSE(SEA_OK)
+
+/* Locks, known by their address. A wait lasts from WAITING to ACQUIRED or CANCELLED. */
+typedef enum { SEA_LOCK_WAITING, SEA_LOCK_CANCELLED, SEA_LOCK_ACQUIRED, SEA_LOCK_RELEASING } sea_lock_event;
+SEA_API sea_status sea_lock_note(sea_lock_event event, const void *lock, const char *name) SEA_ELSE(SEA_OK)
 
 /* Attributes. A region has those that were set when it began. end() brings back the value from before begin(). */
 typedef struct sea_attribute_handle sea_attribute;
@@ -158,11 +171,48 @@ SEA_API sea_status sea_channel_report(sea_channel *channel, const char *options,
 SEA_API sea_status sea_channel_delete(sea_channel *channel) SEA_ELSE(SEA_OK)
 SEA_API const char *sea_channel_error(void) SEA_ELSE("") /* of the last channel call that failed */
 
+/* For adapters: docs/adapters.md. A handle stands for a name in a domain, and holds for the life of the process and in
+ * its forks. Make it once. 0 is none. A null domain is "seatrace". With no name, code goes by its function's. */
+typedef uint64_t sea_handle;
+typedef struct { sea_handle key; sea_variant value; } sea_argument;
+SEA_API sea_handle sea_handle_of_name(const char *domain, const char *name) SEA_ELSE(0)
+SEA_API sea_handle sea_handle_of_source(const char *domain, const char *name, sea_region_kind kind, const char *file,
+                                        uint32_t line) SEA_ELSE(0)
+SEA_API sea_handle sea_handle_of_code(const char *domain, const char *name, sea_region_kind kind, const void *address)
+    SEA_ELSE(0)
+SEA_API void sea_code_unloaded(void) SEA_ELSE() /* after dlclose(), as an address may then mean other code */
+SEA_API bool sea_is_recording(void) SEA_ELSE(false) /* this thread, now */
+SEA_API sea_status sea_muted(sea_handle function) SEA_ELSE(SEA_OK) /* tells every session that its calls are left out */
+
+/* Regions by handle. `parent` and `shared` come from sea_region_share(). The last three are about the innermost. */
+SEA_API void sea_begin(sea_handle region) SEA_ELSE()
+SEA_API sea_status sea_begin_worker(sea_handle region, uint64_t parent) SEA_ELSE(SEA_OK)
+SEA_API sea_status sea_end(sea_handle region) SEA_ELSE(SEA_OK)
+SEA_API sea_status sea_arguments(const sea_argument *arguments, size_t count) SEA_ELSE(SEA_OK)
+SEA_API sea_status sea_depends_on(uint64_t shared) SEA_ELSE(SEA_OK)
+SEA_API sea_status sea_receive(uint64_t message_id) SEA_ELSE(SEA_OK)
+SEA_API sea_status sea_send(sea_handle name, uint64_t message_id, uint64_t bytes, const int32_t *to, int count)
+    SEA_ELSE(SEA_OK)
+SEA_API sea_status sea_instant(sea_handle name, const sea_argument *arguments, size_t count) SEA_ELSE(SEA_OK)
+
+/* A range need not nest, and may end on any thread. It is known by its domain and its id. */
+SEA_API sea_status sea_range_begin(sea_handle name, uint64_t id, const sea_argument *arguments, size_t count)
+    SEA_ELSE(SEA_OK)
+SEA_API sea_status sea_range_end(sea_handle name, uint64_t id) SEA_ELSE(SEA_OK)
+
+SEA_API sea_status sea_lock_step(sea_lock_event event, const void *lock, sea_handle name) SEA_ELSE(SEA_OK)
+/* realloc() is MOVING with the old block, and then MOVED with the new one or NOT_MOVED with the old. */
+typedef enum {
+    SEA_BLOCK_ALLOCATED, SEA_BLOCK_FREEING, SEA_BLOCK_MOVING, SEA_BLOCK_MOVED, SEA_BLOCK_NOT_MOVED
+} sea_heap_event;
+SEA_API sea_status sea_heap_step(sea_heap_event event, sea_handle allocator, const void *block, size_t bytes)
+    SEA_ELSE(SEA_OK)
+
 /* What the two macros are made of. Define SEATRACE_DOMAIN to give their regions a domain of your own. */
 typedef struct { const char *name, *domain, *file; uint32_t line, key; } sea_site;
 SEA_API void sea_site_begin(sea_site *site) SEA_ELSE()
 SEA_API void sea_site_end(sea_site *site) SEA_ELSE()
-static inline void sea_site_leave_(sea_site *const *site) { sea_site_end(*site); }
+SEA_INLINE_ void sea_site_leave_(sea_site *const *site) { sea_site_end(*site); }
 #ifndef SEATRACE_DOMAIN
 #define SEATRACE_DOMAIN "seatrace"
 #endif
@@ -192,6 +242,7 @@ struct sea_scope_guard_ {
 
 #undef SEA_API
 #undef SEA_ELSE
+#undef SEA_INLINE_
 #ifdef SEA_GNU_
 #pragma GCC diagnostic pop
 #else

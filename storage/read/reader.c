@@ -193,7 +193,7 @@ const struct sea_label_info *sea_reader_label(struct sea_reader *reader, uint32_
     struct sea_label_info *label = *cached = SEA_NEW(struct sea_label_info);
     label->id = id;
     sqlite3_stmt *row = sea_reader_select(reader,
-                                          "SELECT coalesce(s.name, l.name), l.domain, l.kind, s.file, s.line"
+                                          "SELECT coalesce(l.name, s.name), l.domain, l.kind, s.file, s.line"
                                           " FROM label l LEFT JOIN symbol s ON s.id = l.symbol_id WHERE l.id = ?",
                                           id, 0);
     if (sqlite3_step(row) == SQLITE_ROW)

@@ -1,6 +1,1 @@
-add_library(seatrace-heap SHARED heap.c)
-sea_check_types(seatrace-heap)
-target_link_libraries(seatrace-heap PRIVATE seatrace ${CMAKE_DL_LIBS})
-target_link_options(seatrace-heap PRIVATE -Wl,-z,now)
-set_target_properties(seatrace-heap PROPERTIES INSTALL_RPATH $ORIGIN)
-sea_install(seatrace-heap ${CMAKE_INSTALL_LIBDIR})
+sea_adapter(heap heap.c operators.c missed.c)

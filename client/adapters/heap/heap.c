@@ -1,16 +1,14 @@
-/* libseatrace-heap.so: preloaded into an unmodified program, it reports the C allocator through ITT's heap calls. */
-#include "client/collector/core/os.h"
-#include "client/collector/itt/abi.h"
+/* libseatrace-heap.so: preloaded into an unmodified program, it reports the C allocator. */
+#include "client/adapters/heap/heap.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
 
 #define ALLOCATORS(X) X(malloc) X(calloc) X(realloc) X(free) X(memalign) X(aligned_alloc) X(posix_memalign) X(valloc)
 
 #define AS_POINTER(function) __typeof__(function) *function;
-#define AS_HANDLE(function) void *function;
+#define AS_HANDLE(function) sea_handle function;
 
 /* The allocator that the program would have had, which need not be libc's. */
 static struct {
@@ -20,18 +18,9 @@ static struct {
     ALLOCATORS(AS_HANDLE)
 } handles;
 
-static struct {
-    void *(*create)(const char *name, const char *domain);
-    void (*allocated)(void *function, void **block, size_t size, int initialized);
-    void (*freeing)(void *function, void *block);
-    void (*moving)(void *function, void *block, size_t size, int initialized);
-    void (*moved)(void *function, void *block, void **result, size_t size, int initialized);
-} itt;
-
-static bool is_bound, is_resolving;
-
-/* One allocator may be built on another, and the collector's unwinder allocates. Neither is the program's doing. */
-static _Thread_local bool is_inside __attribute__((tls_model("initial-exec")));
+SEA_THREAD_LOCAL struct sea_heap_thread sea_heap_thread;
+bool sea_heap_reports;
+static bool is_resolving;
 
 /* False while dlsym() itself is allocating, which copes with a refusal. */
 static bool resolve(void)
@@ -48,47 +37,46 @@ static bool resolve(void)
     return true;
 }
 
-/* We are our own static part. */
-__attribute__((constructor)) static void bind_collector(void)
+static void on_sanitized_block(const void *block, size_t size, bool is_new)
 {
-    struct itt_api_entry entries[] = {
-        { "__itt_heap_function_create", (void **)&itt.create, NULL, NULL, 1 },
-        { "__itt_heap_allocate_end", (void **)&itt.allocated, NULL, NULL, 1 },
-        { "__itt_heap_free_begin", (void **)&itt.freeing, NULL, NULL, 1 },
-        { "__itt_heap_reallocate_begin", (void **)&itt.moving, NULL, NULL, 1 },
-        { "__itt_heap_reallocate_end", (void **)&itt.moved, NULL, NULL, 1 },
-        { 0 },
-    };
-    __itt_api_init(&(struct itt_global){ .api_list = entries }, 1);
-    if (!itt.create)
+    if (sea_heap_thread.is_inside)
         return;
-#define CREATE(function) handles.function = itt.create(#function, "heap");
-    ALLOCATORS(CREATE)
-    is_bound = true;
+    sea_heap_thread.is_inside = true;
+    sea_heap_step(is_new ? SEA_BLOCK_ALLOCATED : SEA_BLOCK_FREEING, is_new ? handles.malloc : handles.free, block,
+                  size);
+    sea_heap_thread.is_inside = false;
 }
 
-SEA_INLINE bool enter(void)
+static void on_sanitized_malloc(const void *block, size_t size)
 {
-    if (!is_bound || is_inside)
-        return false;
-    is_inside = true;
-    return true;
+    on_sanitized_block(block, size, true);
 }
 
-SEA_INLINE void *leave(bool entered, void *function, void *block, size_t size)
+static void on_sanitized_free(const void *block)
 {
-    if (entered) {
-        itt.allocated(function, &block, size, 0);
-        is_inside = false;
-    }
-    return block;
+    on_sanitized_block(block, 0, false);
+}
+
+/* A sanitizer has an allocator of its own, often within the program, and hooks to watch it. */
+__attribute__((constructor)) static void start(void)
+{
+#define NAME(function) handles.function = sea_handle_of_name("heap", #function);
+    ALLOCATORS(NAME)
+    sea_heap_name_operators();
+    int (*install_hooks)(void (*)(const void *, size_t), void (*)(const void *)) =
+        (__typeof__(install_hooks))dlsym(RTLD_DEFAULT, "__sanitizer_install_malloc_and_free_hooks");
+    bool has_allocator = dlsym(RTLD_DEFAULT, "__sanitizer_get_allocated_size"); /* UBSan has only the hooks */
+    if (has_allocator && install_hooks && install_hooks(on_sanitized_malloc, on_sanitized_free))
+        return;
+    sea_heap_tell_of_missed();
+    sea_heap_reports = handles.free;
 }
 
 #define ALLOCATE(function, size, ...) \
     if (!resolve()) \
         return NULL; \
-    bool entered = enter(); \
-    return leave(entered, handles.function, next.function(__VA_ARGS__), size)
+    bool entered = sea_heap_enter(); \
+    return sea_heap_leave(entered, handles.function, next.function(__VA_ARGS__), size)
 
 SEA_EXPORT void *malloc(size_t size)
 {
@@ -119,9 +107,9 @@ SEA_EXPORT int posix_memalign(void **memptr, size_t alignment, size_t size)
 {
     if (!resolve())
         return ENOMEM;
-    bool entered = enter();
+    bool entered = sea_heap_enter();
     int error = next.posix_memalign(memptr, alignment, size);
-    leave(entered, handles.posix_memalign, error ? NULL : *memptr, size);
+    sea_heap_leave(entered, handles.posix_memalign, error ? NULL : *memptr, size);
     return error;
 }
 
@@ -129,12 +117,17 @@ SEA_EXPORT void *realloc(void *ptr, size_t size)
 {
     if (!resolve())
         return NULL;
-    if (!enter())
+    if (!sea_heap_enter())
         return next.realloc(ptr, size);
-    itt.moving(handles.realloc, ptr, size, 0);
+    if (!ptr)
+        return sea_heap_leave(true, handles.realloc, next.realloc(ptr, size), size);
+    sea_heap_step(SEA_BLOCK_MOVING, handles.realloc, ptr, size);
     void *result = next.realloc(ptr, size);
-    itt.moved(handles.realloc, ptr, &result, size, 0);
-    is_inside = false;
+    if (result || !size) /* a size of 0 frees */
+        sea_heap_step(SEA_BLOCK_MOVED, handles.realloc, result, size);
+    else
+        sea_heap_step(SEA_BLOCK_NOT_MOVED, handles.realloc, ptr, 0);
+    sea_heap_leave(true, 0, NULL, 0);
     return result;
 }
 
@@ -142,10 +135,9 @@ SEA_EXPORT void free(void *ptr)
 {
     if (!ptr || !resolve())
         return;
-    bool entered = enter();
+    bool entered = sea_heap_enter();
     if (entered)
-        itt.freeing(handles.free, ptr);
+        sea_heap_step(SEA_BLOCK_FREEING, handles.free, ptr, 0);
     next.free(ptr);
-    if (entered)
-        is_inside = false;
+    sea_heap_leave(entered, 0, NULL, 0);
 }

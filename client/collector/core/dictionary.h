@@ -8,7 +8,13 @@
 #include <stddef.h>
 
 /* Kinds that are looked up like definitions but never leave the process. */
-enum { SEA_PRIVATE_KINDS = 0x100, SEA_PRIVATE_ADDRESS = SEA_PRIVATE_KINDS, SEA_PRIVATE_HANDLE, SEA_PRIVATE_ATTRIBUTE };
+enum {
+    SEA_PRIVATE_KINDS = 0x100,
+    SEA_PRIVATE_ADDRESS = SEA_PRIVATE_KINDS,
+    SEA_PRIVATE_HANDLE,
+    SEA_PRIVATE_ATTRIBUTE,
+    SEA_PRIVATE_COUNTER
+};
 
 /* Lives as long as the process. */
 struct sea_entry {

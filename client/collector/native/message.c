@@ -5,7 +5,7 @@ enum { MAX_DESTINATIONS = SEA_MAX_TEXT_BYTES / sizeof(int32_t) };
 
 uint64_t sea_message_id(void)
 {
-    struct sea_thread *thread = sea_native_is_ready() ? sea_enter() : NULL;
+    struct sea_thread *thread = sea_native_enter();
     if (!thread)
         return 0;
     uint64_t id = sea_native_new_id(thread);
@@ -24,23 +24,33 @@ static sea_status emit(const struct sea_record *record)
     return record->label ? sea_native_emit(record) : SEA_ERROR_NULL;
 }
 
-sea_status sea_message_send(const char *name, uint64_t id, uint64_t bytes, const int32_t *to, int count)
+sea_status sea_send(sea_handle name, uint64_t message_id, uint64_t bytes, const int32_t *to, int count)
 {
+    if (!name || !sea_native_is_ready())
+        return sea_native_refuse(SEA_ERROR_NULL);
     if (count < SEA_BROADCAST || (count > 0 && !to))
         return sea_native_refuse(count < 0 ? SEA_ERROR_TYPE : SEA_ERROR_NULL);
     /* Without its list of ranks, such a message still reaches each of its receivers. */
     if (count > MAX_DESTINATIONS)
         sea_native_refuse(SEA_ERROR_LIMIT);
     bool is_broadcast = count == SEA_BROADCAST || count > MAX_DESTINATIONS;
-    struct sea_record record = step(is_broadcast ? SEA_MESSAGE_BROADCAST : SEA_MESSAGE_SEND, name, id);
-    record.fields |= SEA_FIELD_ID;
-    record.id.d1 = bytes;
+    struct sea_record record = { SEA_RECORD_MESSAGE,
+                                 is_broadcast ? SEA_MESSAGE_BROADCAST : SEA_MESSAGE_SEND,
+                                 SEA_FIELD_VALUE | SEA_FIELD_ID,
+                                 .label = name,
+                                 .value = message_id,
+                                 .id = { bytes } };
     if (count && !is_broadcast) {
         record.fields |= SEA_FIELD_DATA;
         record.data = to;
         record.data_bytes = (uint32_t)count * (uint32_t)sizeof(*to);
     }
     return emit(&record);
+}
+
+sea_status sea_message_send(const char *name, uint64_t id, uint64_t bytes, const int32_t *to, int count)
+{
+    return sea_send(name ? sea_native_label(name) : 0, id, bytes, to, count);
 }
 
 sea_status sea_message_enqueue(uint64_t id)
@@ -76,32 +86,4 @@ sea_status sea_note(const char *text)
         return SEA_ERROR_NULL;
     sea_put_value(&record, value);
     return emit(&record);
-}
-
-static uint64_t memory_label(void)
-{
-    static _Atomic uint32_t id;
-    uint64_t name = sea_native_label("memory usage");
-    if (name && !id) {
-        const struct sea_counter_definition counter = { sea_label_name(name), sea_label_domain(name), SEA_WIRE_UINT };
-        struct sea_critical_section section;
-        sea_lock(&section);
-        if (!id)
-            id = sea_define(SEA_DEFINE_COUNTER, &counter, sizeof(counter), NULL, 0);
-        sea_unlock(&section);
-    }
-    return id ? sea_label(sea_label_domain(name), id) : 0;
-}
-
-sea_status sea_memory_usage(uint64_t bytes)
-{
-    uint64_t label = memory_label();
-    struct sea_thread *thread = label ? sea_enter() : NULL;
-    if (!thread)
-        return label ? SEA_ERROR_BUSY : SEA_ERROR_LIMIT;
-    if (sea_wants(thread, SEA_GROUP_COUNTER, sea_label_domain(label)))
-        sea_native_write(thread, &(struct sea_record){ SEA_RECORD_COUNTER, 0, SEA_FIELD_VALUE, .label = label,
-                                                       .value = bytes ? bytes : sea_os_resident_bytes() });
-    sea_leave(thread);
-    return SEA_OK;
 }

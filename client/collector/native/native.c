@@ -15,6 +15,17 @@ bool sea_native_is_ready(void)
     return true;
 }
 
+uint32_t sea_native_name(const char *name)
+{
+    return sea_text_id(SEA_DEFINE_STRING, name);
+}
+
+uint64_t sea_native_site(uint32_t domain, struct sea_site_definition site)
+{
+    const struct sea_entry *entry = sea_intern(SEA_DEFINE_SITE, &site, sizeof(site), NULL);
+    return sea_label(domain, entry ? entry->id : site.name ? site.name : SEA_OVERFLOW_ID);
+}
+
 uint64_t sea_native_label(const char *name)
 {
     if (!sea_native_is_ready())
@@ -23,7 +34,7 @@ uint64_t sea_native_label(const char *name)
         sea_tally(SEA_TALLY_NULL_HANDLE);
         return 0;
     }
-    return sea_label(atomic_load_explicit(&default_domain, memory_order_relaxed), sea_text_id(SEA_DEFINE_STRING, name));
+    return sea_label(atomic_load_explicit(&default_domain, memory_order_relaxed), sea_native_name(name));
 }
 
 sea_status sea_native_refuse(sea_status status)

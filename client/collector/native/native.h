@@ -6,6 +6,26 @@
 
 /* False, and the call does nothing, if the collector could not be set up. */
 bool sea_native_is_ready(void);
+/* sea_enter() for a call that may be the process's first. */
+SEA_INLINE struct sea_thread *sea_native_enter(void)
+{
+    return sea_ready() || sea_native_is_ready() ? sea_enter() : NULL;
+}
+
+/* The third word of an id, which tells ours from those that the program gives to ITT. */
+#define SEA_NATIVE_ID UINT64_C(0x7365617472616365)
+
+SEA_INLINE bool sea_native_is_kind(sea_region_kind kind)
+{
+    _Static_assert((int)SEA_REGION_IDLE == (int)SEA_SITE_IDLE && (int)SEA_REGION_RUNTIME == (int)SEA_SITE_RUNTIME,
+                   "the kinds have the same numbers");
+    return (unsigned)kind <= SEA_REGION_IDLE || kind == SEA_REGION_WAIT || kind == SEA_REGION_RUNTIME;
+}
+
+/* The id of a name, or 0 for a null one. */
+uint32_t sea_native_name(const char *name);
+/* The label of a site. Past the limit on names, that of its plain name. */
+uint64_t sea_native_site(uint32_t domain, struct sea_site_definition site);
 /* The label of a name in the default domain. 0 for a null name, which is counted. */
 uint64_t sea_native_label(const char *name);
 

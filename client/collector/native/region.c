@@ -2,15 +2,10 @@
 #include "client/collector/core/nesting.h"
 #include "client/collector/native/native.h"
 
-/* Tells the ids of shared regions from those that the program gives to ITT. */
-#define SHARED_REGION UINT64_C(0x7365617472616365)
-
-_Static_assert((int)SEA_REGION_IDLE == (int)SEA_SITE_IDLE, "the kinds are in the same order");
-
 static struct sea_record shared_id(uint32_t kind, uint64_t label, uint64_t id)
 {
     struct sea_record record = { kind, .label = label };
-    const struct sea_id whole = { id, 0, SHARED_REGION };
+    const struct sea_id whole = { id, 0, SEA_NATIVE_ID };
     sea_set_ids(&record, id && kind == SEA_RECORD_SHARE ? &whole : NULL,
                 id && kind != SEA_RECORD_SHARE ? &whole : NULL);
     return record;
@@ -108,13 +103,6 @@ static sea_status end(const char *name, uint64_t label)
     return is_innermost ? SEA_OK : SEA_ERROR_UNBALANCED;
 }
 
-/* Past the limit on names, the plain name has to do. */
-static uint64_t site_label(uint32_t domain, struct sea_site_definition site)
-{
-    const struct sea_entry *entry = sea_intern(SEA_DEFINE_SITE, &site, sizeof(site), NULL);
-    return sea_label(domain, entry ? entry->id : site.name);
-}
-
 /* A key is a short label without its two low bits, so that one store sets it on any machine. */
 SEA_INLINE uint64_t known_label(const sea_site *site)
 {
@@ -128,9 +116,9 @@ static uint64_t label_of(sea_site *site)
     uint64_t label = sea_native_label(site ? site->name : NULL);
     if (!site || !label)
         return 0;
-    label = site_label(site->domain ? sea_text_id(SEA_DEFINE_DOMAIN, site->domain) : sea_label_domain(label),
-                       (struct sea_site_definition){ sea_label_name(label), SEA_SITE_TASK,
-                                                     sea_text_id(SEA_DEFINE_STRING, site->file), site->line });
+    label = sea_native_site(site->domain ? sea_text_id(SEA_DEFINE_DOMAIN, site->domain) : sea_label_domain(label),
+                            (struct sea_site_definition){ sea_label_name(label), SEA_SITE_TASK,
+                                                          sea_text_id(SEA_DEFINE_STRING, site->file), site->line });
     if (sea_label_domain(label) < SEA_SHORT_DOMAINS)
         __atomic_store_n(&site->key, (uint32_t)(label / 4), __ATOMIC_RELEASE);
     return label;
@@ -177,6 +165,50 @@ SEA_STEP_ENTRY void sea_site_end(sea_site *site)
         end_site_slowly(site);
 }
 
+/* Whatever a caller passes as a handle, only a label's bits reach a record. */
+static uint64_t label_in(sea_handle region)
+{
+    return sea_label(sea_label_domain(region), sea_label_name(region));
+}
+
+SEA_INLINE bool try_handle(sea_handle region, enum sea_tag tag)
+{
+    return sea_likely(!(region & ~sea_short_label(SEA_SHORT_DOMAINS - 1, SEA_MAX_NAMES - 1))) && try_step(region, tag);
+}
+
+__attribute__((noinline)) static sea_status begin_handle_slowly(sea_handle region, uint64_t parent, const void *caller)
+{
+    if (!label_in(region) || !sea_native_is_ready())
+        return sea_native_refuse(SEA_ERROR_NULL);
+    bool measures_cpu = sea_tls.ready && sea_tls.ready->measures_cpu;
+    return !measures_cpu && sea_try_begin_alone(label_in(region)) ? SEA_OK
+                                                                  : begin(label_in(region), parent, NULL, caller);
+}
+
+__attribute__((noinline)) static sea_status end_handle_slowly(sea_handle region)
+{
+    if (!label_in(region) || !sea_native_is_ready())
+        return sea_native_refuse(SEA_ERROR_NULL);
+    const struct sea_entry *name = sea_name_of_task(region);
+    return end(name ? name->bytes : "(a function)", label_in(region));
+}
+
+SEA_STEP_ENTRY void sea_begin(sea_handle region)
+{
+    if (sea_unlikely(!try_handle(region, SEA_TAG_BEGIN)))
+        begin_handle_slowly(region, 0, SEA_CALLER);
+}
+
+SEA_STEP_ENTRY sea_status sea_end(sea_handle region)
+{
+    return sea_likely(try_handle(region, SEA_TAG_END)) ? SEA_OK : end_handle_slowly(region);
+}
+
+sea_status sea_begin_worker(sea_handle region, uint64_t parent)
+{
+    return begin_handle_slowly(region, parent, SEA_CALLER);
+}
+
 sea_status sea_native_begin(enum sea_site_kind kind, const char *name, const struct sea_record *sequel,
                             const void *caller)
 {
@@ -184,7 +216,7 @@ sea_status sea_native_begin(enum sea_site_kind kind, const char *name, const str
     if (!label)
         return SEA_ERROR_NULL;
     if (kind != SEA_SITE_TASK)
-        label = site_label(sea_label_domain(label), (struct sea_site_definition){ sea_label_name(label), kind });
+        label = sea_native_site(sea_label_domain(label), (struct sea_site_definition){ sea_label_name(label), kind });
     return begin(label, 0, sequel, caller);
 }
 
@@ -195,7 +227,7 @@ sea_status sea_region_begin(const char *name)
 
 sea_status sea_region_begin_as(sea_region_kind kind, const char *name)
 {
-    if ((unsigned)kind > SEA_REGION_IDLE)
+    if (!sea_native_is_kind(kind))
         return sea_native_refuse(SEA_ERROR_TYPE);
     return sea_native_begin((enum sea_site_kind)kind, name, NULL, SEA_CALLER);
 }
@@ -221,7 +253,7 @@ sea_status sea_region_end(const char *name)
 /* Writes a record about the innermost region, in that region's domain. A share gets its id here. */
 static sea_status annotate(struct sea_record *record)
 {
-    struct sea_thread *thread = sea_native_is_ready() ? sea_enter() : NULL;
+    struct sea_thread *thread = sea_native_enter();
     if (!thread)
         return SEA_ERROR_BUSY;
     bool is_in_region = thread->depth;
@@ -262,6 +294,20 @@ uint64_t sea_region_share(void)
     struct sea_record record = { SEA_RECORD_SHARE };
     annotate(&record);
     return record.id.d1;
+}
+
+sea_status sea_depends_on(uint64_t shared)
+{
+    enum { IS_DEPENDENT_ON = 1 }; /* ITT's number */
+    struct sea_record record = shared_id(SEA_RECORD_RELATION, 0, shared);
+    record.variant = IS_DEPENDENT_ON;
+    return shared ? annotate(&record) : sea_native_refuse(SEA_ERROR_NULL);
+}
+
+sea_status sea_receive(uint64_t message_id)
+{
+    return annotate(
+        &(struct sea_record){ SEA_RECORD_MESSAGE, SEA_MESSAGE_PROCESS, SEA_FIELD_VALUE, .value = message_id });
 }
 
 void sea_measure_cpu_time(bool on)

@@ -111,7 +111,7 @@ static void add_buckets(struct group *group, const uint8_t *durations, int sign)
 
 #define SELECT_PATHS \
     "SELECT c.id, c.parent_id, c.label, c.count, c.total_ns, c.self_ns, c.durations, c.upid, p.pid, p.name," \
-    " coalesce(s.name, l.name), l.domain FROM call_path c JOIN label l ON l.id = c.label" \
+    " coalesce(l.name, s.name), l.domain FROM call_path c JOIN label l ON l.id = c.label" \
     " LEFT JOIN symbol s ON s.id = l.symbol_id LEFT JOIN process p ON p.upid = c.upid ORDER BY c.id"
 enum { ID, PARENT, LABEL, COUNT, TOTAL, SELF, DURATIONS, UPID, PID, PROCESS, NAME, DOMAIN_NAME };
 

@@ -91,8 +91,8 @@ static uint32_t *labels_for(struct sea_request *request)
     sqlite3_stmt *row = sea_reader_select(
         request->view->reader,
         "SELECT l.id FROM label l LEFT JOIN symbol s ON s.id = l.symbol_id "
-        " WHERE (coalesce(s.name, l.name, '') = ?1 AND coalesce(l.domain, '') = coalesce(?3, l.domain, ''))"
-        " OR instr(lower(coalesce(s.name, l.name)), lower(?2)) ORDER BY l.id",
+        " WHERE (coalesce(l.name, s.name, '') = ?1 AND coalesce(l.domain, '') = coalesce(?3, l.domain, ''))"
+        " OR instr(lower(coalesce(l.name, s.name)), lower(?2)) ORDER BY l.id",
         0, 0);
     sqlite3_bind_text(row, 1, name, -1, SQLITE_TRANSIENT);
     sqlite3_bind_text(row, 2, text, -1, SQLITE_TRANSIENT);

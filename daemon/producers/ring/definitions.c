@@ -15,6 +15,7 @@ static bool is_well_sized(struct sea_definition definition)
         [SEA_DEFINE_METHOD] = sizeof(struct sea_method_definition),
         [SEA_DEFINE_SITE] = sizeof(struct sea_site_definition),
         [SEA_DEFINE_FACT] = sizeof(struct sea_fact_definition),
+        [SEA_DEFINE_MUTED] = sizeof(struct sea_muted_definition),
     };
     return definition.bytes <= (definition.kind <= SEA_DEFINE_STRING ? SEA_MAX_TEXT_BYTES : SEA_MAX_DEFINITION_BYTES) &&
            (definition.kind >= SEA_COUNT(smallest) || definition.bytes >= smallest[definition.kind]);

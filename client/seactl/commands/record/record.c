@@ -18,7 +18,8 @@
 
 struct recording {
     char **program;
-    bool heap, is_quiet;
+    struct sea_adapter_choice adapters;
+    bool is_quiet;
     const char *trace_marker;
     Sea__Ctl__Start *start;
     const struct sea_format *format;
@@ -53,7 +54,7 @@ static int run_in_session(struct recording *recording, struct sea_error *error)
 {
     const char *socket_path;
     sea_find_daemon(&socket_path);
-    if (sea_set_collector_variables(socket_path, recording->heap, error) < 0)
+    if (sea_set_collector_variables(socket_path, &recording->adapters, error) < 0)
         return -1;
     Sea__Ctl__Reply *started = sea_start_session(recording->start, error);
     if (!started)
@@ -203,7 +204,7 @@ static int run(const struct sea_command *command, int argc, char **argv)
           .text = &pattern },
         { "format", "FORMAT", "as for 'seactl export'", 'f', .text = &format_name },
         { "quiet", NULL, "do not print the outcome", 'q', .flag = &recording.is_quiet },
-        SEA_HEAP_OPTION(&recording.heap),
+        { .table = sea_adapter_options(&recording.adapters) },
         { "trace-marker", "INSTANCE", "repeat tasks and counters in ftrace's marker", .implied = "",
           .text = &recording.trace_marker, .only_on = "Linux" },
         { "ssh", "USER@HOST", "run and record on that machine, and bring the session back",
@@ -214,6 +215,7 @@ static int run(const struct sea_command *command, int argc, char **argv)
         { 0 },
     };
     recording.program = sea_parse_options(command, argc, argv, options, 1, SEA_COMMAND_LINE);
+    sea_check_adapter_choice(command, &recording.adapters);
     if (remote->installation && *remote->installation && !remote->destination)
         sea_usage_error(command, "-b is for --ssh");
     recording.start = sea_session_request(command);
@@ -231,6 +233,7 @@ static int run(const struct sea_command *command, int argc, char **argv)
     sea_os_catch_interrupts();
     int status = record_and_export(&recording);
     arrfree(remote->options);
+    sea_adapter_choice_free(&recording.adapters);
     free(recording.output);
     free(recording.session_path);
     free(recording.shared_session);

@@ -8,27 +8,31 @@
 
 struct job {
     struct sea_manager manager;
-    bool enables, all, heap, restarts;
+    bool enables, all, restarts;
+    struct sea_adapter_choice adapters;
     char **services;
     struct sea_variable *variables; /* NULL to disable */
 };
 
 static void read_arguments(const struct sea_command *command, int argc, char **argv, struct job *job)
 {
-    const struct sea_option for_enable[] = { SEA_HEAP_OPTION(&job->heap), { 0 } };
     const struct sea_option options[] = {
         { "all", NULL, "every service and login", .flag = &job->all },
         { "user", NULL, "your own services, not the system's", .flag = &job->manager.is_user },
         { "now", NULL, "restart each UNIT that is running", .flag = &job->restarts },
         { "root", "DIR", "change the system that is mounted there", .text = &job->manager.root },
-        { .table = job->enables ? for_enable : NULL },
+        { .table = job->enables ? sea_adapter_options(&job->adapters) : NULL },
         { 0 },
     };
     char **names = sea_parse_options(command, argc, argv, options, 0, argc);
     if (job->all == (*names != NULL))
         sea_usage_error(command, "name the services, or give --all");
-    if (job->all && (job->restarts || job->heap))
-        sea_usage_error(command, "--%s is too much for a whole system; name the services", job->heap ? "heap" : "now");
+    sea_check_adapter_choice(command, &job->adapters);
+    if (job->all && (job->restarts || job->adapters.heap || job->adapters.lists))
+        sea_usage_error(command, "--%s is too much for a whole system; name the services",
+                        job->restarts        ? "now"
+                        : job->adapters.heap ? "heap"
+                                             : "with");
     if (*job->manager.root && (job->restarts || job->manager.is_user))
         sea_usage_error(command, "--root does not go with --%s", job->restarts ? "now" : "user");
     for (struct sea_error error; *names; names++) {
@@ -46,7 +50,7 @@ static int prepare_to_enable(struct job *job, struct sea_error *error)
             return sea_fail(error, "systemd has no %s; 'systemctl%s list-unit-files -t service' shows those it has",
                             *service, job->manager.is_user ? " --user" : "");
     const char *named_socket = getenv("SEATRACE_SOCKET");
-    job->variables = sea_variables_for_others(named_socket ? named_socket : "", job->heap, error);
+    job->variables = sea_variables_for_others(named_socket ? named_socket : "", false, &job->adapters, error);
     return job->variables ? 0 : -1;
 }
 
@@ -104,6 +108,7 @@ int sea_run_enabling(const struct sea_command *command, int argc, char **argv)
     if (rc > 0 || (rc == 0 && job.restarts))
         rc = take_effect(&job, &error);
     sea_free_texts(job.services);
+    sea_adapter_choice_free(&job.adapters);
     sea_variables_free(job.variables);
     return rc < 0 ? sea_exit_with(&error) : SEA_EXIT_OK;
 }

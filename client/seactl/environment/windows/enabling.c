@@ -170,7 +170,7 @@ int sea_run_enabling(const struct sea_command *command, int argc, char **argv)
             sea_usage_error(command, "'%s' is not the name of a service", *name);
 
     struct sea_error error;
-    struct job job = { enables, sea_collector_variables("", false, &error) };
+    struct job job = { enables, sea_collector_variables("", NULL, &error) };
     int rc = !job.variables ? -1 : is_all ? open_place(&job, NULL, is_user, &error) : 0;
     for (; rc == 0 && *names; names++)
         rc = open_place(&job, *names, false, &error);

@@ -38,17 +38,20 @@ struct sea_slice_stack *sea_ingest_own_slice_stack(struct sea_ingest_ctx *ctx)
     return own;
 }
 
-static uint32_t site_label(struct sea_ingest_ctx *ctx, const struct sea_site_definition *site, const char *domain)
+static uint32_t site_label(struct sea_ingest_ctx *ctx, const struct sea_site_definition *site, const char *domain,
+                           enum sea_kind kind)
 {
     /* An iteration is a plain task, which a session may fold. */
-    static const char *const kinds[] = { "task", "phase", "loop", "pack", "unpack", "idle", "task", "message" };
+    static const char *const kinds[] = { "task", "phase", "loop",    "pack", "unpack",
+                                         "idle", "task",  "message", "wait", "runtime" };
     const char *given = sea_ingest_text(ctx, site->name), *file = sea_ingest_text(ctx, site->file);
     char *name =
         sea_asprintf("%s%s", given ? given : "(unnamed)", site->kind == SEA_SITE_ITERATION ? " iteration" : "");
-    uint32_t symbol =
-        file ? sea_writer_add_symbol(ctx->writer, &(struct sea_symbol){ name, file, .line = site->line }) : 0;
-    uint32_t label =
-        sea_writer_label(ctx->writer, name, domain, kinds[site->kind < SEA_COUNT(kinds) ? site->kind : 0], symbol);
+    uint32_t symbol = file ? sea_writer_add_symbol(ctx->writer, &(struct sea_symbol){ name, file, .line = site->line })
+                           : sea_ingest_symbol(ctx, site->file);
+    const char *kind_name =
+        kind == SEA_KIND_TASK ? kinds[site->kind < SEA_COUNT(kinds) ? site->kind : 0] : kind_names[kind];
+    uint32_t label = sea_writer_label(ctx->writer, given || !symbol ? name : NULL, domain, kind_name, symbol);
     ctx->labels->text_bytes += strlen(name) + (file ? strlen(file) : 0) + (domain ? strlen(domain) : 0);
     free(name);
     return label;
@@ -61,8 +64,8 @@ static void fill_entry(struct sea_ingest_ctx *ctx, struct sea_label_entry *entry
     const char *domain = sea_ingest_defined(ctx, SEA_DEFINE_DOMAIN, domain_id),
                *name = sea_ingest_text(ctx, counter ? counter->name : name_id);
     const struct sea_site_definition *site = sea_ingest_defined(ctx, SEA_DEFINE_SITE, name_id);
-    if (site && kind == SEA_KIND_TASK) {
-        entry->label = site_label(ctx, site, domain);
+    if (site && kind != SEA_KIND_KEY) {
+        entry->label = site_label(ctx, site, domain, kind);
         return;
     }
     uint32_t symbol = sea_ingest_symbol(ctx, name_id);

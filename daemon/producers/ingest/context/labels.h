@@ -30,7 +30,8 @@
     X(ATTRIBUTE, "attribute") \
     X(METADATA, "metadata") \
     X(RUN, "run") \
-    X(SEND, "send")
+    X(SEND, "send") \
+    X(MUTED, "muted")
 
 #define SEA_AS_KIND(id, name) SEA_KIND_##id,
 enum sea_kind { SEA_KINDS(SEA_AS_KIND) };

@@ -24,6 +24,15 @@ static void add_counter_fact(struct sea_ingest_ctx *ctx, const struct sea_counte
                                   : (struct sea_value){ SEA_UINT, .bits = fact->number });
 }
 
+static void add_muted(struct sea_ingest_ctx *ctx, const struct sea_muted_definition *muted)
+{
+    if (!sea_ingest_wants(ctx, SEA_GROUP_TASK, muted->domain))
+        return;
+    sea_track_instant(sea_ingest_own_slice_stack(ctx)->track, ctx->accounted_ts,
+                      sea_ingest_label(ctx, sea_label(muted->domain, muted->name), SEA_KIND_MUTED));
+    sea_ingest_diagnose(ctx, "muted_function", 1);
+}
+
 void sea_ingest_take_definitions(struct sea_ingest_ctx *ctx)
 {
     const struct sea_definitions *definitions = &ctx->producer->definitions;
@@ -44,6 +53,8 @@ void sea_ingest_take_definitions(struct sea_ingest_ctx *ctx)
             add_counter_fact(ctx, (const void *)(definition + 1));
         else if (definition->kind == SEA_DEFINE_FACT)
             add_fact(ctx, definition);
+        else if (definition->kind == SEA_DEFINE_MUTED)
+            add_muted(ctx, (const void *)(definition + 1));
         else if (definition->kind == SEA_DEFINE_METHOD)
             sea_jit_define(ctx, id);
         else if (definition->kind == SEA_DEFINE_CODE)

@@ -41,19 +41,42 @@ static void add_option(char ***words, const char *option, char *value)
 }
 
 /* A socket goes in by its folder, as each new daemon makes a new socket. */
+static int add_socket(char ***words, const char *path, struct sea_error *error)
+{
+    const char *name = strrchr(path, '/');
+    if (name == path)
+        return sea_fail(error, "the socket %s needs a folder of its own; move it with SEATRACE_SOCKET", path);
+    add_option(words, "-v", sea_asprintf("%.*s:" SOCKETS_INSIDE ":ro", (int)(name - path), path));
+    add_option(words, "-e", sea_asprintf("SEATRACE_SOCKET=" SOCKETS_INSIDE "%s", name));
+    return 0;
+}
+
+/* The value is a list of paths, with colons between them. */
+static void add_libraries(char ***words, const struct sea_variable *variable)
+{
+    char *assignment = sea_asprintf("%s=", variable->name), *list = sea_strdup(variable->value), *rest = list;
+    for (char *path; (path = strsep(&rest, ":"));) {
+        add_option(words, "-v", sea_asprintf("%s:" LIBRARIES_INSIDE "%s:ro", path, strrchr(path, '/')));
+        char *longer = sea_asprintf("%s" LIBRARIES_INSIDE "%s%s", assignment, strrchr(path, '/'), rest ? ":" : "");
+        free(assignment);
+        assignment = longer;
+    }
+    add_option(words, "-e", assignment);
+    free(list);
+}
+
 static int add_mount_and_variable(char ***words, const struct sea_variable *variable, struct sea_error *error)
 {
-    const char *path = variable->value, *name = strrchr(path, '/');
-    if (strchr(path, ':'))
-        return sea_fail(error, "%s cannot be mounted, as its path has a colon; move it", path);
+    bool is_ours = strstr(variable->name, "SEATRACE_") == variable->name;
     bool is_socket = strcmp(variable->name, "SEATRACE_SOCKET") == 0;
-    if (is_socket && name == path)
-        return sea_fail(error, "the socket %s needs a folder of its own; move it with SEATRACE_SOCKET", path);
-    add_option(words, "-v",
-               is_socket ? sea_asprintf("%.*s:" SOCKETS_INSIDE ":ro", (int)(name - path), path)
-                         : sea_asprintf("%s:" LIBRARIES_INSIDE "%s:ro", path, name));
-    add_option(words, "-e",
-               sea_asprintf("%s=%s%s", variable->name, is_socket ? SOCKETS_INSIDE : LIBRARIES_INSIDE, name));
+    if ((is_socket || strstr(variable->name, "INTEL_")) && strchr(variable->value, ':'))
+        return sea_fail(error, "%s cannot be mounted, as its path has a colon; move it", variable->value);
+    if (is_socket)
+        return add_socket(words, variable->value, error);
+    if (is_ours || *variable->value != '/')
+        add_option(words, "-e", sea_asprintf("%s=%s", variable->name, variable->value));
+    else
+        add_libraries(words, variable);
     return 0;
 }
 
@@ -79,18 +102,22 @@ static int print_container_options(const struct sea_variable *variables, struct 
 
 static int run(const struct sea_command *command, int argc, char **argv)
 {
-    bool heap = false, container = false;
+    struct sea_adapter_choice adapters = { 0 };
+    bool container = false;
     const struct sea_option options[] = {
         { "container", NULL, "print the mounts and variables as options of Docker or Podman", .flag = &container },
-        SEA_HEAP_OPTION(&heap),
+        { .table = sea_adapter_options(&adapters) },
         { 0 },
     };
     sea_parse_options(command, argc, argv, options, 0, 0);
+    sea_check_adapter_choice(command, &adapters);
     const char *socket_path;
     struct sea_error error;
     bool has_daemon = sea_find_daemon(&socket_path) == 0;
-    struct sea_variable *variables = container ? sea_variables_for_others(socket_path, heap, &error)
-                                               : sea_collector_variables(has_daemon ? socket_path : "", heap, &error);
+    struct sea_variable *variables = container
+                                         ? sea_variables_for_others(socket_path, true, &adapters, &error)
+                                         : sea_collector_variables(has_daemon ? socket_path : "", &adapters, &error);
+    sea_adapter_choice_free(&adapters);
     if (!variables)
         return sea_exit_with(&error);
     int rc = 0;
@@ -107,7 +134,7 @@ static int run(const struct sea_command *command, int argc, char **argv)
 const struct sea_command sea_command_env = {
     "env",
     SEA_SECTION_SET_UP,
-    "[--container] [--heap]",
+    "[--container] [--with LIST] [OPTIONS]",
     "print the variables that load the collector",
     "Prints what 'seactl run' sets, for a shell to evaluate or for a container.\n"
     "\n"

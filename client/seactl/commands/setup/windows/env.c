@@ -40,7 +40,7 @@ static int run(const struct sea_command *command, int argc, char **argv)
     bool has_daemon = sea_find_daemon(&socket_path) == 0;
     if (is_cmd && has_daemon && strpbrk(socket_path, "\"\r\n"))
         sea_usage_error(command, "cmd cannot be given a SEATRACE_SOCKET with a quote or a line end in it");
-    struct sea_variable *variables = sea_collector_variables(has_daemon ? socket_path : "", false, &error);
+    struct sea_variable *variables = sea_collector_variables(has_daemon ? socket_path : "", NULL, &error);
     if (!variables)
         return sea_exit_with(&error);
     SEA_EACH(variable, variables)
