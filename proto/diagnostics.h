@@ -28,6 +28,8 @@
     X("malformed_event", "an imported event without a usable time, length or value") \
     X("end_before_begin", "an imported slice that ends before it begins, stored with no length") \
     X("not_nested", "an imported slice that overlaps others of its thread, put on a track of its own") \
+    X("unrecorded_child", "a child process that had no way to reach the daemon") \
+    X("abandoned_call", "a call that a signal handler jumped out of, whose event may be missing") \
     X("unknown_record", "an event from a newer collector") \
     X("ignored_model", "a model annotation for Advisor") \
     X("ignored_suppress", "a suppression for Inspector") \

@@ -6,7 +6,8 @@
  *   | control | slots, one per thread | free queue | definitions | blocks |
  *
  * A thread's ring is a chain of blocks. The thread takes a block when it fills the last one and the daemon gives it
- * back through the free queue, so a ring is as large as its backlog and no larger. */
+ * back through the free queue, so a ring is as large as its backlog and no larger. The file is sparse, and the process
+ * maps only the parts that it has needed. */
 #pragma once
 
 #include <stdatomic.h>
@@ -25,11 +26,20 @@ enum {
     SEA_SLOT_BYTES = 4096,
     SEA_HEADER_BYTES = 65536, /* the control block, padded to the largest page size */
     SEA_SHADOW_DEPTH = 400,
+    SEA_MAX_IN_FLIGHT = 768, /* descriptors on their way to a daemon: see SEA_IN_FLIGHT_SUFFIX */
     SEA_SHORT_DOMAINS = 1024,
     SEA_MIN_BUFFER_BYTES = 1024,
     SEA_DEFAULT_BUFFER_BYTES = 32 << 20,
     SEA_MAX_BUFFER_BYTES = SEA_MAX_BLOCKS * SEA_BLOCK_BYTES,
 };
+
+/* A FIFO beside the socket holds a byte for each descriptor that was sent and is not yet received. Linux lets no
+ * program pass one while its user has more in flight than its RLIMIT_NOFILE, so a stopped daemon must not collect them.
+ */
+#define SEA_IN_FLIGHT_SUFFIX ".in-flight"
+
+/* In place of an errno: the daemon has the region, and this connection replaces one that the program has closed. */
+enum { SEA_HELLO_AGAIN = -1 };
 
 /* The first message on a collector's connection. The region's descriptor comes with it. */
 struct sea_hello {
@@ -47,7 +57,11 @@ struct sea_hello {
 _Static_assert(sizeof(struct sea_hello) == 52, "fields are only appended");
 
 /* Every later message. Any of them wakes the daemon. */
-enum sea_notice_kind { SEA_NOTICE_WAKE, SEA_NOTICE_MODULE /* comes with the module's descriptor */ };
+enum sea_notice_kind {
+    SEA_NOTICE_WAKE,
+    SEA_NOTICE_MODULE, /* comes with the module's descriptor */
+    SEA_NOTICE_CHILD,  /* from a child that cannot reach the socket's path; comes with a socket that holds its hello */
+};
 struct sea_notice {
     uint32_t kind;
     uint32_t definition;
@@ -85,7 +99,9 @@ enum sea_group { SEA_GROUPS(SEA_AS_GROUP) SEA_GROUP_COUNT };
     X(IGNORED_SUPPRESS, "ignored_suppress") \
     X(IGNORED_MEMORY, "ignored_memory") \
     X(IGNORED_STITCH, "ignored_stitch") \
-    X(IGNORED_OTHER, "ignored_other")
+    X(IGNORED_OTHER, "ignored_other") \
+    X(UNRECORDED_CHILD, "unrecorded_child") \
+    X(ABANDONED_CALL, "abandoned_call")
 
 #define SEA_AS_TALLY(id, name) SEA_TALLY_##id,
 enum sea_tally { SEA_TALLIES(SEA_AS_TALLY) SEA_TALLY_COUNT, SEA_TALLY_CAPACITY = 24 };
@@ -104,6 +120,9 @@ union sea_gate {
     };
 };
 
+/* What a collector can do that the first ones could not. */
+enum sea_features { SEA_TAKES_COLD_BLOCKS = 1, SEA_TELLS_OF_RESUME = 2 };
+
 struct sea_control {
     /* The daemon writes: the union of the sessions that match this process. */
     union sea_gate gate;
@@ -111,7 +130,8 @@ struct sea_control {
     _Atomic uint32_t clock;
     _Atomic uint32_t buffer_words; /* the most that one thread may have pending */
     _Atomic uint32_t wait_when_full;
-    _Atomic uint32_t is_cut_off; /* the owner is gone because it refuses this process */
+    _Atomic uint32_t is_cut_off;    /* the owner is gone because it refuses this process */
+    _Atomic uint32_t awaits_resume; /* no session wants anything from before the program's first resume */
     _Alignas(64) _Atomic uint8_t domain_off[SEA_SHORT_DOMAINS];
     _Alignas(64) _Atomic uint32_t blocks_returned; /* the free queue's write position */
     _Atomic uint32_t wake_wanted;                  /* set before a long sleep; a thread that clears it sends a notice */
@@ -122,8 +142,14 @@ struct sea_control {
     _Atomic uint32_t slots_used;
     _Atomic uint32_t definition_bytes;
     _Atomic uint32_t paused;
-    _Atomic uint32_t has_exited;                               /* it has called exit(), so its end is no crash */
+    _Atomic uint32_t has_exited; /* it has called exit(), so its end is no crash */
+    uint32_t features;
+    uint32_t image;                                            /* changes with exec; 0 if unknown */
     _Alignas(64) _Atomic uint64_t tallies[SEA_TALLY_CAPACITY]; /* of threads that have no slot */
+
+    /* Free blocks whose pages have gone back to the system. The daemon takes them from the free queue as a thread
+     * would, and sets their bits; a thread that finds the queue empty clears one. */
+    _Atomic uint32_t cold_count, cold_blocks[SEA_MAX_BLOCKS / 32];
 };
 _Static_assert(offsetof(struct sea_control, tallies) == 1216, "the same for 32-bit clients");
 
@@ -131,6 +157,9 @@ enum sea_context_flags {
     SEA_CONTEXT_GAP = 1,     /* events were dropped or paused since gap_begin */
     SEA_CONTEXT_EXITED = 2,  /* the thread has ended */
     SEA_CONTEXT_IGNORED = 4, /* the program asked not to trace this thread */
+    SEA_CONTEXT_RESUMED = 8, /* the program has called resume */
+    SEA_CONTEXT_NESTED = 16, /* a further ring of its thread, for signal handlers that interrupt a call */
+    SEA_CONTEXT_JUMPED = 32, /* a call was left by a jump, so the last record may not agree with the stack */
 };
 
 /* All that the daemon needs to pick up a thread in mid-flight. Always current in the slot; a sync record is a copy. */
@@ -182,7 +211,7 @@ static inline struct sea_layout sea_layout_for(uint32_t block_count)
     return layout;
 }
 
-/* One side's view of a mapped region. */
+/* A region that is mapped whole, as by the daemon. */
 struct sea_region {
     struct sea_control *control;
     struct sea_layout layout;

@@ -14,6 +14,8 @@ struct sea_peer;
 int sea_os_listen(const char *path, bool *is_own, struct sea_error *error);
 /* Removes the file of a socket that sea_os_listen() created. */
 void sea_os_forget_socket(const char *path);
+/* How many connections can wait to be accepted before the next is refused; 0 if that cannot be told. */
+size_t sea_os_queue_limit(void);
 /* Accepting, sending and receiving never block, and return a negative errno on failure. */
 int sea_os_accept(int listener);
 /* After -EAGAIN the bytes stay where they are, until they are sent again or the socket is closed. */
@@ -33,6 +35,8 @@ struct sea_offer {
  * the process. */
 int sea_os_region_map(struct sea_region *region, const struct sea_offer *offer, struct sea_error *error);
 void sea_os_region_unmap(struct sea_region *region);
+/* Gives the whole pages in that part of a region back to the system. */
+void sea_os_free_pages(void *start, size_t bytes);
 void sea_os_wake(_Atomic uint32_t *word);
 
 enum sea_clock_kind sea_os_best_clock(void);

@@ -32,11 +32,24 @@ static void hang_up(struct sea_producer *producer)
 
 static void keep_module(struct sea_producer *producer, uint32_t module, int fd)
 {
-    if (sea_map_count(&producer->module_fds) < MAX_MODULES &&
+    if (!producer->has_ended && sea_map_count(&producer->module_fds) < MAX_MODULES &&
         !sea_map_find(&producer->module_fds, &module, sizeof(module)) && sea_user_take_descriptors(producer->user, 1))
         *(int *)sea_map_add(&producer->module_fds, &module, sizeof(module), sizeof(fd)) = fd;
     else
         sea_os_close(fd);
+}
+
+/* It is opened later, as that may end the very producer that is being read. */
+static void keep_child(struct sea_producer *producer, int fd)
+{
+    if (!sea_user_take_descriptors(producer->user, 1)) {
+        sea_os_close(fd);
+        if (!producer->has_ended)
+            producer->state.region.control->tallies[SEA_TALLY_UNRECORDED_CHILD]++;
+        return;
+    }
+    arrput(producer->all->arrivals, ((struct sea_arrival){ fd, producer->state.peer.process.uid }));
+    sea_producers_wake(producer->all);
 }
 
 /* False once the socket has ended. */
@@ -50,6 +63,8 @@ static bool read_notices(struct sea_producer *producer, int most)
             break;
         if (received == sizeof(notice) && notice.kind == SEA_NOTICE_MODULE && attached_fd >= 0)
             keep_module(producer, notice.definition, attached_fd);
+        else if (received == sizeof(notice) && notice.kind == SEA_NOTICE_CHILD && attached_fd >= 0)
+            keep_child(producer, attached_fd);
         else
             sea_os_close(attached_fd);
         if (received != sizeof(notice))
@@ -68,10 +83,28 @@ static int module_fd(struct sea_producer_state *state, uint32_t module)
     return fd ? *fd : -1;
 }
 
+static void close_for_good(struct sea_producer *producer)
+{
+    producer->user->descriptors -= SEA_DESCRIPTORS_PER_CONNECTION;
+    hang_up(producer);
+}
+
+static void let_go_of_ended(struct sea_producer *producer)
+{
+    DL_DELETE(producer->all->ended, producer);
+    close_for_good(producer);
+}
+
 static void on_socket(void *context, bool has_failed)
 {
     struct sea_producer *producer = context;
-    if (!read_notices(producer, NOTICES_PER_TURN) || has_failed)
+    bool is_over = !read_notices(producer, NOTICES_PER_TURN) || has_failed;
+    if (producer->has_ended) {
+        if (is_over)
+            let_go_of_ended(producer);
+        return;
+    }
+    if (is_over)
         hang_up(producer);
     if (producer->fd < 0 && producer->state.peer.exit_fd < 0)
         sea_producer_end(producer, NULL);
@@ -100,15 +133,24 @@ void sea_producer_end(struct sea_producer *producer, const char *loss_reason)
     sea_producer_detach(producer, NULL, NULL, loss_reason);
     DL_DELETE(producer->all->list, producer);
     producer->state.region.control->is_cut_off = loss_reason != NULL;
+    const struct sea_region *region = &producer->state.region;
+    producer->has_ended = true;
+    bool has_children = !loss_reason && read_notices(producer, MAX_MODULES);
+    /* A child keeps the control block mapped, and with it the whole file. */
+    if (producer->is_replaced || (producer->state.peer.exit_fd >= 0 && !sea_peer_is_alive(&producer->state.peer)))
+        sea_os_free_pages(sea_region_slot(region, 0), region->layout.size - region->layout.slots);
     sea_os_region_unmap(&producer->state.region);
-    hang_up(producer);
+    if (has_children)
+        DL_APPEND(producer->all->ended, producer);
+    else
+        close_for_good(producer);
     if (producer->exit_watcher)
         sea_poll_close(producer->exit_watcher, free_producer);
     sea_peer_release(&producer->state.peer);
 
     for (const int *fd = sea_map_first(&producer->module_fds); fd; fd = sea_map_next(fd))
         sea_os_close(*fd);
-    producer->user->descriptors -= SEA_DESCRIPTORS_PER_CONNECTION + sea_map_count(&producer->module_fds);
+    producer->user->descriptors -= sea_map_count(&producer->module_fds);
     producer->user->memory_bytes -= producer->charged_bytes;
     sea_map_clear(&producer->module_fds);
     sea_definitions_release(&producer->state.definitions);
@@ -116,13 +158,19 @@ void sea_producer_end(struct sea_producer *producer, const char *loss_reason)
 }
 
 /* After exec the same pid greets us again, and what it was before is over. */
-static void end_earlier_life(struct sea_producers *producers, int32_t pid)
+static void end_earlier_life(struct sea_producers *producers, int32_t pid, uint32_t image)
 {
     struct sea_producer *producer, *next;
     DL_FOREACH_SAFE(producers->list, producer, next) {
-        if (producer->state.peer.process.pid != pid || read_notices(producer, MAX_MODULES))
+        if (producer->state.peer.process.pid != pid)
             continue;
-        hang_up(producer);
+        uint32_t earlier_image = producer->state.region.control->image;
+        if (!read_notices(producer, MAX_MODULES))
+            hang_up(producer);
+        else if (image && earlier_image && image != earlier_image) /* a child holds its socket */
+            producer->hung_up_at = sea_now_ns();
+        else
+            continue;
         producer->is_replaced = true;
         sea_producer_end(producer, NULL);
     }
@@ -136,6 +184,10 @@ static const char *map_region(struct sea_region *region, const struct sea_hello 
         sea_error_set(error, "its collector speaks version %u and this daemon version %d; restart the older one",
                       hello_untrusted->abi_version, SEA_ABI_VERSION);
         return "version";
+    }
+    if (hello_untrusted->region_errno == EAGAIN) {
+        sea_error_set(error, "too many descriptors were on their way to this daemon");
+        return "no_connection";
     }
     if (hello_untrusted->region_errno) {
         sea_error_set(error, "it could not make shared memory: %s", strerror(hello_untrusted->region_errno));
@@ -164,9 +216,34 @@ static void refuse(struct sea_producers *producers, int fd, struct sea_peer *pee
     sea_os_close(fd);
 }
 
+/* The program has closed the producer's socket, and its collector has a module to send. */
+static void replace_socket(struct sea_producers *producers, int fd, struct sea_peer *peer)
+{
+    sea_user_of(&producers->users, peer->process.uid)->descriptors -= SEA_DESCRIPTORS_PER_CONNECTION;
+    struct sea_producer *producer;
+    DL_SEARCH_SCALAR(producers->list, producer, state.peer.process.pid, peer->process.pid);
+    sea_peer_release(peer);
+    if (!producer || !sea_peer_is_alive(&producer->state.peer)) {
+        sea_os_close(fd);
+        return;
+    }
+    read_notices(producer, MAX_MODULES);
+    hang_up(producer);
+    producer->fd = fd;
+    producer->state.is_connected = true;
+    producer->socket_watcher = watcher(producer, fd, on_socket);
+    sea_producer_apply(producer);
+    sea_os_wake(&producer->state.region.control->gate.generation);
+}
+
 void sea_producer_open(struct sea_producers *producers, int fd, struct sea_peer peer,
                        const struct sea_hello *hello_untrusted, int region_fd)
 {
+    if (hello_untrusted->region_errno == SEA_HELLO_AGAIN) {
+        sea_os_close(region_fd);
+        replace_socket(producers, fd, &peer);
+        return;
+    }
     /* These only label the process, and the kernel's word replaces the name while it lives. */
     peer.process.name = sea_asprintf("%.*s", (int)sizeof(hello_untrusted->name), hello_untrusted->name);
     peer.process.rank = hello_untrusted->rank;
@@ -178,7 +255,7 @@ void sea_producer_open(struct sea_producers *producers, int fd, struct sea_peer 
         refuse(producers, fd, &peer, refusal, &error);
         return;
     }
-    end_earlier_life(producers, peer.process.pid);
+    end_earlier_life(producers, peer.process.pid, region.control->image);
     sea_peer_watch(&peer, fd);
 
     struct sea_producer *producer = SEA_NEW(struct sea_producer);
@@ -196,4 +273,61 @@ void sea_producer_open(struct sea_producers *producers, int fd, struct sea_peer 
     if (hello_untrusted->earlier_errno)
         SEA_EACH(attachment, producer->attachments)
             sea_ingest_miss_start(attachment->ingest, "no_connection");
+}
+
+/* The kernel names whoever made the socket. Only root can have a child of another user. */
+static void admit(struct sea_producers *producers, struct sea_arrival arrival)
+{
+    struct sea_peer peer;
+    struct sea_hello hello_untrusted;
+    int region_fd = -1;
+    sea_user_of(&producers->users, arrival.sender_uid)->descriptors--;
+    if (sea_peer_identify(&peer, arrival.fd) && (peer.process.uid == arrival.sender_uid || arrival.sender_uid == 0) &&
+        sea_os_receive(arrival.fd, &hello_untrusted, sizeof(hello_untrusted), &region_fd) == sizeof(hello_untrusted) &&
+        memcmp(hello_untrusted.magic, SEA_HELLO_MAGIC, sizeof(hello_untrusted.magic)) == 0) {
+        if (sea_user_take_descriptors(sea_user_of(&producers->users, peer.process.uid),
+                                      SEA_DESCRIPTORS_PER_CONNECTION)) {
+            sea_producer_open(producers, arrival.fd, peer, &hello_untrusted, region_fd);
+            return;
+        }
+        sea_sessions_miss(producers->sessions, &peer, arrival.fd, "quota");
+        sea_peer_release(&peer);
+    }
+    sea_os_close(region_fd);
+    sea_os_close(arrival.fd);
+}
+
+void sea_producers_admit(struct sea_producers *producers, bool reads_all)
+{
+    for (struct sea_producer *producer = producers->list; reads_all && producer; producer = producer->next)
+        read_notices(producer, MAX_MODULES);
+    for (struct sea_producer *producer = producers->ended; reads_all && producer; producer = producer->next)
+        read_notices(producer, MAX_MODULES);
+    struct sea_arrival *arrivals = producers->arrivals;
+    producers->arrivals = NULL;
+    SEA_EACH(arrival, arrivals)
+        admit(producers, *arrival);
+    arrfree(arrivals);
+}
+
+void sea_producers_miss_some(struct sea_producers *producers)
+{
+    int64_t now = sea_now_ns();
+    for (const struct sea_session *session = producers->sessions->list; session; session = session->next)
+        if (session->state == SEA_SESSION_RECORDING)
+            sea_writer_add_loss(session->sink.writer, &(struct sea_owner){ 0 }, now, now, SEA_UNKNOWN_COUNT,
+                                "no_connection");
+}
+
+void sea_producers_disconnect(struct sea_producers *producers)
+{
+    while (producers->list)
+        sea_producer_end(producers->list, NULL);
+    struct sea_producer *producer, *next;
+    DL_FOREACH_SAFE(producers->ended, producer, next)
+        close_for_good(producer);
+    producers->ended = NULL;
+    SEA_EACH(arrival, producers->arrivals)
+        sea_os_close(arrival->fd);
+    arrfree(producers->arrivals);
 }

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/os.h"
+#include "daemon/producers/surplus.h"
 
 enum {
     BATCHES_PER_RING = 16,
@@ -134,6 +135,7 @@ const char *sea_drain_share(struct sea_producer *producer, struct sea_drain_find
     findings->has_unreachable |= producer->fd < 0;
     resume_skipped(producer);
     int64_t ts = sea_now_ns();
+    sea_surplus_watch(producer, ts);
     const char *cut_reason = begin_rings(producer);
     uint32_t most_pending = 0;
     SEA_EACH(ring, producer->rings)
@@ -148,6 +150,8 @@ const char *sea_drain_share(struct sea_producer *producer, struct sea_drain_find
         cut_reason = "quota";
     if (cut_reason)
         return cut_reason;
+    if (!producer->attachments && !producer->has_backlog)
+        sea_surplus_release(producer);
     findings->has_events |= most_pending != 0;
     findings->is_busy |= most_pending >= (cannot_be_left_waiting(producer) ? 1 : BUSY_WORDS);
     findings->is_urgent |=

@@ -10,7 +10,12 @@ enum { SEA_SHORTEST_DRAIN_MS = 1 };
 /* The connected producers, and what they share. */
 struct sea_producers {
     struct sea_sessions *sessions;
-    struct sea_producer *list; /* a utlist list */
+    struct sea_producer *list;  /* a utlist list */
+    struct sea_producer *ended; /* those whose socket a child still holds, and may yet greet us through */
+    struct sea_arrival {
+        int fd;
+        uint32_t sender_uid;
+    } * arrivals; /* the sockets of such children, an stb_ds array */
     struct sea_users users;
     struct sea_clock clock;
     struct sea_ring_batch batch;
@@ -41,6 +46,7 @@ struct sea_producer {
 
     int fd; /* -1 after a hang-up, which the process may well have survived */
     int64_t hung_up_at;
+    bool has_ended;
     bool is_replaced; /* by exec, so its life ended at the hang-up */
     struct sea_poll *socket_watcher, *exit_watcher;
     int open_watchers;
@@ -48,6 +54,8 @@ struct sea_producer {
 
     struct sea_ring_reader *rings;
     struct sea_block_pool pool;
+    uint32_t least_surplus; /* free blocks that were never needed since surplus_since */
+    int64_t surplus_since;
     uint32_t next_slot; /* where the next round starts */
     bool has_backlog;
     struct sea_producer *prev, *next;

@@ -57,6 +57,7 @@ static void pass(uv_timer_t *timer)
 {
     struct sea_producers *producers = timer->data;
     struct sea_drain_findings findings = { 0 };
+    sea_producers_admit(producers, false);
     drain_all(producers, &findings);
     int64_t next_poll_ts = sea_sessions_poll(producers->sessions);
 
@@ -70,7 +71,7 @@ static void pass(uv_timer_t *timer)
     uv_update_time(timer->loop);
     if (findings.is_urgent)
         uv_idle_start(&producers->at_once, on_idle);
-    else if (producers->sessions->list || findings.has_events)
+    else if (producers->sessions->list || findings.has_events || producers->arrivals)
         uv_timer_start(timer, pass, SEA_MIN(producers->interval_ms, ms_until(next_poll_ts)), 0);
 }
 
@@ -92,8 +93,7 @@ void sea_producers_open(struct sea_producers *producers, struct sea_sessions *se
 
 void sea_producers_stop(struct sea_producers *producers)
 {
-    while (producers->list)
-        sea_producer_end(producers->list, NULL);
+    sea_producers_disconnect(producers);
     uv_close((uv_handle_t *)&producers->timer, NULL);
     uv_close((uv_handle_t *)&producers->at_once, NULL);
 }

@@ -72,6 +72,7 @@ static void flush(void *state, int64_t ts)
 static void stop(void *state, const char *loss_reason)
 {
     const struct source *source = state;
+    sea_producers_admit(source->producers, true);
     struct sea_producer *producer, *next;
     DL_FOREACH_SAFE(source->producers->list, producer, next) {
         if (!ingest_of(source, producer))

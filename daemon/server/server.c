@@ -33,6 +33,7 @@ struct sea_server {
     struct sea_sessions *sessions;
     struct sea_producers *producers;
     int listener;
+    size_t accepted_in_a_row, queue_limit;
     struct sea_poll *watcher;
     uv_timer_t sweep;
     bool is_stopping;
@@ -210,9 +211,12 @@ static void on_listener(void *context, bool has_failed)
     for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
         int fd = sea_os_accept(server->listener);
         if (fd >= 0) {
+            if (++server->accepted_in_a_row == server->queue_limit)
+                sea_producers_miss_some(server->producers);
             sea_server_adopt(server, fd);
             continue;
         }
+        server->accepted_in_a_row = 0;
         if (fd != -EAGAIN) { /* out of descriptors: the peers wait in the backlog, and we do not spin */
             sea_poll_stop(server->watcher);
             sweep_soon(server);
@@ -235,6 +239,7 @@ struct sea_server *sea_server_open(struct sea_sessions *sessions, struct sea_pro
 void sea_server_listen(struct sea_server *server, int listener)
 {
     server->listener = listener;
+    server->queue_limit = sea_os_queue_limit();
     server->watcher = sea_poll_new(server->sessions->loop, listener, server);
     sea_poll_reads(server->watcher, on_listener);
 }

@@ -109,14 +109,14 @@ def test_many_threads_at_once(sea, threads, passing, with_a_ring):
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize(("scenario", "reason", "names"), [
-    ("no_descriptors", "no_connection", ["fed"]),
-    ("no_address_space", "no_memory", []),
-    ("no_memfd", "no_memory", []),
+@pytest.mark.parametrize(("scenario", "reasons", "names"), [
+    ("no_descriptors", ["no_connection", "no_connection"], ["fed"]),  # the parent tells of it, and later the child
+    ("no_address_space", ["no_memory"], []),
+    ("no_memfd", ["no_memory"], []),
 ])  # fmt: skip
-def test_a_starved_collector_says_that_events_are_missing(sea, scenario, reason, names):
+def test_a_starved_collector_says_that_events_are_missing(sea, scenario, reasons, names):
     session = sea.record("hardships", scenario)
-    assert session.rows("SELECT reason, events FROM loss") == [(reason, None)]
+    assert session.rows("SELECT reason, events FROM loss") == [(reason, None) for reason in reasons]
     assert session.info()["has_uncounted_loss"] and session.column("SELECT DISTINCT name FROM slice") == names
 
 
@@ -125,7 +125,7 @@ def test_a_starved_collector_says_that_events_are_missing(sea, scenario, reason,
 def test_a_program_that_locks_its_future_memory_is_recorded_and_the_region_is_not_filled(sea, arguments):
     session = sea.record("hardships", "locks_memory", *arguments)
     assert session.value("SELECT count(*) FROM slice") == 10_000
-    assert int(session.output) < 32 << 10  # KiB, of the region's 136 MiB
+    assert int(session.output) < 4 << 10  # KiB
 
 
 def test_waiting_gives_up_on_a_stopped_daemon_and_counts_the_rest(sea, daemon):

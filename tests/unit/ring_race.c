@@ -8,6 +8,7 @@
 #include "proto/cycles.h"
 
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -30,6 +31,28 @@ __attribute__((constructor(101))) static void choose_socket(void)
     setenv("CK_FORK", "no", 1);
 }
 
+/* TSan follows addresses, so this view has the very ones that the collector writes to. */
+static const struct sea_region *map_region(int connection)
+{
+    static struct sea_region region;
+    struct sea_hello hello;
+    _Alignas(struct cmsghdr) char space[CMSG_SPACE(sizeof(int))];
+    struct msghdr message = { .msg_iov = &(struct iovec){ &hello, sizeof(hello) },
+                              .msg_iovlen = 1,
+                              .msg_control = space,
+                              .msg_controllen = sizeof(space) };
+    ck_assert(recvmsg(connection, &message, 0) == sizeof(hello));
+    int fd;
+    memcpy(&fd, space + CMSG_LEN(0), sizeof(fd));
+    region.layout = sea_layout_for(hello.block_count);
+    region.control = mmap(NULL, region.layout.size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    struct sea_own_region *own = &sea_link_current()->region;
+    own->control = region.control;
+    for (size_t i = 0; i * SEA_PART_BYTES < region.layout.size; i++)
+        own->parts[i] = (char *)region.control + i * SEA_PART_BYTES;
+    return &region;
+}
+
 static const struct sea_region *load_collector(void)
 {
     static struct itt_api_entry entries[] = {
@@ -44,7 +67,7 @@ static const struct sea_region *load_collector(void)
     __itt_api_init(&(struct itt_global){ .api_list = entries }, 1);
     unlink(address.sun_path);
     rmdir(folder);
-    const struct sea_region *region = &sea_link_current()->region;
+    const struct sea_region *region = map_region(accept(listener, NULL, NULL));
     region->control->clock = SEA_CLOCK_CYCLES;
     region->control->buffer_words = BUFFER_WORDS;
     region->control->wait_when_full = true;

@@ -80,8 +80,7 @@ void sea_code_hand_over(struct sea_link *link)
         if (module->sent_to == link)
             continue;
         int fd = sea_os_open_module(entry->bytes);
-        struct sea_notice notice = { SEA_NOTICE_MODULE, entry->id };
-        if (fd < 0 || sea_os_channel_send(&link->channel, &notice, sizeof(notice), fd) != -EAGAIN)
+        if (fd < 0 || sea_link_send_module(link, entry->id, fd) != -EAGAIN)
             module->sent_to = link;
         if (fd >= 0)
             sea_os_close(fd);

@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <string.h>
 
-enum { LONGEST_RETRY_MS = 64000, SLOW_TRY_MS = 30, BUSY_RETRY_MS = 4000 };
+enum { LONGEST_RETRY_MS = 64000, SLOW_TRY_MS = 30, BUSY_RETRY_MS = 4000, RECONNECT_TIMEOUT_US = 500000 };
 
 static struct sea_endpoint endpoints[SEA_MAX_ENDPOINTS];
 static size_t endpoint_count;
@@ -17,6 +17,9 @@ static struct sea_hello hello = {
 };
 static struct sea_link *_Atomic current;
 static struct sea_link *newest;
+static struct sea_link *ancestor; /* its socket and its control block, until this process has its own */
+static bool is_reported;          /* to the ancestor's daemon, as not recorded */
+static bool is_turned_away;       /* too many descriptors were in flight */
 static const struct sea_endpoint *reached;
 const struct sea_endpoint *(*sea_own_daemon_hook)(void);
 static bool is_set_up, has_tried;
@@ -37,12 +40,26 @@ struct sea_link *sea_link_current(void)
     return current;
 }
 
+bool sea_link_commit(struct sea_link *link, size_t offset, size_t bytes)
+{
+    return sea_os_commit(&link->region, offset, bytes) || sea_os_region_extend(&link->region, offset);
+}
+
 static bool commit_definitions(struct sea_link *link, uint32_t bytes)
 {
     for (; link->definitions_committed < bytes; link->definitions_committed += SEA_BLOCK_BYTES)
-        if (!sea_os_commit(sea_region_definitions(&link->region) + link->definitions_committed, SEA_BLOCK_BYTES))
+        if (!sea_link_commit(link, link->region.layout.definitions + link->definitions_committed, SEA_BLOCK_BYTES))
             return false;
     return true;
+}
+
+static void copy_to_definitions(const struct sea_own_region *region, size_t offset, const void *from, size_t bytes)
+{
+    for (size_t done = 0, step; done < bytes; done += step) {
+        step = SEA_BLOCK_BYTES - (offset + done) % SEA_BLOCK_BYTES;
+        step = step < bytes - done ? step : bytes - done;
+        memcpy(sea_os_region_at(region, region->layout.definitions + offset + done), (const char *)from + done, step);
+    }
 }
 
 static void publish_to(struct sea_link *link, const struct sea_entry *entry)
@@ -51,14 +68,13 @@ static void publish_to(struct sea_link *link, const struct sea_entry *entry)
     uint32_t used = atomic_load_explicit(&control->definition_bytes, memory_order_relaxed);
     uint32_t size = sea_definition_size(entry->definition.bytes);
     /* Once one does not fit, no later one may: ids follow from the order. */
-    uint8_t *out = sea_region_definitions(&link->region) + used;
     link->definitions_full = link->definitions_full ||
                              (uint64_t)used + size > link->region.layout.definition_capacity ||
                              !commit_definitions(link, used + size);
     if (link->definitions_full)
         return;
-    memcpy(out, &entry->definition, sizeof(entry->definition));
-    memcpy(out + sizeof(entry->definition), entry->bytes, entry->definition.bytes);
+    copy_to_definitions(&link->region, used, &entry->definition, sizeof(entry->definition));
+    copy_to_definitions(&link->region, used + sizeof(entry->definition), entry->bytes, entry->definition.bytes);
     /* Publishes those bytes. Pairs with the acquire load in sea_definitions_update(). */
     atomic_store_explicit(&control->definition_bytes, used + size, memory_order_release);
 }
@@ -102,9 +118,9 @@ static int find_daemon(void)
 }
 
 /* Even without a region the daemon is told, so that it can say that this process's events are missing. */
-static bool greet(struct sea_link *link)
+static bool greet(struct sea_link *link, bool may_send_region)
 {
-    int region_fd = sea_os_region_create(&link->region);
+    int region_fd = may_send_region ? sea_os_region_create(&link->region) : -EAGAIN;
     hello.region_errno = region_fd < 0 ? -region_fd : 0;
     hello.block_count = link->region.layout.block_count;
     if (region_fd < 0) {
@@ -116,33 +132,97 @@ static bool greet(struct sea_link *link)
     struct sea_control *control = link->region.control;
     control->groups = SEA_DEFAULT_GROUPS;
     control->buffer_words = SEA_DEFAULT_BUFFER_BYTES / 8;
+    control->features = SEA_TAKES_COLD_BLOCKS | SEA_TELLS_OF_RESUME;
+    control->image = sea_os_image();
     publish_missing(link);
-    /* If this fails, the channel shows it as hung up and the link is given up like any other. */
-    sea_os_channel_send(&link->channel, &hello, sizeof(hello), region_fd);
+    int rc = sea_os_channel_send(&link->channel, &hello, sizeof(hello), region_fd);
     sea_os_close(region_fd);
     hello.earlier_errno = 0;
+    if (rc < 0) { /* the daemon hangs up, or has gone, and the link is given up like any other */
+        hello.region_errno = EAGAIN;
+        sea_os_channel_send(&link->channel, &hello, sizeof(hello), -1);
+    }
     return true;
 }
 
-static void connect_to_daemon(void)
+/* A child can be where the socket's path is not, as after chroot(). It then sends a socket down its parent's. */
+static bool greet_through_ancestor(struct sea_link *link)
 {
-    static struct sea_link *spare;
-    if (!spare && !(spare = sea_allocate(sizeof(*spare))))
+    int far_end;
+    if (!ancestor || !sea_os_channel_is_ours(&ancestor->channel) || sea_os_channel_is_hung_up(&ancestor->channel))
+        return false;
+    int fd = sea_os_socket_pair(&far_end);
+    if (fd < 0)
+        return false;
+    sea_os_channel_adopt(&link->channel, fd);
+    bool has_region = greet(link, true);
+    const struct sea_notice notice = { .kind = SEA_NOTICE_CHILD };
+    bool is_sent = sea_os_channel_send(&ancestor->channel, &notice, sizeof(notice), far_end) == 0;
+    sea_os_close(far_end);
+    is_reported |= is_sent;
+    if (has_region && is_sent)
+        return true;
+    if (has_region)
+        sea_os_region_release(&link->region);
+    sea_os_channel_close(&link->channel);
+    return false;
+}
+
+/* The last way to tell a daemon of a child that is missing from its sessions. */
+static void report_to_ancestor(void)
+{
+    struct sea_control *control = ancestor ? ancestor->region.control : NULL;
+    if (control && !is_reported && control->groups)
+        atomic_fetch_add_explicit(&control->tallies[SEA_TALLY_UNRECORDED_CHILD], 1, memory_order_relaxed);
+    is_reported = true;
+}
+
+static void forget_ancestor(void)
+{
+    if (!ancestor)
         return;
+    sea_os_channel_close(&ancestor->channel);
+    sea_os_region_disown(&ancestor->region, true);
+    ancestor = NULL;
+}
+
+static bool reach_daemon(struct sea_link *link)
+{
+    /* A stopped daemon's queue of connections must not fill up with tries. */
+    bool has_place = is_turned_away && sea_os_reserve_in_flight(reached, false);
+    if (is_turned_away && !has_place)
+        return false;
+    is_turned_away = false;
     uint32_t began_ms = sea_os_coarse_ms();
     int fd = find_daemon();
     if (fd < 0) {
         /* Windows waits a little for a busy pipe, which must not add up while the daemon is stuck. */
         bool has_waited = hello.earlier_errno == EAGAIN && sea_os_coarse_ms() - began_ms >= SLOW_TRY_MS;
         retry_ms = has_waited ? BUSY_RETRY_MS : SEA_RETRY_MS;
+        if (!hello.earlier_errno && greet_through_ancestor(link))
+            return true;
+        report_to_ancestor();
+        return false;
+    }
+    sea_os_channel_adopt(&link->channel, fd);
+    is_turned_away = !has_place && !sea_os_reserve_in_flight(reached, !has_tried);
+    if (greet(link, !is_turned_away))
+        return true;
+    sea_os_channel_close(&link->channel);
+    return false;
+}
+
+static void connect_to_daemon(void)
+{
+    static struct sea_link *spare;
+    if (!spare && !(spare = sea_allocate(sizeof(*spare)))) {
+        report_to_ancestor();
         return;
     }
     *spare = (struct sea_link){ .holders = 1, .older = newest };
-    sea_os_channel_adopt(&spare->channel, fd);
-    if (!greet(spare)) {
-        sea_os_channel_close(&spare->channel);
+    if (!reach_daemon(spare))
         return;
-    }
+    forget_ancestor();
     struct sea_link *link = spare;
     spare = NULL;
     current = newest = link;
@@ -152,6 +232,30 @@ static void connect_to_daemon(void)
     /* A process that is already at work is not held up. Without an answer it records, in case it is wanted. */
     if (!has_tried)
         sea_os_wait(&link->region.control->gate.generation, 0, SEA_ANSWER_TIMEOUT_US);
+}
+
+static void reconnect(struct sea_link *link)
+{
+    union sea_gate *gate = &link->region.control->gate;
+    uint32_t generation = gate->generation;
+    int fd = link == current && reached && !(gate->owner & SEA_OWNER_GONE) ? sea_endpoint_connect(reached) : -1;
+    if (fd < 0)
+        return;
+    sea_os_channel_adopt(&link->channel, fd);
+    hello.region_errno = SEA_HELLO_AGAIN;
+    /* The daemon must have the connection before it reads a record that needs the module. */
+    if (sea_os_channel_send(&link->channel, &hello, sizeof(hello), -1) == 0)
+        sea_os_wait(&gate->generation, generation, RECONNECT_TIMEOUT_US);
+}
+
+int sea_link_send_module(struct sea_link *link, uint32_t definition, int fd)
+{
+    if (!sea_os_channel_is_ours(&link->channel))
+        reconnect(link);
+    if (reached && !sea_os_reserve_in_flight(reached, false))
+        return -EAGAIN;
+    return sea_os_channel_send(&link->channel, &(struct sea_notice){ SEA_NOTICE_MODULE, definition },
+                               sizeof(struct sea_notice), fd);
 }
 
 void sea_link_release(struct sea_link *link)
@@ -236,6 +340,7 @@ void sea_link_use(const struct sea_endpoint *endpoint)
 {
     endpoints[0] = *endpoint;
     endpoint_count = 1;
+    is_turned_away = false;
     sea_link_connect_now();
 }
 
@@ -243,15 +348,19 @@ void sea_link_after_fork(bool mid_call)
 {
     for (struct sea_link *link = newest; link; link = link->older) {
         bool mapped = link->holders > 0;
-        sea_os_channel_close(&link->channel);
-        sea_os_region_disown(&link->region, !(mapped && mid_call));
+        if (link == current && !mid_call) {
+            ancestor = link;
+        } else {
+            sea_os_channel_close(&link->channel);
+            sea_os_region_disown(&link->region, !(mapped && mid_call));
+        }
         if (mapped && !mid_call)
             sea_os_region_release(&link->region);
     }
     if (newest || !hello.forked_from) /* the daemon never saw the middle process of a double fork */
         hello.forked_from = hello.own_pid;
     current = newest = NULL;
-    has_tried = false;
+    has_tried = is_reported = is_turned_away = false;
     hello.earlier_errno = 0;
     hello.own_pid = sea_os_pid();
 }

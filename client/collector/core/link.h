@@ -10,10 +10,11 @@ enum { SEA_RETRY_MS = 250 };
 
 /* Never freed, and its control block is never unmapped. The rest stays mapped while any thread holds it. */
 struct sea_link {
-    struct sea_region region;
+    struct sea_own_region region;
     struct sea_channel channel;
     uint32_t holders, definitions_committed;
     bool definitions_full;
+    _Atomic uint32_t cramped_at_ms; /* when its mapping last failed to grow, or 0 */
     struct sea_link *older;
 };
 
@@ -39,6 +40,10 @@ void sea_link_connect_now(void);
 const struct sea_endpoint *sea_link_endpoint(void);
 /* Looks for a daemon there alone, from now on. */
 void sea_link_use(const struct sea_endpoint *endpoint);
+/* Readies a part of the region for its first use. */
+bool sea_link_commit(struct sea_link *link, size_t offset, size_t bytes);
+/* Sends a module's descriptor, on a new connection if the program has closed the old. -EAGAIN: try again later. */
+int sea_link_send_module(struct sea_link *link, uint32_t definition, int fd);
 void sea_link_release(struct sea_link *link);
 void sea_link_publish(const struct sea_entry *entry);
 /* Publishes whatever a thread that was killed has defined and not published. */

@@ -2,6 +2,7 @@
  * so may change errno; their callers hold the process lock, which restores it. */
 #pragma once
 
+#include "proto/environment.h"
 #include "proto/region.h"
 
 #include <stdbool.h>
@@ -17,7 +18,9 @@ struct sea_channel;
  *   SEA_PASSES_BY_ADDRESS             whether a structure, such as an id, is passed as the address of a copy
  *   struct sea_critical_section
  *   sea_itt_mutex                     as in ITT's static part
- *   sea_os_commit(address, bytes)     must succeed before a part of the region is first written
+ *   struct sea_own_region             the process's view of its region, with a `control` and a `layout`
+ *   sea_os_commit(region, offset, n)  must succeed before a part of the region is first written
+ *   sea_os_region_at(region, offset)  its address from then on. Only the bytes of one block or slot are contiguous
  *   SEA_ANSWER_TIMEOUT_US             how long a new process waits to learn whether it is wanted
  *   SEA_EXIT_TIMEOUT_US               how long one that ends waits for the daemon to take its region
  *   sea_os_alarm_is_quiet()           false if the daemon may have died without marking the gate
@@ -47,6 +50,8 @@ void sea_os_enter_critical(struct sea_critical_section *section);
 void sea_os_leave_critical(const struct sea_critical_section *section);
 
 int32_t sea_os_pid(void);
+/* A number that exec changes, or 0. */
+uint32_t sea_os_image(void);
 int32_t sea_os_tid(void);
 /* Tells the caller from other threads that have had its number, where that is soon used again. Otherwise 0. */
 uint64_t sea_os_thread_birth(void);
@@ -75,14 +80,18 @@ void *sea_os_allocate(size_t bytes);
 /* Has the pages read as zeros in a child process, however that was forked. */
 void sea_os_wipe_on_fork(void *pages, size_t bytes);
 
-/* Makes a sealed region, as large as the process can spare, and returns its descriptor. */
-int sea_os_region_create(struct sea_region *region);
+/* Makes a sealed region, as large as the process may, and returns its descriptor. The control block and the free queue
+ * are ready for use. */
+int sea_os_region_create(struct sea_own_region *region);
+/* Maps more of it after sea_os_commit() has failed. The part before that offset must be mapped. Needs the process lock.
+ */
+bool sea_os_region_extend(struct sea_own_region *region, size_t offset);
 /* Unmaps all but the control block, which late callers may still touch. */
-void sea_os_region_release(const struct sea_region *region);
+void sea_os_region_release(const struct sea_own_region *region);
 /* Frees the region's pages. It stays mapped. */
-void sea_os_region_empty(const struct sea_region *region);
+void sea_os_region_empty(const struct sea_own_region *region);
 /* Puts private zeros in the region's place, so that a child cannot write to its parent's. */
-void sea_os_region_disown(const struct sea_region *region, bool control_only);
+void sea_os_region_disown(const struct sea_own_region *region, bool control_only);
 void sea_os_close(int fd);
 
 /* The program may close our descriptor and reuse its number, so each use checks that it is still the same socket. */
@@ -93,6 +102,10 @@ struct sea_channel {
 void sea_os_channel_adopt(struct sea_channel *channel, int fd);
 /* Never blocks. `attached_fd` is -1 for none. */
 int sea_os_channel_send(const struct sea_channel *channel, const void *message, size_t bytes, int attached_fd);
+/* Returns one of two connected sockets. */
+int sea_os_socket_pair(int *other);
+/* Takes one of the places for a descriptor on its way to that daemon. */
+bool sea_os_reserve_in_flight(const struct sea_endpoint *endpoint, bool may_wait);
 bool sea_os_channel_is_ours(const struct sea_channel *channel);
 bool sea_os_channel_is_hung_up(const struct sea_channel *channel);
 void sea_os_channel_close(struct sea_channel *channel);

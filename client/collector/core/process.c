@@ -15,7 +15,7 @@ static void notice_birth(void)
     sea_process_announce_change();
 }
 
-/* Lets go of the parent's socket and memory at once. A child of a raw clone() does so at its first call instead. */
+/* Lets go of the parent's rings at once. A child of a raw clone() does so at its first call instead. */
 static void in_child(void)
 {
     struct sea_critical_section section;

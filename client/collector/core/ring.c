@@ -2,6 +2,7 @@
 
 #include "client/collector/core/attribute_store.h"
 #include "client/collector/core/mirror.h"
+#include "client/collector/core/pool.h"
 
 enum {
     TIME_WORDS = 3,
@@ -9,8 +10,6 @@ enum {
     NAP_US = 100,
     LONGEST_NAP_US = 20000, /* many threads that poll fast would starve the daemon */
     PATIENCE_MS = 2000,     /* for a daemon that reads nothing */
-    WAKING_SHARE_OF_POOL = 32,
-    NO_BLOCK = SEA_MAX_BLOCKS,
 };
 
 static uint64_t read_clock(const struct sea_thread *thread)
@@ -40,45 +39,20 @@ static void wake_daemon(const struct sea_thread *thread)
     sea_unlock(&section);
 }
 
-static uint32_t take_block(const struct sea_region *region)
-{
-    struct sea_control *control = region->control;
-    /* The acquire load keeps us off a block that the daemon is still copying. Pairs with sea_block_pool_return(). */
-    uint32_t position = atomic_load(&control->blocks_reused);
-    while (position != atomic_load_explicit(&control->blocks_returned, memory_order_acquire)) {
-        uint32_t block = atomic_load_explicit(sea_region_free_entry(region, position), memory_order_relaxed);
-        if (atomic_compare_exchange_weak(&control->blocks_reused, &position, position + 1))
-            return block < region->layout.block_count ? block : NO_BLOCK;
-    }
-    uint32_t opened = atomic_load(&control->blocks_opened);
-    while (opened < region->layout.block_count && sea_os_commit(sea_region_block(region, opened), SEA_BLOCK_BYTES))
-        if (atomic_compare_exchange_weak(&control->blocks_opened, &opened, opened + 1))
-            return opened;
-    return NO_BLOCK;
-}
-
-/* Many threads can empty the pool while no one of them has much pending. */
-static bool pool_has_backlog(const struct sea_region *region)
-{
-    const struct sea_control *control = region->control;
-    uint32_t returned = control->blocks_returned, held = control->blocks_opened + control->blocks_reused - returned;
-    return held > control->slots_used + region->layout.block_count / WAKING_SHARE_OF_POOL;
-}
-
 static bool move_to_next_block(struct sea_thread *thread)
 {
-    uint32_t block = take_block(&thread->link->region);
-    if (block == NO_BLOCK)
+    uint32_t block = sea_pool_take(thread->link);
+    if (block == SEA_NO_BLOCK)
         return false;
     if (thread->cursor)
         thread->cursor = sea_record_encode(thread->cursor, &(struct sea_record){ SEA_RECORD_LINK, .label = block }, 0);
     else
         thread->slot->first_block = block;
     uint32_t head = sea_ring_head_at(thread, thread->cursor);
-    thread->cursor = sea_region_block(&thread->link->region, block);
+    thread->cursor = sea_pool_block(thread->link, block);
     thread->block_end = thread->cursor + SEA_BLOCK_WORDS - SEA_LINK_WORDS;
     thread->head_bias += head - sea_ring_head_at(thread, thread->cursor);
-    if (pool_has_backlog(&thread->link->region))
+    if (sea_pool_has_backlog(thread->link))
         wake_daemon(thread);
     return true;
 }

@@ -66,9 +66,9 @@ static void move_to(struct sea_thread *thread, struct sea_link *link)
         return;
     link->holders++;
     uint32_t index = link->region.control->slots_used;
-    if (index < link->region.layout.slot_count &&
-        sea_os_commit(sea_region_slot(&link->region, index), SEA_SLOT_BYTES)) {
-        thread->slot = sea_region_slot(&link->region, index);
+    size_t offset = link->region.layout.slots + (size_t)index * SEA_SLOT_BYTES;
+    if (index < link->region.layout.slot_count && sea_link_commit(link, offset, SEA_SLOT_BYTES)) {
+        thread->slot = sea_os_region_at(&link->region, offset);
         introduce(thread);
         link->region.control->slots_used = index + 1;
     }

@@ -142,6 +142,13 @@ void sea_os_region_unmap(struct sea_region *region)
     region->control = NULL;
 }
 
+void sea_os_free_pages(void *start, size_t bytes)
+{
+    size_t page = (size_t)getpagesize(), skipped = -(uintptr_t)start % page;
+    if (bytes > skipped)
+        madvise((char *)start + skipped, (bytes - skipped) / page * page, MADV_REMOVE);
+}
+
 void sea_os_wake(_Atomic uint32_t *word)
 {
     syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);

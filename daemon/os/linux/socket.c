@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/os.h"
+#include "daemon/os/linux/files.h"
 #include "daemon/os/socket_in_use.h"
 
 #include <errno.h>
@@ -14,6 +15,26 @@
 #include <sys/un.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
+
+static int in_flight = -1; /* the FIFO of SEA_IN_FLIGHT_SUFFIX */
+
+static void open_in_flight(const char *socket_path)
+{
+    char *path = sea_asprintf("%s" SEA_IN_FLIGHT_SUFFIX, socket_path);
+    unlink(path);
+    mode_t mask = umask(0);
+    if (mkfifo(path, 0666) == 0)
+        in_flight = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
+    umask(mask);
+    free(path);
+}
+
+static void note_arrivals(size_t count)
+{
+    static char bytes[64 << 10]; /* all that a FIFO holds */
+    if (in_flight >= 0 && read(in_flight, bytes, SEA_MIN(count, sizeof(bytes))) < 0)
+        return;
+}
 
 static int clear_the_way(const char *path, struct sea_error *error)
 {
@@ -30,8 +51,11 @@ static int clear_the_way(const char *path, struct sea_error *error)
 
 int sea_os_listen(const char *path, bool *is_own, struct sea_error *error)
 {
-    *is_own = sd_listen_fds(true) < 1;
+    int passed = sd_listen_fds(true);
+    *is_own = passed < 1;
     if (!*is_own) {
+        if (passed > 1 && sd_is_fifo(SD_LISTEN_FDS_START + 1, NULL) > 0)
+            in_flight = SD_LISTEN_FDS_START + 1;
         fcntl(SD_LISTEN_FDS_START, F_SETFL, O_NONBLOCK);
         return SD_LISTEN_FDS_START;
     }
@@ -47,6 +71,7 @@ int sea_os_listen(const char *path, bool *is_own, struct sea_error *error)
     if (clear_the_way(path, error) < 0)
         return -1;
 
+    open_in_flight(path);
     /* Any local process may send events. What its user may ask for is decided for each request. */
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     mode_t mask = umask(0111);
@@ -61,13 +86,27 @@ int sea_os_listen(const char *path, bool *is_own, struct sea_error *error)
 
 void sea_os_forget_socket(const char *path)
 {
+    char *fifo = sea_asprintf("%s" SEA_IN_FLIGHT_SUFFIX, path);
+    unlink(fifo);
+    free(fifo);
     unlink(path);
+}
+
+size_t sea_os_queue_limit(void)
+{
+    char *text = sea_read_file("/proc/sys/net/core/somaxconn", 32, NULL);
+    size_t limit = text ? strtoul(text, NULL, 10) : SOMAXCONN;
+    free(text);
+    return SEA_MIN(limit, SOMAXCONN);
 }
 
 int sea_os_accept(int listener)
 {
     int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-    return fd < 0 ? -errno : fd;
+    int rc = fd < 0 ? -errno : fd;
+    if (rc == -EAGAIN) /* which also forgets those that were never sent, or never read */
+        note_arrivals(SIZE_MAX);
+    return rc;
 }
 
 ssize_t sea_os_send(int fd, const void *bytes, size_t size)
@@ -91,6 +130,7 @@ ssize_t sea_os_receive(int fd, void *bytes, size_t size, int *attached)
     if (rights && rights->cmsg_level == SOL_SOCKET && rights->cmsg_type == SCM_RIGHTS &&
         rights->cmsg_len == CMSG_LEN(sizeof(int))) {
         int passed;
+        note_arrivals(1);
         memcpy(&passed, CMSG_DATA(rights), sizeof(passed));
         if (*attached < 0)
             *attached = passed;

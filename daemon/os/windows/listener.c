@@ -139,3 +139,8 @@ bool sea_listener_close(int fd)
     own.event = NULL;
     return true;
 }
+
+size_t sea_os_queue_limit(void)
+{
+    return 0;
+}

@@ -126,6 +126,12 @@ void sea_os_region_unmap(struct sea_region *region)
     region->control = NULL;
 }
 
+/* A section's pages stay committed, but the system may now drop them instead of paging them out. */
+void sea_os_free_pages(void *start, size_t bytes)
+{
+    VirtualAlloc(start, bytes, MEM_RESET, PAGE_READWRITE);
+}
+
 /* The process looks at the word again after a nap. */
 void sea_os_wake(_Atomic uint32_t *word) // NOLINT(readability-non-const-parameter)
 {

@@ -23,7 +23,7 @@ bool sea_ring_reader_begin(struct sea_ring_reader *reader, const struct sea_regi
 static void sea_block_pool_return(struct sea_block_pool *pool, const struct sea_region *region, uint32_t block)
 {
     atomic_store_explicit(sea_region_free_entry(region, pool->returned), block, memory_order_relaxed);
-    /* Says that our copy is done. Pairs with the acquire load in take_block(). */
+    /* Says that our copy is done. Pairs with the acquire load in take_returned(). */
     atomic_store_explicit(&region->control->blocks_returned, ++pool->returned, memory_order_release);
 }
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 enum { ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, WRITABLE = PROT_READ | PROT_WRITE };
+enum { SHARE_OF_ADDRESS_SPACE = 16 };
 
 void *sea_os_allocate(size_t bytes)
 {
@@ -26,67 +27,120 @@ static uint64_t limit_of(__rlimit_resource_t resource)
     return getrlimit(resource, &limit) == 0 ? limit.rlim_cur : 0;
 }
 
+/* Growing a file past RLIMIT_FSIZE raises SIGXFSZ. */
 static uint32_t affordable_blocks(void)
 {
-    /* Growing a file past RLIMIT_FSIZE raises SIGXFSZ, and limited address space is the program's first. */
-    uint64_t budget = limit_of(RLIMIT_AS) / 16, file_limit = limit_of(RLIMIT_FSIZE);
-    if (file_limit < budget)
-        budget = file_limit;
+    uint64_t file_limit = limit_of(RLIMIT_FSIZE);
     uint32_t blocks = sizeof(void *) == 8 ? SEA_MAX_BLOCKS : SEA_MAX_BLOCKS / 2;
-    while (blocks >= SEA_MIN_BLOCKS && sea_layout_for(blocks).size > budget)
+    while (blocks >= SEA_MIN_BLOCKS && sea_layout_for(blocks).size > file_limit)
         blocks /= 2;
     return blocks;
 }
 
-/* Grown from a small mapping that is unlocked: after mlockall(MCL_FUTURE) the kernel would fill a new one at once, or
- * refuse it for RLIMIT_MEMLOCK. */
-static void *map_untouched(int fd, size_t bytes)
+/* Makes a part out of its first page. It reaches one page into the next part, so that one needs no descriptor either.
+ * The page is unlocked first, or after mlockall() the kernel would fill the part, or refuse it for RLIMIT_MEMLOCK. */
+static bool grow_part(struct sea_own_region *region, size_t index, void *first_page)
 {
-    void *header = mmap(NULL, SEA_HEADER_BYTES, WRITABLE, MAP_SHARED, fd, 0);
-    if (header == MAP_FAILED)
-        return NULL;
-    munlock(header, SEA_HEADER_BYTES);
-    madvise(header, SEA_HEADER_BYTES, MADV_DONTDUMP);
-    void *memory = mremap(header, SEA_HEADER_BYTES, bytes, MREMAP_MAYMOVE);
-    if (memory != MAP_FAILED)
-        return memory;
-    munmap(header, SEA_HEADER_BYTES);
-    return NULL;
+    size_t page = (size_t)getpagesize();
+    munlock(first_page, page);
+    char *part = mremap(first_page, page, SEA_PART_BYTES + page, MREMAP_MAYMOVE);
+    if (part == MAP_FAILED)
+        return false;
+    region->has_next_page[index] = true;
+    region->parts[index] = part;
+    return true;
 }
 
-int sea_os_region_create(struct sea_region *region)
+static bool map_part(struct sea_own_region *region, int fd, size_t offset)
+{
+    size_t index = offset / SEA_PART_BYTES, page = (size_t)getpagesize();
+    if (region->parts[index])
+        return true;
+    void *first_page = mmap(NULL, page, WRITABLE, MAP_SHARED, fd, (off_t)index * SEA_PART_BYTES);
+    if (first_page == MAP_FAILED)
+        return false;
+    madvise(first_page, page, MADV_DONTDUMP);
+    if (grow_part(region, index, first_page))
+        return true;
+    munmap(first_page, page);
+    return false;
+}
+
+bool sea_os_region_extend(struct sea_own_region *region, size_t offset)
+{
+    size_t index = offset / SEA_PART_BYTES;
+    if (region->parts[index])
+        return true;
+    /* Limited address space is the program's first. */
+    if (offset > region->layout.blocks && offset - region->layout.blocks > limit_of(RLIMIT_AS) / SHARE_OF_ADDRESS_SPACE)
+        return false;
+    if (!region->has_next_page[index - 1])
+        return false;
+    region->has_next_page[index - 1] = false; /* at once, as another thread may fork and unmap it */
+    if (grow_part(region, index, region->parts[index - 1] + SEA_PART_BYTES))
+        return true;
+    region->has_next_page[index - 1] = true;
+    return false;
+}
+
+/* Calls `act` for all that is mapped beyond the control block. */
+static void each_part(const struct sea_own_region *region, int (*act)(void *start, size_t bytes))
+{
+    for (size_t i = 0; i < SEA_MAX_PARTS; i++) {
+        size_t first = i ? 0 : SEA_HEADER_BYTES;
+        if (region->parts[i])
+            act(region->parts[i] + first,
+                SEA_PART_BYTES - first + (region->has_next_page[i] ? (size_t)getpagesize() : 0));
+    }
+}
+
+int sea_os_region_create(struct sea_own_region *region)
 {
     uint32_t blocks = affordable_blocks();
     if (blocks < SEA_MIN_BLOCKS)
-        return -ENOMEM;
+        return -EFBIG;
     int fd = memfd_create("seatrace", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (fd < 0)
         return -errno;
 
-    region->layout = sea_layout_for(blocks);
-    if (ftruncate(fd, (off_t)region->layout.size) == 0 &&
-        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0) {
-        region->control = map_untouched(fd, region->layout.size);
-        if (region->control)
-            return fd;
+    const struct sea_layout layout = region->layout = sea_layout_for(blocks);
+    if (ftruncate(fd, (off_t)layout.size) == 0 &&
+        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0 && map_part(region, fd, 0) &&
+        map_part(region, fd, layout.free_queue) && map_part(region, fd, layout.blocks)) {
+        region->control = sea_os_region_at(region, 0);
+        return fd;
     }
     int rc = -errno;
+    each_part(region, munmap);
+    if (region->parts[0])
+        munmap(region->parts[0], SEA_HEADER_BYTES);
     close(fd);
     return rc;
 }
 
-void sea_os_region_release(const struct sea_region *region)
+void sea_os_region_release(const struct sea_own_region *region)
 {
-    munmap((char *)region->control + SEA_HEADER_BYTES, region->layout.size - SEA_HEADER_BYTES);
+    each_part(region, munmap);
 }
 
-void sea_os_region_empty(const struct sea_region *region)
+static int free_pages(void *start, size_t bytes)
 {
-    madvise((char *)region->control + SEA_HEADER_BYTES, region->layout.size - SEA_HEADER_BYTES, MADV_REMOVE);
+    return madvise(start, bytes, MADV_REMOVE);
 }
 
-void sea_os_region_disown(const struct sea_region *region, bool control_only)
+void sea_os_region_empty(const struct sea_own_region *region)
 {
-    (void)mmap(region->control, control_only ? SEA_HEADER_BYTES : region->layout.size, WRITABLE, ANONYMOUS | MAP_FIXED,
-               -1, 0);
+    each_part(region, free_pages);
+}
+
+static int put_zeros(void *start, size_t bytes)
+{
+    return mmap(start, bytes, WRITABLE, ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED;
+}
+
+void sea_os_region_disown(const struct sea_own_region *region, bool control_only)
+{
+    put_zeros(region->control, SEA_HEADER_BYTES);
+    if (!control_only)
+        each_part(region, put_zeros);
 }

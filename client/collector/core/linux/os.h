@@ -1,6 +1,8 @@
 /* os.h: Linux's side of the types and inline functions that ../os.h lists. */
 #pragma once
 
+#include "proto/region.h"
+
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -28,11 +30,28 @@ struct sea_critical_section {
 
 typedef pthread_mutex_t sea_itt_mutex;
 
-static inline bool sea_os_commit(void *address, size_t bytes)
+/* A region is mapped in parts, as mlockall() and RLIMIT_AS count address space whether it is touched or not. */
+enum {
+    SEA_PART_BYTES = 256 << 10,
+    SEA_MAX_PARTS = (2 * SEA_MAX_BUFFER_BYTES + SEA_MAX_BLOCKS / 2 * SEA_SLOT_BYTES) / SEA_PART_BYTES + 2,
+};
+
+struct sea_own_region {
+    struct sea_control *control;
+    struct sea_layout layout;
+    char *_Atomic parts[SEA_MAX_PARTS];
+    bool has_next_page[SEA_MAX_PARTS];
+};
+
+static inline bool sea_os_commit(const struct sea_own_region *region, size_t offset, size_t bytes)
 {
-    (void)address;
     (void)bytes;
-    return true;
+    return region->parts[offset / SEA_PART_BYTES];
+}
+
+static inline void *sea_os_region_at(const struct sea_own_region *region, size_t offset)
+{
+    return region->parts[offset / SEA_PART_BYTES] + offset % SEA_PART_BYTES;
 }
 
 /* The kernel marks the gate itself. */

@@ -5,12 +5,15 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 /* Clear of the numbers a program expects to get, yet below 64: growing the table stalls a threaded process. */
 enum { PREFERRED_FD = 60 };
+enum { NAP_MS = 10, MOST_NAPS = 200, STOPPED_AFTER_SECONDS = 2 };
 
 void sea_os_close(int fd)
 {
@@ -62,6 +65,42 @@ int sea_os_channel_send(const struct sea_channel *channel, const void *message, 
         memcpy(CMSG_DATA(rights), &attached_fd, sizeof(int));
     }
     return sendmsg(channel->fd, &header, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? -errno : 0;
+}
+
+int sea_os_socket_pair(int *other)
+{
+    int pair[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, pair) < 0)
+        return -errno;
+    *other = pair[1];
+    return pair[0];
+}
+
+bool sea_os_reserve_in_flight(const struct sea_endpoint *endpoint, bool may_wait)
+{
+    char path[SEA_ENDPOINT_BYTES + sizeof(SEA_IN_FLIGHT_SUFFIX)];
+    size_t length = strlen(endpoint->path);
+    memcpy(path, endpoint->path, length);
+    memcpy(path + length, SEA_IN_FLIGHT_SUFFIX, sizeof(SEA_IN_FLIGHT_SUFFIX));
+    /* Being a reader too rules out SIGPIPE. */
+    int fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW), count = 0;
+    if (fd < 0)
+        return true;
+    struct statx status;
+    for (int naps = 0; statx(fd, "", AT_EMPTY_PATH, STATX_TYPE | STATX_MTIME, &status) == 0 &&
+                       S_ISFIFO(status.stx_mode) && ioctl(fd, FIONREAD, &count) == 0;
+         naps++) {
+        if (count < SEA_MAX_IN_FLIGHT) {
+            count = write(fd, "", 1) == 1 ? 0 : SEA_MAX_IN_FLIGHT;
+            break;
+        }
+        /* A daemon that is only slow has lately made room for someone else. */
+        if (!may_wait || naps == MOST_NAPS || time(NULL) - status.stx_mtime.tv_sec >= STOPPED_AFTER_SECONDS)
+            break;
+        poll(NULL, 0, NAP_MS);
+    }
+    close(fd);
+    return count < SEA_MAX_IN_FLIGHT;
 }
 
 bool sea_os_channel_is_hung_up(const struct sea_channel *channel)

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -89,6 +90,16 @@ void sea_os_leave_critical(const struct sea_critical_section *section)
 int32_t sea_os_pid(void)
 {
     return getpid();
+}
+
+/* The kernel's random bytes also seed the stack's canary, so they are folded. */
+uint32_t sea_os_image(void)
+{
+    uint32_t words[4] = { 0 };
+    const void *random = (const void *)getauxval(AT_RANDOM); // NOLINT(performance-no-int-to-ptr)
+    if (random)
+        memcpy(words, random, sizeof(words));
+    return words[0] ^ words[1] ^ words[2] ^ words[3];
 }
 
 int32_t sea_os_tid(void)

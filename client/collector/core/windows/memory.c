@@ -18,8 +18,9 @@ void *sea_os_allocate(size_t bytes)
 }
 
 /* In the steps that the daemon commits in anyway, which saves most calls. The region's last step is a short one. */
-bool sea_os_commit(void *address, size_t bytes)
+bool sea_os_commit(const struct sea_own_region *region, size_t offset, size_t bytes)
 {
+    void *address = sea_os_region_at(region, offset);
     char *step = (char *)address - (uintptr_t)address % STEP_BYTES;
     bool is_within = (char *)address + bytes <= step + STEP_BYTES;
     if (is_within && step == last_step)
@@ -61,20 +62,20 @@ static void *map_in_two_views(HANDLE section, size_t bytes)
     return NULL;
 }
 
-static bool map(struct sea_region *region, HANDLE section)
+static bool map(struct sea_own_region *region, HANDLE section)
 {
     region->control = map_in_two_views(section, region->layout.size);
     if (!region->control)
         return false;
-    if (sea_os_commit(region->control, sizeof(*region->control)) &&
-        sea_os_commit((void *)sea_region_free_entry(region, 0), region->layout.definitions - region->layout.free_queue))
+    if (sea_os_commit(region, 0, sizeof(*region->control)) &&
+        sea_os_commit(region, region->layout.free_queue, region->layout.definitions - region->layout.free_queue))
         return true;
     sea_os_region_release(region);
     UnmapViewOfFile(region->control);
     return false;
 }
 
-int sea_os_region_create(struct sea_region *region)
+int sea_os_region_create(struct sea_own_region *region)
 {
     for (uint32_t blocks = MOST_BLOCKS; blocks >= SEA_MIN_BLOCKS; blocks /= 2) {
         region->layout = sea_layout_for(blocks);
@@ -89,14 +90,22 @@ int sea_os_region_create(struct sea_region *region)
     return -ENOMEM;
 }
 
-void sea_os_region_release(const struct sea_region *region)
+/* All of it is mapped from the start. */
+bool sea_os_region_extend(struct sea_own_region *region, size_t offset)
+{
+    (void)region;
+    (void)offset;
+    return false;
+}
+
+void sea_os_region_release(const struct sea_own_region *region)
 {
     last_step = NULL; /* the next region may lie at the same address */
     UnmapViewOfFile((char *)region->control + SEA_HEADER_BYTES);
 }
 
 /* A section's pages cannot be decommitted. Unlocking what is not locked takes them out of the working set. */
-void sea_os_region_empty(const struct sea_region *region)
+void sea_os_region_empty(const struct sea_own_region *region)
 {
     VirtualUnlock((char *)region->control + SEA_HEADER_BYTES, region->layout.size - SEA_HEADER_BYTES);
 }

@@ -1,6 +1,8 @@
 /* os.h: Windows' side of the types and inline functions that ../os.h lists. It keeps windows.h from portable code. */
 #pragma once
 
+#include "proto/region.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -58,7 +60,17 @@ typedef struct {
     uintptr_t spin_count;
 } sea_itt_mutex;
 
-bool sea_os_commit(void *address, size_t bytes);
+struct sea_own_region {
+    struct sea_control *control;
+    struct sea_layout layout;
+};
+
+bool sea_os_commit(const struct sea_own_region *region, size_t offset, size_t bytes);
+
+static inline void *sea_os_region_at(const struct sea_own_region *region, size_t offset)
+{
+    return (char *)region->control + offset;
+}
 
 /* The OVERLAPPED of a read that ends only when the pipe breaks, or with the thread that began it. */
 extern struct sea_alarm {

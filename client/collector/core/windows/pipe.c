@@ -75,6 +75,14 @@ int sea_os_channel_send(const struct sea_channel *channel, const void *message, 
     return -EPIPE;
 }
 
+/* No handle is ever in flight: the daemon copies it. */
+bool sea_os_reserve_in_flight(const struct sea_endpoint *endpoint, bool may_wait)
+{
+    (void)endpoint;
+    (void)may_wait;
+    return true;
+}
+
 bool sea_os_channel_is_hung_up(const struct sea_channel *channel)
 {
     return channel->fd < 0 || !PeekNamedPipe(sea_handle_of(channel->fd), NULL, 0, NULL, NULL, NULL);

@@ -68,6 +68,8 @@ static void take_tallies(struct sea_ingest_ctx *ctx, int64_t ts)
     for (size_t i = 0; i < SEA_TALLY_COUNT; i++) {
         uint64_t count = totals[i] - ctx->accounts->tallies[i];
         ctx->accounts->tallies[i] = totals[i];
+        if (count && i == SEA_TALLY_UNRECORDED_CHILD)
+            sea_writer_add_loss(ctx->writer, &ctx->owner, ctx->accounted_ts, ts, SEA_UNKNOWN_COUNT, "no_connection");
         if (count && i <= SEA_TALLY_NO_RING)
             sea_ingest_lose(ctx, &ctx->owner, ctx->accounted_ts, ts, count, names[i]);
         else if (count && is_credible(count))
