@@ -27,7 +27,7 @@ def test_handles_give_regions_ranges_flows_counters_and_locks(sea):
         assert session.rows(ARGS.format("slice", name)) == [("peer", 3), ("why", "late")]
     assert session.rows(ARGS.format("instant", "moment")) == [("peer", 3)]
     assert session.value("SELECT p.name FROM slice s JOIN slice p ON p.id = s.parent_id WHERE s.name = 'task'") == "main"
-    assert {"message", "release", "is_dependent_on"} <= set(session.column("SELECT kind FROM flow"))
+    assert {"message", "release", "dependent_on"} <= set(session.column("SELECT kind FROM flow"))
     assert "helper" in session.column("SELECT name FROM thread")
     assert session.column("SELECT value FROM counter WHERE name = 'load' ORDER BY ts") == [0.5, 1.5]
     assert session.column("SELECT value FROM counter WHERE name = 'items' ORDER BY ts, value") == list(range(1, 40001))
