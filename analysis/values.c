@@ -1,5 +1,7 @@
 #include "analysis/values.h"
 
+#include "base/units.h"
+
 #include <inttypes.h>
 
 void sea_json_value(char **out, const struct sea_value *value)
@@ -27,13 +29,21 @@ char *sea_value_text(const struct sea_value *value)
     case SEA_INT:
         return sea_asprintf("%" PRId64, value->integer);
     case SEA_REAL:
-        return sea_asprintf("%.15g", value->real);
+        return sea_strdup(sea_real_text(value->real).text);
     case SEA_TEXT:
     case SEA_BLOB:
         return sea_asprintf("%.*s", (int)value->bytes, value->text);
     default:
         return sea_asprintf("%" PRIu64, value->bits);
     }
+}
+
+char *sea_hex_text(const void *bytes, size_t count)
+{
+    char *text = sea_zalloc(2 * count + 1);
+    for (size_t i = 0; i < 2 * count; i++)
+        text[i] = "0123456789abcdef"[((const uint8_t *)bytes)[i / 2] >> (i % 2 ? 0 : 4) & 15];
+    return text;
 }
 
 char *sea_arg_key(const char *name, const struct sea_annotation *arg)

@@ -30,19 +30,22 @@ void sea_block_read(struct sea_timeline_index *timeline, struct sea_block *block
     }
 }
 
-struct sea_level sea_level_of(const struct sea_packed_marks *marks, int shift)
+static struct sea_level copy_of(struct sea_level level)
 {
-    size_t size = arrlenu(marks->bytes);
-    struct sea_level level = { sea_realloc(NULL, size + 1), (uint32_t)size, shift };
-    if (size)
-        memcpy(level.bytes, marks->bytes, size);
+    uint8_t *bytes = sea_realloc(NULL, level.size + 1);
+    level.bytes = level.size ? memcpy(bytes, level.bytes, level.size) : bytes;
     return level;
 }
 
-static void drop_sample(struct sea_block *block)
+struct sea_level sea_level_of(const struct sea_packed_marks *marks, int shift)
 {
-    free(block->sample.bytes);
-    block->sample = (struct sea_level){ 0 };
+    return copy_of((struct sea_level){ marks->bytes, (uint32_t)arrlenu(marks->bytes), shift });
+}
+
+static void drop_preview(struct sea_block *block)
+{
+    free(block->preview.bytes);
+    block->preview = (struct sea_level){ 0 };
 }
 
 static void drop_level(struct sea_timeline_index *timeline, struct sea_block *block, size_t index)
@@ -51,8 +54,8 @@ static void drop_level(struct sea_timeline_index *timeline, struct sea_block *bl
     free(block->levels[index].bytes);
     block->levels[index] = (struct sea_level){ 0 };
     if (index == SEA_LEVEL_COUNT - 1) {
-        timeline->bytes -= arrlenu(block->guests) * sizeof(*block->guests);
-        arrfree(block->guests);
+        timeline->bytes -= arrlenu(block->other_tracks) * sizeof(*block->other_tracks);
+        arrfree(block->other_tracks);
     }
 }
 
@@ -65,7 +68,7 @@ void sea_block_drop_levels(struct sea_timeline_index *timeline, struct sea_block
 void sea_block_forget(struct sea_timeline_index *timeline, struct sea_block *block)
 {
     sea_block_drop_levels(timeline, block);
-    drop_sample(block);
+    drop_preview(block);
     block->is_known = block->is_damaged = false;
 }
 
@@ -94,15 +97,24 @@ static void take_batch(void *context, const struct sea_batch *batch)
     }
 }
 
+static bool may_pass_filter(const struct sea_timeline_index *timeline, const struct sea_block *block)
+{
+    if (!timeline->whole)
+        return true;
+    const struct sea_block *whole = sea_block_of(timeline->whole, block->first_id);
+    bool is_known = whole && whole->is_known && whole->end_id >= block->end_id;
+    return timeline->labels && (!is_known || sea_block_may_have_label(whole, timeline->label_filter));
+}
+
 static void make_level(struct sea_timeline_index *timeline, struct sea_block *block, size_t index, int shift,
                        const struct sea_level *finer)
 {
-    struct making making = { block, .reducer = { shift, sea_marks_pack, &making.packed } };
+    struct making making = { block, .reducer = { shift, sea_marks_pack, &making.packed, timeline->labels } };
     bool is_running = timeline->is_recording && block->open_slices;
     making.open_ts = is_running ? sea_reader_summary(timeline->reader)->end_ts : SEA_MAX_TIME;
     if (finer)
         sea_level_unpack(finer, sea_reducer_add, &making.reducer);
-    else
+    else if (may_pass_filter(timeline, block))
         sea_block_read(timeline, block, take_batch, &making);
     sea_reducer_finish(&making.reducer);
     for (uint32_t label = 0; !finer && label < SEA_COUNT(making.has_label); label++)
@@ -115,29 +127,29 @@ static void make_level(struct sea_timeline_index *timeline, struct sea_block *bl
     arrfree(making.packed.bytes);
 }
 
-static void note_guest(void *context, const struct sea_mark *mark)
+static void note_other_track(void *context, const struct sea_mark *mark)
 {
     struct sea_block *block = context;
     if (mark->track != sea_track_of(block->first_id))
-        arrput(block->guests, mark->track);
+        arrput(block->other_tracks, mark->track);
 }
 
-static void list_guests(struct sea_timeline_index *timeline, struct sea_block *block)
+static void list_other_tracks(struct sea_timeline_index *timeline, struct sea_block *block)
 {
-    sea_level_unpack(&block->levels[SEA_LEVEL_COUNT - 1], note_guest, block);
-    uint32_t *all = block->guests;
+    sea_level_unpack(&block->levels[SEA_LEVEL_COUNT - 1], note_other_track, block);
+    uint32_t *all = block->other_tracks;
     if (!all)
         return;
     qsort(all, arrlenu(all), sizeof(*all), sea_compare_ids);
-    block->guests = NULL;
+    block->other_tracks = NULL;
     SEA_EACH(track, all)
         if (track == all || *track != track[-1])
-            arrput(block->guests, *track);
+            arrput(block->other_tracks, *track);
     arrfree(all);
-    SEA_EACH(track, block->guests)
+    SEA_EACH(track, block->other_tracks)
         if (*track - SEA_FIRST_CPU_TRACK < SEA_MAX_CPUS)
             timeline->has_cpu[*track - SEA_FIRST_CPU_TRACK] = true;
-    timeline->bytes += arrlenu(block->guests) * sizeof(*block->guests);
+    timeline->bytes += arrlenu(block->other_tracks) * sizeof(*block->other_tracks);
 }
 
 void sea_block_summarise(struct sea_timeline_index *timeline, struct sea_block *block, int shift)
@@ -157,8 +169,8 @@ void sea_block_summarise(struct sea_timeline_index *timeline, struct sea_block *
         finer = &block->levels[i];
     }
     if (!had_summary)
-        list_guests(timeline, block);
-    drop_sample(block);
+        list_other_tracks(timeline, block);
+    drop_preview(block);
     block->is_known = true;
 }
 
@@ -180,13 +192,30 @@ bool sea_timeline_make_room(struct sea_timeline_index *timeline)
     return timeline->bytes <= timeline->budget_bytes;
 }
 
-void sea_block_prepare(struct sea_timeline_index *timeline, struct sea_block *block)
+/* The coarser levels are kept longest: they are small, and what a picture of everything needs. */
+static void keep_spare_levels(struct sea_timeline_index *timeline, struct sea_block *block)
 {
-    sea_block_summarise(timeline, block, SEA_MAX_SHIFT);
-    /* The coarser levels are kept longest: they are small, and what a picture of everything needs. */
     for (size_t level = SEA_BASE_LEVEL; level < SEA_LEVEL_COUNT; level++)
         if (timeline->bytes > eighths_of_budget(timeline, 4 + level))
             drop_level(timeline, block, level);
+}
+
+void sea_block_prepare(struct sea_timeline_index *timeline, struct sea_block *block)
+{
+    sea_block_summarise(timeline, block, SEA_MAX_SHIFT);
+    keep_spare_levels(timeline, block);
+}
+
+void sea_block_restore(struct sea_timeline_index *timeline, struct sea_block *block, const struct sea_level *levels)
+{
+    sea_block_forget(timeline, block);
+    for (size_t i = 0; i < SEA_LEVEL_COUNT; i++) {
+        block->levels[i] = levels[i].bytes ? copy_of(levels[i]) : levels[i];
+        timeline->bytes += levels[i].size;
+    }
+    list_other_tracks(timeline, block);
+    block->is_known = true;
+    keep_spare_levels(timeline, block);
 }
 
 double sea_timeline_prepare(struct sea_timeline_index *timeline, int64_t deadline)
@@ -198,5 +227,8 @@ double sea_timeline_prepare(struct sea_timeline_index *timeline, int64_t deadlin
         if (sea_now_ns() >= deadline)
             break;
     }
-    return 1 - (double)arrlenu(timeline->unprepared) / (double)SEA_MAX(timeline->block_count, 1);
+    if (!arrlen(timeline->unprepared))
+        sea_timeline_save(timeline, deadline);
+    size_t left = SEA_MAX(arrlenu(timeline->unprepared), arrlen(timeline->cache.unsaved) > 0);
+    return 1 - (double)left / (double)SEA_MAX(timeline->block_count, 1);
 }

@@ -1,7 +1,7 @@
 /* The list of blocks, from the chunk index, and keeping it up to date while a session records. */
 #include "analysis/timeline/index_private.h"
 
-enum { BLOCK_EVENTS = 16384, BLOCK_CHUNKS = 64, SAMPLE_BYTES = 200 };
+enum { BLOCK_EVENTS = 16384, BLOCK_CHUNKS = 64, PREVIEW_BYTES = 200 };
 
 struct sea_timeline_index *sea_timeline_new(size_t budget_bytes)
 {
@@ -10,40 +10,52 @@ struct sea_timeline_index *sea_timeline_new(size_t budget_bytes)
     return timeline;
 }
 
-static void drop_shelves(struct sea_timeline_index *timeline)
+static void drop_blocks(struct sea_timeline_index *timeline)
 {
     SEA_EACH_BLOCK(block, timeline)
     sea_block_forget(timeline, block);
-    for (struct sea_shelf *shelf = sea_map_first(&timeline->shelves); shelf; shelf = sea_map_next(shelf))
-        arrfree(shelf->blocks);
-    sea_map_clear(&timeline->shelves);
+    for (struct sea_block_list *list = sea_map_first(&timeline->lists); list; list = sea_map_next(list))
+        arrfree(list->blocks);
+    sea_map_clear(&timeline->lists);
     arrfree(timeline->unprepared);
 }
 
 void sea_timeline_free(struct sea_timeline_index *timeline)
 {
-    if (timeline)
-        drop_shelves(timeline);
+    if (!timeline)
+        return;
+    drop_blocks(timeline);
+    sea_timeline_stop_saving(&timeline->cache);
+    free(timeline->cache.folder);
+    free(timeline->cache.path);
     free(timeline);
 }
 
-int sea_compare_ids(const void *first, const void *second)
+void sea_timeline_filter(struct sea_timeline_index *timeline, const struct sea_timeline_index *whole,
+                         const uint32_t *labels, bool are_same)
 {
-    uint32_t a = *(const uint32_t *)first, b = *(const uint32_t *)second;
-    return (a > b) - (a < b);
+    timeline->whole = whole;
+    timeline->labels = labels;
+    memset(timeline->label_filter, 0, sizeof(timeline->label_filter));
+    SEA_EACH(label, labels)
+        sea_label_filter_add(timeline->label_filter, *label);
+    if (are_same)
+        return;
+    SEA_EACH_BLOCK(block, timeline)
+    sea_block_forget(timeline, block);
 }
 
-static struct sea_shelf *shelf_of(const struct sea_timeline_index *timeline, uint32_t track)
+static struct sea_block_list *list_of(const struct sea_timeline_index *timeline, uint32_t track)
 {
-    return sea_map_find(&timeline->shelves, &track, sizeof(track));
+    return sea_map_find(&timeline->lists, &track, sizeof(track));
 }
 
 struct sea_block *sea_block_of(const struct sea_timeline_index *timeline, int64_t id)
 {
-    const struct sea_shelf *shelf = shelf_of(timeline, sea_track_of(id));
-    for (size_t low = 0, high = shelf ? arrlenu(shelf->blocks) : 0; low < high;) {
+    const struct sea_block_list *list = list_of(timeline, sea_track_of(id));
+    for (size_t low = 0, high = list ? arrlenu(list->blocks) : 0; low < high;) {
         size_t middle = (low + high) / 2;
-        struct sea_block *block = &shelf->blocks[middle];
+        struct sea_block *block = &list->blocks[middle];
         if (id < block->first_id)
             high = middle;
         else if (id >= block->end_id)
@@ -64,13 +76,13 @@ static void add_chunk(struct sea_timeline_index *timeline, sqlite3_stmt *row)
         return;
     }
     uint32_t track = sea_track_of(first_id);
-    struct sea_shelf *shelf = sea_map_find_or_add(&timeline->shelves, &track, sizeof(track), sizeof(*shelf));
+    struct sea_block_list *list = sea_map_find_or_add(&timeline->lists, &track, sizeof(track), sizeof(*list));
     int64_t ts = sea_time_at(row, 3), end_ts = sea_time_at(row, 4);
-    struct sea_block *block = arrlen(shelf->blocks) ? &arrlast(shelf->blocks) : NULL;
+    struct sea_block *block = arrlen(list->blocks) ? &arrlast(list->blocks) : NULL;
     if (!block || block->end_id != first_id || block->chunks == BLOCK_CHUNKS ||
         first_id + events - block->first_id > BLOCK_EVENTS) {
-        arrput(shelf->blocks, ((struct sea_block){ first_id, first_id, ts, ts }));
-        block = &arrlast(shelf->blocks);
+        arrput(list->blocks, ((struct sea_block){ first_id, first_id, ts, ts }));
+        block = &arrlast(list->blocks);
     }
     unsigned types = (unsigned)sqlite3_column_int(row, 2);
     block->end_id += events;
@@ -78,7 +90,8 @@ static void add_chunk(struct sea_timeline_index *timeline, sqlite3_stmt *row)
     block->end_ts = SEA_MAX(block->end_ts, end_ts);
     block->chunks++;
     block->types |= types;
-    block->may_have_guests |=
+    timeline->types |= types;
+    block->may_draw_elsewhere |=
         !(types & SEA_CHUNK_NO_SPANS) || (types & (SEA_TYPE_BIT(SEA_COUNTER) | SEA_TYPE_BIT(SEA_SCHED)));
     block->has_grown = true;
 }
@@ -114,10 +127,10 @@ static int drop_evicted(struct sea_timeline_index *timeline, struct sea_error *e
     sqlite3_stmt *rest = prepare(
         timeline, "SELECT total(events), min(ts), max(end_ts) FROM chunk WHERE first_id >= ? AND first_id < ?", 0);
     int rc = SQLITE_ROW;
-    for (struct sea_shelf *shelf = sea_map_first(&timeline->shelves); shelf; shelf = sea_map_next(shelf)) {
+    for (struct sea_block_list *list = sea_map_first(&timeline->lists); list; list = sea_map_next(list)) {
         size_t seen = 0, kept = 0;
-        for (; seen < arrlenu(shelf->blocks) && (rc = step_over(rest, &shelf->blocks[seen])) == SQLITE_ROW; seen++) {
-            struct sea_block block = shelf->blocks[seen];
+        for (; seen < arrlenu(list->blocks) && (rc = step_over(rest, &list->blocks[seen])) == SQLITE_ROW; seen++) {
+            struct sea_block block = list->blocks[seen];
             int64_t events = sqlite3_column_int64(rest, 0);
             if (events == block.end_id - block.first_id)
                 break;
@@ -126,10 +139,10 @@ static int drop_evicted(struct sea_timeline_index *timeline, struct sea_error *e
             block.end_ts = SEA_MAX(block.ts, sea_time_at(rest, 2));
             block.has_grown = true;
             if (events)
-                shelf->blocks[kept++] = block;
+                list->blocks[kept++] = block;
         }
         if (seen > kept)
-            arrdeln(shelf->blocks, kept, seen - kept);
+            arrdeln(list->blocks, kept, seen - kept);
     }
     return finish(timeline, rest, rc, error);
 }
@@ -149,31 +162,33 @@ static int add_chunks(struct sea_timeline_index *timeline, struct sea_error *err
 struct crossings {
     int64_t reach_ts;
     uint32_t open_slices;
-    struct sea_packed_marks sample;
+    struct sea_packed_marks preview;
 };
 
 static int read_crossings(sqlite3_stmt *row, const struct sea_block *block, struct crossings *crossings)
 {
-    uint32_t home = sea_track_of(block->first_id);
+    uint32_t own_track = sea_track_of(block->first_id);
     int rc = step_over(row, block);
     for (; rc == SQLITE_ROW; rc = sqlite3_step(row)) {
         bool is_open = sqlite3_column_type(row, 1) == SQLITE_NULL;
         int64_t ts = sea_time_at(row, 0), end_ts = is_open ? SEA_MAX_TIME : sea_time_at(row, 1);
         crossings->open_slices += is_open;
         crossings->reach_ts = SEA_MAX(crossings->reach_ts, end_ts);
-        if (arrlenu(crossings->sample.bytes) >= SAMPLE_BYTES || end_ts < ts || sqlite3_column_int64(row, 2) != home)
+        if (arrlenu(crossings->preview.bytes) >= PREVIEW_BYTES || end_ts < ts ||
+            sqlite3_column_int64(row, 2) != own_track)
             continue;
         int64_t id = sqlite3_column_int64(row, 3);
         uint32_t label = (uint32_t)sqlite3_column_int64(row, 4), depth = (uint32_t)sqlite3_column_int64(row, 5);
-        sea_marks_pack(&crossings->sample,
-                       &(struct sea_mark){ ts, end_ts, 1, id, end_ts - ts, label, home,
+        sea_marks_pack(&crossings->preview,
+                       &(struct sea_mark){ ts, end_ts, 1, id, end_ts - ts, label, own_track,
                                            (uint16_t)SEA_MIN(depth, SEA_MAX_DEPTH_ROWS - 1), SEA_SHAPE_NESTED,
                                            sqlite3_column_int(row, 6) & (SEA_NO_BEGIN | SEA_NO_END) });
     }
     return rc;
 }
 
-static int follow_crossings(struct sea_timeline_index *timeline, struct sea_error *error)
+/* Once a recording `has_ended`, its open slices are no longer running. */
+static int follow_crossings(struct sea_timeline_index *timeline, bool has_ended, struct sea_error *error)
 {
     sqlite3_stmt *row =
         prepare(timeline,
@@ -185,11 +200,12 @@ static int follow_crossings(struct sea_timeline_index *timeline, struct sea_erro
             continue;
         struct crossings crossings = { block->end_ts };
         rc = read_crossings(row, block, &crossings);
-        if (block->has_grown || crossings.open_slices != block->open_slices) {
+        if (block->has_grown || has_ended || crossings.open_slices != block->open_slices) {
             sea_block_forget(timeline, block);
-            block->sample = sea_level_of(&crossings.sample, 0);
+            if (!timeline->whole)
+                block->preview = sea_level_of(&crossings.preview, 0);
         }
-        arrfree(crossings.sample.bytes);
+        arrfree(crossings.preview.bytes);
         block->has_grown = false;
         block->open_slices = crossings.open_slices;
         block->reach_ts = crossings.reach_ts;
@@ -218,7 +234,9 @@ static void measure_extent(struct sea_timeline_index *timeline)
     SEA_EACH_BLOCK(block, timeline)
     {
         extent.from = SEA_MIN(extent.from, block->ts);
-        extent.to = SEA_MAX(extent.to, block->open_slices ? SEA_MAX(session_end, block->end_ts) : block->reach_ts);
+        int64_t end_ts = block->open_slices ? SEA_MAX(session_end, block->end_ts) : block->reach_ts;
+        list->end_ts = block == list->blocks ? end_ts : SEA_MAX(list->end_ts, end_ts);
+        extent.to = SEA_MAX(extent.to, end_ts);
     }
     /* A ring keeps slices that began long before all else that it has, each in a chunk of its own. */
     sqlite3 *db = sea_reader_db(timeline->reader);
@@ -231,7 +249,7 @@ static void measure_extent(struct sea_timeline_index *timeline)
     timeline->extent = extent;
 }
 
-static void list_unprepared(struct sea_timeline_index *timeline)
+void sea_timeline_list_unprepared(struct sea_timeline_index *timeline)
 {
     sea_array_clear(timeline->unprepared);
     timeline->block_count = 0;
@@ -239,7 +257,7 @@ static void list_unprepared(struct sea_timeline_index *timeline)
     {
         timeline->block_count++;
         /* The last block of a live track would be summarised again at each update. */
-        if (!block->is_known && !(timeline->is_recording && block == &arrlast(shelf->blocks)))
+        if (!block->is_known && !(timeline->is_recording && block == &arrlast(list->blocks)))
             arrput(timeline->unprepared, block->first_id);
     }
 }
@@ -248,20 +266,22 @@ int sea_timeline_update(struct sea_timeline_index *timeline, struct sea_reader *
 {
     sqlite3 *db = sea_reader_db(reader);
     timeline->reader = reader;
+    bool was_recording = timeline->is_recording;
     timeline->is_recording = strcmp(sea_reader_summary(reader)->state, SEA_STATE_RECORDING) == 0;
     sqlite3_exec(db, "BEGIN", NULL, NULL, NULL);
     int64_t start_ts = sea_select_int(db, "SELECT value FROM meta WHERE key = 'start_ts'");
     bool failed = (start_ts != timeline->start_ts && drop_evicted(timeline, error) < 0) ||
                   (timeline->last_chunk && follow_late_annotations(timeline, error) < 0) ||
-                  add_chunks(timeline, error) < 0 || follow_crossings(timeline, error) < 0;
+                  add_chunks(timeline, error) < 0 ||
+                  follow_crossings(timeline, was_recording && !timeline->is_recording, error) < 0;
     timeline->start_ts = start_ts;
     timeline->last_chunk = failed ? 0 : sea_select_int(db, "SELECT max(id) FROM chunk");
     timeline->last_late_annotation = sea_select_int(db, "SELECT max(rowid) FROM late_note");
     sqlite3_exec(db, "COMMIT", NULL, NULL, NULL);
     if (failed)
-        drop_shelves(timeline); /* the next update starts afresh */
+        drop_blocks(timeline); /* the next update starts afresh */
     measure_extent(timeline);
-    list_unprepared(timeline);
+    sea_timeline_list_unprepared(timeline);
     return failed ? -1 : 0;
 }
 
@@ -270,9 +290,16 @@ struct sea_window sea_timeline_extent(const struct sea_timeline_index *timeline)
     return timeline->extent;
 }
 
-bool sea_timeline_stores(const struct sea_timeline_index *timeline, uint32_t track)
+bool sea_timeline_track_end(const struct sea_timeline_index *timeline, uint32_t track, int64_t *end_ts)
 {
-    return shelf_of(timeline, track) != NULL;
+    const struct sea_block_list *list = list_of(timeline, track);
+    *end_ts = list ? list->end_ts : 0;
+    return list;
+}
+
+unsigned sea_timeline_types(const struct sea_timeline_index *timeline)
+{
+    return timeline->types;
 }
 
 bool sea_timeline_has_cpu(const struct sea_timeline_index *timeline, uint32_t cpu)

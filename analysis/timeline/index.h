@@ -17,9 +17,22 @@ void sea_timeline_free(struct sea_timeline_index *timeline); /* accepts NULL */
 /* Takes in what the session has gained and lost. The functions below use `reader` until the next call of this one. */
 int sea_timeline_update(struct sea_timeline_index *timeline, struct sea_reader *reader, struct sea_error *error);
 
+/* From now on it draws only the slices and instants that have one of `labels`, a sorted stb_ds array that it borrows.
+ * `whole`, an index of the same session, tells it where there are none. Labels that the session has gained since the
+ * last update may be added with `are_same`, which keeps the summaries. */
+void sea_timeline_filter(struct sea_timeline_index *timeline, const struct sea_timeline_index *whole,
+                         const uint32_t *labels, bool are_same);
+
+/* After an update, for a session that no longer changes. Takes the summaries from a file in `folder`, or else lets
+ * sea_timeline_prepare() write one. The files that were used longest ago are removed to keep to the budget. */
+void sea_timeline_use_cache(struct sea_timeline_index *timeline, const char *folder, uint64_t budget_bytes);
+
 /* From the first event to the last, or to the session's end while a slice is open. Without events, from > to. */
 struct sea_window sea_timeline_extent(const struct sea_timeline_index *timeline);
-bool sea_timeline_stores(const struct sea_timeline_index *timeline, uint32_t track);
+/* The end of the last event that the track stores. False if it stores none. */
+bool sea_timeline_track_end(const struct sea_timeline_index *timeline, uint32_t track, int64_t *end_ts);
+/* The SEA_TYPE_BIT() of each type of event that the session has had. */
+unsigned sea_timeline_types(const struct sea_timeline_index *timeline);
 /* As far as the summaries go. */
 bool sea_timeline_has_cpu(const struct sea_timeline_index *timeline, uint32_t cpu);
 /* Why a part of the session could not be read, or NULL. */
@@ -50,7 +63,8 @@ struct sea_timeline_position {
     int64_t ts, id;
 };
 
-/* Looks for the nearest slice or instant beyond a place, or else for the flows that leave an event. */
+/* Looks for the nearest slice or instant beyond a place, or else for the flows that leave an event. Without
+ * that event, it looks for the flows that have one of the labels and overlap the window. */
 struct sea_timeline_search {
     struct sea_timeline_position from;
     bool is_backward;
@@ -62,6 +76,7 @@ struct sea_timeline_search {
 
     struct sea_timeline_position found; /* its id is 0 if there is none */
     struct sea_annotation *flows;       /* an stb_ds array of at most SEA_MAX_FLOWS */
+    bool has_more_flows;
     struct sea_candidate *candidates;
     size_t followed;
     bool has_begun;
@@ -71,5 +86,3 @@ enum { SEA_MAX_FLOWS = 1000 };
 double sea_timeline_search_step(struct sea_timeline_index *timeline, struct sea_timeline_search *search,
                                 int64_t deadline);
 void sea_timeline_search_release(struct sea_timeline_search *search);
-
-int sea_compare_ids(const void *first, const void *second); /* of uint32_t, for qsort() */

@@ -20,10 +20,10 @@ struct sea_block {
     int64_t reach_ts; /* the end of the last slice that began here */
     uint32_t chunks, open_slices;
     unsigned types;
-    bool may_have_guests, has_grown;
+    bool may_draw_elsewhere, has_grown;
 
     /* Until it has been read: the slices that were open as its chunks closed, which have rows of their own. */
-    struct sea_level sample;
+    struct sea_level preview;
 
     /* These outlast the levels. */
     bool is_known, is_damaged;
@@ -31,18 +31,26 @@ struct sea_block {
     struct sea_window flow_origins;
 
     struct sea_level levels[SEA_LEVEL_COUNT];
-    uint32_t *guests; /* the tracks, sorted, that it draws on beside its own; they go with the last level */
+    uint32_t *other_tracks; /* the tracks, sorted, that it draws on beside its own; they go with the last level */
     uint64_t used_at;
 };
 
 /* The blocks that one track stores, in the order of their ids. */
-struct sea_shelf {
+struct sea_block_list {
     struct sea_block *blocks;
+    int64_t end_ts;
+};
+
+struct sea_timeline_cache {
+    char *folder, *path;
+    uint64_t budget_bytes;
+    int64_t *unsaved; /* an stb_ds array with an id from each block that is still to be written */
+    FILE *file;
 };
 
 struct sea_timeline_index {
     struct sea_reader *reader;
-    struct sea_map shelves; /* by track */
+    struct sea_map lists; /* by track */
     int64_t start_ts /* which a ring moves */, last_chunk, last_late_annotation;
     struct sea_window extent;
     bool is_recording, has_cpu[SEA_MAX_CPUS];
@@ -51,11 +59,18 @@ struct sea_timeline_index {
     size_t block_count, bytes, budget_bytes;
     uint64_t pictures; /* the clock of `used_at` */
     struct sea_error damage;
+    unsigned types;
+    struct sea_timeline_cache cache;
+
+    /* See sea_timeline_filter(). */
+    const struct sea_timeline_index *whole;
+    const uint32_t *labels;
+    uint64_t label_filter[SEA_LABEL_FILTER_WORDS];
 };
 
 #define SEA_EACH_BLOCK(block, timeline) \
-    for (struct sea_shelf *shelf = sea_map_first(&(timeline)->shelves); shelf; shelf = sea_map_next(shelf)) \
-        SEA_EACH(block, shelf->blocks)
+    for (struct sea_block_list *list = sea_map_first(&(timeline)->lists); list; list = sea_map_next(list)) \
+        SEA_EACH(block, list->blocks)
 
 /* With a copy of the bytes. */
 struct sea_level sea_level_of(const struct sea_packed_marks *marks, int shift);
@@ -70,12 +85,27 @@ void sea_block_read(struct sea_timeline_index *timeline, struct sea_block *block
 void sea_block_summarise(struct sea_timeline_index *timeline, struct sea_block *block, int shift);
 /* Summarises a block that no picture needs yet, and keeps only the levels that there is room to spare for. */
 void sea_block_prepare(struct sea_timeline_index *timeline, struct sea_block *block);
+/* Copies levels from the cache, as far as there is room. */
+void sea_block_restore(struct sea_timeline_index *timeline, struct sea_block *block, const struct sea_level *levels);
 void sea_block_drop_levels(struct sea_timeline_index *timeline, struct sea_block *block);
 /* For a block whose events have changed. */
 void sea_block_forget(struct sea_timeline_index *timeline, struct sea_block *block);
 
 /* Drops levels that the latest picture did not use, if the budget calls for it. False if that was not enough. */
 bool sea_timeline_make_room(struct sea_timeline_index *timeline);
+
+void sea_timeline_list_unprepared(struct sea_timeline_index *timeline);
+/* Writes some more of the cache's file, if one is due. */
+void sea_timeline_save(struct sea_timeline_index *timeline, int64_t deadline);
+void sea_timeline_stop_saving(struct sea_timeline_cache *cache);
+
+static inline bool sea_block_may_have_label(const struct sea_block *block, const uint64_t *filter)
+{
+    for (size_t i = 0; i < SEA_LABEL_FILTER_WORDS; i++)
+        if (block->labels[i] & filter[i])
+            return true;
+    return false;
+}
 
 static inline bool sea_block_has_summary(const struct sea_block *block)
 {
@@ -85,11 +115,6 @@ static inline bool sea_block_has_summary(const struct sea_block *block)
 static inline void sea_level_unpack(const struct sea_level *level, sea_mark_sink *sink, void *context)
 {
     sea_marks_unpack((struct sea_bytes){ level->bytes, level->size }, sink, context);
-}
-
-static inline bool sea_ids_hold(const uint32_t *sorted, uint32_t id)
-{
-    return sorted && bsearch(&id, sorted, arrlenu(sorted), sizeof(id), sea_compare_ids);
 }
 
 static inline void sea_label_filter_add(uint64_t *filter, uint32_t label)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/memory.h"
 #include "storage/format/chunk.h"
 
 enum sea_mark_shape {
@@ -14,6 +15,7 @@ enum sea_mark_shape {
     SEA_SHAPE_STATE,  /* of a thread; the label is the state */
     SEA_SHAPE_UNREAD, /* events that have no summary yet */
     SEA_SHAPE_DAMAGED,
+    SEA_SHAPE_FRAME, /* a function that successive samples had at one depth, which is the row; the label is a symbol */
     SEA_SHAPE_COUNT,
 };
 
@@ -23,6 +25,8 @@ enum { SEA_MAX_DEPTH_ROWS = 256, SEA_MAX_ASYNC_ROWS = 64, SEA_MAX_SHIFT = 61 };
 /* A CPU is drawn like a track, with this plus its number as the id. */
 enum { SEA_FIRST_CPU_TRACK = SEA_MAX_TRACKS };
 
+enum { SEA_NOT_FINITE = 1 };
+
 struct sea_mark {
     int64_t ts, end_ts;
     uint64_t count;
@@ -31,11 +35,18 @@ struct sea_mark {
     uint32_t label;
     uint32_t track;
     uint16_t row;
-    uint8_t shape, incomplete;
-    double low, high, last; /* of a counter */
+    uint8_t shape, incomplete; /* of a counter, SEA_NOT_FINITE if any of its values is */
+    double low, high, last;    /* of a counter; the first two leave out what is not finite, and are NaN if all is */
 };
 
 typedef void sea_mark_sink(void *context, const struct sea_mark *mark);
+
+int sea_compare_ids(const void *first, const void *second); /* of uint32_t, for qsort() */
+
+static inline bool sea_ids_hold(const uint32_t *sorted, uint32_t id)
+{
+    return sorted && bsearch(&id, sorted, arrlenu(sorted), sizeof(id), sea_compare_ids);
+}
 
 void sea_mark_merge(struct sea_mark *into, const struct sea_mark *mark);
 
@@ -44,6 +55,8 @@ struct sea_reducer {
     int shift;
     sea_mark_sink *sink;
     void *context;
+    const uint32_t
+        *labels; /* a sorted stb_ds array; unless it is NULL, a batch gives only slices and instants with these */
     /* Zero at first. */
     struct sea_map groups;
     struct sea_mark_group *recent[SEA_SHAPE_COUNT];

@@ -1,16 +1,17 @@
-/* Marks as differences in varints. They never leave this process, so reading checks nothing. */
+/* Marks as differences in varints. They come back only from memory or past the cache's checksum, so reading checks
+ * nothing. */
 #include "analysis/timeline/mark.h"
 
-#include "base/memory.h"
+#include <math.h>
 
 enum {
-    SHAPE_MASK = 7,
-    INCOMPLETE_SHIFT = 3,
-    IS_MERGED = 1 << 5,
-    CHANGES_TRACK = 1 << 6,
+    SHAPE_MASK = 15,
+    INCOMPLETE_SHIFT = 4,
+    IS_MERGED = 1 << 6,
+    CHANGES_TRACK = 1 << 7,
     MAX_MARK_BYTES = 1 + 8 * SEA_MAX_VARINT + 3 * sizeof(double),
 };
-_Static_assert(SEA_SHAPE_COUNT <= SHAPE_MASK + 1, "a shape has three bits");
+_Static_assert(SEA_SHAPE_COUNT <= SHAPE_MASK + 1, "a shape has four bits");
 
 static uint8_t *put_real(uint8_t *out, double real)
 {
@@ -86,8 +87,8 @@ void sea_marks_unpack(struct sea_bytes bytes, sea_mark_sink *sink, void *context
         mark.longest = head & IS_MERGED ? (int64_t)take(&at) : mark.end_ts - mark.ts;
         if (mark.shape == SEA_SHAPE_COUNTER) {
             mark.last = take_real(&at);
-            mark.low = head & IS_MERGED ? take_real(&at) : mark.last;
-            mark.high = head & IS_MERGED ? take_real(&at) : mark.last;
+            mark.low = head & IS_MERGED ? take_real(&at) : mark.incomplete ? NAN : mark.last;
+            mark.high = head & IS_MERGED ? take_real(&at) : mark.low;
         }
         sink(context, &mark);
     }

@@ -4,7 +4,7 @@
 #include "base/os.h"
 
 /* What many blocks draw on one track comes in no order, so it is gathered first. */
-struct pile {
+struct mark_buffer {
     struct sea_mark *cells; /* the short marks by their cell, after one for what is before the window */
     struct sea_mark *marks; /* the others */
 };
@@ -19,33 +19,33 @@ struct drawing {
     const struct sea_picture *picture;
     uint32_t *tracks, *counters; /* sorted */
     size_t cell_count;
-    uint32_t home; /* of the block that is being drawn */
-    bool wants_home;
+    uint32_t own_track; /* of the block that is being drawn */
+    bool wants_own_track;
     struct sea_reducer reducer;
-    struct sea_map piles;
+    struct sea_map buffers;
 };
 
-static struct pile *pile_for(struct drawing *drawing, uint32_t track, enum sea_mark_shape shape)
+static struct mark_buffer *buffer_for(struct drawing *drawing, uint32_t track, enum sea_mark_shape shape)
 {
     const uint32_t key[] = { track, shape };
-    struct pile *pile = sea_map_find_or_add(&drawing->piles, key, sizeof(key), sizeof(*pile));
-    if (!pile->cells)
-        pile->cells = sea_zalloc(drawing->cell_count * sizeof(*pile->cells));
-    return pile;
+    struct mark_buffer *buffer = sea_map_find_or_add(&drawing->buffers, key, sizeof(key), sizeof(*buffer));
+    if (!buffer->cells)
+        buffer->cells = sea_zalloc(drawing->cell_count * sizeof(*buffer->cells));
+    return buffer;
 }
 
 static void gather(struct drawing *drawing, const struct sea_mark *mark)
 {
     const struct sea_picture *picture = drawing->picture;
-    struct pile *pile = pile_for(drawing, mark->track, mark->shape);
+    struct mark_buffer *buffer = buffer_for(drawing, mark->track, mark->shape);
     int64_t cell = (mark->ts >> picture->shift) - (picture->window.from >> picture->shift);
     if (mark->end_ts < picture->window.from) {
-        if (!pile->cells->count || mark->end_ts >= pile->cells->end_ts)
-            *pile->cells = *mark;
+        if (!buffer->cells->count || mark->end_ts >= buffer->cells->end_ts)
+            *buffer->cells = *mark;
     } else if (mark->longest >> picture->shift) {
-        arrput(pile->marks, *mark);
+        arrput(buffer->marks, *mark);
     } else {
-        sea_mark_merge(&pile->cells[SEA_MAX(cell, 0) + 1], mark);
+        sea_mark_merge(&buffer->cells[SEA_MAX(cell, 0) + 1], mark);
     }
 }
 
@@ -56,8 +56,8 @@ static void take_mark(void *context, const struct sea_mark *mark)
     bool is_counter = mark->shape == SEA_SHAPE_COUNTER;
     if (mark->ts > window.to || (mark->end_ts < window.from && !is_counter))
         return;
-    if (mark->track == drawing->home && !is_counter) {
-        if (drawing->wants_home)
+    if (mark->track == drawing->own_track && !is_counter) {
+        if (drawing->wants_own_track)
             sea_reducer_add(&drawing->reducer, mark);
     } else if (sea_ids_hold(drawing->tracks, mark->track)) {
         gather(drawing, mark);
@@ -74,20 +74,20 @@ static int compare_marks(const void *first, const void *second)
     return (a->id > b->id) - (a->id < b->id);
 }
 
-static void draw_piles(struct drawing *drawing)
+static void draw_buffers(struct drawing *drawing)
 {
-    for (struct pile *pile = sea_map_first(&drawing->piles); pile; pile = sea_map_next(pile)) {
+    for (struct mark_buffer *buffer = sea_map_first(&drawing->buffers); buffer; buffer = sea_map_next(buffer)) {
         for (size_t i = 0; i < drawing->cell_count; i++)
-            if (pile->cells[i].count)
-                arrput(pile->marks, pile->cells[i]);
-        if (pile->marks)
-            qsort(pile->marks, arrlenu(pile->marks), sizeof(*pile->marks), compare_marks);
-        SEA_EACH(mark, pile->marks)
+            if (buffer->cells[i].count)
+                arrput(buffer->marks, buffer->cells[i]);
+        if (buffer->marks)
+            qsort(buffer->marks, arrlenu(buffer->marks), sizeof(*buffer->marks), compare_marks);
+        SEA_EACH(mark, buffer->marks)
             sea_reducer_add(&drawing->reducer, mark);
-        arrfree(pile->marks);
-        free(pile->cells);
+        arrfree(buffer->marks);
+        free(buffer->cells);
     }
-    sea_map_clear(&drawing->piles);
+    sea_map_clear(&drawing->buffers);
 }
 
 /* A level merges only marks that end within two of its cells after the block, so it is exact beyond those. */
@@ -104,17 +104,17 @@ static const struct sea_level *level_for(const struct drawing *drawing, const st
     return NULL;
 }
 
-static bool has_guest_among(const struct sea_block *block, const uint32_t *tracks)
+static bool draws_on_any(const struct sea_block *block, const uint32_t *tracks)
 {
     if (!sea_block_has_summary(block))
-        return block->may_have_guests && tracks;
+        return block->may_draw_elsewhere && tracks;
     SEA_EACH(track, tracks)
-        if (block->guests && sea_ids_hold(block->guests, *track))
+        if (block->other_tracks && sea_ids_hold(block->other_tracks, *track))
             return true;
     return false;
 }
 
-static bool is_at_home(const struct drawing *drawing, const struct sea_block *block)
+static bool is_track_wanted(const struct drawing *drawing, const struct sea_block *block)
 {
     return sea_ids_hold(drawing->tracks, sea_track_of(block->first_id));
 }
@@ -125,12 +125,12 @@ static bool matters(const struct drawing *drawing, const struct sea_block *block
     if (block->ts > window.to)
         return false;
     if (block->reach_ts < window.from) /* it may hold the value with which a counter enters the window */
-        return (block->types & SEA_TYPE_BIT(SEA_COUNTER)) && has_guest_among(block, drawing->counters);
-    return is_at_home(drawing, block) || has_guest_among(block, drawing->tracks);
+        return (block->types & SEA_TYPE_BIT(SEA_COUNTER)) && draws_on_any(block, drawing->counters);
+    return is_track_wanted(drawing, block) || draws_on_any(block, drawing->tracks);
 }
 
 /* What covers most of the picture comes first, so long slices are in the first answer. Then one block of each cell,
- * at ever closer spacing, so that the picture fills in evenly. `previous` is the block before it on its shelf. */
+ * at ever closer spacing, so that the picture fills in evenly. `previous` is the block before it of its track. */
 static int64_t urgency_of(const struct drawing *drawing, const struct sea_block *block,
                           const struct sea_block *previous)
 {
@@ -141,7 +141,7 @@ static int64_t urgency_of(const struct drawing *drawing, const struct sea_block 
     if (covered < 0)
         return covered;
     if (covered >> shift >= SPACING_BITS)
-        return (covered >> shift) * (is_at_home(drawing, block) ? 4 : 1);
+        return (covered >> shift) * (is_track_wanted(drawing, block) ? 4 : 1);
     if (previous && previous->ts >> shift == cell)
         return 0;
     return 1 + __builtin_ctzll((uint64_t)cell | 1U << (SPACING_BITS - 2));
@@ -156,16 +156,16 @@ static int compare_needs(const void *first, const void *second)
 /* Returns whether the block is drawn as finely as was asked. */
 static bool draw_block(struct drawing *drawing, const struct sea_block *block)
 {
-    drawing->home = sea_track_of(block->first_id);
-    drawing->wants_home = is_at_home(drawing, block);
+    drawing->own_track = sea_track_of(block->first_id);
+    drawing->wants_own_track = is_track_wanted(drawing, block);
     const struct sea_level *exact = level_for(drawing, block), *level = exact;
     for (size_t i = 0; !level && i < SEA_LEVEL_COUNT; i++)
         level = block->levels[i].bytes ? &block->levels[i] : NULL;
-    if (level || block->sample.size)
-        sea_level_unpack(level ? level : &block->sample, take_mark, drawing);
+    if (level || block->preview.size)
+        sea_level_unpack(level ? level : &block->preview, take_mark, drawing);
     if (!level || block->is_damaged)
         take_mark(drawing, &(struct sea_mark){ block->ts, block->end_ts, (uint64_t)(block->end_id - block->first_id),
-                                               block->first_id, block->end_ts - block->ts, .track = drawing->home,
+                                               block->first_id, block->end_ts - block->ts, .track = drawing->own_track,
                                                .shape = level ? SEA_SHAPE_DAMAGED : SEA_SHAPE_UNREAD });
     return exact != NULL;
 }
@@ -179,7 +179,7 @@ static bool meet_needs(struct drawing *drawing, struct need *needs, int64_t dead
         if (!sea_timeline_make_room(drawing->timeline))
             return false;
         /* What may turn out to draw nothing here gets no fine level until that is known. */
-        bool is_sure = is_at_home(drawing, need->block) || sea_block_has_summary(need->block);
+        bool is_sure = is_track_wanted(drawing, need->block) || sea_block_has_summary(need->block);
         if (!is_sure)
             sea_block_summarise(drawing->timeline, need->block, SEA_MAX_SHIFT);
         if (matters(drawing, need->block) && !level_for(drawing, need->block))
@@ -223,7 +223,7 @@ bool sea_timeline_draw(struct sea_timeline_index *timeline, const struct sea_pic
         arrput(blocks, block);
         if (!level_for(&drawing, block))
             arrput(needs,
-                   ((struct need){ block, urgency_of(&drawing, block, block == shelf->blocks ? NULL : block - 1) }));
+                   ((struct need){ block, urgency_of(&drawing, block, block == list->blocks ? NULL : block - 1) }));
     }
     bool fits = meet_needs(&drawing, needs, deadline), is_exact = true;
     SEA_EACH(each, blocks) {
@@ -238,7 +238,7 @@ bool sea_timeline_draw(struct sea_timeline_index *timeline, const struct sea_pic
         if (is_borrowed)
             sea_block_drop_levels(timeline, block);
     }
-    draw_piles(&drawing);
+    draw_buffers(&drawing);
     sea_reducer_finish(&drawing.reducer);
     arrfree(blocks);
     arrfree(needs);

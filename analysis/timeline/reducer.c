@@ -11,6 +11,12 @@ struct sea_mark_group {
     struct sea_mark *rows;
 };
 
+int sea_compare_ids(const void *first, const void *second)
+{
+    uint32_t a = *(const uint32_t *)first, b = *(const uint32_t *)second;
+    return (a > b) - (a < b);
+}
+
 SEA_HOT void merge(struct sea_mark *into, const struct sea_mark *mark)
 {
     bool is_counter = mark->shape == SEA_SHAPE_COUNTER;
@@ -18,10 +24,11 @@ SEA_HOT void merge(struct sea_mark *into, const struct sea_mark *mark)
         into->id = mark->id;
         into->longest = mark->longest;
         into->label = mark->label;
-        into->incomplete = mark->incomplete;
+        into->incomplete = is_counter ? into->incomplete : mark->incomplete;
         into->last = mark->last;
     }
-    if (is_counter) { /* a sample that is not a number must not hide the others */
+    if (is_counter) {
+        into->incomplete |= mark->incomplete;
         into->low = fmin(into->low, mark->low);
         into->high = fmax(into->high, mark->high);
     }
@@ -114,8 +121,11 @@ SEA_HOT bool absorb(const struct sea_reducer *reducer, const struct sea_event *s
 void sea_reducer_add_batch(struct sea_reducer *reducer, const struct sea_batch *batch, int64_t open_ts)
 {
     uint32_t home = sea_track_of(batch->first_id);
+    const uint32_t *labels = reducer->labels;
     for (size_t i = 0, count = arrlenu(batch->events); i < count; i++) {
         const struct sea_event *event = &batch->events[i];
+        if (labels && (event->type > SEA_INSTANT || !sea_ids_hold(labels, event->label)))
+            continue;
         if (event->type == SEA_SLICE && event->track == home && absorb(reducer, event, batch->first_id + (int64_t)i))
             continue;
         int64_t end_ts = SEA_MIN(sea_event_end(event), SEA_MAX_TIME);
@@ -135,7 +145,9 @@ void sea_reducer_add_batch(struct sea_reducer *reducer, const struct sea_batch *
             break;
         case SEA_COUNTER:
             mark.shape = SEA_SHAPE_COUNTER;
-            mark.low = mark.high = mark.last = sea_sample_real(event);
+            mark.last = sea_sample_real(event);
+            mark.incomplete = (uint8_t)(isfinite(mark.last) ? 0 : SEA_NOT_FINITE);
+            mark.low = mark.high = mark.incomplete ? NAN : mark.last;
             break;
         case SEA_KERNEL:
             mark.shape = SEA_SHAPE_INSTANT;

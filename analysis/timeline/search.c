@@ -27,8 +27,9 @@ static void list_candidates(struct sea_timeline_index *timeline, struct sea_time
     SEA_EACH_BLOCK(block, timeline)
     {
         bool is_ahead = search->is_backward ? block->ts <= search->from.ts : block->end_ts >= search->from.ts;
-        if (search->wants_flows ||
-            (is_ahead && block->ts <= search->window.to && block->reach_ts >= search->window.from))
+        bool is_not_past = block->reach_ts >= search->window.from;
+        if (search->wants_flows ? search->from.id || is_not_past
+                                : is_ahead && block->ts <= search->window.to && is_not_past)
             arrput(search->candidates,
                    ((struct sea_candidate){ { search->is_backward ? block->end_ts : block->ts, block->end_id - 1 } }));
     }
@@ -59,23 +60,32 @@ static void look_for_event(void *context, const struct sea_batch *batch)
     }
 }
 
+static bool is_wanted_flow(const struct sea_timeline_search *search, const struct sea_annotation *flow)
+{
+    if (search->from.id)
+        return flow->from.id == search->from.id;
+    return flow->from.ts <= search->window.to && flow->to.ts >= search->window.from &&
+           sea_ids_hold(search->labels, flow->label);
+}
+
 static void look_for_flows(void *context, const struct sea_batch *batch)
 {
     struct sea_timeline_search *search = context;
-    SEA_EACH(annotation, batch->annotations)
-        if (annotation->type == SEA_ANNOTATION_FLOW && annotation->from.id == search->from.id &&
-            arrlen(search->flows) < SEA_MAX_FLOWS)
+    SEA_EACH(annotation, batch->annotations) {
+        if (annotation->type != SEA_ANNOTATION_FLOW || !is_wanted_flow(search, annotation))
+            continue;
+        search->has_more_flows = arrlen(search->flows) == SEA_MAX_FLOWS;
+        if (!search->has_more_flows)
             arrput(search->flows, *annotation);
+    }
 }
 
 static bool may_match(const struct sea_timeline_search *search, const struct sea_block *block, const uint64_t *labels)
 {
-    if (search->wants_flows)
-        return block->flow_origins.from <= search->window.to && block->flow_origins.to >= search->window.from;
-    for (size_t i = 0; i < SEA_LABEL_FILTER_WORDS; i++)
-        if (block->labels[i] & labels[i])
-            return true;
-    return false;
+    if (!search->wants_flows)
+        return sea_block_may_have_label(block, labels);
+    return block->flow_origins.from <= search->window.to &&
+           (!search->from.id || block->flow_origins.to >= search->window.from);
 }
 
 double sea_timeline_search_step(struct sea_timeline_index *timeline, struct sea_timeline_search *search,
@@ -91,7 +101,8 @@ double sea_timeline_search_step(struct sea_timeline_index *timeline, struct sea_
 
     for (size_t first = search->followed; search->followed < arrlenu(search->candidates); search->followed++) {
         struct sea_timeline_position candidate = search->candidates[search->followed].place;
-        if (search->found.id && candidate.ts != search->found.ts && precedes(search, search->found, candidate))
+        if (search->has_more_flows ||
+            (search->found.id && candidate.ts != search->found.ts && precedes(search, search->found, candidate)))
             break;
         if (search->followed > first && sea_now_ns() >= deadline)
             return (double)search->followed / (double)arrlenu(search->candidates);

@@ -9,12 +9,6 @@
 /* Beyond this, waits are taken to be a circle that the clocks' resolution has made. */
 enum { MAX_NESTED_WAITS = 4096 };
 
-struct leg {
-    int64_t ts, end_ts;
-    uint32_t track;
-    const char *via;
-};
-
 struct stretch {
     int64_t from, to;
     uint32_t track;
@@ -28,7 +22,7 @@ struct pass {
     bool is_merged;
 };
 
-static void add_leg(struct leg **legs, struct stretch stretch, const char *via)
+static void add_leg(struct sea_path_leg **legs, struct stretch stretch, const char *via)
 {
     if (stretch.from >= stretch.to)
         return;
@@ -36,12 +30,13 @@ static void add_leg(struct leg **legs, struct stretch stretch, const char *via)
         arrlast(*legs).ts = stretch.from;
         arrlast(*legs).via = via;
     } else {
-        arrput(*legs, ((struct leg){ stretch.from, stretch.to, stretch.track, via }));
+        arrput(*legs, ((struct sea_path_leg){ stretch.from, stretch.to, stretch.track, via }));
     }
 }
 
 /* Gives the legs with the latest first. */
-static int walk(struct sea_handoffs *handoffs, struct stretch whole, struct leg **legs, struct sea_error *error)
+static int walk(struct sea_handoffs *handoffs, struct stretch whole, struct sea_path_leg **legs,
+                struct sea_error *error)
 {
     struct stretch *pending = NULL;
     arrput(pending, whole);
@@ -67,7 +62,8 @@ static int walk(struct sea_handoffs *handoffs, struct stretch whole, struct leg 
     return rc;
 }
 
-static void add_time(struct pass *pass, const struct leg *leg, uint32_t label, int64_t ts, int64_t ns, int sign)
+static void add_time(struct pass *pass, const struct sea_path_leg *leg, uint32_t label, int64_t ts, int64_t ns,
+                     int sign)
 {
     int64_t lane = sea_lane_of(pass->reader, leg->track);
     int64_t key[] = { pass->is_merged ? lane : leg->ts, label };
@@ -88,13 +84,13 @@ static void add_slice(void *context, const struct sea_batch *batch, const struct
 {
     struct pass *pass = context;
     int64_t lane = sea_lane_of(pass->reader, slice->track);
-    struct leg **legs =
+    struct sea_path_leg **legs =
         slice->track == sea_track_of(batch->first_id) ? sea_map_find(&pass->lanes, &lane, sizeof(lane)) : NULL;
     if (!legs)
         return;
     for (size_t i = SEA_COUNT_UNTIL(*legs, end_ts, slice->ts);
          i < arrlenu(*legs) && (*legs)[i].ts < sea_event_end(slice); i++) {
-        const struct leg *leg = &(*legs)[i];
+        const struct sea_path_leg *leg = &(*legs)[i];
         int64_t ts = SEA_MAX(slice->ts, leg->ts);
         int64_t ns = sea_time_within((struct sea_window){ leg->ts, leg->end_ts }, slice->ts, slice->dur);
         add_time(pass, leg, node->parent->label, ts, ns, -1);
@@ -108,7 +104,7 @@ static int earliest_first(const void *left, const void *right)
     return (a->ts > b->ts) - (a->ts < b->ts);
 }
 
-static void list_steps(struct pass *pass, const struct leg *legs, struct sea_path *path)
+static void list_steps(struct pass *pass, const struct sea_path_leg *legs, struct sea_path *path)
 {
     for (struct sea_path_step *step = sea_map_first(&pass->steps); step; step = sea_map_next(step))
         if (step->time > 0)
@@ -122,12 +118,12 @@ static void list_steps(struct pass *pass, const struct leg *legs, struct sea_pat
     }
 }
 
-static int fill_legs(struct pass *pass, const struct sea_selection *selection, struct leg *legs,
+static int fill_legs(struct pass *pass, const struct sea_selection *selection, struct sea_path_leg *legs,
                      struct sea_error *error)
 {
     for (size_t i = arrlenu(legs); i--;) {
         int64_t lane = sea_lane_of(pass->reader, legs[i].track);
-        struct leg **own = sea_map_find_or_add(&pass->lanes, &lane, sizeof(lane), sizeof(void *));
+        struct sea_path_leg **own = sea_map_find_or_add(&pass->lanes, &lane, sizeof(lane), sizeof(void *));
         arrput(*own, legs[i]);
         add_time(pass, &legs[i], 0, legs[i].ts, legs[i].end_ts - legs[i].ts, 1);
     }
@@ -145,7 +141,7 @@ int sea_find_critical_path(struct sea_reader *reader, const struct sea_selection
     struct sea_window window = { SEA_MAX(slice->event.ts, selection->window.from),
                                  SEA_MIN(sea_event_end(&slice->event), selection->window.to) };
     struct sea_handoffs handoffs = { reader, { window, .progress = selection->progress } };
-    struct leg *legs = NULL;
+    struct sea_path_leg *legs = NULL;
     struct pass pass = { reader };
     bool has_failed =
         sea_handoffs_read(&handoffs, error) < 0 ||
@@ -153,15 +149,22 @@ int sea_find_critical_path(struct sea_reader *reader, const struct sea_selection
         sea_states_open(reader, &handoffs.selection, &pass.states, error) < 0;
     sea_handoffs_release(&handoffs);
     pass.is_merged = arrlen(legs) > SEA_MAX_SEPARATE_LEGS;
-    *out = (struct sea_path){ NULL, pass.states != NULL, pass.is_merged };
+    *out = (struct sea_path){ NULL, legs, pass.states != NULL, pass.is_merged };
     has_failed = has_failed || fill_legs(&pass, &handoffs.selection, legs, error) < 0;
     has_failed |= sea_states_close(pass.states, error) < 0;
     if (!has_failed)
         list_steps(&pass, legs, out);
-    for (struct leg **own = sea_map_first(&pass.lanes); own; own = sea_map_next(own))
+    for (struct sea_path_leg **own = sea_map_first(&pass.lanes); own; own = sea_map_next(own))
         arrfree(*own);
     sea_map_clear(&pass.lanes);
     sea_map_clear(&pass.steps);
-    arrfree(legs);
+    if (has_failed)
+        sea_path_release(out);
     return has_failed ? -1 : 0;
+}
+
+void sea_path_release(struct sea_path *path)
+{
+    arrfree(path->steps);
+    arrfree(path->legs);
 }

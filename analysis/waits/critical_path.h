@@ -6,7 +6,14 @@
 
 enum { SEA_MAX_SEPARATE_LEGS = 64 };
 
-/* A leg is a stretch of the path on one thread. A step is the time of a leg in which one name was innermost. */
+/* A stretch of the path on one thread. */
+struct sea_path_leg {
+    int64_t ts, end_ts;
+    uint32_t track;
+    const char *via;
+};
+
+/* A step is the time of a leg in which one name was innermost. */
 struct sea_path_step {
     int64_t ts, time; /* it need not be in one piece */
     uint32_t track;   /* of the thread */
@@ -17,6 +24,7 @@ struct sea_path_step {
 
 struct sea_path {
     struct sea_path_step *steps; /* an stb_ds array in time order, whose times add up to the slice's in the window */
+    struct sea_path_leg *legs;   /* an stb_ds array, the latest first */
     bool has_states;
     bool is_merged; /* there were more than SEA_MAX_SEPARATE_LEGS, so each thread's legs are taken as one */
 };
@@ -24,3 +32,4 @@ struct sea_path {
 /* Of the selection it uses the window and the progress. */
 int sea_find_critical_path(struct sea_reader *reader, const struct sea_selection *selection,
                            const struct sea_instance *slice, struct sea_path *out, struct sea_error *error);
+void sea_path_release(struct sea_path *path);

@@ -13,8 +13,8 @@ target_link_libraries(seactl PRIVATE sea_options sea_import sea_export m)
 sea_link_packages(seactl PRIVATE libevent_core libevent_extra)
 
 # The viewer's page is part of the program.
-file(GLOB assets CONFIGURE_DEPENDS ../viewer/*.js ../viewer/*.css ../viewer/*.html ../viewer/*.svg)
+file(GLOB_RECURSE assets CONFIGURE_DEPENDS ../viewer/*.js ../viewer/*.css ../viewer/*.html ../viewer/*.svg)
 add_custom_command(OUTPUT assets.c DEPENDS ${assets} view/embed.cmake VERBATIM
-                   COMMAND ${CMAKE_COMMAND} "-DFILES=${assets}" -DOUTPUT=assets.c
+                   COMMAND ${CMAKE_COMMAND} "-DFILES=${assets}" -DROOT=${CMAKE_CURRENT_SOURCE_DIR}/../viewer -DOUTPUT=assets.c
                            -P ${CMAKE_CURRENT_SOURCE_DIR}/view/embed.cmake)
 target_sources(seactl PRIVATE assets.c)

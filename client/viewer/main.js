@@ -1,55 +1,25 @@
 /** Loads the session, keeps it up to date, and shows the state whenever it changes. */
-import { ask } from './api.js';
-import { readTheme } from './canvas.js';
-import { applyTheme } from './colors.js';
-import { byId } from './dom.js';
-import { countOf, durationText, lostText } from './format.js';
-import { showLabels } from './labels.js';
-import { paintOverview } from './overview.js';
-import { showPanel } from './panel.js';
-import { refreshPictures } from './pictures.js';
-import { buildRows, layOut, processCount, restoreScroll } from './rows.js';
-import { loadSelected } from './selection.js';
-import { changed, follow, hasChanges, loadFromUrl, onChange, reportFailure, state } from './state.js';
-import { paintTimeline, timelineSurface } from './timeline.js';
+import { ask, runJob, stayWith } from './core/api.js';
+import { applyTheme } from './core/colors.js';
+import { byId } from './core/dom.js';
+import { changed, follow, hasChanges, loadFromUrl, onChange, reportFailure, state } from './core/state.js';
+import { showHeader } from './header.js';
+import { showPanel } from './panel/panel.js';
+import { refreshMessages } from './timeline/arrows.js';
+import { readTheme } from './timeline/canvas.js';
+import { showLabels } from './timeline/labels.js';
+import { keepInView, layOut } from './timeline/layout.js';
+import { paintOverview } from './timeline/overview.js';
+import { refreshPictures } from './timeline/pictures.js';
+import { buildRows } from './timeline/rows.js';
+import { loadSelected } from './timeline/selection.js';
+import { paintTimeline, timelineSurface } from './timeline/timeline.js';
+import { showTooltip } from './timeline/tooltip.js';
 
 const POLL_MS = 500;
 
-const filter = /** @type {HTMLInputElement} */ (byId('filter'));
-const search = /** @type {HTMLInputElement} */ (byId('search'));
 const prefersDark = matchMedia('(prefers-color-scheme: dark)');
-let shownTheme = '';
-
-/** Hides the element if there is no text. @param {string} id @param {string} text */
-function say(id, text) {
-    const element = byId(id);
-    element.hidden = !text;
-    if (element.textContent !== text)
-        element.textContent = text;
-}
-
-function showHeader() {
-    const { session } = state, isLive = session.state === 'recording';
-    const facts = [countOf(session.events, 'event'), durationText(session.to - session.from),
-                   countOf(processCount(), 'process', 'processes'),
-                   session.folded && `${countOf(session.folded, 'event')} folded`,
-                   !isLive && session.state !== 'complete' && session.state];
-    document.title = `${session.name} – Seatrace`;
-    say('name', session.name);
-    say('facts', facts.filter(Boolean).join(' · '));
-    say('lost', lostText(session));
-    say('preparing', session.prepared < 1 && !isLive ? `Summarising, ${Math.floor(100 * session.prepared)}%` : '');
-    say('problem', state.failure || (session.problem ?? ''));
-    byId('follow').hidden = byId('empty-yet').hidden = !isLive;
-    byId('follow').setAttribute('aria-pressed', String(state.follows !== null));
-    byId('empty').hidden = !session.state || session.density.some(Boolean) || session.lost > 0;
-    byId('empty-unloaded').hidden = session.processes.length > 0;
-    byId('empty-silent').hidden = !session.processes.length || session.folded > 0;
-    byId('empty-folded').hidden = !session.folded;
-    for (const [input, value] of /** @type {const} */ ([[filter, state.filter], [search, state.search]]))
-        if (input.value !== value)
-            input.value = value;
-}
+let shownTheme = '', isAskingRanks = false, hasFailedPoll = false;
 
 function show() {
     const theme = `${state.theme} ${prefersDark.matches}`;
@@ -60,56 +30,71 @@ function show() {
     }
     showHeader();
     showPanel();
-    const surface = timelineSurface(), isWhole = refreshPictures(surface.width);
+    const surface = timelineSurface(), areWhole = [refreshPictures(surface.width), refreshMessages(), !isAskingRanks];
     paintTimeline(surface);
     paintOverview();
     showLabels();
-    byId('scroller').setAttribute('aria-busy', String(!isWhole || !state.session.state || hasChanges()));
+    showTooltip();
+    byId('scroller').ariaBusy = String(areWhole.includes(false) || !state.session.state || hasChanges());
 }
 
 function restore() {
+    keepInView(null);
     loadFromUrl();
     layOut();
-    restoreScroll();
     loadSelected();
 }
 
-async function loadSession() {
-    const before = state.session, wasLive = before.state === 'recording';
-    try {
-        state.session = /** @type {Session} */ (await ask('session'));
-    } catch (error) {
-        reportFailure(error);
-        setTimeout(loadSession, 4 * POLL_MS);
-        return;
-    }
+/** A process may give its rank in an event, which takes a search to find. */
+async function loadRanks() {
+    isAskingRanks = true;
+    state.ranks = new Map(/** @type {[number, number][]} */ (await runJob('ranks', {}).catch(reportFailure)));
+    isAskingRanks = false;
     buildRows();
-    if (!before.state)
+    layOut();
+}
+
+async function loadSession() {
+    const before = state.session, session = state.session = /** @type {Session} */ (await ask('session'));
+    stayWith(session.generation);
+    buildRows();
+    layOut();
+    if (!before.state) {
+        const isFresh = !location.hash;
         restore();
+        if (isFresh && session.baseline !== null)
+            state.tab = 'comparison';
+    }
     follow(state.follows);
-    if (wasLive) {
-        state.edition++;
-        state.failure = '';
+    if (before.state === 'recording') {
+        state.version++;
         if (state.event?.incomplete && state.event.incomplete !== 'begin')
             loadSelected();
     }
-    if (state.session.state === 'recording' || state.session.prepared < 1)
-        setTimeout(loadSession, POLL_MS);
+    const hasChanged = session.processes.length !== before.processes.length || session.state !== before.state || !before.hasMessages;
+    if (session.hasMessages && hasChanged && !isAskingRanks)
+        loadRanks();
 }
 
-filter.addEventListener('input', () => {
-    state.filter = filter.value;
-    layOut();
-});
-byId('fit').onclick = () => follow('all');
-byId('follow').onclick = () => follow(state.follows ? null : 'end');
-byId('show-help').onclick = () => /** @type {HTMLDialogElement} */ (byId('help')).showModal();
-byId('theme').onclick = () => {
-    state.theme = document.documentElement.dataset.theme === 'dark' ? 'light' : 'dark';
-    changed();
-};
+/** A finished session may still be removed or replaced, and its server may end. */
+async function poll() {
+    const { session } = state, isSettled = session.state !== 'recording' && session.prepared >= 1;
+    try {
+        await (isSettled ? ask('status') : loadSession());
+        if (hasFailedPoll) {
+            Object.assign(state, { failure: '', gone: '' });
+            changed();
+        }
+        hasFailedPoll = false;
+    } catch (error) {
+        hasFailedPoll = true;
+        reportFailure(error);
+    }
+    setTimeout(poll, isSettled || hasFailedPoll ? 2 * POLL_MS : POLL_MS);
+}
+
 prefersDark.addEventListener('change', changed);
 addEventListener('hashchange', restore);
 
 onChange(show);
-loadSession();
+poll();

@@ -1,28 +1,32 @@
 /** The page of `seactl report --html`, which holds its data. Each import must be one line: see html_report.c. */
-import { applyTheme } from './colors.js';
-import { byId, factList, make } from './dom.js';
-import { flameGraph } from './flame.js';
-import { countOf, countText, durationText, lostText, timeText } from './format.js';
-import { statisticsTable } from './statistics.js';
+import { applyTheme } from './core/colors.js';
+import { byId, factList, make, warningList } from './core/dom.js';
+import { countOf, countText, durationText, lostText, removedTexts, sentence, timeText } from './core/format.js';
+import { flameGraph } from './panel/flame.js';
+import { functionTable } from './panel/functions.js';
+import { statisticsTable } from './panel/statistics.js';
 
 /** @param {ReportData} data */
-function showReport({ session, table, tree }) {
-    const lost = lostText(session);
+function showReport({ session, table, functions, tree }) {
+    const lost = lostText(session), when = [session.started, session.host && `on ${session.host}`].filter(Boolean).join(' ');
     applyTheme(null);
     document.title = `${session.name} – Seatrace report`;
-    document.body.append(
+    document.body.append(make('main', {},
         make('h1', {}, session.name),
         factList([
-            ['Recorded', `${session.started} on ${session.host}${session.state === 'complete' ? '' : `, ${session.state}`}`],
+            [session.started ? 'Recorded' : 'Imported', `${when}${session.state === 'complete' ? '' : `, ${session.state}`}`],
             ['Holds', `${countOf(session.events, 'event')} of ${countOf(session.processes, 'process', 'processes')}` +
                 ` and ${countOf(session.threads, 'thread')}`],
+            ['Not kept', removedTexts(session).join(', ') || null],
             ['Lost', lost ? make('span', { className: 'bad' }, lost) : 'nothing'],
-            ['Time', `${durationText(Math.max(0, session.to - session.from))}, from ${session.from ? timeText(session.from) : 'the start'}`],
+            ['Time', `${durationText(Math.max(0, session.to - session.from))}, from ${session.from ? timeText(session.from) : 'the start'}` +
+                (session.evicted ? ' of what the ring holds' : '')],
             ...session.filters,
-            ['Slices', countText(table.slices)],
+            ['Slices', table && countText(table.slices)],
         ]),
-        make('h2', {}, 'Flame graph'), flameGraph(tree),
-        make('h2', {}, 'Statistics'), statisticsTable(table));
+        warningList(tree.warnings.map(sentence)),
+        make('h2', {}, 'Flame graph'), flameGraph(tree, {}, functions ? 'sample' : 'call'),
+        make('h2', {}, functions ? 'Functions' : 'Statistics'), functions && functionTable(functions), table && statisticsTable(table)));
 }
 
 showReport(JSON.parse(byId('data').textContent ?? ''));

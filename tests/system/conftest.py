@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from browsing import page, recorded, shared_sea  # noqa: F401
 from harness import Sandbox
 
 

@@ -1,97 +1,17 @@
-"""The viewer's page and the HTML report, in Chromium. An error in the page, or a request elsewhere, fails a test."""
+"""The viewer's page and the HTML report, in Chromium: the main ways through them."""
 
 import re
-import sys
-from contextlib import contextmanager
-from urllib.parse import parse_qs
 
 import pytest
-from harness import TESTS, Session, missing, wait_until
-from viewing import Viewer
-
-sys.path.append(str(TESTS / "bench"))
-import browser  # noqa: E402
+from browsing import LABELS_WIDTH, LANE, cells, drag, facts, flame_titles, lane_y, open_report, painted, search
+from browsing import selected, table, texts, url_field, view_in_url, viewing
+from harness import Session, wait_until
 
 MARKUP = "</script><script>alert(1)</script><img src=x onerror=alert(1)>&amp;\"'"
-LABELS_WIDTH, LANE = 230, 18
 
 
-@pytest.fixture(scope="module")
-def page():
-    if part := browser.missing_part():
-        missing(part)
-    with browser.open_page() as opened:
-        yield opened
-
-
-@contextmanager
-def viewing(page, session):
-    with Viewer(session) as viewer:
-        page.do("goto", viewer.url)
-        page.settle()
-        try:
-            yield viewer
-        finally:
-            page.do("goto", "about:blank")
-
-
-def facts(page):
-    pairs = "[...document.querySelectorAll('#content dt')].map(dt => [dt.textContent, dt.nextSibling.textContent])"
-    return dict(page.evaluate(pairs))
-
-
-def selected(page, id):
-    """What the panel says, once it is of that event."""
-    wait_until(lambda: facts(page).get("Id") == str(id), f"event {id} is selected")
-    page.settle()
-    return facts(page)
-
-
-def texts(page, selector):
-    return page.evaluate(f"[...document.querySelectorAll({selector!r})].map(element => element.textContent)")
-
-
-def table(page):
-    page.do("waitForSelector", "tbody tr")
-    cells = "[...document.querySelectorAll('tbody tr')].map(row => [row.cells[0].title, row.cells[1].textContent])"
-    return {name: int(count.replace(",", "")) for name, count in page.evaluate(cells)}
-
-
-def lane_y(page, title, depth=0, selector=".label:not(.group) .title"):
-    label = f"[...document.querySelectorAll({selector!r})].find(title => title.textContent === {title!r})"
-    return page.evaluate(f"{label}.parentElement.getBoundingClientRect().top") + 10 + LANE * depth
-
-
-def painted(page, y):
-    """Each x on the page at which that line of the timeline has a colour, as opposed to a grey."""
-    return page.evaluate(
-        f"""(() => {{
-            const canvas = document.getElementById('timeline'), {{ left, top }} = canvas.getBoundingClientRect();
-            const line = canvas.getContext('2d').getImageData(0, {y} - top, canvas.width, 1).data;
-            const spread = x => Math.max(...line.slice(4 * x, 4 * x + 3)) - Math.min(...line.slice(4 * x, 4 * x + 3));
-            return [...Array(canvas.width).keys()].filter(x => spread(x) > 30).map(x => left + x);
-        }})()"""
-    )
-
-
-def search(page, text, key="Enter"):
-    page.do("fill", "#search", text)
-    page.do("press", "#search", key)
-
-
-def url_field(page, name):
-    """The page saves its state within 400 ms of a change, and its timers run in order."""
-    page.settle()
-    page.evaluate("new Promise(done => setTimeout(done, 401))")
-    return parse_qs(page.evaluate("location.hash.slice(1)"))[name][0].split("_")
-
-
-def view_in_url(page):
-    return [int(ns) for ns in url_field(page, "view")]
-
-
-def test_zoom_to_a_task_click_it_and_read_its_exact_duration_and_arguments(sea, page):
-    session = sea.record("viewer", "haystack", 400_000)
+def test_zoom_to_a_task_click_it_and_read_its_exact_duration_and_arguments(recorded, page):
+    session = recorded("viewer", "haystack", 400_000)
     needles = session.rows("SELECT id, ts, dur FROM slice WHERE name = 'Needle' ORDER BY ts")
     with viewing(page, session):
         for key, index in (("Enter", 0), ("Enter", 1), ("Enter", 2), ("Enter", 0), ("Shift+Enter", 2), ("Shift+Enter", 1)):
@@ -110,8 +30,8 @@ def test_zoom_to_a_task_click_it_and_read_its_exact_duration_and_arguments(sea, 
         wait_until(lambda: texts(page, "#search-status") == ["No match"], "the search ends")
 
 
-def test_a_lone_short_task_can_be_seen_and_clicked_among_many(sea, page):
-    session = sea.record("viewer", "haystack", 400_000)
+def test_a_lone_short_task_can_be_seen_and_clicked_among_many(recorded, page):
+    session = recorded("viewer", "haystack", 400_000)
     with viewing(page, session):
         assert len(painted(page, lane_y(page, "busy") + 6)) > 1000
         x = painted(page, lane_y(page, "lonely"))[0]
@@ -120,8 +40,8 @@ def test_a_lone_short_task_can_be_seen_and_clicked_among_many(sea, page):
 
 
 @pytest.mark.unsanitized
-def test_keys_wheel_and_drag_move_the_view_and_the_url_brings_it_all_back(sea, page):
-    with viewing(page, sea.record("viewer", "renderer")):
+def test_keys_wheel_and_drag_move_the_view_and_the_url_brings_it_all_back(recorded, page):
+    with viewing(page, recorded("viewer", "renderer")):
         page.do("mouse.move", 800, 600)
         page.do("keyboard.down", "Control")
         page.do("mouse.wheel", 0, -500)
@@ -148,12 +68,11 @@ def test_keys_wheel_and_drag_move_the_view_and_the_url_brings_it_all_back(sea, p
         assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 24, 31)"
 
 
-def test_a_range_has_statistics_a_flame_graph_and_histograms_that_lead_to_instances(sea, page):
-    session = sea.record("viewer", "renderer")
+def test_a_range_has_statistics_a_flame_graph_and_histograms_that_lead_to_instances(recorded, page):
+    session = recorded("viewer", "renderer")
     with viewing(page, session) as viewer:
         y = lane_y(page, "worker 1")
-        for step in (["mouse.move", 300, y], ["mouse.down"], ["mouse.move", 1200, y + 5], ["mouse.up"]):
-            page.do(*step)
+        drag(page, (300, y), (1200, y + 5))
         counts = table(page)
         start, end, row = url_field(page, "range")
         origin, start, end, utid = int(viewer.ask("session")["origin"]), int(start), int(end), row.removeprefix("u")
@@ -168,7 +87,7 @@ def test_a_range_has_statistics_a_flame_graph_and_histograms_that_lead_to_instan
 
         page.do("click", "[data-tab=flame]")
         page.do("dispatchEvent", ".flame div[title^=shade]", "click")
-        names = [title.split("\n")[0] for title in page.evaluate("[...document.querySelectorAll('.flame div')].map(box => box.title)")]
+        names = [title[0] for title in flame_titles(page)]
         assert names[:3] == ["All threads", "render tile", "shade"] and set(names[3:]) <= {"light", "sample textures"}
 
 
@@ -192,35 +111,6 @@ def test_flows_counters_frames_and_stacks_are_there_to_click(sea, page):
         assert int(facts(page)["Id"]) in session.column(f"SELECT to_id FROM flow WHERE from_id = {draw}")
 
 
-def test_a_recording_session_is_followed_to_its_end(sea, daemon, page):
-    session = sea.start()
-    with viewing(page, session):
-        assert "no events yet" in page.do("innerText", "#empty")
-        program = sea.launch("viewer", "stages").reach("first")
-        wait_until(lambda: "viewer" in texts(page, ".title") and page.do("isHidden", "#empty"), "the process shows")
-        search(page, "all stages")
-        wait_until(lambda: "its end was not seen" in facts(page).get("Duration", ""), "the open task shows")
-        page.do("fill", "#search", "")
-        page.do("click", "#fit")
-
-        program.resume().reach("second")
-        wait_until(lambda: "lonely" in texts(page, ".title") and painted(page, lane_y(page, "lonely")), "the new thread shows")
-        program.resume().finish()
-        session.stop()
-        page.do("waitForSelector", "#follow", {"state": "hidden"})
-        dur = session.value("SELECT dur FROM slice WHERE name = 'all stages'")
-        wait_until(lambda: facts(page)["Duration"].endswith(f"({dur:,} ns)"), "the task has its end")
-
-
-def test_a_loss_is_a_marked_gap(sea, page):
-    session = sea.record("basic", "trees", 300_000, options=["--buffer-size", "1K", "--overflow", "drop"])
-    with viewing(page, session):
-        assert texts(page, "#lost") == [f"{session.info()['lost']:,} events lost"]
-        y = lane_y(page, "basic")
-        page.do("mouse.move", painted(page, y - 10)[0], y)
-        assert re.fullmatch(r"[\d,]+ events? lost \(ring_full\)", page.do("textContent", "#tooltip .bad"))
-
-
 def test_an_empty_session_says_what_to_try(sea, daemon, page):
     with viewing(page, sea.start().stop()):
         assert "seactl run -- PROGRAM" in page.do("innerText", "#empty")
@@ -231,6 +121,8 @@ def test_an_aggregated_session_has_no_timeline_but_has_statistics(sea, page):
         assert "All were folded" in page.do("innerText", "#empty")
         page.do("click", "[data-tab=statistics]")
         assert table(page) == {"work": 1000}
+        assert page.evaluate("document.querySelectorAll('.bars button:enabled').length") == 0
+        assert "p99" in page.do("textContent", ".histogram") and "Click" not in page.do("textContent", ".histogram")
 
 
 @pytest.mark.unsanitized
@@ -261,14 +153,8 @@ def test_a_name_that_is_markup_stays_text(sea, page):
     assert page.evaluate("document.querySelectorAll('script, img').length") == 2
 
 
-def open_report(page, session, *options):
-    path = session.sandbox.folder / "report.html"
-    path.write_text(session.sandbox.seactl("report", session.name, "--html", *options).stdout)
-    page.do("goto", path.as_uri())
-
-
-def test_the_html_report_is_one_file_with_the_table_and_the_flame_graph(sea, page):
-    session = sea.record("viewer", "renderer")
+def test_the_html_report_is_one_file_with_the_table_and_the_flame_graph(recorded, page):
+    session = recorded("viewer", "renderer")
     open_report(page, session)
     assert table(page) == dict(session.rows("SELECT name, count(*) FROM slice GROUP BY name"))
     page.do("click", ".flame div[title^=physics]")
@@ -305,3 +191,6 @@ def test_cpus_and_thread_states_show_and_a_task_is_split_by_state(sea, page):
         wait_until(lambda: "blocked" in facts(page), "the task is selected")
         split = [facts(page)[state] for state in ("running", "runnable", "blocked")]
         assert split == ["150 µs (23.1%)", "300 µs (46.2%)", "200 µs (30.8%)"]
+        page.do("click", "[data-tab=statistics]")
+        assert cells(page, ".statistics table")[0][-3:] == ["150 µs", "300 µs", "200 µs"]
+        assert texts(page, "th")[-3:] == ["Running", "Runnable", "Blocked"]

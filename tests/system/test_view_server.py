@@ -1,12 +1,14 @@
 """What `seactl view` answers, and whom."""
 
 import json
+import os
 import re
+import shutil
 import socket
 import sqlite3
 from contextlib import closing
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import pytest
 from harness import TIMEOUT, wait_until
@@ -58,6 +60,7 @@ def test_a_malformed_request_gets_a_4xx_and_the_next_is_served(viewer):
         "api/marks?from=0&to=9&shift=0&tracks=1,,2", "api/marks?from=0&to=9&shift=0&tracks=" + "1," * 600,
         "api/event", "api/event?id=-1", "api/event?id=" + "9" * 30, "api/event?id=12345", "api/event?=&&",
         "api/find", "api/find?text=a&ts=0", "api/flows?id=0", "api/profile?from=1",
+        "api/path", "api/sql", "api/diff", "api/arrows?from=1", "api/session?generation=x",
     ]  # fmt: skip
     for path in paths:
         assert 400 <= viewer.request(path).status < 500, path
@@ -112,6 +115,51 @@ def test_hanging_up_on_a_job_harms_no_other(sea):
                 connection.sendall(f"GET {viewer.root}api/{what} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
                 connection.recv(1)
         assert viewer.ask("profile")["slices"] == 1_000_005
+
+
+def test_a_live_timeline_goes_on_while_an_analysis_runs(sea, daemon):
+    endless = "WITH RECURSIVE forever(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM forever) SELECT count(*) FROM forever"
+    program = sea.launch("basic", "rounds", 1, 1000).reach("ready")
+    with Viewer(sea.start()) as viewer:
+        threads = Path(f"/proc/{viewer.process.pid}/task")
+        idle = len(list(threads.iterdir()))
+        with socket.create_connection(("127.0.0.1", viewer.port), TIMEOUT) as connection:
+            connection.sendall(f"GET {viewer.root}api/sql?{urlencode({'sql': endless})} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+            connection.recv(1)
+            program.resume().reach("done")
+            wait_until(lambda: sum(mark["count"] for mark in viewer.picture()) == 1000, "the new tasks are drawn")
+            assert len(list(threads.iterdir())) == idle + 1
+        wait_until(lambda: len(list(threads.iterdir())) == idle, "hanging up has ended the analysis")
+
+
+def test_summaries_are_cached_outside_the_session_in_bounded_room_and_may_be_damaged_or_deleted(sea):
+    def summarised():
+        """The picture, and the bytes that the server had read by then."""
+        with Viewer(session) as viewer:
+            wait_until(lambda: viewer.ask("session")["prepared"] == 1, "all is summarised")
+            read = int(re.search(r"rchar: (\d+)", Path(f"/proc/{viewer.process.pid}/io").read_text())[1])
+            assert viewer.ask("find", text="blink")["name"] == "blink"
+            return viewer.picture(), read
+
+    session, folder = sea.record("viewer", "haystack", 3_000_000), sea.folder / ".cache/seatrace/summaries"
+    folder.mkdir(parents=True)
+    for name, used_at in (("older", 1), ("newer", 2)):
+        with open(folder / name, "wb") as file:
+            file.truncate(300 << 20)
+        os.utime(folder / name, (used_at, used_at))
+    before = Path(session.name).read_bytes()
+    picture, first_read = summarised()
+    (cached,) = [path for path in folder.iterdir() if path.name != "newer"]
+    again, second_read = summarised()
+    assert again == picture and first_read - second_read > len(before) / 4
+
+    whole = cached.read_bytes()
+    for damaged in (whole[: len(whole) // 2], whole[:99] + bytes([whole[99] ^ 1]) + whole[100:]):
+        cached.write_bytes(damaged)
+        assert summarised()[0] == picture and cached.read_bytes() != damaged
+    shutil.rmtree(folder)
+    folder.write_text("not a folder")
+    assert summarised()[0] == picture and Path(session.name).read_bytes() == before
 
 
 def test_a_damaged_chunk_is_marked_and_the_rest_is_shown(sea):

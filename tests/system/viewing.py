@@ -6,8 +6,8 @@ from urllib.parse import urlencode, urlsplit
 
 from harness import TIMEOUT
 
-MARK_FIELDS = ("track", "shape", "row", "start", "length", "count", "label", "home", "ordinal")
-NESTED, ASYNC, INSTANT, COUNTER, RUN, STATE, UNREAD, DAMAGED = range(8)
+MARK_FIELDS = ("track", "shape", "row", "start", "length", "count", "label", "id_track", "ordinal")
+NESTED, ASYNC, INSTANT, COUNTER, RUN, STATE, UNREAD, DAMAGED, FRAME = range(9)
 
 
 class Viewer:
@@ -38,7 +38,7 @@ class Viewer:
         response = self.request(f"api/{what}?{urlencode(query)}")
         assert response.status == 200, response.text
         answer = json.loads(response.text.splitlines()[-1])
-        return answer["result"] if what in ("find", "flows", "profile") else answer
+        return answer.get("result", answer)
 
     def picture(self):
         """The marks of the whole session, at about a thousand cells."""
@@ -50,4 +50,4 @@ class Viewer:
             pass
         names = dict(zip(answer["names"][::2], answer["names"][1::2]))
         marks = [dict(zip(MARK_FIELDS, numbers)) for numbers in zip(*[iter(answer["marks"])] * len(MARK_FIELDS))]
-        return [{**mark, "shape": mark["shape"] % 8, "name": names.get(mark["label"])} for mark in marks]
+        return [{**mark, "shape": mark["shape"] % 16, "name": names.get(mark["label"])} for mark in marks]

@@ -61,7 +61,7 @@ static int put_path(struct sea_report *report, struct sea_result_table *table, c
         sea_result_warn(report->result,
                         "the path changes threads more than %d times, so each thread's rows are summed by name",
                         SEA_MAX_SEPARATE_LEGS);
-    arrfree(path.steps);
+    sea_path_release(&path);
     return 0;
 }
 

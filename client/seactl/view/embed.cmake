@@ -1,7 +1,7 @@
-# Writes the FILES to OUTPUT as the table that assets.h declares.
+# Writes the FILES, named by their paths within ROOT, to OUTPUT as the table that assets.h declares.
 set(table "")
 foreach(path ${FILES})
-    get_filename_component(name ${path} NAME)
+    file(RELATIVE_PATH name ${ROOT} ${path})
     file(READ ${path} bytes HEX)
     string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
     string(APPEND table "    { \"${name}\", \"${bytes}\" },\n")

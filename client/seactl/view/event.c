@@ -6,7 +6,7 @@
 
 enum { MAX_ANNOTATIONS = 5000, MAX_FRAMES = 1024 };
 
-static void add_place_fields(char **out, struct sea_view *view, const struct sea_batch *batch, int64_t id)
+static void add_position(char **out, struct sea_view *view, const struct sea_batch *batch, int64_t id)
 {
     const struct sea_event *event = &batch->events[id - batch->first_id];
     const char *name = SEA_TYPE_BIT(event->type) & SEA_THREAD_STATE_TYPES
@@ -22,7 +22,7 @@ static void add_place_fields(char **out, struct sea_view *view, const struct sea
     sea_json_add(out, "dur", sea_event_end(event) - event->ts);
 }
 
-void sea_json_add_place(char **out, const char *key, struct sea_view *view, int64_t id)
+void sea_json_add_event(char **out, const char *key, struct sea_view *view, int64_t id)
 {
     const struct sea_batch *batch;
     sea_reader_pin(view->reader, id, &batch, &(struct sea_error){ 0 });
@@ -31,7 +31,7 @@ void sea_json_add_place(char **out, const char *key, struct sea_view *view, int6
         return;
     }
     sea_json_open(out, key, '{');
-    add_place_fields(out, view, batch, id);
+    add_position(out, view, batch, id);
     sea_json_close(out, '}');
     sea_reader_unpin(batch);
 }
@@ -39,7 +39,7 @@ void sea_json_add_place(char **out, const char *key, struct sea_view *view, int6
 void sea_json_add_flow(char **out, struct sea_view *view, const struct sea_annotation *flow, bool is_outgoing)
 {
     sea_json_open(out, NULL, '{');
-    sea_json_add_place(out, "other", view, is_outgoing ? flow->to.id : flow->from.id);
+    sea_json_add_event(out, "other", view, is_outgoing ? flow->to.id : flow->from.id);
     sea_json_add(out, "kind", sea_reader_label(view->reader, flow->label)->name);
     sea_json_add(out, "isOutgoing", is_outgoing);
     sea_json_add(out, "fromTs", sea_view_time(view, flow->from.ts));
@@ -50,7 +50,7 @@ void sea_json_add_flow(char **out, struct sea_view *view, const struct sea_annot
 /* A value is sent as text, which keeps all 64 bits. */
 static void add_value(char **out, const struct sea_value *value)
 {
-    char *text = sea_value_text(value);
+    char *text = value->type == SEA_BLOB ? sea_hex_text(value->text, value->bytes) : sea_value_text(value);
     sea_json_add(out, "value", text);
     free(text);
 }
@@ -89,7 +89,7 @@ static void add_annotations(char **out, struct sea_view *view, const struct sea_
     sea_json_open(out, "flows", '[');
     sea_append_array(out, flows);
     sea_json_close(out, ']');
-    sea_json_add(out, "notesLeftOut", SEA_MAX(count - MAX_ANNOTATIONS, 0));
+    sea_json_add(out, "valuesLeftOut", SEA_MAX(count - MAX_ANNOTATIONS, 0));
     arrfree(flows);
 }
 
@@ -119,7 +119,7 @@ static char *event_json(struct sea_view *view, const struct sea_batch *batch, in
     const struct sea_event *event = &batch->events[id - batch->first_id];
     char *json = NULL;
     sea_json_open(&json, NULL, '{');
-    add_place_fields(&json, view, batch, id);
+    add_position(&json, view, batch, id);
     const struct sea_label_info *label = sea_reader_label(view->reader, event->label);
     sea_json_add(&json, "domain", label->domain);
     sea_json_add(&json, "kind", label->kind);
@@ -128,7 +128,7 @@ static char *event_json(struct sea_view *view, const struct sea_batch *batch, in
     sea_json_add(&json, "incomplete", sea_incomplete_name(event->incomplete));
     add_annotations(&json, view, batch, event);
     if (event->type <= SEA_INSTANT)
-        sea_json_add_place(&json, "parent", view, event->parent_id);
+        sea_json_add_event(&json, "parent", view, event->parent_id);
     if (event->type == SEA_SLICE)
         add_states(&json, view, event);
     if (event->type == SEA_COUNTER)

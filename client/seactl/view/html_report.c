@@ -7,7 +7,9 @@
 #include <uv.h>
 
 /* One file cannot import another, so the page is these modules in one, each after those that it needs. */
-static const char *const modules[] = { "format.js", "dom.js", "colors.js", "flame.js", "statistics.js", "report.js" };
+static const char *const modules[] = { "core/format.js",      "core/dom.js",        "core/colors.js",
+                                       "panel/table.js",      "panel/call_tree.js", "panel/flame.js",
+                                       "panel/statistics.js", "panel/functions.js", "report.js" };
 
 static void put_module(const char *text, FILE *stream)
 {
@@ -47,11 +49,14 @@ static void add_session(char **out, struct sea_reader *reader, const struct sea_
     sea_json_add(out, "name", summary->name);
     sea_json_add(out, "host", summary->host);
     sea_json_add(out, "state", summary->state);
-    sea_json_add(out, "started", sea_date_text(summary->start_wall_ns).text);
+    struct sea_short_text date = sea_date_text(summary->start_wall_ns);
+    sea_json_add(out, "started", summary->start_wall_ns ? date.text : NULL);
     sea_json_add(out, "from", SEA_MAX(selection->window.from, summary->start_ts) - summary->start_ts);
     sea_json_add(out, "to", SEA_MIN(selection->window.to, summary->end_ts) - summary->start_ts);
     sea_json_add(out, "events", summary->ledger.stored);
     sea_json_add(out, "lost", summary->ledger.dropped);
+    sea_json_add(out, "folded", summary->ledger.folded);
+    sea_json_add(out, "evicted", summary->ledger.evicted);
     sea_json_add(out, "hasUncountedLoss", summary->has_uncounted_loss);
     sea_json_add(out, "processes", summary->processes);
     sea_json_add(out, "threads", summary->threads);

@@ -1,9 +1,11 @@
-/* api/find, api/flows and api/profile, which may have to read the whole session. The page cancels one by hanging up. */
+/* Work that may have to read the whole session. The page cancels a job by hanging up. A search takes turns with the
+ * requests, as it uses the summaries; an analysis has a thread and a reader of its own. */
 #include "client/seactl/view/view.h"
+
+#include <stdatomic.h>
 
 enum {
     MAX_JOBS = 32,
-    MAX_TRACKS = 1 << 17,
     SEARCH_NS = 4 * SEA_NS_PER_MS,
     REPORT_EVERY_NS = 100 * SEA_NS_PER_MS,
     HTTP_TOO_MANY_REQUESTS = 429,
@@ -12,28 +14,76 @@ enum {
 struct sea_job {
     struct evhttp_request *http;
     int64_t reported_at;
-    bool is_analysis;
+
     struct sea_timeline_search search;
-    struct sea_selection selection;
-    enum sea_shape shape;
+    sea_search_writer *write_found;
+
+    struct sea_analysis analysis;
+    sea_analyser *analyse;
+    uv_thread_t thread;
+    _Atomic double done;
+    atomic_bool is_cancelled, has_ended;
+    char *result; /* the thread's until it is joined */
 };
+
+/* The analysis library's callback has no context. */
+static _Thread_local struct sea_job *own_job;
+
+static bool on_progress(double done)
+{
+    own_job->done = done;
+    return !own_job->is_cancelled;
+}
+
+static void analyse(void *context)
+{
+    struct sea_job *job = own_job = context;
+    struct sea_error error;
+    sea_json_key(&job->result, "result");
+    if (job->analyse(&job->analysis, &job->result, &error) < 0) {
+        arrfree(job->result);
+        sea_json_add(&job->result, "error", error.text);
+    }
+    job->has_ended = true;
+}
 
 static void release(struct sea_job *job)
 {
+    struct sea_analysis *analysis = &job->analysis;
     sea_timeline_search_release(&job->search);
-    sea_free_texts(job->selection.names);
-    sea_free_texts(job->selection.domains);
-    sea_free_texts(job->selection.kinds);
-    arrfree(job->selection.tracks);
+    sea_reader_close(analysis->reader);
+    sea_reader_close(analysis->baseline);
+    sea_free_texts(analysis->selection.names);
+    sea_free_texts(analysis->selection.kinds);
+    arrfree(analysis->selection.tracks);
+    free(analysis->sql);
+    arrfree(job->result);
     free(job);
+}
+
+static int start_thread(const struct sea_view *view, struct sea_job *job, struct sea_error *error)
+{
+    struct sea_analysis *analysis = &job->analysis;
+    analysis->origin = view->origin;
+    analysis->selection.progress = on_progress;
+    if (sea_reader_open_as(view->path, view->is_locked, &analysis->reader, error) < 0 ||
+        (analysis->compares &&
+         sea_reader_open_as(view->baseline_path, view->is_baseline_locked, &analysis->baseline, error) < 0))
+        return -1;
+    int rc = uv_thread_create(&job->thread, analyse, job);
+    return rc < 0 ? sea_fail(error, "cannot start a thread: %s", uv_strerror(rc)) : 0;
 }
 
 static void begin(struct sea_request *request, struct sea_job *job)
 {
+    struct sea_error error;
     if (sea_request_is_refused(request)) {
         release(job);
     } else if (arrlen(request->view->jobs) == MAX_JOBS) {
         sea_reply_error(request->http, HTTP_TOO_MANY_REQUESTS, "too many searches are running; try again");
+        release(job);
+    } else if (job->analyse && start_thread(request->view, job, &error) < 0) {
+        sea_reply_error(request->http, HTTP_INTERNAL, error.text);
         release(job);
     } else {
         job->http = request->http;
@@ -44,8 +94,25 @@ static void begin(struct sea_request *request, struct sea_job *job)
     }
 }
 
-/* Sends and frees `member`, a key and its value, as an object on a line. */
-static void send_line(struct sea_job *job, char *member)
+void sea_jobs_begin_search(struct sea_request *request, const struct sea_timeline_search *search,
+                           sea_search_writer *write_found)
+{
+    struct sea_job *job = SEA_NEW(struct sea_job);
+    job->search = *search;
+    job->write_found = write_found;
+    begin(request, job);
+}
+
+void sea_jobs_begin_analysis(struct sea_request *request, const struct sea_analysis *analysis, sea_analyser *analyser)
+{
+    struct sea_job *job = SEA_NEW(struct sea_job);
+    job->analysis = *analysis;
+    job->analyse = analyser;
+    begin(request, job);
+}
+
+/* Sends `member`, a key and its value, as an object on a line. */
+static void send_line(struct sea_job *job, const char *member)
 {
     struct evbuffer *line = evbuffer_new();
     evbuffer_add(line, "{", 1);
@@ -53,171 +120,71 @@ static void send_line(struct sea_job *job, char *member)
     evbuffer_add(line, "}\n", 2);
     evhttp_send_reply_chunk(job->http, line);
     evbuffer_free(line);
-    arrfree(member);
 }
 
-static bool is_wanted(const struct sea_job *job)
-{
-    return evhttp_request_get_connection(job->http) != NULL;
-}
-
-static void report(struct sea_job *job, double done)
+static void report(struct sea_job *job)
 {
     if (sea_now_ns() - job->reported_at < REPORT_EVERY_NS)
         return;
     job->reported_at = sea_now_ns();
     char *member = NULL;
-    sea_json_add(&member, "progress", done);
+    sea_json_add(&member, "progress", (double)job->done);
     send_line(job, member);
+    arrfree(member);
 }
 
-static void finish(struct sea_view *view, struct sea_job *job, char *member)
+static void finish(struct sea_view *view, size_t index)
 {
-    send_line(job, member);
+    struct sea_job *job = view->jobs[index];
+    send_line(job, job->result);
     evhttp_send_reply_end(job->http);
-    size_t index = 0;
-    while (view->jobs[index] != job)
-        index++;
     arrdel(view->jobs, index);
     release(job);
 }
 
-/* The labels with the name, or else the labels that hold the text in any letter case. */
-static uint32_t *labels_for(struct sea_request *request)
+bool sea_jobs_step(struct sea_view *view)
 {
-    const char *name = sea_request_text(request, "name"), *text = sea_request_text(request, "text");
-    if (!name && !text)
-        request->bad_parameter = "text";
-    sqlite3_stmt *row = sea_reader_select(
-        request->view->reader,
-        "SELECT l.id FROM label l LEFT JOIN symbol s ON s.id = l.symbol_id "
-        " WHERE (coalesce(l.name, s.name, '') = ?1 AND coalesce(l.domain, '') = coalesce(?3, l.domain, ''))"
-        " OR instr(lower(coalesce(l.name, s.name)), lower(?2)) ORDER BY l.id",
-        0, 0);
-    sqlite3_bind_text(row, 1, name, -1, SQLITE_TRANSIENT);
-    sqlite3_bind_text(row, 2, text, -1, SQLITE_TRANSIENT);
-    sqlite3_bind_text(row, 3, sea_request_text(request, "domain"), -1, SQLITE_TRANSIENT);
-    uint32_t *labels = NULL;
-    while (sqlite3_step(row) == SQLITE_ROW)
-        arrput(labels, (uint32_t)sqlite3_column_int64(row, 0));
-    sqlite3_reset(row);
-    return labels;
-}
-
-/* Parameters: text, or name and domain; ts and id, to go on from; backward; from, to and tracks; shortest and longest.
- */
-void sea_answer_find(struct sea_request *request)
-{
-    struct sea_job *job = SEA_NEW(struct sea_job);
-    struct sea_timeline_search *search = &job->search;
-    search->is_backward = sea_request_text(request, "backward");
-    search->from.ts = search->is_backward ? INT64_MAX : INT64_MIN;
-    if (sea_request_text(request, "ts"))
-        search->from = (struct sea_timeline_position){ sea_request_time(request, "ts"),
-                                                       sea_request_int(request, "id", 0, INT64_MAX) };
-    search->labels = labels_for(request);
-    search->tracks = sea_request_tracks(request, MAX_TRACKS);
-    search->window = sea_request_window(request);
-    if ((search->is_timed = sea_request_text(request, "shortest"))) {
-        search->shortest = sea_request_int(request, "shortest", 0, INT64_MAX);
-        search->longest = sea_request_int(request, "longest", 0, INT64_MAX);
-    }
-    begin(request, job);
-}
-
-/* Parameters: id, with from and to as its ends. */
-void sea_answer_flows(struct sea_request *request)
-{
-    struct sea_job *job = SEA_NEW(struct sea_job);
-    job->search = (struct sea_timeline_search){ .from.id = sea_request_int(request, "id", 1, INT64_MAX),
-                                                .window = sea_request_window(request),
-                                                .wants_flows = true };
-    begin(request, job);
-}
-
-static char **patterns_for(struct sea_request *request, const char *key)
-{
-    char **patterns = NULL;
-    if (sea_request_text(request, key))
-        arrput(patterns, sea_strdup(sea_request_text(request, key)));
-    return patterns;
-}
-
-/* Parameters: tree, for call paths in place of names; name, domain and kind; from, to and tracks. */
-void sea_answer_profile(struct sea_request *request)
-{
-    struct sea_job *job = SEA_NEW(struct sea_job);
-    job->is_analysis = true;
-    job->shape = sea_request_text(request, "tree") ? SEA_TREE : SEA_FLAT;
-    job->selection.window = sea_request_window(request);
-    job->selection.tracks = sea_request_tracks(request, MAX_TRACKS);
-    job->selection.names = patterns_for(request, "name");
-    job->selection.domains = patterns_for(request, "domain");
-    job->selection.kinds = patterns_for(request, "kind");
-    begin(request, job);
-}
-
-static char *result_of(struct sea_view *view, const struct sea_timeline_search *search)
-{
-    char *member = NULL;
-    if (!search->wants_flows) {
-        sea_json_add_place(&member, "result", view, search->found.id);
-        return member;
-    }
-    sea_json_open(&member, "result", '[');
-    SEA_EACH(flow, search->flows)
-        sea_json_add_flow(&member, view, flow, true);
-    sea_json_close(&member, ']');
-    return member;
-}
-
-bool sea_jobs_search(struct sea_view *view)
-{
+    bool has_search = false;
     for (size_t i = arrlenu(view->jobs); i--;) {
         struct sea_job *job = view->jobs[i];
-        if (job->is_analysis)
+        job->is_cancelled = !evhttp_request_get_connection(job->http);
+        if (!job->analyse && !job->is_cancelled)
+            job->done = sea_timeline_search_step(view->timeline, &job->search, sea_now_ns() + SEARCH_NS);
+        if (job->analyse ? !job->has_ended : !job->is_cancelled && job->done < 1) {
+            has_search |= !job->analyse;
+            report(job);
             continue;
-        double done =
-            is_wanted(job) ? sea_timeline_search_step(view->timeline, &job->search, sea_now_ns() + SEARCH_NS) : 1;
-        if (done < 1)
-            report(job, done);
-        else
-            finish(view, job, result_of(view, &job->search));
+        }
+        if (job->analyse) {
+            uv_thread_join(&job->thread);
+        } else {
+            sea_json_key(&job->result, "result");
+            job->write_found(&job->result, view, &job->search);
+        }
+        finish(view, i);
     }
-    return arrlen(view->jobs);
+    return has_search;
 }
 
-static struct sea_job *analysis;
-static bool (*pause_analysis)(void);
-
-static bool on_progress(double done)
+bool sea_jobs_have_readers(const struct sea_view *view)
 {
-    report(analysis, done);
-    return pause_analysis() && is_wanted(analysis);
-}
-
-void sea_jobs_analyse(struct sea_view *view, bool (*pause)(void))
-{
-    analysis = NULL;
-    pause_analysis = pause;
-    for (size_t i = 0; !analysis && i < arrlenu(view->jobs); i++)
-        analysis = view->jobs[i]->is_analysis ? view->jobs[i] : NULL;
-    if (!analysis)
-        return;
-    struct sea_error error;
-    analysis->selection.progress = on_progress;
-    char *member = NULL;
-    if (sea_json_add_profile(&member, "result", view->reader, &analysis->selection, analysis->shape, &error) < 0)
-        sea_json_add(&member, "error", error.text);
-    finish(view, analysis, member);
+    SEA_EACH(job, view->jobs)
+        if ((*job)->analyse)
+            return true;
+    return false;
 }
 
 void sea_jobs_abandon(struct sea_view *view)
 {
+    SEA_EACH(job, view->jobs)
+        (*job)->is_cancelled = true;
     while (arrlen(view->jobs)) {
-        char *member = NULL;
-        sea_json_add(&member, "error", "the session is no longer being served");
-        finish(view, view->jobs[0], member);
+        struct sea_job *job = view->jobs[0];
+        if (job->analyse)
+            uv_thread_join(&job->thread);
+        arrfree(job->result);
+        sea_json_add(&job->result, "error", "the session is no longer being served");
+        finish(view, 0);
     }
     arrfree(view->jobs);
 }

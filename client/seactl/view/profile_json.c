@@ -1,6 +1,8 @@
 /* The analysis library's profiles, as the viewer's page and the HTML report take them. */
 #include "client/seactl/view/view.h"
 
+#include "client/seactl/report/result.h"
+
 #include <math.h>
 
 enum { MAX_ROWS = 2000, MAX_NODES = 20000, MAX_TREE_DEPTH = 256, BINS = 40 };
@@ -46,7 +48,6 @@ static void open_node(char **out, const struct sea_node *node)
 {
     sea_json_open(out, NULL, '{');
     sea_json_add(out, "name", node->key->name ? node->key->name : "");
-    sea_json_add(out, "domain", node->key->domain);
     sea_json_add(out, "count", node->count);
     sea_json_add(out, "total", node->total);
     sea_json_add(out, "self", node->self);
@@ -110,20 +111,38 @@ static size_t add_table(char **out, const struct sea_profile *profile)
     return count;
 }
 
-int sea_json_add_profile(char **out, const char *key, struct sea_reader *reader, const struct sea_selection *selection,
-                         enum sea_shape shape, struct sea_error *error)
+void sea_json_add_warnings(char **out, struct sea_reader *reader, const struct sea_selection *selection,
+                           uint64_t unfinished)
 {
-    struct sea_profile_request request = { *selection, shape, SEA_BY_NAME | SEA_BY_DOMAIN,
-                                           .splits_states = shape == SEA_FLAT };
-    struct sea_profile *profile;
-    if (sea_profile_build(reader, &request, &profile, error) < 0)
-        return -1;
-    sea_json_open(out, key, '{');
+    struct sea_result result = { .request.selection = *selection };
+    sea_result_check_session(&result, reader, "");
+    sea_result_check_unfinished(&result, unfinished, "");
+    sea_json_open(out, "warnings", '[');
+    SEA_EACH(warning, result.warnings)
+        sea_json_add(out, NULL, *warning);
+    sea_json_close(out, ']');
+    sea_free_texts(result.warnings);
+}
+
+void sea_json_add_profile_rows(char **out, const struct sea_profile *profile, enum sea_shape shape)
+{
     sea_json_open(out, "rows", '[');
     size_t added = shape == SEA_TREE ? add_tree(out, profile) : add_table(out, profile);
     sea_json_close(out, ']');
     sea_json_add(out, "leftOut", arrlenu(profile->nodes) - 1 - added);
     sea_json_add(out, "slices", profile->slices);
+}
+
+int sea_json_add_profile(char **out, const char *key, struct sea_reader *reader, const struct sea_selection *selection,
+                         enum sea_shape shape, struct sea_error *error)
+{
+    struct sea_profile_request request = { *selection, shape, SEA_BY_NAME, .splits_states = shape == SEA_FLAT };
+    struct sea_profile *profile;
+    if (sea_profile_build(reader, &request, &profile, error) < 0)
+        return -1;
+    sea_json_open(out, key, '{');
+    sea_json_add_profile_rows(out, profile, shape);
+    sea_json_add_warnings(out, reader, selection, profile->unfinished);
     sea_json_close(out, '}');
     sea_profile_free(profile);
     return 0;

@@ -105,3 +105,14 @@ void sea_reply_json(struct evhttp_request *http, char *json)
     sea_reply(http, HTTP_OK, "application/json", json, arrlenu(json));
     arrfree(json);
 }
+
+void sea_json_add_cut(char **out, const char *text, size_t most)
+{
+    size_t bytes = strnlen(text, most);
+    bool is_cut = text[bytes];
+    while (bytes && (text[bytes] & 0xc0) == 0x80)
+        bytes--;
+    sea_json_open(out, NULL, '"');
+    sea_text_append_json(out, text, bytes);
+    sea_append_text(out, is_cut ? "\\u2026\"" : "\"");
+}

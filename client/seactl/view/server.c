@@ -8,63 +8,46 @@
 
 #include <errno.h>
 #include <event2/event.h>
-#include <uv.h>
 
 enum {
-    SUMMARY_BUDGET_BYTES = 128 << 20,
     MAX_HEADER_BYTES = 1 << 20,
     TURN_NS = 4 * SEA_NS_PER_MS,       /* of work between two looks at the sockets */
     HEAD_START_NS = SEA_NS_PER_SECOND, /* for which the browser has the cores to itself */
     IDLE_MS = 100,
+    ANALYSIS_POLL_MS = 4,
     PATIENCE_SECONDS = 3600, /* with a silent connection, which may be waiting for a job */
-    /* A reader keeps the daemon from finishing a session's file, so one of a live session is closed after this. */
-    HOLD_NS = 100 * SEA_NS_PER_MS,
     HTTP_FORBIDDEN = 403,
+    HTTP_GONE = 410,
 };
 
-/* There is one, as the analysis library's callback has no context. */
 static struct server {
     struct sea_view view;
     struct event_base *events;
     struct sea_token token;
     /* What the browser is started with. Any user can read a command line, so it leads to the token only once. */
     struct sea_token ticket;
-    bool is_written_to;
-    int64_t opened_at, polled_at;
 } server;
 
-static int take_reader(struct sea_reader *reader, struct sea_error *error)
+static bool is_of_earlier_session(struct sea_request *request)
 {
-    struct sea_view *view = &server.view;
-    if (sea_timeline_update(view->timeline, reader, error) < 0) {
-        sea_reader_close(reader);
-        return -1;
-    }
-    view->reader = reader;
-    view->prepared = sea_timeline_prepare(view->timeline, 0);
-    server.opened_at = sea_now_ns();
-    server.is_written_to =
-        sea_select_int(sea_reader_db(reader), "SELECT journal_mode = 'wal' FROM pragma_journal_mode");
-    return 0;
+    return sea_request_text(request, "generation") &&
+           sea_request_int(request, "generation", 0, INT64_MAX) != request->view->generation;
 }
 
-static int open_reader(struct sea_error *error)
-{
-    struct sea_reader *reader;
-    if (server.view.reader)
-        return 0;
-    return sea_reader_open(server.view.path, &reader, error) < 0 ? -1 : take_reader(reader, error);
-}
-
-static void answer_api(struct evhttp_request *http, void (*answer)(struct sea_request *request))
+static void answer_api(struct evhttp_request *http, sea_answerer *answer)
 {
     struct sea_request request = { &server.view, http };
     struct sea_error error;
     const char *query = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(http));
     if (evhttp_parse_query_str(query ? query : "", &request.query) < 0)
         sea_reply_error(http, HTTP_BADREQUEST, "the query is malformed");
-    else if (open_reader(&error) < 0)
-        sea_reply_error(http, HTTP_INTERNAL, error.text);
+    else if (sea_view_open(&server.view, &error) < 0)
+        sea_reply_error(http, server.view.is_removed ? HTTP_GONE : HTTP_INTERNAL,
+                        server.view.is_removed ? "the session has been removed; this is the last that was seen of it"
+                                               : error.text);
+    else if (is_of_earlier_session(&request))
+        sea_reply_error(http, HTTP_GONE,
+                        "the session has been replaced by another of its name; this is the last that was seen of it");
     else
         answer(&request);
     evhttp_clear_headers(&request.query);
@@ -74,10 +57,15 @@ static void answer_path(struct evhttp_request *http, const char *path)
 {
     static const struct {
         const char *path;
-        void (*answer)(struct sea_request *request);
+        sea_answerer *answer;
     } routes[] = {
-        { "api/session", sea_answer_session }, { "api/marks", sea_answer_marks }, { "api/event", sea_answer_event },
-        { "api/find", sea_answer_find },       { "api/flows", sea_answer_flows }, { "api/profile", sea_answer_profile },
+        { "api/session", sea_answer_session }, { "api/status", sea_answer_status },
+        { "api/marks", sea_answer_marks },     { "api/event", sea_answer_event },
+        { "api/find", sea_answer_find },       { "api/flows", sea_answer_flows },
+        { "api/arrows", sea_answer_arrows },   { "api/profile", sea_answer_profile },
+        { "api/path", sea_answer_path },       { "api/messages", sea_answer_messages },
+        { "api/ranks", sea_answer_ranks },     { "api/diff", sea_answer_diff },
+        { "api/sql", sea_answer_sql },
     };
     static const char *const types[][2] = { { ".html", "text/html; charset=utf-8" },
                                             { ".js", "text/javascript; charset=utf-8" },
@@ -131,17 +119,6 @@ static void on_request(struct evhttp_request *http, void *unused)
     }
 }
 
-/* Pictures and searches go on while an analysis runs. */
-static bool pause_analysis(void)
-{
-    if (sea_now_ns() - server.polled_at >= TURN_NS) {
-        event_base_loop(server.events, EVLOOP_NONBLOCK);
-        sea_jobs_search(&server.view);
-        server.polled_at = sea_now_ns();
-    }
-    return !sea_os_interrupted();
-}
-
 static void do_nothing(evutil_socket_t socket, short what, void *context)
 {
     (void)socket, (void)what, (void)context;
@@ -150,23 +127,20 @@ static void do_nothing(evutil_socket_t socket, short what, void *context)
 static void run_until_interrupted(void)
 {
     struct sea_view *view = &server.view;
-    struct event *tick = event_new(server.events, -1, EV_PERSIST, do_nothing, NULL);
+    struct event *tick = event_new(server.events, -1, 0, do_nothing, NULL);
     int64_t prepares_from = sea_now_ns() + HEAD_START_NS;
-    event_add(tick, &(struct timeval){ .tv_usec = IDLE_MS * 1000 });
-    while (!sea_os_interrupted()) {
-        bool has_work = arrlen(view->jobs) || (view->prepared < 1 && sea_now_ns() > prepares_from);
-        event_base_loop(server.events, has_work ? EVLOOP_NONBLOCK : EVLOOP_ONCE);
-        if (has_work && open_reader(&(struct sea_error){ 0 }) < 0) { /* the next request is told why */
+    for (bool has_search = false; !sea_os_interrupted(); sea_view_rest(view)) {
+        bool prepares = view->prepared < 1 && sea_now_ns() > prepares_from;
+        event_add(tick, &(struct timeval){ .tv_usec = (arrlen(view->jobs) ? ANALYSIS_POLL_MS : IDLE_MS) * 1000 });
+        event_base_loop(server.events, has_search || prepares ? EVLOOP_NONBLOCK : EVLOOP_ONCE);
+        has_search = false;
+        if (!arrlen(view->jobs) && !prepares)
+            continue;
+        if (!view->reader && sea_view_open(view, &(struct sea_error){ 0 }) < 0) { /* the next request is told why */
             sea_jobs_abandon(view);
             view->prepared = 1;
-        } else if (has_work && sea_jobs_search(view)) {
-            sea_jobs_analyse(view, pause_analysis);
-        } else if (has_work) {
+        } else if (!(has_search = sea_jobs_step(view)) && prepares) {
             view->prepared = sea_timeline_prepare(view->timeline, sea_now_ns() + TURN_NS);
-        }
-        if (server.is_written_to && sea_now_ns() - server.opened_at > HOLD_NS) {
-            sea_reader_close(view->reader);
-            view->reader = NULL;
         }
     }
     event_free(tick);
@@ -216,24 +190,23 @@ static int listen_and_serve(uint16_t port, bool opens_browser, struct sea_error 
     return rc;
 }
 
-int sea_view_serve(struct sea_reader *reader, uint16_t port, bool opens_browser, struct sea_error *error)
+int sea_view_serve(const struct sea_view_options *options, struct sea_error *error)
 {
     struct sea_view *view = &server.view;
-    view->path = sea_strdup(sea_reader_summary(reader)->path);
-    view->origin = sea_reader_summary(reader)->start_ts;
-    view->timeline = sea_timeline_new(SUMMARY_BUDGET_BYTES);
+    view->path = options->path;
+    view->baseline_path = options->baseline_path;
+    view->baseline_name = options->baseline_name;
+    view->is_baseline_locked = view->baseline_path && sea_path_is_locked(view->baseline_path);
     uv_default_loop(); /* starts Winsock, which libevent leaves to its user */
     event_set_log_callback(ignore_log);
     server.events = event_base_new();
-    bool failed = take_reader(reader, error) < 0 ||
+    bool failed = sea_view_open(view, error) < 0 ||
                   (!server.events && sea_fail(error, "cannot wait for requests: %s", strerror(errno))) ||
                   sea_make_token(&server.token, error) < 0 ||
-                  (opens_browser && sea_make_token(&server.ticket, error) < 0) ||
-                  listen_and_serve(port, opens_browser, error) < 0;
+                  (options->opens_browser && sea_make_token(&server.ticket, error) < 0) ||
+                  listen_and_serve(options->port, options->opens_browser, error) < 0;
     if (server.events)
         event_base_free(server.events);
-    sea_timeline_free(view->timeline);
-    sea_reader_close(view->reader);
-    free(view->path);
+    sea_view_close(view);
     return failed ? -1 : 0;
 }

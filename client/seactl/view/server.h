@@ -1,7 +1,17 @@
-/* server.h: the web server behind `seactl view`. */
+/* server.h: the viewer's HTTP server. */
 #pragma once
 
-#include "storage/read/reader.h"
+#include "base/error.h"
 
-/* Takes over the reader, prints the page's address and serves it until interrupted. Port 0 is any free one. */
-int sea_view_serve(struct sea_reader *reader, uint16_t port, bool opens_browser, struct sea_error *error);
+#include <stdbool.h>
+#include <stdint.h>
+
+struct sea_view_options {
+    const char *path;
+    const char *baseline_path, *baseline_name; /* of a session to compare it with, or NULL */
+    uint16_t port;                             /* 0 for any free one */
+    bool opens_browser;
+};
+
+/* Prints the page's address, and serves until it is interrupted. */
+int sea_view_serve(const struct sea_view_options *options, struct sea_error *error);

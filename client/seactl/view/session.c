@@ -40,14 +40,18 @@ static void add_tracks(char **out, const struct sea_view *view)
     while (sqlite3_step(row) == SQLITE_ROW) {
         sea_json_open(out, NULL, '{');
         sea_json_add_columns(out, row);
-        sea_json_add(out, "stores", (bool)sea_timeline_stores(view->timeline, (uint32_t)sqlite3_column_int64(row, 0)));
+        int64_t end_ts;
+        if (sea_timeline_track_end(view->timeline, (uint32_t)sqlite3_column_int64(row, 0), &end_ts))
+            sea_json_add(out, "end", sea_view_time(view, end_ts));
+        else
+            sea_json_add(out, "end", (const char *)NULL);
         sea_json_close(out, '}');
     }
     sea_json_close(out, ']');
     sqlite3_reset(row);
 }
 
-/* Times count from the session's start, as --from does, though a picture needs only the part that has events. */
+/* The part of the session that has events or losses. */
 static struct sea_window extent_of(const struct sea_view *view)
 {
     const struct sea_summary *summary = sea_reader_summary(view->reader);
@@ -68,6 +72,32 @@ static struct sea_window extent_of(const struct sea_view *view)
     return extent;
 }
 
+/* Which of the page's tabs apply. */
+static void add_contents(char **out, struct sea_view *view)
+{
+    struct sea_view_kinds *kinds = &view->kinds;
+    sqlite3_stmt *row = sea_reader_select(
+        view->reader, "SELECT max(id), max(kind IN ('send', 'message')) FROM label WHERE id > ? HAVING count(*)",
+        kinds->last_label, 0);
+    if (sqlite3_step(row) == SQLITE_ROW) {
+        kinds->last_label = sqlite3_column_int64(row, 0);
+        kinds->has_messages |= sqlite3_column_int(row, 1);
+    }
+    sqlite3_reset(row);
+    unsigned types = sea_timeline_types(view->timeline);
+    bool is_aggregate = sea_is_aggregate(view->reader);
+    sea_json_add(out, "isAggregate", is_aggregate);
+    sea_json_add(out, "hasSlices", (bool)(is_aggregate || types & SEA_TYPE_BIT(SEA_SLICE)));
+    sea_json_add(out, "hasMessages", (bool)(kinds->has_messages && !is_aggregate));
+    sea_json_add(out, "baseline", view->baseline_name);
+}
+
+/* Getting here shows that the session is still there. */
+void sea_answer_status(struct sea_request *request)
+{
+    sea_reply(request->http, HTTP_OK, "application/json", "{}", strlen("{}"));
+}
+
 void sea_answer_session(struct sea_request *request)
 {
     struct sea_view *view = request->view;
@@ -84,6 +114,9 @@ void sea_answer_session(struct sea_request *request)
     sea_json_open(&json, NULL, '{');
     sea_json_add(&json, "name", summary->name);
     sea_json_add(&json, "state", summary->state);
+    sea_json_add(&json, "stopReason", summary->stop_reason);
+    sea_json_add(&json, "generation", view->generation);
+    sea_json_add(&json, "start", sea_view_time(view, summary->start_ts));
     sea_json_add(&json, "host", summary->host);
     sea_json_add_decimal(&json, "origin", view->origin);
     sea_json_add(&json, "from", sea_view_time(view, extent.from));
@@ -91,9 +124,11 @@ void sea_answer_session(struct sea_request *request)
     sea_json_add(&json, "events", summary->ledger.stored);
     sea_json_add(&json, "lost", summary->ledger.dropped);
     sea_json_add(&json, "folded", summary->ledger.folded);
+    sea_json_add(&json, "evicted", summary->ledger.evicted);
     sea_json_add(&json, "hasUncountedLoss", summary->has_uncounted_loss);
     sea_json_add(&json, "prepared", view->prepared);
     sea_json_add(&json, "problem", problem);
+    add_contents(&json, view);
     add_density(&json, view, extent);
     add_cpus(&json, view);
     add_tracks(&json, view);

@@ -1,6 +1,6 @@
-/* view.h: what the parts of the viewer's server share. All of it runs on one thread.
+/* view.h: what the parts of the viewer's server share. All but an analysis runs on one thread.
  *
- * In requests and answers, a time is nanoseconds since the view's origin and an event's id is a decimal string, as a
+ * In requests and answers, a time is nanoseconds since the recording began and an event's id is a decimal string, as a
  * JavaScript number holds only 53 bits. */
 #pragma once
 
@@ -14,15 +14,47 @@
 #include <event2/buffer.h>
 #include <event2/http.h>
 #include <event2/keyvalq_struct.h>
+#include <uv.h>
+
+enum { SEA_MAX_SELECTED_TRACKS = 1 << 17 };
+
+/* The events that match the text in the page's search box. */
+struct sea_view_matches {
+    struct sea_timeline_index *timeline;
+    char *text;
+    uint32_t *labels;
+    int64_t last_label, updated_at;
+};
+
+/* What the labels up to `last_label` say that the session has. */
+struct sea_view_kinds {
+    int64_t last_label;
+    bool has_messages;
+};
 
 struct sea_view {
-    char *path;
+    const char *path;
     struct sea_reader *reader; /* open while a request is answered */
+    uv_stat_t file;
+    bool is_locked, is_written_to, is_removed;
+    int64_t opened_at, origin;
+    int64_t generation; /* counts the sessions that have been at the path */
     struct sea_timeline_index *timeline;
-    int64_t origin;
-    double prepared;       /* the share of the summaries that exists */
-    struct sea_job **jobs; /* an stb_ds array, the oldest first */
+    double prepared; /* the share of the summaries that exists */
+    struct sea_view_matches matches;
+    struct sea_view_kinds kinds;
+    struct sea_job **jobs; /* an stb_ds array */
+
+    const char *baseline_path, *baseline_name; /* of the session to compare with, or NULL */
+    bool is_baseline_locked;
 };
+
+/* file.c */
+/* Makes `reader` and the summaries those of what is at the path now. */
+int sea_view_open(struct sea_view *view, struct sea_error *error);
+/* Between requests: closes the reader if it would hold up the daemon. */
+void sea_view_rest(struct sea_view *view);
+void sea_view_close(struct sea_view *view);
 
 struct sea_request {
     struct sea_view *view;
@@ -47,31 +79,58 @@ void sea_reply(struct evhttp_request *http, int status, const char *content_type
 void sea_reply_error(struct evhttp_request *http, int status, const char *message);
 /* Frees `json`, an stb_ds array. */
 void sea_reply_json(struct evhttp_request *http, char *json);
+/* Adds a text to an array. One of more than `most` bytes is cut between two characters, and ends in an ellipsis. */
+void sea_json_add_cut(char **out, const char *text, size_t most);
 
 /* Each answers one kind of request, now or through a job. */
-void sea_answer_session(struct sea_request *request);
-void sea_answer_marks(struct sea_request *request);
-void sea_answer_event(struct sea_request *request);
-void sea_answer_find(struct sea_request *request);
-void sea_answer_flows(struct sea_request *request);
-void sea_answer_profile(struct sea_request *request);
+typedef void sea_answerer(struct sea_request *request);
+sea_answerer sea_answer_session, sea_answer_status, sea_answer_marks, sea_answer_event;
+sea_answerer sea_answer_find, sea_answer_flows, sea_answer_arrows;
+sea_answerer sea_answer_profile, sea_answer_path, sea_answer_messages, sea_answer_ranks, sea_answer_diff,
+    sea_answer_sql;
 
-/* event.c. A place is where an event is drawn and what it is called; null if the session no longer has the event. */
-void sea_json_add_place(char **out, const char *key, struct sea_view *view, int64_t id);
+/* searches.c. Adds the labels beyond `after` that have the name, or hold the text in any letter case. Either may be
+ * NULL. */
+void sea_view_find_labels(struct sea_reader *reader, const char *name, const char *text, int64_t after,
+                          uint32_t **labels);
+
+/* event.c. Where an event is drawn and what it is called; null if the session no longer has it. */
+void sea_json_add_event(char **out, const char *key, struct sea_view *view, int64_t id);
 void sea_json_add_flow(char **out, struct sea_view *view, const struct sea_annotation *flow, bool is_outgoing);
 
 /* profile_json.c */
 /* `times` may be NULL. */
 void sea_json_add_states(char **out, const struct sea_state_times *times);
+/* Those that `seactl report` would give. */
+void sea_json_add_warnings(char **out, struct sea_reader *reader, const struct sea_selection *selection,
+                           uint64_t unfinished);
+void sea_json_add_profile_rows(char **out, const struct sea_profile *profile, enum sea_shape shape);
 /* Adds nothing on failure. */
 int sea_json_add_profile(char **out, const char *key, struct sea_reader *reader, const struct sea_selection *selection,
                          enum sea_shape shape, struct sea_error *error);
 
 /* jobs.c. Work that may take seconds. Its answer is lines of JSON: the progress, and last the result. */
-/* Gives each search some time. Returns whether any job is left. */
-bool sea_jobs_search(struct sea_view *view);
-/* Runs the oldest analysis. It calls `pause` often, and gives up once that returns false. */
-void sea_jobs_analyse(struct sea_view *view, bool (*pause)(void));
+/* All that an analysis may use. Its job owns the selection's arrays and the SQL, and opens the readers. */
+struct sea_analysis {
+    struct sea_selection selection;
+    enum sea_shape shape;
+    int64_t id;
+    unsigned metric;
+    char *sql;
+    bool compares;
+    struct sea_reader *reader, *baseline;
+    int64_t origin;
+};
+/* Both add one JSON value. */
+typedef int sea_analyser(const struct sea_analysis *analysis, char **out, struct sea_error *error);
+typedef void sea_search_writer(char **out, struct sea_view *view, const struct sea_timeline_search *search);
+/* These refuse a request with a bad parameter. */
+void sea_jobs_begin_search(struct sea_request *request, const struct sea_timeline_search *search,
+                           sea_search_writer *write_found);
+void sea_jobs_begin_analysis(struct sea_request *request, const struct sea_analysis *analysis, sea_analyser *analyser);
+/* Gives each search some time, and sends what the analyses have. Returns whether a search is left. */
+bool sea_jobs_step(struct sea_view *view);
+bool sea_jobs_have_readers(const struct sea_view *view);
 void sea_jobs_abandon(struct sea_view *view);
 
 static inline int64_t sea_view_time(const struct sea_view *view, int64_t ts)

@@ -2,6 +2,7 @@
 #include "scenario.h"
 
 #include <math.h>
+#include <sys/wait.h>
 
 enum { WORKERS = 3, FRAMES = 14, TILES = 9 };
 
@@ -168,4 +169,38 @@ static void stages(void)
     end();
 }
 
-SCENARIOS(SCENARIO(renderer), SCENARIO(haystack), SCENARIO(named), SCENARIO(crowd), SCENARIO(stages))
+static void set_and_wait(__itt_counter counter, double value)
+{
+    __itt_counter_set_value(counter, &value);
+    work("wait", 5000000);
+}
+
+/* A child's counter, which is not finite twice, and then time in which the child is no more. */
+static void short_lived_counter(void)
+{
+    if (fork()) {
+        wait(NULL);
+        work("afterwards", 20000000);
+        return;
+    }
+    __itt_counter counter = __itt_counter_create_typed("level", "test", __itt_metadata_double);
+    const double values[] = { 10, NAN, 20, INFINITY, 30 };
+    for (size_t i = 0; i < sizeof(values) / sizeof(*values); i++)
+        set_and_wait(counter, values[i]);
+}
+
+/* A counter that is 1, then 2 in a burst of which the test has most dropped, and some time later 3. */
+static void lossy_counter(void)
+{
+    __itt_counter counter = __itt_counter_create_typed("level", "test", __itt_metadata_double);
+    set_and_wait(counter, 1);
+    checkpoint("set");
+    for (int i = 0; i < 10000; i++)
+        __itt_counter_set_value(counter, &(double){ 2 });
+    usleep(100000);
+    checkpoint("flooded");
+    set_and_wait(counter, 3);
+}
+
+SCENARIOS(SCENARIO(short_lived_counter), SCENARIO(lossy_counter), SCENARIO(renderer), SCENARIO(haystack),
+          SCENARIO(named), SCENARIO(crowd), SCENARIO(stages))

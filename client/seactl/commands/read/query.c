@@ -4,9 +4,8 @@
 #include "client/seactl/output/table.h"
 #include "client/seactl/output/terminal.h"
 #include "client/seactl/report/result.h"
-#include "client/seactl/report/sql_error.h"
+#include "client/seactl/report/sql.h"
 #include "client/seactl/sessions/session.h"
-#include "storage/sql/tables.h"
 
 enum format { TABLE, CSV, JSON, TSV };
 enum { MAX_SQL_BYTES = 1 << 20 };
@@ -33,8 +32,9 @@ static struct sea_value value_at(sqlite3_stmt *row, int column)
 static void print_tsv(sqlite3_stmt *row)
 {
     for (int i = 0, columns = sqlite3_column_count(row); i < columns; i++) {
+        char *real = sqlite3_column_type(row, i) == SQLITE_FLOAT ? sea_sql_cell_text(row, i) : NULL;
         const char *text = (const char *)sqlite3_column_text(row, i);
-        char *escaped = sea_text_escaped(text ? text : "", (size_t)sqlite3_column_bytes(row, i));
+        char *escaped = real ? real : sea_text_escaped(text ? text : "", (size_t)sqlite3_column_bytes(row, i));
         fputs(escaped, stdout);
         putchar(i + 1 < columns ? '\t' : '\n');
         free(escaped);
@@ -66,14 +66,16 @@ static void add_to_table(struct sea_table *table, sqlite3_stmt *row)
     for (int i = (int)arrlen(table->columns); i < columns; i++)
         sea_table_column(table, sqlite3_column_name(row, i), sqlite3_column_type(row, i) <= SQLITE_FLOAT);
     for (int i = 0; i < columns; i++) {
-        const char *text = (const char *)sqlite3_column_text(row, i);
+        char *text = sea_sql_cell_text(row, i);
         sea_table_cell(table, "%s", text ? text : "NULL");
+        free(text);
     }
 }
 
 /* JSON that a failure cuts short stays open, so that no program takes it for the whole. */
-static int print_rows(sqlite3_stmt *statement, enum format format)
+static int print_rows(sqlite3_stmt *statement, void *context)
 {
+    enum format format = *(const enum format *)context;
     struct sea_table table = { 0 };
     int rc = sqlite3_step(statement);
     if (format == CSV && (rc == SQLITE_ROW || rc == SQLITE_DONE))
@@ -93,23 +95,6 @@ static int print_rows(sqlite3_stmt *statement, enum format format)
     if (format == JSON && rc == SQLITE_DONE)
         puts(is_first ? "[]" : "\n]");
     return rc == SQLITE_DONE || rc == SQLITE_ROW ? SQLITE_OK : rc;
-}
-
-static int execute(sqlite3 *db, const char *sql, enum format format, struct sea_error *error)
-{
-    sqlite3_limit(db, SQLITE_LIMIT_ATTACHED, 0);
-    int rc = 0;
-    for (const char *start = sql, *rest; rc == 0 && *start; start = rest) {
-        sqlite3_stmt *statement;
-        if (sqlite3_prepare_v2(db, start, -1, &statement, &rest) != SQLITE_OK)
-            rc = sea_explain_sql_error(db, sql, start, error);
-        else if (statement && !sqlite3_stmt_readonly(statement))
-            rc = sea_fail(error, SEA_QUERY_IS_READ_ONLY);
-        else if (statement && print_rows(statement, format) != SQLITE_OK)
-            rc = sea_fail(error, "%s", sqlite3_errmsg(db));
-        sqlite3_finalize(statement);
-    }
-    return rc;
 }
 
 /* `buffer` is zeroed, and two bytes longer than the limit. */
@@ -144,8 +129,7 @@ static int run(const struct sea_command *command, int argc, char **argv)
     struct sea_reader *reader = NULL;
     char *input = strcmp(operands[1], "-") == 0 ? sea_zalloc(MAX_SQL_BYTES + 2) : NULL;
     bool has_failed = sea_open_session(operands[0], &reader, &error) < 0 || (input && read_input(input, &error) < 0) ||
-                      sea_sql_add_tables(reader, &error) < 0 ||
-                      execute(sea_reader_db(reader), input ? input : operands[1], format, &error) < 0;
+                      sea_run_sql(reader, input ? input : operands[1], print_rows, &format, &error) < 0;
     sea_reader_close(reader);
     free(input);
     return has_failed ? sea_exit_with(&error) : SEA_EXIT_OK;

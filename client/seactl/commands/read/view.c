@@ -1,3 +1,4 @@
+#include "base/memory.h"
 #include "client/seactl/cli/options.h"
 #include "client/seactl/sessions/session.h"
 #include "client/seactl/view/server.h"
@@ -11,6 +12,17 @@ static uint16_t parse_port(const struct sea_command *command, const char *text)
     return (uint16_t)port;
 }
 
+/* The caller frees it. NULL on failure. */
+static char *path_of(const char *session, struct sea_error *error)
+{
+    struct sea_reader *reader;
+    if (sea_open_session(session, &reader, error) < 0)
+        return NULL;
+    char *path = sea_strdup(sea_reader_summary(reader)->path);
+    sea_reader_close(reader);
+    return path;
+}
+
 static int run(const struct sea_command *command, int argc, char **argv)
 {
     const char *port_text = "0";
@@ -20,27 +32,33 @@ static int run(const struct sea_command *command, int argc, char **argv)
         { "port", "PORT", "the port on 127.0.0.1 to listen on (any free one)", .text = &port_text },
         { 0 },
     };
-    const char *session = *sea_parse_options(command, argc, argv, options, 0, 1);
+    char **sessions = sea_parse_options(command, argc, argv, options, 0, 2);
     uint16_t port = parse_port(command, port_text);
 
     struct sea_error error;
-    struct sea_reader *reader;
-    if (sea_open_session(session, &reader, &error) < 0 || sea_view_serve(reader, port, !stays_closed, &error) < 0)
-        return sea_exit_with(&error);
-    return SEA_EXIT_OK;
+    bool compares = sessions[0] && sessions[1];
+    char *baseline = compares ? path_of(sessions[0], &error) : NULL;
+    char *path = compares && !baseline ? NULL : path_of(sessions[compares], &error);
+    struct sea_view_options view = { path, baseline, compares ? sessions[0] : NULL, port, !stays_closed };
+    bool has_failed = !path || sea_view_serve(&view, &error) < 0;
+    free(path);
+    free(baseline);
+    return has_failed ? sea_exit_with(&error) : SEA_EXIT_OK;
 }
 
 const struct sea_command sea_command_view = {
     "view",
     SEA_SECTION_READ,
-    "[SESSION] [--no-open] [--port PORT]",
+    "[SESSION | A B] [--no-open] [--port PORT]",
     "show a session as a timeline in the browser",
     "SESSION is a name from 'seactl list' or a .seadb file; without it, your latest session.\n"
     "It may be of any size, and may still be recording. The first line of output is the page's\n"
     "address, which only this machine can reach. Press Ctrl-C when you are done.\n"
+    "With two sessions, the page shows B and compares it with A, as 'seactl diff' does.\n"
     "\n"
     "Examples:\n"
     "  seactl view demo\n"
+    "  seactl view before.seadb after.seadb\n"
     "  ssh -t -L 9000:127.0.0.1:9000 HOST seactl view demo --no-open --port 9000",
     run,
 };

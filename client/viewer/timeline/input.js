@@ -1,59 +1,43 @@
 /** The mouse and the keyboard on the timeline, as in Perfetto. */
-import { swatch } from './colors.js';
-import { byId, make, quiet, styled } from './dom.js';
-import { onDrag } from './drag.js';
-import { countOf, countText, durationText, valueText } from './format.js';
-import { findAt, lossText, threadName } from './paint_row.js';
-import { STATE_NAMES, Shape, idOf } from './pictures.js';
-import { RULER, bandAt, rowsBetween } from './rows.js';
+import { byId } from '../core/dom.js';
+import { onDrag } from '../core/drag.js';
+import { changed, follow, isLive, pan, setView, state, zoom } from '../core/state.js';
+import { RULER, keepInView, rowAt, rowsBetween, screenY } from './layout.js';
+import { Shape, idOf } from './pictures.js';
+import { rowsByKey } from './rows.js';
 import { searchOn } from './search.js';
-import { goTo, select, zoomToSelection } from './selection.js';
-import { changed, follow, pan, setView, state, zoom } from './state.js';
+import { goTo, select, selectRange, zoomTo, zoomToSelection } from './selection.js';
 import { timelineSurface } from './timeline.js';
+import { targetAt } from './tooltip.js';
 
 const ZOOM_PER_WHEEL_PX = 0.004, WHEEL_LINE_PX = 20, ZOOM_PER_SECOND = 4, PAN_PER_SECOND = 1.2, LONGEST_STEP_S = 0.1;
+const RANGE_TABS = ['statistics', 'flame', 'cpu', 'blocked', 'messages'];
 
-const canvas = byId('timeline'), scroller = byId('scroller'), tooltip = byId('tooltip');
+const canvas = byId('timeline'), scroller = byId('scroller');
 /** Where the keys zoom, as a share of the width. */
 let pointerShare = 0.5;
 /** A range is analysed only once it has been let go. */
 export let isSelectingRange = false;
 
-/** @param {number} x @param {number} y */
-function targetAt(x, y) {
-    const band = bandAt(y);
-    return band ? findAt(timelineSurface(), band, x, y) : {};
+/** What the last click hit. The panel that it opens may take the second click of a pair. @type {Mark | undefined} */
+let clicked;
+let isSecondClick = false;
+
+canvas.addEventListener('pointermove', event => pointerShare = event.offsetX / canvas.clientWidth);
+
+/** A sampled frame is no event, so it is selected as a stretch of its thread. @param {import('../core/drag.js').Point} point */
+function clickAt({ x, y }) {
+    const { row, mark, counter } = targetAt(x, y), target = mark ?? counter, inset = row ? y - screenY(row) : 0;
+    clicked = mark;
+    if (row && mark?.shape === Shape.FRAME)
+        selectRange({ from: mark.start, to: mark.end, rows: [row.key] }, 'cpu');
+    else
+        select(target ? idOf(target) : '');
+    if (row && target)
+        keepInView(() => ({ row: rowsByKey.get(row.key) ?? row, inset }));
 }
 
-/** @param {Mark} mark */
-function describeMark(mark) {
-    if (mark.shape >= Shape.UNREAD)
-        return [`${countOf(mark.count, 'event')}, ${mark.shape === Shape.UNREAD ? 'still being read' : 'damaged'}`];
-    const name = mark.shape === Shape.RUN ? threadName(mark.label) : mark.shape === Shape.STATE ? STATE_NAMES[mark.label] : mark.name;
-    const length = mark.end === Infinity ? 'still running'
-        : `${mark.incomplete ? 'at least ' : ''}${durationText(mark.end - mark.start)}`;
-    const remark = mark.count > 1 ? `and ${countText(mark.count - 1)} more` : mark.shape === Shape.INSTANT ? '' : length;
-    return [mark.shape !== Shape.STATE && swatch(name), name, ' ', quiet(remark)];
-}
-
-/** @param {Sample} sample */
-function describeSample({ count, low, high, last }) {
-    return count > 1 ? `${valueText(low)} to ${valueText(high)} in ${countOf(count, 'sample')}` : valueText(last);
-}
-
-canvas.addEventListener('pointermove', event => {
-    pointerShare = event.offsetX / canvas.clientWidth;
-    const { mark, sample, loss } = event.buttons ? {} : targetAt(event.offsetX, event.offsetY);
-    canvas.style.cursor = event.shiftKey ? 'grab' : mark || sample ? 'pointer' : '';
-    tooltip.hidden = !mark && !sample && !loss;
-    tooltip.replaceChildren(make('div', {}, ...mark ? describeMark(mark) : [sample && describeSample(sample)]),
-                            make('div', { className: 'bad' }, loss && lossText(loss)));
-    styled(tooltip, { left: `${Math.max(0, Math.min(event.clientX + 12, innerWidth - tooltip.offsetWidth - 4))}px`,
-                      top: `${event.clientY + 16}px` });
-});
-canvas.addEventListener('pointerleave', () => tooltip.hidden = true);
-
-/** @param {import('./drag.js').Point} start @returns {import('./drag.js').Gesture} */
+/** @param {import('../core/drag.js').Point} start @returns {import('../core/drag.js').Gesture} */
 function panning(start) {
     const { from, to } = state.view, { pixelsPerNs } = timelineSurface(), top = scroller.scrollTop;
     return {
@@ -64,42 +48,40 @@ function panning(start) {
     };
 }
 
-/** @param {import('./drag.js').Point} start @returns {import('./drag.js').Gesture} */
+/** @param {import('../core/drag.js').Point} start @returns {import('../core/drag.js').Gesture} */
 function selecting(start) {
-    const anchor = timelineSurface().timeAt(start.x), first = bandAt(start.y)?.row;
+    const anchor = timelineSurface().timeAt(start.x), first = rowAt(start.y)?.row;
     let last = first;
     return {
         move({ x, y }) {
             const ts = timelineSurface().timeAt(x);
-            last = bandAt(Math.max(y, RULER))?.row ?? last;
+            last = rowAt(Math.max(y, RULER))?.row ?? last;
             isSelectingRange = true;
             state.range = { from: Math.floor(Math.min(anchor, ts)), to: Math.floor(Math.max(anchor, ts)) + 1,
                             rows: first && last ? rowsBetween(first, last).map(row => row.key) : [] };
             changed();
         },
         drop() {
-            const { range, tab } = state;
             isSelectingRange = false;
-            select('');
-            Object.assign(state, { range, tab: tab === 'flame' ? tab : 'statistics' });
+            if (state.range)
+                selectRange(state.range, RANGE_TABS.includes(state.tab) ? state.tab : state.session.hasSlices || !state.session.hasSamples ? 'statistics' : 'cpu');
         },
-        click() {
-            const { mark, sample } = targetAt(start.x, start.y), target = mark ?? sample;
-            select(target ? idOf(target) : '');
-        },
+        click: () => isSecondClick || clickAt(start),
     };
 }
 
 onDrag(canvas, (start, event) => event.shiftKey || event.button === 1 || event.pointerType === 'touch'
     ? { ...selecting(start), ...panning(start), drop: undefined } : selecting(start));
 
-canvas.addEventListener('dblclick', ({ offsetX, offsetY }) => {
-    const { mark } = targetAt(offsetX, offsetY);
-    if (!mark)
-        return;
-    const end = Math.min(mark.end, state.session.to), margin = (end - mark.start) / 3 || (state.view.to - state.view.from) / 20;
-    setView(mark.start - margin, end + margin);
-});
+addEventListener('mousedown', event => {
+    isSecondClick = event.detail === 2 && clicked !== undefined;
+    if (clicked && isSecondClick) {
+        event.preventDefault();
+        zoomTo({ from: clicked.start, to: Math.min(clicked.end, state.session.to) });
+    }
+    clicked = undefined;
+}, { capture: true });
+addEventListener('click', event => isSecondClick && event.detail === 2 && event.stopPropagation(), { capture: true });
 
 /** @param {number} factor */
 function zoomAtPointer(factor) {
@@ -108,7 +90,6 @@ function zoomAtPointer(factor) {
 
 scroller.addEventListener('wheel', event => {
     const unit = event.deltaMode ? WHEEL_LINE_PX : 1, isSideways = Math.abs(event.deltaX) > Math.abs(event.deltaY);
-    tooltip.hidden = true;
     if (event.ctrlKey || event.metaKey)
         zoomAtPointer(Math.exp(event.deltaY * unit * ZOOM_PER_WHEEL_PX));
     else if (isSideways || event.shiftKey)
@@ -140,7 +121,6 @@ function hold(code) {
         requestAnimationFrame(step);
     };
     held.add(code);
-    tooltip.hidden = true;
     MOTIONS[code](LONGEST_STEP_S / 2);
     requestAnimationFrame(step);
 }
@@ -156,7 +136,11 @@ function followFlow(isOutgoing) {
 const COMMANDS = {
     f: zoomToSelection,
     0: () => follow('all'),
-    l: () => byId('follow').click(),
+    l: () => isLive() && byId('follow').click(),
+    p: () => {
+        state.showsPath = !state.showsPath;
+        changed();
+    },
     '/': () => /** @type {HTMLInputElement} */ (byId('search')).select(),
     '?': () => byId('show-help').click(),
     '[': () => followFlow(false),
@@ -167,7 +151,7 @@ const COMMANDS = {
 
 addEventListener('keydown', event => {
     const { target, code } = event, key = event.key.toLowerCase();
-    if (target instanceof HTMLInputElement) {
+    if (target instanceof HTMLInputElement || target instanceof HTMLTextAreaElement) {
         if (key === 'escape') {
             event.preventDefault();
             scroller.focus();
@@ -177,7 +161,7 @@ addEventListener('keydown', event => {
     } else if (code in MOTIONS) {
         if (!held.has(code))
             hold(code);
-    } else if (Object.hasOwn(COMMANDS, key) && !(key === 'enter' && target instanceof HTMLButtonElement)) {
+    } else if (Object.hasOwn(COMMANDS, key) && !event.defaultPrevented && !(key === 'enter' && target instanceof HTMLButtonElement)) {
         event.preventDefault();
         COMMANDS[key](event);
     }

@@ -2,9 +2,21 @@
 
 /** @typedef {Record<string, string | number | boolean | number[] | undefined>} Query */
 
+const HTTP_GONE = 410;
+/** The server counts the sessions that it has found at its path, and refuses a request for an earlier one. */
+let generation = '';
+
+/** The session was removed or replaced. */
+export class GoneError extends Error {}
+
+/** @param {number} number */
+export function stayWith(number) {
+    generation = String(number);
+}
+
 /** @param {string} what @param {Query} query @param {AbortSignal} [signal] */
 async function send(what, query, signal) {
-    const parameters = new URLSearchParams();
+    const parameters = new URLSearchParams(generation ? { generation } : {});
     for (const [key, value] of Object.entries(query))
         if (value !== undefined && value !== false)
             parameters.set(key, String(value));
@@ -12,7 +24,7 @@ async function send(what, query, signal) {
         throw signal?.aborted ? error : new Error("The server does not answer. Run 'seactl view' again, and open the address that it prints.");
     });
     if (!response.ok)
-        throw new Error(await response.text());
+        throw new (response.status === HTTP_GONE ? GoneError : Error)(await response.text());
     return response;
 }
 
@@ -23,7 +35,7 @@ export async function ask(what, query = {}, signal) {
 
 /**
  * For work that may take long. Aborting it stops the server's work too.
- * @param {string} what @param {Query} query @param {AbortSignal} signal @param {(done: number) => void} [onProgress]
+ * @param {string} what @param {Query} query @param {AbortSignal} [signal] @param {(done: number) => void} [onProgress]
  * @returns {Promise<unknown>}
  */
 export async function runJob(what, query, signal, onProgress) {
@@ -33,7 +45,7 @@ export async function runJob(what, query, signal, onProgress) {
     for (let part; !(part = await reader.read()).done;) {
         const lines = (rest + part.value).split('\n');
         rest = lines.pop() ?? '';
-        signal.throwIfAborted();
+        signal?.throwIfAborted();
         for (const message of lines.map(line => JSON.parse(line))) {
             if ('error' in message)
                 throw new Error(message.error);

@@ -1,35 +1,37 @@
 /** A canvas that is ready to draw on in CSS pixels, with the theme's colours and a time axis. */
-import { HUES, hueIndex } from './colors.js';
+import { HUES, hueIndex } from '../core/colors.js';
 
 const COLOR_NAMES = /** @type {const} */ (
-    ['page', 'band', 'line', 'grid', 'text', 'quiet', 'accent', 'bad', 'running', 'runnable', 'sleeping', 'uninterruptible']);
+    ['page', 'band', 'line', 'grid', 'text', 'quiet', 'accent', 'bad', 'path', 'running', 'runnable', 'sleeping', 'uninterruptible']);
 const KEPT_NAMES = 50000;
+/** Where a cut would split what reads as one character. */
+const JOINS_PREVIOUS = /^(?:[\udc00-\udfff]|\p{M}|\u200d|\p{Emoji_Modifier})/u;
 
 export const colors = /** @type {Record<typeof COLOR_NAMES[number], string>} */ ({});
-/** @type {string[]} */
-let palette = [];
-/** @type {Map<string, string>} */
-const nameColors = new Map();
+/** For tasks, and paler for sampled functions. @type {string[][]} */
+let palettes = [];
+/** @type {Map<string, number>} */
+const nameHues = new Map();
 let fontFamily = '';
 
 export function readTheme() {
     const style = getComputedStyle(document.body);
     for (const name of COLOR_NAMES)
         colors[name] = style.getPropertyValue(`--${name}`);
-    palette = Array.from({ length: HUES }, (_, i) => `oklch(${style.getPropertyValue('--tone')} ${i * 360 / HUES})`);
-    nameColors.clear();
+    palettes = ['--tone', '--pale-tone'].map(
+        tone => Array.from({ length: HUES }, (_, i) => `oklch(${style.getPropertyValue(tone)} ${i * 360 / HUES})`));
     fontFamily = style.fontFamily;
 }
 
 /** @param {string} name */
-export function colorOf(name) {
-    let color = nameColors.get(name);
-    if (!color) {
-        if (nameColors.size === KEPT_NAMES)
-            nameColors.clear();
-        nameColors.set(name, color = palette[hueIndex(name)]);
+export function colorOf(name, isPale = false) {
+    let hue = nameHues.get(name);
+    if (hue === undefined) {
+        if (nameHues.size === KEPT_NAMES)
+            nameHues.clear();
+        nameHues.set(name, hue = hueIndex(name));
     }
-    return color;
+    return palettes[Number(isPale)][hue];
 }
 
 export class Surface {
@@ -90,7 +92,9 @@ export class Surface {
         let width = this.context.measureText(text).width;
         for (let length = text.length; width > room; width = this.context.measureText(text).width) {
             length = Math.min(length - 1, Math.floor(length * room / width));
-            if (length < 2)
+            while (length > 0 && (JOINS_PREVIOUS.test(text.slice(length, length + 2)) || text[length - 1] === '\u200d'))
+                length--;
+            if (!(length >= 2))
                 return 0;
             text = text.slice(0, length) + '…';
         }
@@ -110,7 +114,7 @@ export class Surface {
     /** @param {string} color @param {number} left @param {number} y @param {number} width @param {number} height */
     hatch(color, left, y, width, height) {
         const { context } = this;
-        this.faintly(0.15, () => this.box(color, left, y, width, height));
+        this.faintly(width < 4 ? 0.5 : 0.12, () => this.box(color, left, y, width, height));
         if (width < 4)
             return;
         context.save();

@@ -1,14 +1,17 @@
 /** All that the page shows, and its copy in the URL. Change it, then call changed(). */
-import { failureText } from './api.js';
+import { GoneError, failureText } from './api.js';
 
 const NARROWEST_NS = 10;
 
 export const state = {
     /** @type {Session} */
-    session: { name: '', host: '', state: '', origin: '0', from: 0, to: 1, events: 0, lost: 0, hasUncountedLoss: false,
-               folded: 0, prepared: 0, problem: null, density: [], cpus: [], tracks: [], processes: [] },
+    session: { name: '', host: '', state: '', stopReason: '', generation: 0, origin: '0', start: 0, from: 0, to: 1, events: 0, lost: 0,
+               hasUncountedLoss: false, folded: 0, evicted: 0, isAggregate: false, hasSlices: false, hasSamples: false, hasBlocked: false,
+               hasMessages: false, baseline: null, prepared: 0, problem: null, density: [], cpus: [], tracks: [], processes: [] },
+    /** By upid, the ranks that processes gave themselves. @type {Map<number | null, number>} */
+    ranks: new Map(),
     /** Counts the changes to a live session. */
-    edition: 0,
+    version: 0,
     /** @type {Span} */
     view: { from: 0, to: 1 },
     /** What the view keeps showing as the session grows. @type {'all' | 'end' | null} */
@@ -17,22 +20,31 @@ export const state = {
     selected: '',
     /** @type {TraceEvent | null} */
     event: null,
+    /** The selected slice's critical path, once it is asked for and known. @type {PathLeg[] | null} */
+    path: null,
+    showsPath: false,
+    hidesMessages: false,
     /** @type {TimeRange | null} */
     range: null,
     /** Keys of rows. @type {Set<string>} */
     pinned: new Set(),
     /** @type {Set<string>} */
-    folded: new Set(),
-    /** The key of the first row in view. */
+    collapsed: new Set(),
+    /** The key of a row, and how far below its top the view begins. */
     top: '',
+    offset: 0,
     search: '',
     filter: '',
     tab: '',
     theme: '',
+    sql: '',
     failure: '',
+    /** Why the session can no longer be read, once it is removed or replaced. */
+    gone: '',
 };
 
-const TEXT_FIELDS = /** @type {const} */ (['selected', 'top', 'search', 'filter', 'tab', 'theme']);
+const TEXT_FIELDS = /** @type {const} */ (['selected', 'top', 'search', 'filter', 'tab', 'theme', 'sql']);
+const FLAG_FIELDS = /** @type {const} */ (['showsPath', 'hidesMessages']);
 
 /** @type {(() => void)[]} */
 const listeners = [];
@@ -59,8 +71,15 @@ export function hasChanges() {
 
 /** @param {unknown} error */
 export function reportFailure(error) {
-    state.failure = failureText(error) || state.failure;
+    if (error instanceof GoneError)
+        state.gone = error.message;
+    else
+        state.failure = failureText(error) || state.failure;
     changed();
+}
+
+export function isLive() {
+    return state.session.state === 'recording' && !state.gone;
 }
 
 /** The session with a little room at each end. */
@@ -120,8 +139,11 @@ function saveToUrl() {
         ['view', state.follows === 'all' ? '' : `${Math.floor(view.from)}_${Math.ceil(view.to)}`],
         ['range', range ? [range.from, range.to, ...range.rows].join('_') : ''],
         ['pinned', [...state.pinned].join('_')],
-        ['folded', [...state.folded].join('_')],
+        ['folded', [...state.collapsed].join('_')],
+        ['follows', state.follows === 'end' && isLive() ? 'end' : ''],
+        ['offset', state.offset ? String(state.offset) : ''],
         ...TEXT_FIELDS.map(name => [name, state[name]]),
+        ...FLAG_FIELDS.map(name => [name, state[name] ? '1' : '']),
     ];
     const hash = String(new URLSearchParams(fields.filter(([, value]) => value)));
     if (hash !== location.hash.slice(1))
@@ -140,12 +162,17 @@ export function loadFromUrl() {
     };
     for (const name of TEXT_FIELDS)
         state[name] = fields.get(name) ?? '';
+    for (const name of FLAG_FIELDS)
+        state[name] = fields.has(name);
+    state.offset = parseInt(fields.get('offset') ?? '') || 0;
     state.pinned = new Set(list('pinned'));
-    state.folded = new Set(list('folded'));
+    state.collapsed = new Set(list('folded'));
     const range = span('range'), view = span('view');
     state.range = range && { ...range, rows: list('range').slice(2) };
     if (view)
         setView(view.from, view.to);
     else
         follow('all');
+    if (fields.get('follows') === 'end' && isLive())
+        follow('end');
 }

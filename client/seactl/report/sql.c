@@ -1,10 +1,14 @@
-#include "client/seactl/report/sql_error.h"
+#include "client/seactl/report/sql.h"
 
+#include "analysis/values.h"
 #include "base/memory.h"
+#include "storage/sql/tables.h"
 
 #include <ctype.h>
 #include <stdbool.h>
 #include <string.h>
+
+#define IS_READ_ONLY "a query cannot change a session; use SELECT"
 
 enum { EXCERPT_BYTES = 30, MOST_TABLES_LISTED = 3 };
 
@@ -52,10 +56,11 @@ static int append_columns(sqlite3_str *message, sqlite3 *db, const char *stateme
     return listed;
 }
 
-int sea_explain_sql_error(sqlite3 *db, const char *sql, const char *start, struct sea_error *error)
+/* After the statement at `start` in `sql` has failed to prepare. Returns -1. */
+static int explain_error(sqlite3 *db, const char *sql, const char *start, struct sea_error *error)
 {
     if (strstr(sqlite3_errmsg(db), "may not be modified"))
-        return sea_fail(error, SEA_QUERY_IS_READ_ONLY);
+        return sea_fail(error, IS_READ_ONLY);
     sqlite3_str *message = sqlite3_str_new(NULL);
     sqlite3_str_appendf(message, "%.200s", sqlite3_errmsg(db));
     bool lacks_column = strstr(sqlite3_errmsg(db), "no such column");
@@ -67,4 +72,37 @@ int sea_explain_sql_error(sqlite3 *db, const char *sql, const char *start, struc
     sea_error_set(error, "%s", sqlite3_str_value(message));
     sqlite3_free(sqlite3_str_finish(message));
     return -1;
+}
+
+int sea_run_sql(struct sea_reader *reader, const char *sql, int (*take_rows)(sqlite3_stmt *statement, void *context),
+                void *context, struct sea_error *error)
+{
+    sqlite3 *db = sea_reader_db(reader);
+    int rc = sea_sql_add_tables(reader, error);
+    sqlite3_limit(db, SQLITE_LIMIT_ATTACHED, 0);
+    for (const char *start = sql, *rest; rc == 0 && *start; start = rest) {
+        sqlite3_stmt *statement;
+        if (sqlite3_prepare_v2(db, start, -1, &statement, &rest) != SQLITE_OK)
+            rc = explain_error(db, sql, start, error);
+        else if (statement && !sqlite3_stmt_readonly(statement))
+            rc = sea_fail(error, IS_READ_ONLY);
+        else if (statement && take_rows(statement, context) != SQLITE_OK)
+            rc = sea_fail(error, "%s", sqlite3_errmsg(db));
+        sqlite3_finalize(statement);
+    }
+    return rc;
+}
+
+char *sea_sql_cell_text(sqlite3_stmt *row, int column)
+{
+    if (sqlite3_column_type(row, column) == SQLITE_BLOB) {
+        const void *bytes = sqlite3_column_blob(row, column);
+        return sea_hex_text(bytes, (size_t)sqlite3_column_bytes(row, column));
+    }
+    bool is_real = sqlite3_column_type(row, column) == SQLITE_FLOAT;
+    double real = is_real ? sqlite3_column_double(row, column) : 0;
+    const char *text = (const char *)sqlite3_column_text(row, column);
+    /* SQLite's text has 15 digits, which is enough for most. */
+    return is_real && strtod(text, NULL) != real ? sea_value_text(&(struct sea_value){ SEA_REAL, .real = real })
+                                                 : sea_strdup(text);
 }

@@ -1,8 +1,8 @@
 /** The strip that shows how many events the whole session has when, and which part of it is in view. */
+import { byId } from '../core/dom.js';
+import { onDrag } from '../core/drag.js';
+import { limits, setView, state } from '../core/state.js';
 import { Surface, colors } from './canvas.js';
-import { byId } from './dom.js';
-import { onDrag } from './drag.js';
-import { limits, setView, state } from './state.js';
 import { ticksOf } from './timeline.js';
 
 const HANDLE_PX = 5, TEXT_PX = 13;

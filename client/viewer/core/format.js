@@ -4,7 +4,7 @@
 const UNITS = [[1e9, 's'], [1e6, 'ms'], [1e3, 'µs'], [1, 'ns']];
 const GROUPED = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
 const COMPACT = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
-const PRECISE = new Intl.NumberFormat('en', { maximumSignificantDigits: 15 });
+const PRECISE = new Intl.NumberFormat('en', { maximumSignificantDigits: 17 });
 
 /** @param {number} ns */
 function unitFor(ns) {
@@ -52,7 +52,7 @@ export function compactText(value) {
 
 /** @param {number} value */
 export function valueText(value) {
-    return PRECISE.format(value);
+    return value && !(Math.abs(value) > 1e-6 && Math.abs(value) < 1e21) ? String(value) : PRECISE.format(value);
 }
 
 /** @param {number} share from 0 to 1 */
@@ -60,7 +60,28 @@ export function percentText(share) {
     return `${(100 * share).toFixed(1)}%`;
 }
 
-/** Empty if nothing was lost. @param {Outcome} session */
+/** With its sign. @param {number} share */
+export function changeText(share) {
+    return `${share < 0 ? '−' : '+'}${percentText(Math.abs(share))}`;
+}
+
+/** @param {number} bytes */
+export function sizeText(bytes) {
+    const power = Math.min(Math.floor(Math.log2(bytes || 1) / 10), 4);
+    return `${(bytes / 1024 ** power).toFixed(power ? 1 : 0)} ${['B', 'KiB', 'MiB', 'GiB', 'TiB'][power]}`;
+}
+
+/** The server's messages are written to follow "seactl: ". @param {string} text */
+export function sentence(text) {
+    return text && text[0].toUpperCase() + text.slice(1) + (/[.?]$/.test(text) ? '' : '.');
+}
+
+/** What the session's policy has taken out of it. @param {SessionFacts} session */
+export function removedTexts({ folded, evicted }) {
+    return [folded > 0 && `${countOf(folded, 'event')} folded`, evicted > 0 && `${countOf(evicted, 'older event')} evicted`].filter(text => text !== false);
+}
+
+/** Empty if nothing was lost. @param {SessionFacts} session */
 export function lostText({ lost, hasUncountedLoss }) {
     if (!lost)
         return hasUncountedLoss ? 'an unknown number of events lost' : '';

@@ -1,16 +1,18 @@
 /** The table of names, and a name's histogram. */
-import { swatch } from './colors.js';
-import { make, quiet, styled } from './dom.js';
-import { countOf, countText, durationText, percentText } from './format.js';
+import { swatch } from '../core/colors.js';
+import { make, quiet, remark, styled } from '../core/dom.js';
+import { countOf, countText, durationText, percentText } from '../core/format.js';
+import { sortableTable } from './table.js';
 
 /** @typedef {(statistic: Statistic, bin: Bin) => void} OnBin */
-/** @typedef {{ title: string, value: (row: Statistic) => number, text: (value: number) => string }} Column */
+/** @typedef {import('./table.js').Column<Statistic>} Column */
 
 /** @param {'mean' | 'p50' | 'p99' | 'max'} key NaN where no slice has both ends */
 const ofFinished = key => (/** @type {Statistic} */ row) => row.count > row.unfinished ? row[key] : NaN;
 
 /** @type {Column[]} */
 const COLUMNS = [
+    { title: 'Name', value: row => row.name, cell: row => [swatch(row.name), row.name] },
     { title: 'Count', value: row => row.count, text: countText },
     { title: 'Total', value: row => row.total, text: durationText },
     { title: 'Share', value: row => row.share, text: percentText },
@@ -36,7 +38,7 @@ export function histogram(statistic, onBin) {
         const title = `${durationText(bin[0])} to ${durationText(bin[1])}: ${countOf(bin[2], 'slice')}`;
         // A lone outlier is what one looks for, so it must show beside a million others.
         const bar = styled(make('span'), { height: bin[2] ? `max(3px, ${100 * bin[2] / most}%)` : 0 });
-        return make('button', { title, disabled: !bin[2] || !onBin, onclick: () => onBin?.(statistic, bin) }, bar);
+        return make('button', { title, name: `bar ${bin[0]}`, disabled: !bin[2] || !onBin, onclick: () => onBin?.(statistic, bin) }, bar);
     });
     const remarks = [
         bins.length && `p50 ${durationText(statistic.p50)}, p99 ${durationText(statistic.p99)}.`,
@@ -51,43 +53,13 @@ export function histogram(statistic, onBin) {
         make('p', {}, quiet(remarks.filter(Boolean).join(' '))));
 }
 
-/** @param {Profile<Statistic>} profile @param {OnBin} [onBin] */
-export function statisticsTable(profile, onBin) {
+/** @param {Profile<Statistic>} profile @param {ViewMemory} memory @param {OnBin} [onBin] */
+export function statisticsTable(profile, memory = {}, onBin) {
     if (!profile.rows.length)
-        return make('p', {}, quiet('There are no slices here.'));
-    const columns = profile.rows.some(row => row.states) ? [...COLUMNS, ...STATE_COLUMNS] : COLUMNS;
-    const aside = make('aside'), body = make('tbody');
-
-    const lines = profile.rows.map(row => {
-        const cells = columns.map(({ value, text }) => make('td', {}, isNaN(value(row)) ? '–' : text(value(row))));
-        const name = make('td', { title: row.name }, swatch(row.name), row.name, ' ', quiet(row.domain ?? ''));
-        const line = make('tr', { tabIndex: 0 }, name, ...cells);
-        line.onclick = line.onfocus = () => {
-            body.querySelector('[aria-selected]')?.removeAttribute('aria-selected');
-            line.setAttribute('aria-selected', 'true');
-            aside.replaceChildren(histogram(row, onBin));
-        };
-        return { row, line };
-    });
-
-    /** @param {string} title @param {(a: Statistic, b: Statistic) => number} order */
-    function heading(title, order) {
-        const cell = make('th', {}, title);
-        cell.onclick = () => {
-            const sign = cell.getAttribute('aria-sort') === 'descending' ? -1 : 1;
-            cell.parentElement?.querySelector('[aria-sort]')?.removeAttribute('aria-sort');
-            cell.setAttribute('aria-sort', sign > 0 ? 'descending' : 'ascending');
-            body.replaceChildren(...lines.sort((a, b) => sign * order(a.row, b.row)).map(({ line }) => line));
-        };
-        return cell;
-    }
-
-    const headings = [heading('Name', (a, b) => a.name.localeCompare(b.name)),
-                      ...columns.map(({ title, value }) => heading(title, (a, b) => (value(b) || 0) - (value(a) || 0)))];
-    headings.find(cell => cell.textContent === 'Total')?.click();
-    lines[0].line.click();
+        return remark('There are no slices here.');
+    const columns = profile.rows.some(row => row.states) ? [...COLUMNS, ...STATE_COLUMNS] : COLUMNS, aside = make('aside');
+    memory.sort ??= 'Total';
+    const table = sortableTable(profile.rows, columns, memory, { keyOf: row => row.name, choose: row => aside.replaceChildren(histogram(row, onBin)) });
     return make('div', { className: 'statistics' },
-        make('div', {}, make('table', {}, make('thead', {}, make('tr', {}, ...headings)), body),
-             profile.leftOut > 0 && quiet(`Not shown: ${countOf(profile.leftOut, 'name')} with less time.`)),
-        aside);
+        make('div', {}, table, profile.leftOut > 0 && quiet(`Not shown: ${countOf(profile.leftOut, 'name')} with less time.`)), aside);
 }

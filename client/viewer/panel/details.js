@@ -1,23 +1,19 @@
 /** What the panel says of one event. */
-import { swatch } from './colors.js';
-import { factList, make, quiet, styled } from './dom.js';
-import { countOf, durationText, exactDurationText, percentText, timeText } from './format.js';
-import { threadName } from './paint_row.js';
-import { rowsByTrack } from './rows.js';
-import { goTo } from './selection.js';
-import { state } from './state.js';
+import { swatch } from '../core/colors.js';
+import { factList, make, quiet, styled } from '../core/dom.js';
+import { countOf, durationText, exactDurationText, percentText, timeText } from '../core/format.js';
+import { changed, state } from '../core/state.js';
+import { shownRow } from '../timeline/layout.js';
+import { rowName, rowsByTrack, threadName } from '../timeline/rows.js';
+import { goTo } from '../timeline/selection.js';
+import { sortableTable } from './table.js';
 
 /** @type {Record<string, string>} */
 const UNSEEN = { begin: 'its begin was not seen', end: 'its end was not seen', both: 'neither end was seen' };
 
-/** @param {Place} place */
-function linkTo(place) {
-    return make('button', { className: 'link', onclick: () => goTo(place) }, place.name || place.type);
-}
-
-/** @param {Row | null | undefined} row */
-function rowName(row) {
-    return row && `${row.title} ${row.note}`.trim();
+/** Its value tells it from a link to another event when the details are brought up to date. @param {EventRef} event */
+function linkTo(event) {
+    return make('button', { className: 'link', value: event.id, onclick: () => goTo(event) }, event.name || event.type);
 }
 
 /** @param {string} title @param {Node[]} parts */
@@ -25,7 +21,7 @@ function section(title, ...parts) {
     return make('section', {}, make('h3', {}, title), ...parts);
 }
 
-/** @param {TraceEvent} event @returns {[string, import('./dom.js').Child][]} */
+/** @param {TraceEvent} event @returns {[string, import('../core/dom.js').Child][]} */
 function kernelFacts({ kernel, name, type }) {
     if (!kernel)
         return [];
@@ -46,11 +42,11 @@ function factsOf(event) {
     return factList([
         ['Value', event.value],
         ['Duration', hasLength && (event.incomplete ? `at least ${duration}: ${UNSEEN[event.incomplete]}` : duration)],
-        [hasLength ? 'Start' : 'Time', make('span', {}, timeText(event.ts), '  ', quiet(`@${onClock}`))],
+        [hasLength ? 'Start' : 'Time', make('span', {}, timeText(event.ts - state.session.start), '  ', quiet(`@${onClock}`))],
         ['Domain', event.domain],
         ['Source', event.file && `${event.file}${event.line ? `:${event.line}` : ''}`],
-        [row?.utid ? 'Thread' : 'Track', rowName(row)],
-        ['Process', rowName(row?.group)],
+        [row?.utid ? 'Thread' : 'Track', row && `${rowName(row)}${shownRow(row) ? '' : ', which the filter hides'}`],
+        ['Process', rowName(row?.group) || null],
         ['Inside', event.parent && linkTo(event.parent)],
         ...kernelFacts(event),
         ['Id', event.id],
@@ -89,21 +85,42 @@ function stateSplit(times, dur) {
 function flowList(flows) {
     return factList(flows.map(({ kind, isOutgoing, other }) => [
         `${kind} ${isOutgoing ? '→' : '←'}`,
-        other ? make('span', {}, linkTo(other), ' ', quiet(rowName(rowsByTrack.get(other.track)) ?? '')) : 'no longer in the session',
+        other ? make('span', {}, linkTo(other), ' ', quiet(rowName(rowsByTrack.get(other.track)))) : 'no longer in the session',
     ]));
 }
 
-/** @param {TraceEvent} event @param {Node} durations */
-export function eventDetails(event, durations) {
+/** Also hands the path to the timeline. @param {CriticalPath} path */
+export function criticalPathTable({ legs, steps }) {
+    const whole = steps.reduce((sum, step) => sum + step.time, 0);
+    state.path = legs;
+    return section('Critical path', sortableTable(steps, [
+        { title: 'In', value: step => step.name ?? '(no task)' },
+        { title: 'Thread', value: step => rowsByTrack.get(step.track)?.title ?? '' },
+        { title: 'Time', value: step => step.time, text: durationText },
+        { title: 'Share', value: step => step.time / whole, text: percentText },
+        { title: 'Via', value: step => step.via ?? '' },
+    ], {}));
+}
+
+function pathButton() {
+    const onclick = () => {
+        state.showsPath = !state.showsPath;
+        changed();
+    };
+    return make('button', { name: 'path', title: 'What it waited for, on any thread (P)', onclick }, state.showsPath ? 'Hide the critical path' : 'Show the critical path');
+}
+
+/** @param {TraceEvent} event */
+export function eventDetails(event) {
     const plain = event.args.filter(arg => !arg.frames), frames = event.args.flatMap(arg => arg.frames ?? []);
-    return make('div', { className: 'details' },
+    return make('div', { className: 'event' },
         make('div', {}, make('h2', {}, event.type !== 'state' && swatch(event.name), event.name, ' ',
-                             quiet(event.type === 'slice' ? event.kind ?? '' : event.type)), factsOf(event)),
+                             quiet(event.type === 'slice' ? event.kind ?? '' : event.type)), factsOf(event),
+             event.type === 'slice' && pathButton()),
         make('div', {},
             event.states && stateSplit(event.states, event.dur),
             plain.length > 0 && section('Arguments', argList(plain)),
             event.flows.length > 0 && section('Flows', flowList(event.flows)),
             frames.length > 0 && section('Stack', ...frames.map(frameLine)),
-            event.notesLeftOut > 0 && quiet(`Not shown: ${countOf(event.notesLeftOut, 'more value')}; 'seactl query' has them.`)),
-        durations);
+            event.valuesLeftOut > 0 && quiet(`Not shown: ${countOf(event.valuesLeftOut, 'more value')}; 'seactl query' has them.`)));
 }

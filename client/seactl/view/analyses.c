@@ -1,0 +1,221 @@
+/* api/profile, api/path, api/messages, api/ranks and api/diff. Each is parsed by the server and runs on a thread. */
+#include "client/seactl/view/view.h"
+
+#include "analysis/profile/comparison.h"
+#include "analysis/waits/critical_path.h"
+#include "analysis/waits/messages.h"
+
+enum { MAX_CHANGES = 2000, MAX_LEGS = 100000, MAX_STEPS = 2000 };
+
+static char **patterns_for(struct sea_request *request, const char *key)
+{
+    char **patterns = NULL;
+    if (sea_request_text(request, key))
+        arrput(patterns, sea_strdup(sea_request_text(request, key)));
+    return patterns;
+}
+
+/* Parameters: tree, for call paths in place of names; name and kind; from, to and tracks. */
+static struct sea_analysis analysis_for(struct sea_request *request)
+{
+    return (struct sea_analysis){
+        .selection = { .window = sea_request_window(request),
+                       .tracks = sea_request_tracks(request, SEA_MAX_SELECTED_TRACKS),
+                       .names = patterns_for(request, "name"),
+                       .kinds = patterns_for(request, "kind") },
+        .shape = sea_request_text(request, "tree") ? SEA_TREE : SEA_FLAT,
+    };
+}
+
+static int analyse_profile(const struct sea_analysis *analysis, char **out, struct sea_error *error)
+{
+    return sea_json_add_profile(out, NULL, analysis->reader, &analysis->selection, analysis->shape, error);
+}
+
+void sea_answer_profile(struct sea_request *request)
+{
+    struct sea_analysis analysis = analysis_for(request);
+    sea_jobs_begin_analysis(request, &analysis, analyse_profile);
+}
+
+static void add_path(char **out, const struct sea_analysis *analysis, const struct sea_path *path)
+{
+    sea_json_open(out, "legs", '[');
+    for (size_t i = arrlenu(path->legs), added = 0; i-- && added++ < MAX_LEGS;) {
+        sea_json_open(out, NULL, '{');
+        sea_json_add(out, "track", path->legs[i].track);
+        sea_json_add(out, "from", path->legs[i].ts - analysis->origin);
+        sea_json_add(out, "to", path->legs[i].end_ts - analysis->origin);
+        sea_json_close(out, '}');
+    }
+    sea_json_close(out, ']');
+    sea_json_open(out, "steps", '[');
+    for (size_t i = 0; i < SEA_MIN(arrlenu(path->steps), MAX_STEPS); i++) {
+        sea_json_open(out, NULL, '{');
+        sea_json_add(out, "name", sea_reader_label(analysis->reader, path->steps[i].label)->name);
+        sea_json_add(out, "track", path->steps[i].track);
+        sea_json_add(out, "time", path->steps[i].time);
+        sea_json_add(out, "via", path->steps[i].via);
+        sea_json_close(out, '}');
+    }
+    sea_json_close(out, ']');
+    sea_json_open(out, "warnings", '[');
+    if (path->is_merged)
+        sea_json_add(out, NULL, "the path changes threads often, so each thread's rows are summed by name");
+    if (arrlen(path->legs) > MAX_LEGS || arrlen(path->steps) > MAX_STEPS)
+        sea_json_add(out, NULL, "only the first part of the path is shown; 'seactl report --path' has all of it");
+    sea_json_close(out, ']');
+}
+
+static int analyse_path(const struct sea_analysis *analysis, char **out, struct sea_error *error)
+{
+    struct sea_instance slice;
+    struct sea_path path = { 0 };
+    int rc = sea_find_instance(analysis->reader, analysis->id, &slice, error);
+    if (rc == 0 || (rc > 0 && slice.event.type != SEA_SLICE))
+        return sea_fail(error, "the session does not have that slice, or no longer has it");
+    rc = rc < 0 ? -1 : sea_find_critical_path(analysis->reader, &analysis->selection, &slice, &path, error);
+    sea_json_open(out, NULL, '{');
+    add_path(out, analysis, &path);
+    sea_json_close(out, '}');
+    sea_path_release(&path);
+    return rc;
+}
+
+/* Parameter: id. */
+void sea_answer_path(struct sea_request *request)
+{
+    struct sea_analysis analysis = analysis_for(request);
+    analysis.id = sea_request_int(request, "id", 1, INT64_MAX);
+    sea_jobs_begin_analysis(request, &analysis, analyse_path);
+}
+
+static bool has_track_of(const struct sea_analysis *analysis, uint32_t upid)
+{
+    SEA_EACH(track, analysis->selection.tracks)
+        if (sea_reader_track(analysis->reader, *track)->upid == upid)
+            return true;
+    return !analysis->selection.tracks;
+}
+
+/* Of the messages that the processes of the selected tracks received. */
+static int analyse_messages(const struct sea_analysis *analysis, char **out, struct sea_error *error)
+{
+    struct sea_traffic traffic = { 0 };
+    int rc = sea_find_traffic(analysis->reader, &analysis->selection, &traffic, error);
+    sea_json_open(out, NULL, '{');
+    sea_json_open(out, "pairs", '[');
+    for (const struct sea_message_pair *pair = sea_map_first(&traffic.pairs); pair; pair = sea_map_next(pair)) {
+        if (!has_track_of(analysis, pair->to_upid))
+            continue;
+        sea_json_open(out, NULL, '{');
+        sea_json_add(out, "from", pair->from_upid);
+        sea_json_add(out, "to", pair->to_upid);
+        sea_json_add(out, "count", pair->count);
+        sea_json_add(out, "bytes", pair->bytes);
+        sea_json_add(out, "latency", sea_distribution_mean(&pair->latency));
+        sea_json_close(out, '}');
+    }
+    sea_json_close(out, ']');
+    sea_json_add_warnings(out, analysis->reader, &analysis->selection, 0);
+    sea_json_close(out, '}');
+    sea_traffic_release(&traffic);
+    return rc;
+}
+
+void sea_answer_messages(struct sea_request *request)
+{
+    struct sea_analysis analysis = analysis_for(request);
+    sea_jobs_begin_analysis(request, &analysis, analyse_messages);
+}
+
+/* Pairs of a upid and the rank that its global gives. */
+static int analyse_ranks(const struct sea_analysis *analysis, char **out, struct sea_error *error)
+{
+    struct sea_sends sends = { 0 };
+    bool has_global = sea_select_int(sea_reader_db(analysis->reader), "SELECT 1 FROM label WHERE name = 'rank'");
+    int rc = has_global ? sea_find_sends(analysis->reader, analysis->selection.progress, &sends, error) : 0;
+    sea_json_open(out, NULL, '[');
+    for (const int64_t *rank = sea_map_first(&sends.ranks); rank; rank = sea_map_next(rank)) {
+        sea_json_open(out, NULL, '[');
+        sea_json_add(out, NULL, *(const uint32_t *)sea_map_key(rank));
+        sea_json_add(out, NULL, *rank);
+        sea_json_close(out, ']');
+    }
+    sea_json_close(out, ']');
+    sea_sends_release(&sends);
+    return rc;
+}
+
+void sea_answer_ranks(struct sea_request *request)
+{
+    sea_jobs_begin_analysis(request, &(struct sea_analysis){ 0 }, analyse_ranks);
+}
+
+static void add_side(char **out, const char *key, const struct sea_change_side *side)
+{
+    sea_json_open(out, key, '{');
+    sea_json_add(out, "count", side->count);
+    sea_json_add(out, "value", side->value);
+    sea_json_close(out, '}');
+}
+
+#define AS_NAME(id, name) (name),
+
+static void add_changes(char **out, struct sea_profile *const *profiles, enum sea_metric metric)
+{
+    static const char *const verdicts[] = { SEA_VERDICTS(AS_NAME) };
+    struct sea_change *changes = sea_compare(profiles, 2, metric);
+    size_t count = SEA_MIN(arrlenu(changes), MAX_CHANGES);
+    sea_json_open(out, "rows", '[');
+    for (size_t i = 0; i < count; i++) {
+        sea_json_open(out, NULL, '{');
+        sea_json_add(out, "name", changes[i].key->name);
+        add_side(out, "before", &changes[i].before);
+        add_side(out, "after", &changes[i].after);
+        sea_json_add(out, "noise", changes[i].noise);
+        sea_json_add(out, "verdict", verdicts[changes[i].verdict]);
+        sea_json_close(out, '}');
+    }
+    sea_json_close(out, ']');
+    sea_json_add(out, "leftOut", arrlenu(changes) - count);
+    sea_changes_free(changes);
+}
+
+static int analyse_diff(const struct sea_analysis *analysis, char **out, struct sea_error *error)
+{
+    struct sea_reader *const readers[] = { analysis->baseline, analysis->reader };
+    struct sea_profile_request request = { analysis->selection, analysis->shape, SEA_BY_NAME };
+    struct sea_profile *profiles[2] = { 0 };
+    int rc = 0;
+    for (size_t i = 0; rc == 0 && i < 2; i++)
+        rc = sea_profile_build(readers[i], &request, &profiles[i], error);
+    sea_json_open(out, NULL, '{');
+    for (size_t i = 0; rc == 0 && i < 2; i++) {
+        sea_json_open(out, i ? "after" : "before", '{');
+        if (analysis->shape == SEA_TREE)
+            sea_json_add_profile_rows(out, profiles[i], SEA_TREE);
+        sea_json_add_warnings(out, readers[i], &analysis->selection, profiles[i]->unfinished);
+        sea_json_close(out, '}');
+    }
+    if (rc == 0 && analysis->shape == SEA_FLAT)
+        add_changes(out, profiles, analysis->metric);
+    sea_json_close(out, '}');
+    sea_profile_free(profiles[0]);
+    sea_profile_free(profiles[1]);
+    return rc;
+}
+
+/* Parameters: tree, or else metric. */
+void sea_answer_diff(struct sea_request *request)
+{
+    static const char *const metrics[] = { SEA_METRICS(AS_NAME) };
+    struct sea_analysis analysis = analysis_for(request);
+    const char *metric = sea_request_text(request, "metric");
+    while (metric && analysis.metric < SEA_COUNT(metrics) && strcmp(metric, metrics[analysis.metric]) != 0)
+        analysis.metric++;
+    if (analysis.metric == SEA_COUNT(metrics) || !request->view->baseline_path)
+        request->bad_parameter = "metric";
+    analysis.compares = true;
+    sea_jobs_begin_analysis(request, &analysis, analyse_diff);
+}
