@@ -82,7 +82,7 @@ static void read_path(struct sea_rows *rows, struct sea_map *paths, sqlite3_stmt
     add_path(path, 1, row);
 }
 
-int sea_rows_read_aggregate(struct sea_rows *rows, struct sea_error *error)
+int sea_rows_check_aggregate(const struct sea_rows *rows, struct sea_error *error)
 {
     const struct sea_profile_request *request = rows->request;
     const struct sea_selection *selection = &request->selection;
@@ -93,6 +93,13 @@ int sea_rows_read_aggregate(struct sea_rows *rows, struct sea_error *error)
             "%s was recorded with --aggregate, so it has no times, threads or arguments to select or group by; "
             "record without --aggregate for those",
             sea_reader_summary(rows->reader)->path);
+    return 0;
+}
+
+int sea_rows_read_aggregate(struct sea_rows *rows, struct sea_error *error)
+{
+    if (sea_rows_check_aggregate(rows, error) < 0)
+        return -1;
     sqlite3_stmt *row = sea_reader_select(
         rows->reader,
         "SELECT c.id, parent_id, upid, label, count, total_ns, self_ns, min_ns, max_ns, incomplete, durations,"

@@ -12,6 +12,8 @@
 /* What no number of slices resolves: two percentiles that are each within 1%, and the cost of reading the clock. */
 #define LEAST_RELATIVE_NOISE 0.02
 #define LEAST_NOISE_NS 50.0
+/* The same work takes this much more or less CPU time from run to run. */
+#define LEAST_SAMPLED_NOISE 0.05
 /* A larger change is not called the same, though it may be noise. */
 #define MOST_RELATIVE_SAMENESS 0.1
 
@@ -25,11 +27,18 @@ static void append_text(char **identity, const char *text)
 /* An stb_ds array. */
 static char *identity_of(const struct sea_key *key)
 {
-    const char *texts[] = { key->name, key->domain, key->kind, key->process, key->thread };
+    const char *texts[] = { key->name,   key->domain, key->kind,   key->process,
+                            key->thread, key->file,   key->module, key->slice };
     char *identity = NULL;
     for (size_t i = 0; i < SEA_COUNT(texts) + SEA_MAX_ARG_KEYS; i++)
         append_text(&identity, i < SEA_COUNT(texts) ? texts[i] : key->args[i - SEA_COUNT(texts)]);
+    sea_append(&identity, &key->line, sizeof(key->line));
     return identity;
+}
+
+static int64_t for_one_run(const struct sea_profile *profile, int64_t ns)
+{
+    return profile->runs > 1 ? llround((double)ns / profile->runs) : ns;
 }
 
 static void gather(struct sea_map *changes, const struct sea_profile *profile, bool is_after)
@@ -41,10 +50,17 @@ static void gather(struct sea_map *changes, const struct sea_profile *profile, b
         change->key = (*node)->key;
         struct sea_change_side *side = is_after ? &change->after : &change->before;
         side->count += (*node)->count;
-        sea_accumulate(&side->total, (*node)->total);
-        sea_accumulate(&side->self, (*node)->self);
+        side->runs = profile->runs;
+        side->is_of_samples = profile->is_of_samples;
+        sea_accumulate(&side->total, for_one_run(profile, (*node)->total));
+        sea_accumulate(&side->self, for_one_run(profile, (*node)->self));
         sea_distribution_merge(&side->durations, &(*node)->durations);
     }
+}
+
+static double calls_per_run(const struct sea_change_side *side)
+{
+    return side->count ? (double)side->count / side->runs : 0;
 }
 
 /* Sets the side's value, and gives how far the true one may lie from it, below and above. */
@@ -64,8 +80,21 @@ static void estimate(struct sea_change_side *side, enum sea_metric metric, doubl
     bool is_mean = metric == SEA_METRIC_MEAN;
     side->value =
         is_mean ? sea_distribution_mean(durations) : (double)(metric == SEA_METRIC_TOTAL ? side->total : side->self);
-    margins[0] = margins[1] =
-        DEVIATIONS * sea_distribution_deviation(durations) / sqrt(independent) * (is_mean ? 1 : (double)side->count);
+    /* The number of samples that hit a function has a Poisson distribution. */
+    double deviation = side->is_of_samples ? sqrt(side->value * (double)side->total / (double)SEA_MAX(side->count, 1))
+                                           : sea_distribution_deviation(durations) / sqrt(independent) *
+                                                 (is_mean ? 1 : calls_per_run(side));
+    margins[0] = margins[1] = DEVIATIONS * deviation;
+}
+
+/* A function that few samples hit in one session may well have run in the other too. */
+static bool is_unsure(const struct sea_change *change)
+{
+    const struct sea_change_side *before = &change->before, *after = &change->after;
+    if (before->is_of_samples || after->is_of_samples)
+        return SEA_MAX(before->count, after->count) < SEA_FEWEST_TO_JUDGE;
+    return before->count && after->count &&
+           SEA_MIN(before->durations.count, after->durations.count) < SEA_FEWEST_TO_JUDGE;
 }
 
 static void judge(struct sea_change *change, enum sea_metric metric)
@@ -75,13 +104,14 @@ static void judge(struct sea_change *change, enum sea_metric metric)
     estimate(&change->after, metric, after);
     double difference = change->after.value - change->before.value;
     bool is_slower = difference > 0;
-    double least = LEAST_NOISE_NS * (metric >= SEA_METRIC_TOTAL ? (double)change->before.count : 1);
-    least = fmax(least, LEAST_RELATIVE_NOISE * change->before.value);
+    double least = LEAST_NOISE_NS * (metric >= SEA_METRIC_TOTAL ? calls_per_run(&change->before) : 1);
+    least =
+        fmax(least, (change->before.is_of_samples ? LEAST_SAMPLED_NOISE : LEAST_RELATIVE_NOISE) * change->before.value);
     change->noise = fmax(change->noise, fmax(least, hypot(before[is_slower], after[!is_slower])));
-    if (!change->before.count || !change->after.count)
-        change->verdict = change->after.count ? SEA_VERDICT_ADDED : SEA_VERDICT_REMOVED;
-    else if (SEA_MIN(change->before.durations.count, change->after.durations.count) < SEA_FEWEST_TO_JUDGE)
+    if (is_unsure(change))
         change->verdict = SEA_VERDICT_UNSURE;
+    else if (!change->before.count || !change->after.count)
+        change->verdict = change->after.count ? SEA_VERDICT_ADDED : SEA_VERDICT_REMOVED;
     else if (fabs(difference) > change->noise)
         change->verdict = is_slower ? SEA_VERDICT_SLOWER : SEA_VERDICT_FASTER;
     else if (fabs(difference) > fmax(least, MOST_RELATIVE_SAMENESS * change->before.value))
@@ -110,12 +140,19 @@ static void widen_noise(struct sea_map *changes, const struct sea_profile *rerun
     sea_map_clear(&rerun_rows);
 }
 
+/* Of samples, the total of every caller moves with that of the function that changed, so the metric decides. */
+static double time_moved(const struct sea_change *change)
+{
+    const struct sea_change_side *before = &change->before, *after = &change->after;
+    return before->is_of_samples || after->is_of_samples ? fabs(after->value - before->value)
+                                                         : fabs((double)after->total - (double)before->total);
+}
+
 static int weightiest_first(const void *left, const void *right)
 {
     const struct sea_change *a = left, *b = right;
-    double moved_a = fabs((double)a->after.total - (double)a->before.total);
-    double moved_b = fabs((double)b->after.total - (double)b->before.total);
-    return a->verdict != b->verdict ? (int)a->verdict - (int)b->verdict : (moved_a < moved_b) - (moved_a > moved_b);
+    double moved_a = time_moved(a), moved_b = time_moved(b);
+    return moved_a == moved_b ? (int)a->verdict - (int)b->verdict : moved_a < moved_b ? 1 : -1;
 }
 
 struct sea_change *sea_compare(struct sea_profile *const *profiles, size_t count, enum sea_metric metric)

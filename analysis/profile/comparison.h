@@ -7,7 +7,6 @@
 #define SEA_AS_METRIC(id, name) SEA_METRIC_##id,
 enum sea_metric { SEA_METRICS(SEA_AS_METRIC) };
 
-/* In the order in which they are listed. */
 // clang-format off
 #define SEA_VERDICTS(X) \
     X(SLOWER, "slower") \
@@ -30,12 +29,14 @@ struct sea_change {
         int64_t total, self;
         struct sea_distribution durations;
         double value; /* of the metric */
+        double runs;  /* as in its profile; `total`, `self` and their metrics are for one */
+        bool is_of_samples;
     } before, after;
     double noise; /* nanoseconds by which the values may differ by chance */
     enum sea_verdict verdict;
 };
 
 /* The profiles are of before, of after, and of any reruns of before. Gives an stb_ds array, which borrows from them, by
- * verdict and then by the time gained or lost. */
+ * the time gained or lost. Profiles of samples have only the metrics SEA_METRIC_TOTAL and SEA_METRIC_SELF. */
 struct sea_change *sea_compare(struct sea_profile *const *profiles, size_t count, enum sea_metric metric);
 void sea_changes_free(struct sea_change *changes);

@@ -336,13 +336,15 @@ int sea_profile_build(struct sea_reader *reader, const struct sea_profile_reques
         return sea_fail(error, "at most %d arguments can group or select; use 'seactl query'", SEA_MAX_ARG_KEYS);
     struct sea_rows *rows = sea_rows_new(reader, request);
     struct sea_profile *profile = &rows->profile;
-    if ((sea_is_aggregate(reader) ? sea_rows_read_aggregate : read_slices)(rows, error) < 0 ||
+    if ((request->measure           ? sea_rows_read_samples
+         : sea_is_aggregate(reader) ? sea_rows_read_aggregate
+                                    : read_slices)(rows, error) < 0 ||
         sea_rows_finish(rows, error) < 0) {
         sea_profile_free(profile);
         return -1;
     }
     SEA_EACH(node, profile->nodes) {
-        if (request->shape == SEA_TREE || (*node)->depth == 1) {
+        if (!request->measure && (request->shape == SEA_TREE || (*node)->depth == 1)) {
             profile->slices += (*node)->count;
             profile->unfinished += (*node)->unfinished;
         }

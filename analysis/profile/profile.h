@@ -1,5 +1,5 @@
-/* profile.h: where the time went: statistics of a session's slices by name, by caller or by call path. One pass, in
- * memory that depends on the number of rows and not of events. */
+/* profile.h: where the time went: statistics of a session's slices, or of its samples' functions, by name, by caller or
+ * by call path. One pass, in memory that depends on the number of rows and not of events. */
 #pragma once
 
 #include "analysis/distribution.h"
@@ -13,7 +13,25 @@ enum sea_shape {
     SEA_TREE,  /* a node for each call path */
 };
 
-enum sea_grouping { SEA_BY_NAME = 1, SEA_BY_DOMAIN = 2, SEA_BY_KIND = 4, SEA_BY_PROCESS = 8, SEA_BY_THREAD = 16 };
+/* Of samples, a node stands for a function. Its count is of the samples that have it, and it has no durations. The
+ * selection's names, domains, kinds and arguments then choose the slices that a sample must lie within. */
+enum sea_measure {
+    SEA_MEASURE_SLICES,
+    SEA_MEASURE_CPU,
+    SEA_MEASURE_BLOCKED, /* in a session without blocked samples, from the threads' states, which have no stacks */
+};
+
+enum sea_grouping {
+    SEA_BY_NAME = 1,
+    SEA_BY_DOMAIN = 2,
+    SEA_BY_KIND = 4,
+    SEA_BY_PROCESS = 8,
+    SEA_BY_THREAD = 16,
+    /* For samples, whose domain and kind are those of their innermost selected slice. */
+    SEA_BY_LINE = 32,
+    SEA_BY_MODULE = 64,
+    SEA_BY_SLICE = 128,
+};
 
 struct sea_node;
 
@@ -31,14 +49,17 @@ struct sea_profile_request {
     void (*observe)(void *context, const struct sea_batch *batch, const struct sea_event *slice,
                     const struct sea_node *node);
     void *context;
+    enum sea_measure measure;
 };
 
 /* What the request does not group by is null or 0. Equal keys are the same pointer. */
 struct sea_key {
     const char *name, *domain, *kind, *process, *thread;
+    const char *file, *module /* without its folder */, *slice;
     const char *args[SEA_MAX_ARG_KEYS];
     uint32_t upid, utid;
     int32_t pid, tid;
+    uint64_t line; /* so wide that a key has no padding */
 };
 
 struct sea_node {
@@ -53,19 +74,26 @@ struct sea_node {
     const struct sea_key *key;
     struct sea_node *parent, **children; /* an stb_ds array, the largest total first */
     uint32_t index, depth;               /* the root has 0 for both */
-    uint32_t label;                      /* of its first slice, for sea_reader_label() */
+    uint32_t label;                      /* of its first slice, for sea_reader_label(); or a symbol */
 };
 
 struct sea_profile {
     struct sea_node **nodes; /* an stb_ds array by index: the root, which has only children, and parents first */
-    /* The time in outermost slices, whatever their names and arguments: on threads, and off them. */
+    /* The time in outermost slices, whatever their names and arguments: on threads, and off them. Of samples, the
+     * first has the weight of the selected ones. */
     int64_t covered[2];
-    uint64_t slices, unfinished;
-    bool has_states;
+    uint64_t slices /* or samples */, unfinished;
+    bool has_states, is_of_samples;
+    double runs; /* what a comparison divides totals by; 1 unless the caller sets it */
 };
 
 /* Such a session has profiles without times, threads or arguments, and no events. */
 bool sea_is_aggregate(struct sea_reader *reader);
+
+/* Whether the session has anything of that measure. For blocked time, only samples count. */
+bool sea_has_measure(struct sea_reader *reader, enum sea_measure measure);
+/* Slices, unless it has none but has samples of CPU time. */
+enum sea_measure sea_default_measure(struct sea_reader *reader);
 
 int sea_profile_build(struct sea_reader *reader, const struct sea_profile_request *request, struct sea_profile **out,
                       struct sea_error *error);

@@ -1,4 +1,5 @@
-/* profile_private.h: a profile in the making, which profile.c fills from events and aggregate.c from call paths. */
+/* profile_private.h: a profile in the making, which profile.c fills from slices, aggregate.c from call paths and
+ * stacks.c from samples. */
 #pragma once
 
 #include "analysis/profile/profile.h"
@@ -37,7 +38,14 @@ const struct sea_profile_context *sea_rows_context(struct sea_rows *rows, uint32
 const struct sea_profile_context *sea_rows_apply_args(struct sea_rows *rows, const struct sea_profile_context *context,
                                                       const struct sea_batch *batch, const struct sea_event *event);
 
+/* The context of a sample whose innermost selected slice has that label. */
+const struct sea_profile_context *sea_rows_enter_slice(struct sea_rows *rows, const struct sea_profile_context *context,
+                                                       uint32_t label);
+
+/* Fails if the request needs what an aggregate lacks. */
+int sea_rows_check_aggregate(const struct sea_rows *rows, struct sea_error *error);
 int sea_rows_read_aggregate(struct sea_rows *rows, struct sea_error *error);
+int sea_rows_read_samples(struct sea_rows *rows, struct sea_error *error);
 
 void sea_rows_look_up(struct sea_rows *rows, struct sea_cached_row *row);
 

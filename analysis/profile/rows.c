@@ -3,6 +3,8 @@
 
 #include "analysis/values.h"
 #include "base/memory.h"
+#include "base/os.h"
+#include "storage/read/stacks.h"
 
 /* The one copy of these bytes. */
 static const void *intern(struct sea_map *map, const void *bytes, size_t size)
@@ -27,6 +29,8 @@ struct sea_rows *sea_rows_new(struct sea_reader *reader, const struct sea_profil
     struct sea_rows *rows = SEA_NEW(struct sea_rows);
     rows->reader = reader;
     rows->request = request;
+    rows->profile.is_of_samples = request->measure;
+    rows->profile.runs = 1;
     struct sea_node *root = sea_map_add(&rows->nodes, "", 1, sizeof(*root));
     root->key = intern(&rows->keys, &(struct sea_key){ 0 }, sizeof(struct sea_key));
     arrput(rows->profile.nodes, root);
@@ -96,20 +100,53 @@ const struct sea_profile_context *sea_rows_apply_args(struct sea_rows *rows, con
     return memcmp(&changed, context, sizeof(changed)) ? intern(&rows->contexts, &changed, sizeof(changed)) : context;
 }
 
+static const char *text_if(struct sea_rows *rows, enum sea_grouping grouping, const char *text)
+{
+    return rows->request->by & grouping ? intern_text(rows, text) : NULL;
+}
+
+const struct sea_profile_context *sea_rows_enter_slice(struct sea_rows *rows, const struct sea_profile_context *context,
+                                                       uint32_t label)
+{
+    const struct sea_label_info *slice = sea_reader_label(rows->reader, label);
+    struct sea_profile_context inside = *context;
+    inside.key.slice = text_if(rows, SEA_BY_SLICE, slice->name);
+    inside.key.domain = text_if(rows, SEA_BY_DOMAIN, slice->domain);
+    inside.key.kind = text_if(rows, SEA_BY_KIND, slice->kind);
+    return intern(&rows->contexts, &inside, sizeof(inside));
+}
+
+static void describe_function(struct sea_rows *rows, uint32_t id, struct sea_key *key)
+{
+    const struct sea_symbol_info *symbol = sea_reader_symbol(rows->reader, id);
+    key->name = text_if(rows, SEA_BY_NAME, symbol->name);
+    key->module = text_if(rows, SEA_BY_MODULE, symbol->module ? sea_file_name(symbol->module) : NULL);
+    key->file = text_if(rows, SEA_BY_LINE, symbol->file);
+    key->line = key->file ? symbol->line : 0;
+}
+
+/* Returns whether it is selected. */
+static bool describe_slice(struct sea_rows *rows, struct sea_cached_row *row, struct sea_key *key)
+{
+    const struct sea_label_info *label = sea_reader_label(rows->reader, row->label);
+    bool is_selected = sea_selects_label(&rows->request->selection, label);
+    row->is_counted = is_selected || sea_selects_label(&(struct sea_selection){ 0 }, label);
+    if (!is_selected || row->context->unmatched_args)
+        return false;
+    key->name = text_if(rows, SEA_BY_NAME, label->name ? label->name : "");
+    key->domain = text_if(rows, SEA_BY_DOMAIN, label->domain);
+    key->kind = text_if(rows, SEA_BY_KIND, label->kind);
+    return true;
+}
+
 void sea_rows_look_up(struct sea_rows *rows, struct sea_cached_row *row)
 {
-    const struct sea_profile_request *request = rows->request;
-    const struct sea_label_info *label = sea_reader_label(rows->reader, row->label);
-    bool is_selected = sea_selects_label(&request->selection, label);
-    row->is_counted = is_selected || sea_selects_label(&(struct sea_selection){ 0 }, label);
-    rows->is_full |= arrlen(rows->profile.nodes) > SEA_MAX_NODES;
-    if (!is_selected || row->context->unmatched_args || rows->is_full)
-        return;
-
     struct sea_key key = row->context->key;
-    key.name = request->by & SEA_BY_NAME ? intern_text(rows, label->name ? label->name : "") : NULL;
-    key.domain = request->by & SEA_BY_DOMAIN ? intern_text(rows, label->domain) : NULL;
-    key.kind = request->by & SEA_BY_KIND ? intern_text(rows, label->kind) : NULL;
+    rows->is_full |= arrlen(rows->profile.nodes) > SEA_MAX_NODES;
+    if (rows->is_full || (!rows->request->measure && !describe_slice(rows, row, &key)))
+        return;
+    if (rows->request->measure)
+        describe_function(rows, row->label, &key);
     const void *place[] = { row->parent, intern(&rows->keys, &key, sizeof(key)) };
     struct sea_node *node = row->node = sea_map_find_or_add(&rows->nodes, place, sizeof(place), sizeof(*node));
     if (node->key)
@@ -120,7 +157,7 @@ void sea_rows_look_up(struct sea_rows *rows, struct sea_cached_row *row)
                                .index = (uint32_t)arrlenu(rows->profile.nodes),
                                .depth = parent->depth + 1,
                                .label = row->label,
-                               .is_off_thread = true };
+                               .is_off_thread = !rows->request->measure };
     arrput(parent->children, node);
     arrput(rows->profile.nodes, node);
 }

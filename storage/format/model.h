@@ -71,7 +71,7 @@ static inline struct sea_value sea_text(const char *text)
     X(SEA_KERNEL, "tracepoint", "kernel event", "kernel events") \
     /* A call stack that stands for some CPU time, and the one at which a thread was blocked for a stretch. */ \
     X(SEA_SAMPLE, "sample", "stack sample", "stack samples") \
-    X(SEA_BLOCKED_SAMPLE, "blocked", "stack sample", "stack samples")
+    X(SEA_BLOCKED_SAMPLE, "blocked", "stack of a blocked thread", "stacks of blocked threads")
 
 #define SEA_AS_EVENT_TYPE(type, ...) type,
 #define SEA_AS_EVENT_TYPE_NAME(type, name, ...) name,

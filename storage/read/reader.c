@@ -141,7 +141,7 @@ void sea_reader_close(struct sea_reader *reader)
     sea_map_clear(&reader->statements);
     sqlite3_close(reader->db);
     sea_reader_drop_batches(reader);
-    arrfree(reader->stacks);
+    sea_reader_drop_stacks(reader);
     for (size_t i = 0; i < SEA_CACHED_LABELS; i++)
         free_label(reader->labels[i]);
     struct sea_summary *summary = &reader->summary;

@@ -15,9 +15,11 @@ struct sea_reader {
     struct sea_pinned **pinned;    /* the least recently used first */
     struct sea_stack_node *stacks; /* of samples, from `first_stack` on; loaded when they are first asked for */
     uint32_t first_stack;
+    struct sea_map symbols; /* by id */
 };
 
 void sea_reader_drop_batches(struct sea_reader *reader);
+void sea_reader_drop_stacks(struct sea_reader *reader);
 
 /* Both return -1 for damage. sea_reader_finish() ends a statement whose last step gave `rc`. */
 int sea_reader_damaged(const struct sea_reader *reader, const char *cause, struct sea_error *error);

@@ -31,3 +31,55 @@ struct sea_stack_node sea_reader_stack(struct sea_reader *reader, uint32_t id)
     size_t index = (size_t)id - reader->first_stack;
     return index < arrlenu(reader->stacks) ? reader->stacks[index] : (struct sea_stack_node){ 0 };
 }
+
+static struct sea_symbol_info *add_symbol(struct sea_reader *reader, uint32_t id, sqlite3_stmt *row)
+{
+    struct sea_symbol_info *symbol = sea_map_find_or_add(&reader->symbols, &id, sizeof(id), sizeof(*symbol));
+    if (symbol->name)
+        return symbol;
+    const char *name = row ? (const char *)sqlite3_column_text(row, 1) : NULL;
+    symbol->name = sea_strdup(name && *name ? name : id ? "[unknown]" : "[no stack]");
+    if (row) {
+        symbol->file = sea_strdup((const char *)sqlite3_column_text(row, 2));
+        symbol->module = sea_strdup((const char *)sqlite3_column_text(row, 3));
+        symbol->line = (uint32_t)sqlite3_column_int64(row, 4);
+    }
+    return symbol;
+}
+
+/* A statement for each symbol would take most of a report's time, so its neighbours come with it. */
+const struct sea_symbol_info *sea_reader_symbol(struct sea_reader *reader, uint32_t id)
+{
+    const uint32_t neighbours = 63;
+    const struct sea_symbol_info *symbol = sea_map_find(&reader->symbols, &id, sizeof(id));
+    if (symbol)
+        return symbol;
+    sqlite3_stmt *row =
+        sea_reader_select(reader, "SELECT id, name, file, module, line FROM symbol WHERE id BETWEEN ? AND ?",
+                          id & ~neighbours, id | neighbours);
+    while (sqlite3_step(row) == SQLITE_ROW)
+        add_symbol(reader, (uint32_t)sqlite3_column_int64(row, 0), row);
+    sqlite3_reset(row);
+    return add_symbol(reader, id, NULL);
+}
+
+void sea_reader_drop_stacks(struct sea_reader *reader)
+{
+    for (struct sea_symbol_info *symbol = sea_map_first(&reader->symbols); symbol; symbol = sea_map_next(symbol)) {
+        free(symbol->name);
+        free(symbol->file);
+        free(symbol->module);
+    }
+    sea_map_clear(&reader->symbols);
+    arrfree(reader->stacks);
+}
+
+void sea_reader_frames(struct sea_reader *reader, uint32_t stack, uint32_t **symbols)
+{
+    sea_array_clear(*symbols);
+    do {
+        struct sea_stack_node node = sea_reader_stack(reader, stack);
+        arrput(*symbols, node.symbol);
+        stack = node.caller;
+    } while (stack);
+}

@@ -7,7 +7,7 @@
 #include <math.h>
 
 enum { MOST_INDENTS = 8 };
-enum order { BY_TOTAL, BY_SELF, BY_COUNT, BY_MEAN, BY_P50, BY_P99, BY_MAX, BY_NAME };
+enum order { BY_TOTAL, BY_SELF = SEA_ORDER_BY_SELF, BY_COUNT, BY_MEAN, BY_P50, BY_P99, BY_MAX, BY_NAME };
 const char *const sea_report_orders[] = { "total", "self", "count", "mean", "p50", "p99", "max", "name", NULL };
 
 struct row {
@@ -15,6 +15,7 @@ struct row {
     const struct sea_key *key;
     const char *relation;
     double rank;
+    bool breaks_ties_by_total; /* for functions, of which many have no time of their own */
 };
 
 void sea_put_durations(struct sea_result_table *table, const struct sea_distribution *durations)
@@ -60,6 +61,8 @@ static int highest_first(const void *left, const void *right)
     const struct row *a = left, *b = right;
     if (a->rank != b->rank)
         return a->rank < b->rank ? 1 : -1;
+    if (a->breaks_ties_by_total && a->node->total != b->node->total)
+        return a->node->total < b->node->total ? 1 : -1;
     int by_name = a->key->name && b->key->name ? strcmp(a->key->name, b->key->name) : 0;
     return by_name ? by_name : (a->node->index > b->node->index) - (a->node->index < b->node->index);
 }
@@ -67,8 +70,10 @@ static int highest_first(const void *left, const void *right)
 /* Puts the rows from `first` on in the report's order. */
 static void sort(const struct sea_report *report, struct row *rows, size_t first)
 {
-    for (size_t i = first; i < arrlenu(rows); i++)
+    for (size_t i = first; i < arrlenu(rows); i++) {
         rows[i].rank = rank_of(rows[i].node, (enum order)report->order);
+        rows[i].breaks_ties_by_total = report->result->request.measure && report->order == BY_SELF;
+    }
     if (first < arrlenu(rows))
         qsort(rows + first, arrlenu(rows) - first, sizeof(*rows), highest_first);
 }
@@ -90,14 +95,9 @@ static char *indented(const char *name, uint32_t depth)
     return sea_asprintf("%*u %s", 2 * MOST_INDENTS + 1, depth, name);
 }
 
-static void put_row(struct sea_report *report, const struct sea_profile *profile, const struct row *row)
+static void put_name(struct sea_result_table *table, const struct sea_profile_request *request, const struct row *row)
 {
-    struct sea_result_table *table = report->result->tables;
-    const struct sea_profile_request *request = &report->result->request;
     const struct sea_node *node = row->node;
-    if (request->shape == SEA_CALLS)
-        SEA_PUT(table, sea_text(row->relation), "relation", "RELATION");
-    sea_result_put_groups(report->result, table, row->key, true);
     if (request->shape == SEA_TREE) {
         uint32_t depth = node->depth ? node->depth - 1 : 0;
         SEA_PUT(table, sea_int(node->index), "id");
@@ -108,6 +108,34 @@ static void put_row(struct sea_report *report, const struct sea_profile *profile
     } else if (request->by & SEA_BY_NAME) {
         SEA_PUT(table, sea_text(row->key->name), "name", "NAME");
     }
+}
+
+/* The name comes last, as those of C++ are long. */
+static void put_function(const struct sea_result *result, struct sea_result_table *table,
+                         const struct sea_profile *profile, const struct row *row)
+{
+    const struct sea_node *node = row->node;
+    SEA_PUT(table, sea_cell_count(node->count), "count");
+    SEA_PUT(table, sea_int(node->self), "self_ns", "SELF", SEA_NS, 2);
+    SEA_PUT(table, sea_cell_real(sea_profile_share(profile, node, node->self)), "self_share", "SELF%", SEA_FRACTION);
+    SEA_PUT(table, sea_int(node->total), "total_ns", "TOTAL", SEA_NS, 3);
+    SEA_PUT(table, sea_cell_real(sea_profile_share(profile, node, node->total)), "share", "SHARE", SEA_FRACTION);
+    sea_result_put_code(result, table, row->key);
+    put_name(table, &result->request, row);
+}
+
+static void put_row(struct sea_report *report, const struct sea_profile *profile, const struct row *row)
+{
+    struct sea_result_table *table = report->result->tables;
+    const struct sea_node *node = row->node;
+    if (report->result->request.shape == SEA_CALLS)
+        SEA_PUT(table, sea_text(row->relation), "relation", "RELATION");
+    sea_result_put_groups(report->result, table, row->key, true);
+    if (profile->is_of_samples) {
+        put_function(report->result, table, profile, row);
+        return;
+    }
+    put_name(table, &report->result->request, row);
     SEA_PUT(table, sea_cell_count(node->count), "count", "COUNT", SEA_NUMBER);
     SEA_PUT(table, sea_cell_count(node->unfinished), "unfinished");
     SEA_PUT(table, sea_int(node->total), "total_ns", "TOTAL", SEA_NS);
@@ -198,6 +226,8 @@ static int show(struct sea_report *report, enum sea_shape shape,
     struct sea_result *result = report->result;
     result->request.shape = shape;
     result->request.by |= shape == SEA_FLAT ? 0 : SEA_BY_NAME;
+    if (result->request.measure && result->request.by & SEA_BY_NAME)
+        result->request.by |= SEA_BY_MODULE;
     result->request.splits_states = true;
     struct sea_profile *profile;
     if (build(report, &profile, error) < 0)

@@ -1,6 +1,7 @@
 #include "client/seactl/report/result.h"
 
 #include "base/memory.h"
+#include "base/os.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -38,6 +39,8 @@ void sea_result_put_groups(const struct sea_result *result, struct sea_result_ta
     }
     if (by & SEA_BY_THREAD)
         put_owner(table, "thread", "THREAD", key->thread, "tid", key->tid, has_ids);
+    if (by & SEA_BY_SLICE)
+        SEA_PUT(table, sea_text(key->slice), "slice", "SLICE");
     if (by & SEA_BY_DOMAIN)
         SEA_PUT(table, sea_text(key->domain), "domain", "DOMAIN");
     if (by & SEA_BY_KIND)
@@ -47,6 +50,18 @@ void sea_result_put_groups(const struct sea_result *result, struct sea_result_ta
         SEA_PUT(table, sea_text(key->args[i]), column, result->request.by_args[i]);
         free(column);
     }
+}
+
+void sea_result_put_code(const struct sea_result *result, struct sea_result_table *table, const struct sea_key *key)
+{
+    unsigned by = result->request.by;
+    if (by & SEA_BY_MODULE)
+        SEA_PUT(table, sea_text(key->module), "module", "MODULE", SEA_WORDS, by & SEA_BY_NAME ? 1 : 0);
+    if (!(by & SEA_BY_LINE))
+        return;
+    SEA_PUT(table, sea_text(key->file), "file");
+    SEA_PUT(table, sea_int_or_null((int64_t)key->line), "line");
+    SEA_GIVE(table, key->file ? sea_asprintf("%s:%" PRIu64, sea_file_name(key->file), key->line) : NULL, NULL, "LINE");
 }
 
 static void print_json(const struct sea_result *result)

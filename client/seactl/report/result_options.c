@@ -14,14 +14,17 @@ enum { ROWS_ON_TERMINAL = 50 };
 static struct sea_result result;
 static char **groupings;
 static const char *limit, *format;
-static bool wants_json, wants_csv;
+static bool wants_json, wants_csv, wants_cpu, wants_blocked;
 
 const struct sea_option *sea_result_options(void)
 {
     static const struct sea_option options[] = {
-        { "by", "KEYS", "a row for each name (the default), domain, kind, process, thread or arg:KEY",
+        { "cpu", NULL, "functions by their CPU time; the default if there are no slices", .flag = &wants_cpu },
+        { "blocked", NULL, "functions by the time that threads were blocked in them", .flag = &wants_blocked },
+        { "by", "KEYS", "group by name, domain, kind, process, thread, arg:KEY, line, module or slice",
           .list = &groupings },
-        { "name", "GLOB", "only these names; each filter may be repeated", .list = &result.request.selection.names },
+        { "name", "GLOB", "only these slices, or the samples in them; each filter may be repeated",
+          .list = &result.request.selection.names },
         { "domain", "GLOB", "only these domains", .list = &result.request.selection.domains },
         { "kind", "KIND", "only task, overlapped, region, frame, wait, ...", .list = &result.request.selection.kinds },
         { "process", "GLOB|PID", "only these processes", .list = &result.request.selection.processes },
@@ -40,7 +43,8 @@ const struct sea_option *sea_result_options(void)
 
 static void read_groupings(const struct sea_command *command)
 {
-    static const char *const keys[] = { "name", "domain", "kind", "process", "thread", "arg:KEY", NULL };
+    static const char *const keys[] = { "name", "domain", "kind",  "process", "thread",
+                                        "line", "module", "slice", "arg:KEY", NULL };
     SEA_EACH(list, groupings) {
         char *rest = *list;
         for (char *key; (key = strsep(&rest, ","));) {
@@ -76,6 +80,9 @@ struct sea_result *sea_result_begin(const struct sea_command *command)
     if (format)
         result.style = (enum sea_style)sea_choose(command, "format", format,
                                                   (const char *const[]){ "table", "csv", "json", NULL });
+    if (wants_cpu && wants_blocked)
+        sea_usage_error(command, "give one of --cpu and --blocked");
+    result.request.measure = wants_blocked ? SEA_MEASURE_BLOCKED : wants_cpu ? SEA_MEASURE_CPU : SEA_MEASURE_SLICES;
     result.limit = read_limit(command);
     result.is_limit_given = limit;
     read_groupings(command);
@@ -86,4 +93,20 @@ struct sea_result *sea_result_begin(const struct sea_command *command)
     result.request.selection.progress = sea_progress;
     result.tables[0].key = "rows";
     return &result;
+}
+
+void sea_result_choose_measure(struct sea_result *chosen, struct sea_reader *reader)
+{
+    struct sea_profile_request *request = &chosen->request;
+    if (!request->measure)
+        request->measure =
+            request->by & (SEA_BY_LINE | SEA_BY_MODULE | SEA_BY_SLICE) ? SEA_MEASURE_CPU : sea_default_measure(reader);
+    if (request->by & SEA_BY_LINE)
+        request->by |= SEA_BY_NAME;
+    if (request->measure != SEA_MEASURE_BLOCKED || sea_has_measure(reader, SEA_MEASURE_BLOCKED) ||
+        !sea_reader_has(reader, SEA_THREAD_STATE_TYPES))
+        return;
+    sea_result_warn(chosen, "the session has no stacks of blocked threads; recording with --kernel adds them");
+    if (!chosen->is_grouping_given)
+        request->by = SEA_BY_THREAD | (sea_has_measure(reader, SEA_MEASURE_SLICES) ? SEA_BY_SLICE : 0);
 }

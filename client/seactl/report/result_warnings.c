@@ -5,7 +5,9 @@
 #include "analysis/waits/messages.h"
 #include "base/memory.h"
 #include "base/units.h"
+#include "client/seactl/sessions/session.h"
 #include "proto/diagnostics.h"
+#include "storage/write/samples.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -87,7 +89,10 @@ static void check_mismatches(struct sea_result *result, struct sea_reader *reade
 void sea_result_check_session(struct sea_result *result, struct sea_reader *reader, const char *prefix)
 {
     const struct sea_summary *summary = sea_reader_summary(reader);
-    struct gaps lost = find_gaps(reader, SELECT_GAPS("loss"), &result->request.selection);
+    bool is_of_samples = result->request.measure;
+    struct gaps lost = find_gaps(
+        reader, is_of_samples ? SELECT_GAPS("loss") : SELECT_GAPS("loss") " AND reason IS NOT '" SEA_SAMPLES_LOST "'",
+        &result->request.selection);
     if (lost.has_any) {
         char *count = sea_asprintf("%" PRId64 "%s", lost.events, lost.has_uncounted ? " or more" : "");
         sea_result_warn(result, "%s%s events were lost, so counts and totals may be too low; 'seactl info' says why",
@@ -105,12 +110,15 @@ void sea_result_check_session(struct sea_result *result, struct sea_reader *read
         sea_result_warn(result, "%sthe session is still recording; this is what it has stored so far", prefix);
     else if (strcmp(summary->state, SEA_STATE_INTERRUPTED) == 0)
         sea_result_warn(result, "%sthe session was interrupted, so its last moments are missing", prefix);
-    if (summary->ledger.evicted)
+    if (summary->ledger.evicted && is_of_samples)
+        sea_result_warn(result, "%s%" PRIu64 " older events left the ring; this covers its last %s", prefix,
+                        summary->ledger.evicted, sea_duration_text(summary->end_ts - summary->start_ts).text);
+    else if (summary->ledger.evicted)
         sea_result_warn(result,
                         "%s%" PRIu64
                         " older events left the ring; their time counts as self time of the slices that were open then",
                         prefix, summary->ledger.evicted);
-    if (summary->ledger.folded && !sea_is_aggregate(reader))
+    if (summary->ledger.folded && !is_of_samples && !sea_is_aggregate(reader))
         sea_result_warn(result,
                         "%s%" PRIu64
                         " events of small or deep tasks were folded; their time counts as their parents' self time",
@@ -125,4 +133,26 @@ void sea_result_check_unfinished(struct sea_result *result, uint64_t unfinished,
                         " %s unfinished, with no begin or no end: counts and totals have the part that was seen, "
                         "and means and percentiles leave it out",
                         prefix, unfinished, unfinished == 1 ? "slice is" : "slices are");
+}
+
+const char *sea_result_why_empty(const struct sea_result *result, struct sea_reader *reader, const char *otherwise)
+{
+    const struct sea_profile_request *request = &result->request;
+    bool has_any = sea_has_measure(reader, request->measure);
+    if (request->measure == SEA_MEASURE_BLOCKED && !has_any && !sea_reader_has(reader, SEA_THREAD_STATE_TYPES))
+        return SEA_NO_THREAD_STATES;
+    if (request->measure == SEA_MEASURE_CPU && !has_any)
+        return sea_why_no_samples(reader);
+    if (!request->measure && !has_any)
+        return sea_reader_summary(reader)->ledger.stored
+                   ? "the session has no slices; 'seactl info' shows what it holds"
+                   : sea_why_no_events(reader);
+    if (otherwise)
+        return otherwise;
+    if (!request->measure)
+        return "no slices match; 'seactl info' shows what the session holds";
+    if (arrlen(request->selection.names))
+        return "no samples lie in a slice of that name; --callers and --callees take the name of a function";
+    return request->measure == SEA_MEASURE_CPU ? "no samples match the window and the filters"
+                                               : "no thread that matches the window and the filters was blocked";
 }

@@ -12,12 +12,19 @@ struct sea_report {
 };
 
 extern const char *const sea_report_orders[], *const sea_message_tables[];
+enum { SEA_ORDER_BY_SELF = 1 };
 
 typedef int sea_view(struct sea_report *report, struct sea_error *error);
 sea_view sea_view_flat, sea_view_tree, sea_view_calls, sea_view_imbalance;
 sea_view sea_view_locks, sea_view_heap, sea_view_leaks;
 sea_view sea_view_slowest, sea_view_path, sea_view_frames, sea_view_outliers;
-sea_view sea_view_messages, sea_view_rollup;
+sea_view sea_view_messages, sea_view_rollup, sea_view_threads;
+
+/* What a report shows if no view is chosen: the rows by name. A session without slices adds, or has only, its threads.
+ */
+sea_view sea_view_default;
+/* Its first few rows, for the end of a recording. Prints nothing if there are none. */
+void sea_print_top_rows(struct sea_reader *reader);
 
 /* Columns that several views have. */
 void sea_put_durations(struct sea_result_table *table, const struct sea_distribution *durations);

@@ -5,10 +5,12 @@
 #include "base/units.h"
 #include "client/seactl/output/json.h"
 #include "client/seactl/output/table.h"
+#include "storage/write/samples.h"
 
 #include <inttypes.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <uv.h>
 
 static bool looks_like_path(const char *session)
 {
@@ -16,7 +18,39 @@ static bool looks_like_path(const char *session)
     return strpbrk(session, SEA_SEPARATORS) || (extension && strcasecmp(extension, SEA_FILE_EXTENSION) == 0);
 }
 
-int sea_open_session(const char *session, struct sea_reader **out, struct sea_error *error)
+/* The session file in the current folder that was written last, or NULL. */
+static char *newest_file(void)
+{
+    char *newest = NULL;
+    int64_t newest_ns = INT64_MIN;
+    uv_fs_t listing, file;
+    uv_dirent_t entry;
+    for (int rc = uv_fs_scandir(NULL, &listing, ".", 0, NULL); rc >= 0 && uv_fs_scandir_next(&listing, &entry) == 0;) {
+        if (!sea_has_suffix(entry.name, SEA_FILE_EXTENSION))
+            continue;
+        bool is_file = uv_fs_stat(NULL, &file, entry.name, NULL) == 0 && S_ISREG(file.statbuf.st_mode);
+        int64_t ns = file.statbuf.st_mtim.tv_sec * SEA_NS_PER_SECOND + file.statbuf.st_mtim.tv_nsec;
+        if (is_file && ns >= newest_ns) {
+            free(newest);
+            newest = sea_asprintf("./%s", entry.name);
+            newest_ns = ns;
+        }
+        uv_fs_req_cleanup(&file);
+    }
+    uv_fs_req_cleanup(&listing);
+    return newest;
+}
+
+/* The daemon's wins while it records, and against a copy of itself. */
+static bool is_later(const struct sea_reader *file, const struct sea_reader *daemons)
+{
+    const struct sea_summary *a = sea_reader_summary(file), *b = sea_reader_summary(daemons);
+    return strcmp(b->state, SEA_STATE_RECORDING) != 0 && strcmp(a->stop_reason, "imported") != 0 &&
+           (double)a->start_wall_ns + (double)(a->end_ts - a->start_ts) >
+               (double)b->start_wall_ns + (double)(b->end_ts - b->start_ts) + (double)SEA_NS_PER_MS;
+}
+
+static int open_named(const char *session, struct sea_reader **out, struct sea_error *error)
 {
     if (session && looks_like_path(session))
         return sea_reader_open(session, out, error);
@@ -30,23 +64,77 @@ int sea_open_session(const char *session, struct sea_reader **out, struct sea_er
     return rc;
 }
 
-static void advise(const struct sea_summary *summary)
+int sea_open_session(const char *session, struct sea_reader **out, struct sea_error *error)
 {
+    int rc = open_named(session, out, error);
+    char *path = session ? NULL : newest_file();
+    struct sea_reader *file = NULL;
+    if (path && sea_reader_open(path, &file, rc < 0 ? error : &(struct sea_error){ 0 }) == 0 &&
+        (rc < 0 || is_later(file, *out))) {
+        sea_log("reading %s", path);
+        struct sea_reader *unused = rc < 0 ? NULL : *out;
+        *out = file;
+        file = unused;
+        rc = 0;
+    }
+    sea_reader_close(file);
+    free(path);
+    return rc;
+}
+
+static bool was_sampling(struct sea_reader *reader)
+{
+    return sea_select_int(sea_reader_db(reader), "SELECT 1 FROM meta WHERE key = 'sample_method'");
+}
+
+const char *sea_why_no_samples(struct sea_reader *reader)
+{
+    sqlite3 *db = sea_reader_db(reader);
+    if (!was_sampling(reader))
+        return "the session has no samples, as it was made without them; 'seactl record' and 'seactl start --sample' "
+               "take them on Linux";
+    if (sea_select_int(
+            db, "SELECT 1 FROM loss WHERE upid NOTNULL AND reason GLOB 'sampl*' OR reason = '" SEA_SAMPLES_LOST "'"))
+        return "the session has no samples, as all were lost or refused; 'seactl info' says why";
+    if (sea_reader_summary(reader)->ledger.evicted)
+        return "the session has no samples, as no thread used a CPU in the time that the ring still holds";
+    if (sea_select_int(db, "SELECT value = 'cpu_timer' FROM meta WHERE key = 'sample_method'"))
+        return "the session has no samples: either the program used under 10 ms of CPU time, or it is static or "
+               "set-user-ID, "
+               "which only perf events can sample, and this machine denies those";
+    return sea_reader_summary(reader)->processes ? "the session has no samples, as its threads used too little CPU "
+                                                   "time; record for longer, or raise --sample=HZ"
+                                                 : "the session has no samples, as no matching process ran";
+}
+
+const char *sea_why_no_events(struct sea_reader *reader)
+{
+    const struct sea_summary *summary = sea_reader_summary(reader);
+    if (summary->ledger.filtered)
+        return "the session is empty, as --domain left out all its events";
+    if (summary->ledger.evicted)
+        return "the session is empty, as all its events have left the ring";
+    if (was_sampling(reader))
+        return sea_why_no_samples(reader);
+    if (!summary->processes)
+        return "the session is empty, as no matching process loaded the collector: start the program with 'seactl run "
+               "--' or 'seactl record --' (which ends when its command does), and check that it or its libraries were "
+               "built with ITT";
+    return "the session is empty, though the collector was loaded: some libraries emit ITT events only when asked "
+           "(see itt.md in the docs), the program may have paused its tracing, or --domain left out the rest";
+}
+
+static void advise(struct sea_reader *reader)
+{
+    const struct sea_summary *summary = sea_reader_summary(reader);
     if (strcmp(summary->state, SEA_STATE_INTERRUPTED) == 0)
         sea_log("the session was interrupted%s%s; what came after its last stored moment is unknown",
                 *summary->stop_reason ? ": " : "", summary->stop_reason);
     else if (summary->ledger.dropped || summary->has_uncounted_loss)
         sea_log("events were lost; 'seactl info' says why, and --overflow wait or a larger --buffer-size prevents most "
                 "losses");
-    if (summary->emitted > summary->ledger.filtered)
-        return;
-    if (!summary->processes)
-        sea_log("the session is empty, as no matching process loaded the collector: start the program with 'seactl run "
-                "--' or 'seactl record --' (which ends when its command does), and check that it or its libraries were "
-                "built with ITT");
-    else
-        sea_log("the session is empty, though the collector was loaded: some libraries emit ITT events only when asked "
-                "(see itt.md in the docs), the program may have paused its tracing, or --domain left out the rest");
+    if (summary->emitted <= summary->ledger.filtered)
+        sea_log("%s", sea_why_no_events(reader));
 }
 
 void sea_end_with_path(FILE *stream, const char *path)
@@ -57,7 +145,7 @@ void sea_end_with_path(FILE *stream, const char *path)
     free(shown);
 }
 
-void sea_print_part(FILE *stream, const struct sea_reader *reader, uint64_t events, const char *path)
+void sea_print_part(FILE *stream, struct sea_reader *reader, uint64_t events, const char *path)
 {
     const struct sea_summary *summary = sea_reader_summary(reader);
     fprintf(stream, "%" PRIu64 " events, %" PRIu64 " lost%s", events, summary->ledger.dropped,
@@ -68,10 +156,10 @@ void sea_print_part(FILE *stream, const struct sea_reader *reader, uint64_t even
         fprintf(stream, ", %" PRIu64 " evicted", summary->ledger.evicted);
     sea_end_with_path(stream, path);
     fflush(stream);
-    advise(summary);
+    advise(reader);
 }
 
-void sea_print_outcome(FILE *stream, const struct sea_reader *reader, const char *path)
+void sea_print_outcome(FILE *stream, struct sea_reader *reader, const char *path)
 {
     sea_print_part(stream, reader, sea_reader_summary(reader)->ledger.stored, path);
 }

@@ -6,13 +6,18 @@
 
 #include <stdio.h>
 
-/* `session` is a file's path, a name that the daemon knows, or NULL for the caller's latest. */
+/* `session` is a file's path, a name that the daemon knows, or NULL for the latest of the caller's in the daemon
+ * and the files in the current folder. */
 int sea_open_session(const char *session, struct sea_reader **out, struct sea_error *error);
 
 /* One line with the events, the losses and `path`. Advice on an empty or lossy session goes to standard error. */
-void sea_print_outcome(FILE *stream, const struct sea_reader *reader, const char *path);
+void sea_print_outcome(FILE *stream, struct sea_reader *reader, const char *path);
 /* As sea_print_outcome(), for a part of the session that has so many events. */
-void sea_print_part(FILE *stream, const struct sea_reader *reader, uint64_t events, const char *path);
+void sea_print_part(FILE *stream, struct sea_reader *reader, uint64_t events, const char *path);
+
+/* The cause, and what to do about it. */
+const char *sea_why_no_events(struct sea_reader *reader);
+const char *sea_why_no_samples(struct sea_reader *reader);
 
 /* Ends a line with a colon and the path. */
 void sea_end_with_path(FILE *stream, const char *path);

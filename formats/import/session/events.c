@@ -68,12 +68,10 @@ static void copy_slice(struct sea_copy *copy, struct stack *stack, const struct 
 
 static uint32_t copy_sample_stack(struct sea_copy *copy, uint32_t id)
 {
-    sea_array_clear(copy->frames);
-    for (struct sea_stack_node node; id; id = node.caller) {
-        node = sea_reader_stack(copy->reader, id);
-        arrput(copy->frames, sea_copied_id(copy, SEA_SYMBOL_ID, node.symbol));
-    }
-    return sea_writer_sample_stack(copy->writer, copy->frames, arrlenu(copy->frames));
+    sea_reader_frames(copy->reader, id, &copy->frames);
+    SEA_EACH(symbol, copy->frames)
+        *symbol = sea_copied_id(copy, SEA_SYMBOL_ID, *symbol);
+    return sea_writer_sample_stack(copy->writer, copy->frames, id ? arrlenu(copy->frames) : 0);
 }
 
 static void copy_event(struct sea_copy *copy, struct stack *stack, const struct sea_batch *batch,

@@ -137,7 +137,9 @@ static void copy_diagnostic(struct sea_copy *copy, sqlite3_stmt *row)
 
 static void copy_meta(struct sea_copy *copy, sqlite3_stmt *row)
 {
-    sea_writer_set_meta(copy->writer, text_at(row, 0), sea_int(sqlite3_column_int64(row, 1)));
+    sea_writer_set_meta(copy->writer, text_at(row, 0),
+                        sqlite3_column_type(row, 1) == SQLITE_TEXT ? sea_text(text_at(row, 1))
+                                                                   : sea_int(sqlite3_column_int64(row, 1)));
 }
 
 static void plan_ids(struct sea_copy *copy, sqlite3_stmt *row)
@@ -160,7 +162,7 @@ static const struct table {
     const char *sql;
     void (*copy_row)(struct sea_copy *copy, sqlite3_stmt *row);
 } tables[] = {
-    { "SELECT key, value FROM meta WHERE key IN ('min_duration_ns', 'max_depth')", copy_meta },
+    { "SELECT key, value FROM meta WHERE key IN ('min_duration_ns', 'max_depth') OR key GLOB 'sample_*'", copy_meta },
     { "SELECT upid, pid, ns_pid, coalesce(rank, -1), coalesce(uid, -1), name, cmdline, host, cgroup, unit FROM process",
       copy_process },
     { "SELECT upid, utid, pid, tid, ns_tid, name FROM thread", copy_thread },

@@ -27,20 +27,47 @@ static double parse_percent(const struct sea_command *command, const char *text)
     return percent / 100;
 }
 
-static int read_side(const struct sea_command *command, struct sea_result *result, const char *session,
-                     struct sea_profile **profile, struct sea_error *error)
+/* How many slices of that name the window and the owners have. */
+static int count_runs(struct sea_reader *reader, const struct sea_selection *selection, const char *name, double *runs,
+                      struct sea_error *error)
+{
+    struct sea_profile_request request = { { selection->window, .processes = selection->processes,
+                                             .progress = selection->progress },
+                                           .skips_other_names = true };
+    arrput(request.selection.names, (char *)name);
+    struct sea_profile *profile;
+    int rc = sea_profile_build(reader, &request, &profile, error);
+    if (rc == 0 && !profile->slices)
+        rc = sea_fail(error, "--per: %s has no slice named '%s'; 'seactl report' lists the names",
+                      sea_reader_summary(reader)->path, name);
+    if (rc == 0)
+        *runs = (double)profile->slices;
+    sea_profile_free(profile);
+    arrfree(request.selection.names);
+    return rc;
+}
+
+/* The first session decides whether slices or samples are compared. */
+static int read_side(const struct sea_command *command, struct sea_result *result, const char *session, bool is_first,
+                     const char *per, struct sea_profile **profile, struct sea_error *error)
 {
     struct sea_reader *reader;
     if (sea_open_session(session, &reader, error) < 0)
         return -1;
     result->request.selection.window = sea_resolve_window(command, result->window, reader);
+    if (is_first)
+        sea_result_choose_measure(result, reader);
     sea_progress_begin("reading");
     int rc = sea_profile_build(reader, &result->request, profile, error);
+    if (rc == 0 && per)
+        rc = count_runs(reader, &result->request.selection, per, &(*profile)->runs, error);
     sea_progress_end();
     if (rc == 0) {
         char *prefix = sea_asprintf("%s: ", session);
         sea_result_check_session(result, reader, prefix);
         sea_result_check_unfinished(result, (*profile)->unfinished, prefix);
+        if (result->request.measure && !(*profile)->slices)
+            sea_result_warn(result, "%s%s", prefix, sea_result_why_empty(result, reader, NULL));
         free(prefix);
     }
     sea_reader_close(reader);
@@ -69,6 +96,7 @@ static void put_change(struct sea_result *result, const struct sea_change *chang
     sea_result_put_groups(result, table, change->key, false);
     if (result->request.by & SEA_BY_NAME)
         SEA_PUT(table, sea_text(change->key->name), "name", "NAME");
+    sea_result_put_code(result, table, change->key);
     SEA_PUT(table, sea_cell_count(before->count), "count_a", "COUNT A", SEA_NUMBER, 1);
     SEA_PUT(table, sea_cell_count(after->count), "count_b", "COUNT B", SEA_NUMBER, 1);
     SEA_PUT(table, sea_text(metric), "metric");
@@ -80,8 +108,10 @@ static void put_change(struct sea_result *result, const struct sea_change *chang
     }
     SEA_PUT(table, sea_cell_if(before->count, sea_int(llround(before->value))), "a_ns", titles[0], SEA_NS);
     SEA_PUT(table, sea_cell_if(after->count, sea_int(llround(after->value))), "b_ns", titles[1], SEA_NS);
-    SEA_PUT(table, spread_of(before), "spread_a_ns", "SPREAD A", SEA_NS, 3);
-    SEA_PUT(table, spread_of(after), "spread_b_ns", "SPREAD B", SEA_NS, 3);
+    if (!result->request.measure) {
+        SEA_PUT(table, spread_of(before), "spread_a_ns", "SPREAD A", SEA_NS, 3);
+        SEA_PUT(table, spread_of(after), "spread_b_ns", "SPREAD B", SEA_NS, 3);
+    }
     SEA_PUT(table, sea_int(before->total), "total_a_ns", "TOTAL A", SEA_NS, 4);
     SEA_PUT(table, sea_int(after->total), "total_b_ns", "TOTAL B", SEA_NS, 4);
     SEA_PUT(table, sea_cell_if(has_ratio, sea_cell_real(after->value / base - 1)), "change", "CHANGE", SEA_CHANGE);
@@ -105,11 +135,12 @@ static int show(struct sea_result *result, struct sea_profile *const *profiles, 
         if (fails(change, gate) && !failures++)
             first_failure = change;
     }
+    const char *units = result->request.measure ? "samples" : "finished slices";
     if (counts[SEA_VERDICT_UNSURE])
-        sea_result_warn(
-            result, "rows that are 'unsure' have fewer than %d finished slices, too few to tell a change from noise",
-            SEA_FEWEST_TO_JUDGE);
-    result->if_empty = "no slices match in either session";
+        sea_result_warn(result, "rows that are 'unsure' have fewer than %d %s, too few to tell a change from noise",
+                        SEA_FEWEST_TO_JUDGE, units);
+    result->if_empty =
+        result->request.measure ? "no samples match in either session" : "no slices match in either session";
     sea_result_print(result, 0);
 
     int rc = 0;
@@ -120,23 +151,24 @@ static int show(struct sea_result *result, struct sea_profile *const *profiles, 
     else if (gate.text && !counts[SEA_VERDICT_SLOWER] && !counts[SEA_VERDICT_FASTER] && !counts[SEA_VERDICT_NOISY] &&
              !counts[SEA_VERDICT_SAME])
         rc = sea_fail(error,
-                      "nothing could be judged, as no row has %d finished slices in both sessions; check the filters, "
+                      "nothing could be judged, as no row has %d %s in both sessions; check the filters, "
                       "or record more",
-                      SEA_FEWEST_TO_JUDGE);
+                      SEA_FEWEST_TO_JUDGE, units);
     sea_changes_free(changes);
     return rc;
 }
 
 static int run(const struct sea_command *command, int argc, char **argv)
 {
-    const char *metric_name = metrics[SEA_METRIC_P50];
+    const char *metric_name = NULL, *per = NULL;
     struct gate gate = { 0 };
     char **reruns = NULL;
     const struct sea_option options[] = {
         { "fail-above", "PERCENT", "exit with 1 if a row is slower by more than this, and more than noise",
           .text = &gate.text },
-        { "metric", "METRIC", "what to compare: p50 (the default), p90, p99, mean, total or self",
+        { "metric", "METRIC", "what to compare: p50 (the default), p90, p99, mean, total or self (for samples)",
           .text = &metric_name },
+        { "per", "NAME", "divide totals by the number of slices with this name, and compare those", .text = &per },
         { "rerun", "SESSION", "another run of A: how far it is from A counts as noise; may be repeated",
           .list = &reruns },
         { .table = sea_result_options() },
@@ -144,7 +176,9 @@ static int run(const struct sea_command *command, int argc, char **argv)
     };
     char **sessions = sea_parse_options(command, argc, argv, options, 2, 2);
     struct sea_result *result = sea_result_begin(command);
-    enum sea_metric metric = (enum sea_metric)sea_choose(command, "metric", metric_name, metrics);
+    enum sea_metric metric = metric_name ? (enum sea_metric)sea_choose(command, "metric", metric_name, metrics)
+                             : per       ? SEA_METRIC_TOTAL
+                                         : SEA_METRIC_P50;
     if (gate.text)
         gate.fraction = parse_percent(command, gate.text);
 
@@ -153,8 +187,15 @@ static int run(const struct sea_command *command, int argc, char **argv)
     bool has_failed = false;
     for (size_t i = 0; !has_failed && i < 2 + arrlenu(reruns); i++) {
         arrput(profiles, NULL);
-        has_failed = read_side(command, result, i < 2 ? sessions[i] : reruns[i - 2], &profiles[i], &error) < 0;
+        has_failed =
+            read_side(command, result, i < 2 ? sessions[i] : reruns[i - 2], i == 0, per, &profiles[i], &error) < 0;
     }
+    if (result->request.measure && !metric_name)
+        metric = SEA_METRIC_SELF;
+    if (!has_failed && result->request.measure && metric < SEA_METRIC_TOTAL)
+        has_failed =
+            sea_fail(&error, "samples have no %s, as they do not show single calls; use --metric self or total",
+                     metric_name) < 0;
     has_failed = has_failed || show(result, profiles, metric, gate, &error) < 0;
     SEA_EACH(profile, profiles)
         sea_profile_free(*profile);
@@ -170,7 +211,8 @@ const struct sea_command sea_command_diff = {
     "A B [OPTIONS]",
     "say what got slower or faster from one session to another",
     "Compares each name's durations. SPREAD is the width of their middle half, and NOISE how far\n"
-    "the metric may move by chance: only a larger CHANGE is called slower or faster.\n"
+    "the metric may move by chance: only a larger CHANGE is called slower or faster. With --cpu,\n"
+    "or if A has no slices, it compares the self time of sampled functions.\n"
     "\n"
     "Examples:\n"
     "  seactl diff before.seadb after.seadb\n"

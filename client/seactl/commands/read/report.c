@@ -10,19 +10,19 @@
 
 /* What a view can use, beside the window. */
 enum { GROUPS = 1, ORDER = 2, NAMES = 4, OWNERS = 8, ARGS = 16, KINDS = 32, BUDGET = 64, STATISTICS = 128, PAGE = 256 };
-enum { FILTERS = NAMES | OWNERS | ARGS | KINDS, PROFILE = GROUPS | ORDER | FILTERS | STATISTICS };
-#define NO_SLICES "no slices match; 'seactl info' shows what the session holds"
+enum { SAMPLES = 512 };
+enum { FILTERS = NAMES | OWNERS | ARGS | KINDS, PROFILE = GROUPS | ORDER | FILTERS | STATISTICS | SAMPLES };
 
 struct view {
     const char *option;
     bool is_chosen;
     sea_view *fill;
     unsigned uses;
-    const char *if_empty;
+    const char *if_empty; /* may be NULL for a view of a profile */
 };
 
 struct choices {
-    bool tree, locks, heap, leaks, frames, outliers, rollup, html;
+    bool tree, locks, heap, leaks, frames, outliers, rollup, html, threads;
     const char *slowest, *path, *imbalance, *order;
 };
 
@@ -44,13 +44,13 @@ static struct view choose_view(const struct sea_command *command, const struct c
                                const struct sea_report *report)
 {
     const struct view views[] = {
-        { "--tree", choices->tree, sea_view_tree, PROFILE, NO_SLICES },
+        { "--tree", choices->tree, sea_view_tree, PROFILE },
         { report->callers ? "--callers" : "--callees", report->callers || report->callees, sea_view_calls, PROFILE,
-          "no slice has that name; 'seactl report' alone lists the names" },
+          "no slice or function has that name; 'seactl report' alone lists the names" },
         { "--slowest", choices->slowest, sea_view_slowest, FILTERS,
           "no slice has that name; 'seactl report' alone lists the names" },
         { "--path", choices->path, sea_view_path, 0, "the slice takes no time within the window" },
-        { "--imbalance", choices->imbalance, sea_view_imbalance, FILTERS | STATISTICS,
+        { "--imbalance", choices->imbalance, sea_view_imbalance, FILTERS | STATISTICS | SAMPLES,
           "no name ran on more than one of them" },
         { "--locks", choices->locks, sea_view_locks, NAMES | OWNERS,
           "no thread waited for a lock that ITT's sync calls describe" },
@@ -62,10 +62,13 @@ static struct view choose_view(const struct sea_command *command, const struct c
         { "--outliers", choices->outliers, sea_view_outliers, FILTERS | BUDGET, "no frame is over its budget" },
         { "--messages", report->messages, sea_view_messages, OWNERS,
           "no messages were sent or processed; seatrace.h has the calls that describe them" },
-        { "--rollup", choices->rollup, sea_view_rollup, NAMES | OWNERS, NO_SLICES },
-        { "--html", choices->html, write_page, FILTERS | STATISTICS | PAGE },
+        { "--rollup", choices->rollup, sea_view_rollup, NAMES | OWNERS,
+          "no slices match; 'seactl info' shows what the session holds" },
+        { "--threads", choices->threads, sea_view_threads, OWNERS },
+        { "--html", choices->html, write_page, FILTERS | STATISTICS | PAGE | SAMPLES },
     };
-    struct view chosen = { "the report by name", false, sea_view_flat, PROFILE, NO_SLICES };
+    struct view chosen = { "the report by name", false,
+                           report->result->request.measure ? sea_view_flat : sea_view_default, PROFILE };
     for (size_t i = 0; i < SEA_COUNT(views); i++) {
         if (views[i].is_chosen && chosen.is_chosen)
             sea_usage_error(command, "%s and %s are different views; give one of them", chosen.option, views[i].option);
@@ -85,6 +88,8 @@ static void refuse_unused(const struct sea_command *command, const struct view *
         unsigned use;
     } options[] = {
         { "--by", report->result->is_grouping_given, GROUPS },
+        { report->result->request.measure == SEA_MEASURE_CPU ? "--cpu" : "--blocked", report->result->request.measure,
+          SAMPLES },
         { "--sort", choices->order, ORDER },
         { "--name", selection->names, choices->slowest ? 0 : NAMES },
         { "--domain", selection->domains, NAMES },
@@ -124,6 +129,18 @@ static void apply_choices(const struct sea_command *command, const struct choice
         sea_usage_error(command, "--path: '%s' is not a slice's id; --slowest NAME lists some", choices->path);
 }
 
+static void choose_measure(const struct sea_command *command, const struct view *view, const struct choices *choices,
+                           struct sea_report *report)
+{
+    sea_result_choose_measure(report->result, report->reader);
+    if (!report->result->request.measure)
+        return;
+    if (choices->order)
+        sea_choose(command, "sort", choices->order, (const char *const[]){ "total", "self", "count", "name", NULL });
+    else if (!view->is_chosen)
+        report->order = SEA_ORDER_BY_SELF;
+}
+
 static int show(const struct view *view, struct sea_report *report, struct sea_error *error)
 {
     const struct sea_summary *summary = sea_reader_summary(report->reader);
@@ -131,7 +148,8 @@ static int show(const struct view *view, struct sea_report *report, struct sea_e
         return sea_fail(error,
                         "%s was recorded with --aggregate, so it has no events for %s; record without --aggregate",
                         summary->path, view->option);
-    report->result->if_empty = view->if_empty;
+    report->result->if_empty =
+        view->uses & SAMPLES ? sea_result_why_empty(report->result, report->reader, view->if_empty) : view->if_empty;
     sea_result_check_session(report->result, report->reader, "");
     sea_progress_begin("reading");
     int rc = view->fill(report, error);
@@ -161,6 +179,7 @@ static int run(const struct sea_command *command, int argc, char **argv)
         { "messages", "TABLE", "latency, who talks to whom (matrix) and who is busy (processes)", .implied = "all",
           .text = &report.messages },
         { "rollup", NULL, "each name with its workers, CPU time and implementations", .flag = &choices.rollup },
+        { "threads", NULL, "each thread's states, and who woke it most", .flag = &choices.threads },
         { "html", NULL, "one self-contained page with the table and a flame graph", .flag = &choices.html },
         { "output", "FILE", "where to write that page (standard output)", 'o', .text = &report.page_path },
         { "budget", "DURATION", "a longer frame is an outlier (twice the median)", .duration_ns = &report.budget },
@@ -178,6 +197,8 @@ static int run(const struct sea_command *command, int argc, char **argv)
     int rc = sea_open_session(session, &report.reader, &error);
     if (rc == 0) {
         report.result->request.selection.window = sea_resolve_window(command, report.result->window, report.reader);
+        if (view.uses & SAMPLES)
+            choose_measure(command, &view, &choices, &report);
         rc = show(&view, &report, &error);
     }
     sea_reader_close(report.reader);
@@ -192,12 +213,14 @@ const struct sea_command sea_command_report = {
     "say where the time went",
     "Without a view, a row for each name. TOTAL counts recursion once, SELF leaves out the slices\n"
     "inside, and percentiles are within 1%. With kernel data, the time splits into running,\n"
-    "runnable and blocked. Without SESSION, your latest session.\n"
+    "runnable and blocked. With --cpu, or if there are no slices, the rows are sampled functions.\n"
+    "Without SESSION, your latest session, in the daemon or in the current folder.\n"
     "\n"
     "Examples:\n"
     "  seactl report demo --sort self\n"
     "  seactl report demo --tree --process 'worker-*' --from -10s\n"
     "  seactl report demo --by thread,name --csv\n"
+    "  seactl report --cpu --name request --by line\n"
     "  seactl report demo --slowest request",
     run,
 };

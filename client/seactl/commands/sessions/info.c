@@ -16,9 +16,20 @@ static const struct detail {
     const char *key, *title, *sql;
 } details[] = {
     { "processes", "Processes",
-      "SELECT p.pid, CASE l.upid WHEN 0 THEN '(kernel)' WHEN -1 THEN '(evicted)' ELSE p.name END AS name,"
-      " (SELECT count(*) FROM thread t WHERE t.upid = p.upid) AS threads, l.stored AS events, l.dropped AS lost"
-      " FROM ledger l LEFT JOIN process p USING (upid) ORDER BY l.upid" },
+      /* A process's samples and kernel events count in the ledger of upid 0. */
+      "WITH seen AS (SELECT k.upid, sum(c.events * (k.kind = '" SEA_SAMPLE_TRACK "')) AS samples,"
+      "  sum(c.events * (k.kind = '" SEA_KERNEL_TRACK "')) AS kernel_events"
+      "  FROM track k JOIN chunk c ON c.first_id >= k.id << 40 AND c.first_id < (k.id + 1) << 40"
+      "  WHERE k.upid AND k.kind IN ('" SEA_SAMPLE_TRACK "', '" SEA_KERNEL_TRACK "') GROUP BY k.upid)"
+      " SELECT p.pid, CASE upid WHEN 0 THEN '(kernel)' WHEN -1 THEN '(evicted)' ELSE p.name END AS name,"
+      " (SELECT count(*) FROM thread t WHERE t.upid = p.upid) AS threads, coalesce(l.stored, 0) AS events,"
+      " coalesce(l.dropped, 0) AS lost, coalesce(samples, 0) AS samples, coalesce(kernel_events, 0) AS kernel_events"
+      " FROM (SELECT upid FROM ledger UNION SELECT upid FROM seen UNION SELECT upid FROM track WHERE upid AND kind = "
+      "'" SEA_SAMPLE_TRACK "')"
+      " LEFT JOIN ledger l USING (upid) LEFT JOIN seen USING (upid) LEFT JOIN process p USING (upid) ORDER BY upid" },
+    { "sampling", "Sampling",
+      "SELECT value AS method, (SELECT value FROM meta WHERE key = 'sample_hz') AS hz,"
+      " (SELECT value FROM meta WHERE key = 'sample_unseen') AS unseen FROM meta WHERE key = 'sample_method'" },
     { "losses", "Losses",
       "SELECT pid, reason, count(*) AS gaps, sum(events) AS events FROM loss GROUP BY upid, reason ORDER BY upid, "
       "reason" },
