@@ -152,7 +152,9 @@ static int weightiest_first(const void *left, const void *right)
 {
     const struct sea_change *a = left, *b = right;
     double moved_a = time_moved(a), moved_b = time_moved(b);
-    return moved_a == moved_b ? (int)a->verdict - (int)b->verdict : moved_a < moved_b ? 1 : -1;
+    if (moved_a != moved_b)
+        return moved_a < moved_b ? 1 : -1;
+    return (a->after.value < b->after.value) - (a->after.value > b->after.value);
 }
 
 struct sea_change *sea_compare(struct sea_profile *const *profiles, size_t count, enum sea_metric metric)

@@ -41,7 +41,8 @@ enum sea_destination { SEA_TO_STREAM, SEA_TO_FILE, SEA_TO_FOLDER };
 
 struct sea_format {
     const char *name, *extension;
-    const char *help; /* a few words for its line in --help */
+    const char *other_extension; /* or NULL */
+    const char *help;            /* a few words for its line in --help */
     int (*write)(const struct sea_export *job, struct sea_error *error);
     /* The event types (SEA_TYPE_BIT) and other contents (SEA_CONTENT) that it has a place for. The user is told how
      * much of all else is left out. */

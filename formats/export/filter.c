@@ -112,3 +112,19 @@ int sea_export_scan(const struct sea_export *job, sea_batch_visitor *visit, void
     sea_scan_end(scan);
     return rc;
 }
+
+int sea_export_each_sample(const struct sea_export *job, void (*visit)(void *context, const struct sea_event *sample),
+                           void *context, struct sea_error *error)
+{
+    struct sea_scan *scan = sea_scan_start(job->reader, job->window, SEA_TYPE_BIT(SEA_SAMPLE));
+    sea_scan_only_tracks(scan, wants_stored_on, (void *)job);
+    const struct sea_batch *batch;
+    int rc;
+    while ((rc = sea_scan_next(scan, &batch, error)) > 0 &&
+           (rc = sea_export_go_on(job, sea_scan_progress(scan), error)) == 0)
+        SEA_EACH(event, batch->events)
+            if (event->type == SEA_SAMPLE && sea_export_wants(job, event))
+                visit(context, event);
+    sea_scan_end(scan);
+    return rc;
+}

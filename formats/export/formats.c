@@ -48,7 +48,8 @@ const struct sea_format *sea_format_of_path(const char *path)
     while (length && strchr(SEA_SEPARATORS, path[length - 1]))
         length--;
     for (const struct sea_format *const *format = sea_formats; *format; format++)
-        if (ends_in(path, length, (*format)->extension))
+        if (ends_in(path, length, (*format)->extension) ||
+            ((*format)->other_extension && ends_in(path, length, (*format)->other_extension)))
             return *format;
     return NULL;
 }

@@ -63,6 +63,9 @@ bool sea_export_wants_flow(const struct sea_export *job, const struct sea_annota
 typedef int sea_batch_visitor(void *context, const struct sea_batch *batch, struct sea_error *error);
 /* Visits the batches of the wanted tracks, in no order of time, and tallies them. */
 int sea_export_scan(const struct sea_export *job, sea_batch_visitor *visit, void *context, struct sea_error *error);
+/* Visits the wanted samples of CPU time, thread by thread in runs, without a tally. */
+int sea_export_each_sample(const struct sea_export *job, void (*visit)(void *context, const struct sea_event *sample),
+                           void *context, struct sea_error *error);
 /* Once for each batch: counts the wanted events, and what the format omits from them. */
 void sea_export_tally(const struct sea_export *job, const struct sea_batch *batch);
 /* Reports progress. Fails once the user has interrupted the export or its output has failed. */

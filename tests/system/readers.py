@@ -133,8 +133,11 @@ def pprof(path):
     samples, locations = re.search(r"Samples:\n(.*)Locations\n(.*)Mappings\n", text, re.S).groups()
     names = dict(re.findall(r" *(\d+): 0x0 M=1 (.*?) \S*:\d+(?::\d+)? s=0(?:\(\))?\n", locations, re.S))
     types, *lines = samples.splitlines()
-    return types.split(), {tuple(names[number] for number in reversed(path.split())): tuple(map(int, values.split()))
-                           for values, path in (line.split(":") for line in lines)}
+    sums = {}
+    for values, numbers in (line.split(":") for line in lines):  # a function has a location for each sampled line
+        path, values = tuple(names[number] for number in reversed(numbers.split())), values.split()
+        sums[path] = tuple(int(value) + so_far for value, so_far in zip(values, sums.get(path, [0] * len(values))))
+    return types.split(), sums
 
 
 def folded(path):

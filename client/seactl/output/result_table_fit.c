@@ -94,7 +94,7 @@ void sea_result_table_print(const struct sea_result_table *table, int64_t origin
         arrput(texts, text);
     }
     size_t most_words = limit ? fit(table, widths, limit) : SIZE_MAX;
-    struct sea_table aligned = { 0 };
+    struct sea_table aligned = { .most_padded = limit };
     for (size_t i = 0; i < arrlenu(texts); i++) {
         bool is_words = table->columns[i % columns].unit == SEA_WORDS, is_shown = texts[i] && widths[i % columns];
         if (is_shown && is_words)

@@ -6,7 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { ROWS_HELD = 2000, GAP = 2 };
+enum { ROWS_HELD = 2000, GAP = 2, MOST_PADDED = 60 };
 
 static void print_held(struct sea_table *table)
 {
@@ -14,7 +14,7 @@ static void print_held(struct sea_table *table)
     for (size_t i = 0; columns && i < arrlenu(table->cells); i++) {
         const struct sea_table_column *column = &table->columns[i % columns];
         bool is_last = i % columns == columns - 1;
-        int padding = (int)(column->width - sea_text_width(table->cells[i]));
+        int padding = (int)(column->width - SEA_MIN(sea_text_width(table->cells[i]), column->width));
         if (column->is_right_aligned)
             printf("%*s%s%*s", padding, "", table->cells[i], is_last ? 0 : GAP, "");
         else
@@ -30,7 +30,9 @@ static void add(struct sea_table *table, struct sea_table_column *column, const 
 {
     char *cell = sea_text_printable(text);
     size_t width = sea_text_width(cell);
-    column->width = SEA_MAX(column->width, width);
+    /* One long name pushes the rest of its own row aside, and does not widen every other. */
+    if (width <= MOST_PADDED || width <= table->most_padded)
+        column->width = SEA_MAX(column->width, width);
     arrput(table->cells, cell);
 }
 

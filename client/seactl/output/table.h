@@ -13,6 +13,7 @@ struct sea_table {
         bool is_right_aligned;
     } * columns;
     char **cells;
+    size_t most_padded; /* if set, cells up to this width are aligned even if they are long */
 };
 
 void sea_table_column(struct sea_table *table, const char *title, bool is_right_aligned);

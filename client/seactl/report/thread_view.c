@@ -80,14 +80,17 @@ int sea_view_default(struct sea_report *report, struct sea_error *error)
     return add_threads(report, &result->tables[1], THREADS_BESIDE_FUNCTIONS, error);
 }
 
-void sea_print_top_rows(struct sea_reader *reader)
+bool sea_print_top_rows(struct sea_reader *reader)
 {
     struct sea_result result = { { { SEA_ALL_TIME }, .by = SEA_BY_NAME }, .limit = TOP_ROWS };
     sea_result_choose_measure(&result, reader);
     struct sea_report report = { &result, reader, .order = result.request.measure ? SEA_ORDER_BY_SELF : 0 };
-    if ((has_only_states(&report) ? sea_view_threads : sea_view_flat)(&report, &(struct sea_error){ 0 }) == 0 &&
-        !result.tables[0].is_blank)
+    sea_view *fill = has_only_states(&report) ? sea_view_threads : sea_view_flat;
+    bool has_rows = fill(&report, &(struct sea_error){ 0 }) == 0 && !result.tables[0].is_blank;
+    if (has_rows) {
+        putchar('\n');
         sea_result_table_print(result.tables, 0);
-    fflush(stdout);
+    }
     sea_result_end(&result);
+    return has_rows;
 }

@@ -23,8 +23,8 @@ sea_view sea_view_messages, sea_view_rollup, sea_view_threads;
 /* What a report shows if no view is chosen: the rows by name. A session without slices adds, or has only, its threads.
  */
 sea_view sea_view_default;
-/* Its first few rows, for the end of a recording. Prints nothing if there are none. */
-void sea_print_top_rows(struct sea_reader *reader);
+/* Its first few rows, for the end of a recording. Returns whether there are any. */
+bool sea_print_top_rows(struct sea_reader *reader);
 
 /* Columns that several views have. */
 void sea_put_durations(struct sea_result_table *table, const struct sea_distribution *durations);

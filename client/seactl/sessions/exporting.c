@@ -1,25 +1,44 @@
 #include "client/seactl/sessions/exporting.h"
 
 #include "base/memory.h"
+#include "base/os.h"
 #include "base/text.h"
 #include "client/seactl/os/os.h"
 #include "client/seactl/output/file.h"
 #include "client/seactl/output/progress.h"
 #include "client/seactl/sessions/session.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <uv.h>
+
+/* A number or a pattern after a dot, as in trace.%r, is no extension. */
+static bool has_extension(const char *path)
+{
+    const char *name = sea_file_name(path);
+    size_t length = strlen(name) - (sea_has_suffix(name, SEA_GZIP_EXTENSION) ? strlen(SEA_GZIP_EXTENSION) : 0);
+    while (length && name[length - 1] != '.')
+        length--;
+    return length > 1 && isalpha((unsigned char)name[length]);
+}
 
 const struct sea_format *sea_choose_format(const struct sea_command *command, const char *name, const char *path)
 {
     const struct sea_format *format = name ? sea_format_named(name) : path ? sea_format_of_path(path) : NULL;
-    if (format || !name)
+    if (name ? strcasecmp(name, sea_format_html.name) == 0 : path && sea_has_suffix(path, sea_format_html.extension))
+        return &sea_format_html;
+    if (format || (!name && !(command && path && has_extension(path))))
         return format ? format : *sea_formats;
     char known[256] = "";
     for (const struct sea_format *const *each = sea_formats; *each; each++)
-        snprintf(known + strlen(known), sizeof(known) - strlen(known), "%s%s", *known ? ", " : "", (*each)->name);
-    sea_usage_error(command, "there is no format '%s'; use one of %s", name, known);
+        snprintf(known + strlen(known), sizeof(known) - strlen(known), "%s, ",
+                 name ? (*each)->name : (*each)->extension);
+    if (name)
+        sea_usage_error(command, "there is no format '%s'; use one of %s%s", name, known, sea_format_html.name);
+    sea_usage_error(command, "no format has the extension of '%s'; name the format with -f, or use one of %s%s", path,
+                    known, sea_format_html.extension);
 }
 
 /* The folder itself, without the slashes that a shell's completion adds. */

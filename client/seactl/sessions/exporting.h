@@ -4,7 +4,11 @@
 #include "client/seactl/cli/command.h"
 #include "formats/export/export.h"
 
-/* By its name, else by the path's extension, else the default. Both may be NULL. Exits on wrong usage. */
+/* The page of `report --html`. It needs the viewer, and so is not among sea_formats. */
+extern const struct sea_format sea_format_html;
+
+/* By its name, else by the path's extension, else the default. Both may be NULL. Exits on wrong usage, which for a
+ * command includes an extension that no format has. */
 const struct sea_format *sea_choose_format(const struct sea_command *command, const char *name, const char *path);
 
 /* Fails as writing would, but before there is anything to lose. */

@@ -9,7 +9,7 @@
 #include "storage/read/reader.h"
 
 /* The rows of processes that have ended stay in a session, so one that has this many is replaced. */
-enum { MAX_ROWS = 200000, COMMIT_SLACK_MS = 250 };
+enum { MAX_ROWS = 200000, MAX_STACKS = 50000, COMMIT_SLACK_MS = 250 };
 
 struct path {
     const struct path *parent;
@@ -37,7 +37,7 @@ struct sea_meter {
     Sea__Ctl__Start *options;
     char *name;
     struct sea_reader *reader;
-    struct sea_map paths, tallies;
+    struct sea_map paths, tallies, functions;
     int64_t ts;
     uint64_t lost;
 };
@@ -63,6 +63,7 @@ static void close_session(struct sea_meter *meter)
         arrfree(path->durations);
     sea_map_clear(&meter->paths);
     sea_map_clear(&meter->tallies);
+    sea_map_clear(&meter->functions);
     free(meter->name);
     meter->reader = NULL;
     meter->name = NULL;
@@ -237,6 +238,8 @@ static int read_frame(struct sea_meter *meter, int64_t interval_ns, struct sea_t
     int rc = frame->ns >= SEA_MAX(interval_ns - COMMIT_SLACK_MS * SEA_NS_PER_MS, COMMIT_SLACK_MS * SEA_NS_PER_MS);
     if (rc && (read_tasks(meter, db, frame) != SQLITE_OK || read_processes(meter, db, frame) != SQLITE_OK))
         rc = sea_fail(error, "cannot read the session %s: %s; see the daemon's log", meter->name, sqlite3_errmsg(db));
+    if (rc > 0 && sea_read_functions(meter->reader, &meter->functions, frame, error) < 0)
+        rc = -1;
     if (rc)
         meter->ts = ts;
     sqlite3_exec(db, "COMMIT", NULL, NULL, NULL);
@@ -246,7 +249,8 @@ static int read_frame(struct sea_meter *meter, int64_t interval_ns, struct sea_t
 int sea_meter_read(struct sea_meter *meter, int64_t interval_ns, struct sea_top_frame *frame, struct sea_error *error)
 {
     Sea__Ctl__Reply *reply = sea_ask_about(SEA__CTL__REQUEST__COMMAND_FIND, meter->name, error);
-    if (!reply || sea_map_count(&meter->paths) + sea_map_count(&meter->tallies) > MAX_ROWS) {
+    if (!reply || sea_map_count(&meter->paths) + sea_map_count(&meter->tallies) > MAX_ROWS ||
+        sea_select_int(sea_reader_db(meter->reader), "SELECT count(*) FROM stack_weight") > MAX_STACKS) {
         /* The daemon has been restarted, or has given up on us while we were suspended. */
         sea_reply_free(reply);
         close_session(meter);
@@ -269,6 +273,12 @@ void sea_top_frame_release(struct sea_top_frame *frame)
         free(task->domain);
         free(task->process);
     }
+    SEA_EACH(function, frame->functions) {
+        free(function->name);
+        free(function->module);
+        free(function->process);
+    }
+    arrfree(frame->functions);
     arrfree(frame->processes);
     arrfree(frame->tasks);
 }

@@ -24,12 +24,22 @@ static int by_key(const void *first, const void *second)
     return key_of(a) != key_of(b) ? (key_of(a) < key_of(b)) - (key_of(a) > key_of(b)) : strcmp(a->name, b->name);
 }
 
+static int by_time(const void *first, const void *second)
+{
+    const struct sea_top_function *a = first, *b = second;
+    bool by_total = order == SEA_BY_TOTAL || a->self_ns == b->self_ns;
+    int64_t lead = by_total ? b->total_ns - a->total_ns : b->self_ns - a->self_ns;
+    return lead ? (lead > 0) - (lead < 0) : strcmp(a->name, b->name);
+}
+
 /* Returns how many tasks to show. */
 static size_t sort(struct sea_top_frame *frame, const struct sea_top_view *view)
 {
     order = view->order;
     if (frame->tasks)
         qsort(frame->tasks, arrlenu(frame->tasks), sizeof(*frame->tasks), by_key);
+    if (frame->functions)
+        qsort(frame->functions, arrlenu(frame->functions), sizeof(*frame->functions), by_time);
     return SEA_MIN(arrlenu(frame->tasks), view->limit);
 }
 
@@ -84,6 +94,22 @@ static void print_tasks(const struct sea_top_frame *frame, size_t count)
     print_table(&table);
 }
 
+static void print_functions(const struct sea_top_frame *frame, size_t count)
+{
+    struct sea_result_table table = { 0 };
+    for (size_t i = 0; i < count; i++) {
+        const struct sea_top_function *function = &frame->functions[i];
+        sea_result_table_begin_row(&table);
+        SEA_PUT(&table, sea_int(function->pid), NULL, "PID", SEA_NUMBER);
+        SEA_PUT(&table, sea_text(function->process), NULL, "PROCESS", SEA_WORDS, 3);
+        SEA_PUT(&table, sea_cell_real((double)function->self_ns / (double)frame->ns), NULL, "SELF", SEA_FRACTION);
+        SEA_PUT(&table, sea_cell_real((double)function->total_ns / (double)frame->ns), NULL, "TOTAL", SEA_FRACTION, 2);
+        SEA_PUT(&table, sea_text(function->module), NULL, "MODULE", SEA_WORDS, 1);
+        SEA_PUT(&table, sea_text(function->name), NULL, "FUNCTION", SEA_WORDS);
+    }
+    print_table(&table);
+}
+
 static void print_tables(struct sea_top_frame *frame, const struct sea_top_view *view)
 {
     static const char *const orders[] = { SEA_TOP_ORDERS };
@@ -91,17 +117,25 @@ static void print_tables(struct sea_top_frame *frame, const struct sea_top_view 
     printf("%u %s, %s events/s, %s lost/s (%" PRIu64 " in all), by %s\n\n", frame->connected,
            frame->connected == 1 ? "process" : "processes", rate_text(frame->events, frame->ns).text,
            rate_text(frame->lost, frame->ns).text, frame->lost_in_all, orders[view->order]);
-    if (!frame->processes) {
+    if (!frame->processes && !frame->functions) {
         puts(frame->connected ? "No events."
                               : "No matching process has the collector; launch one with 'seactl run --'.");
         return;
     }
     size_t processes = SEA_MIN(arrlenu(frame->processes), SHOWN_PROCESSES);
-    if (view->rows)
-        count = SEA_MIN(count, (size_t)view->rows - SEA_MIN((size_t)view->rows, processes + OTHER_LINES));
+    size_t functions = SEA_MIN(arrlenu(frame->functions), view->limit);
+    if (view->rows) { /* tasks and functions get half of the screen each, or more if the others need less */
+        size_t room = (size_t)view->rows - SEA_MIN((size_t)view->rows, processes + OTHER_LINES + (functions ? 2 : 0));
+        count = SEA_MIN(count, room - SEA_MIN(functions, room / 2));
+        functions = SEA_MIN(functions, room - count);
+    }
     print_processes(frame, processes);
-    putchar('\n');
+    if (processes)
+        putchar('\n');
     print_tasks(frame, count);
+    if (count && functions)
+        putchar('\n');
+    print_functions(frame, functions);
 }
 
 static void print_csv(struct sea_top_frame *frame, const struct sea_top_view *view)
@@ -161,6 +195,19 @@ static void print_json(struct sea_top_frame *frame, const struct sea_top_view *v
         sea_json_add(&json, "total_ns", task->total_ns);
         sea_json_add(&json, "mean_ns", task->mean_ns);
         sea_json_add(&json, "p99_ns", task->p99_ns);
+        sea_json_close(&json, '}');
+    }
+    sea_json_close(&json, ']');
+    sea_json_open(&json, "functions", '[');
+    for (size_t i = 0; i < SEA_MIN(arrlenu(frame->functions), view->limit); i++) {
+        const struct sea_top_function *function = &frame->functions[i];
+        sea_json_open(&json, NULL, '{');
+        sea_json_add(&json, "name", function->name);
+        sea_json_add(&json, "module", function->module);
+        sea_json_add(&json, "pid", function->pid);
+        sea_json_add(&json, "process", function->process);
+        sea_json_add(&json, "self_ns", function->self_ns);
+        sea_json_add(&json, "total_ns", function->total_ns);
         sea_json_close(&json, '}');
     }
     sea_json_close(&json, ']');

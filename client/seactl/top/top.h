@@ -1,6 +1,7 @@
 /* top.h: the parts of `seactl top`. It reads an aggregating session of its own, and shows what each interval adds. */
 #pragma once
 
+#include "base/map.h"
 #include "client/seactl/output/result_table.h"
 #include "client/seactl/sessions/control.h"
 
@@ -22,6 +23,13 @@ struct sea_top_task {
     uint64_t calls, self_ns, total_ns, mean_ns, p99_ns;
 };
 
+/* The CPU time of one function in one process. */
+struct sea_top_function {
+    char *name, *module, *process;
+    int32_t pid;
+    int64_t self_ns, total_ns;
+};
+
 /* One interval. The arrays are stb_ds arrays. */
 struct sea_top_frame {
     uint64_t number; /* from 1 */
@@ -30,6 +38,7 @@ struct sea_top_frame {
     uint64_t events, lost, lost_in_all;
     struct sea_top_process *processes; /* those that were active, the busiest first */
     struct sea_top_task *tasks;
+    struct sea_top_function *functions;
 };
 void sea_top_frame_release(struct sea_top_frame *frame);
 
@@ -42,11 +51,15 @@ void sea_meter_stop(struct sea_meter *meter);
  * `interval_ns`, or else 0. */
 int sea_meter_read(struct sea_meter *meter, int64_t interval_ns, struct sea_top_frame *frame, struct sea_error *error);
 
+/* functions.c. Adds what the functions have gained since `totals`, which it updates. */
+int sea_read_functions(struct sea_reader *reader, struct sea_map *totals, struct sea_top_frame *frame,
+                       struct sea_error *error);
+
 /* screen.c */
 struct sea_top_view {
     enum sea_style style;
     enum sea_top_order order;
-    size_t limit; /* of tasks */
+    size_t limit; /* of tasks, and of functions */
     int rows;     /* of the screen, or 0 */
 };
 void sea_top_print(struct sea_top_frame *frame, const struct sea_top_view *view);

@@ -259,20 +259,23 @@ static int write_json(const struct sea_export *job, struct sea_error *error)
     struct sea_json *json = SEA_NEW(struct sea_json);
     json->job = job;
     json->origin = sea_reader_origin(job->reader);
+    json->has_sample_events = sea_reader_has(job->reader, SEA_TYPE_BIT(SEA_SLICE));
     sea_append_text(&json->out, "{\"displayTimeUnit\":\"ns\",");
     sea_json_metadata(json);
     sea_append_text(&json->out, ",\n\"traceEvents\":[");
 
     int rc = sea_json_names(json, error) < 0 || sea_export_scan(job, put_batch, json, error) < 0 ||
-                     put_all_flows(json, error) < 0 || sea_json_gaps(json, error) < 0
+                     put_all_flows(json, error) < 0 || sea_json_gaps(json, error) < 0 ||
+                     sea_json_sample_events(json, error) < 0
                  ? -1
                  : 0;
     sea_append_text(&json->out, "\n]");
-    if (rc == 0 && (rc = sea_json_kernel(json, error)) == 0) {
+    if (rc == 0 && (rc = sea_json_sample_members(json, error)) == 0 && (rc = sea_json_kernel(json, error)) == 0) {
         sea_append_text(&json->out, "}\n");
         sea_export_write(job, &json->out);
     }
 
+    sea_map_clear(&json->stacks);
     arrfree(json->with_flows);
     for (size_t i = 0; i < SEA_JSON_CACHED_LABELS; i++) {
         arrfree(json->labels[i].name);
@@ -289,5 +292,6 @@ const struct sea_format sea_format_json = { .name = "json",
                                             .extension = ".json",
                                             .help = "Chrome trace events: Perfetto, chrome://tracing, speedscope",
                                             .write = write_json,
-                                            .holds = SEA_DRAWN_TYPES | SEA_KERNEL_TYPES | SEA_ARGS_FLOWS_LOSSES,
+                                            .holds = SEA_DRAWN_TYPES | SEA_KERNEL_TYPES | SEA_TYPE_BIT(SEA_SAMPLE) |
+                                                     SEA_ARGS_FLOWS_LOSSES,
                                             .viewer_mib = 256 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/values.h"
+#include "base/map.h"
 #include "formats/export/job.h"
 
 enum { SEA_JSON_CACHED_LABELS = 16384 };
@@ -24,9 +25,11 @@ struct sea_json {
     int64_t origin;
     char *out; /* not yet written */
     bool has_events;
-    uint64_t last_id;      /* of flows and gaps */
-    int64_t next_event_id; /* what an importer takes the next event's id to be */
-    int64_t *with_flows;   /* the first id of each batch that has any */
+    uint64_t last_id;       /* of flows and gaps */
+    int64_t next_event_id;  /* what an importer takes the next event's id to be */
+    int64_t *with_flows;    /* the first id of each batch that has any */
+    bool has_sample_events; /* the samples are among the events, and not a member of their own */
+    struct sea_map stacks;  /* the ids that samples have needed */
     struct sea_json_label labels[SEA_JSON_CACHED_LABELS];
 };
 
@@ -46,6 +49,11 @@ void sea_json_args(struct sea_json *json, const struct sea_batch *batch, const s
 int sea_json_names(struct sea_json *json, struct sea_error *error);
 int sea_json_gaps(struct sea_json *json, struct sea_error *error);
 void sea_json_metadata(struct sea_json *json);
+
+/* The first is for within "traceEvents". The second adds the members "samples" and "stackFrames", each after a comma.
+ */
+int sea_json_sample_events(struct sea_json *json, struct sea_error *error);
+int sea_json_sample_members(struct sea_json *json, struct sea_error *error);
 
 void sea_json_kernel_event(struct sea_json *json, const struct sea_batch *batch, const struct sea_event *event,
                            const char *place);

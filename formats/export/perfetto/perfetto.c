@@ -4,10 +4,9 @@
 
 enum { SNAPSHOT_CLOCK = 1, CLOCK_ID = 1, CLOCK_TIME = 2, CLOCK_IS_INCREMENTAL = 3 };
 enum { WALL_CLOCK = 1, MONOTONIC_CLOCK = 3, TRACE_CLOCK = 6, RUNNING_CLOCK = 64 };
-enum { STATE_CLEARED = 1 };
 enum { DEFAULTS_TRACK_EVENT = 11 };
 enum { INTERNED_CATEGORY = 1, INTERNED_NAME = 2, INTERNED_KEY = 3, INTERNED_SOURCE = 4 };
-enum { ENTRY_IID = 1, ENTRY_TEXT = 2, SOURCE_FUNCTION = 3, SOURCE_LINE = 4 };
+enum { SOURCE_FUNCTION = 3, SOURCE_LINE = 4 };
 enum { LONGEST_PLAIN_PACKET = 64 };
 
 size_t sea_perfetto_packet(struct sea_perfetto *trace, uint32_t sequence)
@@ -58,7 +57,7 @@ static void start_epoch(struct sea_perfetto *trace, uint32_t track)
     put_snapshot(trace, RUNNING_CLOCK, trace->origin + trace->shift);
 }
 
-static size_t open_entry(char **out, uint32_t field, uint32_t iid, const char *text)
+size_t sea_perfetto_open_entry(char **out, uint32_t field, uint32_t iid, const char *text)
 {
     size_t entry = sea_pb_open(out, field);
     sea_pb_int(out, ENTRY_IID, iid);
@@ -76,11 +75,11 @@ static void intern_anew(struct sea_perfetto *trace, struct sea_interned *interne
         (struct sea_interned){ id, trace->epoch, iid, label->file != NULL,
                                (char)(strcmp(kind, "global") == 0 || strcmp(kind, "process") == 0 ? *kind : 't') };
     size_t packet = sea_perfetto_packet(trace, SEA_EVENT_SEQUENCE), data = sea_pb_open(out, PACKET_INTERNED_DATA);
-    sea_pb_close(out, open_entry(out, is_key ? INTERNED_KEY : INTERNED_NAME, iid, label->name));
+    sea_pb_close(out, sea_perfetto_open_entry(out, is_key ? INTERNED_KEY : INTERNED_NAME, iid, label->name));
     if (!is_key)
-        sea_pb_close(out, open_entry(out, INTERNED_CATEGORY, iid, label->domain ? label->domain : kind));
+        sea_pb_close(out, sea_perfetto_open_entry(out, INTERNED_CATEGORY, iid, label->domain ? label->domain : kind));
     if (label->file) {
-        size_t source = open_entry(out, INTERNED_SOURCE, iid, label->file);
+        size_t source = sea_perfetto_open_entry(out, INTERNED_SOURCE, iid, label->file);
         sea_pb_string(out, SOURCE_FUNCTION, label->name);
         sea_pb_int(out, SOURCE_LINE, label->line);
         sea_pb_close(out, source);
@@ -220,7 +219,7 @@ static int write_perfetto(const struct sea_export *job, struct sea_error *error)
     put_snapshot(trace, WALL_CLOCK, SEA_MAX(sea_export_wall_ns(job, trace->origin), 0));
     bool failed = sea_perfetto_describe_tracks(trace, error) < 0 || sea_perfetto_gather_flows(trace, error) < 0 ||
                   sea_export_scan(job, put_batch, trace, error) < 0 || sea_perfetto_gaps(trace, error) < 0 ||
-                  sea_perfetto_kernel(trace, error) < 0;
+                  sea_perfetto_kernel(trace, error) < 0 || sea_perfetto_samples(trace, error) < 0;
     sea_export_write(job, &trace->out);
 
     sea_perfetto_free_flows(trace);
@@ -234,7 +233,9 @@ static int write_perfetto(const struct sea_export *job, struct sea_error *error)
 
 const struct sea_format sea_format_perfetto = { .name = "perfetto",
                                                 .extension = ".pftrace",
+                                                .other_extension = ".perfetto-trace",
                                                 .help = "Perfetto's own format, for large sessions",
                                                 .write = write_perfetto,
-                                                .holds = SEA_DRAWN_TYPES | SEA_KERNEL_TYPES | SEA_ARGS_FLOWS_LOSSES,
+                                                .holds = SEA_DRAWN_TYPES | SEA_KERNEL_TYPES | SEA_TYPE_BIT(SEA_SAMPLE) |
+                                                         SEA_ARGS_FLOWS_LOSSES,
                                                 .viewer_mib = 512 };

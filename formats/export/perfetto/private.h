@@ -31,6 +31,8 @@ enum {
     EVENT_REAL_VALUE = 44,
     EVENT_FLOW_ID = 47,
 };
+enum { STATE_CLEARED = 1 };
+enum { ENTRY_IID = 1, ENTRY_TEXT = 2 };
 enum sea_perfetto_type { TYPE_BEGIN = 1, TYPE_END, TYPE_INSTANT, TYPE_COUNTER };
 
 /* A track's uuid is its id in the session. These follow. */
@@ -38,7 +40,7 @@ enum sea_perfetto_type { TYPE_BEGIN = 1, TYPE_END, TYPE_INSTANT, TYPE_COUNTER };
 #define SEA_PROCESS_UUID(upid) (SEA_GLOBAL_UUID + 1 + (upid))
 #define SEA_FIRST_LANE_UUID (INT64_C(1) << 33)
 
-enum { SEA_INTERNED_LABELS = 4096, SEA_EVENT_SEQUENCE = 1, SEA_TABLE_SEQUENCE = 2 };
+enum { SEA_INTERNED_LABELS = 4096, SEA_EVENT_SEQUENCE = 1, SEA_TABLE_SEQUENCE = 2, SEA_SAMPLE_SEQUENCE = 3 };
 
 struct sea_interned {
     uint32_t label, epoch, iid;
@@ -75,6 +77,8 @@ struct sea_perfetto {
 
 /* Returns the start of the packet, for sea_pb_close(). */
 size_t sea_perfetto_packet(struct sea_perfetto *trace, uint32_t sequence);
+/* Of an interned text. Returns its start, for sea_pb_close(). */
+size_t sea_perfetto_open_entry(char **out, uint32_t field, uint32_t iid, const char *text);
 
 /* NULL unless it is interned in this epoch. */
 SEA_HOT struct sea_interned *sea_find_interned(const struct sea_perfetto *trace, struct sea_interned *table,
@@ -98,6 +102,9 @@ void sea_perfetto_free_lanes(struct sea_perfetto *trace);
 
 /* kernel.c */
 int sea_perfetto_kernel(struct sea_perfetto *trace, struct sea_error *error);
+
+/* samples.c */
+int sea_perfetto_samples(struct sea_perfetto *trace, struct sea_error *error);
 
 /* flows.c */
 int sea_perfetto_gather_flows(struct sea_perfetto *trace, struct sea_error *error);

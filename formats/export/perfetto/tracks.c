@@ -64,6 +64,8 @@ static void describe_track(void *context, sqlite3_stmt *row)
     free(title);
 }
 
+#define OBSERVED "'" SEA_KERNEL_TRACK "', '" SEA_SAMPLE_TRACK "'"
+
 int sea_perfetto_describe_tracks(struct sea_perfetto *trace, struct sea_error *error)
 {
     if (sea_export_each_process(trace->job, describe_owner, trace, error) < 0)
@@ -71,9 +73,11 @@ int sea_perfetto_describe_tracks(struct sea_perfetto *trace, struct sea_error *e
     /* Tracks that store nothing and are no counter's are written as lanes. A thread is described once. */
     return sea_export_each_row(
         trace->job,
-        "SELECT id, kind IN ('thread', '" SEA_KERNEL_TRACK "'), kind = 'counter' FROM track k"
-        " WHERE iif(kind = '" SEA_KERNEL_TRACK "', upid AND utid AND utid NOT IN"
-        "  (SELECT utid FROM track WHERE kind = 'thread' AND utid), kind IN ('thread', 'counter')"
+        "SELECT id, kind IN ('thread', " OBSERVED "), kind = 'counter' FROM track k"
+        " WHERE iif(kind IN (" OBSERVED "), upid AND utid AND utid NOT IN"
+        "  (SELECT utid FROM track WHERE kind = 'thread' AND utid)"
+        "  AND id IN (SELECT min(id) FROM track WHERE kind IN (" OBSERVED
+        ") GROUP BY utid), kind IN ('thread', 'counter')"
         "  OR EXISTS (SELECT 1 FROM chunk WHERE first_id >= k.id << 40 AND first_id < (k.id + 1) << 40))",
         describe_track, trace, error);
 }

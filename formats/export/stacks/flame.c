@@ -14,11 +14,11 @@ struct builder {
     } slices[CACHED_SLICES];
 };
 
-static struct sea_flame_node *child_of(struct sea_flame *flame, const struct sea_flame_node *parent, const char *name,
-                                       const char *file, uint32_t line)
+/* Frames with the same `identity` are one. */
+static struct sea_flame_node *child_as(struct sea_flame *flame, const struct sea_flame_node *parent,
+                                       const char *identity, const char *name, const char *file, uint32_t line)
 {
-    name = name && *name ? name : "(unnamed)";
-    struct sea_flame_frame *frame = sea_map_find_or_add(&flame->frames, name, strlen(name), sizeof(*frame));
+    struct sea_flame_frame *frame = sea_map_find_or_add(&flame->frames, identity, strlen(identity), sizeof(*frame));
     if (!frame->number)
         *frame = (struct sea_flame_frame){ (uint32_t)sea_map_count(&flame->frames), line, sea_strdup(name),
                                            sea_strdup(file) };
@@ -27,6 +27,13 @@ static struct sea_flame_node *child_of(struct sea_flame *flame, const struct sea
     node->parent = parent;
     node->frame = frame;
     return node;
+}
+
+static struct sea_flame_node *child_of(struct sea_flame *flame, const struct sea_flame_node *parent, const char *name,
+                                       const char *file, uint32_t line)
+{
+    name = name && *name ? name : "(unnamed)";
+    return child_as(flame, parent, name, name, file, line);
 }
 
 static struct sea_flame_node *labelled_child(struct builder *builder, const struct sea_flame_node *parent, uint32_t id)
@@ -61,6 +68,43 @@ static int add_time(struct builder *builder, struct sea_error *error)
         nodes[i] = labelled_child(builder, nodes[path->parent->index], path->label);
         nodes[i]->weights[SEA_WEIGHT_SLICES] += (int64_t)path->count;
         sea_accumulate(&nodes[i]->weights[SEA_WEIGHT_TIME], SEA_MAX(path->self, 0));
+    }
+    free(nodes);
+    sea_profile_free(profile);
+    return 0;
+}
+
+static int add_samples(struct builder *builder, enum sea_weight weight, bool has_lines, struct sea_error *error)
+{
+    const struct sea_export *job = builder->job;
+    bool is_cpu = weight == SEA_WEIGHT_CPU;
+    struct sea_profile_request request = { { job->window, .processes = job->processes, .progress = job->progress },
+                                           SEA_TREE,
+                                           SEA_BY_NAME | (has_lines ? SEA_BY_LINE : 0),
+                                           .measure = is_cpu ? SEA_MEASURE_CPU : SEA_MEASURE_BLOCKED };
+    struct sea_profile *profile;
+    job->state->omits &= ~SEA_TYPE_BIT(is_cpu ? SEA_SAMPLE : SEA_BLOCKED_SAMPLE);
+    if (!sea_has_measure(job->reader, request.measure)) {
+        if (sea_chosen_weight(job) == weight)
+            sea_log("there are no such samples to weigh; record with %s",
+                    is_cpu ? "--sample" : "--sample and --kernel");
+        return 0;
+    }
+    if (sea_profile_build(job->reader, &request, &profile, error) < 0)
+        return -1;
+    struct sea_flame_node **nodes = sea_zalloc(arrlenu(profile->nodes) * sizeof(*nodes));
+    for (size_t i = 1; i < arrlenu(profile->nodes); i++) {
+        const struct sea_node *path = profile->nodes[i];
+        const struct sea_key *key = path->key;
+        char *place = key->file ? sea_asprintf("%s\n%s:%u", key->name, key->file, (unsigned)key->line) : NULL;
+        struct sea_flame_node *caller = nodes[path->parent->index];
+        nodes[i] =
+            child_as(&builder->flame, caller, place ? place : key->name, key->name, key->file, (uint32_t)key->line);
+        free(place);
+        sea_accumulate(&nodes[i]->weights[weight], path->self);
+        nodes[i]->weights[SEA_WEIGHT_SAMPLES] += is_cpu ? (int64_t)path->count : 0;
+        if (caller && is_cpu)
+            caller->weights[SEA_WEIGHT_SAMPLES] -= (int64_t)path->count;
     }
     free(nodes);
     sea_profile_free(profile);
@@ -132,16 +176,39 @@ static int add_allocations(void *context, const struct sea_batch *batch, struct 
 
 const struct sea_format_option sea_allocations_option = { "allocations", NULL, "weigh allocated bytes, not time" };
 
-int sea_export_flame(const struct sea_export *job, bool with_time, bool with_allocations,
+const struct sea_format_option sea_cpu_option = { "cpu", NULL, "weigh sampled CPU time, not slices" };
+const struct sea_format_option sea_blocked_option = { "blocked", NULL, "weigh the stacks of blocked threads" };
+
+enum sea_weight sea_chosen_weight(const struct sea_export *job)
+{
+    return sea_export_option(job, &sea_allocations_option)                               ? SEA_WEIGHT_BYTES
+           : sea_export_option(job, &sea_blocked_option)                                 ? SEA_WEIGHT_BLOCKED
+           : sea_export_option(job, &sea_cpu_option) || sea_default_measure(job->reader) ? SEA_WEIGHT_CPU
+                                                                                         : SEA_WEIGHT_TIME;
+}
+
+int sea_export_flame(const struct sea_export *job, bool has_all_weights,
                      void (*put)(const struct sea_export *job, char **out, const struct sea_flame *flame),
                      struct sea_error *error)
 {
+    if (!!sea_export_option(job, &sea_allocations_option) + !!sea_export_option(job, &sea_cpu_option) +
+            !!sea_export_option(job, &sea_blocked_option) >
+        1)
+        return sea_fail(error, "give one of --allocations, --cpu and --blocked");
+    enum sea_weight chosen = sea_chosen_weight(job);
+    bool with_time = has_all_weights || chosen == SEA_WEIGHT_TIME,
+         with_allocations = has_all_weights || chosen == SEA_WEIGHT_BYTES;
+    if (!has_all_weights && chosen >= SEA_WEIGHT_CPU)
+        job->state->omits |= SEA_TYPE_BIT(SEA_SLICE);
     struct builder *builder = SEA_NEW(struct builder);
     builder->job = job;
     if (with_allocations)
         job->state->omits &= ~SEA_TYPE_BIT(SEA_HEAP);
-    bool failed = (with_time && add_time(builder, error) < 0) ||
-                  sea_export_scan(job, with_allocations ? add_allocations : NULL, builder, error) < 0;
+    bool failed = with_time && add_time(builder, error) < 0;
+    for (enum sea_weight weight = SEA_WEIGHT_CPU; weight <= SEA_WEIGHT_BLOCKED; weight++)
+        failed = failed ||
+                 ((has_all_weights || weight == chosen) && add_samples(builder, weight, has_all_weights, error) < 0);
+    failed = failed || sea_export_scan(job, with_allocations ? add_allocations : NULL, builder, error) < 0;
     if (!failed && sea_export_option(job, &sea_allocations_option) && !sea_map_count(&builder->sites))
         sea_log("there are no allocations to weigh; record with --heap");
     char *out = NULL;

@@ -6,7 +6,7 @@
 static void put_stacks(const struct sea_export *job, char **out, const struct sea_flame *flame)
 {
     const char **names = NULL;
-    enum sea_weight chosen = sea_export_option(job, &sea_allocations_option) ? SEA_WEIGHT_BYTES : SEA_WEIGHT_TIME;
+    enum sea_weight chosen = sea_chosen_weight(job);
     for (const struct sea_flame_node *node = sea_map_first(&flame->nodes); node; node = sea_map_next(node)) {
         int64_t weight = node->weights[chosen];
         if (!weight)
@@ -25,8 +25,7 @@ static void put_stacks(const struct sea_export *job, char **out, const struct se
 
 static int write_folded(const struct sea_export *job, struct sea_error *error)
 {
-    bool weighs_bytes = sea_export_option(job, &sea_allocations_option);
-    return sea_export_flame(job, !weighs_bytes, weighs_bytes, put_stacks, error);
+    return sea_export_flame(job, false, put_stacks, error);
 }
 
 const struct sea_format sea_format_folded = { .name = "folded",
@@ -34,5 +33,6 @@ const struct sea_format sea_format_folded = { .name = "folded",
                                               .help = "stacks, for flame graphs",
                                               .write = write_folded,
                                               .holds = SEA_TYPE_BIT(SEA_SLICE),
-                                              .options = { &sea_allocations_option },
+                                              .options = { &sea_allocations_option, &sea_cpu_option,
+                                                           &sea_blocked_option },
                                               .takes_statistics = true };

@@ -75,6 +75,8 @@ static char *details_with_formats(const char *details)
     sea_append(&text, details, (size_t)(examples - details));
     for (const struct sea_format *const *format = sea_formats; *format; format++)
         sea_append_format(&text, "  %-12s %-13s %s\n", (*format)->name, (*format)->extension, (*format)->help);
+    sea_append_format(&text, "  %-12s %-13s %s\n", sea_format_html.name, sea_format_html.extension,
+                      sea_format_html.help);
     sea_append(&text, examples, strlen(examples) + 1);
     return text;
 }

@@ -1,11 +1,14 @@
 #include "base/memory.h"
 #include "base/os.h"
+#include "base/text.h"
 #include "client/seactl/cli/session_options.h"
 #include "client/seactl/environment/variables.h"
 #include "client/seactl/os/os.h"
 #include "client/seactl/os/system.h"
+#include "client/seactl/output/terminal.h"
 #include "client/seactl/recording/private_daemon.h"
 #include "client/seactl/recording/remote.h"
+#include "client/seactl/report/views.h"
 #include "client/seactl/sessions/exporting.h"
 #include "client/seactl/sessions/session.h"
 #include "proto/environment.h"
@@ -145,6 +148,16 @@ static int record_there(struct recording *recording, struct sea_error *error)
     return rc;
 }
 
+static void print_first_answer(const struct recording *recording, struct sea_reader *reader)
+{
+    if (sea_print_top_rows(reader) && recording->format == sea_format_named("seadb")) {
+        char *path = sea_text_printable(recording->output);
+        const char *quote = path[strcspn(path, " $&;()<>|*?")] ? "\"" : "";
+        printf("\nNext: seactl report %s%s%s --tree, or seactl view %s%s%s\n", quote, path, quote, quote, path, quote);
+        free(path);
+    }
+}
+
 static int write_output(const struct recording *recording, struct sea_error *error)
 {
     struct sea_export job = { .window = SEA_ALL_TIME };
@@ -154,6 +167,8 @@ static int write_output(const struct recording *recording, struct sea_error *err
     sea_os_mute_messages(recording->is_quiet);
     int rc = sea_write_export(job, recording->format, recording->output, error);
     sea_os_mute_messages(false);
+    if (rc == 0 && !recording->is_quiet && sea_output_is_terminal() && strcmp(recording->output, "-") != 0)
+        print_first_answer(recording, job.reader);
     sea_reader_close(job.reader);
     return rc;
 }
@@ -219,7 +234,7 @@ static int run(const struct sea_command *command, int argc, char **argv)
     if (remote->installation && *remote->installation && !remote->destination)
         sea_usage_error(command, "-b is for --ssh");
     recording.start = sea_session_request(command);
-    if (recording.start->aggregate && !format_name && !pattern)
+    if (!format_name && !pattern)
         format_name = "seadb";
     recording.format = sea_choose_format(command, format_name, pattern);
     if (recording.start->aggregate && strcmp(recording.format->extension, SEA_FILE_EXTENSION) != 0)
@@ -248,8 +263,10 @@ const struct sea_command sea_command_record = {
     "Runs COMMAND, records it and its children in " SEA_TEMPORARY_VARIABLE
     ", then writes FILE, also after " SEA_INTERRUPTS
     ". Exits with COMMAND's status. Threads wait when their buffer is full, so nothing is lost.\n"
+    "Without -o and -f it writes a session in the current folder, which 'seactl report' then finds.\n"
     "\n"
     "Examples:\n"
+    "  seactl record -- ./program && seactl report\n"
     "  seactl record -o demo.json -- ./program\n"
     "  mpirun -n 4 seactl record -o rank-%r.seadb -- ./solver" SEA_REMOTE_EXAMPLE,
     run,
