@@ -1,6 +1,7 @@
 /* samples.h: writes samples of call stacks. A session becomes format 2 with its first sample track or stack. */
 #pragma once
 
+#include "storage/format/reasons.h"
 #include "storage/write/track.h"
 
 /* For one thread; close it with sea_track_close(). NULL once the session has no room for more tracks. An importer may
@@ -21,5 +22,4 @@ void sea_track_sample(struct sea_track *track, const struct sea_sample *sample);
 
 /* Samples count in the ledger of upid 0, on top of what sea_writer_set_ledger() gives it. Lost ones are `dropped`, and
  * get a row from sea_writer_add_loss() with this reason and no owner. */
-#define SEA_SAMPLES_LOST "samples_lost"
 void sea_writer_set_sample_ledger(struct sea_writer *writer, const struct sea_ledger *ledger);

@@ -3,11 +3,10 @@
 
 #include "analysis/values.h"
 #include "analysis/waits/messages.h"
+#include "analysis/warnings.h"
 #include "base/memory.h"
-#include "base/units.h"
 #include "client/seactl/sessions/session.h"
 #include "proto/diagnostics.h"
-#include "storage/write/samples.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -16,34 +15,6 @@ void sea_result_warn(struct sea_result *result, const char *format, ...)
 {
     struct sea_error warning = SEA_FORMATTED(format);
     arrput(result->warnings, sea_strdup(warning.text));
-}
-
-struct gaps {
-    int64_t events, ns;
-    bool has_any, has_uncounted;
-};
-
-#define SELECT_GAPS(table) \
-    "SELECT events, ts, dur, upid, utid FROM " table " WHERE coalesce(ts <= ?2 AND ts + dur >= ?1, ts <= ?2, 1)"
-
-static struct gaps find_gaps(struct sea_reader *reader, const char *sql, const struct sea_selection *selection)
-{
-    struct gaps gaps = { 0 };
-    sqlite3_stmt *row = sea_reader_select(reader, sql, selection->window.from, selection->window.to);
-    while (sqlite3_step(row) == SQLITE_ROW) {
-        uint32_t upid = (uint32_t)sqlite3_column_int64(row, 3), utid = (uint32_t)sqlite3_column_int64(row, 4);
-        /* A gap that names no thread, or no process, may concern any. */
-        struct sea_selection owners = { .processes = upid ? selection->processes : NULL,
-                                        .threads = utid ? selection->threads : NULL };
-        if (!sea_selects_owner(&owners, reader, upid, utid))
-            continue;
-        gaps.has_any = true;
-        gaps.has_uncounted |= sqlite3_column_type(row, 0) == SQLITE_NULL;
-        sea_accumulate(&gaps.events, sqlite3_column_int64(row, 0));
-        sea_accumulate(&gaps.ns, sqlite3_column_int64(row, 2));
-    }
-    sqlite3_reset(row);
-    return gaps;
 }
 
 struct mismatch {
@@ -88,41 +59,12 @@ static void check_mismatches(struct sea_result *result, struct sea_reader *reade
 
 void sea_result_check_session(struct sea_result *result, struct sea_reader *reader, const char *prefix)
 {
-    const struct sea_summary *summary = sea_reader_summary(reader);
-    bool is_of_samples = result->request.measure;
-    struct gaps lost = find_gaps(
-        reader, is_of_samples ? SELECT_GAPS("loss") : SELECT_GAPS("loss") " AND reason IS NOT '" SEA_SAMPLES_LOST "'",
-        &result->request.selection);
-    if (lost.has_any) {
-        char *count = sea_asprintf("%" PRId64 "%s", lost.events, lost.has_uncounted ? " or more" : "");
-        sea_result_warn(result, "%s%s events were lost, so counts and totals may be too low; 'seactl info' says why",
-                        prefix, lost.events ? count : "an unknown number of");
-        free(count);
-    }
+    char **warnings = sea_session_warnings(reader, &result->request.selection,
+                                           result->request.measure ? SEA_OF_SAMPLES : SEA_OF_SLICES);
+    SEA_EACH(warning, warnings)
+        sea_result_warn(result, "%s%s", prefix, *warning);
+    sea_free_texts(warnings);
     check_mismatches(result, reader, prefix);
-    struct gaps stalled = find_gaps(reader, SELECT_GAPS("stall"), &result->request.selection);
-    if (stalled.has_any)
-        sea_result_warn(
-            result,
-            "%sthreads waited %s for the recorder, which is in their durations; a larger --buffer-size shortens that",
-            prefix, sea_duration_text(stalled.ns).text);
-    if (strcmp(summary->state, SEA_STATE_RECORDING) == 0)
-        sea_result_warn(result, "%sthe session is still recording; this is what it has stored so far", prefix);
-    else if (strcmp(summary->state, SEA_STATE_INTERRUPTED) == 0)
-        sea_result_warn(result, "%sthe session was interrupted, so its last moments are missing", prefix);
-    if (summary->ledger.evicted && is_of_samples)
-        sea_result_warn(result, "%s%" PRIu64 " older events left the ring; this covers its last %s", prefix,
-                        summary->ledger.evicted, sea_duration_text(summary->end_ts - summary->start_ts).text);
-    else if (summary->ledger.evicted)
-        sea_result_warn(result,
-                        "%s%" PRIu64
-                        " older events left the ring; their time counts as self time of the slices that were open then",
-                        prefix, summary->ledger.evicted);
-    if (summary->ledger.folded && !is_of_samples && !sea_is_aggregate(reader))
-        sea_result_warn(result,
-                        "%s%" PRIu64
-                        " events of small or deep tasks were folded; their time counts as their parents' self time",
-                        prefix, summary->ledger.folded);
 }
 
 void sea_result_check_unfinished(struct sea_result *result, uint64_t unfinished, const char *prefix)

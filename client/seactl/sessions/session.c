@@ -1,5 +1,6 @@
 #include "client/seactl/sessions/session.h"
 
+#include "analysis/warnings.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -127,13 +128,11 @@ const char *sea_why_no_events(struct sea_reader *reader)
 static void advise(struct sea_reader *reader)
 {
     const struct sea_summary *summary = sea_reader_summary(reader);
-    if (strcmp(summary->state, SEA_STATE_INTERRUPTED) == 0)
-        sea_log("the session was interrupted%s%s; what came after its last stored moment is unknown",
-                *summary->stop_reason ? ": " : "", summary->stop_reason);
-    else if (summary->ledger.dropped || summary->has_uncounted_loss)
-        sea_log("events were lost; 'seactl info' says why, and --overflow wait or a larger --buffer-size prevents most "
-                "losses");
-    if (summary->emitted <= summary->ledger.filtered)
+    char **warnings = sea_loss_warnings(reader, NULL);
+    SEA_EACH(warning, warnings)
+        sea_log("%s", *warning);
+    sea_free_texts(warnings);
+    if (summary->emitted <= summary->ledger.filtered && !sea_is_cut_short(summary) && !summary->has_uncounted_loss)
         sea_log("%s", sea_why_no_events(reader));
 }
 

@@ -10,7 +10,8 @@
  * and the files in the current folder. */
 int sea_open_session(const char *session, struct sea_reader **out, struct sea_error *error);
 
-/* One line with the events, the losses and `path`. Advice on an empty or lossy session goes to standard error. */
+/* One line with the events, the losses and `path`. The session's warnings, and advice on an empty one, go to standard
+ * error. */
 void sea_print_outcome(FILE *stream, struct sea_reader *reader, const char *path);
 /* As sea_print_outcome(), for a part of the session that has so many events. */
 void sea_print_part(FILE *stream, struct sea_reader *reader, uint64_t events, const char *path);

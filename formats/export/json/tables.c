@@ -1,6 +1,8 @@
 /* The parts of the JSON that come from plain tables: names, losses and the session's own facts. */
 #include "formats/export/json/private.h"
 
+#include "analysis/warnings.h"
+
 #include <inttypes.h>
 
 static void put_name(struct sea_json *json, const char *what, const struct sea_track_info *track, const char *name,
@@ -121,5 +123,12 @@ void sea_json_metadata(struct sea_json *json)
     sea_json_int(&json->out, (int64_t)summary->ledger.stored);
     sea_append_text(&json->out, ",\"lost\":");
     sea_json_int(&json->out, (int64_t)summary->ledger.dropped);
+    char **warnings = sea_loss_warnings(json->job->reader, NULL);
+    SEA_EACH(warning, warnings) {
+        sea_append_text(&json->out, warning == warnings ? ",\"warnings\":[" : ",");
+        sea_json_string(&json->out, *warning);
+    }
+    sea_append_text(&json->out, warnings ? "]" : "");
+    sea_free_texts(warnings);
     arrput(json->out, '}');
 }

@@ -6,6 +6,7 @@
 #include "daemon/kernel/common.h"
 #include "daemon/kernel/etw/recorder.h"
 #include "daemon/kernel/etw/windows/logger.h"
+#include "storage/format/reasons.h"
 
 enum { COUNT_EVERY_MS = 100, INBOX_BYTES = 128 << 20 };
 
@@ -117,7 +118,7 @@ static const char *poll_events(void *context, bool may_read)
     if (now - source->counted_at >= COUNT_EVERY_MS * SEA_NS_PER_MS)
         count_losses(source);
     if (source->is_gone)
-        return "another program stopped its ETW logger";
+        return SEA_STOPPED_BY_LOGGER;
     if (!may_read || sea_recorder_read(source->recorder, now, SEA_KERNEL_RECORDS_PER_POLL))
         source->read_at = now + SEA_KERNEL_READ_EVERY_MS * SEA_NS_PER_MS;
     bool is_orphan = source->caller && WaitForSingleObject(source->caller, 0) == WAIT_OBJECT_0;
