@@ -27,6 +27,11 @@ int64_t sea_wall_ns(void)
     return (((int64_t)now.dwHighDateTime << 32 | now.dwLowDateTime) - TICKS_BEFORE_1970) * NS_PER_TICK;
 }
 
+int64_t sea_boot_ns(void)
+{
+    return sea_now_ns();
+}
+
 /* The time of the boot, as the clock had it then. Setting the clock moves `boot` and `correction` alike. */
 char *sea_boot_id(void)
 {
@@ -90,4 +95,11 @@ bool sea_path_is_locked(const char *path)
     if (fd >= 0)
         close(fd);
     return fd == -EWOULDBLOCK;
+}
+
+/* Windows does not say who holds a lock. Its folders' locks hold across machines. */
+bool sea_path_is_locked_elsewhere(const char *path)
+{
+    (void)path;
+    return false;
 }

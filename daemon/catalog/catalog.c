@@ -23,7 +23,8 @@ struct entry {
     struct file_times {
         uv_timespec_t changed, written;
     } times;
-    bool needs_sealing, is_present;
+    char *seal_reason;            /* while the file is not sealed yet: why it is interrupted, if it is */
+    bool is_present, is_anothers; /* another daemon, perhaps on another machine, records it */
 };
 
 struct sea_catalog {
@@ -67,6 +68,7 @@ static void forget(struct sea_catalog *catalog, struct entry *entry)
     free(entry->session.path);
     free(entry->session.state);
     free(entry->session.stop_reason);
+    free(entry->seal_reason);
     sea_map_remove(&catalog->entries, entry);
 }
 
@@ -82,12 +84,13 @@ static bool last_change(const char *path, struct file_times *times)
 
 /* A file that cannot be read is listed too, so that its name is explained and root can remove it.
  * The file of a transient session is removed, also where a crash has left it. */
-static void describe(Sea__Ctl__Session *session)
+static void describe(Sea__Ctl__Session *session, bool is_anothers)
 {
     struct sea_reader *reader;
     struct sea_error error;
     session->size_bytes = sea_session_bytes(session->path);
-    if (sea_reader_open(session->path, &reader, &error) < 0) {
+    sea_error_set(&error, "another daemon that shares this folder is recording it");
+    if (is_anothers || sea_reader_open(session->path, &reader, &error) < 0) {
         session->state = sea_strdup(SEA_STATE_UNREADABLE);
         session->stop_reason = sea_strdup(error.text);
         session->owner = sea_os_own_uid();
@@ -110,12 +113,13 @@ static void describe(Sea__Ctl__Session *session)
 
 static void on_seal_timer(uv_timer_t *timer);
 
-static void add(struct sea_catalog *catalog, const char *name, bool needs_sealing)
+static void add(struct sea_catalog *catalog, const char *name, const char *seal_reason)
 {
-    struct entry fresh = { SEA__CTL__SESSION__INIT, .needs_sealing = needs_sealing, .is_present = true };
+    struct entry fresh = { SEA__CTL__SESSION__INIT, .seal_reason = sea_strdup(seal_reason), .is_present = true };
     fresh.session.name = sea_strdup(name);
     fresh.session.path = sea_catalog_path(catalog, name);
-    describe(&fresh.session);
+    fresh.is_anothers = sea_path_is_locked(fresh.session.path);
+    describe(&fresh.session, fresh.is_anothers);
     struct entry *entry = entry_named(catalog, fresh.session.name);
     if (entry)
         forget(catalog, entry);
@@ -124,28 +128,28 @@ static void add(struct sea_catalog *catalog, const char *name, bool needs_sealin
     *bytes_of(catalog, entry->session.owner) += entry->session.size_bytes;
     if (!last_change(entry->session.path, &entry->times))
         forget(catalog, entry);
-    else if (needs_sealing && !uv_is_closing((uv_handle_t *)&catalog->seal_timer))
+    else if (entry->seal_reason && !uv_is_closing((uv_handle_t *)&catalog->seal_timer))
         uv_timer_start(&catalog->seal_timer, on_seal_timer, SEAL_AGAIN_MS, 0);
 }
 
 /* A reader or a full disk can keep the write-ahead log from going, so this is tried until it works. */
-static void seal(struct sea_catalog *catalog, const char *name)
+static void seal(struct sea_catalog *catalog, const char *name, const char *reason)
 {
     char *path = sea_catalog_path(catalog, name);
-    bool is_sealed = sea_session_seal(path, INTERRUPTED_REASON, &(struct sea_error){ 0 }) == 0;
+    bool is_sealed = sea_session_seal(path, reason, &(struct sea_error){ 0 }) == 0;
     free(path);
-    add(catalog, name, !is_sealed);
+    add(catalog, name, is_sealed ? NULL : reason);
 }
 
 static void on_seal_timer(uv_timer_t *timer)
 {
     struct sea_catalog *catalog = timer->data;
     for (const struct entry *entry = sea_map_first(&catalog->entries); entry; entry = sea_map_next(entry)) {
-        if (!entry->needs_sealing)
+        if (!entry->seal_reason)
             continue;
         /* One at a time, as each may wait. Sealing moves the entry to the back. */
         uv_timer_start(timer, on_seal_timer, SEAL_AGAIN_MS, 0);
-        seal(catalog, entry->session.name);
+        seal(catalog, entry->session.name, entry->seal_reason);
         return;
     }
 }
@@ -166,12 +170,13 @@ static void notice(struct sea_catalog *catalog, const char *name)
     char *path = sea_catalog_path(catalog, name), *log = sea_asprintf("%s-wal", path);
     struct file_times times;
     last_change(path, &times);
-    if (entry && memcmp(&times, &entry->times, sizeof(times)) == 0)
+    bool is_new = !entry || entry->is_anothers;
+    if (!is_new && memcmp(&times, &entry->times, sizeof(times)) == 0)
         entry->is_present = true;
-    else if (!entry && last_change(log, &times))
-        seal(catalog, name);
+    else if (is_new && last_change(log, &times) && !sea_path_is_locked(path))
+        seal(catalog, name, INTERRUPTED_REASON);
     else
-        add(catalog, name, entry && entry->needs_sealing);
+        add(catalog, name, entry ? entry->seal_reason : NULL);
     free(path);
     free(log);
 }
@@ -212,6 +217,8 @@ const Sea__Ctl__Session *sea_catalog_next(const struct sea_catalog *catalog, con
 int sea_catalog_remove(struct sea_catalog *catalog, const char *name, struct sea_error *error)
 {
     struct entry *entry = entry_named(catalog, name);
+    if (entry && entry->is_anothers)
+        return sea_fail(error, "another daemon that shares this folder is recording %s; stop it there first", name);
     if (entry && sea_session_remove(entry->session.path, error) < 0)
         return -1;
     if (entry)
@@ -266,10 +273,10 @@ struct sea_reservation *sea_catalog_reserve(struct sea_catalog *catalog, const c
     return reservation;
 }
 
-const Sea__Ctl__Session *sea_reservation_publish(struct sea_reservation *reservation, bool needs_sealing)
+const Sea__Ctl__Session *sea_reservation_publish(struct sea_reservation *reservation, const char *seal_reason)
 {
     reservation->bytes = 0; /* the entry counts them from here on */
-    add(reservation->catalog, reservation->name, needs_sealing);
+    add(reservation->catalog, reservation->name, seal_reason);
     return sea_catalog_find(reservation->catalog, reservation->name);
 }
 
@@ -300,8 +307,13 @@ uint64_t sea_catalog_reserved_bytes(const struct sea_catalog *catalog)
     return bytes;
 }
 
-static void remove_partial_snapshots(const char *folder)
+/* Another daemon may be saving one for as long as it records. */
+static void remove_partial_snapshots(const struct sea_catalog *catalog)
 {
+    for (const struct entry *entry = sea_map_first(&catalog->entries); entry; entry = sea_map_next(entry))
+        if (entry->is_anothers)
+            return;
+    const char *folder = catalog->folder;
     uv_fs_t request;
     uv_dirent_t file;
     for (int rc = uv_fs_scandir(NULL, &request, folder, 0, NULL);
@@ -336,8 +348,8 @@ int sea_catalog_open(uv_loop_t *loop, const char *folder, struct sea_catalog **o
     *catalog = (struct sea_catalog){ .folder = absolute, .lock_fd = lock_fd };
     uv_timer_init(loop, &catalog->seal_timer);
     catalog->seal_timer.data = catalog;
-    remove_partial_snapshots(absolute);
     sea_catalog_refresh(catalog);
+    remove_partial_snapshots(catalog);
     return 0;
 }
 

@@ -19,7 +19,7 @@ struct sea_disk_limits {
     uint64_t retention_age_ns, retention_bytes; /* for all owners together; 0 is no limit */
 };
 
-/* Takes the folder for this daemon alone, and completes the files that an earlier one left unfinished. */
+/* Takes the folder for this daemon alone on this machine, and completes the files that nobody records any more. */
 int sea_catalog_open(uv_loop_t *loop, const char *folder, struct sea_catalog **out, struct sea_error *error);
 void sea_catalog_stop(struct sea_catalog *catalog);
 void sea_catalog_free(struct sea_catalog *catalog);
@@ -60,8 +60,9 @@ struct sea_reservation {
 /* The name is valid and free, or NULL for a dated one made of `stem`. */
 struct sea_reservation *sea_catalog_reserve(struct sea_catalog *catalog, const char *name, const char *stem,
                                             uint32_t owner, bool has_quota);
-/* Lists the file as a finished session. Returns NULL if the file has gone. */
-const Sea__Ctl__Session *sea_reservation_publish(struct sea_reservation *reservation, bool needs_sealing);
+/* Lists the file as a finished session. Returns NULL if the file has gone. With a `seal_reason`, the file is not sealed
+ * yet, and is marked as interrupted for that reason once it can be, unless it is complete. */
+const Sea__Ctl__Session *sea_reservation_publish(struct sea_reservation *reservation, const char *seal_reason);
 void sea_reservation_free(struct sea_reservation *reservation);
 /* Whether all the owner's sessions, with `more_bytes`, would fill the owner's quota. */
 bool sea_reservation_fills_quota(const struct sea_reservation *reservation, uint64_t more_bytes);
