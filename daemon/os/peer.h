@@ -24,6 +24,8 @@ bool sea_peer_identify(struct sea_peer *peer, int socket_fd);
 void sea_peer_watch(struct sea_peer *peer, int socket_fd);
 void sea_peer_release(struct sea_peer *peer);
 bool sea_peer_is_alive(const struct sea_peer *peer);
+/* A number that tells a watched process from others that have had its pid, or 0 if that cannot be known. */
+uint64_t sea_peer_birth(const struct sea_peer *peer);
 
 /* Reads name, command line, cgroup, unit and namespaces anew. What cannot be read stays as it was. */
 void sea_peer_describe(struct sea_peer *peer);

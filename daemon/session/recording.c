@@ -4,10 +4,12 @@
 #include "base/memory.h"
 #include "base/os.h"
 #include "base/units.h"
+#include "storage/format/reasons.h"
 
 enum {
     COMMIT_MS = 400, /* with the longest sleep, at most half a second */
     LEASE_MS = 5000,
+    SMALL_QUEUE_BYTES = 64 << 10,
     HEAVY_QUEUE_BYTES = 12 << 20,
     FULL_QUEUE_BYTES = 24 << 20,
     OVERFULL_QUEUE_BYTES = 512 << 20,
@@ -15,14 +17,33 @@ enum {
     MAX_REQUESTED_SNAPSHOTS = 2, /* that are being saved at once */
 };
 
-/* Reserves the size that the file will have once all that is queued is in it. */
 static struct sea_write_queue_status update_size(struct sea_session *session)
 {
     struct sea_write_queue_status status = sea_writer_status(session->sink.writer);
-    /* What a ring has queued will take the place of what it evicts. */
-    session->file->bytes =
-        status.file_bytes + (session->policy.ring_bytes ? 0 : status.queued_bytes / QUEUED_PER_STORED_BYTE);
+    session->file->bytes = status.file_bytes;
     return status;
+}
+
+static bool fills_max_size(const struct sea_session *session, uint64_t more_bytes)
+{
+    return session->options->max_bytes && session->file->bytes + more_bytes >= session->options->max_bytes;
+}
+
+/* Only bytes in the file end a session, as nobody knows how well the queue will compress. While it may be enough,
+ * reading slows down, so that the file does not overshoot. What a ring has queued replaces what it evicts. */
+static bool is_near_limit(const struct sea_session *session, size_t queued_bytes)
+{
+    uint64_t more_bytes = queued_bytes / QUEUED_PER_STORED_BYTE;
+    return !session->policy.ring_bytes && queued_bytes > SMALL_QUEUE_BYTES &&
+           (fills_max_size(session, more_bytes) || sea_reservation_fills_quota(session->file, more_bytes));
+}
+
+/* Ends the session against its owner's wish. The row of `loss` shows that in every export and import. */
+static void cut_short(struct sea_session *session, const char *reason, const char *loss_reason)
+{
+    int64_t now = sea_now_ns();
+    sea_writer_add_loss(session->sink.writer, &(struct sea_owner){ 0 }, now, now, SEA_UNKNOWN_COUNT, loss_reason);
+    sea_session_finish(session, reason, loss_reason);
 }
 
 static bool has_backlog(const struct sea_session *session)
@@ -94,16 +115,17 @@ static void poll_session(struct sea_session *session)
             source_reason = source->ops->poll(source->state, sea_session_load(session) == SEA_LOAD_LIGHT);
     int64_t now = sea_now_ns();
     struct sea_write_queue_status status = update_size(session);
+    session->is_near_limit = is_near_limit(session, status.queued_bytes);
     if (status.has_failed || status.disk_is_nearly_full)
-        sea_session_finish(session, "the disk is full", "disk_full");
-    else if (session->options->max_bytes && session->file->bytes >= session->options->max_bytes)
-        sea_session_finish(session, "it reached --max-size", "max_size");
+        cut_short(session, SEA_STOPPED_BY_FULL_DISK, "disk_full");
+    else if (fills_max_size(session, 0))
+        sea_session_finish(session, SEA_STOPPED_AT_MAX_SIZE, "max_size");
     else if (sea_reservation_fills_quota(session->file, 0))
-        sea_session_finish(session, "its owner's disk quota is used up", "quota");
+        cut_short(session, SEA_STOPPED_BY_QUOTA, "quota");
     else if (sea_writer_is_full(session->sink.writer))
-        sea_session_finish(session, "it has all the threads, counters or events that a session can hold", "limit");
+        cut_short(session, SEA_STOPPED_BY_IDS, "limit");
     else if (now >= end_of_duration(session))
-        sea_session_finish(session, "it reached --duration", NULL);
+        sea_session_finish(session, SEA_STOPPED_AT_DURATION, NULL);
     else if (source_reason)
         sea_session_finish(session, source_reason, NULL);
     else if (session->options->transient && now - session->asked_for_at > LEASE_MS * SEA_NS_PER_MS)
@@ -133,7 +155,8 @@ int64_t sea_sessions_poll(struct sea_sessions *sessions)
 enum sea_load sea_session_load(const struct sea_session *session)
 {
     size_t queued_bytes = sea_writer_status(session->sink.writer).queued_bytes;
-    return queued_bytes < HEAVY_QUEUE_BYTES      ? SEA_LOAD_LIGHT
+    size_t heavy_bytes = session->is_near_limit ? SMALL_QUEUE_BYTES : HEAVY_QUEUE_BYTES;
+    return queued_bytes < heavy_bytes            ? SEA_LOAD_LIGHT
            : queued_bytes < FULL_QUEUE_BYTES     ? SEA_LOAD_HEAVY
            : queued_bytes < OVERFULL_QUEUE_BYTES ? SEA_LOAD_FULL
                                                  : SEA_LOAD_OVERFULL;

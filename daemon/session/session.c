@@ -58,7 +58,8 @@ static void on_closed(uv_work_t *work, int status)
         sea_log("session %s: %s", session->file->name, session->work_error.text);
     else
         sea_log_info("session %s is complete: %s", session->file->name, session->stop_reason);
-    const Sea__Ctl__Session *stored = sea_reservation_publish(session->file, session->work_result != 0);
+    const Sea__Ctl__Session *stored =
+        sea_reservation_publish(session->file, session->work_result ? session->work_error.text : NULL);
     if (!stored)
         sea_error_set(&session->work_error, "%s cannot be read back; was it removed while it recorded?",
                       session->file->path);
@@ -161,6 +162,8 @@ static void on_created(uv_work_t *work, int status)
     sink->threads.start_ts = sink->start_ts;
     sea_writer_start(sink->writer, session->file->name, sink->start_ts);
     sea_writer_set_meta(sink->writer, "owner", sea_int(sink->filter.owner));
+    if (session->options->wait_when_full)
+        sea_writer_set_meta(sink->writer, "overflow", sea_text("wait"));
     if (session->options->transient)
         sea_writer_set_meta(sink->writer, "transient", sea_int(1));
     sea_writer_set_policy(sink->writer, &session->policy, sink->start_ts);
@@ -282,23 +285,40 @@ Sea__Ctl__Session sea_session_describe(const struct sea_session *session)
     return description;
 }
 
+/* A refused process tries again and again, and gets one row. One that has gone cannot be told from others of its pid,
+ * but tries no more. */
+static bool is_missed_already(struct sea_session *session, const struct sea_peer *peer)
+{
+    const uint64_t identity[] = { (uint64_t)peer->process.pid, sea_peer_birth(peer) };
+    if (!identity[1])
+        return false;
+    if (sea_map_find(&session->missed, identity, sizeof(identity)))
+        return true;
+    if (sea_map_count(&session->missed) == MAX_MISSED)
+        sea_map_remove(&session->missed, sea_map_first(&session->missed));
+    sea_map_add(&session->missed, identity, sizeof(identity), 0);
+    return false;
+}
+
 void sea_sessions_miss(struct sea_sessions *sessions, struct sea_peer *peer, int socket_fd, const char *reason)
 {
-    int32_t pid = peer->process.pid;
     struct sea_session *session;
     DL_FOREACH(sessions->list, session) {
-        if (session->state != SEA_SESSION_RECORDING || !sea_filter_may_see(&session->sink.filter, peer) ||
-            sea_map_count(&session->missed) == MAX_MISSED || sea_map_find(&session->missed, &pid, sizeof(pid)))
+        struct sea_sink *sink = &session->sink;
+        if (session->state != SEA_SESSION_RECORDING || !sea_filter_may_see(&sink->filter, peer))
             continue;
-        sea_map_add(&session->missed, &pid, sizeof(pid), 0);
-        if (!peer->is_described) {
+        if (peer->exit_fd < 0)
             sea_peer_watch(peer, socket_fd);
-            sea_peer_describe(peer);
-        }
-        if (!sea_filter_wants_process(&session->sink.filter, peer, 0))
+        if (is_missed_already(session, peer))
             continue;
-        struct sea_owner owner = { sea_writer_add_process(session->sink.writer, &peer->process), .pid = pid };
+        if (!peer->is_described)
+            sea_peer_describe(peer);
+        if (!sea_filter_wants_process(&sink->filter, peer, 0))
+            continue;
         int64_t now = sea_now_ns();
-        sea_writer_add_loss(session->sink.writer, &owner, now, now, SEA_UNKNOWN_COUNT, reason);
+        struct sea_owner owner = { sea_registry_register_process(&sink->threads, &peer->process, now),
+                                   .pid = peer->process.pid };
+        sea_writer_add_loss(sink->writer, &owner, now, now, SEA_UNKNOWN_COUNT, reason);
+        sea_registry_end_process(&sink->threads, owner.upid, now);
     }
 }

@@ -35,13 +35,15 @@ struct sea_session {
     struct sea_source *sources; /* an stb_ds array */
     uint32_t processes;
     int64_t committed_at, asked_for_at;
-    struct sea_map missed; /* pids of processes that could not be recorded */
+    bool is_near_limit;    /* what is queued may fill --max-size or the quota */
+    struct sea_map missed; /* the identities of processes that could not be recorded */
     struct sea_storage_policy policy;
     struct sea_triggers *triggers;
     struct sea_snapshots snapshots;
 
     struct sea_completion on_started, *on_stopped; /* the second is an stb_ds array */
     const char *stop_reason;
+    bool cuts_processes_short; /* it was meant to record them to their ends, and stops now */
     size_t unsettled_sources;
     uv_work_t work;
     int work_result;

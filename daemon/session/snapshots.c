@@ -65,7 +65,7 @@ static void on_saved(uv_work_t *work, int status)
     struct sea_error *error = &saving->error;
     (void)status;
     snapshots->saving--;
-    const Sea__Ctl__Session *saved = saving->result == 0 ? sea_reservation_publish(saving->file, false) : NULL;
+    const Sea__Ctl__Session *saved = saving->result == 0 ? sea_reservation_publish(saving->file, NULL) : NULL;
     sea_reservation_free(saving->file);
     if (saved) {
         sea_log_info("session %s is saved: %s", saved->name, saved->stop_reason);
@@ -90,6 +90,7 @@ int sea_snapshots_save(struct sea_snapshots *snapshots, const struct sea_snapsho
     saving->snapshots = snapshots;
     saving->file =
         sea_catalog_reserve(original->catalog, request->name, original->name, original->owner, original->has_quota);
+    saving->file->bytes = original->bytes;
     saving->snapshot = sea_snapshot_begin(snapshots->writer, request->from_ts);
     saving->completion = request->completion;
     saving->work.data = saving;

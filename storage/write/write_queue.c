@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/os.h"
 #include "storage/format/label_bits.h"
+#include "storage/format/reasons.h"
 #include "storage/format/schema.h"
 
 #include <errno.h>
@@ -17,6 +18,9 @@ enum {
     DISK_RESERVE_BYTES = 1 << 20, /* beyond the log, which has to fit a second time in the main file */
     MEASURE_EVERY_BYTES = 64 << 10,
     LAGGING_BYTES = 1 << 20,
+    CHECKPOINT_FRAMES = 1000, /* as SQLite's own */
+    SPARE_FRAMES = 16,        /* of the log: enough to mark the session as interrupted */
+    FRAME_BYTES = 4096 + 24,
 };
 
 /* Followed by its values, and then by the bytes that they and the columns point to. */
@@ -56,6 +60,7 @@ struct sea_write_queue {
     struct sea_map statements;
     struct sea_packer *packer;
     size_t unmeasured_bytes;
+    int log_frames; /* as of the last commit */
     struct sea_error failure;
 };
 
@@ -124,6 +129,58 @@ static int execute(struct sea_write_queue *write_queue, const struct job *job)
     return sqlite3_reset(*statement);
 }
 
+static sqlite3_file *log_of(const struct sea_write_queue *write_queue)
+{
+    sqlite3_file *log = NULL;
+    sqlite3_file_control(write_queue->db, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
+    return log;
+}
+
+/* Takes the place of SQLite's automatic checkpoints, to learn how long the log is. */
+static int on_committed(void *context, sqlite3 *db, const char *name, int frames)
+{
+    struct sea_write_queue *write_queue = context;
+    if (frames >= CHECKPOINT_FRAMES)
+        sqlite3_wal_checkpoint_v2(db, name, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
+    write_queue->log_frames = frames;
+    return SQLITE_OK;
+}
+
+/* Commits only if the log's file then has room to spare. So the reason of a later failure can be written, even when the
+ * disk has no block left or the file may grow no more. */
+static int commit(struct sea_write_queue *write_queue)
+{
+    static const uint8_t zeros[FRAME_BYTES];
+    int frames = 0, rc = sqlite3_db_cacheflush(write_queue->db);
+    sqlite3_db_status(write_queue->db, SQLITE_DBSTATUS_CACHE_WRITE, &frames, &(int){ 0 }, true);
+    sqlite3_int64 bytes = 0, wanted = (sqlite3_int64)(write_queue->log_frames + frames + SPARE_FRAMES) * FRAME_BYTES;
+    sqlite3_file *log = log_of(write_queue);
+    if (rc == SQLITE_OK)
+        rc = log->pMethods->xFileSize(log, &bytes);
+    /* A log that has started again from its beginning is shorter than counted, and has the room already. */
+    wanted = SEA_MIN(wanted, bytes + (sqlite3_int64)SPARE_FRAMES * FRAME_BYTES);
+    for (; rc == SQLITE_OK && bytes < wanted; bytes += FRAME_BYTES)
+        rc = log->pMethods->xWrite(log, zeros, FRAME_BYTES, bytes);
+    return rc == SQLITE_OK ? sqlite3_exec(write_queue->db, "COMMIT", NULL, NULL, NULL) : rc;
+}
+
+static void fail(struct sea_write_queue *write_queue, int rc)
+{
+    sqlite3 *db = write_queue->db;
+    int system_code = 0;
+    if ((rc & 0xff) == SQLITE_IOERR && !(system_code = sqlite3_system_errno(db)))
+        log_of(write_queue)->pMethods->xFileControl(log_of(write_queue), SQLITE_FCNTL_LAST_ERRNO, &system_code);
+    int cause = sea_errno_of(system_code);
+    sea_error_set(&write_queue->failure, "cannot write the session: %s",
+                  rc == SQLITE_FULL || cause == ENOSPC ? SEA_STOPPED_BY_FULL_DISK
+                  : cause == EFBIG                     ? "it reached the limit on a file's size (ulimit -f)"
+                  : cause                              ? strerror(cause)
+                  : sqlite3_errcode(db) == rc          ? sqlite3_errmsg(db)
+                                                       : sqlite3_errstr(rc));
+    sqlite3_exec(db, "ROLLBACK", NULL, NULL, NULL);
+    write_queue->has_failed = true;
+}
+
 static void perform(struct sea_write_queue *write_queue, struct job *job)
 {
     int rc =
@@ -131,18 +188,11 @@ static void perform(struct sea_write_queue *write_queue, struct job *job)
     if (rc == SQLITE_OK && job->task)
         rc = job->task(write_queue->db, job->values);
     else if (rc == SQLITE_OK)
-        rc = job->sql ? execute(write_queue, job) : sqlite3_exec(write_queue->db, "COMMIT", NULL, NULL, NULL);
-    if (rc != SQLITE_OK) {
-        int cause = (rc & 0xff) == SQLITE_IOERR ? sea_errno_of(sqlite3_system_errno(write_queue->db)) : 0;
-        sea_error_set(&write_queue->failure, "cannot write the session: %s",
-                      cause                              ? strerror(cause)
-                      : sqlite3_errcode(write_queue->db) ? sqlite3_errmsg(write_queue->db)
-                                                         : sqlite3_errstr(rc));
-        sqlite3_exec(write_queue->db, "ROLLBACK", NULL, NULL, NULL);
-        write_queue->has_failed = true;
-    } else if ((!job->sql && !job->task) || write_queue->unmeasured_bytes >= MEASURE_EVERY_BYTES) {
+        rc = job->sql ? execute(write_queue, job) : commit(write_queue);
+    if (rc != SQLITE_OK)
+        fail(write_queue, rc);
+    else if ((!job->sql && !job->task) || write_queue->unmeasured_bytes >= MEASURE_EVERY_BYTES)
         measure(write_queue);
-    }
 }
 
 static void work(void *argument)
@@ -321,6 +371,8 @@ int sea_write_queue_create(const char *path, struct sea_write_queue **out, struc
     int rc = sqlite3_open_v2(path, &write_queue->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK
                  ? sea_schema_create(write_queue->db, error)
                  : sea_fail(error, "%s", sqlite3_errmsg(write_queue->db));
+    if (rc == 0)
+        sqlite3_wal_hook(write_queue->db, on_committed, write_queue);
     if (rc == 0 && (rc = uv_thread_create(&write_queue->thread, work, write_queue)) < 0)
         sea_error_set(error, "%s", uv_strerror(rc));
     if (rc == 0) {

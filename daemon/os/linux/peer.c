@@ -11,7 +11,9 @@
 #include <poll.h>
 #include <stdio.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #ifndef SO_PEERPIDFD
@@ -80,6 +82,25 @@ static int32_t read_stat(int32_t pid, int32_t tid, char name[SEA_TASK_NAME_BYTES
     }
     free(stat);
     return parent;
+}
+
+uint64_t sea_peer_birth(const struct sea_peer *peer)
+{
+    enum { STATE_FIELD = 3, START_TIME_FIELD = 22, PID_FS_MAGIC_NUMBER = 0x50494446 };
+    struct statfs system;
+    struct stat status;
+    /* From Linux 6.9, each process has an inode of its own. A start time has steps of 10 ms, and goes with the process.
+     */
+    if (fstatfs(peer->exit_fd, &system) == 0 && system.f_type == PID_FS_MAGIC_NUMBER &&
+        fstat(peer->exit_fd, &status) == 0)
+        return status.st_ino;
+    char *text = read_proc(peer->process.pid, 0, "stat", NULL);
+    const char *field = text ? strrchr(text, ')') : NULL;
+    for (int number = STATE_FIELD; field && number <= START_TIME_FIELD; number++)
+        field = strchr(field + 1, ' ');
+    uint64_t start = field && sea_peer_is_alive(peer) ? 1 + strtoull(field, NULL, 10) : 0;
+    free(text);
+    return start;
 }
 
 int32_t sea_process_parent(int32_t pid, char name[SEA_TASK_NAME_BYTES])

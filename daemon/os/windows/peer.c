@@ -97,6 +97,14 @@ bool sea_peer_is_alive(const struct sea_peer *peer)
     return peer->exit_fd >= 0 && WaitForSingleObject(sea_handle_of(peer->exit_fd), 0) == WAIT_TIMEOUT;
 }
 
+uint64_t sea_peer_birth(const struct sea_peer *peer)
+{
+    FILETIME created, unused;
+    if (peer->exit_fd < 0 || !GetProcessTimes(sea_handle_of(peer->exit_fd), &created, &unused, &unused, &unused))
+        return 0;
+    return (uint64_t)created.dwHighDateTime << 32 | created.dwLowDateTime;
+}
+
 static char *utf8_of(const wchar_t *text, size_t length)
 {
     enum { BYTES_PER_CHAR = 3 };
