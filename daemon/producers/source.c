@@ -2,8 +2,10 @@
 
 #include "base/memory.h"
 #include "daemon/producers/attachment.h"
+#include "daemon/producers/clock_watch.h"
 #include "daemon/producers/connection.h"
 #include "daemon/producers/drain.h"
+#include "storage/format/reasons.h"
 
 #include <utlist.h>
 
@@ -33,9 +35,18 @@ static void start(void *state, struct sea_sink *sink)
 {
     const struct source *source = state;
     (void)sink;
+    sea_producers_watch_clock(source->producers, true);
     for (struct sea_producer *producer = source->producers->list; producer; producer = producer->next)
         sea_producer_offer(producer, source->session);
     sea_producers_wake(source->producers); /* even without a producer, for the session's polls */
+}
+
+static const char *poll_clock(void *state, bool may_read)
+{
+    const struct source *source = state;
+    (void)may_read; /* the rings are read for all sessions at once, by schedule.c */
+    sea_producers_watch_clock(source->producers, false);
+    return NULL;
 }
 
 static bool has_backlog(const void *state)
@@ -74,9 +85,12 @@ static void stop(void *state, const char *loss_reason)
     const struct source *source = state;
     sea_producers_admit(source->producers, true);
     struct sea_producer *producer, *next;
+    sea_producers_watch_clock(source->producers, true);
     DL_FOREACH_SAFE(source->producers->list, producer, next) {
         if (!ingest_of(source, producer))
             continue;
+        if (source->session->cuts_processes_short && sea_peer_is_alive(&producer->state.peer))
+            sea_ingest_miss_end(ingest_of(source, producer), SEA_LOSS_STILL_RUNNING);
         const char *cut_reason = sea_producer_detach(producer, source->session, loss_reason, NULL);
         if (cut_reason) {
             sea_producer_end(producer, cut_reason);
@@ -91,6 +105,7 @@ static void stop(void *state, const char *loss_reason)
 const struct sea_source_ops sea_producer_source_ops = {
     .create = create,
     .start = start,
+    .poll = poll_clock,
     .has_backlog = has_backlog,
     .catch_up = catch_up,
     .flush = flush,

@@ -14,14 +14,15 @@ static char shared_folder[MAX_PATH]; /* empty in a console */
 
 enum sea_clock_kind sea_os_best_clock(void)
 {
-    enum { INVARIANT_TSC = 1 << 8, HPET_HZ = 14318180, PM_TIMER_HZ = 3579545 };
+    enum { INVARIANT_TSC = 1 << 8, COUNTER_HZ = 10000000, PM_TIMER_HZ = 3579545 };
     const unsigned power_management_leaf = 0x80000007;
     unsigned unused, features;
     LARGE_INTEGER rate;
     QueryPerformanceFrequency(&rate);
-    /* Where Windows counts by one of the board's timers, it has found the processors' counters unfit. */
+    /* Where Windows counts by one of the board's timers, it has found the processors' counters unfit. It scales those
+     * to 10 MHz or less, and an HPET runs faster: at 14.3, 19.2, 24 or 25 MHz. */
     bool is_trusted = __get_cpuid(power_management_leaf, &unused, &unused, &unused, &features) &&
-                      (features & INVARIANT_TSC) && rate.QuadPart != HPET_HZ && rate.QuadPart != PM_TIMER_HZ;
+                      (features & INVARIANT_TSC) && rate.QuadPart <= COUNTER_HZ && rate.QuadPart != PM_TIMER_HZ;
     return is_trusted ? SEA_CLOCK_CYCLES : SEA_CLOCK_MONOTONIC;
 }
 

@@ -39,6 +39,12 @@ void sea_ingest_miss_start(struct sea_ingest *ingest, const char *reason)
     sea_ingest_lose(ctx, &ctx->owner, ctx->start_ts, ctx->start_ts, SEA_UNKNOWN_COUNT, reason);
 }
 
+void sea_ingest_miss_end(struct sea_ingest *ingest, const char *reason)
+{
+    int64_t now = sea_now_ns();
+    sea_writer_add_loss(ingest->ctx.writer, &ingest->ctx.owner, now, now, SEA_UNKNOWN_COUNT, reason);
+}
+
 static struct sea_stream *stream_of(struct sea_ingest *ingest, uint32_t slot)
 {
     while (arrlenu(ingest->streams) <= slot)

@@ -13,6 +13,8 @@ struct sea_ingest *sea_ingest_open(struct sea_sink *sink, struct sea_producer_st
 
 /* Events of unknown number are missing from before the ingest was opened. */
 void sea_ingest_miss_start(struct sea_ingest *ingest, const char *reason);
+/* Events of unknown number will be missing from now on. */
+void sea_ingest_miss_end(struct sea_ingest *ingest, const char *reason);
 
 /* The producer's definitions must be as new as the batch. False if the records make no sense. */
 bool sea_ingest_feed(struct sea_ingest *ingest, uint32_t slot, const struct sea_ring_batch *batch);

@@ -15,6 +15,10 @@ enum {
     BASELINE_NS = 100000000,
     TRIES = 4,
     MAX_KNOTS = 4096,
+    OLDEST_KNOTS = 64,
+    /* Two clocks have parted if they differ by this, and by an eighth of the time: chrony slews by up to a twelfth. */
+    SMALLEST_GAP_NS = 1000000,
+    SLEW_DIVISOR = 8,
 };
 
 static uint64_t read_cycles(void)
@@ -39,30 +43,83 @@ static struct sea_knot measure(void)
     return best;
 }
 
-static void restart(struct sea_clock *clock)
+static double rate_between(struct sea_knot from, struct sea_knot to)
 {
-    sea_array_clear(clock->knots);
-    clock->baseline = clock->next_baseline = measure();
-    arrput(clock->knots, clock->baseline);
-    while (sea_now_ns() - clock->baseline.ns < FIRST_BASELINE_NS)
-        continue;
+    return (double)(to.ticks - from.ticks) / (double)(to.ns - from.ns);
 }
 
-/* Old times are asked for seldom, so the older half loses every other knot. */
+/* Forgets the rate, which may differ after a gap, and measures it anew. */
+static void restart(struct sea_clock *clock)
+{
+    clock->baseline = clock->next_baseline = clock->measure();
+    do
+        clock->latest = clock->measure();
+    while (clock->latest.ns - clock->baseline.ns < FIRST_BASELINE_NS);
+    clock->ticks_per_ns = rate_between(clock->baseline, clock->latest);
+}
+
+/* Old times are asked for seldom, so the older half loses every other knot, except the edges of recent gaps. */
 static void thin(struct sea_clock *clock)
 {
-    for (size_t i = 0; i < MAX_KNOTS / 4; i++)
-        clock->knots[i] = clock->knots[2 * i];
-    arrdeln(clock->knots, MAX_KNOTS / 4, MAX_KNOTS / 4);
+    size_t kept = 0;
+    for (size_t i = 0; i < MAX_KNOTS / 2; i++)
+        if (i % 2 == 0 || (clock->knots[i].is_edge && i >= OLDEST_KNOTS))
+            clock->knots[kept++] = clock->knots[i];
+    arrdeln(clock->knots, kept, MAX_KNOTS / 2 - kept);
+}
+
+static void add_knot(struct sea_clock *clock, struct sea_knot knot)
+{
+    if (arrlen(clock->knots) >= MAX_KNOTS)
+        thin(clock);
+    if (!arrlen(clock->knots) || knot.ticks > arrlast(clock->knots).ticks)
+        arrput(clock->knots, knot);
+}
+
+static void note_gap(struct sea_clock *clock, int64_t ts, int64_t end_ts)
+{
+    clock->gap = (struct sea_clock_gap){ clock->gap.end_ts ? clock->gap.ts : ts, end_ts };
+}
+
+/* The gap lies somewhere between the last two measurements. Ticks from before it count on from the first, and ticks
+ * from after it count back from the second, so both are exact. If the counter has moved by less than the time between
+ * the measurements, the two kinds overlap, and a straight line has to do. */
+static void bridge_gap(struct sea_clock *clock)
+{
+    struct sea_knot before = clock->latest;
+    double rate_before = clock->ticks_per_ns;
+    restart(clock);
+    struct sea_knot after = clock->baseline;
+    double elapsed_ns = (double)(after.ns - before.ns);
+    uint64_t ticks_since = SEA_MIN((uint64_t)(elapsed_ns * clock->ticks_per_ns), after.ticks);
+    struct sea_knot end = { before.ticks + (uint64_t)(elapsed_ns * rate_before), after.ns, true };
+    struct sea_knot start = { after.ticks - ticks_since,
+                              after.ns - (int64_t)((double)ticks_since / clock->ticks_per_ns), true };
+    bool has_gone_back = after.ticks < before.ticks;
+    if (has_gone_back || end.ticks < start.ticks) {
+        add_knot(clock, end);
+        if (has_gone_back) {
+            arrfree(clock->knots_before_reset);
+            clock->knots_before_reset = clock->knots;
+            clock->knots = NULL;
+        }
+        add_knot(clock, start);
+    }
+    after.is_edge = true;
+    add_knot(clock, after);
+    note_gap(clock, before.ns, after.ns);
 }
 
 static void extend(struct sea_clock *clock)
 {
-    struct sea_knot now = measure();
-    if (now.ticks < clock->next_baseline.ticks) { /* some machines reset the counter when they resume */
-        restart(clock);
-        now = measure();
+    struct sea_knot now = clock->measure();
+    double elapsed_ns = (double)(now.ns - clock->latest.ns);
+    double counted_ns = (double)(int64_t)(now.ticks - clock->latest.ticks) / clock->ticks_per_ns;
+    if (SEA_MAX(counted_ns - elapsed_ns, elapsed_ns - counted_ns) > SMALLEST_GAP_NS + elapsed_ns / SLEW_DIVISOR) {
+        bridge_gap(clock);
+        now = clock->latest;
     }
+    clock->latest = now;
     struct sea_knot last = arrlast(clock->knots);
     if (now.ticks < last.ticks)
         return;
@@ -70,39 +127,77 @@ static void extend(struct sea_clock *clock)
         clock->baseline = clock->next_baseline;
         clock->next_baseline = now;
     }
-    double ticks_per_ns = (double)(now.ticks - clock->baseline.ticks) / (double)(now.ns - clock->baseline.ns);
-    if (arrlen(clock->knots) == MAX_KNOTS)
-        thin(clock);
-    arrput(clock->knots, ((struct sea_knot){ now.ticks + 1 + (uint64_t)(AHEAD_NS * ticks_per_ns),
-                                             SEA_MAX(now.ns + AHEAD_NS, last.ns) }));
+    if (now.ticks > clock->baseline.ticks)
+        clock->ticks_per_ns = rate_between(clock->baseline, now);
+    add_knot(clock, (struct sea_knot){ now.ticks + 1 + (uint64_t)(AHEAD_NS * clock->ticks_per_ns),
+                                       SEA_MAX(now.ns + AHEAD_NS, last.ns) });
+}
+
+/* Whether the system has slept since the last call. Time passes between two readings, so each is only a bound. */
+static bool has_slept(struct sea_clock *clock)
+{
+    int64_t before = sea_now_ns(), since_boot = sea_boot_ns(), after = sea_now_ns();
+    bool has_grown = since_boot - after - SMALLEST_GAP_NS > clock->most_asleep_ns;
+    if (has_grown || since_boot - before < clock->most_asleep_ns)
+        clock->most_asleep_ns = since_boot - before;
+    return has_grown;
+}
+
+void sea_clock_start_with(struct sea_clock *clock, enum sea_clock_kind kind, struct sea_knot (*measure_now)(void))
+{
+    *clock = (struct sea_clock){ .kind = kind, .measure = measure_now, .most_asleep_ns = INT64_MAX };
+    has_slept(clock);
+    restart(clock);
+    add_knot(clock, clock->baseline);
+    extend(clock);
 }
 
 void sea_clock_start(struct sea_clock *clock, enum sea_clock_kind kind)
 {
-    *clock = (struct sea_clock){ .kind = kind };
-    restart(clock);
-    extend(clock);
+    sea_clock_start_with(clock, kind, measure);
 }
 
 void sea_clock_release(struct sea_clock *clock)
 {
     arrfree(clock->knots);
+    arrfree(clock->knots_before_reset);
+}
+
+bool sea_clock_take_gap(struct sea_clock *clock, struct sea_clock_gap *gap)
+{
+    bool was_asleep = has_slept(clock);
+    int64_t checked_at = clock->checked_at;
+    extend(clock);
+    clock->checked_at = clock->latest.ns;
+    if (clock->kind != SEA_CLOCK_CYCLES) /* nobody reads the counter, which may be unfit */
+        clock->gap.end_ts = 0;
+    if (was_asleep && !clock->gap.end_ts && !clock->has_just_had_gap)
+        note_gap(clock, checked_at, clock->checked_at);
+    *gap = clock->gap;
+    clock->gap.end_ts = 0;
+    return clock->has_just_had_gap = gap->end_ts != 0;
+}
+
+static struct sea_segment segment_in(const struct sea_knot *knots, uint64_t ticks)
+{
+    size_t low = 0, high = arrlenu(knots) - 1;
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        *(knots[middle].ticks <= ticks ? &low : &high) = middle;
+    }
+    struct sea_knot from = knots[low], to = knots[high];
+    uint64_t span = to.ticks - from.ticks, ns = (uint64_t)SEA_MAX(to.ns - from.ns, 0); /* a gap takes no time */
+    return (struct sea_segment){ from.ticks, span, (uint64_t)(((unsigned __int128)ns << SEA_SLOPE_SHIFT) / span),
+                                 from.ns };
 }
 
 static struct sea_segment cycles_segment(struct sea_clock *clock, uint64_t ticks)
 {
     if (ticks >= arrlast(clock->knots).ticks || ticks < clock->baseline.ticks)
         extend(clock);
-    size_t low = 0, high = arrlenu(clock->knots) - 1;
-    while (high - low > 1) {
-        size_t middle = (low + high) / 2;
-        *(clock->knots[middle].ticks <= ticks ? &low : &high) = middle;
-    }
-    struct sea_knot from = clock->knots[low], to = clock->knots[high];
-    uint64_t span = to.ticks - from.ticks;
-    return (struct sea_segment){ from.ticks, span,
-                                 (uint64_t)(((unsigned __int128)(to.ns - from.ns) << SEA_SLOPE_SHIFT) / span),
-                                 from.ns };
+    const struct sea_knot *older = clock->knots_before_reset;
+    bool is_before_reset = older && ticks >= arrlast(clock->knots).ticks && ticks < arrlast(older).ticks;
+    return segment_in(is_before_reset ? older : clock->knots, ticks);
 }
 
 struct sea_segment sea_clock_segment(struct sea_clock *clock, uint32_t kind, int64_t offset_ns, uint64_t ticks)

@@ -1,4 +1,5 @@
-/* clock.h: the one map from the rings' ticks to the session's clock. Continuous, monotonic and piecewise linear. */
+/* clock.h: the one map from the rings' ticks to the session's clock. It is piecewise linear, and leaves out the
+ * ticks of a gap: a suspend, or a jump of the counter, which the session's clock does not follow. */
 #pragma once
 
 #include "proto/region.h"
@@ -10,12 +11,25 @@ enum { SEA_SLOPE_SHIFT = 48 };
 struct sea_knot {
     uint64_t ticks;
     int64_t ns;
+    bool is_edge; /* of a gap */
+};
+
+/* The two moments between which a gap lies. */
+struct sea_clock_gap {
+    int64_t ts, end_ts;
 };
 
 struct sea_clock {
     enum sea_clock_kind kind; /* what collectors are asked to read */
-    struct sea_knot *knots;
-    struct sea_knot baseline, next_baseline; /* measured moments, for the rate */
+    struct sea_knot (*measure)(void);
+    struct sea_knot *knots, *knots_before_reset;     /* the second, for unread events, once the counter has gone back */
+    struct sea_knot baseline, next_baseline, latest; /* measured moments, for the rate */
+    double ticks_per_ns;
+
+    struct sea_clock_gap gap; /* not yet taken, unless end_ts is 0 */
+    bool has_just_had_gap;
+    int64_t checked_at, most_asleep_ns;
+    int64_t kind_chosen_at;
 };
 
 /* A straight piece of the map. */
@@ -25,7 +39,13 @@ struct sea_segment {
 };
 
 void sea_clock_start(struct sea_clock *clock, enum sea_clock_kind kind);
+/* For tests: `measure_now` stands for reading the counter and the session's clock at one moment. */
+void sea_clock_start_with(struct sea_clock *clock, enum sea_clock_kind kind, struct sea_knot (*measure_now)(void));
 void sea_clock_release(struct sea_clock *clock);
+
+/* Whether there was a gap since the last call. Call it often while events come, as a gap is only exact if it is longer
+ * than the time between two calls. */
+bool sea_clock_take_gap(struct sea_clock *clock, struct sea_clock_gap *gap);
 
 /* The piece that holds `ticks`. For ticks that have not come yet, or came before the map, it is the nearest piece.
  * `offset_ns` is how far the process's monotonic clock is ahead of ours. */
