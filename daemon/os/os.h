@@ -22,7 +22,8 @@ int sea_os_accept(int listener);
 ssize_t sea_os_send(int fd, const void *bytes, size_t size);
 /* A descriptor that comes with the bytes goes to `*attached` if that is -1, and is closed if not. */
 ssize_t sea_os_receive(int fd, void *bytes, size_t size, int *attached);
-void sea_os_close(int fd); /* accepts -1 */
+/* Never waits, whatever a client has made of the descriptor. Accepts -1. */
+void sea_os_close(int fd);
 
 /* The memory that a process offers with the hello that has just been read. */
 struct sea_offer {

@@ -117,31 +117,24 @@ ssize_t sea_os_send(int fd, const void *bytes, size_t size)
 
 ssize_t sea_os_receive(int fd, void *bytes, size_t size, int *attached)
 {
-    /* Room for exactly one descriptor: the kernel discards any more. */
-    _Alignas(struct cmsghdr) char space[CMSG_SPACE(sizeof(int))];
+    /* Room for all that a message can carry: the kernel would close any more in this thread, which may have to wait. */
+    enum { MAX_PASSED = 253 };
+    _Alignas(struct cmsghdr) char space[CMSG_SPACE(MAX_PASSED * sizeof(int))];
     struct iovec part = { bytes, size };
-    struct msghdr header = {
-        .msg_iov = &part, .msg_iovlen = 1, .msg_control = space, .msg_controllen = CMSG_LEN(sizeof(int))
-    };
+    struct msghdr header = { .msg_iov = &part, .msg_iovlen = 1, .msg_control = space, .msg_controllen = sizeof(space) };
     ssize_t received = recvmsg(fd, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
     if (received < 0)
         return -errno;
     const struct cmsghdr *rights = CMSG_FIRSTHDR(&header);
-    if (rights && rights->cmsg_level == SOL_SOCKET && rights->cmsg_type == SCM_RIGHTS &&
-        rights->cmsg_len == CMSG_LEN(sizeof(int))) {
+    bool has_rights = rights && rights->cmsg_level == SOL_SOCKET && rights->cmsg_type == SCM_RIGHTS;
+    for (size_t i = 0; has_rights && CMSG_LEN((i + 1) * sizeof(int)) <= rights->cmsg_len; i++) {
         int passed;
         note_arrivals(1);
-        memcpy(&passed, CMSG_DATA(rights), sizeof(passed));
+        memcpy(&passed, CMSG_DATA(rights) + i * sizeof(int), sizeof(passed));
         if (*attached < 0)
             *attached = passed;
         else
-            close(passed);
+            sea_os_close(passed);
     }
     return received;
-}
-
-void sea_os_close(int fd)
-{
-    if (fd >= 0)
-        close(fd);
 }

@@ -1,0 +1,52 @@
+/* Closing what a client has had a hand in. close() waits for a FUSE file's server and for a lingering socket's peer,
+ * and a connection may hold either in an unread message. So each close has a thread of its own. */
+#include "daemon/os/os.h"
+
+#include "base/memory.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { MAX_THREADS = 1024, STACK_BYTES = 256 << 10 };
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static int *waiting; /* an stb_ds array */
+static unsigned threads;
+
+static void *close_waiting(void *nothing)
+{
+    pthread_mutex_lock(&mutex);
+    while (arrlen(waiting)) {
+        int fd = arrpop(waiting);
+        pthread_mutex_unlock(&mutex);
+        setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){ 0 }, sizeof(struct linger));
+        close(fd);
+        pthread_mutex_lock(&mutex);
+    }
+    threads--;
+    pthread_mutex_unlock(&mutex);
+    return nothing;
+}
+
+void sea_os_close(int fd)
+{
+    if (fd < 0)
+        return;
+    if (fcntl(fd, F_GET_SEALS) >= 0) { /* it is only memory */
+        close(fd);
+        return;
+    }
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_t thread;
+    pthread_mutex_lock(&mutex);
+    arrput(waiting, fd);
+    if (threads < MAX_THREADS && pthread_create(&thread, &attributes, close_waiting, NULL) == 0)
+        threads++;
+    pthread_mutex_unlock(&mutex);
+    pthread_attr_destroy(&attributes);
+}
