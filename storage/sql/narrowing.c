@@ -71,6 +71,15 @@ int sea_narrowing_plan(const struct sea_sql_table *shape, sqlite3_index_info *in
     return has_start + has_end;
 }
 
+/* SQLite does not tell of a collation within `IN (SELECT ...)`, so this is true wherever BINARY, NOCASE or RTRIM would
+ * be. SQLite tests each row again. */
+static bool may_be_equal(const char *first, const char *second)
+{
+    size_t common = SEA_MIN(strlen(first), strlen(second));
+    const char *rest = first[common] ? first + common : second + common;
+    return sqlite3_strnicmp(first, second, (int)common) == 0 && !rest[strspn(rest, " ")];
+}
+
 static bool wants_label(void *context, const struct sea_label_info *label)
 {
     SEA_EACH(condition, ((struct sea_narrowing *)context)->conditions) {
@@ -83,7 +92,7 @@ static bool wants_label(void *context, const struct sea_label_info *label)
             holds = holds || (text && wanted &&
                               (condition->test == GLOB   ? sqlite3_strglob(wanted, text)
                                : condition->test == LIKE ? sqlite3_strlike(wanted, text, 0)
-                                                         : strcmp(wanted, text)) == 0);
+                                                         : !may_be_equal(wanted, text)) == 0);
         }
         if (!holds)
             return false;

@@ -121,3 +121,11 @@ def test_the_extension_loads_into_the_shell(sea, requests):
         missing("sqlite3")
     shown = sea.run("sqlite3", "-readonly", "-tabs", requests.name, f".load {extension(sea)}", BY_NAME).stdout
     assert shown == sea.seactl("query", requests.name, BY_NAME).stdout != ""
+
+
+@pytest.mark.parametrize("value", ["'WORK' COLLATE NOCASE", "'work  ' COLLATE RTRIM", "'WORK'", "'wor' COLLATE NOCASE"])
+def test_a_collation_in_a_subquery_finds_what_it_finds_in_a_plain_table(sea, value):
+    session = sea.record("basic", "count", 10)
+    plain = "WITH plain AS MATERIALIZED (SELECT name FROM slice)"
+    counts = [session.value(f"{plain} SELECT count(*) FROM {table} WHERE name IN (SELECT {value})") for table in ("slice", "plain")]
+    assert counts == [10 if value.startswith(("'WORK' C", "'work ")) else 0] * 2
