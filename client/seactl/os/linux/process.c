@@ -149,6 +149,10 @@ bool sea_os_may_trace_kernel(void)
 /* Hands the socket over as systemd would, so there is no start-up to wait for. */
 static _Noreturn void become_daemon(const char *program, int listener, const char *state_dir)
 {
+    sigset_t none;
+    sigemptyset(&none);
+    signal(SIGTERM, SIG_DFL);
+    sigprocmask(SIG_SETMASK, &none, NULL);
     setsid();
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     dup2(listener, FIRST_LISTEN_FD);
@@ -169,6 +173,11 @@ int sea_os_start_daemon(const char *socket_path, const char *state_dir, int *pid
     snprintf(address.sun_path, sizeof(address.sun_path), "%s", socket_path);
     char *program = sea_installed_path("seatraced");
     int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), rc = 0;
+    /* Until the child has dropped our handler, that would swallow the signal that is to end it. */
+    sigset_t held, original;
+    sigemptyset(&held);
+    sigaddset(&held, SIGTERM);
+    sigprocmask(SIG_BLOCK, &held, &original);
     if (access(program, X_OK) < 0)
         rc = sea_fail(error, "cannot run %s: %s; install Seatrace again", program, strerror(errno));
     else if (bind(listener, (struct sockaddr *)&address, sizeof(address)) < 0 || listen(listener, SOMAXCONN) < 0)
@@ -177,6 +186,7 @@ int sea_os_start_daemon(const char *socket_path, const char *state_dir, int *pid
         rc = sea_fail(error, "cannot start the daemon: %s; check your limit on processes", strerror(errno));
     else if (*pid == 0)
         become_daemon(program, listener, state_dir);
+    sigprocmask(SIG_SETMASK, &original, NULL);
     close(listener);
     chmod(socket_path, 0666);
     free(program);
