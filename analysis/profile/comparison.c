@@ -104,6 +104,8 @@ static void judge(struct sea_change *change, enum sea_metric metric)
     estimate(&change->after, metric, after);
     double difference = change->after.value - change->before.value;
     bool is_slower = difference > 0;
+    change->moved =
+        fabs(metric == SEA_METRIC_SELF ? difference : (double)change->after.total - (double)change->before.total);
     double least = LEAST_NOISE_NS * (metric >= SEA_METRIC_TOTAL ? calls_per_run(&change->before) : 1);
     least =
         fmax(least, (change->before.is_of_samples ? LEAST_SAMPLED_NOISE : LEAST_RELATIVE_NOISE) * change->before.value);
@@ -140,20 +142,11 @@ static void widen_noise(struct sea_map *changes, const struct sea_profile *rerun
     sea_map_clear(&rerun_rows);
 }
 
-/* Of samples, the total of every caller moves with that of the function that changed, so the metric decides. */
-static double time_moved(const struct sea_change *change)
-{
-    const struct sea_change_side *before = &change->before, *after = &change->after;
-    return before->is_of_samples || after->is_of_samples ? fabs(after->value - before->value)
-                                                         : fabs((double)after->total - (double)before->total);
-}
-
 static int weightiest_first(const void *left, const void *right)
 {
     const struct sea_change *a = left, *b = right;
-    double moved_a = time_moved(a), moved_b = time_moved(b);
-    if (moved_a != moved_b)
-        return moved_a < moved_b ? 1 : -1;
+    if (a->moved != b->moved)
+        return a->moved < b->moved ? 1 : -1;
     return (a->after.value < b->after.value) - (a->after.value > b->after.value);
 }
 

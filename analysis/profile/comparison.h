@@ -33,6 +33,7 @@ struct sea_change {
         bool is_of_samples;
     } before, after;
     double noise; /* nanoseconds by which the values may differ by chance */
+    double moved; /* the time gained or lost: self time for that metric, and else the total */
     enum sea_verdict verdict;
 };
 

@@ -1,6 +1,7 @@
 /* The pass over the slices. Each track keeps the slices that are open on it from one of its batches to the next. */
 #include "analysis/profile/profile_private.h"
 
+#include "analysis/profile/wrapper.h"
 #include "base/binary_search.h"
 #include "storage/format/bare_slice.h"
 
@@ -325,6 +326,8 @@ static int read_slices(struct sea_rows *rows, struct sea_error *error)
     sea_map_clear(&pass.stacks);
     for (size_t i = 0; i < SEA_COUNT(pass.outside); i++)
         rows->profile.covered[i] = -SEA_MAX(pass.outside[i].self, -INT64_MAX);
+    int64_t wrapped = sea_wrapper_time(rows->reader, &request->selection);
+    rows->profile.covered[0] -= wrapped < rows->profile.covered[0] ? wrapped : 0;
     return sea_states_close(pass.states, error) < 0 ? -1 : rc;
 }
 

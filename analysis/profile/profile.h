@@ -80,7 +80,7 @@ struct sea_node {
 struct sea_profile {
     struct sea_node **nodes; /* an stb_ds array by index: the root, which has only children, and parents first */
     /* The time in outermost slices, whatever their names and arguments: on threads, and off them. Of samples, the
-     * first has the weight of the selected ones. */
+     * first has the weight of the selected ones. A span that a tool has put around its whole trace is left out. */
     int64_t covered[2];
     uint64_t slices /* or samples */, unfinished;
     bool has_states, is_of_samples;
@@ -103,5 +103,5 @@ void sea_profile_free(struct sea_profile *profile); /* accepts NULL */
 static inline double sea_profile_share(const struct sea_profile *profile, const struct sea_node *node, int64_t ns)
 {
     int64_t covered = profile->covered[node->is_off_thread];
-    return covered > 0 ? (double)ns / (double)covered : 0;
+    return covered > 0 ? (double)SEA_MIN(ns, covered) / (double)covered : 0;
 }

@@ -5,7 +5,8 @@
 
 enum {
     /* Past this many the writer forgets its stacks, and stores those that recur a second time. */
-    MOST_KNOWN_STACKS = 1 << 19,
+    MOST_KNOWN_STACKS = 1 << 17,
+    MOST_AGGREGATED_STACKS = 1 << 19,
     LEAST_KNOWN_STACKS = 1 << 10,
     BLOCK_BYTES = 64 << 10,
     STACK_BYTES = 5, /* about, in a block */
@@ -92,7 +93,7 @@ uint32_t sea_writer_sample_stack(struct sea_writer *writer, const uint32_t *symb
 {
     struct sea_sample_writer *samples = samples_of(writer);
     /* An aggregate must not grow with time, so once it is full a new stack keeps only its innermost frame. */
-    bool is_full = writer->discards_events && sea_map_count(&samples->ids) >= MOST_KNOWN_STACKS;
+    bool is_full = writer->discards_events && sea_map_count(&samples->ids) >= MOST_AGGREGATED_STACKS;
     size_t depth = 0;
     while (depth < SEA_MIN(count, arrlenu(samples->recent)) &&
            samples->recent[depth].symbol == symbols[count - 1 - depth])

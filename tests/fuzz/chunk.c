@@ -74,6 +74,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     struct sea_error error;
     struct sea_chunk_header header = { sea_first_id_of(1) + 1000, data[1] ? sea_first_id_of(1) : 0, data[1], data[2] };
+    if (sea_chunk_decode_samples(&header, blob, &batch, &error) == 0)
+        SEA_EACH(sample, batch.events)
+            sink += (uint64_t)sea_event_end(sample);
     /* The quick decoder reads two columns only, so it may accept a chunk that has damage in the others. */
     bool quick_accepts = sea_chunk_decode_bare(&header, blob, &quick, &error) == 0;
     if (quick_accepts)

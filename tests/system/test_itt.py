@@ -134,7 +134,8 @@ def test_histograms(record, in_perfetto):
 
 def test_metadata_of_every_type(record, in_perfetto):
     session = record("families", "metadata")
-    values = {**TYPED, "list[0]": 7, "list[1]": -7, "text": "hello", "%s is %d": "answer is 42"}
+    values = {**TYPED, "list[0]": 7, "list[1]": -7, "text": "hello", "%s is %d": "answer is 42",
+              "shape": "2x3", "primitive": "cpu,reorder,"}
     assert set(session.rows(ARGS)) == {("typed", *pair) for pair in values.items()} | {("by id", "size", 3), ("by id", "%.1f", 2.5)}
     shown = [("typed", key, value if isinstance(value, float) else str(value)) for key, value in values.items() if key != "u64"]
     in_perfetto(session, {f"{PERFETTO_ARGS} and key != 'args.u64'": [*shown, ("by id", "size", "3"), ("by id", "%.1f", "2.5")]})

@@ -296,3 +296,12 @@ def test_the_output_name_chooses_the_format_or_is_refused(sea, work):
     assert "traceEvents" in work[0].export(".txt", "-f", "json").read_text()
     sea.seactl("record", "-o", "out.html", "--", sea.program("basic"), "trees", 10)
     assert (sea.folder / "out.html").read_text().startswith("<!doctype html>")
+
+
+def test_a_span_around_the_whole_trace_does_not_halve_the_shares(sea):
+    events = [{"ph": "X", "pid": pid, "tid": pid, "name": name, "ts": ts, "dur": dur}
+              for pid, name, ts, dur in [("Spans", "profiler", 0, 100), (5, "load", 10, 60), (5, "step", 70, 20)]]
+    (sea.folder / "trace.json").write_text(json.dumps(events))
+    sea.seactl("import", "trace.json", "-o", "wrapped.seadb")
+    assert {row["name"]: row["share"] for row in sea.json("report", "wrapped.seadb")["rows"]} == \
+        {"profiler": 1, "load": 0.75, "step": 0.25}

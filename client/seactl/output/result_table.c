@@ -18,7 +18,7 @@ void sea_result_table_put(struct sea_result_table *table, struct sea_result_colu
 {
     if (table->rows == 1)
         arrput(table->columns, ((struct sea_result_column){ sea_strdup(column.key), sea_strdup(column.title),
-                                                            column.unit, column.spare }));
+                                                            column.unit, column.spare, column.is_long }));
     if (value.type == SEA_TEXT)
         value.text = sea_strdup(value.text);
     arrput(table->cells, value);

@@ -12,7 +12,8 @@ struct sea_result_column {
     const char *key;   /* in CSV and JSON; NULL leaves it out of them */
     const char *title; /* in a table; likewise */
     enum sea_unit unit;
-    int spare; /* a narrow terminal does without the highest first, and never without 0 */
+    int spare;    /* a narrow terminal does without the highest first, and never without 0 */
+    bool is_long; /* its text is the point of the row, and worth the room of more spare columns */
 };
 
 /* Empty when zeroed. The first row's cells define the columns, and so a result table without rows has a blank one. */

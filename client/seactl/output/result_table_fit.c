@@ -9,7 +9,7 @@
 
 #include <inttypes.h>
 
-enum { GAP = 2, ROOMY_WORDS = 28, LEAST_WORDS = 6 };
+enum { GAP = 2, ROOMY_WORDS = 28, LONG_WORDS = 64, LEAST_WORDS = 6 };
 #define ELLIPSIS "~"
 
 static char *cell_text(struct sea_value value, enum sea_unit unit, int64_t origin)
@@ -64,7 +64,11 @@ static size_t line_width(const struct sea_result_table *table, const size_t *wid
 /* Leaves out spare columns until text has some room, and returns how wide text may be. */
 static size_t fit(const struct sea_result_table *table, size_t *widths, size_t limit)
 {
-    while (line_width(table, widths, ROOMY_WORDS) > limit) {
+    size_t wanted_by_long = 0;
+    for (size_t i = 0; i < arrlenu(table->columns); i++)
+        if (table->columns[i].is_long && widths[i] > ROOMY_WORDS)
+            wanted_by_long += SEA_MIN(widths[i], LONG_WORDS) - ROOMY_WORDS;
+    while (line_width(table, widths, ROOMY_WORDS) + wanted_by_long > limit) {
         int most = 0;
         for (size_t i = 0; i < arrlenu(table->columns); i++)
             most = SEA_MAX(most, widths[i] ? table->columns[i].spare : 0);

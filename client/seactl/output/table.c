@@ -6,7 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { ROWS_HELD = 2000, GAP = 2, MOST_PADDED = 60 };
+enum { ROWS_HELD = 2000, GAP = 2, MOST_PADDED = 72 };
 
 static void print_held(struct sea_table *table)
 {

@@ -103,7 +103,7 @@ static int put_slow(struct sea_report *report, const struct sea_slowest *slowest
     char *args;
     if (sea_instance_args(report->reader, instance->id, &args, error) < 0)
         return -1;
-    SEA_GIVE(table, args, "args", "ARGS", SEA_WORDS, 1);
+    SEA_GIVE(table, args, "args", "ARGS", SEA_WORDS, 1, .is_long = true);
     return 0;
 }
 

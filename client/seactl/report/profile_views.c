@@ -104,9 +104,10 @@ static void put_name(struct sea_result_table *table, const struct sea_profile_re
         SEA_PUT(table, sea_int_or_null(depth ? node->parent->index : 0), "parent_id");
         SEA_PUT(table, sea_int(depth), "depth");
         SEA_PUT(table, sea_text(row->key->name), "name");
-        SEA_GIVE(table, indented(row->key->name ? row->key->name : "", depth), NULL, "NAME");
+        SEA_GIVE(table, indented(row->key->name ? row->key->name : "", depth), NULL, "NAME",
+                 .is_long = request->measure);
     } else if (request->by & SEA_BY_NAME) {
-        SEA_PUT(table, sea_text(row->key->name), "name", "NAME");
+        SEA_PUT(table, sea_text(row->key->name), "name", "NAME", .is_long = request->measure);
     }
 }
 

@@ -47,7 +47,7 @@ void sea_result_put_groups(const struct sea_result *result, struct sea_result_ta
         SEA_PUT(table, sea_text(key->kind), "kind", "KIND");
     for (size_t i = 0; i < arrlenu(result->request.by_args); i++) {
         char *column = sea_asprintf("arg:%s", result->request.by_args[i]);
-        SEA_PUT(table, sea_text(key->args[i]), column, result->request.by_args[i]);
+        SEA_PUT(table, sea_text(key->args[i]), column, result->request.by_args[i], .is_long = true);
         free(column);
     }
 }

@@ -68,6 +68,9 @@ static void metadata(void)
     __itt_metadata_add(domain, __itt_null, name_of("list"), __itt_metadata_s32, 2, ((int32_t[]){ 7, -7 }));
     __itt_metadata_str_add(domain, __itt_null, name_of("text"), "hello, world", 5);
     __itt_formatted_metadata_add(domain, name_of("%s is %d"), "answer", 42);
+    __itt_domain *onednn = __itt_domain_create("dnnl::primitive::execute");
+    if (onednn)
+        __itt_formatted_metadata_add(onednn, name_of("%s"), "cpu,reorder,,2x3");
     end();
 
     __itt_id id = __itt_id_make(&id, 1);

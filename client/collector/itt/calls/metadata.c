@@ -98,21 +98,25 @@ uint32_t sea_fit_text(const char *text, size_t length)
     return SEA_MAX_TEXT_BYTES;
 }
 
-static void add_text(struct itt_domain *domain, const struct sea_id *id, enum sea_scope scope, struct itt_string *key,
-                     const char *text, size_t length)
+static void emit_text(uint64_t label, const struct sea_id *id, enum sea_scope scope, const char *text, size_t length)
 {
-    if (!sea_domain_is_on(text ? domain : NULL) || !is_wanted(sea_domain_id(domain)))
-        return;
     struct sea_record record = {
         .kind = SEA_RECORD_ARG,
         .variant = SEA_ARG_VARIANT(SEA_WIRE_TEXT, scope),
         .fields = SEA_FIELD_DATA,
-        .label = sea_named_label(domain, key),
+        .label = label,
         .data = text,
         .data_bytes = sea_fit_text(text, length),
     };
     sea_set_ids(&record, id, NULL);
     sea_emit(&record, SEA_NOW, NULL);
+}
+
+static void add_text(struct itt_domain *domain, const struct sea_id *id, enum sea_scope scope, struct itt_string *key,
+                     const char *text, size_t length)
+{
+    if (sea_domain_is_on(text ? domain : NULL) && is_wanted(sea_domain_id(domain)))
+        emit_text(sea_named_label(domain, key), id, scope, text, length);
 }
 
 static void metadata_str_add(struct itt_domain *domain, struct sea_id id, struct itt_string *key, const char *text,
@@ -130,6 +134,21 @@ static void metadata_str_add_with_scope(struct itt_domain *domain, int scope, st
     add_text(domain, NULL, scope_of(scope), key, text, length);
 }
 
+/* oneDNN formats the description of a primitive with a bare "%s". Its last field is the shape. Returns false for any
+ * other text. */
+static bool add_onednn_description(struct itt_domain *domain, const struct sea_id *id, const char *pattern,
+                                   const char *text)
+{
+    const char *name = sea_domain_text(domain), *comma = strrchr(text, ',');
+    if (!comma || !name || strcmp(pattern, "%s") != 0 || strncmp(name, "dnnl::", strlen("dnnl::")) != 0)
+        return false;
+    uint32_t domain_id = sea_domain_id(domain);
+    emit_text(sea_label(domain_id, sea_text_id(SEA_DEFINE_STRING, "shape")), id, SEA_SCOPE_TASK, comma + 1, 0);
+    emit_text(sea_label(domain_id, sea_text_id(SEA_DEFINE_STRING, "primitive")), id, SEA_SCOPE_TASK, text,
+              (size_t)(comma - text));
+    return true;
+}
+
 static void add_formatted(struct itt_domain *domain, const struct sea_id *id, struct itt_string *format, va_list values)
 {
     const char *pattern = sea_string_text(format);
@@ -139,7 +158,8 @@ static void add_formatted(struct itt_domain *domain, const struct sea_id *id, st
     enum sea_format_result result = sea_format(text, sizeof(text), pattern, values);
     if (result != SEA_FORMAT_WHOLE)
         sea_tally(result == SEA_FORMAT_CUT ? SEA_TALLY_CUT_VALUE : SEA_TALLY_BAD_FORMAT);
-    add_text(domain, id, SEA_SCOPE_TASK, format, text, 0);
+    if (!add_onednn_description(domain, id, pattern, text))
+        add_text(domain, id, SEA_SCOPE_TASK, format, text, 0);
 }
 
 static void formatted_metadata_add(struct itt_domain *domain, struct itt_string *format, ...)

@@ -112,8 +112,9 @@ static void put_change(struct sea_result *result, const struct sea_change *chang
         SEA_PUT(table, spread_of(before), "spread_a_ns", "SPREAD A", SEA_NS, 3);
         SEA_PUT(table, spread_of(after), "spread_b_ns", "SPREAD B", SEA_NS, 3);
     }
-    SEA_PUT(table, sea_int(before->total), "total_a_ns", "TOTAL A", SEA_NS, 4);
-    SEA_PUT(table, sea_int(after->total), "total_b_ns", "TOTAL B", SEA_NS, 4);
+    bool has_totals = metric == metrics[SEA_METRIC_TOTAL];
+    SEA_PUT(table, sea_int(before->total), "total_a_ns", has_totals ? NULL : "TOTAL A", SEA_NS, 4);
+    SEA_PUT(table, sea_int(after->total), "total_b_ns", has_totals ? NULL : "TOTAL B", SEA_NS, 4);
     SEA_PUT(table, sea_cell_if(has_ratio, sea_cell_real(after->value / base - 1)), "change", "CHANGE", SEA_CHANGE);
     SEA_PUT(table, sea_cell_if(has_ratio && change->verdict != SEA_VERDICT_UNSURE, sea_cell_real(change->noise / base)),
             "noise", "NOISE", SEA_FRACTION);

@@ -153,7 +153,9 @@ static void print_first_answer(const struct recording *recording, struct sea_rea
     if (sea_print_top_rows(reader) && recording->format == sea_format_named("seadb")) {
         char *path = sea_text_printable(recording->output);
         const char *quote = path[strcspn(path, " $&;()<>|*?")] ? "\"" : "";
-        printf("\nNext: seactl report %s%s%s --tree, or seactl view %s%s%s\n", quote, path, quote, quote, path, quote);
+        bool has_both = sea_has_measure(reader, SEA_MEASURE_SLICES) && sea_has_measure(reader, SEA_MEASURE_CPU);
+        printf("\nNext: seactl report %s%s%s%s\n  or: seactl view %s%s%s\n", quote, path, quote,
+               has_both ? " --cpu --by slice,name" : "", quote, path, quote);
         free(path);
     }
 }
