@@ -49,6 +49,7 @@ endif()
 
 add_subdirectory(client/collector)
 add_subdirectory(client/adapters)
+add_subdirectory(client/timer)
 if(SEATRACE_COLLECTOR_ONLY)
     return()
 endif()

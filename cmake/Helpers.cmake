@@ -49,11 +49,13 @@ function(sea_install target folder)
     install(TARGETS ${target} DESTINATION ${folder})
 endfunction()
 
-# Installs a unit with @SEATRACE_DAEMON@ filled in, which `cmake --install --prefix` decides only at install time.
+# Installs a unit with @SEATRACE_DAEMON@ and @SEATRACE_OPENER@ filled in, which `cmake --install --prefix` decides
+# only at install time.
 function(sea_install_unit template destination)
     install(CODE "
         set(template [[${CMAKE_CURRENT_SOURCE_DIR}/${template}]])
         set(destination [[${destination}]])
         set(bindir [[${CMAKE_INSTALL_BINDIR}]])
+        set(helperdir [[${SEATRACE_HELPER_DIR}]])
         include([[${CMAKE_SOURCE_DIR}/cmake/InstallUnit.cmake]])")
 endfunction()

@@ -7,12 +7,14 @@
 #include "daemon/os/log.h"
 #include "daemon/producers/schedule.h"
 #include "daemon/producers/source.h"
+#include "daemon/sampling/source.h"
 
 static void list_sources(struct sea_daemon *daemon)
 {
     /* Traced processes come last, so that the other sources are recording for as long as they are. */
     const struct sea_source kinds[] = {
         { .ops = &sea_kernel_source_ops },
+        { .ops = &sea_sampling_source_ops },
         { .ops = &sea_producer_source_ops, .state = &daemon->producers },
     };
     memcpy(arraddnptr(daemon->sessions.source_kinds, SEA_COUNT(kinds)), kinds, sizeof(kinds));

@@ -7,6 +7,16 @@ if(NOT WIN32)
     sea_link_packages(sea_ftrace PUBLIC libtraceevent)
 endif()
 
+# A program that uses perf/linux/processes.h also links sea_elf; the daemon does not, as it parses no ELF file.
+sea_library(sea_perf perf)
+target_link_libraries(sea_perf PUBLIC sea_base)
+if(NOT WIN32)
+    sea_library(sea_elf elf)
+    find_library(LIBERTY_LIBRARY iberty REQUIRED) # for its demanglers
+    target_link_libraries(sea_elf PUBLIC sea_base ${LIBERTY_LIBRARY})
+    sea_link_packages(sea_elf PUBLIC libdw libelf)
+endif()
+
 sea_library(sea_import import)
 target_link_libraries(sea_import PUBLIC sea_storage sea_etw m)
 sea_link_packages(sea_import PUBLIC yajl zlib)

@@ -2,6 +2,7 @@
 
 #include "proto/etw.h"
 #include "proto/region.h"
+#include "proto/sampling.h"
 #include "storage/policy/trigger.h"
 
 #include <strings.h>
@@ -51,6 +52,9 @@ const struct sea_option_spec sea_session_specs[] = {
       .elsewhere = NO_CGROUPS },
     { "kernel", "GROUPS", "add the kernel's scheduling, and irq,syscalls,block,mm; on Linux power,SYSTEM:EVENT",
       LIST(TEXTS, kernel), .least = 1, .separators = ", \t", .implied = "sched" },
+    { "sample", "HZ|off", "sample call stacks this often in each second of CPU time (999)", FIELD(RATE, sample_hz),
+      .second_offset = AT(sample_if_possible), .least = 1, .most = SEA_MAX_SAMPLE_HZ, .implied = "999",
+      .only_on = "Linux", .elsewhere = "--sample needs Linux; record without it" },
     { "etw-provider", "NAME", "add an ETW provider: NAME, *NAME or GUID, then perhaps :KEYWORDS:LEVEL",
       LIST(TEXTS, etw_providers), .least = 1, .separators = "," /* a name may have spaces */, .only_on = "Windows",
       .elsewhere = "--etw-provider needs Windows; here --kernel=SYSTEM:EVENT adds the kernel's tracepoints" },

@@ -82,10 +82,22 @@ static int store_number(const struct sea_option_spec *spec, void *target, const 
                                                  : parse_whole(text, &value, error);
     if (rc < 0 || check_number(spec, value, dashes, error) < 0)
         return -1;
-    if (spec->type == SEA_OPTION_COUNT)
+    if (spec->type <= SEA_OPTION_RATE)
         FIELD(uint32_t) = (uint32_t)value;
     else
         FIELD(uint64_t) = value;
+    return 0;
+}
+
+static int store_rate(const struct sea_option_spec *spec, void *target, const char *text, const char *dashes,
+                      struct sea_error *error)
+{
+    int is_on = strcmp(text, "1") == 0 ? -1 : sea_parse_switch(text);
+    SECOND_FIELD(int) = 0;
+    FIELD(uint32_t) = 0;
+    if (is_on != 0 && store_number(spec, target, is_on > 0 ? spec->implied : text, dashes, error) < 0)
+        return sea_fail(error, "%s%s takes off, or a number from %" PRIu64 " to %" PRIu64 " for each second, not '%s'",
+                        dashes, spec->name, spec->least, spec->most, text);
     return 0;
 }
 
@@ -129,6 +141,8 @@ int sea_option_store(const struct sea_option_spec *spec, void *target, const cha
         arrput(FIELD(int32_t *), (int32_t)pid);
         SECOND_FIELD(size_t)++;
         return 0;
+    case SEA_OPTION_RATE:
+        return store_rate(spec, target, text, dashes, error);
     case SEA_OPTION_TEXTS:
         return store_texts(spec, target, text, dashes, error);
     default:
@@ -141,6 +155,7 @@ static uint64_t number_of(const struct sea_option_spec *spec, const void *target
 {
     switch (spec->type) {
     case SEA_OPTION_COUNT:
+    case SEA_OPTION_RATE:
     case SEA_OPTION_SWITCH:
     case SEA_OPTION_OVERFLOW:
         return FIELD(uint32_t);

@@ -9,6 +9,7 @@
 
 enum sea_option_type {
     SEA_OPTION_COUNT,    /* uint32_t */
+    SEA_OPTION_RATE,     /* uint32_t, which "off" makes 0; and second an int, which any value clears */
     SEA_OPTION_COUNT_64, /* uint64_t */
     SEA_OPTION_SIZE,     /* uint64_t */
     SEA_OPTION_DURATION, /* uint64_t */
@@ -30,7 +31,7 @@ struct sea_option_spec {
     /* For SEA_OPTION_TEXTS. */
     size_t most_item_bytes; /* 0 is no limit */
     const char *separators; /* at which one value is split into items */
-    const char *implied;    /* the item that the option alone, or "yes", stands for */
+    const char *implied;    /* the item, or the rate, that the option alone or "yes" stands for */
     int (*check_item)(const char *item, struct sea_error *error);
 
     bool is_filter;        /* it chooses processes or domains */

@@ -9,7 +9,7 @@ rm -f "$out"/seatrace_*.deb "$out"/seatrace-*.tar.gz
 print_copyright() {
     local package
     cat "$here/debian/copyright"
-    for package in libstb-dev uthash-dev libxxhash-dev; do
+    for package in libstb-dev uthash-dev libxxhash-dev libiberty-dev; do
         printf '\n==== %s ====\n\n' "${package%-dev}"
         cat "/usr/share/doc/$package/copyright"
     done

@@ -22,6 +22,14 @@
     X("lost_before_ring", "an event that was lost before the start of what --ring has kept") \
     X("too_many_paths", "a call path that --aggregate had no room for") \
     X("kernel_record_unknown", "a kernel record that could not be decoded") \
+    X("sampling_throttled", "a pause in sampling, which the kernel found too costly; lower --sample") \
+    X("thread_not_sampled", "a thread that the CPU timer had to leave alone from some time on") \
+    X("symbol_file_unreadable", "an address in a file that could not be read, and so without a name") \
+    X("symbol_helper_failed", "an address without a name, as its file took too long or crashed the reader") \
+    X("symbol_lines_failed", \
+      "an address without a line, as its debug information took too long or crashed the reader") \
+    X("symbol_debuginfod_failed", "an address named without its debug file, as debuginfod was slow or missing") \
+    X("symbol_jit_unnamed", "an address in generated code that no perf map or JIT call named") \
     X("etw_event_late", "a kernel event that ETW delivered after later ones had been stored") \
     X("undecoded_event", "an ETW event that does not fit its layout, kept as bytes") \
     X("unsupported_event", "an imported event of a type that a session has no place for") \

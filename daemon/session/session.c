@@ -282,6 +282,8 @@ Sea__Ctl__Session sea_session_describe(const struct sea_session *session)
     description.lost = session->sink.dropped;
     description.size_bytes = sea_session_bytes(session->file->path);
     description.processes = session->processes;
+    if (session->sink.timer_setting)
+        description.timer_setting = (char *)session->sink.timer_setting;
     return description;
 }
 

@@ -14,4 +14,9 @@ struct sea_sink {
     int64_t start_ts;
     struct sea_map messages;  /* messages that wait for their other end */
     uint64_t stored, dropped; /* as of the last commit */
+
+    /* Set by the source that samples. */
+    const char *timer_setting; /* for the session's caller */
+    void (*on_jit_method)(void *jit_context, int32_t pid, const struct sea_jit_method *method);
+    void *jit_context;
 };

@@ -7,9 +7,6 @@
 
 struct sea_symbols;
 
-/* Adds a symbol named MODULE+OFFSET. */
-uint32_t sea_symbol_by_offset(struct sea_writer *writer, const char *module, uint64_t offset);
-
 struct sea_symbols *sea_symbols_new(uv_loop_t *loop, struct sea_writer *writer);
 
 /* Returns the symbol at once, named MODULE+OFFSET until the helper knows better. Borrows `fd`, which may be -1. */

@@ -63,6 +63,14 @@ static struct sea_known_process *followed_process(struct sea_tasks *tasks, int32
     return process;
 }
 
+static void add_rows(struct sea_tasks *tasks, struct sea_known_thread *thread)
+{
+    if (tasks->lacks_states)
+        sea_registry_thread_owner(tasks->registry, thread);
+    else
+        sea_registry_kernel_thread(tasks->registry, thread);
+}
+
 static struct sea_known_thread *add_thread(struct sea_tasks *tasks, struct sea_known_process *process, int32_t tid,
                                            int64_t ts, const char *comm)
 {
@@ -72,7 +80,7 @@ static struct sea_known_thread *add_thread(struct sea_tasks *tasks, struct sea_k
     struct sea_known_thread *thread = sea_registry_add_thread(tasks->registry, process, tid, ts, false);
     snprintf(thread->comm, sizeof(thread->comm), "%s", comm);
     sea_registry_name_thread(tasks->registry, thread, *comm ? thread->comm : NULL);
-    sea_registry_kernel_thread(tasks->registry, thread);
+    add_rows(tasks, thread);
     return thread;
 }
 
@@ -90,7 +98,7 @@ struct sea_known_thread *sea_tasks_look_up(struct sea_tasks *tasks, int32_t tid,
     if (!thread && !must_name && !tasks->follows_all)
         return NULL;
     if (is_alive(thread)) {
-        sea_registry_kernel_thread(tasks->registry, thread);
+        add_rows(tasks, thread);
         thread->last_seen_at = ts;
     } else if (!thread || ts - thread->life.ended_at >= DYING_NS) {
         const int32_t *sleeper = sea_map_find(&tasks->sleepers, &tid, sizeof(tid));

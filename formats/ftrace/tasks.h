@@ -13,12 +13,13 @@ struct sea_task_lookup {
     void *context;
 };
 
-/* The caller sets the first four members and zeroes the rest. */
+/* The caller sets all but `sleepers`, which it zeroes. */
 struct sea_tasks {
     struct sea_thread_registry *registry;
     struct sea_task_lookup lookup;
     bool follows_all;
     int64_t start_ts;
+    bool lacks_states;       /* the source has no kernel events, so threads get no track for them */
     struct sea_map sleepers; /* the pid of each thread that has slept since the start, and so has no row */
 };
 

@@ -232,7 +232,7 @@ static void switch_in(struct sea_kernel *kernel, int64_t ts, uint16_t cpu, const
 {
     struct sea_kernel_thread *thread = change->next;
     unsigned state = thread->detail.state;
-    if (thread->incomplete && state != SEA_UNKNOWN_STATE)
+    if (thread->incomplete && state != SEA_UNKNOWN_STATE && !(change->lacks_wakeups && state > SEA_RUNNABLE))
         thread->detail = (struct sea_kernel_detail){ .state = SEA_RUNNABLE, .cpu = cpu };
     else if (state > SEA_RUNNABLE && thread->early_wake.state)
         thread->detail = thread->early_wake;

@@ -49,6 +49,7 @@ struct sea_kernel_switch {
     struct sea_kernel_thread *previous, *next;
     enum sea_state previous_state; /* SEA_RUNNABLE if it was preempted */
     int16_t previous_priority, next_priority;
+    bool lacks_wakeups; /* the source has none, so a thread sleeps until it runs */
 };
 
 /* Each `cpu` is below SEA_MAX_CPUS. */

@@ -25,6 +25,8 @@ add_executable(write_samples ../tools/write_samples.c)
 set_target_properties(write_samples PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/producers)
 target_link_libraries(write_samples PRIVATE sea_storage)
 
+add_subdirectory(sampled)
+
 if(SEATRACE_SANITIZE)
     set(sanitized --sanitized)
 endif()

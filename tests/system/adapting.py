@@ -17,7 +17,7 @@ def compile_program(sea, compiler, source, *flags, output="program"):
 def record(sea, options, *command, **run_options):
     """`options` is text. The session has the program's `output` and what it `said` on standard error."""
     path = sea.folder / f"adapted{len(list(sea.folder.glob('adapted*.seadb')))}.seadb"
-    result = sea.seactl("record", "-q", "-o", path, *options.split(), "--", *command, **run_options)
+    result = sea.seactl("record", "--sample=off", "-q", "-o", path, *options.split(), "--", *command, **run_options)
     session = Session(sea, path)
     session.output, session.said = result.stdout, result.stderr
     return session

@@ -124,6 +124,7 @@ class Sandbox:
             "TMPDIR": str(folder),
             "TZ": "UTC",
             "SEATRACE_SOCKET": str(self.socket),
+            "SEATRACE_OPENER": str(folder / "opener"),
             "ASAN_OPTIONS": f"log_path={folder}/sanitizer:exitcode=99",
             "UBSAN_OPTIONS": f"log_path={folder}/sanitizer:exitcode=99:print_stacktrace=1",
         }
@@ -189,10 +190,12 @@ class Sandbox:
         return Session(self, name)
 
     def record(self, program, *arguments, options=(), **run_options):
-        """A producer under `seactl record`. The session's `output` is what it printed."""
+        """A producer under `seactl record`. The session's `output` is what it printed. It has only the producer's
+        events, unless an option asks for samples."""
         self._recordings += 1
         path = self.folder / f"recording{self._recordings}.seadb"
-        result = self.seactl("record", "-o", path, *options, "--", self.program(program), *arguments, **run_options)
+        result = self.seactl("record", "-o", path, "--sample=off", *options, "--", self.program(program), *arguments,
+                             **run_options)  # fmt: skip
         session = Session(self, path)
         session.output = result.stdout
         return session

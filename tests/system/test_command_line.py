@@ -99,7 +99,7 @@ def test_record_checks_its_output_before_it_runs_the_command(sea):
 
 
 def test_record_exits_with_the_commands_status(sea):
-    assert "no matching process loaded the collector" in sea.seactl("record", "--", "sh", "-c", "exit 7", status=7).stderr
+    assert "no matching process loaded the collector" in sea.seactl("record", "--sample=off", "--", "sh", "-c", "exit 7", status=7).stderr
     sea.seactl("record", "-o", "killed.json", "--", "sh", "-c", "kill -9 $$", status=137)
     assert "cannot run" in sea.refusal("record", "-o", "never.json", "--", "no-such-program", status=127)
     assert not (sea.folder / "never.json").exists()
@@ -108,7 +108,7 @@ def test_record_exits_with_the_commands_status(sea):
 def test_record_expands_its_output_and_can_stream_it(sea):
     sea.seactl("record", "-o", "%h-%r-100%%.json", "--", "true", env={"OMPI_COMM_WORLD_RANK": "3"})
     assert (sea.folder / f"{socket.gethostname()}-3-100%.json").exists()
-    streamed = sea.seactl("record", "-o", "-", "--", sea.program("basic"), "trees", 10)
+    streamed = sea.seactl("record", "--sample=off", "-o", "-", "--", sea.program("basic"), "trees", 10)
     assert json.loads(streamed.stdout)["metadata"]["events"] == int(streamed.stderr.split()[0])
 
 

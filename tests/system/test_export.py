@@ -392,7 +392,7 @@ def test_slices_that_touch_or_come_out_of_order(sea):
 
 
 def test_an_empty_session_is_valid_in_every_format(sea):
-    sea.seactl("record", "-o", "empty.seadb", "--", "true")
+    sea.seactl("record", "--sample=off", "-o", "empty.seadb", "--", "true")
     session = Exported(sea, "empty.seadb")
     for name in ("perfetto", "systrace"):
         assert perfetto(session.export(name), "select count(*) from slice") == [[(0,)]]

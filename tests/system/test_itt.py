@@ -29,7 +29,7 @@ def record(sea, target):
     def run(producer, scenario, *options):
         command = target.command(producer) if target else [sea.program(producer)]
         session = Session(sea, "itt.seadb")
-        session.output = sea.seactl("record", "-o", session.name, *options, "--", *command, scenario, input="").stdout
+        session.output = sea.seactl("record", "--sample=off", "-o", session.name, *options, "--", *command, scenario, input="").stdout
         assert session.info()["lost"] == 0
         return session
 

@@ -49,7 +49,7 @@ def daemon(sea):
 
 def record(sea, *command, kernel="--kernel"):
     path = sea.folder / "kernel.seadb"
-    result = sea.run(*WITH_TRACEFS, "seactl", "record", kernel, "-o", path, "--", *command)
+    result = sea.run(*WITH_TRACEFS, "seactl", "record", "--sample=off", kernel, "-o", path, "--", *command)
     session = Session(sea, path)
     session.output = result.stdout
     return session

@@ -30,7 +30,7 @@ def test_the_daemon_records_several_processes(sea, daemon):
 
 def test_record_needs_no_daemon_and_leaves_only_its_output(sea):
     plain = sea.run(*pipeline(sea), env=ONE_THREAD)
-    traced = sea.seactl("record", "-o", "demo.json", "--", *pipeline(sea), env=ONE_THREAD)
+    traced = sea.seactl("record", "--sample=off", "-o", "demo.json", "--", *pipeline(sea), env=ONE_THREAD)
     assert sorted(traced.stdout.splitlines()) == sorted(plain.stdout.splitlines())
     assert traced.stderr == f"{2 * len(EXPECTED) * ROUNDS} events, 0 lost: demo.json\n"
     assert [path.name for path in sea.folder.iterdir()] == ["demo.json"]

@@ -65,7 +65,7 @@ def test_the_units_name_the_installed_daemon(request, sea):
 
 
 def test_the_tarball_works_from_any_folder(sea, unpacked):
-    said = sea.run(unpacked / "bin/seactl", "record", "-o", "out.json", "--", sea.program("basic"), "count", 3).stderr
+    said = sea.run(unpacked / "bin/seactl", "record", "--sample=off", "-o", "out.json", "--", sea.program("basic"), "count", 3).stderr
     assert said.startswith("6 events, 0 lost")
     assert "ExecStart=/usr/local/bin/seatraced\n" in (unpacked / "lib/systemd/system/seatraced.service").read_text()
 

@@ -9,7 +9,7 @@ pytestmark = pytest.mark.root
 
 def record(sea, *options, script):
     path = sea.folder / "ring.seadb"
-    sea.run(*WITH_TRACEFS, "seactl", "record", "--kernel", *options, "-o", path, "--", "sh", "-c", script, input="")
+    sea.run(*WITH_TRACEFS, "seactl", "record", "--sample=off", "--kernel", *options, "-o", path, "--", "sh", "-c", script, input="")
     return Session(sea, path)
 
 

@@ -92,9 +92,9 @@ START_TEST(each_row_matches_its_field_in_the_request)
     static const ProtobufCType types[] = {
         [SEA_OPTION_COUNT] = PROTOBUF_C_TYPE_UINT32,  [SEA_OPTION_COUNT_64] = PROTOBUF_C_TYPE_UINT64,
         [SEA_OPTION_SIZE] = PROTOBUF_C_TYPE_UINT64,   [SEA_OPTION_DURATION] = PROTOBUF_C_TYPE_UINT64,
-        [SEA_OPTION_SWITCH] = PROTOBUF_C_TYPE_BOOL,   [SEA_OPTION_OVERFLOW] = PROTOBUF_C_TYPE_BOOL,
-        [SEA_OPTION_EXTENT] = PROTOBUF_C_TYPE_UINT64, [SEA_OPTION_PIDS] = PROTOBUF_C_TYPE_INT32,
-        [SEA_OPTION_TEXTS] = PROTOBUF_C_TYPE_STRING,
+        [SEA_OPTION_RATE] = PROTOBUF_C_TYPE_UINT32,   [SEA_OPTION_SWITCH] = PROTOBUF_C_TYPE_BOOL,
+        [SEA_OPTION_OVERFLOW] = PROTOBUF_C_TYPE_BOOL, [SEA_OPTION_EXTENT] = PROTOBUF_C_TYPE_UINT64,
+        [SEA_OPTION_PIDS] = PROTOBUF_C_TYPE_INT32,    [SEA_OPTION_TEXTS] = PROTOBUF_C_TYPE_STRING,
     };
     for (const struct sea_option_spec *spec = sea_session_specs; spec->name; spec++) {
         const ProtobufCFieldDescriptor *field = sea__ctl__start__descriptor.fields;

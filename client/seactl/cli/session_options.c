@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "options/session.h"
+#include "proto/sampling.h"
 
 static Sea__Ctl__Start start = SEA__CTL__START__INIT;
 
@@ -21,9 +22,11 @@ const struct sea_option *sea_filter_options(void)
     return options_of(true);
 }
 
-const struct sea_option *sea_session_options(bool waits_by_default)
+const struct sea_option *sea_session_options(bool is_for_command)
 {
-    start.wait_when_full = waits_by_default;
+    start.wait_when_full = is_for_command;
+    start.sample_if_possible = is_for_command && sea_option_works_here(sea_option_find(sea_session_specs, "sample"));
+    start.sample_hz = start.sample_if_possible ? SEA_DEFAULT_SAMPLE_HZ : 0;
     return options_of(false);
 }
 

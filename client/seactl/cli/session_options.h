@@ -4,8 +4,9 @@
 #include "client/seactl/cli/options.h"
 #include "proto/control.h"
 
-/* A command includes one of these tables in its own. The filters alone choose processes and domains. */
-const struct sea_option *sea_session_options(bool waits_by_default);
+/* A command includes one of these tables in its own. The filters alone choose processes and domains. The
+ * recording of one command waits for full buffers and samples, unless it is told otherwise. */
+const struct sea_option *sea_session_options(bool is_for_command);
 const struct sea_option *sea_filter_options(void);
 
 /* Once they are parsed: the request that they describe. Exits on wrong usage. */

@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "client/seactl/os/os.h"
 #include "client/seactl/os/system.h"
+#include "proto/timer.h"
 
 #include <errno.h>
 #include <string.h>
@@ -196,4 +197,18 @@ bool sea_is_collector(const char *path)
     const char *name = sea_file_name(path);
     return strncmp(name, SEA_COLLECTOR_FILE, strlen(SEA_COLLECTOR_FILE)) == 0 ||
            strncmp(name, SEA_COLLECTOR_FILE_32, strlen(SEA_COLLECTOR_FILE_32)) == 0;
+}
+
+int sea_set_timer_variables(const char *timer_setting, struct sea_error *error)
+{
+    static const struct sea_adapter timer = {
+        .name = "timer", .file = SEA_TIMER_LIBRARY, .variable = "LD_PRELOAD", .is_list = true
+    };
+    struct setting setting = { .inherits = true };
+    int rc = add_adapter(&setting, &timer, true, error);
+    add(&setting.variables, SEA_TIMER_VARIABLE, timer_setting);
+    SEA_EACH(variable, setting.variables)
+        uv_os_setenv(variable->name, variable->value);
+    sea_variables_free(setting.variables);
+    return rc;
 }

@@ -29,3 +29,5 @@ int sea_set_collector_variables(const char *socket_path, const struct sea_adapte
 
 /* By the file's name alone. */
 bool sea_is_collector(const char *path);
+/* Makes this process's children sample themselves, as the daemon's setting says. */
+int sea_set_timer_variables(const char *timer_setting, struct sea_error *error);

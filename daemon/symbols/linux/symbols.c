@@ -1,26 +1,21 @@
+/* Runs seatrace-symbolize for as long as the session lasts, and gives it the waiting addresses one file at a time. */
 #include "daemon/symbols/symbols.h"
 
-#include "base/map.h"
 #include "base/memory.h"
-#include "base/os.h"
 #include "base/units.h"
-#include "daemon/os/os.h"
+#include "daemon/symbols/by_offset.h"
+#include "daemon/symbols/linux/code_private.h"
+#include "daemon/symbols/linux/protocol.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum {
-    MAX_WAITING_FILES = 256,
-    OFFSETS_PER_RUN = 4096,
-    MAX_OUTPUT_BYTES = OFFSETS_PER_RUN * (13 << 10),
-    PATIENCE_MS = 15000, /* for one run, and for all that is left at the end */
-    HANDLES_PER_RUN = 3,
-};
-
-struct request {
-    uint64_t offset;
-    uint32_t symbol;
+    MAX_OPEN_BORROWED = 1024,
+    PATIENCE_MS = 30000,        /* for one request */
+    FINAL_PATIENCE_MS = 120000, /* for all that is left at the end */
+    ATTEMPTS = 2,               /* the second leaves out DWARF, which is what takes long or crashes */
 };
 
 /* What a file is, whatever its name. */
@@ -28,33 +23,14 @@ struct file_id {
     uint64_t device, inode, changed_ns;
 };
 
-struct file {
-    int fd;
-    struct request *requests;
-};
-
-struct sea_symbols {
-    uv_loop_t *loop;
-    struct sea_writer *writer;
-    struct sea_map known, waiting;
-
-    uv_process_t helper;
-    uv_pipe_t pipe;
-    uv_timer_t timer;
-    int open_handles;
-    struct request *asked;
-    char *output;
-
-    void (*done)(void *context);
-    void *context;
-    uint64_t give_up_at_ms;
-};
-
 struct sea_symbols *sea_symbols_new(uv_loop_t *loop, struct sea_writer *writer)
 {
     struct sea_symbols *symbols = SEA_NEW(struct sea_symbols);
     symbols->loop = loop;
     symbols->writer = writer;
+    symbols->give_up_at_ms = UINT64_MAX;
+    uv_timer_init(loop, &symbols->timer);
+    symbols->timer.data = symbols;
     return symbols;
 }
 
@@ -71,149 +47,158 @@ static bool identify(int fd, struct file_id *id)
 
 uint32_t sea_symbols_add(struct sea_symbols *symbols, int fd, const char *module, uint64_t offset)
 {
-    struct {
-        struct file_id file;
-        uint64_t offset;
-    } key = { .offset = offset };
-    if (fd < 0 || !identify(fd, &key.file))
+    struct file_id id;
+    if (fd < 0 || !identify(fd, &id)) {
+        sea_symbols_count(symbols, "symbol_file_unreadable");
         return sea_symbol_by_offset(symbols->writer, module, offset);
-    uint32_t *id = sea_map_find_or_add(&symbols->known, &key, sizeof(key), sizeof(*id));
-    if (*id)
-        return *id;
-    *id = sea_symbol_by_offset(symbols->writer, module, offset);
-    struct file *file = sea_map_find(&symbols->waiting, &key.file, sizeof(key.file));
-    if (!file && sea_map_count(&symbols->waiting) < MAX_WAITING_FILES) {
-        file = sea_map_add(&symbols->waiting, &key.file, sizeof(key.file), sizeof(*file));
+    }
+    struct sea_code_file **place = sea_map_find_or_add(&symbols->borrowed_files, &id, sizeof(id), sizeof(*place));
+    struct sea_code_file *file = *place = *place ? *place : sea_code_file_open(symbols, -1, module, false);
+    file->is_borrowed = true;
+    if (file->fd < 0 && symbols->open_borrowed < MAX_OPEN_BORROWED &&
+        !sea_map_find(&file->addresses, &offset, sizeof(offset))) {
         file->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+        symbols->open_borrowed += file->fd >= 0;
     }
-    if (file)
-        arrput(file->requests, ((struct request){ offset, *id }));
-    return *id;
+    struct sea_code_address *address = sea_code_address_of(file, offset);
+    if (!address->provisional)
+        address->provisional = sea_symbol_by_offset(symbols->writer, module, offset);
+    return address->provisional;
 }
 
-static void store_answers(struct sea_symbols *symbols)
+static void end_request(struct sea_symbols *symbols)
 {
-    const char *at = symbols->output, *end = at ? at + arrlen(symbols->output) : NULL;
-    SEA_EACH(request, symbols->asked) {
-        const char *fields[3];
-        for (size_t i = 0; i < SEA_COUNT(fields); i++) {
-            const char *zero = at < end ? memchr(at, '\0', (size_t)(end - at)) : NULL;
-            if (!zero)
-                return;
-            fields[i] = *at ? at : NULL;
-            at = zero + 1;
-        }
-        struct sea_symbol symbol = { fields[0], fields[1],
-                                     .line = fields[2] ? (uint32_t)strtoul(fields[2], NULL, 10) : 0 };
-        sea_writer_resolve_symbol(symbols->writer, request->symbol, &symbol);
-    }
-}
-
-static void on_closed(uv_handle_t *handle)
-{
-    struct sea_symbols *symbols = handle->data;
-    if (--symbols->open_handles == 1)
-        uv_close((uv_handle_t *)&symbols->timer, on_closed);
-    if (symbols->open_handles)
-        return;
-    store_answers(symbols);
-    arrfree(symbols->asked);
-    arrfree(symbols->output);
+    struct sea_code_file *file = symbols->queue;
+    arrdeln(file->waiting, 0, symbols->answered);
+    if (!arrlen(file->waiting))
+        sea_code_file_leave_queue(file);
+    symbols->asked = symbols->answered = 0;
+    uv_timer_stop(&symbols->timer);
     sea_symbols_resolve(symbols);
 }
 
-static void on_helper_exit(uv_process_t *helper, int64_t status, int signal)
+static bool on_answer(void *context, uint32_t type, const void *answer_untrusted, size_t bytes)
 {
-    (void)status, (void)signal;
-    uv_close((uv_handle_t *)helper, on_closed);
+    struct sea_symbols *symbols = context;
+    if (!symbols->asked)
+        return false;
+    struct sea_code_address *address = symbols->queue->waiting[symbols->answered];
+    if (type == SEA_ANSWER_UNREADABLE)
+        sea_code_address_give_up(address, "symbol_file_unreadable");
+    else if (!sea_code_address_name(address, answer_untrusted, bytes))
+        return false;
+    else if (type == SEA_ANSWER_NO_DEBUG_SERVER || address->file->failures)
+        sea_symbols_count(symbols, address->file->failures ? "symbol_lines_failed" : "symbol_debuginfod_failed");
+    if (++symbols->answered == symbols->asked)
+        end_request(symbols);
+    return true;
+}
+
+static void on_failure(void *context)
+{
+    struct sea_symbols *symbols = context;
+    sea_helper_stop(symbols->helper);
+    symbols->helper = NULL;
+    if (symbols->asked) {
+        symbols->queue->failures++;
+        end_request(symbols);
+    }
 }
 
 static void on_timeout(uv_timer_t *timer)
 {
-    struct sea_symbols *symbols = timer->data;
-    if (!uv_is_closing((uv_handle_t *)&symbols->helper))
-        uv_process_kill(&symbols->helper, SIGKILL);
+    on_failure(timer->data);
 }
 
-static void lend_buffer(uv_handle_t *pipe, size_t bytes, uv_buf_t *buffer)
+static bool start_helper(struct sea_symbols *symbols)
 {
-    struct sea_symbols *symbols = pipe->data;
-    size_t used = arrlenu(symbols->output);
-    arrsetcap(symbols->output, used + bytes);
-    *buffer = uv_buf_init(symbols->output + used, used < MAX_OUTPUT_BYTES ? (unsigned)bytes : 0);
-}
-
-static void on_output(uv_stream_t *pipe, ssize_t bytes, const uv_buf_t *buffer)
-{
-    struct sea_symbols *symbols = pipe->data;
-    (void)buffer;
-    if (bytes < 0)
-        uv_close((uv_handle_t *)pipe, on_closed);
-    else
-        stbds_header(symbols->output)->length += (size_t)bytes;
-}
-
-static void run_helper(struct sea_symbols *symbols, int fd)
-{
-    char **arguments = NULL;
-    arrput(arguments, sea_installed_path(SEA_HELPER_DIR "/seatrace-symbolize"));
-    SEA_EACH(request, symbols->asked)
-        arrput(arguments, sea_asprintf("%" PRIx64, request->offset));
-    arrput(arguments, NULL);
-
-    uv_pipe_init(symbols->loop, &symbols->pipe, false);
-    uv_timer_init(symbols->loop, &symbols->timer);
-    uv_stdio_container_t streams[] = { { UV_INHERIT_FD, .data.fd = fd },
-                                       { UV_CREATE_PIPE | UV_WRITABLE_PIPE,
-                                         .data.stream = (uv_stream_t *)&symbols->pipe } };
-    const uv_process_options_t options = {
-        on_helper_exit, *arguments, arguments, (char *[]){ NULL }, .stdio_count = SEA_COUNT(streams), .stdio = streams
+    static const char *const for_debuginfod[] = { "DEBUGINFOD_",  "HOME=",        "XDG_CACHE_HOME=", "http_proxy=",
+                                                  "https_proxy=", "HTTPS_PROXY=", "no_proxy=",       "NO_PROXY=" };
+    struct sea_helper_options options = {
+        .program = "seatrace-symbolize", .on_message = on_answer, .on_failure = on_failure, .context = symbols
     };
-    int rc = uv_spawn(symbols->loop, &symbols->helper, &options);
-    symbols->helper.data = symbols->pipe.data = symbols->timer.data = symbols;
-    symbols->open_handles = HANDLES_PER_RUN;
-    if (rc < 0) {
-        sea_log("cannot run %s: %s; addresses get no names", *arguments, uv_strerror(rc));
-        uv_close((uv_handle_t *)&symbols->helper, on_closed);
-        uv_close((uv_handle_t *)&symbols->pipe, on_closed);
-    } else {
-        uv_read_start((uv_stream_t *)&symbols->pipe, lend_buffer, on_output);
-        uv_timer_start(&symbols->timer, on_timeout, PATIENCE_MS, 0);
-    }
-    sea_free_texts(arguments);
+    for (char **variable = environ; getenv("DEBUGINFOD_URLS") && *variable; variable++)
+        for (size_t i = 0; i < SEA_COUNT(for_debuginfod); i++)
+            if (strncmp(*variable, for_debuginfod[i], strlen(for_debuginfod[i])) == 0)
+                arrput(options.environment, *variable);
+    struct sea_error error;
+    if (!(symbols->helper = sea_helper_start(symbols->loop, &options, &error)))
+        sea_log("%s; addresses get no names", error.text);
+    arrfree(options.environment);
+    return symbols->helper != NULL;
 }
 
-static void forget(struct sea_symbols *symbols, struct file *file)
+static void ask(struct sea_symbols *symbols, const struct sea_code_file *file)
 {
-    sea_os_close(file->fd);
-    arrfree(file->requests);
-    sea_map_remove(&symbols->waiting, file);
+    struct sea_symbol_request request;
+    request.file = file->number;
+    symbols->asked = SEA_MIN(arrlenu(file->waiting), SEA_ADDRESSES_PER_REQUEST);
+    for (size_t i = 0; i < symbols->asked; i++)
+        request.addresses[i] = *(const uint64_t *)sea_map_key(file->waiting[i]);
+    uint32_t type = file->is_kernel  ? SEA_NAME_IN_KERNEL
+                    : file->failures ? SEA_NAME_WITHOUT_DWARF
+                                     : SEA_NAME_WITH_DWARF;
+    sea_helper_send(symbols->helper, type, &request, (1 + symbols->asked) * sizeof(uint64_t), file->fd);
+    uv_timer_start(&symbols->timer, on_timeout, PATIENCE_MS, 0);
 }
 
 void sea_symbols_resolve(struct sea_symbols *symbols)
 {
-    if (symbols->open_handles)
-        return;
-    struct file *file = sea_map_first(&symbols->waiting);
-    if (file && (!symbols->done || uv_now(symbols->loop) < symbols->give_up_at_ms)) {
-        while (arrlen(file->requests) && arrlen(symbols->asked) < OFFSETS_PER_RUN)
-            arrput(symbols->asked, arrpop(file->requests));
-        run_helper(symbols, file->fd);
-        if (!arrlen(file->requests))
-            forget(symbols, file);
-    } else if (symbols->done) {
-        while ((file = sea_map_first(&symbols->waiting)))
-            forget(symbols, file);
-        sea_map_clear(&symbols->known);
-        symbols->done(symbols->context);
-        free(symbols);
+    for (struct sea_code_file *file; !symbols->asked && (file = symbols->queue);) {
+        if (file->failures < ATTEMPTS && uv_now(symbols->loop) < symbols->give_up_at_ms &&
+            (symbols->helper || start_helper(symbols))) {
+            ask(symbols, file);
+            break;
+        }
+        file->failures = ATTEMPTS;
+        SEA_EACH(address, file->waiting)
+            sea_code_address_give_up(*address, "symbol_helper_failed");
+        sea_code_file_leave_queue(file);
     }
+    sea_symbols_count(symbols, NULL);
+    void (*on_idle)(void *context) = symbols->on_idle;
+    if (on_idle && !symbols->queue) {
+        symbols->on_idle = NULL;
+        on_idle(symbols->idle_context);
+    }
+}
+
+void sea_symbols_when_idle(struct sea_symbols *symbols, void (*done)(void *context), void *context)
+{
+    symbols->on_idle = done;
+    symbols->idle_context = context;
+    symbols->give_up_at_ms = SEA_MIN(symbols->give_up_at_ms, uv_now(symbols->loop) + FINAL_PATIENCE_MS);
+    sea_symbols_resolve(symbols);
+}
+
+void sea_symbols_wait(struct sea_symbols *symbols, int64_t deadline_ts)
+{
+    sea_symbols_resolve(symbols);
+    while (symbols->asked && sea_helper_wait(symbols->helper, deadline_ts))
+        continue;
+}
+
+static void on_closed(uv_handle_t *timer)
+{
+    free(timer->data);
+}
+
+static void release(void *context)
+{
+    struct sea_symbols *symbols = context;
+    sea_helper_stop(symbols->helper);
+    for (struct sea_code_file **file = sea_map_first(&symbols->borrowed_files); file; file = sea_map_next(file))
+        sea_code_file_close(*file);
+    sea_map_clear(&symbols->borrowed_files);
+    sea_map_clear(&symbols->interned);
+    arrfree(symbols->key);
+    uv_close((uv_handle_t *)&symbols->timer, on_closed);
+    symbols->on_finished(symbols->finished_context);
 }
 
 void sea_symbols_finish(struct sea_symbols *symbols, void (*done)(void *context), void *context)
 {
-    symbols->done = done;
-    symbols->context = context;
-    symbols->give_up_at_ms = uv_now(symbols->loop) + PATIENCE_MS;
-    sea_symbols_resolve(symbols);
+    symbols->on_finished = done;
+    symbols->finished_context = context;
+    sea_symbols_when_idle(symbols, release, symbols);
 }

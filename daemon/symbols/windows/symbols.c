@@ -2,6 +2,7 @@
 #include "daemon/symbols/symbols.h"
 
 #include "base/memory.h"
+#include "daemon/symbols/by_offset.h"
 
 struct sea_symbols {
     struct sea_writer *writer;

@@ -67,7 +67,7 @@ def measure(programs: Programs) -> list[Figure]:
         session, trace_dat = Path(folder, "storm.seadb"), Path(folder, "trace.dat")
         for _ in range(TRIALS):
             untraced_ns = int(Launcher().output(storm))
-            ours.append(_run([programs.seactl, "record", "--kernel", "-o", session, "--"], storm, session))
+            ours.append(_run([programs.seactl, "record", "--sample=off", "--kernel", "-o", session, "--"], storm, session))
             switches = int(Launcher().output([programs.seactl, "query", session, "SELECT count(*) FROM sched"]))
             if switches < ROUNDS:
                 raise BenchError(f"the session has {switches} switches for {ROUNDS} rounds")

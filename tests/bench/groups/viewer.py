@@ -69,7 +69,7 @@ def _serving(programs: Programs, session: Path) -> Iterator[Server]:
 
 def _record(programs: Programs, path: Path, threads: int, events: int) -> Path:
     workload = programs.workloads / "bench_task_trees"
-    Launcher().output([programs.seactl, "record", "-o", path, "--", workload, str(threads), str(events)])
+    Launcher().output([programs.seactl, "record", "--sample=off", "-o", path, "--", workload, str(threads), str(events)])
     stored = json.loads(Launcher().output([programs.seactl, "info", path, "--json"]))["events"]
     if stored != events:
         raise BenchError(f"the session has {stored} of {events} events")

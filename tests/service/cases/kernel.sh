@@ -26,7 +26,7 @@ test_the_whole_system_is_recorded_for_a_member() {
 
 test_counts_agree_with_trace_cmd_on_the_same_run() {
     trace-cmd record -o peer.dat -B peer -b 8192 -e sched_switch -e sched_waking \
-        seactl record --kernel=sched:sched_waking -o ours.seadb -- scheduling ping_pong 1000
+        seactl record --sample=off --kernel=sched:sched_waking -o ours.seadb -- scheduling ping_pong 1000
     trace-cmd report -R -i peer.dat >peer.txt
     local name tid
     for name in ping pong; do

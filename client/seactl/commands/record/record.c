@@ -65,6 +65,8 @@ static int run_in_session(struct recording *recording, struct sea_error *error)
     const Sea__Ctl__Session *session = started->sessions[0];
     if (!recording->daemon.pid)
         recording->shared_session = sea_strdup(session->name);
+    if (*session->timer_setting && sea_set_timer_variables(session->timer_setting, error) < 0)
+        sea_log("nothing is sampled: %s", error->text);
     bool has_run = sea_os_run(recording->program, strcmp(recording->output, "-") == 0, &recording->status);
     /* If the daemon has died, what it stored is still worth exporting. */
     Sea__Ctl__Reply *stopped = sea_ask_about(SEA__CTL__REQUEST__COMMAND_STOP, session->name, error);
@@ -123,7 +125,7 @@ static int set_trace_marker(const char *instance, struct sea_error *error)
 
 static int record_here(struct recording *recording, struct sea_error *error)
 {
-    recording->start->kernel_follows_caller = needs_kernel_rights(recording->start);
+    recording->start->kernel_follows_caller = needs_kernel_rights(recording->start) || recording->start->sample_hz;
     if ((recording->trace_marker && set_trace_marker(recording->trace_marker, error) < 0) ||
         (!borrow_system_daemon(recording->start) && sea_private_daemon_start(&recording->daemon, NULL, error) < 0))
         return -1;

@@ -6,9 +6,9 @@
 #include "base/units.h"
 #include "daemon/kernel/common.h"
 #include "daemon/kernel/ftrace/linux/pages.h"
-#include "daemon/kernel/ftrace/linux/proc.h"
-#include "daemon/kernel/ftrace/linux/search.h"
 #include "daemon/kernel/ftrace/linux/selection.h"
+#include "daemon/kernel/linux/proc.h"
+#include "daemon/kernel/linux/search.h"
 #include "formats/ftrace/linux/decoder.h"
 
 #include <pthread.h>
@@ -186,13 +186,23 @@ static void catch_up(void *context)
         read_until(source, sea_now_ns() - UNSETTLED_NS, SIZE_MAX);
 }
 
+static bool is_followed(void *threads, int32_t pid)
+{
+    const struct sea_known_thread *leader = sea_registry_find_thread(threads, pid);
+    return leader && leader->is_followed;
+}
+
+static void search(struct sea_kernel_source *source)
+{
+    follow(source, sea_search_processes(&source->search, &source->sink->filter, is_followed, &source->sink->threads));
+}
+
 static void on_registered(void *context, int32_t pid)
 {
     struct sea_kernel_source *source = context;
-    const struct sea_known_thread *leader = sea_registry_find_thread(&source->sink->threads, pid);
     if (source->scope == SEA_WHOLE_SYSTEM) {
         sea_proc_follow_process(&source->tasks, pid, source->tasks.start_ts, true);
-    } else if (source->scope == SEA_FILTERED && !(leader && leader->is_followed)) {
+    } else if (source->scope == SEA_FILTERED && !is_followed(&source->sink->threads, pid)) {
         int32_t *pids = NULL;
         arrput(pids, pid);
         follow(source, pids);
@@ -217,7 +227,7 @@ static void start(void *context, struct sea_sink *sink)
 
     int32_t *pids = NULL;
     if (source->scope == SEA_FILTERED)
-        follow(source, sea_search_processes(&source->search, sink));
+        search(source);
     else if (source->scope == SEA_CALLERS_CHILDREN) /* it may be gone by the time we read of its child */
         sea_tasks_get(tasks, source->caller.process.pid, tasks->start_ts, true);
     else
@@ -238,7 +248,7 @@ static const char *poll_events(void *context, bool may_read)
         source->read_at = now + SEA_KERNEL_READ_EVERY_MS * SEA_NS_PER_MS;
     if (source->scope == SEA_FILTERED && now >= source->search_at) {
         source->search_at = now + SEARCH_EVERY_MS * SEA_NS_PER_MS;
-        follow(source, sea_search_processes(&source->search, source->sink));
+        search(source);
     }
     if (may_read && now >= source->prune_at) {
         source->prune_at = now + PRUNE_EVERY_MS * SEA_NS_PER_MS;

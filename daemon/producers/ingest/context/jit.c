@@ -109,11 +109,18 @@ void sea_jit_define(struct sea_ingest_ctx *ctx, uint32_t definition)
         .file = step->file || !earlier ? step->file : earlier->file,
         .family = parent ? parent->family : step->method,
     };
-    method.row = sea_writer_add_method(
-        ctx->writer,
-        &(struct sea_jit_method){ ctx->owner.upid, step->method, step->parent_method, step->size, step->address,
-                                  sea_ingest_time(ctx, step->monotonic_ns), sea_ingest_text(ctx, method.name),
-                                  sea_ingest_text(ctx, method.file), sea_ingest_text(ctx, step->module_name) });
+    const struct sea_jit_method row = { ctx->owner.upid,
+                                        step->method,
+                                        step->parent_method,
+                                        step->size,
+                                        step->address,
+                                        sea_ingest_time(ctx, step->monotonic_ns),
+                                        sea_ingest_text(ctx, method.name),
+                                        sea_ingest_text(ctx, method.file),
+                                        sea_ingest_text(ctx, step->module_name) };
+    method.row = sea_writer_add_method(ctx->writer, &row);
+    if (ctx->sink->on_jit_method)
+        ctx->sink->on_jit_method(ctx->sink->jit_context, ctx->owner.pid, &row);
     struct family *family = family_of(ctx, method.family);
     method.next_in_family = family->latest_member;
     arrput(ctx->jit->methods, method);

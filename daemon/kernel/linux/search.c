@@ -1,7 +1,7 @@
-#include "daemon/kernel/ftrace/linux/search.h"
+#include "daemon/kernel/linux/search.h"
 
 #include "base/memory.h"
-#include "daemon/kernel/ftrace/linux/proc.h"
+#include "daemon/kernel/linux/proc.h"
 
 /* A process takes its name and its cgroup soon after it starts, so it is looked at less and less often. */
 enum { LONGEST_PAUSE_ROUNDS = 64 };
@@ -18,7 +18,8 @@ static bool is_wanted(struct sea_filter *filter, int32_t pid)
     return wanted;
 }
 
-int32_t *sea_search_processes(struct sea_search *search, struct sea_sink *sink)
+int32_t *sea_search_processes(struct sea_search *search, struct sea_filter *filter,
+                              bool (*is_followed)(void *context, int32_t pid), void *context)
 {
     int32_t *pids = NULL, *found = NULL;
     uint32_t round = ++search->round;
@@ -26,10 +27,9 @@ int32_t *sea_search_processes(struct sea_search *search, struct sea_sink *sink)
     SEA_EACH(pid, pids) {
         struct candidate *candidate = sea_map_find_or_add(&search->candidates, pid, sizeof(*pid), sizeof(*candidate));
         candidate->seen_in = round;
-        const struct sea_known_thread *leader = sea_registry_find_thread(&sink->threads, *pid);
-        if (candidate->due_in > round || (leader && leader->is_followed))
+        if (candidate->due_in > round || is_followed(context, *pid))
             continue;
-        if (is_wanted(&sink->filter, *pid))
+        if (is_wanted(filter, *pid))
             arrput(found, *pid);
         candidate->pause =
             round == 1 ? LONGEST_PAUSE_ROUNDS : SEA_MIN(SEA_MAX(2 * candidate->pause, 1), LONGEST_PAUSE_ROUNDS);

@@ -11,5 +11,6 @@ struct sea_search {
 };
 
 /* Returns an stb_ds array of the pids that match and are not followed yet. */
-int32_t *sea_search_processes(struct sea_search *search, struct sea_sink *sink);
+int32_t *sea_search_processes(struct sea_search *search, struct sea_filter *filter,
+                              bool (*is_followed)(void *context, int32_t pid), void *context);
 void sea_search_release(struct sea_search *search);

@@ -1,7 +1,8 @@
-#include "daemon/symbols/helper/confine.h"
+#include "daemon/helpers/linux/confine.h"
 
 #include <grp.h>
 #include <linux/capability.h>
+#include <signal.h>
 #include <stdint.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -13,6 +14,9 @@ enum { NOBODY = 65534 };
 
 bool sea_confine_self(void)
 {
+    /* Ctrl-C in the daemon's terminal reaches its helpers, which it needs to complete the sessions. */
+    signal(SIGINT, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
     /* This fails only where root cannot change user, as in a namespace that maps no other. */
     if (geteuid() == 0 && setgroups(0, NULL) == 0 && setgid(NOBODY) == 0 && setuid(NOBODY) < 0)
         return false;

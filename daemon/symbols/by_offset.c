@@ -1,4 +1,4 @@
-#include "daemon/symbols/symbols.h"
+#include "daemon/symbols/by_offset.h"
 
 #include "base/memory.h"
 #include "base/os.h"

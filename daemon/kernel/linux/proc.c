@@ -1,4 +1,4 @@
-#include "daemon/kernel/ftrace/linux/proc.h"
+#include "daemon/kernel/linux/proc.h"
 
 #include "base/memory.h"
 #include "base/os.h"

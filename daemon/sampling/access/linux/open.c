@@ -1,0 +1,164 @@
+#include "daemon/sampling/access/linux/open.h"
+
+#include "base/memory.h"
+#include "base/units.h"
+#include "daemon/helpers/linux/message.h"
+#include "daemon/sampling/access/linux/files.h"
+#include "daemon/sampling/unwinder/linux/protocol.h"
+#include "formats/perf/linux/record.h"
+#include "proto/sampling.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { MAX_STATUS_BYTES = 16 << 10, OPENER_PATIENCE_SECONDS = 10 };
+
+static int or_errno(long result)
+{
+    return result < 0 ? -errno : (int)result;
+}
+
+static struct perf_event_attr attributes_of(const struct sea_open_request *request)
+{
+    bool with_kernel = request->event.flags & SEA_OPEN_WITH_KERNEL;
+    struct perf_event_attr attributes = {
+        .type = PERF_TYPE_SOFTWARE,
+        .size = sizeof(attributes),
+        .config = PERF_COUNT_SW_DUMMY,
+        .disabled = 1,
+        .exclude_kernel = !with_kernel,
+        .exclude_hv = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+    };
+    if (request->kind == SEA_OPEN_RING) {
+        attributes.watermark = 1;
+        attributes.wakeup_watermark = request->event.wake_bytes;
+        return attributes;
+    }
+    attributes.sample_type = SEA_SAMPLE_TYPE | (with_kernel ? PERF_SAMPLE_CALLCHAIN : 0);
+    attributes.read_format = PERF_FORMAT_LOST;
+    attributes.sample_regs_user = sea_perf_registers(SEA_OWN_MACHINE);
+    attributes.sample_stack_user = request->event.stack_bytes;
+    attributes.sample_id_all = attributes.exclude_callchain_user = 1;
+    attributes.inherit = request->id > 0;
+    attributes.enable_on_exec = (request->event.flags & SEA_OPEN_FROM_EXEC) != 0;
+    if (request->kind == SEA_OPEN_SWITCHES) {
+        attributes.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+        attributes.sample_period = 1;
+        return attributes;
+    }
+    attributes.config = PERF_COUNT_SW_CPU_CLOCK;
+    attributes.sample_period = (uint64_t)SEA_NS_PER_SECOND / request->event.hz;
+    attributes.exclude_idle = 1;
+    attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = 1;
+    attributes.task = attributes.context_switch = 1;
+    return attributes;
+}
+
+static int open_event(const struct sea_open_request *request)
+{
+    if (!request->event.hz || request->event.hz > SEA_MAX_SAMPLE_HZ)
+        return -EINVAL;
+    struct perf_event_attr attributes = attributes_of(request);
+    for (;; attributes.read_format = 0) { /* which Linux before 6.0 needs */
+        int fd = or_errno(
+            syscall(SYS_perf_event_open, &attributes, request->id, request->event.cpu, -1, PERF_FLAG_FD_CLOEXEC));
+        if (fd != -EINVAL || !attributes.read_format)
+            return fd;
+    }
+}
+
+/* What the kernel would ask of that user: all its user ids, no capability, and no secret from a time when it had more.
+ * A thread that is not dumpable has files in /proc that belong to root. */
+static bool belongs_to(int thread, uint32_t uid)
+{
+    char status[MAX_STATUS_BYTES], ids[64];
+    struct stat file;
+    int fd = openat(thread, "status", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    ssize_t bytes = fstat(fd, &file) == 0 && file.st_uid == uid ? read(fd, status, sizeof(status) - 1) : 0;
+    close(fd);
+    status[SEA_MAX(bytes, 0)] = '\0';
+    snprintf(ids, sizeof(ids), "\nUid:\t%u\t%u\t%u\t%u\n", uid, uid, uid, uid);
+    return strstr(status, ids) && strstr(status, "\nCapPrm:\t0000000000000000\n");
+}
+
+static int open_for(int process, const struct sea_open_request *request)
+{
+    switch ((enum sea_open_kind)request->kind) {
+    case SEA_OPEN_RING:
+    case SEA_OPEN_TIMER:
+    case SEA_OPEN_SWITCHES:
+        return open_event(request);
+    case SEA_OPEN_MAPS:
+        return or_errno(openat(process, "maps", O_RDONLY | O_CLOEXEC));
+    case SEA_OPEN_MAPPED_FILE:
+        return sea_open_mapped_file(process, request);
+    case SEA_OPEN_PERF_MAP:
+        return sea_open_perf_map(process, request);
+    case SEA_OPEN_KALLSYMS:
+        return or_errno(open("/proc/kallsyms", O_RDONLY | O_CLOEXEC));
+    }
+    return -EINVAL;
+}
+
+/* The folder in /proc stands for one thread even if its id passes to another, so it is checked before and after. The
+ * kernel takes perf events away from a thread that later runs a set-user-ID program. */
+int sea_open_here(const struct sea_open_request *request)
+{
+    char path[32];
+    snprintf(path, sizeof(path), "/proc/%d", request->id);
+    int process = open(path, O_PATH | O_CLOEXEC);
+    bool is_named_by_path = request->kind == SEA_OPEN_MAPPED_FILE || request->kind == SEA_OPEN_PERF_MAP;
+    bool must_check = request->uid != SEA_ANY_USER && (process >= 0 || !is_named_by_path);
+    int fd = must_check && !belongs_to(process, request->uid) ? -ESRCH : open_for(process, request);
+    if (fd >= 0 && must_check && !belongs_to(process, request->uid)) {
+        close(fd);
+        fd = -ESRCH;
+    }
+    if (process >= 0)
+        close(process);
+    return fd;
+}
+
+/* Returns `refusal` if there is no opener. */
+static int ask_opener(struct sea_open_request request, int refusal)
+{
+    const char *path = getenv(SEA_OPENER_VARIABLE);
+    struct sockaddr_un address = { .sun_family = AF_UNIX };
+    snprintf(address.sun_path, sizeof(address.sun_path), "%s", path ? path : SEA_OPENER_SOCKET);
+    request.version = SEA_OPENER_VERSION;
+    const struct timeval patience = { OPENER_PATIENCE_SECONDS };
+    int opener = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), ends[2], fd = -1;
+    int32_t result = refusal;
+    if (opener < 0)
+        return refusal;
+    if (*address.sun_path && connect(opener, (struct sockaddr *)&address, sizeof(address)) == 0 &&
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0) {
+        setsockopt(opener, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+        setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+        sea_send_with_fd(opener, &request, sizeof(request), ends[1], 0);
+        close(ends[1]);
+        sea_receive_with_fd(ends[0], &result, sizeof(result), &fd, 0);
+        close(ends[0]);
+    }
+    close(opener);
+    return fd >= 0 ? fd : result < 0 ? result : -EMFILE;
+}
+
+int sea_open(const struct sea_open_request *request)
+{
+    /* Anyone can open /proc/kallsyms, but most find no addresses in it. */
+    int fd = request->kind == SEA_OPEN_KALLSYMS ? ask_opener(*request, -EACCES) : sea_open_here(request);
+    if (fd != -EACCES && fd != -EPERM && fd != -ENOSYS)
+        return fd;
+    return request->kind == SEA_OPEN_KALLSYMS ? sea_open_here(request) : ask_opener(*request, fd);
+}

@@ -1,0 +1,9 @@
+/* open.h: carries out a sea_open_request. Each function returns a descriptor or a negative errno. */
+#pragma once
+
+#include "daemon/sampling/access/linux/request.h"
+
+/* With this process's own rights. A perf event is disabled at first. */
+int sea_open_here(const struct sea_open_request *request);
+/* Here, or by the opener if that is denied. */
+int sea_open(const struct sea_open_request *request);

@@ -1,0 +1,46 @@
+/* request.h: what sampling needs of other processes, each a descriptor. The daemon opens it if it may, and else asks
+ * seatrace-opener, a service that has the privileges and does nothing more. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A datagram socket. A request brings a socket along, to which the opener sends an int32_t, 0 or a negative errno, with
+ * the descriptor. */
+#define SEA_OPENER_SOCKET "/run/seatrace/opener"
+#define SEA_OPENER_VARIABLE "SEATRACE_OPENER"
+
+#define SEA_ANY_USER UINT32_MAX
+enum { SEA_OPENER_VERSION = 1, SEA_MAX_STACK_COPY_BYTES = 65528, SEA_MAX_PATH_BYTES = 4096 };
+
+enum sea_open_kind {
+    SEA_OPEN_RING,     /* a perf event that counts nothing, and whose ring the others share */
+    SEA_OPEN_TIMER,    /* a perf event that samples CPU time, and tells of mappings, tasks and switches */
+    SEA_OPEN_SWITCHES, /* a perf event that samples each switch */
+    SEA_OPEN_MAPS,
+    SEA_OPEN_MAPPED_FILE,
+    SEA_OPEN_PERF_MAP,
+    SEA_OPEN_KALLSYMS,
+};
+
+enum sea_open_flags { SEA_OPEN_WITH_KERNEL = 1, SEA_OPEN_FROM_EXEC = 2 };
+
+struct sea_open_request {
+    uint32_t version, kind;
+    uint32_t uid; /* whose the process must be, or SEA_ANY_USER */
+    int32_t id;   /* a tid or a pid; for a perf event, -1 is every thread */
+    union {
+        struct {
+            int32_t cpu;
+            uint32_t flags, hz, stack_bytes, wake_bytes;
+        } event;
+        struct {
+            uint64_t start, end, inode;
+            char path[SEA_MAX_PATH_BYTES];
+        } file;
+        struct {
+            int32_t own_pid; /* that the process knows itself by */
+            uint32_t owner;
+        } perf_map;
+    };
+};

@@ -1,0 +1,36 @@
+/* events.h: a session's perf events, which all write to one ring for each CPU. */
+#pragma once
+
+#include "daemon/sampling/access/linux/request.h"
+
+#include <stddef.h>
+
+struct sea_perf_ring {
+    int fd, cpu;
+    void *memory; /* mapped so that the ring exists, and outlives the helper; never read */
+};
+
+struct sea_perf_events {
+    /* The caller sets these and zeroes the rest. */
+    uint32_t hz;
+    uint32_t uid;       /* as in a sea_open_request */
+    bool with_kernel;   /* cleared if it is denied */
+    bool with_switches; /* sample each switch, which needs the kernel */
+
+    bool is_by_opener;
+    struct sea_perf_ring *rings;
+    size_t ring_bytes;
+    int *fds;
+    uint64_t lost_by_closed;
+};
+
+/* These return 0 or a negative errno. */
+int sea_perf_events_open(struct sea_perf_events *events);
+/* Samples a thread and all that it starts, or with -1 every thread. With `from_exec`, only programs that it starts. */
+int sea_perf_events_attach(struct sea_perf_events *events, int32_t tid, bool from_exec);
+
+/* Closes the events of threads that have ended and left no children. */
+void sea_perf_events_prune(struct sea_perf_events *events);
+/* Returns how many records were lost in all, or 0 if the kernel does not say. */
+uint64_t sea_perf_events_stop(struct sea_perf_events *events);
+void sea_perf_events_close(struct sea_perf_events *events);

@@ -1,0 +1,154 @@
+#include "daemon/sampling/unwinder/linux/output.h"
+
+#include "base/buffer.h"
+#include "daemon/helpers/linux/message.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+enum { FLUSH_BYTES = 64 << 10, NAME_BYTES = 16, READ_BYTES = 64 << 10, MAX_MAPS_BYTES = 64 << 20, NO_ANSWER = -2 };
+
+static char *events;
+static unsigned syncs;
+static bool has_end;
+static struct sea_map trusted, reread; /* sets of pids; `reread` is for this batch */
+
+void sea_emit(enum sea_sampling_type type, struct sea_sampling_event event, const void *tail, size_t tail_bytes)
+{
+    sea_message_append(&events, type, &event, sizeof(event), tail, tail_bytes);
+    if (arrlen(events) >= FLUSH_BYTES)
+        sea_flush_events();
+}
+
+void sea_emit_name(enum sea_sampling_type type, struct sea_sampling_event event, const char *name)
+{
+    char padded[NAME_BYTES] = "";
+    memcpy(padded, name, strnlen(name, sizeof(padded) - 1));
+    sea_emit(type, event, padded, sizeof(padded));
+}
+
+void sea_flush_events(void)
+{
+    sea_helper_flush(events);
+}
+
+int sea_receive_command(void)
+{
+    struct sea_helper_message message;
+    int fd;
+    sea_helper_receive(&message, NULL, 0, &fd);
+    if (message.type == SEA_UNWINDER_FILE)
+        return fd;
+    syncs++;
+    has_end |= message.type == SEA_UNWINDER_END;
+    return NO_ANSWER;
+}
+
+bool sea_has_syncs(void)
+{
+    return syncs > 0;
+}
+
+unsigned sea_take_syncs(bool *is_end)
+{
+    unsigned count = syncs;
+    syncs = 0;
+    *is_end = has_end;
+    return count;
+}
+
+static int ask_for(enum sea_sampling_type type, struct sea_sampling_event event)
+{
+    sea_emit(type, event, NULL, 0);
+    sea_flush_events();
+    int fd;
+    while ((fd = sea_receive_command()) == NO_ANSWER)
+        continue;
+    return fd;
+}
+
+static void add_file(void *context, uint32_t file, int32_t pid, const struct sea_perf_mapping *mapping)
+{
+    (void)context;
+    char *tail = NULL;
+    sea_append(&tail, &(struct sea_sampled_file){ mapping->start, mapping->end, mapping->inode },
+               sizeof(struct sea_sampled_file));
+    sea_append(&tail, mapping->path, strlen(mapping->path) + 1);
+    sea_emit(SEA_SAMPLING_ADD_FILE, (struct sea_sampling_event){ .pid = pid, .value = file }, tail, arrlenu(tail));
+    arrfree(tail);
+}
+
+static int open_file(void *context, uint32_t file)
+{
+    (void)context;
+    return ask_for(SEA_SAMPLING_WANT_FILE, (struct sea_sampling_event){ .value = file });
+}
+
+static void remove_file(void *context, uint32_t file)
+{
+    (void)context;
+    sea_emit(SEA_SAMPLING_REMOVE_FILE, (struct sea_sampling_event){ .value = file }, NULL, 0);
+}
+
+static void find_mappings(void *context, int32_t pid)
+{
+    (void)context;
+    if (sea_are_mappings_trusted(pid) || sea_map_find(&reread, &pid, sizeof(pid)))
+        return;
+    sea_map_add(&reread, &pid, sizeof(pid), 0);
+    int fd = ask_for(SEA_SAMPLING_WANT_MAPS, (struct sea_sampling_event){ .pid = pid });
+    char *text = NULL;
+    for (ssize_t bytes = 1; fd >= 0 && bytes > 0 && arrlen(text) < MAX_MAPS_BYTES;) {
+        uint8_t *room = sea_append_begin(&text, READ_BYTES);
+        bytes = read(fd, room, READ_BYTES);
+        sea_append_end(&text, room + SEA_MAX(bytes, 0));
+    }
+    if (arrlen(text)) { /* a process that has ended keeps the mappings that are known */
+        arrput(text, '\0');
+        sea_processes_read_maps(&sea_sampled_processes, pid, text);
+        sea_trust_mappings(pid, true);
+    }
+    arrfree(text);
+    if (fd >= 0)
+        close(fd);
+}
+
+static const struct sea_process_hooks hooks = {
+    .add_file = add_file, .open_file = open_file, .remove_file = remove_file, .find_mappings = find_mappings
+};
+struct sea_processes sea_sampled_processes = { &hooks };
+
+void sea_trust_mappings(int32_t pid, bool is_trusted)
+{
+    void *entry = sea_map_find_or_add(&trusted, &pid, sizeof(pid), 0);
+    if (!is_trusted)
+        sea_map_remove(&trusted, entry);
+}
+
+bool sea_are_mappings_trusted(int32_t pid)
+{
+    return sea_map_find(&trusted, &pid, sizeof(pid)) != NULL;
+}
+
+void sea_trust_no_mappings(void)
+{
+    sea_map_clear(&trusted);
+}
+
+void sea_begin_batch(void)
+{
+    sea_map_clear(&reread);
+}
+
+bool sea_is_gone(int32_t pid, int32_t tid)
+{
+    return (tid ? tgkill(pid, tid, 0) : kill(pid, 0)) < 0 && errno == ESRCH;
+}
+
+void sea_end_process(int32_t pid, int64_t ts)
+{
+    sea_processes_forget(&sea_sampled_processes, pid);
+    sea_trust_mappings(pid, false);
+    sea_emit(SEA_SAMPLING_PROCESS_GONE, (struct sea_sampling_event){ ts, pid }, NULL, 0);
+}

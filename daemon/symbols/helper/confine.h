@@ -1,6 +1,0 @@
-/* confine.h: giving up what the helper does not need, before it parses a stranger's file. */
-#pragma once
-
-#include <stdbool.h>
-
-bool sea_confine_self(void);

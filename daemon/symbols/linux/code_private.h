@@ -1,0 +1,54 @@
+/* code_private.h: shared by code.c, which keeps files and addresses, and symbols.c, which asks the helper. */
+#pragma once
+
+#include "base/map.h"
+#include "daemon/helpers/linux/process.h"
+#include "daemon/symbols/linux/code.h"
+
+struct sea_code_address {
+    struct sea_code_file *file;
+    uint32_t first, count; /* in the file's `frames` */
+    uint32_t provisional;  /* a symbol that was given out before the answer */
+    bool is_named;
+};
+
+struct sea_code_file {
+    struct sea_symbols *symbols;
+    uint64_t number;
+    int fd;
+    char *module;
+    bool is_kernel, is_closed;
+    bool is_borrowed; /* by sea_symbols_add(): it needs no frames, and has a descriptor only while addresses wait */
+    unsigned failures;
+    struct sea_map addresses;
+    uint32_t *frames;
+    struct sea_code_address **waiting;
+    struct sea_code_file *prev, *next; /* in the queue, while addresses wait */
+};
+
+struct sea_symbols {
+    uv_loop_t *loop;
+    struct sea_writer *writer;
+    struct sea_map interned, borrowed_files;
+    char *key;
+    uint64_t file_count, open_borrowed;
+    struct sea_code_file *queue; /* a utlist list */
+    const char *give_up_reason;  /* of the addresses that `given_up` counts */
+    uint64_t given_up;
+
+    struct sea_helper *helper;
+    size_t asked, answered; /* of the first file's waiting addresses */
+    uv_timer_t timer;
+    void (*on_idle)(void *context), (*on_finished)(void *context);
+    void *idle_context, *finished_context;
+    uint64_t give_up_at_ms;
+};
+
+/* Returns false if the answer is malformed. */
+bool sea_code_address_name(struct sea_code_address *address, const void *answer_untrusted, size_t bytes);
+/* Leaves it as MODULE+OFFSET, and counts it in the diagnostic `reason`, a literal. */
+void sea_code_address_give_up(struct sea_code_address *address, const char *reason);
+/* Counts one address in a diagnostic, which a call with NULL writes out. */
+void sea_symbols_count(struct sea_symbols *symbols, const char *reason);
+/* Once none of its addresses waits. */
+void sea_code_file_leave_queue(struct sea_code_file *file);

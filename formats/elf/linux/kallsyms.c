@@ -1,0 +1,62 @@
+#include "formats/elf/linux/kallsyms.h"
+
+#include "base/memory.h"
+#include "formats/elf/linux/ranges.h"
+
+#include <unistd.h>
+
+enum { MAX_FUNCTION_BYTES = 1 << 20 };
+
+struct sea_kallsyms {
+    struct sea_address_range *functions; /* values are offsets in `names` */
+    char *names;
+};
+
+/* ADDRESS TYPE NAME, and perhaps a tab and a module. */
+static void add_line(struct sea_kallsyms *kallsyms, const char *line)
+{
+    char *rest;
+    uint64_t address = strtoull(line, &rest, 16);
+    if (!address || strlen(rest) < 4 || !strchr("tTwW", rest[1]))
+        return;
+    const char *name = rest + 3;
+    arrput(kallsyms->functions, ((struct sea_address_range){ address, address + MAX_FUNCTION_BYTES,
+                                                             arrlenu(kallsyms->names), -(int)strspn(name, "_") }));
+    sea_append(&kallsyms->names, name, strcspn(name, "\t\n"));
+    arrput(kallsyms->names, '\0');
+}
+
+struct sea_kallsyms *sea_kallsyms_read(int fd)
+{
+    FILE *file = fdopen(fd, "r");
+    if (!file) {
+        close(fd);
+        return NULL;
+    }
+    struct sea_kallsyms *kallsyms = SEA_NEW(struct sea_kallsyms);
+    for (char line[1024]; fgets(line, sizeof(line), file);)
+        add_line(kallsyms, line);
+    fclose(file);
+    sea_ranges_sort(kallsyms->functions);
+    if (kallsyms->functions)
+        return kallsyms;
+    sea_kallsyms_free(kallsyms);
+    return NULL;
+}
+
+void sea_kallsyms_free(struct sea_kallsyms *kallsyms)
+{
+    if (!kallsyms)
+        return;
+    arrfree(kallsyms->functions);
+    arrfree(kallsyms->names);
+    free(kallsyms);
+}
+
+void sea_kallsyms_describe(const struct sea_kallsyms *kallsyms, uint64_t address, struct sea_code_description *out)
+{
+    const struct sea_address_range *function = sea_ranges_find(kallsyms->functions, address);
+    out->function_offset = function ? function->start - kallsyms->functions->start : 0;
+    out->count = 1;
+    out->places[0] = (struct sea_source_place){ function ? kallsyms->names + function->value : NULL };
+}

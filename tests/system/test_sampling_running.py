@@ -1,0 +1,116 @@
+"""`start --sample` attaches to processes that are running, by itself or through the opener."""
+
+import os
+import shutil
+import socket
+
+import pytest
+from harness import Session, wait_until
+from sampling import USER, is_about, ms_in, need_perf_events, stacks
+
+
+@pytest.fixture
+def daemon(sea):
+    need_perf_events()
+    return sea.start_daemon(user=USER)
+
+
+def serve(sea, *arguments, program=None, user=USER):
+    return sea.spawn(program or sea.program("busy"), "serves", *arguments, user=user).reach("ready")
+
+
+def assert_serving_is_sampled_once(session):
+    for name in ("early", "worker"):
+        thread = stacks(session, f"utid IN (SELECT utid FROM thread WHERE name = '{name}')")
+        assert is_about(ms_in(thread, "^hot < in_thread"), 100) and not ms_in(thread, r"\[cut\]")
+    assert is_about(ms_in(stacks(session), "^hot < in_child .* < main"), 100)
+
+
+def test_old_and_new_threads_and_children_are_sampled_once(sea, daemon):
+    server = serve(sea)
+    session = sea.start("test", "--sample", "--pid", server.pid, user=USER)
+    server.resume().reach("done")
+    assert_serving_is_sampled_once(session.stop())
+    assert session.value(f"SELECT state FROM thread_state WHERE tid = {server.pid} ORDER BY ts LIMIT 1") == "sleeping"
+
+
+def test_a_process_that_starts_later_is_found_by_its_name(sea, daemon):
+    name = f"later{os.getpid()}"
+    shutil.copy(sea.program("busy"), sea.folder / name)
+    session = sea.start("test", "--sample", "--process", name, user=USER)
+    server = serve(sea, program=f"./{name}")
+    wait_until(lambda: session.column("SELECT name FROM process") == [name], "the process is found")
+    server.resume().reach("done")
+    assert_serving_is_sampled_once(session.stop())
+
+
+def test_a_program_and_a_library_that_were_replaced_are_still_read(sea, daemon):
+    for name in ("busy", "first_plugin.so"):
+        shutil.copy(sea.program(name), sea.folder)
+    server = serve(sea, "./first_plugin.so", program="./busy")
+    for name in ("busy", "first_plugin.so"):
+        shutil.copy(sea.program("second_plugin.so"), sea.folder / "new")
+        os.replace(sea.folder / "new", sea.folder / name)
+    session = sea.start("test", "--sample", "--pid", server.pid, user=USER)
+    server.resume().reach("done")
+    assert_serving_is_sampled_once(session.stop())
+    assert is_about(ms_in(stacks(session), "^in_first_plugin .*< main"), 100)
+
+
+def test_a_ring_keeps_the_newest_samples_and_a_snapshot_has_them_to_the_last(sea, daemon):
+    program = sea.spawn(sea.program("busy"), "takes_turns", 200, user=USER).reach("ready")
+    session = sea.start("test", "--sample", "--pid", program.pid, "--ring", "2s", user=USER)
+    program.resume().reach("between")
+    wait_until(lambda: session.value("SELECT sum(evicted) FROM ledger") and not ms_in(stacks(session), "^half"), "samples are evicted")
+    program.resume().reach("done")
+    sea.seactl("snapshot", "kept", user=USER)
+    found = stacks(Session(sea, "kept"))
+    assert is_about(ms_in(found, "^fifth .*< main"), 200) and not ms_in(found, "^half")
+
+
+def test_a_triggers_snapshot_has_the_samples_of_the_slow_task(sea, daemon):
+    shell = sea.spawn("sh", "-c", 'read go; exec seactl run -- "$0" second', sea.program("sampled"), user=USER)
+    sea.start("test", "--sample", "--pid", shell.pid, "--trigger", "second>50ms", "--after", "1ms", user=USER)
+    shell.resume().finish()
+    (name,) = wait_until(lambda: [path for path in sea.state_dir.glob("test-*.seadb")], "the snapshot is saved")
+    assert is_about(ms_in(stacks(Session(sea, name), "slice_id IS NOT NULL"), "^in_second"), 100)
+
+
+def test_where_perf_events_are_denied_start_says_what_to_do(sea):
+    sea.start_daemon(wrapper=[sea.program("without_perf")])
+    refusal = sea.refusal("start", "--sample", "--pid", os.getpid())
+    assert "seatrace-opener.socket" in refusal and "seactl record" in refusal
+
+
+@pytest.fixture
+def opener(sea):
+    need_perf_events()
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
+        listener.bind(sea.env["SEATRACE_OPENER"])
+        os.chmod(sea.env["SEATRACE_OPENER"], 0o666)
+        sea.spawn(sea.prefix / "libexec/seatrace/seatrace-opener", stdin=listener)
+
+
+@pytest.mark.root
+def test_the_opener_serves_a_users_own_processes_and_no_others(sea, opener):
+    sea.start_daemon(wrapper=[sea.program("without_perf")], user=USER)
+    own, other = serve(sea), serve(sea, user=USER - 1)
+    assert "may not sample" in sea.refusal("start", "--sample", "--pid", other.pid, user=USER)
+    session = sea.start("test", "--sample", "--pid", own.pid, user=USER)
+    own.resume().reach("done")
+    assert_serving_is_sampled_once(session.stop())
+    assert session.value("SELECT value FROM meta WHERE key = 'sample_method'") == "perf_events_by_service"
+    assert session.value("SELECT count(*) FROM symbol WHERE module = '[kernel]' AND name != module") == 0
+
+
+@pytest.mark.root
+def test_roots_daemon_samples_for_a_user_only_what_is_theirs(sea):
+    need_perf_events()
+    sea.start_daemon()
+    own, other = serve(sea), serve(sea, user=USER - 1)
+    assert "may not sample" in sea.refusal("start", "--sample", "--pid", other.pid, user=USER)
+    session = sea.start("test", "--sample", "--pid", own.pid, user=USER)
+    own.resume().reach("done")
+    assert_serving_is_sampled_once(session.stop())
+    assert session.value("SELECT count(*) FROM symbol WHERE module = '[kernel]' AND name != module") == 0

@@ -1,0 +1,79 @@
+"""The CPU-time timer, which runs inside the program where perf events are denied, harms nothing."""
+
+import shutil
+
+import pytest
+from harness import TESTS, missing
+from sampling import is_about, ms_in, record, stacks
+
+GO = """package main
+
+// static void in_c(void) { for (long i = 0; i < 200000000; i++) __asm__ volatile(""); }
+import "C"
+import ("fmt"; "os/exec"; "sync"; "syscall")
+
+//go:noinline
+func inGo(group *sync.WaitGroup) {
+    for i := 0; i < 200000000; i++ {}
+    group.Done()
+}
+
+func main() {
+    var group sync.WaitGroup
+    group.Add(2)
+    go inGo(&group)
+    go inGo(&group)
+    C.in_c()
+    group.Wait()
+    fmt.Println(syscall.Setuid(syscall.Getuid()), exec.Command("true").Run())
+}
+"""
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    ["resets", "blocks", "profiles_itself", "waits", "uses_threads", "holds_no_descriptor", "has_small_stack", "forks"],
+)
+def test_a_touchy_program_is_unharmed_and_still_sampled(sea, scenario):
+    session = record(sea, "cpu_timer", sea.program("touchy"), scenario)
+    assert is_about(ms_in(stacks(session), "^hot "), 100)
+    assert "thread_not_sampled" not in session.diagnostics()
+
+
+@pytest.mark.parametrize("scenario", ["resets_without_libc", "enters_sandbox", "locks_memory"])
+def test_the_timer_stops_before_it_could_harm_and_the_session_says_so(sea, scenario):
+    session = record(sea, "cpu_timer", sea.program("touchy"), scenario)
+    assert is_about(ms_in(stacks(session), "^hot "), 100)
+    assert session.diagnostics()["thread_not_sampled"] == 1
+
+
+def test_the_session_says_what_the_timer_cannot_see(sea):
+    session = record(sea, "cpu_timer", "true")
+    assert "static" in session.value("SELECT value FROM meta WHERE key = 'sample_unseen'")
+
+
+@pytest.mark.unsanitized
+def test_the_programs_own_preload_stays(sea):
+    library = str(sea.program("first_plugin.so"))
+    session = record(sea, "cpu_timer", "cat", "/proc/self/maps", env={"LD_PRELOAD": library})
+    assert library in session.output and "libseatrace-timer.so" in session.output
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("linking", ["-shared-libgcc", "-static-libasan"])
+def test_a_program_built_with_address_sanitizer_runs(sea, linking):
+    sea.run("gcc", "-O1", "-D_GNU_SOURCE", "-fsanitize=address", linking, TESTS / "system/sampled/busy.c", "-o", "checked")
+    session = record(sea, "cpu_timer", "./checked", "family")
+    assert is_about(ms_in(stacks(session), "^hot < in_thread"), 100)
+
+
+@pytest.mark.unsanitized
+def test_a_go_program_runs_and_is_sampled(sea):
+    if not shutil.which("go"):
+        missing("Go")
+    (sea.folder / "main.go").write_text(GO)
+    sea.run("go", "build", "-o", "program", "main.go")
+    session = record(sea, "cpu_timer", "./program")
+    found = stacks(session)
+    assert session.output == "<nil> <nil>\n"
+    assert ms_in(found, "^main.inGo <.* runtime.goexit") > 20 and ms_in(found, "^in_c") > 10
