@@ -3,6 +3,7 @@
 #include "client/seactl/cli/options.h"
 #include "client/seactl/output/json.h"
 #include "client/seactl/output/table.h"
+#include "client/seactl/sessions/metrics.h"
 #include "client/seactl/sessions/session.h"
 
 static char *name_of(const Sea__Ctl__Process *process)
@@ -67,8 +68,19 @@ static void print_text(const Sea__Ctl__Reply *reply, const char *socket_path)
 
 static int run(const struct sea_command *command, int argc, char **argv)
 {
-    bool as_json = false;
-    sea_parse_options(command, argc, argv, (struct sea_option[]){ SEA_JSON_OPTION(&as_json), { 0 } }, 0, 0);
+    bool as_json = false, as_metrics = false;
+    const struct sea_option options[] = {
+        SEA_JSON_OPTION(&as_json),
+        { "prometheus", NULL, "print metrics of the daemon's health, for Prometheus", .flag = &as_metrics },
+        { 0 },
+    };
+    sea_parse_options(command, argc, argv, options, 0, 0);
+    if (as_json && as_metrics)
+        sea_usage_error(command, "give either --json or --prometheus");
+    if (as_metrics) {
+        sea_print_metrics();
+        return SEA_EXIT_OK;
+    }
     struct sea_error error;
     Sea__Ctl__Reply *reply = sea_ask_for(SEA__CTL__REQUEST__COMMAND_STATUS, &error);
     if (!reply)
@@ -81,7 +93,7 @@ static int run(const struct sea_command *command, int argc, char **argv)
 const struct sea_command sea_command_status = {
     "status",
     SEA_SECTION_SESSIONS,
-    "[--json]",
+    "[--json | --prometheus]",
     "show the daemon, its running sessions and its processes",
     "Shows the sessions that are recording and the processes that you could record.\n"
     "\n"
