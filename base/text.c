@@ -100,6 +100,20 @@ void sea_text_append_json(char **array, const char *text, size_t bytes)
     }
 }
 
+void sea_text_append_valid(char **array, const char *text, size_t bytes)
+{
+    for (const char *end = text + bytes; text < end;) {
+        int32_t point;
+        size_t taken = decode(text, end, &point);
+        char escaped[LONGEST_ESCAPE];
+        if (point == INVALID)
+            sea_append(array, escaped, (size_t)sprintf(escaped, "\\x%02x", (uint8_t)*text));
+        else
+            sea_append(array, text, taken);
+        text += taken;
+    }
+}
+
 char *sea_trim(char *text)
 {
     while (isspace((unsigned char)*text))

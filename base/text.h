@@ -16,6 +16,9 @@ size_t sea_text_width(const char *text);
 /* Appends the inside of a JSON string to an stb_ds array. Invalid bytes become the text \xNN, and so stay apart. */
 void sea_text_append_json(char **array, const char *text, size_t bytes);
 
+/* Appends valid UTF-8 to an stb_ds array, with the text \xNN for each byte that was not. */
+void sea_text_append_valid(char **array, const char *text, size_t bytes);
+
 /* Cuts the white space off both ends, in place. */
 char *sea_trim(char *text);
 bool sea_has_suffix(const char *text, const char *suffix); /* in any letter case */

@@ -107,7 +107,7 @@ static struct sea_value of_kernel(struct sea_reader *reader, const struct sea_ev
     }
 }
 
-static struct sea_value value_of(struct sea_reader *reader, const struct sea_sql_row *row, enum sea_sql_column column)
+struct sea_value sea_sql_value(struct sea_reader *reader, const struct sea_sql_row *row, enum sea_sql_column column)
 {
     const struct sea_event *event = &row->batch->events[row->index];
     switch (column) {
@@ -161,13 +161,16 @@ static struct sea_value value_of(struct sea_reader *reader, const struct sea_sql
     }
 }
 
+char *sea_sql_element_key(struct sea_reader *reader, const struct sea_annotation *arg)
+{
+    return sqlite3_mprintf("%s[%u]", sea_reader_label(reader, arg->label)->name, arg->element - 1);
+}
+
 void sea_sql_give(sqlite3_context *result, struct sea_reader *reader, const struct sea_sql_row *row,
                   enum sea_sql_column column)
 {
-    struct sea_value value = value_of(reader, row, column);
     if (column == SEA_SQL_KEY && row->annotation->element)
-        sqlite3_result_text(result, sqlite3_mprintf("%s[%u]", value.text, row->annotation->element - 1), -1,
-                            sqlite3_free);
+        sqlite3_result_text(result, sea_sql_element_key(reader, row->annotation), -1, sqlite3_free);
     else
-        give(result, value);
+        give(result, sea_sql_value(reader, row, column));
 }

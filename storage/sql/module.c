@@ -247,6 +247,19 @@ int sea_sql_add_tables_to(sqlite3 *db, struct sea_reader *reader, struct sea_err
                : sea_fail(error, "cannot add percentile(): %s", sqlite3_errmsg(db));
 }
 
+/* `stack` follows stack_weight, as a data set takes the stacks that other tables have used. */
+const char *const sea_sql_plain_tables[] = { "process",      "thread",     "track",     "loss",  "stall",
+                                             "stack_weight", "stack",      "symbol",    "meta",  "jit_method",
+                                             "ledger",       "diagnostic", "call_path", "label", NULL };
+
+bool sea_sql_has_plain_table(struct sea_reader *reader, const char *name)
+{
+    char *sql = sea_asprintf("SELECT count(*) + 1 FROM %s WHERE 0", strcmp(name, "label") == 0 ? "call_path" : name);
+    bool exists = sea_select_int(sea_reader_db(reader), sql);
+    free(sql);
+    return exists;
+}
+
 int sea_sql_add_tables(struct sea_reader *reader, struct sea_error *error)
 {
     return sea_sql_add_tables_to(sea_reader_db(reader), reader, error);

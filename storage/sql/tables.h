@@ -8,5 +8,10 @@ int sea_sql_add_tables(struct sea_reader *reader, struct sea_error *error);
 /* Adds the tables and functions to another connection, which the reader must outlive. */
 int sea_sql_add_tables_to(sqlite3 *db, struct sea_reader *reader, struct sea_error *error);
 
+/* The tables that a session stores as rows and that users query. Ends with NULL. */
+extern const char *const sea_sql_plain_tables[];
+/* Only a session with statistics in place of events has call_path and stack_weight, and needs label. */
+bool sea_sql_has_plain_table(struct sea_reader *reader, const char *name);
+
 /* Returns SQLite's result code. */
 int sea_sql_add_percentiles(sqlite3 *db);

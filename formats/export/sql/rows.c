@@ -1,6 +1,5 @@
 #include "formats/export/sql/rows.h"
 
-#include "analysis/profile/profile.h"
 #include "storage/sql/columns.h"
 #include "storage/sql/tables.h"
 
@@ -8,9 +7,6 @@
 #include <strings.h>
 
 enum { ROWS_PER_REPORT = 4096 };
-
-static const char *const plain_tables[] = { "process", "thread", "track",      "loss",   "stall",     "stack",
-                                            "symbol",  "meta",   "jit_method", "ledger", "diagnostic" };
 
 struct filters {
     const struct sea_export *job;
@@ -132,14 +128,9 @@ int sea_export_rows(const struct sea_export *job, const char *table, const struc
     const char **tables = NULL;
     for (const struct sea_sql_table *each = sea_sql_tables; each->name; each++)
         arrput(tables, each->name);
-    for (size_t i = 0; i < SEA_COUNT(plain_tables); i++)
-        arrput(tables, plain_tables[i]);
-    if (sea_is_aggregate(job->reader)) {
-        arrput(tables, "call_path");
-        arrput(tables, "label");
-        if (sea_select_int(sea_reader_db(job->reader), "SELECT 1 FROM stack_weight"))
-            arrput(tables, "stack_weight");
-    }
+    for (const char *const *each = sea_sql_plain_tables; *each; each++)
+        if (sea_sql_has_plain_table(job->reader, *each))
+            arrput(tables, *each);
     struct filters filters = { job, .last_upid = -1 };
     define_functions(sea_reader_db(job->reader), &filters);
     int rc = 0;
