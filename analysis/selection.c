@@ -26,6 +26,14 @@ bool sea_selects_label(const struct sea_selection *selection, const struct sea_l
            (arrlen(selection->kinds) ? sea_patterns_match(selection->kinds, label->kind) : !is_lifetime(label->kind));
 }
 
+bool sea_selects_track(const struct sea_selection *selection, uint32_t track)
+{
+    SEA_EACH(selected, selection->tracks)
+        if (*selected == track)
+            return true;
+    return !arrlen(selection->tracks);
+}
+
 #define SELECT_PROCESS "SELECT name, pid FROM process WHERE upid = ?"
 #define SELECT_THREAD "SELECT name, tid FROM thread WHERE utid = ?"
 

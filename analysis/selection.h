@@ -26,6 +26,7 @@ enum { SEA_MAX_ARG_KEYS = 8 };
 bool sea_pattern_matches(const char *pattern, const char *text);
 bool sea_patterns_match(char *const *patterns, const char *text);
 bool sea_selects_label(const struct sea_selection *selection, const struct sea_label_info *label);
+bool sea_selects_track(const struct sea_selection *selection, uint32_t track);
 /* By the process and thread of the track that stores an event. */
 bool sea_selects_owner(const struct sea_selection *selection, struct sea_reader *reader, uint32_t upid, uint32_t utid);
 

@@ -50,9 +50,7 @@ static struct stack *stack_of(struct pass *pass, uint32_t stored_on, uint32_t dr
                                      .nodes = { &pass->outside[stored_on != drawn_on], &pass->nowhere },
                                      .shown = rows->profile.nodes[0],
                                      .context = sea_rows_context(rows, track->upid, track->utid) };
-    stack->is_selected = !arrlen(rows->request->selection.tracks);
-    SEA_EACH(id, rows->request->selection.tracks)
-        stack->is_selected |= *id == drawn_on;
+    stack->is_selected = sea_selects_track(&rows->request->selection, drawn_on);
     return stack;
 }
 

@@ -97,6 +97,8 @@ static int visit_batch(void *context, const struct sea_batch *batch, struct sea_
     struct pass *pass = context;
     struct sea_window window = pass->rows->request->selection.window;
     struct sea_track_info track = *sea_reader_track(pass->rows->reader, sea_track_of(batch->first_id));
+    if (!sea_selects_track(&pass->rows->request->selection, track.id))
+        return 0;
     const struct sea_profile_context *of_thread = sea_rows_context(pass->rows, track.upid, track.utid);
     SEA_EACH(event, batch->events) {
         bool is_state = event->type == SEA_OFF_CPU;

@@ -76,6 +76,7 @@ struct making {
     struct sea_block *block;
     struct sea_packed_marks packed;
     struct sea_reducer reducer;
+    struct sea_flame_chart chart;
     int64_t open_ts;
     bool has_label[64 * SEA_LABEL_FILTER_WORDS]; /* quicker to set than bits */
 };
@@ -84,7 +85,10 @@ static void take_batch(void *context, const struct sea_batch *batch)
 {
     struct making *making = context;
     struct sea_block *block = making->block;
-    sea_reducer_add_batch(&making->reducer, batch, making->open_ts);
+    if (block->types & SEA_SAMPLE_TYPES)
+        sea_flame_chart_add(&making->chart, batch);
+    else
+        sea_reducer_add_batch(&making->reducer, batch, making->open_ts);
     if (block->is_known)
         return;
     for (size_t i = 0, count = arrlenu(batch->events); i < count; i++)
@@ -101,21 +105,25 @@ static bool may_pass_filter(const struct sea_timeline_index *timeline, const str
 {
     if (!timeline->whole)
         return true;
+    if (block->types & SEA_SAMPLE_TYPES)
+        return timeline->names.symbols;
     const struct sea_block *whole = sea_block_of(timeline->whole, block->first_id);
     bool is_known = whole && whole->is_known && whole->end_id >= block->end_id;
-    return timeline->labels && (!is_known || sea_block_may_have_label(whole, timeline->label_filter));
+    return timeline->names.labels && (!is_known || sea_block_may_have_label(whole, timeline->label_filter));
 }
 
 static void make_level(struct sea_timeline_index *timeline, struct sea_block *block, size_t index, int shift,
                        const struct sea_level *finer)
 {
-    struct making making = { block, .reducer = { shift, sea_marks_pack, &making.packed, timeline->labels } };
+    struct making making = { block, .reducer = { shift, sea_marks_pack, &making.packed, timeline->names.labels },
+                             .chart = { timeline, &making.reducer } };
     bool is_running = timeline->is_recording && block->open_slices;
     making.open_ts = is_running ? sea_reader_summary(timeline->reader)->end_ts : SEA_MAX_TIME;
     if (finer)
         sea_level_unpack(finer, sea_reducer_add, &making.reducer);
     else if (may_pass_filter(timeline, block))
         sea_block_read(timeline, block, take_batch, &making);
+    sea_flame_chart_finish(&making.chart);
     sea_reducer_finish(&making.reducer);
     for (uint32_t label = 0; !finer && label < SEA_COUNT(making.has_label); label++)
         if (making.has_label[label])

@@ -26,18 +26,20 @@ void sea_timeline_free(struct sea_timeline_index *timeline)
         return;
     drop_blocks(timeline);
     sea_timeline_stop_saving(&timeline->cache);
+    sea_map_clear(&timeline->functions_by_symbol);
+    sea_map_clear(&timeline->functions_by_name);
     free(timeline->cache.folder);
     free(timeline->cache.path);
     free(timeline);
 }
 
 void sea_timeline_filter(struct sea_timeline_index *timeline, const struct sea_timeline_index *whole,
-                         const uint32_t *labels, bool are_same)
+                         struct sea_names names, bool are_same)
 {
     timeline->whole = whole;
-    timeline->labels = labels;
+    timeline->names = names;
     memset(timeline->label_filter, 0, sizeof(timeline->label_filter));
-    SEA_EACH(label, labels)
+    SEA_EACH(label, names.labels)
         sea_label_filter_add(timeline->label_filter, *label);
     if (are_same)
         return;

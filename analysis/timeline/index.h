@@ -17,11 +17,16 @@ void sea_timeline_free(struct sea_timeline_index *timeline); /* accepts NULL */
 /* Takes in what the session has gained and lost. The functions below use `reader` until the next call of this one. */
 int sea_timeline_update(struct sea_timeline_index *timeline, struct sea_reader *reader, struct sea_error *error);
 
-/* From now on it draws only the slices and instants that have one of `labels`, a sorted stb_ds array that it borrows.
- * `whole`, an index of the same session, tells it where there are none. Labels that the session has gained since the
- * last update may be added with `are_same`, which keeps the summaries. */
+/* What has a name that is looked for: sorted stb_ds arrays of the labels of slices and instants, and of the symbols of
+ * sampled functions. */
+struct sea_names {
+    uint32_t *labels, *symbols;
+};
+
+/* From now on it draws only what has one of the names, which it borrows. `whole`, an index of the same session, tells
+ * it where there are none. If the names `are_same` but for those that the session has gained, the summaries stay. */
 void sea_timeline_filter(struct sea_timeline_index *timeline, const struct sea_timeline_index *whole,
-                         const uint32_t *labels, bool are_same);
+                         struct sea_names names, bool are_same);
 
 /* After an update, for a session that no longer changes. Takes the summaries from a file in `folder`, or else lets
  * sea_timeline_prepare() write one. The files that were used longest ago are removed to keep to the budget. */
@@ -63,12 +68,13 @@ struct sea_timeline_position {
     int64_t ts, id;
 };
 
-/* Looks for the nearest slice or instant beyond a place, or else for the flows that leave an event. Without
- * that event, it looks for the flows that have one of the labels and overlap the window. */
+/* Looks for the nearest slice, instant or first sample in a function beyond a place, or else for the flows that leave
+ * an event. Without that event, it looks for the flows that have one of the labels and overlap the window. */
 struct sea_timeline_search {
     struct sea_timeline_position from;
     bool is_backward;
-    uint32_t *labels, *tracks; /* sorted stb_ds arrays, which it owns. No tracks means all. */
+    struct sea_names names;    /* it owns these and the tracks */
+    uint32_t *tracks;          /* a sorted stb_ds array; none means all */
     int64_t shortest, longest; /* with `is_timed`, of a slice whose ends are both known */
     bool is_timed;
     struct sea_window window; /* for flows, where they may leave from */

@@ -3,6 +3,7 @@
 
 #include "analysis/timeline/index.h"
 #include "base/memory.h"
+#include "base/units.h"
 
 /* The first level is made for one picture. The others serve any, and are ever coarser. */
 enum { SEA_FINE_LEVEL, SEA_BASE_LEVEL, SEA_LEVEL_COUNT = 4, SEA_LABEL_FILTER_WORDS = 8 };
@@ -60,11 +61,12 @@ struct sea_timeline_index {
     uint64_t pictures; /* the clock of `used_at` */
     struct sea_error damage;
     unsigned types;
+    struct sea_map functions_by_symbol, functions_by_name; /* see flame_chart.c */
     struct sea_timeline_cache cache;
 
     /* See sea_timeline_filter(). */
     const struct sea_timeline_index *whole;
-    const uint32_t *labels;
+    struct sea_names names;
     uint64_t label_filter[SEA_LABEL_FILTER_WORDS];
 };
 
@@ -93,6 +95,21 @@ void sea_block_forget(struct sea_timeline_index *timeline, struct sea_block *blo
 
 /* Drops levels that the latest picture did not use, if the budget calls for it. False if that was not enough. */
 bool sea_timeline_make_room(struct sea_timeline_index *timeline);
+
+/* The frames of a sample reach back from it by at most this. */
+enum { SEA_LONGEST_SAMPLE_NS = SEA_NS_PER_SECOND };
+
+/* Turns one track's samples into marks. */
+struct sea_flame_chart {
+    struct sea_timeline_index *timeline;
+    struct sea_reducer *reducer;
+    /* Zero at first. */
+    struct sea_mark *open; /* an stb_ds array, by depth */
+    uint32_t *symbols, stack;
+    int64_t end_ts, cpu_ns; /* of the last sample, and of the last on a CPU */
+};
+void sea_flame_chart_add(struct sea_flame_chart *chart, const struct sea_batch *batch);
+void sea_flame_chart_finish(struct sea_flame_chart *chart);
 
 void sea_timeline_list_unprepared(struct sea_timeline_index *timeline);
 /* Writes some more of the cache's file, if one is due. */

@@ -122,7 +122,7 @@ static bool is_track_wanted(const struct drawing *drawing, const struct sea_bloc
 static bool matters(const struct drawing *drawing, const struct sea_block *block)
 {
     struct sea_window window = drawing->picture->window;
-    if (block->ts > window.to)
+    if (block->ts - (block->types & SEA_TYPE_BIT(SEA_SAMPLE) ? SEA_LONGEST_SAMPLE_NS : 0) > window.to)
         return false;
     if (block->reach_ts < window.from) /* it may hold the value with which a counter enters the window */
         return (block->types & SEA_TYPE_BIT(SEA_COUNTER)) && draws_on_any(block, drawing->counters);
@@ -240,6 +240,10 @@ bool sea_timeline_draw(struct sea_timeline_index *timeline, const struct sea_pic
     }
     draw_buffers(&drawing);
     sea_reducer_finish(&drawing.reducer);
+    if (!sea_timeline_make_room(timeline) && is_exact) { /* what it used may go too, now that it is drawn */
+        timeline->pictures++;
+        sea_timeline_make_room(timeline);
+    }
     arrfree(blocks);
     arrfree(needs);
     arrfree(drawing.tracks);
@@ -264,9 +268,13 @@ static void spread(void *context, const struct sea_mark *mark)
     struct density *density = context;
     if (mark->ts > density->window.to || mark->end_ts < density->window.from)
         return;
-    size_t first = part_at(density, mark->ts), last = mark->count > 1 ? part_at(density, mark->end_ts) : first;
-    for (size_t part = first; part <= last; part++)
-        density->events[part] += (double)mark->count / (double)(last - first + 1);
+    /* A mark does not know how many samples it has, so an outermost frame counts as one for each millisecond. */
+    bool is_frame = mark->shape == SEA_SHAPE_FRAME;
+    double count = (double)mark->count + (is_frame ? (double)mark->longest / SEA_NS_PER_MS : 0);
+    size_t first = part_at(density, mark->ts),
+           last = mark->count > 1 || is_frame ? part_at(density, mark->end_ts) : first;
+    for (size_t part = first; part <= last && !(is_frame && mark->row); part++)
+        density->events[part] += count / (double)(last - first + 1);
 }
 
 void sea_timeline_density(const struct sea_timeline_index *timeline, struct sea_window window, double *events,

@@ -157,8 +157,8 @@ void sea_reducer_add_batch(struct sea_reducer *reducer, const struct sea_batch *
             mark.shape = SEA_SHAPE_STATE;
             mark.label = sea_batch_kernel(batch, event)->state;
             break;
-        case SEA_HEAP: /* is not drawn */
-        case SEA_SAMPLE:
+        case SEA_HEAP:   /* is not drawn */
+        case SEA_SAMPLE: /* see flame_chart.c */
         case SEA_BLOCKED_SAMPLE:
             continue;
         }

@@ -2,6 +2,7 @@
 #include "analysis/timeline/index_private.h"
 
 #include "base/os.h"
+#include "storage/read/stacks.h"
 
 /* A block to look at. Its place is the nearest that it could offer. */
 struct sea_candidate {
@@ -45,8 +46,13 @@ static bool matches(const struct sea_timeline_search *search, const struct sea_e
                                event->dur > search->longest
                          : event->type != SEA_SLICE && event->type != SEA_INSTANT)
         return false;
-    return sea_window_holds(search->window, event) && sea_ids_hold(search->labels, event->label) &&
+    return sea_window_holds(search->window, event) && sea_ids_hold(search->names.labels, event->label) &&
            (!search->tracks || sea_ids_hold(search->tracks, event->track));
+}
+
+static bool is_nearer(const struct sea_timeline_search *search, struct sea_timeline_position place)
+{
+    return precedes(search, search->from, place) && (!search->found.id || precedes(search, place, search->found));
 }
 
 static void look_for_event(void *context, const struct sea_batch *batch)
@@ -54,9 +60,32 @@ static void look_for_event(void *context, const struct sea_batch *batch)
     struct sea_timeline_search *search = context;
     SEA_EACH(event, batch->events) {
         struct sea_timeline_position place = { event->ts, batch->first_id + (event - batch->events) };
-        if (precedes(search, search->from, place) && (!search->found.id || precedes(search, place, search->found)) &&
-            matches(search, event))
+        if (is_nearer(search, place) && matches(search, event))
             search->found = place;
+    }
+}
+
+struct sample_search {
+    struct sea_timeline_search *search;
+    struct sea_reader *reader;
+    bool was_inside; /* the sample before had one of the functions */
+};
+
+static void look_for_sample(void *context, const struct sea_batch *batch)
+{
+    struct sample_search *looking = context;
+    struct sea_timeline_search *search = looking->search;
+    SEA_EACH(sample, batch->events) {
+        bool is_inside = false;
+        for (uint32_t stack = sample->stack; stack && !is_inside;) {
+            struct sea_stack_node node = sea_reader_stack(looking->reader, stack);
+            is_inside = sea_ids_hold(search->names.symbols, node.symbol);
+            stack = node.caller;
+        }
+        struct sea_timeline_position place = { sample->ts, batch->first_id + (sample - batch->events) };
+        if (is_inside && !looking->was_inside && is_nearer(search, place) && sea_window_holds(search->window, sample))
+            search->found = place;
+        looking->was_inside = is_inside;
     }
 }
 
@@ -65,7 +94,7 @@ static bool is_wanted_flow(const struct sea_timeline_search *search, const struc
     if (search->from.id)
         return flow->from.id == search->from.id;
     return flow->from.ts <= search->window.to && flow->to.ts >= search->window.from &&
-           sea_ids_hold(search->labels, flow->label);
+           sea_ids_hold(search->names.labels, flow->label);
 }
 
 static void look_for_flows(void *context, const struct sea_batch *batch)
@@ -91,12 +120,12 @@ static bool may_match(const struct sea_timeline_search *search, const struct sea
 double sea_timeline_search_step(struct sea_timeline_index *timeline, struct sea_timeline_search *search,
                                 int64_t deadline)
 {
-    if (!search->wants_flows && !search->labels)
+    if (!search->wants_flows && !search->names.labels && !search->names.symbols)
         return 1;
     if (!search->has_begun)
         list_candidates(timeline, search);
     uint64_t labels[SEA_LABEL_FILTER_WORDS] = { 0 };
-    SEA_EACH(label, search->labels)
+    SEA_EACH(label, search->names.labels)
         sea_label_filter_add(labels, *label);
 
     for (size_t first = search->followed; search->followed < arrlenu(search->candidates); search->followed++) {
@@ -107,6 +136,11 @@ double sea_timeline_search_step(struct sea_timeline_index *timeline, struct sea_
         if (search->followed > first && sea_now_ns() >= deadline)
             return (double)search->followed / (double)arrlenu(search->candidates);
         struct sea_block *block = sea_block_of(timeline, candidate.id);
+        if (block && block->types & SEA_SAMPLE_TYPES) {
+            if (search->names.symbols && (!search->tracks || sea_ids_hold(search->tracks, sea_track_of(candidate.id))))
+                sea_block_read(timeline, block, look_for_sample, &(struct sample_search){ search, timeline->reader });
+            continue;
+        }
         if (block && !block->is_known)
             sea_block_prepare(timeline, block);
         if (block && may_match(search, block, labels))
@@ -117,7 +151,8 @@ double sea_timeline_search_step(struct sea_timeline_index *timeline, struct sea_
 
 void sea_timeline_search_release(struct sea_timeline_search *search)
 {
-    arrfree(search->labels);
+    arrfree(search->names.labels);
+    arrfree(search->names.symbols);
     arrfree(search->tracks);
     arrfree(search->flows);
     arrfree(search->candidates);

@@ -16,14 +16,13 @@ function say(id, text) {
     setText(byId(id), text);
 }
 
-/** A session that was stopped before the page opened needs no remark. */
+/** A session that was stopped before the page opened needs no remark, unless it lacks something. */
 function endText() {
-    const { state: ending, stopReason } = state.session;
-    if (ending === 'interrupted')
-        return `The session was interrupted: ${stopReason || 'its daemon ended without stopping it'}. Its last moments are missing.`;
-    if (ending !== 'complete' || !wasLive)
-        return '';
-    return stopReason === 'stopped' ? 'The session was stopped.' : `The session has ended: ${stopReason}.`;
+    const { state: ending, stopReason, warnings } = state.session;
+    const isUnexplained = wasLive && ending === 'complete' && !warnings.some(text => text.includes(stopReason) && stopReason !== 'stopped');
+    const end = stopReason === 'stopped' ? 'the session was stopped' : `the session has ended: ${stopReason}`;
+    const cause = ending === 'interrupted' && !stopReason ? 'the daemon ended without stopping the session' : isUnexplained ? end : '';
+    return [cause, ...warnings].filter(Boolean).map(sentence).join(' ');
 }
 
 export function showHeader() {

@@ -7,7 +7,7 @@ import { functionTable } from './panel/functions.js';
 import { statisticsTable } from './panel/statistics.js';
 
 /** @param {ReportData} data */
-function showReport({ session, table, functions, tree }) {
+function showReport({ session, table, functions, tree, isOfBlocked }) {
     const lost = lostText(session), when = [session.started, session.host && `on ${session.host}`].filter(Boolean).join(' ');
     applyTheme(null);
     document.title = `${session.name} – Seatrace report`;
@@ -25,7 +25,8 @@ function showReport({ session, table, functions, tree }) {
             ['Slices', table && countText(table.slices)],
         ]),
         warningList(tree.warnings.map(sentence)),
-        make('h2', {}, 'Flame graph'), flameGraph(tree, {}, functions ? 'sample' : 'call'),
+        make('h2', {}, table ? 'Flame graph' : `Flame graph of ${isOfBlocked ? 'blocked' : 'CPU'} time`),
+        flameGraph(tree, {}, table ? 'call' : isOfBlocked ? 'wait' : 'sample'),
         make('h2', {}, functions ? 'Functions' : 'Statistics'), functions && functionTable(functions), table && statisticsTable(table)));
 }
 

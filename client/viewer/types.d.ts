@@ -19,7 +19,7 @@ interface Session extends SessionFacts {
     /** `start` is what `--from` counts from, which a ring moves. `baseline` names the session to compare with. */
     generation: number; origin: string; start: number; stopReason: string; baseline: string | null;
     isAggregate: boolean; hasSlices: boolean; hasSamples: boolean; hasBlocked: boolean; hasMessages: boolean;
-    prepared: number; problem: string | null; density: number[];
+    prepared: number; warnings: string[]; problem: string | null; density: number[];
     cpus: { cpu: number; track: number }[]; tracks: Track[]; processes: Process[];
 }
 
@@ -40,6 +40,7 @@ interface StateTimes { running: number; runnable: number; blocked: number }
 interface TraceEvent extends EventRef {
     domain: string | null; kind: string | null; file: string | null; line: number; incomplete: string | null;
     args: Arg[]; flows: Flow[]; valuesLeftOut: number; parent?: EventRef | null; states?: StateTimes | null; value?: string;
+    weight?: number; frames?: StackFrame[];
     kernel?: { cpu: number; priority: number; endState: string | null; cause: string | null; peer: number };
 }
 
@@ -59,7 +60,7 @@ interface Profile<Each> { rows: Each[]; leftOut: number; slices: number; warning
 
 interface SampledLine { file: string | null; line: number; self: number; total: number }
 
-interface SampledFunction extends Totals { share: number; selfShare: number; lines: SampledLine[] }
+interface SampledFunction extends Totals { share: number; selfShare: number; lines: SampledLine[]; linesLeftOut: number }
 
 interface PathLeg extends Span { track: number }
 
@@ -82,7 +83,7 @@ interface SqlResult { columns: string[]; rows: SqlCell[][]; hasMore: boolean }
 
 interface ReportData {
     session: SessionFacts & { started: string | null; processes: number; threads: number; filters: [string, string][] };
-    table?: Profile<Statistic>; functions?: Profile<SampledFunction>; tree: Profile<CallPath>;
+    table?: Profile<Statistic>; functions?: Profile<SampledFunction>; tree: Profile<CallPath>; isOfBlocked: boolean;
 }
 
 // What the page makes of it.

@@ -77,7 +77,7 @@ def test_the_page_says_when_its_daemon_dies_and_its_session_is_removed_or_replac
         wait_until(lambda: "viewer" in texts(page, ".title") and page.do("isVisible", "#follow"), "the process shows")
         first_origin = viewer.ask("session")["origin"]
         daemon.stop(signal.SIGKILL)
-        says(page, "#notice", "interrupted: its daemon ended without stopping it")
+        says(page, "#notice", "The daemon ended without stopping the session. The session was interrupted")
         page.settle()
         assert page.do("isHidden", "#follow") and all(mark["length"] >= 0 for mark in viewer.picture())
 

@@ -194,3 +194,6 @@ def test_cpus_and_thread_states_show_and_a_task_is_split_by_state(sea, page):
         page.do("click", "[data-tab=statistics]")
         assert cells(page, ".statistics table")[0][-3:] == ["150 µs", "300 µs", "200 µs"]
         assert texts(page, "th")[-3:] == ["Running", "Runnable", "Blocked"]
+        page.do("click", "[data-tab=blocked]")
+        assert flame_titles(page)[1][:2] == ["app 11 in decode", "200 µs (100.0%), self 200 µs"]
+        assert "no stacks of blocked threads" in texts(page, ".warnings")[0]

@@ -56,6 +56,7 @@ def test_dense_losses_are_hatching_over_the_tasks_with_the_count_of_the_block(se
     lost = session.info()["lost"]
     with viewing(page, session, width=800):
         assert texts(page, "#lost") == [f"{lost:,} events lost"]
+        assert "--overflow wait" in page.do("innerText", "#notice")
         y = lane_y(page, "basic")
         top_edge = [x for x, color in pixels(page, y - 10).items() if is_red(color)]
         blocks = [x for x in top_edge if x - 1 not in top_edge]

@@ -40,14 +40,14 @@ class Viewer:
         answer = json.loads(response.text.splitlines()[-1])
         return answer.get("result", answer)
 
-    def picture(self):
-        """The marks of the whole session, at about a thousand cells."""
+    def picture(self, cells=1000, **window):
+        """The marks of the whole session, or of a part of it."""
         session = self.ask("session")
         tracks = [track["id"] for track in session["tracks"]] + [cpu["track"] for cpu in session["cpus"]]
-        query = {"from": session["from"], "to": session["to"], "tracks": ",".join(map(str, tracks))}
-        shift = ((session["to"] - session["from"]) // 1000).bit_length()
+        query = {"from": session["from"], "to": session["to"], "tracks": ",".join(map(str, tracks)), **window}
+        shift = ((query["to"] - query["from"]) // cells).bit_length()
         while not (answer := self.ask("marks", shift=shift, **query))["isExact"]:
             pass
         names = dict(zip(answer["names"][::2], answer["names"][1::2]))
         marks = [dict(zip(MARK_FIELDS, numbers)) for numbers in zip(*[iter(answer["marks"])] * len(MARK_FIELDS))]
-        return [{**mark, "shape": mark["shape"] % 16, "name": names.get(mark["label"])} for mark in marks]
+        return [{**mark, "shape": mark["shape"] % 16, "name": names.get(-1 - mark["label"] if mark["shape"] == FRAME else mark["label"])} for mark in marks]

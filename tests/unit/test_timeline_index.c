@@ -1,7 +1,7 @@
 /* Every picture of a random session is checked against the session's events, one by one. */
 #include "tests/unit/suite.h"
 
-#include "analysis/timeline/index.h"
+#include "analysis/timeline/index_private.h"
 #include "base/memory.h"
 #include "storage/write/track.h"
 
@@ -200,6 +200,56 @@ START_TEST(pictures_are_as_good_when_the_summaries_do_not_fit)
 }
 END_TEST
 
+static size_t bytes_of_summaries(void)
+{
+    size_t bytes = 0;
+    SEA_EACH_BLOCK(block, timeline)
+    for (size_t i = 0; i < SEA_LEVEL_COUNT; i++)
+        bytes += block->levels[i].size;
+    return bytes;
+}
+
+START_TEST(summaries_keep_to_their_budget)
+{
+    open_random_session(AMPLE_BYTES);
+    check_pictures();
+    size_t budget = bytes_of_summaries() / 4;
+    timeline->budget_bytes = budget;
+    for (int i = 0; i < PICTURES; i++) {
+        int64_t from = events[sea_random() % stbds_header(events)->length].ts;
+        check_picture((struct sea_window){ from, from + (int64_t)sea_random_bits(20) });
+        ck_assert_uint_le(bytes_of_summaries(), budget);
+    }
+    close_session();
+}
+END_TEST
+
+static void count_events(void *counts, const struct sea_mark *mark)
+{
+    ((uint64_t *)counts)[mark->shape] += mark->count;
+}
+
+START_TEST(a_picture_without_time_to_read_says_what_is_not_read_yet)
+{
+    open_random_session(AMPLE_BYTES);
+    uint32_t *tracks = NULL;
+    arrput(tracks, FIRST_THREAD);
+    struct sea_window all = sea_timeline_extent(timeline);
+    uint64_t unread = UINT64_MAX;
+    for (bool is_exact = false; !is_exact;) {
+        uint64_t counts[SEA_SHAPE_COUNT] = { 0 };
+        struct sea_picture picture = { all, (int)sea_scale_of(0, (all.to - all.from) / CELLS), tracks, count_events,
+                                       counts };
+        is_exact = sea_timeline_draw(timeline, &picture, NO_TIME);
+        ck_assert(unread != UINT64_MAX || counts[SEA_SHAPE_UNREAD]);
+        ck_assert(counts[SEA_SHAPE_UNREAD] <= (is_exact ? 0 : unread));
+        unread = counts[SEA_SHAPE_UNREAD];
+    }
+    arrfree(tracks);
+    close_session();
+}
+END_TEST
+
 START_TEST(a_search_visits_each_match_once_in_order_either_way)
 {
     open_random_session(AMPLE_BYTES);
@@ -211,7 +261,7 @@ START_TEST(a_search_visits_each_match_once_in_order_either_way)
             if (event && (event->label != label || event->track == COUNTER))
                 continue;
             struct sea_timeline_search search = { place, is_backward, .window = SEA_ALL_TIME };
-            arrput(search.labels, label);
+            arrput(search.names.labels, label);
             while (sea_timeline_search_step(timeline, &search, NO_TIME) < 1)
                 continue;
             place = search.found;
@@ -225,4 +275,5 @@ END_TEST
 
 SEA_TEST_MAIN(no_event_is_missing_from_any_picture_and_long_ones_are_exact,
               pictures_are_as_good_from_summaries_made_ahead, pictures_are_as_good_when_the_summaries_do_not_fit,
+              summaries_keep_to_their_budget, a_picture_without_time_to_read_says_what_is_not_read_yet,
               a_search_visits_each_match_once_in_order_either_way)

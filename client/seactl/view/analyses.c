@@ -15,21 +15,35 @@ static char **patterns_for(struct sea_request *request, const char *key)
     return patterns;
 }
 
-/* Parameters: tree, for call paths in place of names; name and kind; from, to and tracks. */
+/* The index of the parameter's value among `choices`, which end with NULL. Without the parameter, 0. */
+static unsigned choice_for(struct sea_request *request, const char *key, const char *const *choices)
+{
+    const char *word = sea_request_text(request, key);
+    for (unsigned i = 0; word && choices[i]; i++)
+        if (strcmp(word, choices[i]) == 0)
+            return i;
+    if (word)
+        request->bad_parameter = key;
+    return 0;
+}
+
+/* Parameters: tree, for call paths in place of names; measure; name and kind; from, to and tracks. */
 static struct sea_analysis analysis_for(struct sea_request *request)
 {
-    return (struct sea_analysis){
+    return (struct sea_analysis){ {
         .selection = { .window = sea_request_window(request),
                        .tracks = sea_request_tracks(request, SEA_MAX_SELECTED_TRACKS),
                        .names = patterns_for(request, "name"),
                        .kinds = patterns_for(request, "kind") },
         .shape = sea_request_text(request, "tree") ? SEA_TREE : SEA_FLAT,
-    };
+        .by = SEA_BY_NAME,
+        .measure = choice_for(request, "measure", (const char *const[]){ "slices", "cpu", "blocked", NULL }),
+    } };
 }
 
 static int analyse_profile(const struct sea_analysis *analysis, char **out, struct sea_error *error)
 {
-    return sea_json_add_profile(out, NULL, analysis->reader, &analysis->selection, analysis->shape, error);
+    return sea_json_add_profile(out, NULL, analysis->reader, analysis->request, error);
 }
 
 void sea_answer_profile(struct sea_request *request)
@@ -74,7 +88,7 @@ static int analyse_path(const struct sea_analysis *analysis, char **out, struct 
     int rc = sea_find_instance(analysis->reader, analysis->id, &slice, error);
     if (rc == 0 || (rc > 0 && slice.event.type != SEA_SLICE))
         return sea_fail(error, "the session does not have that slice, or no longer has it");
-    rc = rc < 0 ? -1 : sea_find_critical_path(analysis->reader, &analysis->selection, &slice, &path, error);
+    rc = rc < 0 ? -1 : sea_find_critical_path(analysis->reader, &analysis->request.selection, &slice, &path, error);
     sea_json_open(out, NULL, '{');
     add_path(out, analysis, &path);
     sea_json_close(out, '}');
@@ -92,17 +106,17 @@ void sea_answer_path(struct sea_request *request)
 
 static bool has_track_of(const struct sea_analysis *analysis, uint32_t upid)
 {
-    SEA_EACH(track, analysis->selection.tracks)
+    SEA_EACH(track, analysis->request.selection.tracks)
         if (sea_reader_track(analysis->reader, *track)->upid == upid)
             return true;
-    return !analysis->selection.tracks;
+    return !analysis->request.selection.tracks;
 }
 
 /* Of the messages that the processes of the selected tracks received. */
 static int analyse_messages(const struct sea_analysis *analysis, char **out, struct sea_error *error)
 {
     struct sea_traffic traffic = { 0 };
-    int rc = sea_find_traffic(analysis->reader, &analysis->selection, &traffic, error);
+    int rc = sea_find_traffic(analysis->reader, &analysis->request.selection, &traffic, error);
     sea_json_open(out, NULL, '{');
     sea_json_open(out, "pairs", '[');
     for (const struct sea_message_pair *pair = sea_map_first(&traffic.pairs); pair; pair = sea_map_next(pair)) {
@@ -117,7 +131,7 @@ static int analyse_messages(const struct sea_analysis *analysis, char **out, str
         sea_json_close(out, '}');
     }
     sea_json_close(out, ']');
-    sea_json_add_warnings(out, analysis->reader, &analysis->selection, 0);
+    sea_json_add_warnings(out, analysis->reader, &analysis->request, 0);
     sea_json_close(out, '}');
     sea_traffic_release(&traffic);
     return rc;
@@ -134,7 +148,7 @@ static int analyse_ranks(const struct sea_analysis *analysis, char **out, struct
 {
     struct sea_sends sends = { 0 };
     bool has_global = sea_select_int(sea_reader_db(analysis->reader), "SELECT 1 FROM label WHERE name = 'rank'");
-    int rc = has_global ? sea_find_sends(analysis->reader, analysis->selection.progress, &sends, error) : 0;
+    int rc = has_global ? sea_find_sends(analysis->reader, analysis->request.selection.progress, &sends, error) : 0;
     sea_json_open(out, NULL, '[');
     for (const int64_t *rank = sea_map_first(&sends.ranks); rank; rank = sea_map_next(rank)) {
         sea_json_open(out, NULL, '[');
@@ -185,20 +199,19 @@ static void add_changes(char **out, struct sea_profile *const *profiles, enum se
 static int analyse_diff(const struct sea_analysis *analysis, char **out, struct sea_error *error)
 {
     struct sea_reader *const readers[] = { analysis->baseline, analysis->reader };
-    struct sea_profile_request request = { analysis->selection, analysis->shape, SEA_BY_NAME };
     struct sea_profile *profiles[2] = { 0 };
     int rc = 0;
     for (size_t i = 0; rc == 0 && i < 2; i++)
-        rc = sea_profile_build(readers[i], &request, &profiles[i], error);
+        rc = sea_profile_build(readers[i], &analysis->request, &profiles[i], error);
     sea_json_open(out, NULL, '{');
     for (size_t i = 0; rc == 0 && i < 2; i++) {
         sea_json_open(out, i ? "after" : "before", '{');
-        if (analysis->shape == SEA_TREE)
-            sea_json_add_profile_rows(out, profiles[i], SEA_TREE);
-        sea_json_add_warnings(out, readers[i], &analysis->selection, profiles[i]->unfinished);
+        if (analysis->request.shape == SEA_TREE)
+            sea_json_add_profile_rows(out, readers[i], profiles[i], SEA_TREE);
+        sea_json_add_warnings(out, readers[i], &analysis->request, profiles[i]->unfinished);
         sea_json_close(out, '}');
     }
-    if (rc == 0 && analysis->shape == SEA_FLAT)
+    if (rc == 0 && analysis->request.shape == SEA_FLAT)
         add_changes(out, profiles, analysis->metric);
     sea_json_close(out, '}');
     sea_profile_free(profiles[0]);
@@ -206,15 +219,12 @@ static int analyse_diff(const struct sea_analysis *analysis, char **out, struct 
     return rc;
 }
 
-/* Parameters: tree, or else metric. */
+/* Parameters: measure; tree, or else metric. */
 void sea_answer_diff(struct sea_request *request)
 {
-    static const char *const metrics[] = { SEA_METRICS(AS_NAME) };
     struct sea_analysis analysis = analysis_for(request);
-    const char *metric = sea_request_text(request, "metric");
-    while (metric && analysis.metric < SEA_COUNT(metrics) && strcmp(metric, metrics[analysis.metric]) != 0)
-        analysis.metric++;
-    if (analysis.metric == SEA_COUNT(metrics) || !request->view->baseline_path)
+    analysis.metric = choice_for(request, "metric", (const char *const[]){ SEA_METRICS(AS_NAME) NULL });
+    if (!request->view->baseline_path)
         request->bad_parameter = "metric";
     analysis.compares = true;
     sea_jobs_begin_analysis(request, &analysis, analyse_diff);

@@ -3,6 +3,7 @@
 
 #include "analysis/states.h"
 #include "analysis/values.h"
+#include "storage/read/stacks.h"
 
 enum { MAX_ANNOTATIONS = 5000, MAX_FRAMES = 1024 };
 
@@ -13,6 +14,12 @@ static void add_position(char **out, struct sea_view *view, const struct sea_bat
                            ? sea_state_name(sea_batch_kernel(batch, event)->state)
                            : sea_reader_label(view->reader, event->label)->name;
     uint32_t depth = event->type <= SEA_INSTANT ? SEA_MIN(event->depth, SEA_MAX_DEPTH_ROWS - 1) : 0;
+    if (SEA_TYPE_BIT(event->type) & SEA_SAMPLE_TYPES) { /* is drawn as its innermost frame */
+        struct sea_stack_node node = sea_reader_stack(view->reader, event->stack);
+        name = sea_reader_symbol(view->reader, node.symbol)->name;
+        for (; node.caller && depth < SEA_MAX_DEPTH_ROWS - 1; depth++)
+            node = sea_reader_stack(view->reader, node.caller);
+    }
     sea_json_add_decimal(out, "id", id);
     sea_json_add(out, "type", sea_event_type_names[event->type]);
     sea_json_add(out, "name", name ? name : "");
@@ -55,6 +62,15 @@ static void add_value(char **out, const struct sea_value *value)
     free(text);
 }
 
+static void add_frames(char **out, struct sea_view *view, int64_t stack)
+{
+    sea_json_add_rows(out, "frames",
+                      sea_reader_select(view->reader,
+                                        "SELECT s.name, s.file, s.line, s.module FROM stack k LEFT JOIN symbol s"
+                                        " ON s.id = k.symbol_id WHERE k.id = ? ORDER BY k.depth LIMIT ?",
+                                        stack, MAX_FRAMES));
+}
+
 static void add_arg(char **out, struct sea_view *view, const struct sea_annotation *annotation)
 {
     sea_json_open(out, NULL, '{');
@@ -62,11 +78,7 @@ static void add_arg(char **out, struct sea_view *view, const struct sea_annotati
     sea_json_add(out, "element", annotation->element);
     add_value(out, &annotation->value);
     if (annotation->value.type == SEA_STACK)
-        sea_json_add_rows(out, "frames",
-                          sea_reader_select(view->reader,
-                                            "SELECT s.name, s.file, s.line, s.module FROM stack k LEFT JOIN symbol s"
-                                            " ON s.id = k.symbol_id WHERE k.id = ? ORDER BY k.depth LIMIT ?",
-                                            annotation->value.integer, MAX_FRAMES));
+        add_frames(out, view, annotation->value.integer);
     sea_json_close(out, '}');
 }
 
@@ -131,6 +143,10 @@ static char *event_json(struct sea_view *view, const struct sea_batch *batch, in
         sea_json_add_event(&json, "parent", view, event->parent_id);
     if (event->type == SEA_SLICE)
         add_states(&json, view, event);
+    if (SEA_TYPE_BIT(event->type) & SEA_SAMPLE_TYPES) {
+        sea_json_add(&json, "weight", event->weight);
+        add_frames(&json, view, event->stack);
+    }
     if (event->type == SEA_COUNTER)
         add_value(&json, &(struct sea_value){ event->value_type, .bits = event->bits });
     if (SEA_TYPE_BIT(event->type) & SEA_KERNEL_TYPES)

@@ -41,7 +41,8 @@ static void forget_session(struct sea_view *view)
     sea_timeline_free(view->timeline);
     sea_timeline_free(view->matches.timeline);
     free(view->matches.text);
-    arrfree(view->matches.labels);
+    arrfree(view->matches.names.labels);
+    arrfree(view->matches.names.symbols);
     view->timeline = NULL;
     view->matches = (struct sea_view_matches){ 0 };
     view->kinds = (struct sea_view_kinds){ 0 };

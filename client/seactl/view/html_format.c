@@ -10,7 +10,7 @@ static int write_html(const struct sea_export *job, struct sea_error *error)
         return sea_fail(error, "the format html cannot be compressed, and takes no --min-duration or --complete-only");
     struct sea_selection selection = { job->window, .domains = job->domains, .processes = job->processes,
                                        .progress = job->progress };
-    return sea_write_html_report(job->reader, &selection, job->stream, error);
+    return sea_write_html_report(job->reader, &selection, sea_default_measure(job->reader), job->stream, error);
 }
 
 /* A summary holds no single events, so there is no point in listing those that it leaves out. */

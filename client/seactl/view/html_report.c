@@ -71,8 +71,8 @@ static void add_session(char **out, struct sea_reader *reader, const struct sea_
     sea_json_close(out, '}');
 }
 
-int sea_write_html_report(struct sea_reader *reader, const struct sea_selection *selection, FILE *stream,
-                          struct sea_error *error)
+int sea_write_html_report(struct sea_reader *reader, const struct sea_selection *selection, enum sea_measure measure,
+                          FILE *stream, struct sea_error *error)
 {
     uint64_t nonce;
     int rc = uv_random(NULL, NULL, &nonce, sizeof(nonce), 0, NULL);
@@ -80,8 +80,10 @@ int sea_write_html_report(struct sea_reader *reader, const struct sea_selection 
         return sea_fail(error, "cannot get random bytes for the page: %s", uv_strerror(rc));
     char *json = NULL;
     sea_json_open(&json, NULL, '{');
-    if (sea_json_add_profile(&json, "table", reader, selection, SEA_FLAT, error) < 0 ||
-        sea_json_add_profile(&json, "tree", reader, selection, SEA_TREE, error) < 0) {
+    if (sea_json_add_profile(&json, measure ? "functions" : "table", reader,
+                             (struct sea_profile_request){ *selection, SEA_FLAT, .measure = measure }, error) < 0 ||
+        sea_json_add_profile(&json, "tree", reader,
+                             (struct sea_profile_request){ *selection, SEA_TREE, .measure = measure }, error) < 0) {
         arrfree(json);
         return -1;
     }
@@ -94,6 +96,7 @@ int sea_write_html_report(struct sea_reader *reader, const struct sea_selection 
             "<noscript>This report draws itself with the script that it holds. Allow scripts to see it.</noscript>\n"
             "<script type=\"application/json\" id=\"data\">",
             nonce, nonce, nonce, sea_asset_text("common.css"));
+    sea_json_add(&json, "isOfBlocked", (bool)(measure == SEA_MEASURE_BLOCKED));
     add_session(&json, reader, selection);
     sea_json_close(&json, '}');
     put_data(json, stream);

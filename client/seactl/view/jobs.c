@@ -53,9 +53,9 @@ static void release(struct sea_job *job)
     sea_timeline_search_release(&job->search);
     sea_reader_close(analysis->reader);
     sea_reader_close(analysis->baseline);
-    sea_free_texts(analysis->selection.names);
-    sea_free_texts(analysis->selection.kinds);
-    arrfree(analysis->selection.tracks);
+    sea_free_texts(analysis->request.selection.names);
+    sea_free_texts(analysis->request.selection.kinds);
+    arrfree(analysis->request.selection.tracks);
     free(analysis->sql);
     arrfree(job->result);
     free(job);
@@ -65,7 +65,7 @@ static int start_thread(const struct sea_view *view, struct sea_job *job, struct
 {
     struct sea_analysis *analysis = &job->analysis;
     analysis->origin = view->origin;
-    analysis->selection.progress = on_progress;
+    analysis->request.selection.progress = on_progress;
     if (sea_reader_open_as(view->path, view->is_locked, &analysis->reader, error) < 0 ||
         (analysis->compares &&
          sea_reader_open_as(view->baseline_path, view->is_baseline_locked, &analysis->baseline, error) < 0))

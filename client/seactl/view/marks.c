@@ -7,6 +7,7 @@
 #include "client/seactl/view/view.h"
 
 #include "analysis/values.h"
+#include "storage/read/stacks.h"
 
 enum {
     MAX_TRACKS = 512,
@@ -23,7 +24,7 @@ struct answer {
     char *names;
     bool is_matching;
     struct sea_map named;
-    uint32_t recently_named[1024];
+    int64_t recently_named[1024];
 };
 
 static void put_ints(char **out, const int64_t *numbers, size_t count)
@@ -34,15 +35,19 @@ static void put_ints(char **out, const int64_t *numbers, size_t count)
     }
 }
 
-static void put_name(struct answer *answer, uint32_t label)
+/* The key of a label is its id, and that of a symbol -1 less its id. */
+static void put_name(struct answer *answer, const struct sea_mark *mark)
 {
-    uint32_t *recent = &answer->recently_named[label % SEA_COUNT(answer->recently_named)];
-    if (*recent == label || sea_map_find(&answer->named, &label, sizeof(label)))
+    struct sea_reader *reader = answer->view->reader;
+    int64_t key = mark->shape == SEA_SHAPE_FRAME ? -1 - (int64_t)mark->label : mark->label;
+    int64_t *recent = &answer->recently_named[mark->label % SEA_COUNT(answer->recently_named)];
+    if (*recent == key || sea_map_find(&answer->named, &key, sizeof(key)))
         return;
-    *recent = label;
-    sea_map_add(&answer->named, &label, sizeof(label), 1);
-    const char *name = sea_reader_label(answer->view->reader, label)->name;
-    sea_json_add(&answer->names, NULL, label);
+    *recent = key;
+    sea_map_add(&answer->named, &key, sizeof(key), 1);
+    const char *name =
+        key < 0 ? sea_reader_symbol(reader, mark->label)->name : sea_reader_label(reader, mark->label)->name;
+    sea_json_add(&answer->names, NULL, key);
     sea_json_add_cut(&answer->names, name ? name : "", MAX_NAME_BYTES);
 }
 
@@ -72,8 +77,8 @@ static void put_mark(void *context, const struct sea_mark *mark)
         ordinal
     };
     put_ints(answer->is_matching ? &answer->matches : &answer->marks, numbers, SEA_COUNT(numbers));
-    if (mark->shape <= SEA_SHAPE_INSTANT)
-        put_name(answer, mark->label);
+    if (mark->shape <= SEA_SHAPE_INSTANT || mark->shape == SEA_SHAPE_FRAME)
+        put_name(answer, mark);
 }
 
 #define LOSSES_IN_WINDOW \
@@ -121,17 +126,22 @@ static struct sea_timeline_index *matches_of(struct sea_view *view, const char *
         matches->timeline = sea_timeline_new(MATCHES_BUDGET_BYTES);
     if (!is_same) {
         free(matches->text);
-        arrfree(matches->labels);
+        arrfree(matches->names.labels);
         matches->text = sea_strdup(text);
-        matches->last_label = 0;
+        arrfree(matches->names.symbols);
+        matches->last_label = matches->last_symbol = 0;
     }
     if (matches->updated_at != view->opened_at) /* a failure leaves it empty, and the other index reports the same */
         sea_timeline_update(matches->timeline, view->reader, &(struct sea_error){ 0 });
     matches->updated_at = view->opened_at;
-    int64_t last_label = sea_select_int(sea_reader_db(view->reader), "SELECT max(id) FROM label");
-    sea_view_find_labels(view->reader, NULL, text, matches->last_label, &matches->labels);
-    matches->last_label = matches->labels ? SEA_MAX(last_label, arrlast(matches->labels)) : last_label;
-    sea_timeline_filter(matches->timeline, view->timeline, matches->labels, is_same);
+    sqlite3 *db = sea_reader_db(view->reader);
+    sqlite3_exec(db, "BEGIN", NULL, NULL, NULL);
+    sea_view_find_labels(view->reader, NULL, text, matches->last_label, &matches->names.labels);
+    sea_view_find_symbols(view->reader, text, matches->last_symbol, &matches->names.symbols);
+    matches->last_label = sea_select_int(db, "SELECT max(id) FROM label");
+    matches->last_symbol = sea_select_int(db, "SELECT max(id) FROM symbol");
+    sqlite3_exec(db, "COMMIT", NULL, NULL, NULL);
+    sea_timeline_filter(matches->timeline, view->timeline, matches->names, is_same);
     return matches->timeline;
 }
 

@@ -106,6 +106,15 @@ void sea_reply_json(struct evhttp_request *http, char *json)
     arrfree(json);
 }
 
+void sea_json_give_texts(char **out, const char *key, char **texts)
+{
+    sea_json_open(out, key, '[');
+    SEA_EACH(text, texts)
+        sea_json_add(out, NULL, *text);
+    sea_json_close(out, ']');
+    sea_free_texts(texts);
+}
+
 void sea_json_add_cut(char **out, const char *text, size_t most)
 {
     size_t bytes = strnlen(text, most);

@@ -16,6 +16,16 @@ void sea_view_find_labels(struct sea_reader *reader, const char *name, const cha
     sqlite3_reset(row);
 }
 
+void sea_view_find_symbols(struct sea_reader *reader, const char *text, int64_t after, uint32_t **symbols)
+{
+    sqlite3_stmt *row = sea_reader_select(
+        reader, "SELECT id FROM symbol WHERE id > ?1 AND instr(lower(name), lower(?3)) ORDER BY id", after, 0);
+    sqlite3_bind_text(row, 3, text, -1, SQLITE_TRANSIENT);
+    while (sqlite3_step(row) == SQLITE_ROW)
+        arrput(*symbols, (uint32_t)sqlite3_column_int64(row, 0));
+    sqlite3_reset(row);
+}
+
 static void write_event(char **out, struct sea_view *view, const struct sea_timeline_search *search)
 {
     sea_json_add_event(out, NULL, view, search->found.id);
@@ -28,7 +38,8 @@ void sea_answer_find(struct sea_request *request)
     const char *name = sea_request_text(request, "name"), *text = sea_request_text(request, "text");
     if (!name && !text)
         request->bad_parameter = "text";
-    sea_view_find_labels(request->view->reader, name, text, 0, &search.labels);
+    sea_view_find_labels(request->view->reader, name, text, 0, &search.names.labels);
+    sea_view_find_symbols(request->view->reader, text, 0, &search.names.symbols);
     search.from.ts = search.is_backward ? INT64_MAX : INT64_MIN;
     if (sea_request_text(request, "ts"))
         search.from = (struct sea_timeline_position){ sea_request_time(request, "ts"),
@@ -83,6 +94,6 @@ static void write_arrows(char **out, struct sea_view *view, const struct sea_tim
 void sea_answer_arrows(struct sea_request *request)
 {
     struct sea_timeline_search search = { .window = sea_request_window(request), .wants_flows = true };
-    sea_view_find_labels(request->view->reader, "message", NULL, 0, &search.labels);
+    sea_view_find_labels(request->view->reader, "message", NULL, 0, &search.names.labels);
     sea_jobs_begin_search(request, &search, write_arrows);
 }

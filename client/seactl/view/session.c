@@ -1,6 +1,8 @@
 /* api/session: what the session is, which tracks it has and where its events are. A live page asks again and again. */
 #include "client/seactl/view/view.h"
 
+#include "analysis/warnings.h"
+
 #include <math.h>
 
 enum { MAX_TRACKS = 100000, DENSITY_PARTS = 600, FIRST_LOOK_NS = 20 * SEA_NS_PER_MS };
@@ -87,9 +89,21 @@ static void add_contents(char **out, struct sea_view *view)
     unsigned types = sea_timeline_types(view->timeline);
     bool is_aggregate = sea_is_aggregate(view->reader);
     sea_json_add(out, "isAggregate", is_aggregate);
-    sea_json_add(out, "hasSlices", (bool)(is_aggregate || types & SEA_TYPE_BIT(SEA_SLICE)));
+    const char *const keys[] = { "hasSlices", "hasSamples", "hasBlocked" };
+    const unsigned measured[] = { SEA_TYPE_BIT(SEA_SLICE), SEA_TYPE_BIT(SEA_SAMPLE),
+                                  SEA_TYPE_BIT(SEA_BLOCKED_SAMPLE) | SEA_TYPE_BIT(SEA_OFF_CPU) };
+    for (enum sea_measure measure = SEA_MEASURE_SLICES; measure <= SEA_MEASURE_BLOCKED; measure++)
+        sea_json_add(out, keys[measure],
+                     (bool)(is_aggregate ? sea_has_measure(view->reader, measure) : types & measured[measure]));
     sea_json_add(out, "hasMessages", (bool)(kinds->has_messages && !is_aggregate));
     sea_json_add(out, "baseline", view->baseline_name);
+}
+
+/* While a session records, the page's count of lost events is enough. */
+static void add_warnings(char **out, struct sea_reader *reader)
+{
+    bool is_recording = strcmp(sea_reader_summary(reader)->state, SEA_STATE_RECORDING) == 0;
+    sea_json_give_texts(out, "warnings", is_recording ? NULL : sea_loss_warnings(reader, NULL));
 }
 
 /* Getting here shows that the session is still there. */
@@ -128,6 +142,7 @@ void sea_answer_session(struct sea_request *request)
     sea_json_add(&json, "hasUncountedLoss", summary->has_uncounted_loss);
     sea_json_add(&json, "prepared", view->prepared);
     sea_json_add(&json, "problem", problem);
+    add_warnings(&json, view->reader);
     add_contents(&json, view);
     add_density(&json, view, extent);
     add_cpus(&json, view);

@@ -46,7 +46,7 @@ static int take_rows(sqlite3_stmt *statement, void *context)
 
 static int is_cancelled(void *analysis)
 {
-    return !((const struct sea_analysis *)analysis)->selection.progress(0);
+    return !((const struct sea_analysis *)analysis)->request.selection.progress(0);
 }
 
 static int analyse(const struct sea_analysis *analysis, char **out, struct sea_error *error)

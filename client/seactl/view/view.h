@@ -22,8 +22,8 @@ enum { SEA_MAX_SELECTED_TRACKS = 1 << 17 };
 struct sea_view_matches {
     struct sea_timeline_index *timeline;
     char *text;
-    uint32_t *labels;
-    int64_t last_label, updated_at;
+    struct sea_names names;
+    int64_t last_label, last_symbol, updated_at;
 };
 
 /* What the labels up to `last_label` say that the session has. */
@@ -79,6 +79,8 @@ void sea_reply(struct evhttp_request *http, int status, const char *content_type
 void sea_reply_error(struct evhttp_request *http, int status, const char *message);
 /* Frees `json`, an stb_ds array. */
 void sea_reply_json(struct evhttp_request *http, char *json);
+/* Adds an stb_ds array of texts, and frees it. */
+void sea_json_give_texts(char **out, const char *key, char **texts);
 /* Adds a text to an array. One of more than `most` bytes is cut between two characters, and ends in an ellipsis. */
 void sea_json_add_cut(char **out, const char *text, size_t most);
 
@@ -94,6 +96,9 @@ sea_answerer sea_answer_profile, sea_answer_path, sea_answer_messages, sea_answe
 void sea_view_find_labels(struct sea_reader *reader, const char *name, const char *text, int64_t after,
                           uint32_t **labels);
 
+/* The same for the symbols whose names hold the text. */
+void sea_view_find_symbols(struct sea_reader *reader, const char *text, int64_t after, uint32_t **symbols);
+
 /* event.c. Where an event is drawn and what it is called; null if the session no longer has it. */
 void sea_json_add_event(char **out, const char *key, struct sea_view *view, int64_t id);
 void sea_json_add_flow(char **out, struct sea_view *view, const struct sea_annotation *flow, bool is_outgoing);
@@ -102,18 +107,19 @@ void sea_json_add_flow(char **out, struct sea_view *view, const struct sea_annot
 /* `times` may be NULL. */
 void sea_json_add_states(char **out, const struct sea_state_times *times);
 /* Those that `seactl report` would give. */
-void sea_json_add_warnings(char **out, struct sea_reader *reader, const struct sea_selection *selection,
+void sea_json_add_warnings(char **out, struct sea_reader *reader, const struct sea_profile_request *request,
                            uint64_t unfinished);
-void sea_json_add_profile_rows(char **out, const struct sea_profile *profile, enum sea_shape shape);
-/* Adds nothing on failure. */
-int sea_json_add_profile(char **out, const char *key, struct sea_reader *reader, const struct sea_selection *selection,
-                         enum sea_shape shape, struct sea_error *error);
+/* Of a request by name. */
+void sea_json_add_profile_rows(char **out, struct sea_reader *reader, const struct sea_profile *profile,
+                               enum sea_shape shape);
+/* Takes the request's selection, shape and measure. A table of functions has their lines too. */
+int sea_json_add_profile(char **out, const char *key, struct sea_reader *reader, struct sea_profile_request request,
+                         struct sea_error *error);
 
 /* jobs.c. Work that may take seconds. Its answer is lines of JSON: the progress, and last the result. */
 /* All that an analysis may use. Its job owns the selection's arrays and the SQL, and opens the readers. */
 struct sea_analysis {
-    struct sea_selection selection;
-    enum sea_shape shape;
+    struct sea_profile_request request;
     int64_t id;
     unsigned metric;
     char *sql;

@@ -13,15 +13,10 @@ function newNode(above, name, module = null) {
     return { name, module, count: 0, total: 0, self: 0, other: 0, above, below: new Map() };
 }
 
-/** @param {Pick<Totals, 'name' | 'module'>} node */
-export function callKey({ name, module }) {
-    return `${name}\n${module ?? ''}`;
-}
-
 /** @param {CallNode} above @param {Pick<Totals, 'name' | 'module'>} like */
 function childOf(above, like) {
-    const key = callKey(like), node = above.below.get(key) ?? newNode(above, like.name, like.module);
-    above.below.set(key, node);
+    const node = above.below.get(like.name) ?? newNode(above, like.name, like.module);
+    above.below.set(like.name, node);
     return node;
 }
 

@@ -24,6 +24,6 @@ export function comparisonTable({ rows, leftOut }, metric, memory) {
         { title: 'Noise', value: row => row.before.value && row.after.count && row.verdict !== 'unsure' ? row.noise / row.before.value : NaN, text: percentText },
         { title: 'Verdict', value: row => row.verdict, cell: row => [make('span', { className: `verdict ${row.verdict}` }, row.verdict)] },
     ];
-    return !rows.length ? remark('Neither session has slices.')
+    return !rows.length ? remark('There is nothing to compare.')
         : make('div', { className: 'wide' }, sortableTable(rows, columns, memory), leftOut > 0 && remark(`Not shown: ${countOf(leftOut, 'name')}.`));
 }

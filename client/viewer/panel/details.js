@@ -37,12 +37,13 @@ function kernelFacts({ kernel, name, type }) {
 
 /** @param {TraceEvent} event */
 function factsOf(event) {
-    const row = rowsByTrack.get(event.track), hasLength = event.type === 'slice' || event.type === 'state';
+    const row = rowsByTrack.get(event.track), hasLength = ['slice', 'state', 'blocked'].includes(event.type);
     const duration = exactDurationText(event.dur), onClock = BigInt(state.session.origin) + BigInt(event.ts);
     return factList([
         ['Value', event.value],
         ['Duration', hasLength && (event.incomplete ? `at least ${duration}: ${UNSEEN[event.incomplete]}` : duration)],
         [hasLength ? 'Start' : 'Time', make('span', {}, timeText(event.ts - state.session.start), '  ', quiet(`@${onClock}`))],
+        ['CPU time', event.type === 'sample' && durationText(event.weight ?? 0)],
         ['Domain', event.domain],
         ['Source', event.file && `${event.file}${event.line ? `:${event.line}` : ''}`],
         [row?.utid ? 'Thread' : 'Track', row && `${rowName(row)}${shownRow(row) ? '' : ', which the filter hides'}`],
@@ -112,7 +113,7 @@ function pathButton() {
 
 /** @param {TraceEvent} event */
 export function eventDetails(event) {
-    const plain = event.args.filter(arg => !arg.frames), frames = event.args.flatMap(arg => arg.frames ?? []);
+    const plain = event.args.filter(arg => !arg.frames), frames = event.frames ?? event.args.flatMap(arg => arg.frames ?? []);
     return make('div', { className: 'event' },
         make('div', {}, make('h2', {}, event.type !== 'state' && swatch(event.name), event.name, ' ',
                              quiet(event.type === 'slice' ? event.kind ?? '' : event.type)), factsOf(event),

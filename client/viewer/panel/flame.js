@@ -2,7 +2,7 @@
 import { hueOf } from '../core/colors.js';
 import { choices, make, quiet, refill, remark, styled } from '../core/dom.js';
 import { changeText, countOf, durationText, percentText } from '../core/format.js';
-import { bottomUp, callKey, matchingTime, topDown } from './call_tree.js';
+import { bottomUp, matchingTime, topDown } from './call_tree.js';
 
 /** @typedef {import('./call_tree.js').CallNode} CallNode */
 /** @typedef {{ title: (node: CallNode) => string, style: (node: CallNode) => Record<string, string | number> }} FlameLook */
@@ -12,7 +12,7 @@ const NARROWEST_SHARE = 1 / 2000;
 
 /** From the root. @param {CallNode} node @returns {string[]} */
 function pathTo(node) {
-    return [...node.above ? pathTo(node.above) : [], callKey(node)];
+    return [...node.above ? pathTo(node.above) : [], node.name];
 }
 
 /** @param {CallNode} root @param {FlameLook} look @param {ViewMemory} memory @param {((node: CallNode) => boolean) | null} matches */
@@ -74,7 +74,7 @@ function flameOf(root, look, memory, matches) {
     function show(path) {
         let widest = root, row = 0;
         rows = [];
-        for (let next; path[0] === callKey(root) && (next = widest.below.get(path[row + 1])); widest = next)
+        for (let next; path[0] === root.name && (next = widest.below.get(path[row + 1])); widest = next)
             addBox(widest, row++, 0, 1, true);
         Object.assign(addTree(widest, row, 0, 1), { tabIndex: 0 }).setAttribute('name', 'focused call');
         refill(styled(graph, { height: `${rows.length * FLAME_ROW}px` }), () => rows.flat().map(({ box }) => box));

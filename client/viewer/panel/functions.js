@@ -2,7 +2,6 @@
 import { swatch } from '../core/colors.js';
 import { make, quiet, remark } from '../core/dom.js';
 import { countOf, countText, durationText, percentText } from '../core/format.js';
-import { callKey } from './call_tree.js';
 import { sortableTable } from './table.js';
 
 /** @type {import('./table.js').Column<SampledFunction>[]} */
@@ -24,8 +23,9 @@ const LINE_COLUMNS = [
 ];
 
 /** @param {SampledFunction} sampled */
-function hotLines({ name, lines }) {
-    return [make('h3', {}, name, ' ', quiet('by line')), sortableTable(lines, LINE_COLUMNS, { sort: 'Total' })];
+function hotLines({ name, lines, linesLeftOut }) {
+    return make('div', {}, lines.length > 0 && make('h3', {}, name, ' ', quiet('by line')), lines.length > 0 && sortableTable(lines, LINE_COLUMNS, { sort: 'Total' }),
+                linesLeftOut > 0 && remark(`Not shown: ${countOf(linesLeftOut, 'line')} with less time.`));
 }
 
 /** @param {Profile<SampledFunction>} profile @param {ViewMemory} memory */
@@ -34,7 +34,7 @@ export function functionTable(profile, memory = {}) {
         return remark('There are no samples here.');
     const aside = make('aside');
     memory.sort ??= 'Self';
-    const table = sortableTable(profile.rows, FUNCTION_COLUMNS, memory, { keyOf: callKey, choose: row => aside.replaceChildren(...hotLines(row)) });
+    const table = sortableTable(profile.rows, FUNCTION_COLUMNS, memory, { keyOf: row => row.name, choose: row => aside.replaceChildren(hotLines(row)) });
     return make('div', { className: 'statistics' },
         make('div', {}, table, profile.leftOut > 0 && quiet(`Not shown: ${countOf(profile.leftOut, 'function')} with less time.`)), aside);
 }

@@ -65,27 +65,27 @@ function selectionView() {
     const durations = ({ rows }) => rows.filter(row => row.name === name).map(row => histogram(row, instanceFinder({})))[0];
     const waitsFor = session.events > EAGER_EVENTS ? 'Show the durations of this name' : undefined;
     return [details.element, state.showsPath && jobView('path', { id }, criticalPathTable),
-            session.hasSamples && scope && jobView('samples', scope, topFunctions, { hidesWarnings: true }),
+            session.hasSamples && scope && jobView('profile', { ...scope, measure: 'cpu' }, topFunctions, { hidesWarnings: true }),
             jobView('profile', { name, kind: kind ?? undefined }, durations, { waitsFor, hidesWarnings: true })];
 }
 
 /** @param {boolean} blocked */
 function samplesView(blocked) {
-    const query = { ...sliceScope() ?? scopeQuery(), blocked }, [view, buttons] = setting('samples', ['Flame graph', 'Functions']);
+    const query = { ...sliceScope() ?? scopeQuery(), measure: blocked ? 'blocked' : 'cpu' }, [view, buttons] = setting('samples', ['Flame graph', 'Functions']);
     const memory = memoryOf(`${blocked} ${view}`);
     return [make('div', { className: 'toolbar first' }, buttons), view === 'Functions'
-        ? jobView('samples', query, (/** @type {Profile<SampledFunction>} */ profile) => functionTable(profile, memory))
-        : jobView('samples', { ...query, tree: true }, (/** @type {Profile<CallPath>} */ profile) => flameGraph(profile, memory, blocked ? 'wait' : 'sample'))];
+        ? jobView('profile', query, (/** @type {Profile<SampledFunction>} */ profile) => functionTable(profile, memory))
+        : jobView('profile', { ...query, tree: true }, (/** @type {Profile<CallPath>} */ profile) => flameGraph(profile, memory, blocked ? 'wait' : 'sample'))];
 }
 
 function comparisonView() {
     const { hasSlices, hasSamples } = state.session;
     const [source, sources] = setting('source', [...hasSlices || !hasSamples ? ['Slices'] : [], ...hasSamples ? ['CPU'] : []]);
-    const [view, views] = setting('comparison', ['Table', 'Flame graph']), cpu = source === 'CPU';
-    const [metric, metrics] = setting(`metric ${source}`, cpu ? ['self', 'total'] : METRICS), memory = memoryOf(`comparison ${view}`);
+    const [view, views] = setting('comparison', ['Table', 'Flame graph']), measure = source.toLowerCase();
+    const [metric, metrics] = setting(`metric ${source}`, measure === 'cpu' ? ['self', 'total'] : METRICS), memory = memoryOf(`comparison ${view}`);
     return [make('div', { className: 'toolbar first' }, views, hasSlices && hasSamples && sources, view === 'Table' && metrics), view === 'Table'
-        ? jobView('diff', { metric, cpu }, (/** @type {Comparison} */ diff) => withWarnings(diff, comparisonTable(diff, metric, memory)))
-        : jobView('diff', { tree: true, cpu }, (/** @type {Comparison} */ diff) => withWarnings(diff, differentialFlameGraph(diff.before, diff.after, memory)))];
+        ? jobView('diff', { metric, measure }, (/** @type {Comparison} */ diff) => withWarnings(diff, comparisonTable(diff, metric, memory)))
+        : jobView('diff', { tree: true, measure }, (/** @type {Comparison} */ diff) => withWarnings(diff, differentialFlameGraph(diff.before, diff.after, memory)))];
 }
 
 function rangeText() {

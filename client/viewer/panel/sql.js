@@ -8,7 +8,7 @@ import { jobView, withJobs } from './jobs.js';
 
 const FIRST_EVENT_ID = 1n << 40n;
 const SLICES_EXAMPLE = 'SELECT id, name, ts, dur FROM slice ORDER BY dur DESC LIMIT 20';
-const SAMPLES_EXAMPLE = 'SELECT ts, weight, stack_id, tid FROM sample LIMIT 20';
+const SAMPLES_EXAMPLE = 'SELECT ts, weight, tid, stack_id FROM sample LIMIT 20';
 
 /** @param {string} column @param {SqlCell} cell */
 function resultCell(column, cell) {

@@ -4,7 +4,7 @@ import { changed, reportFailure, state } from '../core/state.js';
 import { colors } from './canvas.js';
 import { screenY, scrolledTop, shownRow } from './layout.js';
 import { laneOf } from './paint_row.js';
-import { Shape, markOf, pictures } from './pictures.js';
+import { Shape, isSample, markOf, pictures } from './pictures.js';
 import { rowsByTrack } from './rows.js';
 
 /** @typedef {import('./canvas.js').Surface} Surface */
@@ -25,6 +25,8 @@ function laneBox(track, mark) {
 
 /** @param {EventRef} event */
 export function boxOf(event) {
+    if (isSample(event))
+        return laneBox(event.track, { shape: Shape.FRAME, lane: event.depth });
     return laneBox(event.track, markOf(event) ?? { shape: event.type === 'tracepoint' ? Shape.INSTANT : Shape.NESTED, lane: event.depth });
 }
 

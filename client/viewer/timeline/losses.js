@@ -8,14 +8,14 @@ import { colors } from './canvas.js';
 /** Losses that are closer than this are drawn, and counted, as one. */
 const JOINING_PX = 6, NARROWEST_PX = 2, REACH_PX = 3;
 
-/** By `u` and a utid; `p` and a upid, for a whole process; `g` and a upid, for all in it; or `all`. @type {Map<string, Loss[]>} */
+/** By `u` and a utid; `p` and a upid, for a whole process; `g` and a upid, for all in it; `samples`; or `all`. @type {Map<string, Loss[]>} */
 let byOwner = new Map();
 
 /** @param {Loss[]} losses */
 export function setLosses(losses) {
     byOwner = new Map();
     for (const loss of losses.sort((a, b) => a.start - b.start))
-        for (const key of loss.upid ? [loss.utid ? `u${loss.utid}` : `p${loss.upid}`, `g${loss.upid}`] : ['all'])
+        for (const key of loss.upid ? [loss.utid ? `u${loss.utid}` : `p${loss.upid}`, `g${loss.upid}`] : [loss.reason === 'samples_lost' ? 'samples' : 'all'])
             byOwner.get(key)?.push(loss) ?? byOwner.set(key, [loss]);
 }
 
@@ -27,7 +27,7 @@ export function lossesOfProcess(upid) {
 /** A loss of a thread shows on it and on its process; one of a process, or of all, on each row of that.
  * @param {Surface} surface @param {Row} row */
 function blocksOn(surface, row) {
-    const keys = row.type === 'group' ? [`g${row.upid}`, 'all'] : [`u${row.utid}`, `p${row.upid}`, 'all'];
+    const keys = row.type === 'group' ? [`g${row.upid}`, 'all'] : [`u${row.utid}`, `p${row.upid}`, 'all', row.sampleTrack ? 'samples' : ''];
     const losses = keys.flatMap(key => byOwner.get(key) ?? []).filter(loss => loss.start <= surface.span.to && loss.end >= surface.span.from);
     /** @type {LossBlock[]} */
     const blocks = [];
@@ -46,6 +46,8 @@ function blocksOn(surface, row) {
 
 /** @param {LossBlock} block */
 export function lossText({ events, isUncounted, reasons }) {
+    if (!events && !isUncounted) // as when the machine slept
+        return `A gap with no lost events (${[...reasons].join(', ')})`;
     const count = !isUncounted ? countOf(events, 'event') : events ? `At least ${countOf(events, 'event')}` : 'An unknown number of events';
     return `${count} lost (${[...reasons].join(', ')})`;
 }

@@ -22,6 +22,11 @@ export function isPlaceholder(shape) {
     return shape === Shape.UNREAD || shape === Shape.DAMAGED;
 }
 
+/** @param {EventRef} event */
+export function isSample({ type }) {
+    return type === 'sample' || type === 'blocked';
+}
+
 /** @param {SplitId} mark */
 export function idOf({ idTrack, ordinal }) {
     return String(BigInt(idTrack) << ORDINAL_BITS | BigInt(ordinal));
@@ -48,7 +53,7 @@ function unpack(answer, fresh, from) {
             const start = from + marks[i + 3], length = marks[i + 4], shape = marks[i + 1] & 15, label = marks[i + 6];
             fresh.get(marks[i])?.[which].push({
                 shape, incomplete: marks[i + 1] >> 4, lane: marks[i + 2], start, end: length < 0 ? Infinity : start + length,
-                count: marks[i + 5], label, name: nameOf.get(shape === Shape.FRAME ? -label : label) ?? '',
+                count: marks[i + 5], label, name: nameOf.get(shape === Shape.FRAME ? -1 - label : label) ?? '',
                 idTrack: marks[i + 7], ordinal: marks[i + 8],
             });
         }

@@ -3,6 +3,7 @@ import { ask, latestOnly, runJob } from '../core/api.js';
 import { changed, reportFailure, setView, state } from '../core/state.js';
 import { boxOf } from './arrows.js';
 import { keepInView } from './layout.js';
+import { isSample } from './pictures.js';
 import { rowsByKey, rowsByTrack, tracksOf } from './rows.js';
 import { timelineSurface } from './timeline.js';
 
@@ -83,6 +84,8 @@ export function goTo(event, keepsPanel = false) {
     state.collapsed.delete(row.group?.key ?? '');
     if (event.track === row.track && row.type === 'slices')
         row.depths.slices = Math.max(row.depths.slices, event.depth + 1);
+    if (isSample(event))
+        row.depths.frames = Math.max(row.depths.frames, event.depth + 1);
     keepInView(() => boxOf(event));
 }
 

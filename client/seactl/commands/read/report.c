@@ -34,7 +34,8 @@ static int write_page(struct sea_report *report, struct sea_error *error)
     struct sea_output output;
     if (sea_output_open(&output, path, error) < 0)
         return -1;
-    if (sea_write_html_report(report->reader, &report->result->request.selection, output.stream, error) == 0)
+    const struct sea_profile_request *request = &report->result->request;
+    if (sea_write_html_report(report->reader, &request->selection, request->measure, output.stream, error) == 0)
         return sea_output_commit(&output, error);
     sea_output_abandon(&output);
     return -1;
