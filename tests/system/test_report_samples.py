@@ -1,5 +1,6 @@
 """Reports, diffs and exports of samples, against a model that knows each sample's stack and slices."""
 
+import csv
 import json
 import os
 import pty
@@ -10,6 +11,7 @@ from collections import Counter, namedtuple
 import pytest
 import readers
 from harness import Session, perfetto
+from sampling import METHODS, USER, need_perf_events, record
 
 MS = 1_000_000
 FUNCTIONS = ["parse", "walk", "emit", "std::map<a;b>::find(\"x\")", "=sum"]
@@ -305,3 +307,32 @@ def test_a_span_around_the_whole_trace_does_not_halve_the_shares(sea):
     sea.seactl("import", "trace.json", "-o", "wrapped.seadb")
     assert {row["name"]: row["share"] for row in sea.json("report", "wrapped.seadb")["rows"]} == \
         {"profiler": 1, "load": 0.75, "step": 0.25}
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_program_with_no_instrumentation_gets_its_known_split(sea, method):
+    session = record(sea, method, sea.program("busy"), "split", 1000)
+    report = sea.json("report", session.name)
+    shares = {row["name"]: 100 * row["share"] for row in report["rows"]}
+    assert [shares[name] for name in ("half", "three_tenths", "fifth")] == pytest.approx([50, 30, 20], abs=3)
+    if "threads" in report:
+        assert report["threads"][0]["running_ns"] == pytest.approx(1000 * MS, rel=0.2)
+    else:
+        assert "no thread states" in sea.seactl("report", session.name, "--blocked").stderr
+
+
+def test_top_shows_the_functions_of_a_process_without_the_collector(sea):
+    need_perf_events()
+    sea.start_daemon(user=USER)
+    pid = sea.spawn(sea.program("busy"), "split", 600_000, user=USER).pid
+    top = sea.spawn("seactl", "top", "--json", "--pid", pid, "--interval", "500ms", user=USER)
+    frames = (json.loads(top.read_line()) for _ in range(40))
+    busy_frames = (frame for frame in frames if any(row["name"] == "main" for row in frame["functions"]))
+    for frame in next(busy_frames), next(busy_frames), next(busy_frames):
+        main, = (row for row in frame["functions"] if row["name"] == "main")
+        assert (main["pid"], main["module"]) == (pid, "busy") and main["total_ns"] < 2 * frame["interval_ns"]
+    assert top.stop() == 0
+    options = "top", "--pid", pid, "--count", 4, "--interval", "1ms"
+    assert "FUNCTION" in sea.seactl(*options, user=USER).stdout
+    rows = csv.DictReader(sea.seactl(*options, "--csv", "--sample", user=USER).stdout.splitlines())
+    assert ("main", "busy", "") in {(row["name"], row["domain"], row["calls"]) for row in rows}

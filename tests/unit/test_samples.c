@@ -65,6 +65,7 @@ static struct sea_reader *record(struct sea_storage_policy policy, int64_t steps
     struct sea_reader *reader;
     ck_assert_int_eq(sea_reader_open(path, &reader, &error), 0);
     ck_assert_int_eq(sea_sql_add_tables(reader, &error), 0);
+    sqlite3_exec(sea_reader_db(reader), "BEGIN", NULL, NULL, NULL); /* which saves locking for each statement */
     remove(path);
     free(path);
     return reader;

@@ -10,23 +10,30 @@ static const struct sea_option *options_of(bool only_filters)
 {
     static struct sea_option *options;
     for (const struct sea_option_spec *spec = sea_session_specs; spec->name; spec++)
-        if (spec->is_filter || !only_filters)
+        if (spec->is_filter || !only_filters || strcmp(spec->name, "sample") == 0)
             arrput(options, ((struct sea_option){ spec->name, spec->value_name, spec->help, .implied = spec->implied,
                                                   .only_on = spec->only_on, .spec = spec, .target = &start }));
     arrput(options, (struct sea_option){ 0 });
     return options;
 }
 
+static void sample_if_possible(void)
+{
+    start.sample_if_possible = sea_option_works_here(sea_option_find(sea_session_specs, "sample"));
+    start.sample_hz = start.sample_if_possible ? SEA_DEFAULT_SAMPLE_HZ : 0;
+}
+
 const struct sea_option *sea_filter_options(void)
 {
+    sample_if_possible();
     return options_of(true);
 }
 
 const struct sea_option *sea_session_options(bool is_for_command)
 {
     start.wait_when_full = is_for_command;
-    start.sample_if_possible = is_for_command && sea_option_works_here(sea_option_find(sea_session_specs, "sample"));
-    start.sample_hz = start.sample_if_possible ? SEA_DEFAULT_SAMPLE_HZ : 0;
+    if (is_for_command)
+        sample_if_possible();
     return options_of(false);
 }
 

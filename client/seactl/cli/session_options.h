@@ -4,7 +4,7 @@
 #include "client/seactl/cli/options.h"
 #include "proto/control.h"
 
-/* A command includes one of these tables in its own. The filters alone choose processes and domains. The
+/* A command includes one of these tables in its own. The filters alone choose processes and domains, and sample. The
  * recording of one command waits for full buffers and samples, unless it is told otherwise. */
 const struct sea_option *sea_session_options(bool is_for_command);
 const struct sea_option *sea_filter_options(void);

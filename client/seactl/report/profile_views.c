@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { MOST_INDENTS = 8 };
+enum { MOST_INDENTS = 8, MOST_FUNCTION_INDENTS = 32 };
 enum order { BY_TOTAL, BY_SELF = SEA_ORDER_BY_SELF, BY_COUNT, BY_MEAN, BY_P50, BY_P99, BY_MAX, BY_NAME };
 const char *const sea_report_orders[] = { "total", "self", "count", "mean", "p50", "p99", "max", "name", NULL };
 
@@ -88,11 +88,12 @@ static void add_children(const struct sea_report *report, struct row **rows, con
 }
 
 /* Past a few levels a number stands for the indent, which would leave no room for the name. */
-static char *indented(const char *name, uint32_t depth)
+static char *indented(const char *name, uint32_t depth, bool is_function)
 {
-    if (depth <= MOST_INDENTS)
-        return sea_asprintf("%*s%s", 2 * (int)depth, "", name);
-    return sea_asprintf("%*u %s", 2 * MOST_INDENTS + 1, depth, name);
+    int step = is_function ? 1 : 2, most = is_function ? MOST_FUNCTION_INDENTS : MOST_INDENTS; /* stacks are deep */
+    if (depth <= (uint32_t)most)
+        return sea_asprintf("%*s%s", step * (int)depth, "", name);
+    return sea_asprintf("%*u %s", step * most + 1, depth, name);
 }
 
 static void put_name(struct sea_result_table *table, const struct sea_profile_request *request, const struct row *row)
@@ -104,7 +105,7 @@ static void put_name(struct sea_result_table *table, const struct sea_profile_re
         SEA_PUT(table, sea_int_or_null(depth ? node->parent->index : 0), "parent_id");
         SEA_PUT(table, sea_int(depth), "depth");
         SEA_PUT(table, sea_text(row->key->name), "name");
-        SEA_GIVE(table, indented(row->key->name ? row->key->name : "", depth), NULL, "NAME",
+        SEA_GIVE(table, indented(row->key->name ? row->key->name : "", depth, request->measure), NULL, "NAME",
                  .is_long = request->measure);
     } else if (request->by & SEA_BY_NAME) {
         SEA_PUT(table, sea_text(row->key->name), "name", "NAME", .is_long = request->measure);

@@ -74,7 +74,8 @@ int sea_view_default(struct sea_report *report, struct sea_error *error)
         return sea_view_threads(report, error);
     if (sea_view_flat(report, error) < 0)
         return -1;
-    if (!result->request.measure || !sea_reader_has(report->reader, SEA_THREAD_STATE_TYPES))
+    if (!result->request.measure || result->is_grouping_given ||
+        !sea_reader_has(report->reader, SEA_THREAD_STATE_TYPES))
         return 0;
     result->tables[1] = (struct sea_result_table){ "threads", "Threads" };
     return add_threads(report, &result->tables[1], THREADS_BESIDE_FUNCTIONS, error);

@@ -85,12 +85,19 @@ int sea_open_session(const char *session, struct sea_reader **out, struct sea_er
 
 static bool was_sampling(struct sea_reader *reader)
 {
-    return sea_select_int(sea_reader_db(reader), "SELECT 1 FROM meta WHERE key = 'sample_method'");
+    return sea_select_int(sea_reader_db(reader), "SELECT 1 FROM meta WHERE key IN ('sample_method', 'sample_problem')");
 }
 
 const char *sea_why_no_samples(struct sea_reader *reader)
 {
     sqlite3 *db = sea_reader_db(reader);
+    static struct sea_error cause;
+    char *problem = sea_select_text(reader, "SELECT value FROM meta WHERE key = 'sample_problem'", 0);
+    if (problem) {
+        sea_error_set(&cause, "the session has no samples: %s", problem);
+        free(problem);
+        return cause.text;
+    }
     if (!was_sampling(reader))
         return "the session has no samples, as it was made without them; 'seactl record' and 'seactl start --sample' "
                "take them on Linux";
@@ -101,8 +108,7 @@ const char *sea_why_no_samples(struct sea_reader *reader)
         return "the session has no samples, as no thread used a CPU in the time that the ring still holds";
     if (sea_select_int(db, "SELECT value = 'cpu_timer' FROM meta WHERE key = 'sample_method'"))
         return "the session has no samples: either the program used under 10 ms of CPU time, or it is static or "
-               "set-user-ID, "
-               "which only perf events can sample, and this machine denies those";
+               "set-user-ID, which only perf events can sample, and this machine denies those";
     return sea_reader_summary(reader)->processes ? "the session has no samples, as its threads used too little CPU "
                                                    "time; record for longer, or raise --sample=HZ"
                                                  : "the session has no samples, as no matching process ran";
@@ -134,6 +140,8 @@ static void advise(struct sea_reader *reader)
     sea_free_texts(warnings);
     if (summary->emitted <= summary->ledger.filtered && !sea_is_cut_short(summary) && !summary->has_uncounted_loss)
         sea_log("%s", sea_why_no_events(reader));
+    else if (sea_select_int(sea_reader_db(reader), "SELECT 1 FROM meta WHERE key = 'sample_problem'"))
+        sea_log("%s", sea_why_no_samples(reader));
 }
 
 void sea_end_with_path(FILE *stream, const char *path)

@@ -10,6 +10,8 @@
 
 enum { SHOWN_PROCESSES = 5, OTHER_LINES = 6 /* the headline, two titles, two blank ones and the cursor's */ };
 
+enum { CSV_COLUMNS = 11 };
+
 static enum sea_top_order order; /* qsort() passes nothing on */
 
 static uint64_t key_of(const struct sea_top_task *task)
@@ -119,7 +121,8 @@ static void print_tables(struct sea_top_frame *frame, const struct sea_top_view 
            rate_text(frame->lost, frame->ns).text, frame->lost_in_all, orders[view->order]);
     if (!frame->processes && !frame->functions) {
         puts(frame->connected ? "No events."
-                              : "No matching process has the collector; launch one with 'seactl run --'.");
+                              : "No matching process has the collector; launch one with 'seactl run --'. --sample "
+                                "shows the functions of any process.");
         return;
     }
     size_t processes = SEA_MIN(arrlenu(frame->processes), SHOWN_PROCESSES);
@@ -138,13 +141,21 @@ static void print_tables(struct sea_top_frame *frame, const struct sea_top_view 
     print_functions(frame, functions);
 }
 
+static void print_csv_row(const struct sea_value cells[CSV_COLUMNS])
+{
+    for (size_t column = 0; column < CSV_COLUMNS; column++) {
+        sea_print_csv_value(cells[column]);
+        putchar(column + 1 < CSV_COLUMNS ? ',' : '\n');
+    }
+}
+
 static void print_csv(struct sea_top_frame *frame, const struct sea_top_view *view)
 {
     if (frame->number == 1)
         puts("interval,interval_ns,name,domain,pid,process,calls,self_ns,total_ns,mean_ns,p99_ns");
     for (size_t i = 0, count = sort(frame, view); i < count; i++) {
         const struct sea_top_task *task = &frame->tasks[i];
-        const struct sea_value cells[] = {
+        const struct sea_value cells[CSV_COLUMNS] = {
             sea_cell_count(frame->number),
             sea_int(frame->ns),
             sea_text(task->name),
@@ -157,10 +168,14 @@ static void print_csv(struct sea_top_frame *frame, const struct sea_top_view *vi
             sea_cell_count(task->mean_ns),
             sea_cell_count(task->p99_ns),
         };
-        for (size_t column = 0; column < SEA_COUNT(cells); column++) {
-            sea_print_csv_value(cells[column]);
-            putchar(column + 1 < SEA_COUNT(cells) ? ',' : '\n');
-        }
+        print_csv_row(cells);
+    }
+    for (size_t i = 0; i < SEA_MIN(arrlenu(frame->functions), view->limit); i++) {
+        const struct sea_top_function *function = &frame->functions[i];
+        print_csv_row((const struct sea_value[CSV_COLUMNS]){
+            sea_cell_count(frame->number), sea_int(frame->ns), sea_text(function->name), sea_text(function->module),
+            sea_int(function->pid), sea_text(function->process), sea_text(NULL), sea_int(function->self_ns),
+            sea_int(function->total_ns) });
     }
 }
 

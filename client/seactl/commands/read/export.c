@@ -115,9 +115,9 @@ static int run(const struct sea_command *command, int argc, char **argv)
     static struct sea_export job;
     static char **pids;
     static struct sea_option *format_options;
-    static char *details;
-    struct sea_command described = *command;
-    described.details = details = details_with_formats(command->details);
+    static struct sea_command described;
+    described = *command;
+    described.details = details_with_formats(command->details);
     format_options = add_settings(&job);
     const struct sea_option options[] = {
         { "output", "FILE", "where to write; - is standard output, and FILE.gz is compressed (./NAME.json)", 'o',

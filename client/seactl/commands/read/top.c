@@ -126,7 +126,7 @@ static int run(const struct sea_command *command, int argc, char **argv)
         { "interval", "TIME", "about how long each table covers (1s)", .duration_ns = &top.interval_ns },
         { "count", "N", "print this many tables, one below the other, and end", 'n', .text = &count },
         { "sort", "KEY", "self, total, calls, mean or p99 (self)", .text = &order },
-        { "limit", "N", "the most tasks to show (what fits the terminal, or 20)", .text = &limit },
+        { "limit", "N", "the most tasks, and functions, to show (what fits the terminal, or 20)", .text = &limit },
         SEA_JSON_OPTION(&wants_json),
         { "csv", NULL, "print the tasks as CSV", .flag = &wants_csv },
         { .table = sea_filter_options() },
@@ -142,8 +142,14 @@ static int run(const struct sea_command *command, int argc, char **argv)
         (enum sea_top_order)sea_choose(command, "sort", order, (const char *const[]){ SEA_TOP_ORDERS, NULL });
     top.view.limit = limit ? sea_parse_count(command, "--limit", limit) : is_full_screen ? SIZE_MAX : ROWS_IN_A_PIPE;
 
+    /* Every process on the machine is sampled only on request, and so is anything for CSV, whose rows are tasks. */
+    Sea__Ctl__Start *start = sea_session_request(command);
+    if (start->sample_if_possible &&
+        (wants_csv || !(start->n_pids || start->n_processes || start->n_units || start->n_cgroups)))
+        start->sample_hz = 0;
+
     sea_os_catch_interrupts();
-    if (sea_meter_start(sea_session_request(command), &top.meter, &top.error) < 0)
+    if (sea_meter_start(start, &top.meter, &top.error) < 0)
         return sea_exit_with(&top.error);
     sea_os_outlive_readers(); /* so that `top | head` still ends its session */
     watch(&top, is_full_screen);
@@ -156,9 +162,10 @@ const struct sea_command sea_command_top = {
     "top",
     SEA_SECTION_READ,
     "[OPTIONS]",
-    "show the busiest tasks, live",
+    "show the busiest tasks and functions, live",
     "Shows the tasks that ended in each interval, in all processes that have the collector, with\n"
     "their rates and losses. 100% is one thread's time. It needs the daemon, but no session.\n"
+    "With --sample, or a filter on processes, it also shows the functions that use the CPU.\n"
     "On a terminal, s changes the order and q quits. With --json, each interval is one line.\n"
     "\n"
     "Examples:\n"
