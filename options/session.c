@@ -69,6 +69,7 @@ const struct sea_option_spec sea_session_specs[] = {
     { "without", "GROUPS", "leave out groups of events, such as sync,heap", LIST(TEXTS, without), .separators = ", \t",
       .check_item = check_group },
     { "stacks", NULL, "record a call stack with each task and allocation", FIELD(SWITCH, stacks) },
+    { "start-paused", NULL, "record nothing of a process until it calls __itt_resume", FIELD(SWITCH, start_paused) },
     { "min-duration", "TIME", "fold shorter tasks into their parent", DURATION(min_duration_ns) },
     { "max-depth", "N", "fold tasks below the first N levels into their parent", COUNT(max_depth) },
     { "aggregate", NULL, "keep statistics for each call path, and no events", FIELD(SWITCH, aggregate) },

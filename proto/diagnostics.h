@@ -16,7 +16,7 @@
     X("too_many_open", "past the limit on what may be open at once") \
     X("unmatched_end", "an end without a begin") \
     X("mismatched_end", "an end that named another region than the open one; an instant has both names") \
-    X("duplicate_begin", "a begin for a frame or an object that was open") \
+    X("duplicate_begin", "a begin for a frame, a region or an object that was open") \
     X("unknown_id", "an id that nothing in the session had") \
     X("unknown_block", "a free of memory allocated before the session") \
     X("lost_before_ring", "an event that was lost before the start of what --ring has kept") \
@@ -38,6 +38,7 @@
     X("not_nested", "an imported slice that overlaps others of its thread, put on a track of its own") \
     X("unrecorded_child", "a child process that had no way to reach the daemon") \
     X("abandoned_call", "a call that a signal handler jumped out of, whose event may be missing") \
+    X("never_resumed", "a process of which --start-paused kept nothing, as no event followed a __itt_resume") \
     X("unknown_record", "an event from a newer collector") \
     X("ignored_model", "a model annotation for Advisor") \
     X("ignored_suppress", "a suppression for Inspector") \

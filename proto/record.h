@@ -37,8 +37,8 @@ enum {
     X(STALL, SEA_NO_GROUP)           /* the thread waited for room; value: until when, in ticks */ \
     X(TASK_BEGIN, SEA_GROUP_TASK)    /* id; other: the parent */ \
     X(TASK_END, SEA_GROUP_TASK)      /* label: that of the task that ends */ \
-    X(SPAN_BEGIN, SEA_GROUP_TASK)    /* variant: sea_span_kind; id; other: the parent; data: a parameter */ \
-    X(SPAN_END, SEA_GROUP_TASK)      /* variant: sea_span_kind; id */ \
+    X(SPAN_BEGIN, SEA_GROUP_TASK)    /* variant: sea_span_kind; id; other: parent; value: serial; data: text */ \
+    X(SPAN_END, SEA_GROUP_TASK)      /* variant: sea_span_kind; id; value: the serial of its begin */ \
     X(FRAME, SEA_GROUP_FRAME)        /* at: its begin; value: its end; id */ \
     X(MARKER, SEA_GROUP_MARKER)      /* variant: sea_scope; id; other: the parent */ \
     X(COUNTER, SEA_GROUP_COUNTER)    /* the label's name: a counter definition; value: its total */ \

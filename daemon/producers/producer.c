@@ -68,11 +68,12 @@ void sea_producer_apply(struct sea_producer *producer)
     struct sea_control *control = producer->state.region.control;
     uint32_t groups = 0;
     uint64_t buffer_bytes = SEA_MIN_BUFFER_BYTES;
-    bool waits = false, drops = false;
+    bool waits = false, drops = false, awaits_resume = true;
     SEA_EACH(attachment, producer->attachments) {
         const struct sea_session *session = attachment->session;
         groups |= session->sink.filter.groups;
         buffer_bytes = SEA_MAX(buffer_bytes, session->buffer_bytes);
+        awaits_resume &= session->options->start_paused != 0;
         waits |= session->options->wait_when_full != 0;
         drops |= !session->options->wait_when_full && !session->options->transient; /* `top` has no say */
     }
@@ -80,6 +81,7 @@ void sea_producer_apply(struct sea_producer *producer)
     producer->domains_switched = 0;
     switch_domains(producer);
     control->groups = groups;
+    control->awaits_resume = awaits_resume;
     control->clock = producer->all->clock.kind;
     control->buffer_words = producer->buffer_words = (uint32_t)(buffer_bytes / sizeof(uint64_t));
     control->wait_when_full = producer->waits_when_full;

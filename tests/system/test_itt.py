@@ -227,10 +227,10 @@ def test_stacks_are_stored_with_their_symbols(record, in_perfetto):
 
 def test_compiled_methods_resolve_addresses_and_export_as_a_perf_map(record, in_perfetto):
     session = record("code", "jit")
-    tasks = [("first", "a.js", 10), ("first", "a.js", 11), ("inlined", "b.js", None), ("second", "c.js", None), ("second", "c.js", 11)]
+    tasks = [("first", "a.js", 10), ("first", "a.js", 11), ("inlined", "b.js", None), ("second", "c.js", None), ("second", "c.js", None)]
     assert session.rows("SELECT name, file, line FROM slice") == tasks
     assert session.rows("SELECT name, parent_method_id, module, end_ts IS NOT NULL FROM jit_method") == [
-        ("first", None, None, 1), ("inlined", 1000, None, 1), ("second", None, "engine", 1), ("second", None, None, 0),
+        ("first", None, None, 1), ("inlined", 1000, None, 1), ("second", None, "engine", 1), ("second", None, "engine", 0),
     ]  # fmt: skip
     address = session.output.split()[-1]
     assert session.export(".map").read_text() == f"{address} 100 first\n" + f"{address} 80 second\n" * 2

@@ -62,12 +62,41 @@ def test_descriptors_that_the_program_reuses_are_left_alone_and_tracing_goes_on(
 
 
 @pytest.mark.unsanitized
-def test_an_event_from_a_signal_handler_is_stored_or_counted(sea):
+def test_an_event_from_a_signal_handler_is_stored(sea):
     session = sea.record("hardships", "interrupted")
     tasks, markers = map(int, session.output.split())
     assert session.rows("SELECT count(*), max(depth), max(incomplete) FROM slice") == [(tasks, 0, None)]
-    lost = session.value("SELECT sum(events) FROM loss WHERE reason = 'reentered'")
-    assert lost > 0 and session.value("SELECT count(*) FROM instant") + lost == markers
+    assert session.rows("SELECT count(*), count(DISTINCT track_id) FROM instant") == [(markers, 2)]
+    assert session.info()["lost"] == 0 and session.value("SELECT count(*) FROM thread") == 1
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("stack", ["same_stack", "own_stack"])
+def test_events_of_handlers_that_interrupt_one_another_are_all_stored(sea, stack):
+    session = sea.record("signals", "nests", stack)
+    own, in_handlers = map(int, session.output.split())
+    assert session.rows("SELECT name, count(*), max(incomplete) FROM slice GROUP BY name") == [("in handler", in_handlers, None), ("work", own, None)]
+    assert session.value("SELECT count(DISTINCT track_id) FROM slice") == 3 and session.value("SELECT count(*) FROM thread") == 1
+    assert session.info()["lost"] == 0 and session.diagnostics() == {}
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("stack", ["same_stack", "own_stack"])
+def test_a_jump_out_of_a_handler_costs_at_most_the_interrupted_event(sea, stack):
+    session = sea.record("signals", "jumps", stack)
+    slices = "SELECT s.name, p.name, count(*), max(s.incomplete) FROM slice s LEFT JOIN slice p ON p.id = s.parent_id GROUP BY 1, 2"
+    assert session.rows(slices) == [("around", None, 1, None), ("between", "around", 3000, None), ("event", "around", 1, None)]
+    assert session.info()["lost"] == 0 and list(session.diagnostics()) == ["abandoned_call"]
+
+
+@pytest.mark.unsanitized
+def test_a_child_forked_during_another_threads_first_call_runs_and_is_recorded(sea, daemon):
+    session = sea.start()
+    collector = sea.seactl("env").stdout
+    daemon.send_signal(signal.SIGSTOP)
+    sea.run("sh", "-c", f'{collector} exec "$0" forks', sea.program("first_call"))
+    daemon.send_signal(signal.SIGCONT)
+    assert session.stop().column("SELECT name FROM slice ORDER BY name") == ["in child", "work"]
 
 
 @pytest.mark.unsanitized

@@ -306,6 +306,11 @@ struct sea_link *sea_link_maintain(void)
     return current;
 }
 
+bool sea_link_is_set_up(void)
+{
+    return is_set_up;
+}
+
 bool sea_link_start(void)
 {
     if (!is_set_up)

@@ -23,6 +23,7 @@ struct sea_link {
 extern const struct sea_endpoint *(*sea_own_daemon_hook)(void);
 
 void sea_link_set_up(void);
+bool sea_link_is_set_up(void);
 /* For a front end's first call: looks for a daemon. False if the collector could not be set up for want of memory. */
 bool sea_link_start(void);
 /* Counts a call that is not recorded as it was made, where no thread's slot can. */

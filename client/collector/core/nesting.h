@@ -79,8 +79,13 @@ SEA_INLINE bool sea_try_short_record(struct sea_thread *thread, struct sea_nesti
     uint64_t *cursor = thread->cursor;
     thread->last_ticks = now;
     *cursor = sea_short_record(step.tag, step.label, delta);
-    sea_ring_publish(thread, slot, cursor + 1);
-    sea_finish_step(thread, slot, step);
+    /* After a jump out of here, a task that the ring has open and the stack has not is shown as unfinished. The other
+     * way round it would be made up. */
+    if (step.tag == SEA_TAG_END)
+        sea_finish_step(thread, slot, step);
+    sea_ring_publish_word(thread, slot, cursor + 1);
+    if (step.tag == SEA_TAG_BEGIN)
+        sea_finish_step(thread, slot, step);
     return true;
 }
 
@@ -94,7 +99,10 @@ SEA_INLINE bool sea_try_step(struct sea_thread *thread, struct sea_nesting_step 
         if (sea_likely(!sea_domain_is_off(thread, step.domain)))
             return sea_try_short_record(thread, step);
     } else if (sea_unlikely(step.tag == SEA_TAG_BEGIN ? !thread->begins_quietly : !thread->ends_quietly)) {
-        return false;
+        if (!sea_try_drop(thread, SEA_GROUP_TASK, step.domain))
+            return false;
+        if (step.tag == SEA_TAG_END && step.place < thread->slot->context.kept)
+            thread->slot->context.kept = (uint32_t)step.place;
     }
     sea_finish_step(thread, sea_start_step(thread, step), step);
     return true;

@@ -12,8 +12,9 @@ struct sea_channel;
 /* Each of these has the types and the inline functions that differ:
  *
  *   SEA_EXPORT, SEA_INTERNAL
- *   SEA_DECLARE_TLS, SEA_DEFINE_TLS   make `sea_tls` the calling thread's struct sea_tls_words, zeroed at first
- *   sea_ready(), sea_set_ready(t)     the quickest way to read sea_tls.ready, and the only way to write it
+ *   SEA_DECLARE_TLS, SEA_DEFINE_TLS   make `sea_tls` the calling thread's struct sea_tls_words
+ *   sea_os_note_frame(word)           stores the caller's place on its stack, or else anything but 0
+ *   sea_os_ready(), sea_set_ready(t)  the quickest way to read sea_tls.ready, and the only way to write it
  *   SEA_HAS_SIGNALS                   whether the program's code can interrupt a thread anywhere
  *   SEA_PASSES_BY_ADDRESS             whether a structure, such as an id, is passed as the address of a copy
  *   struct sea_critical_section
@@ -57,12 +58,18 @@ int32_t sea_os_tid(void);
 uint64_t sea_os_thread_birth(void);
 bool sea_os_thread_is_gone(int32_t tid, uint64_t birth);
 void sea_os_thread_name(char name[16]);
+/* Leaves the name alone if it cannot be read. Needs the process lock. */
+void sea_os_other_thread_name(int32_t tid, char name[16]);
 void sea_os_process_name(char name[16]);
 /* Once per process, and then once by each thread whose end should be reported. */
 void sea_os_watch_threads(void (*on_exit)(void *));
 void sea_os_watch_this_thread(void);
 void sea_os_on_fork(void (*in_child)(void));
 
+/* Whether the thread, now at `here`, has left the call at `frame` by a jump, and is not in a handler that interrupts
+ * it.
+ */
+bool sea_os_has_left(uintptr_t frame, uintptr_t here);
 /* Whether reading the byte would not fault. */
 bool sea_os_is_readable(const void *address);
 /* Return addresses, innermost first. The first call loads the unwinder, which allocates. */

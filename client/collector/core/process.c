@@ -57,12 +57,14 @@ void sea_lock(struct sea_critical_section *section)
     uint32_t expected = FREE;
     if (!atomic_compare_exchange_strong(&sea_unforked.lock, &expected, sea_os_holder() << 1))
         wait_for_lock();
+    sea_tls.holds_lock = true;
     if (atomic_load(&sea_unforked.epoch) == 0)
         notice_birth();
 }
 
 void sea_unlock(const struct sea_critical_section *section)
 {
+    sea_tls.holds_lock = false;
     if (atomic_exchange(&sea_unforked.lock, FREE) & CONTENDED)
         sea_os_wake(&sea_unforked.lock);
     sea_os_leave_critical(section);

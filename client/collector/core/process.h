@@ -3,6 +3,14 @@
 
 #include "client/collector/core/os.h"
 
+struct sea_tls_words {
+    struct sea_thread *ready; /* see sea_ready() */
+    struct sea_thread *owned;
+    bool holds_lock;
+    uint16_t spans_begun;
+};
+SEA_DECLARE_TLS;
+
 /* Marks a function in which a front end registers its hooks. It runs before the core is set up, and may not lock. */
 #define SEA_REGISTERS_HOOKS __attribute__((constructor(101)))
 

@@ -39,22 +39,49 @@ static void wake_daemon(const struct sea_thread *thread)
     sea_unlock(&section);
 }
 
+static void enter_next_block(struct sea_thread *thread)
+{
+    thread->cursor = thread->next_block;
+    thread->block_end = thread->cursor + SEA_BLOCK_WORDS - SEA_LINK_WORDS;
+    thread->head_bias += thread->next_head - sea_ring_head_at(thread, thread->cursor);
+    atomic_signal_fence(memory_order_seq_cst);
+    thread->next_block = NULL;
+}
+
+/* A signal handler may jump out at any point, so each step leaves enough for sea_ring_mend(). */
 static bool move_to_next_block(struct sea_thread *thread)
 {
     uint32_t block = sea_pool_take(thread->link);
     if (block == SEA_NO_BLOCK)
         return false;
-    if (thread->cursor)
-        thread->cursor = sea_record_encode(thread->cursor, &(struct sea_record){ SEA_RECORD_LINK, .label = block }, 0);
+    uint64_t *end = thread->cursor;
+    if (end)
+        end = sea_record_encode(end, &(struct sea_record){ SEA_RECORD_LINK, .label = block }, 0);
     else
         thread->slot->first_block = block;
-    uint32_t head = sea_ring_head_at(thread, thread->cursor);
-    thread->cursor = sea_pool_block(thread->link, block);
-    thread->block_end = thread->cursor + SEA_BLOCK_WORDS - SEA_LINK_WORDS;
-    thread->head_bias += head - sea_ring_head_at(thread, thread->cursor);
+    thread->next_head = sea_ring_head_at(thread, end);
+    atomic_signal_fence(memory_order_seq_cst);
+    thread->next_block = sea_pool_block(thread->link, block);
+    atomic_signal_fence(memory_order_seq_cst);
+    sea_ring_publish(thread, thread->slot, end);
+    atomic_signal_fence(memory_order_seq_cst);
+    enter_next_block(thread);
     if (sea_pool_has_backlog(thread->link))
         wake_daemon(thread);
     return true;
+}
+
+void sea_ring_mend(struct sea_thread *thread)
+{
+    uint32_t head = atomic_load_explicit(&thread->slot->head, memory_order_relaxed);
+    if (thread->next_block && head == thread->next_head)
+        enter_next_block(thread);
+    else if (thread->cursor)
+        thread->cursor += (int32_t)(head - sea_ring_head_at(thread, thread->cursor));
+    thread->next_block = NULL;
+    sea_shadow_cut(thread, thread->depth);
+    thread->slot->context.flags |= SEA_CONTEXT_JUMPED;
+    sea_ring_demand_sync(thread);
 }
 
 static bool find_block(struct sea_thread *thread, uint32_t words)
@@ -79,26 +106,20 @@ static bool is_worth_waiting(const struct sea_thread *thread)
     return sea_process_epoch() && !(control->gate.owner & SEA_OWNER_GONE) && control->groups && control->wait_when_full;
 }
 
-/* Changes whenever the daemon reads from this ring or frees a block of any. */
-static uint32_t progress_of(const struct sea_thread *thread)
-{
-    return tail_of(thread) + atomic_load_explicit(&thread->link->region.control->blocks_returned, memory_order_relaxed);
-}
-
 static bool wait_for_room(struct sea_thread *thread, uint32_t words)
 {
-    if (thread->has_given_up && progress_of(thread) == thread->given_up_at)
+    if (thread->has_given_up && sea_ring_progress(thread) == thread->given_up_at)
         return false;
     thread->has_given_up = false;
-    uint32_t progress = progress_of(thread), moved_at_ms = sea_os_coarse_ms();
+    uint32_t progress = sea_ring_progress(thread), moved_at_ms = sea_os_coarse_ms();
     for (uint32_t nap_us = NAP_US; is_worth_waiting(thread) && sea_os_coarse_ms() - moved_at_ms < PATIENCE_MS;
          nap_us = nap_us < LONGEST_NAP_US ? nap_us * 2 : nap_us) {
         wake_daemon(thread);
         sea_os_wait(&thread->slot->tail, tail_of(thread), nap_us);
         if (find_room(thread, words))
             return true;
-        if (progress_of(thread) != progress) {
-            progress = progress_of(thread);
+        if (sea_ring_progress(thread) != progress) {
+            progress = sea_ring_progress(thread);
             moved_at_ms = sea_os_coarse_ms();
         }
     }
@@ -111,6 +132,7 @@ void sea_ring_demand_sync(struct sea_thread *thread)
 {
     thread->needs_sync = true;
     thread->fast_limit = NULL;
+    thread->dropped_groups = 0;
     sea_thread_choose_paths(thread);
 }
 
@@ -156,7 +178,7 @@ static void put_sync(struct sea_thread *thread, const struct sea_record *record)
         context->gap_begin = context->gap_end = record->value;
     context->clock = thread->clock;
     put(thread, record);
-    context->flags &= ~(uint32_t)SEA_CONTEXT_GAP;
+    context->flags &= ~(uint32_t)(SEA_CONTEXT_GAP | SEA_CONTEXT_JUMPED);
     thread->needs_sync = thread->is_dropping = false;
 }
 
@@ -241,12 +263,19 @@ uint64_t sea_ring_reserve_slowly(struct sea_thread *thread, uint32_t words, cons
         sea_thread_tally(thread, SEA_TALLY_NO_RING);
         return SEA_DROPPED;
     }
+    if (thread->dropped_groups && sea_ring_try_drop(thread))
+        return SEA_DROPPED;
+    thread->dropped_groups = 0;
+    uint32_t progress = sea_ring_progress(thread);
     uint64_t now = read_clock(thread);
     if (prepare(thread, words, now, thread->waits_when_full))
         return now - thread->last_ticks;
     open_gap_at(thread, now);
     thread->is_dropping = true;
     thread->slot->context.dropped++;
+    thread->full_at = progress;
+    if (thread->clock == SEA_CLOCK_CYCLES && !sea_is_mirrored(thread))
+        thread->dropped_groups = thread->groups;
     return SEA_DROPPED;
 }
 

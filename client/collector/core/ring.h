@@ -16,6 +16,33 @@ void sea_ring_demand_sync(struct sea_thread *thread);
 /* From here to the next sync record, the ring misses some of what the thread does. */
 void sea_ring_open_gap(struct sea_thread *thread);
 
+/* Makes the ring whole after a call that was left at any point. What that had not published is forgotten. */
+void sea_ring_mend(struct sea_thread *thread);
+
+/* Changes whenever the daemon reads from this ring or frees a block of any. */
+SEA_INLINE uint32_t sea_ring_progress(const struct sea_thread *thread)
+{
+    return atomic_load_explicit(&thread->slot->tail, memory_order_relaxed) +
+           atomic_load_explicit(&thread->control->blocks_returned, memory_order_relaxed);
+}
+
+/* For a wanted record of the dropped groups: counts it as lost, unless there may be room again. */
+SEA_INLINE bool sea_ring_try_drop(struct sea_thread *thread)
+{
+    if (sea_ring_progress(thread) != thread->full_at)
+        return false;
+    thread->slot->context.gap_end = sea_cycles();
+    thread->slot->context.dropped++;
+    return true;
+}
+
+/* The same for any record of a current thread. */
+SEA_INLINE bool sea_try_drop(struct sea_thread *thread, uint32_t group, size_t short_domain)
+{
+    return (thread->dropped_groups & SEA_GROUP_BIT(group)) && !thread->track &&
+           !sea_domain_is_off(thread, short_domain) && sea_ring_try_drop(thread);
+}
+
 SEA_INLINE bool sea_ring_has_room(const struct sea_thread *thread, uint32_t words)
 {
     return (uintptr_t)thread->cursor + words * sizeof(uint64_t) <= (uintptr_t)thread->fast_limit;
@@ -46,6 +73,17 @@ SEA_INLINE void sea_ring_publish(struct sea_thread *thread, struct sea_slot *slo
     thread->cursor = end;
     /* Publishes the record's words. Pairs with the acquire load of head in sea_ring_reader_begin(). */
     atomic_store_explicit(&slot->head, sea_ring_head_at(thread, end), memory_order_release);
+}
+
+/* sea_ring_publish() for one word after the last that was published. */
+SEA_INLINE void sea_ring_publish_word(struct sea_thread *thread, struct sea_slot *slot, uint64_t *end)
+{
+#if (defined(__x86_64__) || defined(__i386__)) && !defined(__SANITIZE_THREAD__)
+    thread->cursor = end;
+    __asm__ volatile("addl $1, %0" : "+m"(*(uint32_t *)&slot->head) : : "memory"); /* any store releases here */
+#else
+    sea_ring_publish(thread, slot, end);
+#endif
 }
 
 SEA_INLINE void sea_ring_commit(struct sea_thread *thread, uint64_t *end, uint64_t delta)

@@ -34,6 +34,12 @@ __attribute__((destructor)) static void note_exit(void)
         return;
     struct sea_control *control = link->region.control;
     control->has_exited = true;
+    if (control->groups && !sea_tls.holds_lock) {
+        struct sea_critical_section section;
+        sea_lock(&section);
+        sea_note_thread_names();
+        sea_unlock(&section);
+    }
     if (SEA_EXIT_TIMEOUT_US > 0 && !(control->gate.owner & SEA_OWNER_GONE) &&
         !sea_os_channel_is_hung_up(&link->channel))
         sea_os_wait(&control->gate.generation, 0, SEA_EXIT_TIMEOUT_US);

@@ -5,13 +5,16 @@
 
 /* Asking whether a thread has ended is a system call, so it is done for all of them, and only as their number grows. */
 enum { SWEEP_SLACK = 8 };
+enum { MAX_INNER_STATES = 8 };
 
+/* Stands for the state of a thread that has none, so that one test catches both a first call and a nested one. */
+__attribute__((unused)) static struct sea_thread sea_no_thread = { .claimed_at = 1 };
 SEA_DEFINE_TLS;
 
 static struct sea_control no_daemon;
 static struct sea_thread *in_use, *unused;
 static uint32_t in_use_count, sweep_at = SWEEP_SLACK;
-static bool is_paused;
+static bool is_paused, has_resumed;
 
 static void sweep(void)
 {
@@ -46,7 +49,8 @@ static void introduce(struct sea_thread *thread)
     context->serial++;
     context->tid = thread->tid;
     context->name = thread->name;
-    context->flags = (context->flags & SEA_CONTEXT_GAP) | (thread->is_ignored ? SEA_CONTEXT_IGNORED : 0);
+    context->flags = (context->flags & SEA_CONTEXT_GAP) | (thread->is_ignored ? SEA_CONTEXT_IGNORED : 0) |
+                     (thread->is_inner ? SEA_CONTEXT_NESTED : 0);
     context->dropped_before = context->dropped;
     context->kept = 0;
     context->depth = thread->depth;
@@ -59,7 +63,7 @@ static void move_to(struct sea_thread *thread, struct sea_link *link)
     sea_link_release(thread->link);
     thread->link = link;
     thread->slot = &thread->own_slot;
-    thread->cursor = thread->block_end = NULL;
+    thread->cursor = thread->block_end = thread->next_block = NULL;
     thread->head_bias = 0;
     thread->is_dropping = thread->has_given_up = false;
     if (!link)
@@ -89,7 +93,9 @@ static void read_settings(struct sea_thread *thread)
     thread->slot->context.generation = seen.generation;
     thread->clock = control->clock == SEA_CLOCK_CYCLES ? SEA_CLOCK_CYCLES : SEA_CLOCK_MONOTONIC;
 
-    uint32_t groups = thread->is_ignored ? 0 : control->groups;
+    if (has_resumed)
+        thread->slot->context.flags |= SEA_CONTEXT_RESUMED;
+    uint32_t groups = thread->is_ignored || (control->awaits_resume && !has_resumed) ? 0 : control->groups;
     thread->mode = !groups ? SEA_MODE_IDLE : is_paused ? SEA_MODE_PAUSED : SEA_MODE_RECORDING;
     thread->groups = thread->mode == SEA_MODE_RECORDING ? groups : 0;
     if (thread->mode == SEA_MODE_PAUSED)
@@ -148,7 +154,7 @@ static struct sea_thread **find_unused(void)
     return &unused;
 }
 
-static struct sea_thread *acquire_state(void)
+static struct sea_thread *acquire_state(bool is_inner)
 {
     struct sea_thread **place = find_unused(), *thread = *place;
     if (thread)
@@ -160,6 +166,11 @@ static struct sea_thread *acquire_state(void)
 
     thread->depth = thread->name = thread->track = 0;
     thread->is_ignored = false;
+    thread->is_inner = is_inner;
+    thread->inner = NULL;
+    if (thread->claimed_at && thread->incarnation == sea_process_incarnation()) /* its thread ended in a handler */
+        sea_ring_mend(thread);
+    thread->claimed_at = 0;
     sea_attribute_store_clear(thread->store);
     enrol(thread);
     if (sea_has_ring(thread))
@@ -168,27 +179,80 @@ static struct sea_thread *acquire_state(void)
     return thread;
 }
 
+/* Puts a new state in `*place`, unless a signal handler has just done so. */
+__attribute__((noinline)) static struct sea_thread *provide(struct sea_thread **place)
+{
+    struct sea_critical_section section;
+    sea_lock(&section);
+    bool is_first = place == &sea_tls.owned;
+    if (!*place && (*place = acquire_state(!is_first)) && is_first) {
+        sea_set_ready(*place);
+        sea_os_watch_this_thread();
+    }
+    sea_unlock(&section);
+    return *place;
+}
+
+/* A signal handler has jumped out of the call that was using the state, and so out of any call within that one. */
+__attribute__((noinline)) static void take_over(struct sea_thread *abandoned)
+{
+    struct sea_critical_section section;
+    sea_lock(&section);
+    for (struct sea_thread *thread = abandoned; thread; thread = thread->inner) {
+        if (thread->claimed_at && thread->incarnation == sea_process_incarnation()) {
+            sea_ring_mend(thread);
+            sea_thread_tally(thread, SEA_TALLY_ABANDONED_CALL);
+        }
+        if (thread != abandoned)
+            thread->claimed_at = 0;
+    }
+    sea_unlock(&section);
+}
+
+static void follow(struct sea_thread *inner, const struct sea_thread *outer)
+{
+    inner->slot->context.name = inner->name = outer->name;
+    inner->track = outer->track;
+    if (outer->is_ignored && !inner->is_ignored) {
+        inner->is_ignored = true;
+        sea_thread_refresh(inner);
+    }
+}
+
 struct sea_thread *sea_enter_slowly(void)
 {
-    if (sea_tls.owned || sea_tls.starting) {
-        sea_link_tally(SEA_TALLY_REENTERED);
-        return NULL;
+    uintptr_t here;
+    sea_os_note_frame(here);
+    struct sea_thread **place = &sea_tls.owned;
+    for (int level = 0; !sea_tls.holds_lock && level <= (SEA_HAS_SIGNALS ? MAX_INNER_STATES : 0); level++) {
+        struct sea_thread *thread = *place ? *place : provide(place);
+        if (!thread) {
+            sea_link_tally(SEA_TALLY_NO_RING);
+            return NULL;
+        }
+        uintptr_t frame = thread->claimed_at;
+        if (frame && !sea_os_has_left(frame, here)) {
+            place = &thread->inner;
+            continue;
+        }
+        if (frame)
+            take_over(thread);
+        sea_claim(thread);
+        if (frame - here <= SEA_FRAME_SLACK) /* so that a hook which calls us from within us cannot do so for ever */
+            thread->claimed_at = frame;
+        if (!sea_is_current(thread) || (thread->polls && sea_poll_is_due(thread)))
+            sea_thread_refresh(thread);
+        if (level)
+            follow(thread, sea_tls.owned);
+        return thread;
     }
-    struct sea_critical_section section;
-    sea_tls.starting = true;
-    sea_lock(&section);
-    struct sea_thread *thread = sea_tls.owned = acquire_state();
-    sea_os_watch_this_thread();
-    sea_tls.starting = false;
-    sea_unlock(&section);
-    if (!thread)
-        sea_link_tally(SEA_TALLY_NO_RING);
-    return thread;
+    sea_link_tally(SEA_TALLY_REENTERED);
+    return NULL;
 }
 
 void sea_tally(enum sea_tally tally)
 {
-    if (sea_thread_is_in_call()) {
+    if (sea_tls.holds_lock || sea_thread_is_in_call()) {
         sea_link_tally(tally);
         return;
     }
@@ -203,7 +267,7 @@ void sea_tally(enum sea_tally tally)
 static void on_thread_exit(void *unused_value)
 {
     (void)unused_value;
-    struct sea_thread *thread = sea_tls.ready ? sea_enter() : NULL;
+    struct sea_thread *thread = sea_tls.owned ? sea_enter() : NULL;
     if (!thread)
         return;
     thread->slot->context.flags |= SEA_CONTEXT_EXITED;
@@ -220,6 +284,23 @@ void sea_set_paused(bool paused)
     sea_process_announce_change();
 }
 
+void sea_note_resume(void)
+{
+    if (!has_resumed)
+        sea_process_announce_change();
+    has_resumed = true;
+}
+
+void sea_note_thread_names(void)
+{
+    for (struct sea_thread *thread = in_use; thread; thread = thread->next) {
+        if (thread == sea_tls.owned)
+            sea_os_thread_name(thread->slot->context.os_name);
+        else if (thread->groups && !(thread->slot->context.flags & SEA_CONTEXT_EXITED))
+            sea_os_other_thread_name(thread->tid, thread->slot->context.os_name);
+    }
+}
+
 void sea_thread_set_up(void)
 {
     sea_os_watch_threads(on_thread_exit);
@@ -234,5 +315,5 @@ void sea_thread_after_fork(void)
 
 bool sea_thread_is_in_call(void)
 {
-    return sea_tls.starting || (sea_tls.owned && !sea_tls.ready);
+    return sea_tls.owned && sea_tls.owned->claimed_at;
 }

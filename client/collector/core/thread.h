@@ -7,13 +7,14 @@
 struct sea_thread *sea_enter_slowly(void);
 void sea_thread_refresh(struct sea_thread *thread);
 
-/* Returns the caller's state, up to date, for sea_leave() to give back. NULL if the call is lost; it is counted. */
+/* Returns the caller's state, up to date, for sea_leave() to give back. NULL if the call is lost; it is counted.
+ * A signal handler that has interrupted a call gets an inner state, with a ring and a stack of its own. */
 SEA_INLINE struct sea_thread *sea_enter(void)
 {
     struct sea_thread *thread = sea_ready();
     if (sea_unlikely(!thread))
         return sea_enter_slowly();
-    sea_claim();
+    sea_claim(thread);
     if (sea_unlikely(!sea_is_current(thread) || (thread->polls && sea_poll_is_due(thread))))
         sea_thread_refresh(thread);
     return thread;
@@ -22,8 +23,12 @@ SEA_INLINE struct sea_thread *sea_enter(void)
 /* Counts a call that is not recorded as it was made. */
 void sea_tally(enum sea_tally tally);
 
-/* Needs the process lock. */
+/* These need the process lock. */
 void sea_set_paused(bool paused);
+/* The program has called resume, which sessions with --start-paused wait for. */
+void sea_note_resume(void);
+/* Reads the names of all threads again, as the process ends. */
+void sea_note_thread_names(void);
 
 void sea_thread_set_up(void);
 void sea_thread_after_fork(void);

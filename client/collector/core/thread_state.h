@@ -18,6 +18,7 @@ enum sea_mode {
 
 /* Passed on to a new thread, ring and all, once its own has ended. */
 struct sea_thread {
+    uintptr_t claimed_at; /* where on the stack a call is using this state, or 0 */
     uint64_t *cursor;
     uint64_t *fast_limit; /* records that end here or before need no other check; NULL sends all to the slow path */
     uint64_t *task_limit; /* the limit for short records, which have no room for a track or a stack */
@@ -34,11 +35,17 @@ struct sea_thread {
     bool begins_quietly, ends_quietly; /* a task needs only its place on the shadow stack */
     bool polls;                        /* nothing will change the gate, so the clock says when to look again */
     bool measures_cpu;                 /* of seatrace.h's regions */
+    uint32_t dropped_groups;           /* these find no room for as long as the daemon's progress stays at full_at */
+    uint32_t full_at;
     uint32_t polled_at_ms;
     struct sea_attribute_store *store; /* NULL until seatrace.h needs one */
 
     struct sea_link *link;
     uint64_t *block_end;
+    uint64_t *next_block; /* while the ring moves on to it, which takes effect once its head is at next_head */
+    uint32_t next_head;
+    struct sea_thread *inner; /* the state for a signal handler that interrupts a call */
+    bool is_inner;
     uint32_t clock, buffer_words;
     bool waits_when_full, needs_sync, is_dropping, is_ignored;
     bool has_given_up; /* on waiting, for as long as the daemon's progress stays at given_up_at */
@@ -55,30 +62,38 @@ struct sea_thread {
     struct sea_slot own_slot; /* stands in while there is no shared one */
 };
 
-struct sea_tls_words {
-    struct sea_thread *ready; /* NULL during a call, so that one test catches both a first call and a nested one */
-    struct sea_thread *owned;
-    bool starting;
-};
-SEA_DECLARE_TLS;
-
-SEA_INLINE void sea_claim(void)
+/* The caller's state, or NULL if it has none yet or is in a call. */
+SEA_INLINE struct sea_thread *sea_ready(void)
 {
-    sea_set_ready(NULL);
+    struct sea_thread *thread = sea_os_ready();
+    if (!SEA_HAS_SIGNALS)
+        return thread;
+    if (!thread)
+        __builtin_unreachable();
+    return sea_likely(!thread->claimed_at) ? thread : NULL;
+}
+
+SEA_INLINE void sea_claim(struct sea_thread *thread)
+{
+    sea_os_note_frame(thread->claimed_at);
+    if (!SEA_HAS_SIGNALS)
+        sea_set_ready(NULL);
     atomic_signal_fence(memory_order_seq_cst);
 }
 
 SEA_INLINE void sea_leave(struct sea_thread *thread)
 {
     atomic_signal_fence(memory_order_seq_cst);
-    sea_set_ready(thread);
+    thread->claimed_at = 0;
+    if (!SEA_HAS_SIGNALS)
+        sea_set_ready(thread);
 }
 
 /* sea_claim() and sea_leave() for code that calls nothing, which only a signal handler could enter a second time. */
 SEA_INLINE void sea_lock_briefly(void)
 {
     if (SEA_HAS_SIGNALS)
-        sea_claim();
+        sea_claim(sea_os_ready());
 }
 
 SEA_INLINE void sea_leave_briefly(struct sea_thread *thread)
@@ -120,7 +135,7 @@ SEA_INLINE void sea_thread_choose_paths(struct sea_thread *thread)
 
 SEA_INLINE bool sea_domain_is_off(const struct sea_thread *thread, size_t short_domain)
 {
-    return __atomic_load_n((const uint8_t *)&thread->control->domain_off[short_domain], __ATOMIC_RELAXED);
+    return ((const uint8_t *)thread->control->domain_off)[short_domain]; /* an atomic load takes an instruction more */
 }
 
 SEA_INLINE bool sea_wants(const struct sea_thread *thread, uint32_t group, uint32_t domain)

@@ -146,6 +146,7 @@ enum jit_event {
     JIT_UNLOAD,
     JIT_UPDATE,
     JIT_INLINE,
+    JIT_UPDATE_V2,
     JIT_LOAD_V2 = 21,
     JIT_LOAD_V3,
 };

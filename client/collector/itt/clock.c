@@ -1,6 +1,7 @@
 #include "client/collector/itt/clock.h"
 
 #define NS_PER_SECOND 1000000000U
+#define MARGIN_NS (10ULL * NS_PER_SECOND)
 #define MAX_SECONDS (100ULL * 365 * 24 * 3600)
 
 struct anchor {
@@ -71,16 +72,22 @@ static bool convert(const struct anchor *from, uint64_t timestamp, uint64_t *mon
     return !earlier || ns <= from->monotonic_ns;
 }
 
+/* With no clock domain a time should be __itt_get_timestamp()'s, but some programs pass the processor's counter. */
+static bool is_own_time(uint64_t timestamp)
+{
+    uint64_t now = sea_os_monotonic_ns(), cycles = sea_cycles();
+    uint64_t ns_away = now > timestamp ? now - timestamp : timestamp - now;
+    bool is_near_counter = timestamp <= cycles && cycles - timestamp < NS_PER_SECOND && ns_away > MARGIN_NS;
+    return timestamp < now + MARGIN_NS && !is_near_counter;
+}
+
 bool sea_resolve_time(struct sea_thread *thread, struct sea_when when, uint64_t *monotonic_ns)
 {
     if (when.timestamp == UINT64_MAX) /* __itt_timestamp_none */
         return false;
-    if (!when.clock) {
-        *monotonic_ns = when.timestamp;
-        return true;
-    }
     const struct clock *clock = (const struct clock *)when.clock;
-    if (convert(&clock->anchors[clock->resets % 2], when.timestamp, monotonic_ns))
+    *monotonic_ns = when.timestamp;
+    if (clock ? convert(&clock->anchors[clock->resets % 2], when.timestamp, monotonic_ns) : is_own_time(when.timestamp))
         return true;
     sea_thread_tally(thread, SEA_TALLY_BAD_CLOCK);
     return false;

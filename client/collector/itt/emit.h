@@ -34,11 +34,17 @@ SEA_INLINE bool sea_domain_is_on(const struct itt_domain *domain)
 /* Writes the record if a session wants it. */
 void sea_emit(struct sea_record *record, struct sea_when when, const void *caller);
 
+/* Not read as volatile, which takes an instruction more. */
+SEA_INLINE int sea_flags_of(const struct itt_domain *domain)
+{
+    return *(const int *)domain;
+}
+
 /* False for handles that need a second look, or whose label is not short. */
 SEA_INLINE bool sea_read_quick_ids(const struct itt_domain *domain, const struct itt_string *name, uint32_t *domain_id,
                                    uint32_t *name_id)
 {
-    if (sea_unlikely(!domain) || sea_unlikely(!domain->flags) || sea_unlikely(!name))
+    if (sea_unlikely(!domain) || sea_unlikely(!sea_flags_of(domain)) || sea_unlikely(!name))
         return false;
     *domain_id = (uint32_t)atomic_load_explicit(&domain->id, memory_order_acquire);
     *name_id = (uint32_t)atomic_load_explicit(&name->id, memory_order_acquire);
@@ -74,7 +80,9 @@ SEA_INLINE bool sea_try_emit(const struct sea_record *record)
     if (done)
         sea_ring_commit(thread, sea_record_encode(thread->cursor, record, delta), delta);
     else
-        done = thread->begins_quietly && sea_is_current(thread);
+        done = sea_is_current(thread) &&
+               (thread->begins_quietly ||
+                sea_try_drop(thread, sea_record_group(record->kind, record->variant), sea_short_domain(record->label)));
     sea_leave_briefly(thread);
     return done;
 }

@@ -3,10 +3,11 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-enum { SETS = 8192, WAYS = 8 };
+enum { SETS = 8192, FRAME_SETS = 64, WAYS = 8 };
+#define NAME_LIMIT ((uint64_t)SEA_MAX_NAMES * SEA_SPAN_SERIALS)
 
 /* Each cell holds the upper bits of a key's hash above a name, so one store changes both. */
-static _Alignas(64) _Atomic uint64_t cells[SETS][WAYS];
+static _Alignas(64) _Atomic uint64_t cells[SETS + FRAME_SETS][WAYS];
 
 static uint64_t hash_of(uint64_t space, const struct sea_id *id)
 {
@@ -14,21 +15,27 @@ static uint64_t hash_of(uint64_t space, const struct sea_id *id)
     return XXH3_64bits(key, sizeof(key));
 }
 
-static _Atomic uint64_t *find(uint64_t hash, uint64_t *found)
+/* Frames are kept apart, as one that is ended without its id is never forgotten. */
+static _Atomic uint64_t *set_of(uint64_t space, uint64_t hash)
 {
-    for (_Atomic uint64_t *cell = cells[hash % SETS], *end = cell + WAYS; cell < end; cell++) {
+    return cells[sea_label_name(space) == SEA_SPAN_FRAME ? SETS + hash % FRAME_SETS : hash % SETS];
+}
+
+static _Atomic uint64_t *find(uint64_t space, uint64_t hash, uint64_t *found)
+{
+    for (_Atomic uint64_t *cell = set_of(space, hash), *end = cell + WAYS; cell < end; cell++) {
         *found = atomic_load_explicit(cell, memory_order_relaxed);
-        if ((*found ^ hash) < SEA_MAX_NAMES)
+        if ((*found ^ hash) < NAME_LIMIT)
             return cell;
     }
     return NULL;
 }
 
-void sea_span_name_remember(uint64_t space, const struct sea_id *id, uint32_t name)
+void sea_span_name_remember(uint64_t space, const struct sea_id *id, uint64_t name)
 {
     uint64_t hash = hash_of(space, id), found;
-    uint64_t value = hash - hash % SEA_MAX_NAMES + name;
-    _Atomic uint64_t *set = cells[hash % SETS], *cell = find(hash, &found);
+    uint64_t value = hash - hash % NAME_LIMIT + name;
+    _Atomic uint64_t *set = set_of(space, hash), *cell = find(space, hash, &found);
     for (size_t way = 0; !cell && way < WAYS; way++) {
         uint64_t empty = 0;
         if (!atomic_load_explicit(&set[way], memory_order_relaxed) &&
@@ -38,11 +45,11 @@ void sea_span_name_remember(uint64_t space, const struct sea_id *id, uint32_t na
     atomic_store_explicit(cell ? cell : &set[hash / SETS % WAYS], value, memory_order_relaxed);
 }
 
-uint32_t sea_span_name_find(uint64_t space, const struct sea_id *id, bool forget)
+uint64_t sea_span_name_find(uint64_t space, const struct sea_id *id, bool forget)
 {
     uint64_t found;
-    _Atomic uint64_t *cell = find(hash_of(space, id), &found);
+    _Atomic uint64_t *cell = find(space, hash_of(space, id), &found);
     if (cell && forget)
         atomic_store_explicit(cell, 0, memory_order_relaxed);
-    return cell ? (uint32_t)(found % SEA_MAX_NAMES) : 0;
+    return cell ? found % NAME_LIMIT : 0;
 }

@@ -4,7 +4,10 @@
 
 #include "proto/record.h"
 
+/* A name may have a serial number added to it, in units of SEA_MAX_NAMES. */
+enum { SEA_SPAN_SERIALS = 1 << 12 };
+
 /* `space` keeps equal ids of different things apart. */
-void sea_span_name_remember(uint64_t space, const struct sea_id *id, uint32_t name);
+void sea_span_name_remember(uint64_t space, const struct sea_id *id, uint64_t name);
 /* The name, or 0. */
-uint32_t sea_span_name_find(uint64_t space, const struct sea_id *id, bool forget);
+uint64_t sea_span_name_find(uint64_t space, const struct sea_id *id, bool forget);

@@ -131,6 +131,11 @@ __attribute__((noinline)) static sea_status change_slowly(const sea_attribute *a
     struct sea_thread *thread = sea_enter();
     if (!thread)
         return SEA_ERROR_BUSY;
+    if (thread->is_inner) { /* the call that it has interrupted may be changing the same value */
+        sea_thread_tally(thread, SEA_TALLY_REENTERED);
+        sea_leave(thread);
+        return SEA_ERROR_BUSY;
+    }
     status = attribute->properties & SEA_PER_PROCESS
                  ? change_in_process(attribute, change, value)
                  : sea_attribute_store_change(sea_attribute_store_of(thread), attribute->index, change, value);

@@ -59,7 +59,7 @@ const uint64_t *sea_stream_fast_path(struct sea_ingest_ctx *ctx, struct sea_stre
     struct sea_traced_thread *thread = stream->thread;
     struct sea_track *track = thread->slice_stack.track;
     uint64_t elapsed = stream->ticks - stream->segment.first_ticks;
-    if (!(*at & SEA_TAG_MASK) || thread->unnamed || thread->limits || elapsed >= stream->segment.span ||
+    if (!(*at & SEA_TAG_MASK) || thread->unnamed || thread->limits || thread->held || elapsed >= stream->segment.span ||
         sea_segment_ns(&stream->segment, elapsed) < SEA_MAX(stream->last_ts, thread->slice_stack.latest_begin) ||
         sea_track_depth(track) >= SEA_MAX_DEPTH - SEA_LONGEST_RUN)
         return at;

@@ -4,14 +4,16 @@
 #include "daemon/producers/ingest/context/deferred.h"
 #include "daemon/producers/ingest/handlers/definitions.h"
 #include "daemon/producers/ingest/handlers/handlers.h"
+#include "daemon/producers/ingest/handlers/intervals.h"
 #include "daemon/producers/ingest/records.h"
 
-enum { BYTES_PER_THREAD = 1024 };
+enum { BYTES_PER_THREAD = 1024, NAMES_PER_COMMIT = 16 };
 
 struct sea_ingest {
     struct sea_ingest_ctx ctx;
     struct sea_stream *streams; /* by slot */
     int64_t held_back_at;
+    size_t next_name;
 };
 
 struct sea_ingest *sea_ingest_open(struct sea_sink *sink, struct sea_producer_state *producer, uint32_t generation)
@@ -83,10 +85,17 @@ void sea_ingest_settle(struct sea_ingest *ingest, int64_t ts)
 void sea_ingest_account(struct sea_ingest *ingest, int64_t ts)
 {
     sea_ingest_take_definitions(&ingest->ctx);
-    /* Threads often name themselves just after their first event. */
-    SEA_EACH(stream, ingest->streams)
-        if (stream->thread && !stream->thread->is_name_checked)
+    /* Threads often name themselves just after their first event. The others take turns, in case of a crash. */
+    size_t count = arrlenu(ingest->streams);
+    for (size_t i = 0; i < count; i++) {
+        struct sea_stream *stream = &ingest->streams[(ingest->next_name + i) % count];
+        if (!stream->thread)
+            continue;
+        if (!stream->thread->is_name_checked || i < NAMES_PER_COMMIT)
             sea_stream_check_name(&ingest->ctx, stream);
+        sea_write_old_held_events(&ingest->ctx, stream->thread, ts);
+    }
+    ingest->next_name += NAMES_PER_COMMIT;
     sea_ledger_write(&ingest->ctx, ts);
 }
 
@@ -117,7 +126,10 @@ void sea_ingest_close(struct sea_ingest *ingest, int64_t ts, const char *loss_re
             sea_stream_check_name(ctx, stream);
         sea_stream_end(ctx, stream, ts);
     }
+    if (sea_ingest_starts_paused(ctx) && !ctx->has_resumed)
+        sea_ingest_diagnose(ctx, "never_resumed", 1);
     sea_handlers_close(ctx, ts, loss_reason);
+    sea_map_clear(&ctx->owners);
     sea_registry_end_process(&ctx->sink->threads, ctx->owner.upid, sea_now_ns());
     arrfree(ingest->streams);
     free(ingest);

@@ -8,6 +8,11 @@
 
 #include <stdio.h>
 
+struct known_owner {
+    struct sea_owner owner;
+    bool has_main_ring;
+};
+
 int64_t sea_stream_time(struct sea_ingest_ctx *ctx, struct sea_stream *stream, uint64_t ticks)
 {
     if (!sea_segment_holds(&stream->segment, ticks))
@@ -67,10 +72,17 @@ static void begin_thread(struct sea_ingest_ctx *ctx, struct sea_stream *stream, 
     struct sea_traced_thread *thread = stream->thread = SEA_NEW(struct sea_traced_thread);
     stream->serial = context->serial;
     take_name(thread, context);
-    thread->owner = ctx->owner;
-    thread->owner.tid = sea_peer_find_thread(&ctx->producer->peer, context->tid);
-    thread->owner.utid =
-        sea_registry_register_thread(&ctx->sink->threads, &thread->owner, context->tid, name_of(ctx, thread), ts);
+    thread->own_tid = context->tid;
+    struct known_owner *known = sea_map_find_or_add(&ctx->owners, &thread->own_tid, sizeof(int32_t), sizeof(*known));
+    bool is_main = !(context->flags & SEA_CONTEXT_NESTED);
+    if (!known->owner.utid || (is_main && known->has_main_ring)) {
+        known->owner = ctx->owner;
+        known->owner.tid = sea_peer_find_thread(&ctx->producer->peer, context->tid);
+        known->owner.utid =
+            sea_registry_register_thread(&ctx->sink->threads, &known->owner, context->tid, name_of(ctx, thread), ts);
+    }
+    known->has_main_ring |= is_main;
+    thread->owner = known->owner;
     thread->slice_stack.track =
         sea_track_open(ctx->writer, sea_ingest_add_track(ctx, &thread->owner, "thread", name_of(ctx, thread), NULL));
 }
@@ -80,6 +92,7 @@ static void free_thread(struct sea_ingest_ctx *ctx, struct sea_call *call)
     sea_heap_end_thread(ctx, call->thread);
     sea_attributes_release(call->thread);
     sea_track_close(call->thread->slice_stack.track, call->ts);
+    arrfree(call->thread->parents);
     free(call->thread);
 }
 
@@ -93,13 +106,19 @@ static void lose(struct sea_ingest_ctx *ctx, const struct sea_owner *owner, int6
     sea_custom_tracks_cut(ctx, ts);
 }
 
-static void cut(struct sea_ingest_ctx *ctx, struct sea_traced_thread *thread, uint32_t depth, int64_t ts)
+static void cut_tasks(struct sea_ingest_ctx *ctx, struct sea_traced_thread *thread, uint32_t depth, int64_t ts)
 {
-    sea_intervals_cut(ctx, thread, ts);
+    sea_write_held_events(ctx, thread);
     sea_limits_cut(ctx, thread, depth);
     sea_slice_stack_cut(&thread->slice_stack, depth, ts);
     thread->nesting_changes++;
     thread->unnamed = 0;
+}
+
+static void cut(struct sea_ingest_ctx *ctx, struct sea_traced_thread *thread, uint32_t depth, int64_t ts)
+{
+    sea_intervals_cut(ctx, thread, ts);
+    cut_tasks(ctx, thread, depth, ts);
 }
 
 static void end_skipping(struct sea_ingest_ctx *ctx, struct sea_stream *stream, int64_t ts)
@@ -117,6 +136,9 @@ void sea_stream_end(struct sea_ingest_ctx *ctx, struct sea_stream *stream, int64
     if (stream->skip_reason)
         end_skipping(ctx, stream, ts);
     cut(ctx, stream->thread, 0, stream->thread->has_exited ? stream->last_ts : ts);
+    struct known_owner *known = sea_map_find(&ctx->owners, &stream->thread->own_tid, sizeof(int32_t));
+    if (known && known->owner.utid == stream->thread->owner.utid)
+        sea_map_remove(&ctx->owners, known);
     sea_ingest_defer(ctx, &(struct sea_call){ .made_at = ts, .ts = ts, .thread = stream->thread }, free_thread);
     stream->thread = NULL;
 }
@@ -124,6 +146,15 @@ void sea_stream_end(struct sea_ingest_ctx *ctx, struct sea_stream *stream, int64
 static bool wants_task(const struct sea_ingest_ctx *ctx, uint64_t label)
 {
     return sea_ingest_wants(ctx, SEA_GROUP_TASK, sea_label_domain(label));
+}
+
+/* Of the outermost tasks, that many. */
+static uint32_t count_wanted(const struct sea_ingest_ctx *ctx, const struct sea_context *context, uint32_t tasks)
+{
+    uint32_t wanted = 0, known = SEA_MIN(context->depth, SEA_SHADOW_DEPTH);
+    for (uint32_t i = 0; !(context->flags & SEA_CONTEXT_IGNORED) && i < SEA_MIN(tasks, known); i++)
+        wanted += wants_task(ctx, context->stack[i]);
+    return wanted;
 }
 
 /* Opens the tasks that the thread is in and our track is not. */
@@ -181,13 +212,27 @@ static bool catch_up(struct sea_ingest_ctx *ctx, struct sea_stream *stream, cons
     }
     take_drops(ctx, stream, gap, context->dropped);
     stream->thread->has_exited = context->flags & SEA_CONTEXT_EXITED;
-    if (!(context->flags & SEA_CONTEXT_GAP))
+    if (context->flags & SEA_CONTEXT_GAP) {
+        cut(ctx, stream->thread, count_wanted(ctx, context, context->kept), gap.begin);
+        return true;
+    }
+    if (!(context->flags & SEA_CONTEXT_JUMPED) || context->depth > SEA_SHADOW_DEPTH)
         return is_new || was_skipping;
+    uint32_t depth = count_wanted(ctx, context, context->depth);
+    if (depth < sea_track_depth(stream->thread->slice_stack.track) + stream->thread->hidden)
+        cut_tasks(ctx, stream->thread, depth, gap.begin);
+    return !stream->thread->hidden;
+}
 
-    uint32_t kept = 0, known = SEA_MIN(context->depth, SEA_SHADOW_DEPTH);
-    for (uint32_t i = 0; !(context->flags & SEA_CONTEXT_IGNORED) && i < SEA_MIN(context->kept, known); i++)
-        kept += wants_task(ctx, context->stack[i]);
-    cut(ctx, stream->thread, kept, gap.begin);
+/* With --start-paused, a thread is taken up from its first sync record after the program's first resume. */
+static bool awaits_resume(struct sea_ingest_ctx *ctx, struct sea_stream *stream, const struct sea_context *context)
+{
+    if (!sea_ingest_starts_paused(ctx))
+        return false;
+    ctx->has_resumed |= (context->flags & SEA_CONTEXT_RESUMED) != 0;
+    if (stream->thread || (context->flags & SEA_CONTEXT_RESUMED))
+        return false;
+    stream->dropped = context->dropped;
     return true;
 }
 
@@ -202,14 +247,16 @@ void sea_stream_sync(struct sea_ingest_ctx *ctx, struct sea_stream *stream, cons
         ctx->is_malformed = true;
         return;
     }
-    if (!stream->thread && context.generation < ctx->generation)
+    if ((!stream->thread && context.generation < ctx->generation) || awaits_resume(ctx, stream, &context))
         return;
 
     use_clock(stream, context.clock);
     stream->ticks = record->value;
     int64_t ts = sea_stream_time(ctx, stream, stream->ticks);
     /* At its first event of the session, a thread has been in its open tasks since the session began. */
-    bool was_silent = !stream->thread && !(context.flags & SEA_CONTEXT_GAP);
+    bool was_silent = !stream->thread && !(context.flags & SEA_CONTEXT_GAP) && !sea_ingest_starts_paused(ctx);
+    if (sea_ingest_starts_paused(ctx) && !stream->thread)
+        ctx->blind_until = SEA_MAX(ctx->blind_until, ctx->start_ts);
     if (catch_up(ctx, stream, &context, ts))
         reopen(ctx, stream->thread, &context, was_silent ? SEA_MIN(ctx->start_ts, ts) : ts);
     stream->last_ts = ts;
@@ -218,6 +265,10 @@ void sea_stream_sync(struct sea_ingest_ctx *ctx, struct sea_stream *stream, cons
 void sea_stream_conclude(struct sea_ingest_ctx *ctx, struct sea_stream *stream, const struct sea_context *context,
                          int64_t ts)
 {
+    if (awaits_resume(ctx, stream, context))
+        return;
+    if (stream->thread && stream->serial == context->serial && take_name(stream->thread, context))
+        write_name(ctx, stream->thread);
     bool has_gap = context->flags & SEA_CONTEXT_GAP, has_drops = context->dropped > stream->dropped;
     ts = SEA_MAX(ts, stream->last_ts);
     if (!stream->thread && !has_gap && context->depth &&

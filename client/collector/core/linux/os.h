@@ -13,10 +13,21 @@
 #define SEA_INTERNAL __attribute__((visibility("hidden")))
 
 /* Initial-exec, as the first touch of dynamic TLS may allocate. That space is scarce: keep this small. */
-#define SEA_DEFINE_TLS _Thread_local struct sea_tls_words sea_tls
-#define SEA_DECLARE_TLS extern SEA_DEFINE_TLS __attribute__((tls_model("initial-exec")))
-#define sea_ready() sea_tls.ready
+#define SEA_DEFINE_TLS _Thread_local struct sea_tls_words sea_tls = { .ready = &sea_no_thread }
+#define SEA_DECLARE_TLS extern _Thread_local struct sea_tls_words sea_tls __attribute__((tls_model("initial-exec")))
+#define sea_os_ready() sea_tls.ready
 #define sea_set_ready(thread) (sea_tls.ready = (thread))
+
+#if defined(__x86_64__)
+#define sea_os_note_frame(word) __asm__ volatile("mov %%rsp, %0" : "=m"(word))
+#elif defined(__i386__)
+#define sea_os_note_frame(word) __asm__ volatile("mov %%esp, %0" : "=m"(word))
+#else
+#define sea_os_note_frame(word) ((word) = (uintptr_t)__builtin_frame_address(0))
+#endif
+
+/* A signal's frame is larger than this, and the collector's own frames on the way into a call are smaller. */
+enum { SEA_FRAME_SLACK = 1024 };
 
 enum { SEA_HAS_SIGNALS = true, SEA_PASSES_BY_ADDRESS = false };
 

@@ -124,6 +124,21 @@ void sea_os_thread_name(char name[16])
     quiet_syscall(SYS_prctl, PR_GET_NAME, (long)name, 0, 0);
 }
 
+void sea_os_other_thread_name(int32_t tid, char name[16])
+{
+    char path[48], text[16];
+    snprintf(path, sizeof(path), "/proc/self/task/%d/comm", tid);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    ssize_t length = read(fd, text, sizeof(text));
+    close(fd);
+    if (length <= 0)
+        return;
+    text[length - 1] = '\0'; /* a newline */
+    memcpy(name, text, (size_t)length);
+}
+
 void sea_os_process_name(char name[16])
 {
     memset(name, 0, 16);
@@ -145,6 +160,18 @@ void sea_os_watch_this_thread(void)
 void sea_os_on_fork(void (*in_child)(void))
 {
     pthread_atfork(NULL, NULL, in_child);
+}
+
+bool sea_os_has_left(uintptr_t frame, uintptr_t here)
+{
+    enum { NEAR_BYTES = 16 << 10, FAR_BYTES = 64 << 20 };
+    if (here + SEA_FRAME_SLACK < frame && frame - here < NEAR_BYTES)
+        return false;
+    stack_t handlers = { 0 };
+    if (quiet_syscall(SYS_sigaltstack, 0, (long)&handlers, 0, 0) != 0)
+        return false;
+    bool was_there = frame - (uintptr_t)handlers.ss_sp < handlers.ss_size, is_there = handlers.ss_flags & SS_ONSTACK;
+    return was_there == is_there ? here + SEA_FRAME_SLACK - frame < FAR_BYTES : was_there;
 }
 
 bool sea_os_is_readable(const void *address)

@@ -1,4 +1,4 @@
-/* A process never forks on Windows. */
+/* What has no counterpart on Windows, where a process never forks and takes no signals. */
 #include "client/collector/core/os.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -24,6 +24,16 @@ int sea_os_socket_pair(int *other) // NOLINT(readability-non-const-parameter)
 uint32_t sea_os_image(void)
 {
     return 0;
+}
+
+bool sea_os_has_left(uintptr_t frame, uintptr_t here)
+{
+    return false;
+}
+
+/* The other threads are gone before the library learns that the process ends. */
+void sea_os_other_thread_name(int32_t tid, char name[16]) // NOLINT(readability-non-const-parameter)
+{
 }
 
 // NOLINTEND(misc-unused-parameters)

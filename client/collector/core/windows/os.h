@@ -39,10 +39,12 @@ extern uintptr_t sea_os_slot;
 #else
 #define SEA_OS_SLOT (*(struct sea_thread * __seg_fs *)sea_os_slot)
 #endif
-#define sea_ready() (__builtin_expect(sea_os_slot != 0, 1) ? SEA_OS_SLOT : sea_tls.ready)
+#define sea_os_ready() (__builtin_expect(sea_os_slot != 0, 1) ? SEA_OS_SLOT : sea_tls.ready)
 #define sea_set_ready(thread) (sea_tls.ready = sea_os_slot ? SEA_OS_SLOT = (thread) : (thread))
 
-enum { SEA_HAS_SIGNALS = false, SEA_PASSES_BY_ADDRESS = sizeof(void *) == 8 };
+#define sea_os_note_frame(word) ((word) = 1)
+
+enum { SEA_FRAME_SLACK = 0, SEA_HAS_SIGNALS = false, SEA_PASSES_BY_ADDRESS = sizeof(void *) == 8 };
 
 /* The daemon copies the region's handle out of the process, which must live until then. */
 enum { SEA_ANSWER_TIMEOUT_US = 500000, SEA_EXIT_TIMEOUT_US = 2000000 };

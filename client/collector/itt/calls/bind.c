@@ -2,6 +2,8 @@
 #include "client/collector/itt/calls/bind.h"
 
 #include "client/collector/core/thread.h"
+#include "client/collector/itt/calls/metadata.h"
+#include "client/collector/itt/first_call.h"
 #include "client/collector/itt/handles.h"
 #include "client/collector/seapi/seapi.h"
 
@@ -67,19 +69,25 @@ static void prepare_for_stacks(void)
 /* Called once by each module that has a static part. Nothing here keeps a pointer into it: it may be unloaded. */
 SEA_EXPORT void __itt_api_init(struct itt_global *global, int groups)
 {
-    bool works = sea_link_start();
+    sea_first_call_begin(global);
+    bool works = sea_link_is_set_up();
     if (works) {
         struct sea_critical_section section;
         sea_lock(&section);
         sea_code_modules_changed();
         sea_unlock(&section);
         adopt_handles(global);
-        prepare_for_stacks();
     }
     for (struct itt_api_entry *entry = global->api_list; entry->name; entry++) {
         void *function = works && (entry->group & groups) ? sea_os_itt_function(entry->name, function_named) : NULL;
+        if (strncmp(entry->name, PREFIX "formatted_", strlen(PREFIX "formatted_")) == 0)
+            sea_note_variadic_stub(entry->init_function);
         __atomic_store_n(entry->function, function ? function : entry->null_function, __ATOMIC_RELEASE);
     }
+    sea_first_call_note_bound();
+    if (sea_link_start())
+        prepare_for_stacks();
+    sea_first_call_end();
 }
 
 /* Every event is in shared memory from the moment it is made, so there is nothing to flush. */

@@ -38,6 +38,14 @@ static void pause_scoped(int scopes)
 
 static void resume_scoped(int scopes)
 {
+    static _Atomic bool is_noted;
+    if ((scopes & ITT_SCOPE_HOST) && !is_noted) {
+        struct sea_critical_section section;
+        sea_lock(&section);
+        sea_note_resume();
+        is_noted = true;
+        sea_unlock(&section);
+    }
     int resumed = atomic_fetch_and(&paused_scopes, ~scopes) & scopes;
     if (resumed & ITT_SCOPE_HOST) {
         stop_recording(false);

@@ -8,10 +8,11 @@ enum {
 };
 
 static _Atomic bool is_started;
+static unsigned largest_size; /* guarded by the process lock */
 
 static unsigned define_method(struct sea_method_definition method, const struct jit_load_v2 *load)
 {
-    size_t line_count = load->lines ? load->line_count : 0;
+    size_t line_count = load->line_count && load->lines ? load->line_count : 0;
     if (line_count > MAX_LINES) {
         sea_tally(SEA_TALLY_CUT_VALUE);
         line_count = MAX_LINES;
@@ -28,10 +29,13 @@ static unsigned define_method(struct sea_method_definition method, const struct 
     sea_lock(&section);
     uint32_t id = sea_define(SEA_DEFINE_METHOD, &method, sizeof(method), load->lines,
                              line_count * sizeof(struct sea_method_line));
+    /* A load ends the methods that it overwrites, which may reach beyond it. */
+    uintptr_t start = (uintptr_t)load->address, reach = method.step == SEA_METHOD_LOAD ? largest_size : 0;
+    largest_size = load->size > largest_size ? load->size : largest_size;
     if (method.step == SEA_METHOD_UNLOAD)
         sea_code_range_changed(0, UINTPTR_MAX);
     else
-        sea_code_range_changed((uintptr_t)load->address, (uintptr_t)load->address + load->size);
+        sea_code_range_changed(start > reach ? start - reach : 0, start + load->size + reach);
     sea_unlock(&section);
     if (!id)
         sea_tally(SEA_TALLY_CUT_VALUE);
@@ -56,11 +60,14 @@ SEA_EXPORT unsigned NotifyEvent(unsigned event, void *data)
     const struct jit_inline *inlined = data;
     switch (event) {
     case JIT_LOAD:
-    case JIT_UPDATE:
+        return define_method((struct sea_method_definition){ .step = SEA_METHOD_LOAD },
+                             &(struct jit_load_v2){ old->method, old->name, old->address, old->size, old->line_count,
+                                                    old->lines, NULL, old->source_file, NULL });
+    case JIT_UPDATE: /* the other fields need not be set */
+    case JIT_UPDATE_V2:
         return define_method(
-            (struct sea_method_definition){ .step = event == JIT_LOAD ? SEA_METHOD_LOAD : SEA_METHOD_UPDATE },
-            &(struct jit_load_v2){ old->method, old->name, old->address, old->size, old->line_count, old->lines, NULL,
-                                   old->source_file, NULL });
+            (struct sea_method_definition){ .step = SEA_METHOD_UPDATE },
+            &(struct jit_load_v2){ .method = old->method, .address = old->address, .size = old->size });
     case JIT_LOAD_V2:
     case JIT_LOAD_V3:
         return define_method((struct sea_method_definition){ .step = SEA_METHOD_LOAD }, data);

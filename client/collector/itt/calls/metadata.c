@@ -5,7 +5,7 @@
 #include "client/collector/itt/format.h"
 #include "client/collector/seapi/seapi.h"
 
-enum { ELEMENTS_PER_RECORD = 128, MAX_ELEMENTS = 65536, FORMATTED_BYTES = 1024 };
+enum { ELEMENTS_PER_RECORD = 128, MAX_ELEMENTS = 65536, FORMATTED_BYTES = 1024, STUB_BYTES = 128 };
 
 static enum sea_scope scope_of(int scope)
 {
@@ -149,11 +149,34 @@ static bool add_onednn_description(struct itt_domain *domain, const struct sea_i
     return true;
 }
 
-static void add_formatted(struct itt_domain *domain, const struct sea_id *id, struct itt_string *format, va_list values)
+/* Those of the module that was bound last, as a stub runs only until then. */
+static _Atomic uintptr_t stubs[2];
+
+void sea_note_variadic_stub(const void *stub)
+{
+    stubs[1] = stubs[0];
+    stubs[0] = (uintptr_t)stub;
+}
+
+/* A stub that jumps here shows only by this being the thread's first call, where there is no task to describe. */
+static bool lacks_values(const struct sea_id *id, const void *caller)
+{
+    return (uintptr_t)caller - stubs[0] < STUB_BYTES || (uintptr_t)caller - stubs[1] < STUB_BYTES ||
+           (!id && !sea_tls.owned);
+}
+
+static void add_formatted(struct itt_domain *domain, const struct sea_id *id, struct itt_string *format, va_list values,
+                          const void *caller)
 {
     const char *pattern = sea_string_text(format);
+    bool is_bare = lacks_values(id, caller);
     if (!sea_domain_is_on(pattern ? domain : NULL) || !is_wanted(sea_domain_id(domain)))
         return;
+    if (is_bare && strchr(pattern, '%')) {
+        sea_tally(SEA_TALLY_BAD_FORMAT);
+        add_text(domain, id, SEA_SCOPE_TASK, format, pattern, 0);
+        return;
+    }
     char text[FORMATTED_BYTES];
     enum sea_format_result result = sea_format(text, sizeof(text), pattern, values);
     if (result != SEA_FORMAT_WHOLE)
@@ -166,7 +189,7 @@ static void formatted_metadata_add(struct itt_domain *domain, struct itt_string 
 {
     va_list values;
     va_start(values, format);
-    add_formatted(domain, NULL, format, values);
+    add_formatted(domain, NULL, format, values, SEA_CALLER);
     va_end(values);
 }
 
@@ -175,7 +198,7 @@ static void formatted_metadata_add_overlapped(struct itt_domain *domain, struct 
 {
     va_list values;
     va_start(values, format);
-    add_formatted(domain, &id, format, values);
+    add_formatted(domain, &id, format, values, SEA_CALLER);
     va_end(values);
 }
 

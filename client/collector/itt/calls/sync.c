@@ -53,7 +53,7 @@ static void step(const void *object, enum sea_sync_step step)
         return;
     if (thread->groups & SEA_GROUP_BIT(SEA_GROUP_SYNC)) {
         struct sea_id id = id_of(object);
-        uint64_t label = sea_label(0, sea_span_name_find(SYNC_SPACE, &id, false));
+        uint64_t label = sea_label(0, (uint32_t)sea_span_name_find(SYNC_SPACE, &id, false));
         if (sea_wants(thread, SEA_GROUP_SYNC, 0))
             sea_ring_write(thread, &(struct sea_record){ SEA_RECORD_SYNC_OBJECT, step, SEA_FIELD_VALUE, .label = label,
                                                          .value = id.d1 });

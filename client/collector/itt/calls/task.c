@@ -98,7 +98,7 @@ SEA_INLINE bool try_end(struct sea_thread *thread, const struct itt_domain *doma
         return false;
     uint32_t domain_id = (uint32_t)atomic_load_explicit(&domain->id, memory_order_acquire);
     uint64_t label = thread->stack[top];
-    return sea_likely(sea_label_is_short_in(label, domain_id)) && sea_likely(domain->flags) &&
+    return sea_likely(sea_label_is_short_in(label, domain_id)) && sea_likely(sea_flags_of(domain)) &&
            sea_try_step(thread, (struct sea_nesting_step){ SEA_TAG_END, label, domain_id, top });
 }
 

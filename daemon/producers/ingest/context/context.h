@@ -39,7 +39,12 @@ struct sea_traced_thread {
     bool has_exited, is_name_checked;
     uint64_t nesting_changes;
     uint32_t unnamed, unnamed_above; /* open tasks beyond a sync record's stack, and our depth below them */
+    int32_t own_tid;
     struct sea_map waits, events;
+    uint64_t event_steps;             /* counts their starts and ends */
+    uint64_t fresh_events, fresh_at;  /* those that are open and began while nesting_changes was fresh_at */
+    struct sea_held_event *held;      /* an stb_ds array of ended ones that may yet turn out to lie in those */
+    struct sea_given_parent *parents; /* an stb_ds array, for the open tasks that named one, outermost first */
     struct sea_heap_thread *heap;
     struct sea_attribute *attributes; /* an stb_ds array */
     struct sea_limit *limits;         /* an stb_ds array, for the open tasks that have one, outermost first */
@@ -70,6 +75,8 @@ struct sea_ingest_ctx {
     int64_t start_ts, accounted_ts, end_ts;
     int64_t blind_until; /* a span whose begin was not seen began before this; 0 if we have seen all */
     bool is_malformed;
+    bool has_resumed;
+    struct sea_map owners; /* by a thread's own number, for the rings of its signal handlers */
     struct sea_ledger_state *accounts;
     SEA_INGEST_PARTS(SEA_AS_STATE)
 
@@ -104,6 +111,11 @@ static inline int64_t sea_ingest_time(const struct sea_ingest_ctx *ctx, uint64_t
 static inline const char *sea_ingest_text(const struct sea_ingest_ctx *ctx, uint32_t id)
 {
     return sea_ingest_defined(ctx, SEA_DEFINE_STRING, id);
+}
+
+static inline bool sea_ingest_starts_paused(const struct sea_ingest_ctx *ctx)
+{
+    return ctx->sink->filter.options->start_paused && (ctx->producer->region.control->features & SEA_TELLS_OF_RESUME);
 }
 
 static inline bool sea_ingest_wants_group(const struct sea_ingest_ctx *ctx, uint32_t group)

@@ -68,6 +68,10 @@ static void on_custom_track(struct sea_ingest_ctx *ctx, struct sea_call *call)
 
 void sea_handlers_dispatch(struct sea_ingest_ctx *ctx, struct sea_call *call)
 {
+    uint32_t kind = call->record.kind;
+    if (call->thread->held &&
+        (kind == SEA_RECORD_TASK_BEGIN || kind == SEA_RECORD_TASK_END || kind == SEA_RECORD_SYNC_OBJECT))
+        sea_write_held_events(ctx, call->thread);
     if (call->record.track && can_be_on_custom_track(&call->record))
         sea_ingest_defer(ctx, call, on_custom_track);
     else if (!call->thread->limits || !sea_limits_skip(ctx, call))

@@ -1,6 +1,8 @@
 #include "daemon/producers/ingest/handlers/intervals.h"
 
-enum { MAX_PER_THREAD = 4096 };
+#include "base/units.h"
+
+enum { MAX_PER_THREAD = 4096, MAX_RECURSION = 32 };
 
 /* The start of something on a thread that may turn out to be a slice. */
 struct opening {
@@ -10,12 +12,25 @@ struct opening {
 
 struct sea_intervals_state {
     struct sea_map marks, releases;
-    size_t open, text_bytes;
+    size_t open, text_bytes; /* an event counts until it is written */
 };
 
 struct event {
     struct opening opening;
+    uint64_t first_step;
     char *parameter;
+};
+
+/* The open events of one name. */
+struct starts {
+    struct event *open;   /* an stb_ds array, outermost first */
+    bool has_never_ended; /* so its starts are instants, which need not wait for more than the next */
+};
+
+struct sea_held_event {
+    struct event event;
+    int64_t end_ts;
+    uint64_t last_step;
 };
 
 static struct opening opening_of(const struct sea_call *call)
@@ -24,32 +39,35 @@ static struct opening opening_of(const struct sea_call *call)
     return (struct opening){ call->ts, task ? task->id : 0, call->record.label, call->thread->nesting_changes };
 }
 
-/* It nests on its thread if no task began or ended meanwhile. The anchor is at its end. */
-static struct sea_anchor add_slice(struct sea_ingest_ctx *ctx, struct sea_traced_thread *thread,
-                                   const struct opening *opening, enum sea_kind kind, int64_t end_ts,
-                                   unsigned incomplete)
+/* The anchor is at its end. */
+static struct sea_anchor add_span(struct sea_ingest_ctx *ctx, struct sea_traced_thread *thread,
+                                  const struct opening *opening, enum sea_kind kind, int64_t end_ts,
+                                  unsigned incomplete)
 {
+    struct sea_span span = { opening->ts, kind == SEA_KIND_MARK ? 0 : opening->parent_id,
+                             sea_ingest_label(ctx, opening->label, kind), sea_ingest_shared_track(ctx, kind, 0) };
+    sea_track_begin_span(thread->slice_stack.track, &span);
+    sea_writer_end_span(ctx->writer, &span, SEA_MAX(end_ts, opening->ts), incomplete);
+    return (struct sea_anchor){ span.id, SEA_MAX(end_ts - 1, opening->ts), true };
+}
+
+/* It nests on its thread if no task began or ended meanwhile. */
+static struct sea_anchor add_wait(struct sea_ingest_ctx *ctx, struct sea_traced_thread *thread,
+                                  const struct opening *opening, int64_t end_ts, unsigned incomplete)
+{
+    if (opening->nesting_changes != thread->nesting_changes)
+        return add_span(ctx, thread, opening, SEA_KIND_WAIT, end_ts, incomplete);
     struct sea_track *track = thread->slice_stack.track;
-    uint32_t label = sea_ingest_label(ctx, opening->label, kind);
-    end_ts = SEA_MAX(end_ts, opening->ts);
-    struct sea_anchor anchor = { .ts = SEA_MAX(end_ts - 1, opening->ts) };
-    if (kind != SEA_KIND_MARK && opening->nesting_changes == thread->nesting_changes) {
-        anchor.id = sea_track_begin(track, opening->ts, label, 0);
-        sea_track_end(track, end_ts, incomplete);
-        thread->nesting_changes++;
-        return anchor;
-    }
-    struct sea_span span = { opening->ts, kind == SEA_KIND_MARK ? 0 : opening->parent_id, label,
-                             sea_ingest_shared_track(ctx, kind, 0) };
-    sea_track_begin_span(track, &span);
-    sea_writer_end_span(ctx->writer, &span, end_ts, incomplete);
-    return (struct sea_anchor){ span.id, anchor.ts, true };
+    int64_t id = sea_track_begin(track, opening->ts, sea_ingest_label(ctx, opening->label, SEA_KIND_WAIT), 0);
+    sea_track_end(track, SEA_MAX(end_ts, opening->ts), incomplete);
+    thread->nesting_changes++;
+    return (struct sea_anchor){ id, SEA_MAX(end_ts - 1, opening->ts) };
 }
 
 static struct sea_anchor end_wait(struct sea_ingest_ctx *ctx, struct sea_traced_thread *thread, struct opening *wait,
                                   int64_t ts, unsigned incomplete)
 {
-    struct sea_anchor anchor = add_slice(ctx, thread, wait, SEA_KIND_WAIT, ts, incomplete);
+    struct sea_anchor anchor = add_wait(ctx, thread, wait, ts, incomplete);
     sea_ingest_add_number(ctx, anchor.id, "object", *(const uint64_t *)sea_map_key(wait));
     sea_map_remove(&thread->waits, wait);
     ctx->intervals->open--;
@@ -115,65 +133,149 @@ void sea_on_SYNC_OBJECT(struct sea_ingest_ctx *ctx, struct sea_call *call)
     }
 }
 
-static void finish_event(struct sea_ingest_ctx *ctx, struct sea_map *events, struct event *event, int64_t id)
+static void finish_event(struct sea_ingest_ctx *ctx, const struct event *event, int64_t id)
 {
     if (event->parameter) {
         sea_ingest_add_arg(ctx, id, "parameter", sea_text(event->parameter));
         ctx->intervals->text_bytes -= strlen(event->parameter);
     }
     free(event->parameter);
-    sea_map_remove(events, event);
     ctx->intervals->open--;
 }
 
-static void make_instant(struct sea_ingest_ctx *ctx, struct sea_map *events, struct event *event,
-                         struct sea_slice_stack *slice_stack)
+static int compare_starts(const void *first, const void *second)
 {
-    uint32_t label = sea_ingest_label(ctx, event->opening.label,
-                                      events == &ctx->intervals->marks ? SEA_KIND_PROCESS : SEA_KIND_THREAD);
-    finish_event(ctx, events, event, sea_track_instant(slice_stack->track, event->opening.ts, label));
+    const struct sea_held_event *a = first, *b = second;
+    return a->event.first_step < b->event.first_step ? -1 : 1;
 }
 
-static struct sea_map *events_for(struct sea_ingest_ctx *ctx, const struct sea_call *call)
+void sea_write_held_events(struct sea_ingest_ctx *ctx, struct sea_traced_thread *thread)
 {
-    return call->record.variant == SEA_SPAN_EVENT ? &call->thread->events : &ctx->intervals->marks;
+    if (!thread->held)
+        return;
+    struct sea_track *track = thread->slice_stack.track;
+    struct sea_held_event *held = thread->held;
+    size_t count = arrlenu(held), *open = NULL;
+    qsort(held, count, sizeof(*held), compare_starts);
+    for (size_t i = 0; i <= count; i++) {
+        while (arrlen(open) && (i == count || held[arrlast(open)].last_step < held[i].event.first_step))
+            sea_track_end(track, held[arrpop(open)].end_ts, 0);
+        if (i == count)
+            break;
+        const struct opening *opening = &held[i].event.opening;
+        finish_event(ctx, &held[i].event,
+                     sea_track_begin(track, opening->ts, sea_ingest_label(ctx, opening->label, SEA_KIND_EVENT), 0));
+        arrput(open, i);
+    }
+    arrfree(open);
+    arrfree(thread->held);
+    thread->nesting_changes++;
+}
+
+void sea_write_old_held_events(struct sea_ingest_ctx *ctx, struct sea_traced_thread *thread, int64_t ts)
+{
+    if (thread->held && ts - thread->held->end_ts > SEA_NS_PER_SECOND)
+        sea_write_held_events(ctx, thread);
+}
+
+/* `thread` is NULL for a global mark. */
+static bool is_fresh(const struct sea_traced_thread *thread, const struct event *event)
+{
+    return thread && event->opening.nesting_changes == thread->nesting_changes;
+}
+
+static void make_instant(struct sea_ingest_ctx *ctx, struct sea_traced_thread *thread, const struct event *event)
+{
+    if (is_fresh(thread, event))
+        thread->fresh_events--;
+    struct sea_slice_stack *slice_stack = thread ? &thread->slice_stack : sea_ingest_own_slice_stack(ctx);
+    uint32_t label = sea_ingest_label(ctx, event->opening.label, thread ? SEA_KIND_THREAD : SEA_KIND_PROCESS);
+    finish_event(ctx, event, sea_track_instant(slice_stack->track, event->opening.ts, label));
+}
+
+static void make_instants(struct sea_ingest_ctx *ctx, struct sea_traced_thread *thread, struct starts *starts)
+{
+    SEA_EACH(event, starts->open)
+        make_instant(ctx, thread, event);
+    arrfree(starts->open);
+}
+
+static struct sea_map *events_of(struct sea_ingest_ctx *ctx, struct sea_traced_thread *thread)
+{
+    return thread ? &thread->events : &ctx->intervals->marks;
+}
+
+static void give_up_oldest(struct sea_ingest_ctx *ctx, struct sea_traced_thread *thread)
+{
+    struct starts *oldest = sea_map_first(events_of(ctx, thread));
+    make_instants(ctx, thread, oldest);
+    sea_map_remove(events_of(ctx, thread), oldest);
 }
 
 void sea_on_event_begin(struct sea_ingest_ctx *ctx, struct sea_call *call)
 {
     const struct sea_record *record = &call->record;
-    struct sea_map *events = events_for(ctx, call);
-    struct event *earlier = sea_map_find(events, &record->label, sizeof(record->label));
-    if (!earlier && sea_map_count(events) == MAX_PER_THREAD)
-        earlier = sea_map_first(events);
-    if (earlier)
-        make_instant(ctx, events, earlier,
-                     events == &ctx->intervals->marks ? sea_ingest_own_slice_stack(ctx) : call->slice_stack);
-    struct event *event = sea_map_add(events, &record->label, sizeof(record->label), sizeof(*event));
-    event->opening = opening_of(call);
-    if (record->data) {
-        event->parameter = sea_asprintf("%.*s", (int)record->data_bytes, (const char *)record->data);
-        ctx->intervals->text_bytes += strlen(event->parameter);
+    struct sea_traced_thread *thread = record->variant == SEA_SPAN_EVENT ? call->thread : NULL;
+    struct sea_map *events = events_of(ctx, thread);
+    if (sea_map_count(events) == MAX_PER_THREAD && !sea_map_find(events, &record->label, sizeof(record->label)))
+        give_up_oldest(ctx, thread);
+    struct starts *starts = sea_map_find_or_add(events, &record->label, sizeof(record->label), sizeof(*starts));
+    starts->has_never_ended |= !thread || arrlen(starts->open) == MAX_RECURSION;
+    if (starts->has_never_ended)
+        make_instants(ctx, thread, starts);
+    struct event event = { opening_of(call) };
+    if (thread) {
+        event.first_step = thread->event_steps++;
+        thread->fresh_events = thread->fresh_at == thread->nesting_changes ? thread->fresh_events + 1 : 1;
+        thread->fresh_at = thread->nesting_changes;
     }
+    if (record->data) {
+        event.parameter = sea_asprintf("%.*s", (int)record->data_bytes, (const char *)record->data);
+        ctx->intervals->text_bytes += strlen(event.parameter);
+    }
+    arrput(starts->open, event);
     ctx->intervals->open++;
 }
 
+/* Whether each held event lies wholly before or within this one, which has just ended. */
+static bool nests(const struct sea_traced_thread *thread, const struct event *event)
+{
+    for (size_t i = arrlenu(thread->held); i-- && thread->held[i].last_step > event->first_step;)
+        if (thread->held[i].event.first_step < event->first_step)
+            return false;
+    return true;
+}
+
+/* A start is known to be a slice only at its end, so what ends within it is held until then. */
 void sea_on_event_end(struct sea_ingest_ctx *ctx, struct sea_call *call)
 {
-    struct sea_map *events = events_for(ctx, call);
-    struct event *event = sea_map_find(events, &call->record.label, sizeof(call->record.label));
-    if (event)
-        finish_event(
-            ctx, events, event,
-            add_slice(ctx, call->thread, &event->opening, (enum sea_kind)call->record.variant, call->ts, 0).id);
-    else
+    struct sea_traced_thread *thread = call->record.variant == SEA_SPAN_EVENT ? call->thread : NULL;
+    struct starts *starts = sea_map_find(events_of(ctx, thread), &call->record.label, sizeof(call->record.label));
+    if (!starts) {
         sea_ingest_ignore(ctx, "unmatched_end");
+        return;
+    }
+    struct event event = arrpop(starts->open);
+    if (!arrlen(starts->open)) {
+        arrfree(starts->open);
+        sea_map_remove(events_of(ctx, thread), starts);
+    }
+    bool was_fresh = is_fresh(thread, &event);
+    if (was_fresh && nests(thread, &event))
+        arrput(thread->held,
+               ((struct sea_held_event){ event, SEA_MAX(call->ts, event.opening.ts), thread->event_steps++ }));
+    else
+        finish_event(ctx, &event,
+                     add_span(ctx, call->thread, &event.opening, (enum sea_kind)call->record.variant, call->ts, 0).id);
+    if (was_fresh && (--thread->fresh_events == 0 || arrlen(thread->held) == MAX_PER_THREAD))
+        sea_write_held_events(ctx, thread);
 }
 
 void sea_intervals_cut(struct sea_ingest_ctx *ctx, struct sea_traced_thread *thread, int64_t ts)
 {
-    for (struct event *event; (event = sea_map_first(&thread->events));)
-        make_instant(ctx, &thread->events, event, &thread->slice_stack);
+    sea_write_held_events(ctx, thread);
+    while (sea_map_count(&thread->events))
+        give_up_oldest(ctx, thread);
     for (struct opening *wait; (wait = sea_map_first(&thread->waits));)
         end_wait(ctx, thread, wait, ts, SEA_NO_END);
 }
@@ -187,8 +289,8 @@ static size_t held_bytes(const struct sea_ingest_ctx *ctx)
 
 static void close_part(struct sea_ingest_ctx *ctx)
 {
-    for (struct event *event; (event = sea_map_first(&ctx->intervals->marks));)
-        make_instant(ctx, &ctx->intervals->marks, event, sea_ingest_own_slice_stack(ctx));
+    while (sea_map_count(&ctx->intervals->marks))
+        give_up_oldest(ctx, NULL);
     sea_map_clear(&ctx->intervals->releases);
 }
 

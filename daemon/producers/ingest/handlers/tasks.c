@@ -9,6 +9,31 @@ static bool is_on_thread(const struct sea_call *call)
     return call->slice_stack == &call->thread->slice_stack;
 }
 
+struct sea_given_parent {
+    struct sea_id id;
+    int64_t ts; /* with the depth, it tells the task that named it from later ones */
+    uint32_t depth;
+};
+
+/* Some programs name one parent, such as a region, for a whole tree of tasks. It is the parent of the outermost. */
+static bool repeats_given_parent(struct sea_traced_thread *thread, const struct sea_id *parent)
+{
+    const struct sea_frame *task = sea_track_top(thread->slice_stack.track);
+    uint32_t depth = sea_track_depth(thread->slice_stack.track);
+    while (arrlen(thread->parents)) {
+        const struct sea_given_parent *given = &arrlast(thread->parents);
+        if (given->depth < depth && (task - (depth - given->depth))->ts == given->ts) {
+            if (memcmp(&given->id, parent, sizeof(*parent)) == 0)
+                return true;
+            break;
+        }
+        (void)arrpop(thread->parents);
+    }
+    if (arrlen(thread->parents) < SEA_SHADOW_DEPTH)
+        arrput(thread->parents, ((struct sea_given_parent){ *parent, task->ts, depth }));
+    return false;
+}
+
 void sea_on_TASK_BEGIN(struct sea_ingest_ctx *ctx, struct sea_call *call)
 {
     struct sea_slice_stack *slice_stack = call->slice_stack;
@@ -25,6 +50,9 @@ void sea_on_TASK_BEGIN(struct sea_ingest_ctx *ctx, struct sea_call *call)
         sea_attributes_stamp(call->thread, id);
     if (!call->record.fields)
         return;
+    if ((call->record.fields & SEA_FIELD_OTHER) && is_on_thread(call) &&
+        repeats_given_parent(call->thread, &call->record.other))
+        call->record.fields &= ~(uint32_t)SEA_FIELD_OTHER;
     sea_ingest_add_stack(ctx, id, call->record.stack);
     call->subject = (struct sea_anchor){ id, call->ts, false };
     sea_ingest_identify(ctx, call);

@@ -1,0 +1,54 @@
+/* A fork waits until ITT's table is filled in, which is soon. It does not wait for the daemon's answer after that: the
+ * child finishes the static part's work instead. */
+#include "client/collector/itt/first_call.h"
+
+#include "client/collector/core/process.h"
+
+/* A library that is loaded for seatrace.h or the JIT API never has a table to fill in. */
+enum { PATIENCE_MS = 100, NAP_US = 500 };
+
+static _Atomic uint32_t is_unbound, since_ms;
+static _Atomic pthread_t loader;
+static struct itt_global *_Atomic locked;
+
+static void before_fork(void)
+{
+    while (is_unbound && !pthread_equal(loader, pthread_self()) && sea_os_coarse_ms() - since_ms < PATIENCE_MS)
+        sea_os_wait(&is_unbound, true, NAP_US);
+}
+
+static void in_child(void)
+{
+    struct itt_global *global = locked;
+    if (global && !is_unbound && !pthread_equal(loader, pthread_self())) {
+        memcpy(&global->mutex, &(pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP, sizeof(global->mutex));
+        global->api_initialized = true;
+    }
+    locked = NULL;
+    is_unbound = false;
+}
+
+void sea_first_call_begin(struct itt_global *global)
+{
+    loader = pthread_self();
+    since_ms = sea_os_coarse_ms();
+    is_unbound = true;
+    locked = global;
+}
+
+SEA_REGISTERS_HOOKS static void watch_forks(void)
+{
+    sea_first_call_begin(NULL);
+    pthread_atfork(before_fork, NULL, in_child);
+}
+
+void sea_first_call_note_bound(void)
+{
+    is_unbound = false;
+    sea_os_wake(&is_unbound);
+}
+
+void sea_first_call_end(void)
+{
+    locked = NULL;
+}

@@ -1,0 +1,15 @@
+/* A process never forks on Windows. */
+#include "client/collector/itt/first_call.h"
+
+void sea_first_call_begin(struct itt_global *global)
+{
+    (void)global;
+}
+
+void sea_first_call_note_bound(void)
+{
+}
+
+void sea_first_call_end(void)
+{
+}
