@@ -83,7 +83,7 @@ SEA_INLINE bool sea_try_short_record(struct sea_thread *thread, struct sea_nesti
      * way round it would be made up. */
     if (step.tag == SEA_TAG_END)
         sea_finish_step(thread, slot, step);
-    sea_ring_publish_word(thread, slot, cursor + 1);
+    sea_ring_publish_next(thread, slot, cursor + 1, 1);
     if (step.tag == SEA_TAG_BEGIN)
         sea_finish_step(thread, slot, step);
     return true;

@@ -75,15 +75,24 @@ SEA_INLINE void sea_ring_publish(struct sea_thread *thread, struct sea_slot *slo
     atomic_store_explicit(&slot->head, sea_ring_head_at(thread, end), memory_order_release);
 }
 
-/* sea_ring_publish() for one word after the last that was published. */
-SEA_INLINE void sea_ring_publish_word(struct sea_thread *thread, struct sea_slot *slot, uint64_t *end)
+/* sea_ring_publish() for a record that directly follows the last that was published. */
+SEA_INLINE void sea_ring_publish_next(struct sea_thread *thread, struct sea_slot *slot, uint64_t *end, uint32_t words)
 {
 #if (defined(__x86_64__) || defined(__i386__)) && !defined(__SANITIZE_THREAD__)
     thread->cursor = end;
-    __asm__ volatile("addl $1, %0" : "+m"(*(uint32_t *)&slot->head) : : "memory"); /* any store releases here */
+    __asm__ volatile("addl %1, %0" : "+m"(*(uint32_t *)&slot->head) : "ir"(words) : "memory"); /* any store releases */
 #else
+    (void)words;
     sea_ring_publish(thread, slot, end);
 #endif
+}
+
+/* For the fast paths, which have room and the time. */
+SEA_INLINE void sea_ring_append(struct sea_thread *thread, const struct sea_record *record, uint64_t delta)
+{
+    uint64_t *end = sea_record_encode(thread->cursor, record, delta);
+    thread->last_ticks += delta;
+    sea_ring_publish_next(thread, thread->slot, end, sea_record_words(record));
 }
 
 SEA_INLINE void sea_ring_commit(struct sea_thread *thread, uint64_t *end, uint64_t delta)

@@ -168,7 +168,7 @@ static struct sea_thread *acquire_state(bool is_inner)
     thread->is_ignored = false;
     thread->is_inner = is_inner;
     thread->inner = NULL;
-    if (thread->claimed_at && thread->incarnation == sea_process_incarnation()) /* its thread ended in a handler */
+    if (thread->claimed_at) /* its thread ended in a handler */
         sea_ring_mend(thread);
     thread->claimed_at = 0;
     sea_attribute_store_clear(thread->store);

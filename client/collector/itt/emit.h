@@ -78,7 +78,7 @@ SEA_INLINE bool sea_try_emit(const struct sea_record *record)
     bool done =
         sea_is_clear_for(thread, record) && sea_likely((delta = sea_cycles() - thread->last_ticks) <= SEA_MAX_DELTA);
     if (done)
-        sea_ring_commit(thread, sea_record_encode(thread->cursor, record, delta), delta);
+        sea_ring_append(thread, record, delta);
     else
         done = sea_is_current(thread) &&
                (thread->begins_quietly ||

@@ -149,3 +149,18 @@ enum sea_format_result sea_format(char *out, size_t capacity, const char *format
     errno = saved_errno;
     return result;
 }
+
+/* Those of the module that was bound last, as a stub runs only until then. */
+static _Atomic uintptr_t stubs[2];
+
+void sea_note_variadic_stub(const void *stub)
+{
+    stubs[1] = stubs[0];
+    stubs[0] = (uintptr_t)stub;
+}
+
+bool sea_is_in_variadic_stub(const void *address)
+{
+    enum { STUB_BYTES = 128 };
+    return (uintptr_t)address - stubs[0] < STUB_BYTES || (uintptr_t)address - stubs[1] < STUB_BYTES;
+}

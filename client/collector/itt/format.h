@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 enum sea_format_result {
@@ -12,3 +13,7 @@ enum sea_format_result {
 };
 
 enum sea_format_result sea_format(char *out, size_t capacity, const char *format, va_list values);
+
+/* The static part's stand-in for a function until we are loaded. It passes on none of the variable arguments. */
+void sea_note_variadic_stub(const void *stub);
+bool sea_is_in_variadic_stub(const void *address);

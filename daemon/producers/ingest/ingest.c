@@ -1,19 +1,21 @@
 #include "daemon/producers/ingest/ingest.h"
 
 #include "base/os.h"
+#include "base/units.h"
 #include "daemon/producers/ingest/context/deferred.h"
 #include "daemon/producers/ingest/handlers/definitions.h"
 #include "daemon/producers/ingest/handlers/handlers.h"
 #include "daemon/producers/ingest/handlers/intervals.h"
 #include "daemon/producers/ingest/records.h"
 
-enum { BYTES_PER_THREAD = 1024, NAMES_PER_COMMIT = 16 };
+enum { BYTES_PER_THREAD = 1024, NAMES_PER_TURN = 32, SECONDS_PER_TURN = 2 };
 
 struct sea_ingest {
     struct sea_ingest_ctx ctx;
     struct sea_stream *streams; /* by slot */
     int64_t held_back_at;
     size_t next_name;
+    int64_t names_checked_at;
 };
 
 struct sea_ingest *sea_ingest_open(struct sea_sink *sink, struct sea_producer_state *producer, uint32_t generation)
@@ -87,15 +89,18 @@ void sea_ingest_account(struct sea_ingest *ingest, int64_t ts)
     sea_ingest_take_definitions(&ingest->ctx);
     /* Threads often name themselves just after their first event. The others take turns, in case of a crash. */
     size_t count = arrlenu(ingest->streams);
+    size_t due = ts - ingest->names_checked_at >= SECONDS_PER_TURN * SEA_NS_PER_SECOND ? NAMES_PER_TURN : 0;
     for (size_t i = 0; i < count; i++) {
         struct sea_stream *stream = &ingest->streams[(ingest->next_name + i) % count];
         if (!stream->thread)
             continue;
-        if (!stream->thread->is_name_checked || i < NAMES_PER_COMMIT)
+        if (!stream->thread->is_name_checked || i < due)
             sea_stream_check_name(&ingest->ctx, stream);
         sea_write_old_held_events(&ingest->ctx, stream->thread, ts);
     }
-    ingest->next_name += NAMES_PER_COMMIT;
+    ingest->next_name += due;
+    if (due)
+        ingest->names_checked_at = ts;
     sea_ledger_write(&ingest->ctx, ts);
 }
 

@@ -2,6 +2,8 @@
 #include "scenario.h"
 
 #include <fcntl.h>
+#include <setjmp.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
@@ -28,6 +30,43 @@ static void emit(int nests)
     }
 }
 
+static sigjmp_buf back;
+
+static void emit_and_jump(int number)
+{
+    (void)number;
+    emit(20); // NOLINT(bugprone-signal-handler)
+    siglongjmp(back, 1);
+}
+
+/* The collector reads the domain in mid-call, before it has written anything. So the count stays exact. */
+static void interrupt_a_call(void)
+{
+    static __itt_domain *unreadable;
+    if (!unreadable)
+        unreadable = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    signal(SIGSEGV, emit_and_jump);
+    begin("d0");
+    ++*emitted;
+    if (!sigsetjmp(back, 1))
+        __itt_task_end_ptr(unreadable);
+    signal(SIGSEGV, SIG_DFL);
+    end();
+    ++*emitted;
+}
+
+static void live_as_child(char order)
+{
+    open_count();
+    if (order == 'c' && geteuid() == 0)
+        CHECK(chroot(".") == 0);
+    emit(100);
+    for (int fd = 3; order == 'x' && fd < 64; fd++)
+        close(fd);
+    emit(100);
+    _exit(0);
+}
+
 static void obey(void)
 {
     open_count();
@@ -35,10 +74,10 @@ static void obey(void)
     for (char order; read(STDIN_FILENO, &order, 1) == 1;) {
         if (order == 'b') {
             emit(2000);
-        } else if (order == 'f' && fork() == 0) {
-            open_count();
-            emit(200);
-            _exit(0);
+        } else if (order == 'j') {
+            interrupt_a_call();
+        } else if (strchr("fcx", order) && fork() == 0) {
+            live_as_child(order);
         } else if (order == 's') {
             emit(1);
             while (wait(NULL) > 0)

@@ -2,8 +2,8 @@
 #include "client/collector/itt/calls/bind.h"
 
 #include "client/collector/core/thread.h"
-#include "client/collector/itt/calls/metadata.h"
 #include "client/collector/itt/first_call.h"
+#include "client/collector/itt/format.h"
 #include "client/collector/itt/handles.h"
 #include "client/collector/seapi/seapi.h"
 

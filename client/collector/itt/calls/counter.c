@@ -171,7 +171,18 @@ SEA_INLINE bool try_change(struct sea_thread *thread, struct counter *counter, u
     if (sea_unlikely(delta > SEA_MAX_DELTA) ||
         sea_unlikely(!atomic_compare_exchange_strong(&counter->total, &total, record.value)))
         return false;
-    sea_ring_commit(thread, sea_record_encode(thread->cursor, &record, delta), delta);
+    sea_ring_append(thread, &record, delta);
+    return true;
+}
+
+SEA_INLINE bool try_drop(struct sea_thread *thread, struct counter *counter, uint64_t amount, bool subtracts)
+{
+    if (!thread->dropped_groups || !has_short_label(counter) || !sea_is_current(thread) ||
+        !sea_try_drop(thread, SEA_GROUP_COUNTER, sea_short_domain(counter->label)))
+        return false;
+    uint64_t total = counter->total;
+    while (!atomic_compare_exchange_weak(&counter->total, &total, sum(counter, total, amount, subtracts)))
+        continue;
     return true;
 }
 
@@ -180,7 +191,8 @@ SEA_INLINE void change(struct counter *counter, uint64_t amount, bool subtracts)
     struct sea_thread *thread = sea_ready();
     if (sea_likely(thread) && sea_likely(counter)) {
         sea_lock_briefly();
-        bool done = try_change(thread, counter, amount, subtracts);
+        bool done =
+            sea_likely(try_change(thread, counter, amount, subtracts)) || try_drop(thread, counter, amount, subtracts);
         sea_leave_briefly(thread);
         if (sea_likely(done))
             return;

@@ -5,7 +5,7 @@
 #include "client/collector/itt/format.h"
 #include "client/collector/seapi/seapi.h"
 
-enum { ELEMENTS_PER_RECORD = 128, MAX_ELEMENTS = 65536, FORMATTED_BYTES = 1024, STUB_BYTES = 128 };
+enum { ELEMENTS_PER_RECORD = 128, MAX_ELEMENTS = 65536, FORMATTED_BYTES = 1024 };
 
 static enum sea_scope scope_of(int scope)
 {
@@ -149,20 +149,10 @@ static bool add_onednn_description(struct itt_domain *domain, const struct sea_i
     return true;
 }
 
-/* Those of the module that was bound last, as a stub runs only until then. */
-static _Atomic uintptr_t stubs[2];
-
-void sea_note_variadic_stub(const void *stub)
-{
-    stubs[1] = stubs[0];
-    stubs[0] = (uintptr_t)stub;
-}
-
 /* A stub that jumps here shows only by this being the thread's first call, where there is no task to describe. */
 static bool lacks_values(const struct sea_id *id, const void *caller)
 {
-    return (uintptr_t)caller - stubs[0] < STUB_BYTES || (uintptr_t)caller - stubs[1] < STUB_BYTES ||
-           (!id && !sea_tls.owned);
+    return sea_is_in_variadic_stub(caller) || (!id && !sea_tls.owned);
 }
 
 static void add_formatted(struct itt_domain *domain, const struct sea_id *id, struct itt_string *format, va_list values,
