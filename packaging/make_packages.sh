@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Usage: make_packages.sh BUILD OUT. Makes OUT/seatrace_*.deb and OUT/seatrace-*.tar.gz from a finished CMake build.
+# Usage: make_packages.sh BUILD OUT. Makes OUT/seatrace_*.deb, OUT/seatrace-*.tar.gz and the wheel from a finished CMake build.
 # shellcheck source=packaging/common.sh
 . "$(dirname "$0")/common.sh"
 
 version=$(cache_value CMAKE_PROJECT_VERSION)
-rm -f "$out"/seatrace_*.deb "$out"/seatrace-*.tar.gz
+rm -f "$out"/seatrace_*.deb "$out"/seatrace-*.{tar.gz,whl}
 
 print_copyright() {
     local package
@@ -61,4 +61,5 @@ make_tarball() {
 
 make_deb
 make_tarball
-ls "$out"/seatrace_*.deb "$out"/seatrace-*.tar.gz
+/usr/bin/python3 -B "$here/make_wheel.py" "$(find "$work/deb" -path '*/seatrace/python/seatrace')" "$version" "$out"
+ls "$out"/seatrace_*.deb "$out"/seatrace-*.{tar.gz,whl}

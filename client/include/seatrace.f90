@@ -140,7 +140,7 @@ module seatrace
     procedure(of_text_and_value), bind(c, name="sea_global") :: c_global
     procedure(of_text_and_value), bind(c, name="sea_counter_set") :: c_counter_set
     procedure(of_text_and_value), bind(c, name="sea_counter_add") :: c_counter_add
-    procedure(of_text), bind(c, name="sea_thread_name") :: c_thread_name
+    procedure(of_text), bind(c, name="sea_set_thread_name") :: c_set_thread_name
     procedure(of_number), bind(c, name="sea_end") :: c_end
     procedure(of_number), bind(c, name="sea_memory_usage") :: c_memory_usage
     procedure(of_number), bind(c, name="sea_message_enqueue") :: c_message_enqueue
@@ -164,7 +164,8 @@ module seatrace
     public :: sea_channel_preset, sea_channel_set, sea_channel_activate, sea_channel_deactivate, sea_channel_flush
     public :: sea_channel_delete, sea_channel_report, sea_attribute_create, sea_attribute_find, sea_channel_create
     public :: sea_measure_cpu_time, sea_region_share, sea_message_id
-    public :: sea_counter_set, sea_counter_add, sea_lock_note, sea_thread_name, sea_handle_of_name, sea_begin, sea_end
+    public :: sea_counter_set, sea_counter_add, sea_lock_note, sea_set_thread_name
+    public :: sea_handle_of_name, sea_begin, sea_end
 
 contains
 
@@ -314,10 +315,10 @@ contains
         call give(c_lock_note(event, lock, z(name)), status)
     end subroutine
 
-    subroutine sea_thread_name(name, status)
+    subroutine sea_set_thread_name(name, status)
         character(*), intent(in) :: name
         integer, intent(out), optional :: status
-        call give(c_thread_name(z(name)), status)
+        call give(c_set_thread_name(z(name)), status)
     end subroutine
 
     integer(c_int64_t) function sea_handle_of_name(domain, name)

@@ -108,7 +108,7 @@ SEA_API sea_status sea_worker_begin(const char *name, uint64_t parent) SEA_ELSE(
 SEA_API sea_status sea_mark(const char *name) SEA_ELSE(SEA_OK)
 SEA_API sea_status sea_note(const char *text) SEA_ELSE(SEA_OK)
 SEA_API sea_status sea_memory_usage(uint64_t bytes) SEA_ELSE(SEA_OK) /* 0 measures the resident size */
-SEA_API sea_status sea_thread_name(const char *name) SEA_ELSE(SEA_OK)
+SEA_API sea_status sea_set_thread_name(const char *name) SEA_ELSE(SEA_OK)
 
 /* Counters, of numbers. Each type of value has a total of its own, which starts at 0. */
 SEA_API sea_status sea_counter_set(const char *name, sea_variant value) SEA_ELSE(SEA_OK)

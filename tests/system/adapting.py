@@ -1,10 +1,21 @@
 """What the tests of adapters share."""
 
+import os
 import shutil
+from pathlib import Path
 
+import pytest
 from harness import TESTS, Session, missing
 
 SOURCES = TESTS / "system/adapted"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "seatrace"
+DEBIAN = Path("/usr/bin/python3")
+
+
+@pytest.fixture(params=[DEBIAN, *(sorted(CACHE.glob("python-3.*/bin/python")) or [None])], ids=lambda path: path and path.parts[-3])
+def python(request):
+    """Debian's, and each that ./dev has installed."""
+    return request.param or missing("a newer Python (conda-forge's python)")
 
 
 def compile_program(sea, compiler, source, *flags, output="program"):
@@ -17,7 +28,7 @@ def compile_program(sea, compiler, source, *flags, output="program"):
 def record(sea, options, *command, **run_options):
     """`options` is text. The session has the program's `output` and what it `said` on standard error."""
     path = sea.folder / f"adapted{len(list(sea.folder.glob('adapted*.seadb')))}.seadb"
-    result = sea.seactl("record", "--sample=off", "-q", "-o", path, *options.split(), "--", *command, **run_options)
+    result = sea.seactl("record", "--sample=off", "-q", "-o", path, "--sample=off", *options.split(), "--", *command, **run_options)
     session = Session(sea, path)
     session.output, session.said = result.stdout, result.stderr
     return session

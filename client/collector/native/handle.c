@@ -177,7 +177,7 @@ sea_status sea_heap_step(sea_heap_event event, sea_handle allocator, const void 
     return SEA_OK;
 }
 
-sea_status sea_thread_name(const char *name)
+sea_status sea_set_thread_name(const char *name)
 {
     uint32_t id = sea_label_name(sea_native_label(name));
     struct sea_thread *thread = id ? sea_enter() : NULL;

@@ -15,14 +15,29 @@ bool sea_native_is_ready(void)
     return true;
 }
 
+/* A definition is never freed, and a program may make up names for ever. */
+static bool can_afford(size_t bytes)
+{
+    enum { BUDGET_BYTES = 32 << 20, TABLE_BYTES = 48 };
+    static _Atomic size_t spent;
+    size_t cost = sizeof(struct sea_entry) + TABLE_BYTES + 2 * bytes; /* the daemon gets a copy */
+    return spent < BUDGET_BYTES && atomic_fetch_add(&spent, cost) + cost <= BUDGET_BYTES;
+}
+
 uint32_t sea_native_name(const char *name)
 {
-    return sea_text_id(SEA_DEFINE_STRING, name);
+    if (!name)
+        return 0;
+    size_t length = strnlen(name, SEA_MAX_TEXT_BYTES);
+    const struct sea_entry *entry = sea_find_entry(SEA_DEFINE_STRING, name, length);
+    return entry ? entry->id : can_afford(length) ? sea_text_id(SEA_DEFINE_STRING, name) : SEA_OVERFLOW_ID;
 }
 
 uint64_t sea_native_site(uint32_t domain, struct sea_site_definition site)
 {
-    const struct sea_entry *entry = sea_intern(SEA_DEFINE_SITE, &site, sizeof(site), NULL);
+    const struct sea_entry *entry = sea_find_entry(SEA_DEFINE_SITE, &site, sizeof(site));
+    if (!entry && site.name != SEA_OVERFLOW_ID && can_afford(sizeof(site)))
+        entry = sea_intern(SEA_DEFINE_SITE, &site, sizeof(site), NULL);
     return sea_label(domain, entry ? entry->id : site.name ? site.name : SEA_OVERFLOW_ID);
 }
 

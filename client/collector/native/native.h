@@ -22,7 +22,7 @@ SEA_INLINE bool sea_native_is_kind(sea_region_kind kind)
     return (unsigned)kind <= SEA_REGION_IDLE || kind == SEA_REGION_WAIT || kind == SEA_REGION_RUNTIME;
 }
 
-/* The id of a name, or 0 for a null one. */
+/* The id of a name, or 0 for a null one. Past the limit on names, SEA_OVERFLOW_ID. */
 uint32_t sea_native_name(const char *name);
 /* The label of a site. Past the limit on names, that of its plain name. */
 uint64_t sea_native_site(uint32_t domain, struct sea_site_definition site);

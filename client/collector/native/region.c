@@ -209,6 +209,16 @@ sea_status sea_begin_worker(sea_handle region, uint64_t parent)
     return begin_handle_slowly(region, parent, SEA_CALLER);
 }
 
+/* Past the limit on names, a region has its name as an argument. */
+static sea_status begin_named(uint64_t label, const char *name, uint64_t parent, const struct sea_record *sequel,
+                              const void *caller)
+{
+    sea_status status = begin(label, parent, sequel, caller);
+    if (sea_unlikely(sea_label_name(label) == SEA_OVERFLOW_ID) && status == SEA_OK)
+        sea_arguments(&(sea_argument){ key_within(label, "name"), sea_of_string(name) }, 1);
+    return status;
+}
+
 sea_status sea_native_begin(enum sea_site_kind kind, const char *name, const struct sea_record *sequel,
                             const void *caller)
 {
@@ -217,7 +227,7 @@ sea_status sea_native_begin(enum sea_site_kind kind, const char *name, const str
         return SEA_ERROR_NULL;
     if (kind != SEA_SITE_TASK)
         label = sea_native_site(sea_label_domain(label), (struct sea_site_definition){ sea_label_name(label), kind });
-    return begin(label, 0, sequel, caller);
+    return begin_named(label, name, 0, sequel, caller);
 }
 
 sea_status sea_region_begin(const char *name)
@@ -242,7 +252,7 @@ sea_status sea_iteration_begin(const char *loop, int64_t number)
 sea_status sea_worker_begin(const char *name, uint64_t parent)
 {
     uint64_t label = sea_native_label(name);
-    return label ? begin(label, parent, NULL, SEA_CALLER) : SEA_ERROR_NULL;
+    return label ? begin_named(label, name, parent, NULL, SEA_CALLER) : SEA_ERROR_NULL;
 }
 
 sea_status sea_region_end(const char *name)

@@ -9,6 +9,11 @@
 
 /* client/adapters/NAME builds each file. */
 const struct sea_adapter sea_adapters[] = {
+    { "python", "seatrace/python", "PYTHONPATH", .is_list = true, .traces_calls = true,
+      .if_silent = "Python must be started without -I, -E and -S, and with PYTHONPATH as seactl sets it" },
+    { PRELOADED("functions"), .traces_calls = true,
+      .if_silent = "compile with -finstrument-functions, or with Clang's -fxray-instrument, and link dynamically" },
+    { PRELOADED("locks") },
     { PRELOADED("heap") },
     { 0 },
 };
@@ -68,6 +73,19 @@ bool sea_adapter_is_chosen(const struct sea_adapter_choice *choice, const struct
         is_chosen |= strcasecmp(*word, adapter->name) == 0;
     sea_free_texts(words);
     return is_chosen;
+}
+
+void sea_explain_silent_adapters(const struct sea_adapter_choice *choice, struct sea_reader *recording)
+{
+    for (const struct sea_adapter *adapter = sea_adapters; adapter->name; adapter++) {
+        if (!adapter->if_silent || !sea_adapter_is_chosen(choice, adapter))
+            continue;
+        char *sql = sea_asprintf("SELECT count(*) FROM label WHERE domain = '%s'", adapter->name);
+        if (!sea_select_int(sea_reader_db(recording), sql))
+            sea_log("--with %s recorded nothing; %s%s", adapter->name,
+                    choice->includes || choice->excludes ? "check the globs, or " : "", adapter->if_silent);
+        free(sql);
+    }
 }
 
 char **sea_own_adapters(const struct sea_adapter_choice *choice)

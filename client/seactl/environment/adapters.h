@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/seactl/cli/options.h"
+#include "storage/read/reader.h"
 
 struct sea_adapter_choice {
     char **lists, **includes, **excludes; /* stb_ds arrays, as typed */
@@ -11,11 +12,12 @@ struct sea_adapter_choice {
 /* One thing to load. An adapter that needs several has a row for each. */
 struct sea_adapter {
     const char *name;
-    const char *file;     /* in the folder of libraries */
-    const char *variable; /* that names it */
-    bool is_list;         /* the variable has paths with colons between them, and ours goes first */
-    bool is_default;      /* loaded unasked, if it is installed and the user has not set the variable */
-    bool traces_calls;    /* --include, --exclude and --no-mute are for it */
+    const char *file;      /* in the folder of libraries */
+    const char *variable;  /* that names it */
+    bool is_list;          /* the variable has paths with colons between them, and ours goes first */
+    bool is_default;       /* loaded unasked, if it is installed and the user has not set the variable */
+    bool traces_calls;     /* --include, --exclude and --no-mute are for it */
+    const char *if_silent; /* the likely cause, if a recording has nothing in the domain of the adapter's name */
 };
 
 /* The rows for sea_option.table, which store into `choice`. */
@@ -27,5 +29,6 @@ void sea_adapter_choice_free(struct sea_adapter_choice *choice);
 /* Every row; the last has no name. */
 extern const struct sea_adapter sea_adapters[];
 bool sea_adapter_is_chosen(const struct sea_adapter_choice *choice, const struct sea_adapter *adapter);
+void sea_explain_silent_adapters(const struct sea_adapter_choice *choice, struct sea_reader *recording);
 /* The libraries that --with names by a path, for sea_free_texts(). */
 char **sea_own_adapters(const struct sea_adapter_choice *choice);

@@ -16,6 +16,16 @@ void sea_put_process(struct sea_result_table *table, struct sea_reader *reader, 
     free(pid);
 }
 
+/* Where --with locks saw the call, or NULL. */
+static char *site_of(struct sea_reader *reader, uint32_t label)
+{
+    return sea_select_text(
+        reader,
+        "SELECT s.name || coalesce(' (' || replace(s.file, rtrim(s.file, replace(s.file, '/', '')), '')"
+        " || ':' || s.line || ')', '') FROM label l JOIN symbol s ON s.id = l.symbol_id WHERE l.id = ?",
+        label);
+}
+
 static int put_lock(struct sea_report *report, const struct sea_lock *lock, struct sea_error *error)
 {
     struct sea_instance release, holder;
@@ -32,8 +42,13 @@ static int put_lock(struct sea_report *report, const struct sea_lock *lock, stru
     SEA_PUT(table, sea_int(lock->threads), "threads", "THREADS", SEA_NUMBER, 5);
     SEA_PUT(table, sea_int(lock->total), "total_ns", "WAITED", SEA_NS);
     sea_put_durations(table, &lock->durations);
-    SEA_PUT(table, sea_text(sea_reader_label(report->reader, holder.event.label)->name), "holder", "HOLDER", SEA_WORDS,
-            1);
+    const char *task = sea_reader_label(report->reader, holder.event.label)->name;
+    SEA_GIVE(table, task ? sea_strdup(task) : site_of(report->reader, release.event.label), "holder", "HOLDER",
+             SEA_WORDS, 1);
+    uint32_t utid = sea_reader_track(report->reader, sea_track_of(lock->release_id))->utid;
+    SEA_GIVE(table, utid ? sea_thread_name(report->reader, utid) : NULL, "holder_thread", "HOLDER'S THREAD", SEA_WORDS,
+             1);
+    SEA_GIVE(table, site_of(report->reader, lock->label), "site", "WAITED AT", SEA_WORDS, 2);
     return 0;
 }
 

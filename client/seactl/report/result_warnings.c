@@ -57,6 +57,26 @@ static void check_mismatches(struct sea_result *result, struct sea_reader *reade
     free(found.ended);
 }
 
+#define MUTED_NAMES \
+    "SELECT coalesce(l.name, s.name) AS name FROM label l LEFT JOIN symbol s ON s.id = l.symbol_id" \
+    " WHERE l.kind = 'muted' GROUP BY 1 ORDER BY min(l.id)"
+
+static void check_muted(struct sea_result *result, struct sea_reader *reader, const char *prefix)
+{
+    enum { NAMED = 5 };
+    int64_t count = sea_select_int(sea_reader_db(reader), "SELECT count(*) FROM (" MUTED_NAMES ")");
+    char *names =
+        sea_select_text(reader, "SELECT group_concat(substr(name, 1, 50), ', ') FROM (" MUTED_NAMES " LIMIT ?)", NAMED);
+    if (count)
+        sea_result_warn(result,
+                        "%s%" PRId64
+                        " short, frequent %s muted (%s%s), so %s later calls count as self time of the callers; "
+                        "the instants of scope 'muted' name them, and 'record --no-mute' keeps all",
+                        prefix, count, count == 1 ? "function was" : "functions were", names ? names : "?",
+                        count > NAMED ? ", ..." : "", count == 1 ? "its" : "their");
+    free(names);
+}
+
 void sea_result_check_session(struct sea_result *result, struct sea_reader *reader, const char *prefix)
 {
     char **warnings = sea_session_warnings(reader, &result->request.selection,
@@ -65,6 +85,7 @@ void sea_result_check_session(struct sea_result *result, struct sea_reader *read
         sea_result_warn(result, "%s%s", prefix, *warning);
     sea_free_texts(warnings);
     check_mismatches(result, reader, prefix);
+    check_muted(result, reader, prefix);
 }
 
 void sea_result_check_unfinished(struct sea_result *result, uint64_t unfinished, const char *prefix)

@@ -27,7 +27,7 @@ static void add_many(void)
 static void *work(void *unused)
 {
     sea_handle task = sea_handle_of_source("tool", "task", SEA_REGION_RUNTIME, "tasks.c", 12);
-    CHECK(sea_thread_name("helper") == SEA_OK && sea_begin_worker(task, shared) == SEA_OK);
+    CHECK(sea_set_thread_name("helper") == SEA_OK && sea_begin_worker(task, shared) == SEA_OK);
     CHECK(sea_depends_on(shared) == SEA_OK && sea_receive(MESSAGE) == SEA_OK);
     CHECK(sea_range_end(sea_handle_of_name("tool", NULL), RANGE) == SEA_OK);
     CHECK(sea_lock_note(SEA_LOCK_WAITING, &turn, "turn") == SEA_OK);

@@ -167,6 +167,8 @@ static int write_output(const struct recording *recording, struct sea_error *err
     struct sea_export job = { .window = SEA_ALL_TIME };
     if (sea_reader_open(recording->session_path, &job.reader, error) < 0)
         return -1;
+    if (!recording->remote.destination) /* there, the other seactl has done so */
+        sea_explain_silent_adapters(&recording->adapters, job.reader);
     sea_os_forget_interrupts(); /* those so far were meant to end the recording, not to discard it */
     sea_os_mute_messages(recording->is_quiet);
     int rc = sea_write_export(job, recording->format, recording->output, error);

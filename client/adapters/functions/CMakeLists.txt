@@ -1,0 +1,10 @@
+sea_adapter(functions hooks.c table.c jumps.c xray.c selection.c ../common/calls.c)
+file(RELATIVE_PATH lib_to_helpers ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/seatrace)
+target_compile_definitions(seatrace-functions PRIVATE SEA_HELPERS_FROM_LIBRARIES="${lib_to_helpers}")
+
+if(NOT SEATRACE_COLLECTOR_ONLY)
+    add_executable(seatrace-select select/main.c ../common/filter.c)
+    sea_check_types(seatrace-select)
+    target_link_libraries(seatrace-select PRIVATE sea_elf)
+    sea_install(seatrace-select ${SEATRACE_HELPER_DIR})
+endif()

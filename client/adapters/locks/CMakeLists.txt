@@ -1,0 +1,1 @@
+sea_adapter(locks locks.c)
