@@ -99,6 +99,12 @@ int sea_profile_build(struct sea_reader *reader, const struct sea_profile_reques
                       struct sea_error *error);
 void sea_profile_free(struct sea_profile *profile); /* accepts NULL */
 
+/* The selected samples by their stacks, which are whole, where a large SEA_TREE leaves out its rarest paths. `symbols`
+ * is an stb_ds array with the innermost first, and never empty. */
+typedef void sea_stack_visitor(void *context, const uint32_t *symbols, int64_t ns, uint64_t count);
+int sea_each_stack(struct sea_reader *reader, const struct sea_selection *selection, enum sea_measure measure,
+                   sea_stack_visitor *visit, void *context, struct sea_error *error);
+
 /* `ns` as a part of the covered time that the node is among, from 0 to 1. */
 static inline double sea_profile_share(const struct sea_profile *profile, const struct sea_node *node, int64_t ns)
 {

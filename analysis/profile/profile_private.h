@@ -6,6 +6,8 @@
 #include "base/map.h"
 
 enum { SEA_CACHED_ROWS = 1 << 16 };
+/* Stands for the frames that a tree of samples leaves out. */
+#define SEA_RARE_CALLS_SYMBOL UINT32_MAX
 
 /* What a slice takes from its thread and the slices around it. Equal ones are the same pointer. */
 struct sea_profile_context {

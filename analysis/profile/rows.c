@@ -118,7 +118,8 @@ const struct sea_profile_context *sea_rows_enter_slice(struct sea_rows *rows, co
 
 static void describe_function(struct sea_rows *rows, uint32_t id, struct sea_key *key)
 {
-    const struct sea_symbol_info *symbol = sea_reader_symbol(rows->reader, id);
+    static const struct sea_symbol_info rare = { "[rarer calls]" };
+    const struct sea_symbol_info *symbol = id == SEA_RARE_CALLS_SYMBOL ? &rare : sea_reader_symbol(rows->reader, id);
     key->name = text_if(rows, SEA_BY_NAME, symbol->name);
     key->module = text_if(rows, SEA_BY_MODULE, symbol->module ? sea_file_name(symbol->module) : NULL);
     key->file = text_if(rows, SEA_BY_LINE, symbol->file);

@@ -1,8 +1,11 @@
 /* A profile of samples. One pass sums the weights of each stack, and then each stack's frames are walked once. */
 #include "analysis/profile/profile_private.h"
 
+#include "analysis/profile/rare_paths.h"
 #include "storage/read/enclosing.h"
 #include "storage/read/stacks.h"
+
+enum { MOST_PATHS = 1 << 17 };
 
 struct sum_key {
     const struct sea_profile_context *context;
@@ -174,14 +177,40 @@ static void add_frame(struct sea_node *node, const struct sum *sum, uint32_t num
     sea_accumulate(&node->total, sum->ns);
 }
 
+/* NULL if there are too few frames to need it. */
+static struct sea_path_weights *weigh_paths(struct sea_reader *reader, const struct sea_map *sums)
+{
+    uint32_t *symbols = NULL;
+    size_t frames = 0;
+    for (const struct sum *sum = sea_map_first(sums); sum && frames <= MOST_PATHS; sum = sea_map_next(sum)) {
+        sea_reader_frames(reader, (uint32_t)((const struct sum_key *)sea_map_key(sum))->stack, &symbols);
+        frames += arrlenu(symbols);
+    }
+    struct sea_path_weights *weights = frames > MOST_PATHS ? sea_path_weights_new(reader) : NULL;
+    for (const struct sum *sum = sea_map_first(sums); sum && weights; sum = sea_map_next(sum)) {
+        sea_reader_frames(reader, (uint32_t)((const struct sum_key *)sea_map_key(sum))->stack, &symbols);
+        sea_path_weights_add(weights, symbols, sum->ns);
+    }
+    if (weights)
+        sea_path_weights_limit(weights, MOST_PATHS);
+    arrfree(symbols);
+    return weights;
+}
+
 static void add_stacks(struct sea_rows *rows, const struct sea_map *sums)
 {
     enum sea_shape shape = rows->request->shape;
     struct sea_node *root = rows->profile.nodes[0];
     uint32_t *symbols = NULL, number = 0;
+    struct sea_path_weights *weights = shape == SEA_TREE ? weigh_paths(rows->reader, sums) : NULL;
     for (const struct sum *sum = sea_map_first(sums); sum && !rows->is_full; sum = sea_map_next(sum)) {
         const struct sum_key *key = sea_map_key(sum);
         sea_reader_frames(rows->reader, (uint32_t)key->stack, &symbols);
+        size_t rare = weights ? arrlenu(symbols) - sea_common_frames(weights, symbols) : 0;
+        if (rare) {
+            arrdeln(symbols, 0, rare - 1);
+            *symbols = SEA_RARE_CALLS_SYMBOL;
+        }
         sea_accumulate(&rows->profile.covered[0], sum->ns);
         rows->profile.slices += sum->count;
         number++;
@@ -197,10 +226,12 @@ static void add_stacks(struct sea_rows *rows, const struct sea_map *sums)
             caller = node;
         }
     }
+    sea_path_weights_free(weights);
     arrfree(symbols);
 }
 
-int sea_rows_read_samples(struct sea_rows *rows, struct sea_error *error)
+/* The caller clears the sums, also after a failure. */
+static int sum_stacks(struct sea_rows *rows, struct sea_map *sums, struct sea_error *error)
 {
     const struct sea_selection *selection = &rows->request->selection;
     struct pass pass = { rows,
@@ -208,10 +239,36 @@ int sea_rows_read_samples(struct sea_rows *rows, struct sea_error *error)
                                         arrlen(selection->kinds) || arrlen(selection->args),
                          .reads_args = arrlen(rows->request->by_args) || arrlen(selection->args) };
     int rc = (sea_is_aggregate(rows->reader) ? read_aggregate : read_events)(&pass, error);
-    if (rc == 0)
-        add_stacks(rows, &pass.sums);
     sea_slice_finder_free(pass.finder);
-    sea_map_clear(&pass.sums);
+    *sums = pass.sums;
     arrfree(pass.slices);
+    return rc;
+}
+
+int sea_rows_read_samples(struct sea_rows *rows, struct sea_error *error)
+{
+    struct sea_map sums;
+    int rc = sum_stacks(rows, &sums, error);
+    if (rc == 0)
+        add_stacks(rows, &sums);
+    sea_map_clear(&sums);
+    return rc;
+}
+
+int sea_each_stack(struct sea_reader *reader, const struct sea_selection *selection, enum sea_measure measure,
+                   sea_stack_visitor *visit, void *context, struct sea_error *error)
+{
+    struct sea_profile_request request = { *selection, .measure = measure };
+    struct sea_rows *rows = sea_rows_new(reader, &request);
+    struct sea_map sums;
+    uint32_t *symbols = NULL;
+    int rc = sum_stacks(rows, &sums, error);
+    for (const struct sum *sum = sea_map_first(&sums); sum && rc == 0; sum = sea_map_next(sum)) {
+        sea_reader_frames(reader, (uint32_t)((const struct sum_key *)sea_map_key(sum))->stack, &symbols);
+        visit(context, symbols, sum->ns, sum->count);
+    }
+    arrfree(symbols);
+    sea_map_clear(&sums);
+    sea_profile_free(&rows->profile);
     return rc;
 }

@@ -336,3 +336,16 @@ def test_top_shows_the_functions_of_a_process_without_the_collector(sea):
     assert "FUNCTION" in sea.seactl(*options, user=USER).stdout
     rows = csv.DictReader(sea.seactl(*options, "--csv", "--sample", user=USER).stdout.splitlines())
     assert ("main", "busy", "") in {(row["name"], row["domain"], row["calls"]) for row in rows}
+
+
+@pytest.mark.unsanitized
+def test_a_huge_tree_keeps_its_heavy_paths_exact_and_an_export_keeps_all(sea):
+    pick, lines = random.Random(4), [("thread", 1, 1, "main")]
+    for i in range(2400):
+        inner = ["hot"] * 100 if i % 4 == 0 else pick.choices("abcdefgh", k=130)
+        lines.append(("sample", i * MS, MS, *(f"{name},app,1" for name in [*inner, "main"])))
+    session = write(sea, "deep.seadb", lines)
+    rows = sea.json("report", session.name, "--tree")["rows"]
+    assert sum(row["self_ns"] for row in rows) == 2400 * MS and "[rarer calls]" in {row["name"] for row in rows}
+    assert [(row["depth"], row["self_ns"]) for row in rows if row["name"] == "hot"][-1] == (100, 600 * MS)
+    assert len(readers.folded(session.export(".folded"))) == 1801

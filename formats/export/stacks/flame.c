@@ -1,13 +1,17 @@
 #include "formats/export/stacks/flame.h"
 
 #include "analysis/profile/profile.h"
+#include "storage/read/stacks.h"
 
 enum { CACHED_SLICES = 1 << 14 };
 
 struct builder {
     const struct sea_export *job;
     struct sea_flame flame;
-    struct sea_map sites; /* from a slice's node, a stack and an allocator, to the node for their allocations */
+    struct sea_map sites;   /* from a slice's node, a stack and an allocator, to the node for their allocations */
+    struct sea_map symbols; /* to their frames */
+    bool has_lines;
+    enum sea_weight weight; /* of the samples at hand */
     struct known_slice {
         int64_t id;
         struct sea_flame_node *node;
@@ -15,13 +19,19 @@ struct builder {
 };
 
 /* Frames with the same `identity` are one. */
-static struct sea_flame_node *child_as(struct sea_flame *flame, const struct sea_flame_node *parent,
-                                       const char *identity, const char *name, const char *file, uint32_t line)
+static const struct sea_flame_frame *frame_of(struct sea_flame *flame, const char *identity, const char *name,
+                                              const char *file, uint32_t line)
 {
     struct sea_flame_frame *frame = sea_map_find_or_add(&flame->frames, identity, strlen(identity), sizeof(*frame));
     if (!frame->number)
         *frame = (struct sea_flame_frame){ (uint32_t)sea_map_count(&flame->frames), line, sea_strdup(name),
                                            sea_strdup(file) };
+    return frame;
+}
+
+static struct sea_flame_node *child_with(struct sea_flame *flame, const struct sea_flame_node *parent,
+                                         const struct sea_flame_frame *frame)
+{
     const void *key[] = { parent, frame };
     struct sea_flame_node *node = sea_map_find_or_add(&flame->nodes, key, sizeof(key), sizeof(*node));
     node->parent = parent;
@@ -33,7 +43,7 @@ static struct sea_flame_node *child_of(struct sea_flame *flame, const struct sea
                                        const char *file, uint32_t line)
 {
     name = name && *name ? name : "(unnamed)";
-    return child_as(flame, parent, name, name, file, line);
+    return child_with(flame, parent, frame_of(flame, name, name, file, line));
 }
 
 static struct sea_flame_node *labelled_child(struct builder *builder, const struct sea_flame_node *parent, uint32_t id)
@@ -74,40 +84,42 @@ static int add_time(struct builder *builder, struct sea_error *error)
     return 0;
 }
 
-static int add_samples(struct builder *builder, enum sea_weight weight, bool has_lines, struct sea_error *error)
+static const struct sea_flame_frame *frame_of_symbol(struct builder *builder, uint32_t id)
+{
+    const struct sea_flame_frame **frame = sea_map_find_or_add(&builder->symbols, &id, sizeof(id), sizeof(void *));
+    if (*frame)
+        return *frame;
+    const struct sea_symbol_info *symbol = sea_reader_symbol(builder->job->reader, id);
+    char *place = builder->has_lines && symbol->file
+                      ? sea_asprintf("%s\n%s:%u", symbol->name, symbol->file, (unsigned)symbol->line)
+                      : NULL;
+    *frame = frame_of(&builder->flame, place ? place : symbol->name, symbol->name, symbol->file, symbol->line);
+    free(place);
+    return *frame;
+}
+
+static void add_stack(void *context, const uint32_t *symbols, int64_t ns, uint64_t count)
+{
+    struct builder *builder = context;
+    struct sea_flame_node *node = child_with(&builder->flame, NULL, frame_of_symbol(builder, arrlast(symbols)));
+    for (size_t left = arrlenu(symbols) - 1; left; left--)
+        node = child_with(&builder->flame, node, frame_of_symbol(builder, symbols[left - 1]));
+    sea_accumulate(&node->weights[builder->weight], ns);
+    sea_accumulate(&node->weights[SEA_WEIGHT_SAMPLES], builder->weight == SEA_WEIGHT_CPU ? (int64_t)count : 0);
+}
+
+static int add_samples(struct builder *builder, enum sea_weight weight, struct sea_error *error)
 {
     const struct sea_export *job = builder->job;
     bool is_cpu = weight == SEA_WEIGHT_CPU;
-    struct sea_profile_request request = { { job->window, .processes = job->processes, .progress = job->progress },
-                                           SEA_TREE,
-                                           SEA_BY_NAME | (has_lines ? SEA_BY_LINE : 0),
-                                           .measure = is_cpu ? SEA_MEASURE_CPU : SEA_MEASURE_BLOCKED };
-    struct sea_profile *profile;
+    enum sea_measure measure = is_cpu ? SEA_MEASURE_CPU : SEA_MEASURE_BLOCKED;
     job->state->omits &= ~SEA_TYPE_BIT(is_cpu ? SEA_SAMPLE : SEA_BLOCKED_SAMPLE);
-    if (!sea_has_measure(job->reader, request.measure)) {
-        if (sea_chosen_weight(job) == weight)
-            sea_log("there are no such samples to weigh; record with %s",
-                    is_cpu ? "--sample" : "--sample and --kernel");
-        return 0;
-    }
-    if (sea_profile_build(job->reader, &request, &profile, error) < 0)
-        return -1;
-    struct sea_flame_node **nodes = sea_zalloc(arrlenu(profile->nodes) * sizeof(*nodes));
-    for (size_t i = 1; i < arrlenu(profile->nodes); i++) {
-        const struct sea_node *path = profile->nodes[i];
-        const struct sea_key *key = path->key;
-        char *place = key->file ? sea_asprintf("%s\n%s:%u", key->name, key->file, (unsigned)key->line) : NULL;
-        struct sea_flame_node *caller = nodes[path->parent->index];
-        nodes[i] =
-            child_as(&builder->flame, caller, place ? place : key->name, key->name, key->file, (uint32_t)key->line);
-        free(place);
-        sea_accumulate(&nodes[i]->weights[weight], path->self);
-        nodes[i]->weights[SEA_WEIGHT_SAMPLES] += is_cpu ? (int64_t)path->count : 0;
-        if (caller && is_cpu)
-            caller->weights[SEA_WEIGHT_SAMPLES] -= (int64_t)path->count;
-    }
-    free(nodes);
-    sea_profile_free(profile);
+    builder->weight = weight;
+    struct sea_selection selection = { job->window, .processes = job->processes, .progress = job->progress };
+    if (sea_has_measure(job->reader, measure))
+        return sea_each_stack(job->reader, &selection, measure, add_stack, builder, error);
+    if (sea_chosen_weight(job) == weight)
+        sea_log("there are no such samples to weigh; record with %s", is_cpu ? "--sample" : "--sample and --kernel");
     return 0;
 }
 
@@ -202,12 +214,12 @@ int sea_export_flame(const struct sea_export *job, bool has_all_weights,
         job->state->omits |= SEA_TYPE_BIT(SEA_SLICE);
     struct builder *builder = SEA_NEW(struct builder);
     builder->job = job;
+    builder->has_lines = has_all_weights;
     if (with_allocations)
         job->state->omits &= ~SEA_TYPE_BIT(SEA_HEAP);
     bool failed = with_time && add_time(builder, error) < 0;
     for (enum sea_weight weight = SEA_WEIGHT_CPU; weight <= SEA_WEIGHT_BLOCKED; weight++)
-        failed = failed ||
-                 ((has_all_weights || weight == chosen) && add_samples(builder, weight, has_all_weights, error) < 0);
+        failed = failed || ((has_all_weights || weight == chosen) && add_samples(builder, weight, error) < 0);
     failed = failed || sea_export_scan(job, with_allocations ? add_allocations : NULL, builder, error) < 0;
     if (!failed && sea_export_option(job, &sea_allocations_option) && !sea_map_count(&builder->sites))
         sea_log("there are no allocations to weigh; record with --heap");
@@ -223,6 +235,7 @@ int sea_export_flame(const struct sea_export *job, bool has_all_weights,
     sea_map_clear(&builder->flame.frames);
     sea_map_clear(&builder->flame.nodes);
     sea_map_clear(&builder->sites);
+    sea_map_clear(&builder->symbols);
     free(builder);
     return failed ? -1 : 0;
 }
