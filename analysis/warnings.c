@@ -32,7 +32,7 @@ static const struct cause {
     { "disk_full", "the disk was full" },
     { "quota", "a quota of the daemon's settings was used up" },
     { "no_ring", "a process had more threads than buffers" },
-    { "no_memory", "a process could not share memory, so check its limits" },
+    { "no_memory", "a process could not share memory, so check its limits, such as ulimit -f and -v" },
     { "no_connection", "a process could not reach the daemon" },
     { "version", "a collector and the daemon are of different versions, so restart the older one" },
     { "damaged_input", "part of an imported file could not be read" },

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "daemon/catalog/naming.h"
 #include "daemon/os/os.h"
+#include "storage/format/reasons.h"
 #include "storage/read/reader.h"
 
 #include <errno.h>
@@ -15,8 +16,6 @@
 #include <utlist.h>
 
 enum { SEAL_AGAIN_MS = 5000, MAX_STEM_BYTES = 76 };
-
-#define INTERRUPTED_REASON "the daemon ended without stopping it"
 
 struct entry {
     Sea__Ctl__Session session; /* first, so that it leads to its entry */
@@ -174,7 +173,7 @@ static void notice(struct sea_catalog *catalog, const char *name)
     if (!is_new && memcmp(&times, &entry->times, sizeof(times)) == 0)
         entry->is_present = true;
     else if (is_new && last_change(log, &times) && !sea_path_is_locked(path))
-        seal(catalog, name, INTERRUPTED_REASON);
+        seal(catalog, name, SEA_STOPPED_BY_DEATH);
     else
         add(catalog, name, entry ? entry->seal_reason : NULL);
     free(path);

@@ -7,6 +7,8 @@
 #define SEA_STOPPED_BY_QUOTA "its owner's disk quota is used up"
 #define SEA_STOPPED_BY_IDS "it has all the threads, counters or events that a session can hold"
 #define SEA_STOPPED_BY_LOGGER "another program stopped its ETW logger"
+#define SEA_STOPPED_BY_DEATH "the daemon ended without stopping it"
+#define SEA_STOPPED_WITHOUT_LOG "its log is missing; copy the -wal file along with it"
 
 /* A recorded process outlived the command of `seactl record`. */
 #define SEA_LOSS_STILL_RUNNING "still_running"

@@ -2,6 +2,9 @@
 
 #include "base/memory.h"
 #include "base/os.h"
+#include "storage/format/reasons.h"
+
+#include <sys/stat.h>
 
 sqlite3_stmt *sea_reader_select(struct sea_reader *reader, const char *sql, int64_t first, int64_t second)
 {
@@ -51,6 +54,15 @@ static const char select_summary[] =
     " total(emitted), total(stored), total(dropped), total(filtered), total(folded), total(evicted) FROM ledger";
 /* clang-format on */
 
+/* A file in WAL mode has its latest commits in the log, which a careless copy leaves behind. */
+static bool lacks_log(const struct sea_reader *reader)
+{
+    struct stat status;
+    return sea_select_int(reader->db, "SELECT journal_mode = 'wal' FROM pragma_journal_mode") &&
+           stat(reader->summary.path, &status) == 0 &&
+           sea_session_bytes(reader->summary.path) == (uint64_t)status.st_size;
+}
+
 static int read_summary(struct sea_reader *reader, bool is_locked, struct sea_error *error)
 {
     struct sea_summary *summary = &reader->summary;
@@ -83,12 +95,20 @@ static int read_summary(struct sea_reader *reader, bool is_locked, struct sea_er
         free(summary->state);
         summary->state = sea_strdup(SEA_STATE_INTERRUPTED);
         summary->has_uncounted_loss = true;
+        if (lacks_log(reader)) {
+            free(summary->stop_reason);
+            summary->stop_reason = sea_strdup(SEA_STOPPED_WITHOUT_LOG);
+        }
     }
+    if (!is_locked && !*summary->state && lacks_log(reader))
+        return sea_fail(error, "%s holds nothing, as " SEA_STOPPED_WITHOUT_LOG, summary->path);
     return 0;
 }
 
 int sea_reader_open(const char *path, struct sea_reader **out, struct sea_error *error)
 {
+    if (sea_path_is_locked_elsewhere(path)) /* SQLite's readers and its writer must share memory */
+        return sea_fail(error, "%s is being recorded on another machine; read it there, or stop it first", path);
     return sea_reader_open_as(path, sea_path_is_locked(path), out, error); /* asking later would drop SQLite's locks */
 }
 

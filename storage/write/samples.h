@@ -21,5 +21,5 @@ struct sea_sample {
 void sea_track_sample(struct sea_track *track, const struct sea_sample *sample);
 
 /* Samples count in the ledger of upid 0, on top of what sea_writer_set_ledger() gives it. Lost ones are `dropped`, and
- * get a row from sea_writer_add_loss() with this reason and no owner. */
+ * get a row from sea_writer_add_loss() with SEA_SAMPLES_LOST and no owner. */
 void sea_writer_set_sample_ledger(struct sea_writer *writer, const struct sea_ledger *ledger);

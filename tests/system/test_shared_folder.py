@@ -38,3 +38,14 @@ def test_a_second_daemon_leaves_a_live_session_alone_until_its_own_daemon_dies(s
     first.stop(signal.SIGKILL)
     listed = {each["name"]: (each["state"], each["events"]) for each in sea.json("list", env=other)}
     assert listed == {"live": ("interrupted", 20), "second": ("recording", 0)}
+
+
+@pytest.mark.root
+def test_another_machine_does_not_open_a_live_session(sea, daemon):
+    session = sea.start()
+    (sea.folder / "boot_id").write_text("01234567-0123-0123-0123-0123456789ab\n")
+    elsewhere = ["unshare", "-m", "sh", "-ec", 'mount --bind boot_id /proc/sys/kernel/random/boot_id; exec "$@"', "sh"]
+    command = [*elsewhere, "seactl", "info", sea.state_dir / "test.seadb"]
+    assert "recorded on another machine" in sea.run(*command, status=1).stderr
+    session.stop()
+    assert "complete" in sea.run(*command).stdout
