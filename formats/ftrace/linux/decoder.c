@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 #include <event-parse.h>
+#include <fnmatch.h>
 #include <sched.h>
 
 enum {
@@ -213,6 +214,16 @@ static void store_field(struct sea_kernel *kernel, const struct sea_raw_record *
                          (struct sea_value){ SEA_BLOB, place.size, .text = (const char *)record->data + place.offset });
 }
 
+/* Fields that begin with "__" are the kernel's own bookkeeping, except __NAME_val, which from Linux 6.19 has the text
+ * that a system call's argument NAME points to. That of `buf` is the start of the program's data, and no text. */
+static uint32_t key_of(struct sea_writer *writer, const char *field)
+{
+    if (strncmp(field, "__", 2) != 0)
+        return sea_writer_label(writer, field, NULL, NULL, 0);
+    bool is_text = fnmatch("__?*_val", field, 0) == 0 && strcmp(field, "__buf_val") != 0;
+    return is_text ? sea_writer_label(writer, field + 2, NULL, NULL, 0) : 0;
+}
+
 static void store(struct sea_decoder *decoder, struct tracepoint *tracepoint, const struct sea_raw_record *record)
 {
     const struct sea_known_thread *task = task_at(decoder, record, decoder->pid, true);
@@ -224,15 +235,13 @@ static void store(struct sea_decoder *decoder, struct tracepoint *tracepoint, co
     const struct tep_event *format = tracepoint->format;
     if (!tracepoint->label) {
         tracepoint->label = sea_writer_label(writer, format->name, format->system, SEA_KERNEL_TRACK, 0);
-        /* Fields named like this are the kernel's own bookkeeping. */
         for (const struct tep_format_field *field = format->format.fields; field; field = field->next)
-            arrput(tracepoint->keys,
-                   strncmp(field->name, "__", 2) == 0 ? 0 : sea_writer_label(writer, field->name, NULL, NULL, 0));
+            arrput(tracepoint->keys, key_of(writer, field->name));
     }
     sea_kernel_event(decoder->tasks->registry->kernel, record->ts, record->cpu, thread_of(task), tracepoint->label);
     const uint32_t *key = tracepoint->keys;
     for (const struct tep_format_field *field = format->format.fields; field && key; field = field->next, key++)
-        if (*key)
+        if (*key && (uint32_t)(field->offset + field->size) <= record->bytes)
             store_field(decoder->tasks->registry->kernel, record, field, *key);
 }
 
