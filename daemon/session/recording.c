@@ -58,6 +58,8 @@ void sea_session_commit(struct sea_session *session, int64_t ts)
 {
     for (size_t i = arrlenu(session->sources); i--;)
         session->sources[i].ops->flush(session->sources[i].state, ts);
+    if (session->sink.threads.kernel)
+        sea_kernel_note_open_states(session->sink.threads.kernel);
     sea_triggers_flush(session->triggers);
     sea_symbols_resolve(session->sink.symbols);
     sea_writer_commit(session->sink.writer, ts);

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/os.h"
+#include "storage/format/open_states.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -163,6 +164,8 @@ int sea_schema_seal(sqlite3 *db, const char *reason, struct sea_error *error)
             "INSERT OR REPLACE INTO meta VALUES('state', %Q), ('stop_reason', %Q); COMMIT;",
             SEA_STATE_INTERRUPTED, reason) < 0)
         return -1;
+    if (run(db, error, "BEGIN") < 0 || sea_store_open_states(db) != SQLITE_OK || run(db, error, "COMMIT") < 0)
+        return sea_fail(error, "cannot store the threads' last states: %s", sqlite3_errmsg(db));
     sqlite3_busy_timeout(db, SEAL_PATIENCE_MS);
     if (run(db, error, "PRAGMA wal_checkpoint(TRUNCATE)") < 0)
         return -1;

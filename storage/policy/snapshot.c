@@ -1,4 +1,5 @@
 /* Copying a session while it is written. A read transaction holds its state, so the writer never waits. */
+#include "storage/format/open_states.h"
 #include "storage/format/schema.h"
 #include "storage/policy/eviction.h"
 #include "storage/policy/policy.h"
@@ -75,6 +76,8 @@ static int complete(const struct sea_snapshot *snapshot, sqlite3 *db)
                              (struct sea_value[]){ sea_text(setting->key), setting->value }, 2);
     if (rc == SQLITE_OK && snapshot->is_ring)
         rc = sea_eviction_finish(db, NULL);
+    if (rc == SQLITE_OK)
+        rc = sea_store_open_states(db);
     return rc == SQLITE_OK ? sea_eviction_run_sql(db, "COMMIT", 0, 0) : rc;
 }
 

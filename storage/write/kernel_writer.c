@@ -1,6 +1,8 @@
 #include "storage/write/kernel_writer.h"
 
 #include "base/memory.h"
+#include "storage/format/open_states.h"
+#include "storage/write/track_private.h"
 
 #include <utlist.h>
 
@@ -21,6 +23,9 @@ struct sea_kernel_thread {
     struct sea_kernel_detail detail;
     /* A wake-up can come while the thread is still on its way off the CPU. */
     struct sea_kernel_detail early_wake;
+    struct open_state {
+        int64_t id, since, state;
+    } noted; /* its row of `open_state`, unless the id is 0 */
     struct sea_kernel_thread *prev, *next;
 };
 
@@ -32,6 +37,7 @@ struct sea_kernel {
     uint64_t stored;
     struct sea_track *last_track;
     int64_t last_id;
+    bool has_open_states; /* the table exists */
 };
 
 /* The cursor goes by its address here, as a copy would wait for the stores that have just filled it. */
@@ -123,8 +129,17 @@ static void open_track(struct sea_kernel *kernel, struct sea_kernel_thread *thre
     thread->track = thread->track_id ? sea_track_open(kernel->writer, thread->track_id) : NULL;
 }
 
-static void close_track(struct sea_kernel *kernel, const struct sea_kernel_thread *thread)
+static void forget_open_state(struct sea_kernel *kernel, struct sea_kernel_thread *thread)
 {
+    if (thread->noted.id)
+        SEA_QUEUE_SQL(sea_writer_queue(kernel->writer), "DELETE FROM open_state WHERE track_id = ?",
+                      sea_int(thread->track_id));
+    thread->noted.id = 0;
+}
+
+static void close_track(struct sea_kernel *kernel, struct sea_kernel_thread *thread)
+{
+    forget_open_state(kernel, thread);
     if (thread->track)
         sea_track_close(thread->track, kernel->now);
     kernel->last_track = NULL;
@@ -155,12 +170,44 @@ static bool is_followed(const struct sea_kernel_thread *thread, int64_t ts)
     return thread && ts >= thread->followed_since;
 }
 
+static bool has_known_state(const struct sea_kernel *kernel, const struct sea_kernel_thread *thread)
+{
+    unsigned state = thread->detail.state;
+    return state != SEA_UNKNOWN_STATE && state != SEA_DEAD && thread->track &&
+           (state == SEA_RUNNING || thread->since >= kernel->blind_until);
+}
+
+static void note_open_state(struct sea_kernel *kernel, struct sea_kernel_thread *thread)
+{
+    struct sea_write_queue *queue = sea_writer_queue(kernel->writer);
+    const struct sea_kernel_detail *detail = &thread->detail;
+    struct open_state open = { thread->track->next_id, thread->since, detail->state };
+    if (memcmp(&open, &thread->noted, sizeof(open)) == 0)
+        return;
+    if (!kernel->has_open_states)
+        sea_write_queue_put(queue, SEA_CREATE_OPEN_STATES, NULL, 0);
+    kernel->has_open_states = true;
+    thread->noted = open;
+    SEA_QUEUE_SQL(queue, "INSERT OR REPLACE INTO open_state VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                  sea_int(thread->track_id), sea_int(open.id), sea_int(open.since), sea_int(thread->incomplete),
+                  sea_int(detail->state), sea_int(detail->cause), sea_int(detail->cpu), sea_int(detail->priority),
+                  sea_int(detail->peer), sea_int(detail->takes_over));
+}
+
+void sea_kernel_note_open_states(struct sea_kernel *kernel)
+{
+    for (struct sea_kernel_thread *thread = kernel->threads; thread; thread = thread->next) {
+        if (has_known_state(kernel, thread) && !kernel->writer->discards_events)
+            note_open_state(kernel, thread);
+        else
+            forget_open_state(kernel, thread);
+    }
+}
+
 static void write_state(struct sea_kernel *kernel, struct sea_kernel_thread *thread, int64_t end_ts,
                         unsigned incomplete)
 {
-    unsigned state = thread->detail.state;
-    if (state == SEA_UNKNOWN_STATE || state == SEA_DEAD || !thread->track || end_ts < thread->since ||
-        (state != SEA_RUNNING && thread->since < kernel->blind_until))
+    if (!has_known_state(kernel, thread) || end_ts < thread->since)
         return;
     put_state(thread->track, &thread->forecast, thread->since, end_ts, thread->incomplete | incomplete,
               &thread->detail);

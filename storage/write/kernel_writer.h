@@ -11,6 +11,8 @@ struct sea_kernel_thread;
 struct sea_kernel *sea_kernel_open(struct sea_writer *writer);
 /* Removes every thread that is left. Returns as sea_kernel_stored() does. */
 uint64_t sea_kernel_close(struct sea_kernel *kernel, int64_t ts);
+/* Before a commit: notes the state that each thread is in, for a snapshot or in case the session is interrupted. */
+void sea_kernel_note_open_states(struct sea_kernel *kernel);
 /* States and tracepoints so far. */
 uint64_t sea_kernel_stored(const struct sea_kernel *kernel);
 
