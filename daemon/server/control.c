@@ -163,13 +163,16 @@ static int snapshot(struct sea_request *request, const Sea__Ctl__Snapshot *wish,
                                 (struct sea_completion){ on_done, request }, error);
 }
 
-static int stop(struct sea_request *request, const char *name, struct sea_error *error)
+static int stop(struct sea_request *request, const Sea__Ctl__Name *wish, struct sea_error *error)
 {
+    const char *name = wish->name;
     Sea__Ctl__Session found;
     if ((*name ? look_up(request, name, &found, error)
                : find_only_running(request, false, "name the one to stop", &found, error)) < 0)
         return -1;
     struct sea_session *session = sea_session_named(request->sessions, found.name);
+    if (session)
+        session->cuts_processes_short = wish->command_has_ended;
     if (session)
         sea_session_stop(session, SEA_STOPPED_ON_REQUEST, &(struct sea_completion){ on_done, request });
     else if (strcmp(found.stop_reason, SEA_STOPPED_ON_REQUEST) == 0)
@@ -255,7 +258,7 @@ static int answer(struct sea_request *request, const Sea__Ctl__Request *message,
     case SEA__CTL__REQUEST__COMMAND_START:
         return start(request, message->start, error);
     case SEA__CTL__REQUEST__COMMAND_STOP:
-        return stop(request, message->stop->name, error);
+        return stop(request, message->stop, error);
     case SEA__CTL__REQUEST__COMMAND_SNAPSHOT:
         return snapshot(request, message->snapshot, error);
     case SEA__CTL__REQUEST__COMMAND_FIND:

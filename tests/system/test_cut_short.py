@@ -2,13 +2,16 @@
 
 import json
 import resource
-import time
+import signal
+import sqlite3
+import subprocess
+from contextlib import closing
 
 import pytest
-from harness import Session, wait_until
+from harness import TIMEOUT, Session, wait_until
 from test_no_silent_loss import assert_sound, fill
 
-SMALL_DISK = ("unshare", "-m", "sh", "-c", 'mount -t tmpfs -o size=4m none state && exec "$@"', "sh")
+SMALL_DISK = ("unshare", "-m", "sh", "-c", 'mount -t tmpfs -o size=2m none state && exec "$@"', "sh")
 
 
 def assert_every_reader_says(sea, path, words):
@@ -43,7 +46,7 @@ def test_another_writer_takes_the_last_block(sea):
     sea.launch("basic", "count", 10).finish()
     disk = f"/proc/{daemon.pid}/root{sea.state_dir}"
     wait_until(lambda: sea.json("list")[0]["events"] == 20, "the session commits")
-    time.sleep(0.5)
+    sea.seactl("snapshot", "written")  # which returns once that commit is on the disk
     sea.run("dd", "if=/dev/zero", f"of={disk}/filler", "bs=4k", status=1)
     wait_until(lambda: not sea.json("status")["sessions"], "the session ends")
     copy = Session(sea, copy_out(sea, daemon))
@@ -60,6 +63,65 @@ def test_the_reason_is_stored_wherever_a_size_limit_strikes(sea, kib):
     wait_until(lambda: not sea.json("status")["sessions"], "the session ends")
     assert "ulimit -f" in session.value("SELECT value FROM meta WHERE key = 'stop_reason'")
     assert session.column("SELECT reason FROM loss WHERE events IS NULL") == ["interrupted"]
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("quiet", [(), ("-q",)])
+def test_record_fails_where_its_disk_fills(sea, quiet):
+    sea.state_dir.mkdir()
+    command = ["seactl", "record", *quiet, "-o", "cut.seadb", "--", sea.program("basic"), "trees", 3_000_000]
+    result = sea.run(*SMALL_DISK, *command, env={"TMPDIR": str(sea.state_dir)}, status=1)
+    assert result.stderr.count("the disk is full") == 1 and "--overflow" not in result.stderr
+    assert "the disk is full" in sea.seactl("report", "cut.seadb").stderr
+
+
+def test_record_names_the_limit_on_a_files_size(sea):
+    limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000 << 10, 1000 << 10))
+    result = sea.seactl("record", "-o", "x.seadb", "--", sea.program("basic"), "trees", 3_000_000, preexec_fn=limit, status=None)
+    assert "ulimit -f" in result.stderr and "--overflow" not in result.stderr and "with ITT" not in result.stderr
+
+
+def test_record_names_the_processes_that_outlive_its_command(sea):
+    script = 'mkfifo said; "$0" rounds 1 1 <&3 >said & read line <said; echo $!'
+    recorder = sea.spawn("seactl", "record", "-o", "x.seadb", "--", "sh", "-c", f"exec 3<&0; {script}", sea.program("basic"), stderr=subprocess.PIPE)
+    words = f"still running when the recording ended: basic (pid {recorder.read_line()})"
+    assert recorder.wait(TIMEOUT) == 0 and words in recorder.stderr.read(4096).decode()
+    assert_every_reader_says(sea, "x.seadb", words)
+
+
+def test_record_can_wait_for_them_also_before_their_first_event(sea):
+    script = '(sleep 0.3; setsid "$0" count 1000 &) >/dev/null 2>&1 & exit 3'
+    result = sea.seactl("record", "--wait", "-o", "x.seadb", "--", "sh", "-c", script, sea.program("basic"), status=3)
+    assert result.stderr == "2000 events, 0 lost: x.seadb\n"
+
+
+def test_an_interrupt_ends_the_wait(sea):
+    recorder = sea.spawn("seactl", "record", "--wait", "-o", "x.seadb", "--", "sh", "-c", 'exec 3<&0; "$0" rounds 1 1 <&3 &', sea.program("basic"))
+    recorder.reach("ready").stop()
+    assert Session(sea, "x.seadb").column("SELECT reason FROM loss") == ["still_running"]
+
+
+@pytest.mark.parametrize("had_checkpoint", [False, True])
+def test_a_copy_without_the_log_says_so(sea, daemon, had_checkpoint):
+    session = sea.start()
+    sea.launch("basic", "count", 10).finish()
+    wait_until(lambda: session.info()["events"], "the session commits")
+    if had_checkpoint:
+        with closing(sqlite3.connect(sea.state_dir / "test.seadb")) as db:
+            db.execute("PRAGMA wal_checkpoint")
+    daemon.stop(signal.SIGKILL)
+    sea.run("cp", sea.state_dir / "test.seadb", "copy.seadb")
+    assert "-wal" not in sea.seactl("report", sea.state_dir / "test.seadb").stderr
+    for again in range(2):  # the first reader leaves an empty log
+        assert "its log is missing" in sea.seactl("report", "copy.seadb", status=0 if had_checkpoint else 1).stderr
+
+
+@pytest.mark.unsanitized
+def test_record_that_fails_before_its_command_ends_at_once(sea):
+    sea.run("mkdir", "broken")
+    sea.run("cp", "-a", sea.prefix / "bin", "broken")
+    for attempt in range(20):
+        assert "libseatrace" in sea.run("broken/bin/seactl", "record", "--", "true", status=1, timeout=30).stderr
 
 
 def test_waiting_is_not_advised_where_it_is_on(sea, daemon):

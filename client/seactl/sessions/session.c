@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "client/seactl/output/json.h"
 #include "client/seactl/output/table.h"
+#include "storage/format/reasons.h"
 #include "storage/write/samples.h"
 
 #include <inttypes.h>
@@ -131,13 +132,18 @@ const char *sea_why_no_events(struct sea_reader *reader)
            "(see itt.md in the docs), the program may have paused its tracing, or --domain left out the rest";
 }
 
-static void advise(struct sea_reader *reader)
+void sea_print_warnings(struct sea_reader *reader)
 {
-    const struct sea_summary *summary = sea_reader_summary(reader);
     char **warnings = sea_loss_warnings(reader, NULL);
     SEA_EACH(warning, warnings)
         sea_log("%s", *warning);
     sea_free_texts(warnings);
+}
+
+static void advise(struct sea_reader *reader)
+{
+    const struct sea_summary *summary = sea_reader_summary(reader);
+    sea_print_warnings(reader);
     if (summary->emitted <= summary->ledger.filtered && !sea_is_cut_short(summary) && !summary->has_uncounted_loss)
         sea_log("%s", sea_why_no_events(reader));
     else if (sea_select_int(sea_reader_db(reader), "SELECT 1 FROM meta WHERE key = 'sample_problem'"))
@@ -215,7 +221,9 @@ void sea_print_sessions(Sea__Ctl__Session *const *sessions, size_t count)
 
 void sea_explain_early_stop(const Sea__Ctl__Session *session)
 {
-    if (strcmp(session->state, SEA_STATE_COMPLETE) == 0 && strcmp(session->stop_reason, SEA_STOPPED_ON_REQUEST) != 0)
+    const struct sea_summary summary = { .state = session->state, .stop_reason = session->stop_reason };
+    bool has_warning = sea_is_cut_short(&summary) || strcmp(session->stop_reason, SEA_STOPPED_AT_MAX_SIZE) == 0;
+    if (!has_warning && strcmp(session->stop_reason, SEA_STOPPED_ON_REQUEST) != 0)
         sea_log("the session had ended by itself after %s: %s", sea_duration_text(session->duration_ns).text,
                 session->stop_reason);
 }

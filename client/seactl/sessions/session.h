@@ -20,10 +20,13 @@ void sea_print_part(FILE *stream, struct sea_reader *reader, uint64_t events, co
 const char *sea_why_no_events(struct sea_reader *reader);
 const char *sea_why_no_samples(struct sea_reader *reader);
 
+/* Those of sea_loss_warnings(), on standard error. */
+void sea_print_warnings(struct sea_reader *reader);
+
 /* Ends a line with a colon and the path. */
 void sea_end_with_path(FILE *stream, const char *path);
 
-/* Says so if it was not the request that stopped the session. */
+/* Says so if it was not the request that stopped the session, and its warnings do not. */
 void sea_explain_early_stop(const Sea__Ctl__Session *session);
 
 void sea_json_add_session(char **out, const Sea__Ctl__Session *session);

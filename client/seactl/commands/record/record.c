@@ -1,3 +1,4 @@
+#include "analysis/warnings.h"
 #include "base/memory.h"
 #include "base/os.h"
 #include "base/text.h"
@@ -6,6 +7,7 @@
 #include "client/seactl/os/os.h"
 #include "client/seactl/os/system.h"
 #include "client/seactl/output/terminal.h"
+#include "client/seactl/recording/ending.h"
 #include "client/seactl/recording/private_daemon.h"
 #include "client/seactl/recording/remote.h"
 #include "client/seactl/report/views.h"
@@ -23,6 +25,7 @@ struct recording {
     char **program;
     struct sea_adapter_choice adapters;
     bool is_quiet;
+    bool waits, is_cut_short;
     const char *trace_marker;
     Sea__Ctl__Start *start;
     const struct sea_format *format;
@@ -67,16 +70,14 @@ static int run_in_session(struct recording *recording, struct sea_error *error)
         recording->shared_session = sea_strdup(session->name);
     if (*session->timer_setting && sea_set_timer_variables(session->timer_setting, error) < 0)
         sea_log("nothing is sampled: %s", error->text);
+    if (recording->waits)
+        sea_os_adopt_orphans();
     bool has_run = sea_os_run(recording->program, strcmp(recording->output, "-") == 0, &recording->status);
-    /* If the daemon has died, what it stored is still worth exporting. */
-    Sea__Ctl__Reply *stopped = sea_ask_about(SEA__CTL__REQUEST__COMMAND_STOP, session->name, error);
-    if (stopped)
-        sea_explain_early_stop(stopped->sessions[0]);
-    else
-        sea_log("%s", error->text);
+    if (recording->waits)
+        sea_wait_for_processes(session->name);
+    sea_end_recording(session);
     if (has_run)
         recording->session_path = sea_strdup(session->path);
-    sea_reply_free(stopped);
     sea_reply_free(started);
     return 0;
 }
@@ -162,7 +163,7 @@ static void print_first_answer(const struct recording *recording, struct sea_rea
     }
 }
 
-static int write_output(const struct recording *recording, struct sea_error *error)
+static int write_output(struct recording *recording, struct sea_error *error)
 {
     struct sea_export job = { .window = SEA_ALL_TIME };
     if (sea_reader_open(recording->session_path, &job.reader, error) < 0)
@@ -173,6 +174,9 @@ static int write_output(const struct recording *recording, struct sea_error *err
     sea_os_mute_messages(recording->is_quiet);
     int rc = sea_write_export(job, recording->format, recording->output, error);
     sea_os_mute_messages(false);
+    recording->is_cut_short = sea_is_cut_short(sea_reader_summary(job.reader));
+    if (recording->is_cut_short && recording->is_quiet)
+        sea_print_warnings(job.reader);
     if (rc == 0 && !recording->is_quiet && sea_output_is_terminal() && strcmp(recording->output, "-") != 0)
         print_first_answer(recording, job.reader);
     sea_reader_close(job.reader);
@@ -194,7 +198,7 @@ static int record_and_export(struct recording *recording)
     else if (recording->shared_session)
         sea_reply_free(sea_ask_about(SEA__CTL__REQUEST__COMMAND_REMOVE, recording->shared_session, &error));
     sea_private_daemon_release(&recording->daemon, keeps_session);
-    return failed && recording->status == 0 ? SEA_EXIT_FAILURE : recording->status;
+    return (failed || recording->is_cut_short) && recording->status == 0 ? SEA_EXIT_FAILURE : recording->status;
 }
 
 static char *dated_pattern(const struct sea_format *format)
@@ -225,6 +229,7 @@ static int run(const struct sea_command *command, int argc, char **argv)
           .text = &pattern },
         { "format", "FORMAT", "as for 'seactl export'", 'f', .text = &format_name },
         { "quiet", NULL, "do not print the outcome", 'q', .flag = &recording.is_quiet },
+        { "wait", NULL, "go on until all that COMMAND has started has ended", .flag = &recording.waits },
         { .table = sea_adapter_options(&recording.adapters) },
         { "trace-marker", "INSTANCE", "repeat tasks and counters in ftrace's marker", .implied = "",
           .text = &recording.trace_marker, .only_on = "Linux" },
@@ -268,7 +273,8 @@ const struct sea_command sea_command_record = {
     "record one command, with no daemon and no root",
     "Runs COMMAND, records it and its children in " SEA_TEMPORARY_VARIABLE
     ", then writes FILE, also after " SEA_INTERRUPTS
-    ". Exits with COMMAND's status. Threads wait when their buffer is full, so nothing is lost.\n"
+    ". Exits with COMMAND's status, or with 1 if that is 0 and the recording was cut short. Threads wait when their "
+    "buffer is full, so nothing is lost.\n"
     "Without -o and -f it writes a session in the current folder, which 'seactl report' then finds.\n"
     "\n"
     "Examples:\n"

@@ -20,6 +20,7 @@
 enum {
     GRACE_SECONDS = 3,
     FIRST_LISTEN_FD = 3,
+    MAX_CHILDREN_BYTES = 1 << 20,
     STATUS_CANNOT_RUN = 126,
     STATUS_NOT_FOUND = 127,
     STATUS_SIGNALLED = 128
@@ -27,6 +28,8 @@ enum {
 
 static const int interrupts[] = { SIGINT, SIGTERM, SIGHUP };
 static volatile sig_atomic_t interrupted_by;
+static bool adopts_orphans;
+static pid_t daemon_pid;
 
 static void note_interrupt(int number)
 {
@@ -98,6 +101,29 @@ static int spawn(char **command, bool output_to_stderr, const sigset_t *mask, pi
     return cause;
 }
 
+void sea_os_adopt_orphans(void)
+{
+    adopts_orphans = prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
+}
+
+static bool collect_orphans(pid_t command)
+{
+    char *path = sea_asprintf("/proc/self/task/%d/children", getpid());
+    char *list = adopts_orphans ? sea_read_file(path, MAX_CHILDREN_BYTES, NULL) : NULL, *rest = list;
+    bool has_any = false; /* one that has just ended may have left us children that are not listed yet */
+    for (pid_t pid; list && (pid = (pid_t)strtol(rest, &rest, 10)) > 0;)
+        if (pid != command && pid != daemon_pid)
+            has_any |= waitpid(pid, NULL, WNOHANG) >= 0;
+    free(list);
+    free(path);
+    return has_any;
+}
+
+bool sea_os_has_orphans(void)
+{
+    return collect_orphans(0);
+}
+
 static int wait_for(pid_t pid, const sigset_t *awaited)
 {
     int status, interrupt = interrupted_by;
@@ -109,6 +135,7 @@ static int wait_for(pid_t pid, const sigset_t *awaited)
             sea_log("the command (pid %d) is still running; the recording ends here", pid);
             return STATUS_SIGNALLED + interrupt;
         }
+        collect_orphans(pid);
         siginfo_t info;
         int number =
             sigtimedwait(awaited, &info, interrupt ? &(struct timespec){ .tv_nsec = 100 * SEA_NS_PER_MS } : NULL);
@@ -118,7 +145,7 @@ static int wait_for(pid_t pid, const sigset_t *awaited)
             kill(pid, number);
         if (!interrupt)
             deadline = sea_now_ns() + GRACE_SECONDS * SEA_NS_PER_SECOND;
-        interrupt = number;
+        interrupted_by = interrupt = number;
     }
     return WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_SIGNALLED + WTERMSIG(status);
 }
@@ -182,7 +209,7 @@ int sea_os_start_daemon(const char *socket_path, const char *state_dir, int *pid
         rc = sea_fail(error, "cannot run %s: %s; install Seatrace again", program, strerror(errno));
     else if (bind(listener, (struct sockaddr *)&address, sizeof(address)) < 0 || listen(listener, SOMAXCONN) < 0)
         rc = sea_fail(error, "cannot listen on %s: %s; set TMPDIR to a local folder", socket_path, strerror(errno));
-    else if ((*pid = fork()) < 0)
+    else if ((daemon_pid = *pid = fork()) < 0)
         rc = sea_fail(error, "cannot start the daemon: %s; check your limit on processes", strerror(errno));
     else if (*pid == 0)
         become_daemon(program, listener, state_dir);

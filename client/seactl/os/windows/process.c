@@ -51,6 +51,15 @@ void sea_os_mute_messages(bool mutes)
     close(replacement);
 }
 
+void sea_os_adopt_orphans(void)
+{
+}
+
+bool sea_os_has_orphans(void)
+{
+    return false;
+}
+
 bool sea_os_may_trace_kernel(void)
 {
     TOKEN_ELEVATION elevation = { 0 };
