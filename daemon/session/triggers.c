@@ -100,7 +100,7 @@ void sea_triggers_free(struct sea_triggers *triggers)
     free(triggers);
 }
 
-void sea_triggers_note_departure(struct sea_triggers *triggers, const struct sea_peer *peer, bool has_called_exit)
+void sea_triggers_note_departure(struct sea_triggers *triggers, const struct sea_peer *peer, bool seems_done)
 {
     if (!triggers)
         return;
@@ -111,7 +111,7 @@ void sea_triggers_note_departure(struct sea_triggers *triggers, const struct sea
         return;
     const char *cause = "it ended without calling exit()";
     enum sea_exit_status exit_status = sea_peer_exit_status(peer, &cause);
-    if (exit_status != SEA_EXIT_CRASHED && (exit_status != SEA_EXIT_UNKNOWN || has_called_exit))
+    if (exit_status != SEA_EXIT_CRASHED && (exit_status != SEA_EXIT_UNKNOWN || seems_done))
         return;
     char *detail = sea_asprintf(" of process %d: %s", peer->process.pid, cause);
     int64_t now = sea_now_ns();

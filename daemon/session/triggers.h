@@ -19,7 +19,7 @@ int sea_triggers_new(const Sea__Ctl__Start *options, struct sea_snapshots *snaps
 void sea_triggers_free(struct sea_triggers *triggers);
 
 /* Fires the crash trigger if the process has crashed. Call it once the session has all that the process wrote. */
-void sea_triggers_note_departure(struct sea_triggers *triggers, const struct sea_peer *peer, bool has_called_exit);
+void sea_triggers_note_departure(struct sea_triggers *triggers, const struct sea_peer *peer, bool seems_done);
 /* Writes the number of hits, before a commit. */
 void sea_triggers_flush(struct sea_triggers *triggers);
 /* Whether a snapshot would be saved after a commit at `ts` that leaves no backlog. */

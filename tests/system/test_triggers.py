@@ -128,6 +128,25 @@ def test_a_crash_is_seen_after_the_parent_has_collected_the_process(sea, daemon)
     assert saved.rows("SELECT name, incomplete, count(*) FROM slice GROUP BY 1, 2") == [("doomed", "end", 1), ("step", None, 1000)]
 
 
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("is_old_kernel", [False, True])
+def test_forked_children_that_end_cleanly_are_no_crash(sea, is_old_kernel):
+    daemon = sea.start_daemon(env={"LD_PRELOAD": str(sea.program("old_kernel.so"))} if is_old_kernel else None)
+    ring = sea.start("flight", "--trigger", "crash", "--after", "1ms")
+    worker = sea.launch("chaos", "obey").reach("ready")
+    daemon.send_signal(signal.SIGSTOP)  # so that their parent collects them first
+    worker.stdin.write(b"fffs")
+    worker.reach("ready")
+    daemon.send_signal(signal.SIGCONT)
+    wait_until(lambda: ring.value("SELECT count(*) FROM process") == 4 and len(sea.json("status")["processes"]) == 1, "they have left")
+    assert ring.rows("SELECT value FROM meta WHERE key = 'trigger_hits'") == []
+    daemon.send_signal(signal.SIGSTOP)
+    worker.stop(signal.SIGKILL)
+    daemon.send_signal(signal.SIGCONT)
+    (saved,) = wait_until(lambda: snapshots(sea), "the crash is saved")
+    assert saved.info()["stop_reason"].startswith(f"trigger crash of process {worker.pid}")
+
+
 def test_start_says_how_it_reads_a_trigger(sea, daemon):
     said = sea.seactl("start", "--trigger=decode>20", "--trigger=decode>20ms", "--trigger=live bytes>=1M").stderr
     assert "the counter decode is more than 20\n" in said and "a task decode takes more than 20" in said

@@ -104,6 +104,16 @@ void sea_ingest_account(struct sea_ingest *ingest, int64_t ts)
     sea_ledger_write(&ingest->ctx, ts);
 }
 
+bool sea_ingest_is_in_task(const struct sea_ingest *ingest)
+{
+    SEA_EACH(stream, ingest->streams) {
+        const struct sea_frame *task = stream->thread ? sea_track_top(stream->thread->slice_stack.track) : NULL;
+        if (task && !task->incomplete)
+            return true;
+    }
+    return false;
+}
+
 size_t sea_ingest_bytes(const struct sea_ingest *ingest)
 {
     size_t bytes = sizeof(*ingest) + sea_handlers_bytes(&ingest->ctx);

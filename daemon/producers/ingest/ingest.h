@@ -27,6 +27,8 @@ void sea_ingest_settle(struct sea_ingest *ingest, int64_t ts);
 
 /* Writes the ledger and the counts, before the session commits. */
 void sea_ingest_account(struct sea_ingest *ingest, int64_t ts);
+/* Whether a thread is inside a task whose begin was seen, unlike those that a forked child is born in. */
+bool sea_ingest_is_in_task(const struct sea_ingest *ingest);
 /* Roughly what it holds. */
 size_t sea_ingest_bytes(const struct sea_ingest *ingest);
 
