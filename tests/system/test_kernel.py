@@ -132,7 +132,12 @@ def test_switches_agree_with_the_kernels_own_counts(sea, place):
     wakers = """SELECT s.name, w.name FROM slice s JOIN slice_state t ON t.slice_id = s.id
                 JOIN thread w ON w.utid = t.waker_utid GROUP BY 1, 2 ORDER BY count(*) DESC LIMIT 1"""
     assert session.rows(wakers) in ([("ping", "pong")], [("pong", "ping")])
-    assert session.value("SELECT count(*) FROM thread_state WHERE incomplete IS NOT NULL AND state != 'running'") == 0
+    # Now and then the kernel itself omits the switch that ends a wait, as its own text shows. That cuts no other state.
+    cut = """SELECT w.state, w.incomplete, r.state, r.incomplete FROM thread_state w
+             LEFT JOIN thread_state r ON r.utid = w.utid AND r.ts = w.ts + w.dur AND r.state = 'running'
+             WHERE w.incomplete IS NOT NULL AND w.state != 'running'"""
+    omitted = session.rows(cut)
+    assert set(omitted) <= {("runnable", "end", "running", "begin")} and len(omitted) < counts.total() / 100
 
 
 def test_slice_state_is_the_join_of_slices_and_states(sea):
