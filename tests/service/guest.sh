@@ -60,10 +60,11 @@ set_up() {
 purging_leaves_only_the_sessions() {
     seactl enable --all --root / # without the reload, which is slow here
     seactl start kept
+    dpkg --remove seatrace
+    refused '' grep -rq ITTNOTIFY /etc/environment /etc/systemd/system
     dpkg --purge seatrace
     expect inactive systemctl show -P ActiveState seatraced.service
     expect '' find /etc -iname '*seatrace*'
-    refused '' grep -q ITTNOTIFY /etc/environment
     expect /var/lib/seatrace/kept.seadb eval 'echo /var/lib/seatrace/kept.*'
 }
 

@@ -3,6 +3,7 @@
 import signal
 import struct
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -14,12 +15,16 @@ SOURCE = "/sys/devices/system/clocksource/clocksource0/current_clocksource"
 GAPS = "SELECT reason, events FROM loss"
 
 
+def is_frozen(pid):
+    with suppress(OSError):  # a thread has just ended
+        return all((each / "stat").read_text().split(") ")[1][0] in "TZ" for each in Path(f"/proc/{pid}/task").iterdir())
+
+
 def suspend(sea, *processes, seconds=0.5):
     """Freezes the processes, which have sleeping_clock.so, and hides that time from them."""
     for process in processes:
         process.send_signal(signal.SIGSTOP)
-        tasks = Path(f"/proc/{process.pid}/task")
-        wait_until(lambda: all((each / "stat").read_text().split(") ")[1][0] in "TZ" for each in tasks.iterdir()), "it stops")
+        wait_until(lambda: is_frozen(process.pid), "it stops")
     start = time.monotonic_ns()
     time.sleep(seconds)
     with open(sea.folder / "slept", "r+b", buffering=0) as slept:
