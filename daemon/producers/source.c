@@ -89,7 +89,7 @@ static void stop(void *state, const char *loss_reason)
     DL_FOREACH_SAFE(source->producers->list, producer, next) {
         if (!ingest_of(source, producer))
             continue;
-        if (source->session->cuts_processes_short && sea_peer_is_alive(&producer->state.peer))
+        if (source->session->recorder_pid && sea_peer_is_alive(&producer->state.peer))
             sea_ingest_miss_end(ingest_of(source, producer), SEA_LOSS_STILL_RUNNING);
         const char *cut_reason = sea_producer_detach(producer, source->session, loss_reason, NULL);
         if (cut_reason) {

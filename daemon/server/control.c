@@ -171,8 +171,8 @@ static int stop(struct sea_request *request, const Sea__Ctl__Name *wish, struct 
                : find_only_running(request, false, "name the one to stop", &found, error)) < 0)
         return -1;
     struct sea_session *session = sea_session_named(request->sessions, found.name);
-    if (session)
-        session->cuts_processes_short = wish->command_has_ended;
+    if (session && wish->command_has_ended)
+        session->recorder_pid = request->caller.process.pid;
     if (session)
         sea_session_stop(session, SEA_STOPPED_ON_REQUEST, &(struct sea_completion){ on_done, request });
     else if (strcmp(found.stop_reason, SEA_STOPPED_ON_REQUEST) == 0)

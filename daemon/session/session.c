@@ -7,6 +7,7 @@
 #include "daemon/os/log.h"
 #include "daemon/os/os.h"
 #include "options/session.h"
+#include "storage/format/reasons.h"
 #include "storage/format/schema.h"
 
 #include <utlist.h>
@@ -99,8 +100,29 @@ static void settle_sources(void *context)
     sea_symbols_finish(session->sink.symbols, on_symbols_resolved, session);
 }
 
+/* Those that only the kernel or a sampler has told of. The producers' source notes its own. */
+static void note_running_processes(struct sea_session *session)
+{
+    const struct sea_map *processes = &session->sink.threads.processes;
+    SEA_EACH(source, session->sources)
+        if (source->ops->catch_up)
+            source->ops->catch_up(source->state);
+    int64_t now = sea_now_ns();
+    for (struct sea_known_process **place = sea_map_first(processes); place; place = sea_map_next(place)) {
+        const struct sea_known_process *process = *place;
+        struct sea_owner owner = { process->upid, .pid = process->facts.pid };
+        const struct sea_known_thread *first = sea_registry_find_thread(&session->sink.threads, owner.pid);
+        if (owner.upid && owner.pid != session->recorder_pid && sea_process_is_followed(process) &&
+            !process->registered_at && first && first->life.ended_at == SEA_NEVER &&
+            sea_process_parent(owner.pid, (char[SEA_TASK_NAME_BYTES]){ 0 }) >= 0)
+            sea_writer_add_loss(session->sink.writer, &owner, now, now, SEA_UNKNOWN_COUNT, SEA_LOSS_STILL_RUNNING);
+    }
+}
+
 void sea_session_finish(struct sea_session *session, const char *reason, const char *loss_reason)
 {
+    if (session->recorder_pid)
+        note_running_processes(session);
     for (size_t i = arrlenu(session->sources); i--;)
         session->sources[i].ops->stop(session->sources[i].state, loss_reason);
     session->state = SEA_SESSION_STOPPING;

@@ -43,7 +43,7 @@ struct sea_session {
 
     struct sea_completion on_started, *on_stopped; /* the second is an stb_ds array */
     const char *stop_reason;
-    bool cuts_processes_short; /* it was meant to record them to their ends, and stops now */
+    int32_t recorder_pid; /* of the `seactl record` that stops it, whose processes were to be recorded to their ends */
     size_t unsettled_sources;
     uv_work_t work;
     int work_result;

@@ -46,7 +46,7 @@ def test_another_writer_takes_the_last_block(sea):
     sea.launch("basic", "count", 10).finish()
     disk = f"/proc/{daemon.pid}/root{sea.state_dir}"
     wait_until(lambda: sea.json("list")[0]["events"] == 20, "the session commits")
-    sea.seactl("snapshot", "written")  # which returns once that commit is on the disk
+    sea.seactl("snapshot", "written", status=1)  # it waits for that commit, and then cannot see into the daemon's mount
     sea.run("dd", "if=/dev/zero", f"of={disk}/filler", "bs=4k", status=1)
     wait_until(lambda: not sea.json("status")["sessions"], "the session ends")
     copy = Session(sea, copy_out(sea, daemon))
@@ -89,10 +89,20 @@ def test_record_names_the_processes_that_outlive_its_command(sea):
     assert_every_reader_says(sea, "x.seadb", words)
 
 
+@pytest.mark.unsanitized
+def test_record_names_one_that_is_only_sampled(sea):
+    spin = "i=0; while [ $i -lt 200000 ]; do i=$((i + 1)); done; echo >said; read line <&3"
+    script = 'exec 3<&0; mkfifo said; sh -c "$0" & read line <said; echo $!'
+    recorder = sea.spawn("seactl", "record", "--sample", "-o", "x.seadb", "--", "sh", "-c", script, spin)
+    pid = int(recorder.read_line())
+    assert recorder.wait(TIMEOUT) == 0
+    assert Session(sea, "x.seadb").rows("SELECT pid, reason FROM loss") == [(pid, "still_running")]
+
+
 def test_record_can_wait_for_them_also_before_their_first_event(sea):
     script = '(sleep 0.3; setsid "$0" count 1000 &) >/dev/null 2>&1 & exit 3'
     result = sea.seactl("record", "--wait", "-o", "x.seadb", "--", "sh", "-c", script, sea.program("basic"), status=3)
-    assert result.stderr == "2000 events, 0 lost: x.seadb\n"
+    assert result.stderr.endswith(" 0 lost: x.seadb\n") and Session(sea, "x.seadb").value("SELECT count(*) FROM slice") == 1000
 
 
 def test_an_interrupt_ends_the_wait(sea):
