@@ -56,7 +56,8 @@ int sea_os_listen(const char *path, bool *is_own, struct sea_error *error)
     if (!*is_own) {
         if (passed > 1 && sd_is_fifo(SD_LISTEN_FDS_START + 1, NULL) > 0)
             in_flight = SD_LISTEN_FDS_START + 1;
-        fcntl(SD_LISTEN_FDS_START, F_SETFL, O_NONBLOCK);
+        for (int i = 0; i < passed; i++) /* systemd makes them all blocking */
+            fcntl(SD_LISTEN_FDS_START + i, F_SETFL, O_NONBLOCK);
         return SD_LISTEN_FDS_START;
     }
     struct sockaddr_un address = { .sun_family = AF_UNIX };
