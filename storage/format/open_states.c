@@ -1,5 +1,4 @@
-#include "storage/format/open_states.h"
-
+/* From the table `open_state` to chunks, in a session whose writer cannot do that. */
 #include "base/memory.h"
 #include "storage/format/chunk.h"
 #include "storage/format/schema.h"
