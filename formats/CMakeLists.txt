@@ -19,7 +19,11 @@ endif()
 
 sea_library(sea_import import)
 target_link_libraries(sea_import PUBLIC sea_storage sea_etw m)
-sea_link_packages(sea_import PUBLIC yajl zlib)
+sea_link_packages(sea_import PUBLIC yajl zlib libzstd)
+if(NOT WIN32)
+    target_link_libraries(sea_import PUBLIC sea_perf sea_elf)
+    sea_link_packages(sea_import PUBLIC libtracecmd libtraceevent)
+endif()
 
 sea_library(sea_export export)
 target_link_libraries(sea_export PUBLIC sea_analysis sea_sql)

@@ -31,6 +31,9 @@
     X("symbol_debuginfod_failed", "an address named without its debug file, as debuginfod was slow or missing") \
     X("symbol_jit_unnamed", "an address in generated code that no perf map or JIT call named") \
     X("etw_event_late", "a kernel event that ETW delivered after later ones had been stored") \
+    X("lone_flow", "the end of an imported flow that lies in no slice, stored as an instant") \
+    X("invalid_value", "an imported value that is not valid JSON, stored as text") \
+    X("overwritten_event", "an imported event whose names or times a ring had overwritten") \
     X("undecoded_event", "an ETW event that does not fit its layout, kept as bytes") \
     X("unsupported_event", "an imported event of a type that a session has no place for") \
     X("malformed_event", "an imported event without a usable time, length or value") \

@@ -4,10 +4,10 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "storage/format/utf16.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <sqlite3.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -94,21 +94,6 @@ static int parse_line(char *text, struct sea_config_line *line, struct sea_error
     return parse_value(sign + 1, line, error);
 }
 
-/* SQLite converts, in the order that the byte order mark gives, as Windows has no iconv(). */
-static char *from_utf16(const char *text, size_t *bytes)
-{
-    sqlite3 *db;
-    sqlite3_stmt *row = NULL;
-    sqlite3_open(":memory:", &db);
-    sqlite3_prepare_v2(db, "SELECT ?", -1, &row, NULL);
-    sqlite3_bind_text16(row, 1, text, (int)*bytes, SQLITE_STATIC);
-    char *converted = sqlite3_step(row) == SQLITE_ROW ? sea_strdup((const char *)sqlite3_column_text(row, 0)) : NULL;
-    *bytes = (size_t)sqlite3_column_bytes(row, 0);
-    sqlite3_finalize(row);
-    sqlite3_close(db);
-    return converted;
-}
-
 /* Gives NULL, without a failure, for a file that may be absent and is. */
 static int read_text(const char *path, bool may_be_absent, char **text, struct sea_error *error)
 {
@@ -125,12 +110,12 @@ static int read_text(const char *path, bool may_be_absent, char **text, struct s
         return -1;
     if (bytes > MAX_FILE_BYTES)
         return sea_fail(error, "%s is larger than 1 MiB; check that it is the file of settings", path);
-    if (memcmp(*text, "\xff\xfe", 2) == 0 || memcmp(*text, "\xfe\xff", 2) == 0) {
+    if (sea_is_utf16_mark(*text)) {
         char *saved = *text;
-        *text = from_utf16(saved, &bytes);
+        *text = sea_from_utf16(saved, &bytes);
         free(saved);
     }
-    if (!*text || strlen(*text) != bytes)
+    if (strlen(*text) != bytes)
         return sea_fail(error, "%s is UTF-16 without a byte order mark, or is not text; save it as UTF-8", path);
     return 0;
 }

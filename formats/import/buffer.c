@@ -1,11 +1,12 @@
 #include "formats/import/buffer.h"
 
+#include "base/units.h"
+#include "storage/write/samples.h"
+
 #include <inttypes.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
-
-enum { SORT_BYTES = 32 << 20 };
 
 struct stack_key {
     int64_t pid, tid;
@@ -91,6 +92,26 @@ void sea_buffer_labelled_arg(struct sea_import_buffer *buffer, uint32_t key, uin
         memcpy(arg + sizeof(struct sea_buffered_arg), value.text, value.bytes);
 }
 
+struct sea_value sea_buffer_find_arg(struct sea_import_buffer *buffer, const char *key)
+{
+    uint32_t label = sea_writer_label(buffer->writer, key, NULL, NULL, 0);
+    for (size_t offset = 0; offset < arrlenu(buffer->args);) {
+        const struct sea_buffered_arg *arg = (const struct sea_buffered_arg *)(buffer->args + offset);
+        struct sea_value value = arg->value;
+        if (value.type == SEA_TEXT || value.type == SEA_BLOB)
+            value.text = (const char *)(arg + 1);
+        if (arg->label == label)
+            return value;
+        offset += sizeof(*arg) + arg->value.bytes + -arg->value.bytes % 8;
+    }
+    return sea_text(NULL);
+}
+
+void sea_buffer_flow_arg(struct sea_import_buffer *buffer, uint64_t key, uint32_t label, unsigned flags)
+{
+    sea_buffer_labelled_arg(buffer, label, flags, (struct sea_value){ SEA_FLOW_ARG, .bits = key });
+}
+
 bool sea_item_next_arg(const struct sea_item *item, size_t *offset, struct sea_annotation *annotation)
 {
     if (*offset >= item->data_bytes)
@@ -104,6 +125,16 @@ bool sea_item_next_arg(const struct sea_item *item, size_t *offset, struct sea_a
     return true;
 }
 
+bool sea_buffer_rebase(struct sea_import_buffer *buffer, int64_t *ts)
+{
+    if (!buffer->has_base && *ts > SEA_MAX_TIME) {
+        buffer->base_ns = -(*ts - *ts % SEA_NS_PER_SECOND);
+        sea_clock_relate(&buffer->clock, SEA_WALL, -buffer->base_ns, 0);
+        buffer->has_base = true;
+    }
+    return !__builtin_add_overflow(*ts, buffer->base_ns, ts) && *ts > -SEA_MAX_TIME && *ts < SEA_MAX_TIME;
+}
+
 static void note_time(struct sea_import_buffer *buffer, struct sea_buffered_stack *stack, int64_t ts)
 {
     buffer->start_ts = SEA_MIN(buffer->start_ts, ts);
@@ -112,10 +143,10 @@ static void note_time(struct sea_import_buffer *buffer, struct sea_buffered_stac
         stack->first_ts = SEA_MIN(stack->first_ts, ts);
 }
 
-static void add(struct sea_import_buffer *buffer, struct sea_item *item, const void *data, size_t bytes)
+static void add(struct sea_sorter *sorter, struct sea_item *item, const void *data, size_t bytes)
 {
     item->data_bytes = (uint32_t)bytes;
-    struct sea_item *copy = sea_sorter_add(buffer->sorter, sizeof(*item) + bytes);
+    struct sea_item *copy = sea_sorter_add(sorter, sizeof(*item) + bytes);
     *copy = *item;
     if (bytes)
         memcpy(copy + 1, data, bytes);
@@ -137,7 +168,7 @@ static void add_slice(struct sea_import_buffer *buffer, struct sea_item *item, c
         note_time(buffer, NULL, item->end_ts);
     if (!(item->flags & SEA_KEEPS_ORDER))
         item->at.tie = item->at.ts - item->end_ts;
-    add(buffer, item, args, arrlenu(args));
+    add(buffer->sorter, item, args, arrlenu(args));
 }
 
 static void want(struct sea_import_buffer *buffer, uint64_t identity)
@@ -158,8 +189,18 @@ void sea_buffer_put(struct sea_import_buffer *buffer, struct sea_item *item)
     if (item->type == SEA_ITEM_SLICE)
         add_slice(buffer, item, buffer->args);
     else
-        add(buffer, item, buffer->args, arrlenu(buffer->args));
+        add(buffer->sorter, item, buffer->args, arrlenu(buffer->args));
     sea_array_clear(buffer->args);
+}
+
+void sea_buffer_counter(struct sea_import_buffer *buffer, int64_t ts, struct sea_buffered_stack *stack, uint32_t label,
+                        struct sea_buffered_track *track, struct sea_value value)
+{
+    struct sea_item item = { { ts }, .bits = value.bits, stack, .track = track, .label = label };
+    item.type = SEA_ITEM_COUNTER;
+    item.value_type = (uint8_t)value.type;
+    place(buffer, &item);
+    add(buffer->sorter, &item, NULL, 0);
 }
 
 void sea_buffer_call(struct sea_import_buffer *buffer, int64_t ts, sea_item_writer *write, const void *data,
@@ -167,15 +208,20 @@ void sea_buffer_call(struct sea_import_buffer *buffer, int64_t ts, sea_item_writ
 {
     struct sea_item item = { { ts }, .write = write, .type = SEA_ITEM_CALL };
     place(buffer, &item);
-    add(buffer, &item, data, bytes);
+    add(buffer->sorter, &item, data, bytes);
+}
+
+static void open_slice(struct sea_import_buffer *buffer, struct sea_item *item)
+{
+    item->type = SEA_ITEM_SLICE;
+    arrput(item->stack->opened, ((struct sea_opened){ *item }));
+    sea_buffer_extend(buffer, item->stack);
 }
 
 void sea_buffer_begin(struct sea_import_buffer *buffer, struct sea_item *item)
 {
-    item->type = SEA_ITEM_SLICE;
     place(buffer, item);
-    arrput(item->stack->opened, ((struct sea_opened){ *item }));
-    sea_buffer_extend(buffer, item->stack);
+    open_slice(buffer, item);
 }
 
 void sea_buffer_extend(struct sea_import_buffer *buffer, struct sea_buffered_stack *stack)
@@ -189,7 +235,7 @@ void sea_buffer_extend(struct sea_import_buffer *buffer, struct sea_buffered_sta
 }
 
 static void close_innermost(struct sea_import_buffer *buffer, struct sea_buffered_stack *stack, int64_t ts,
-                            uint8_t flags)
+                            uint16_t flags)
 {
     struct sea_opened slice = arrpop(stack->opened);
     slice.item.end_ts = ts;
@@ -212,13 +258,36 @@ void sea_buffer_end(struct sea_import_buffer *buffer, struct sea_item *item)
     if (!arrlenu(stack->opened)) {
         buffer->stats[SEA_STAT_UNMATCHED_END]++;
         item->at.ts = SEA_MIN(stack->first_ts, ts);
-        item->flags |= SEA_NO_BEGIN;
+        item->flags = SEA_NO_BEGIN;
         sea_buffer_begin(buffer, item);
         /* Before all that it holds, of which some may be just as long. */
         arrlast(stack->opened).item.at.order = 0;
     }
     sea_buffer_extend(buffer, stack);
     close_innermost(buffer, stack, ts, 0);
+}
+
+void sea_buffer_edge(struct sea_import_buffer *buffer, struct sea_item *item)
+{
+    place(buffer, item);
+    add(buffer->edges, item, buffer->args, arrlenu(buffer->args));
+    sea_array_clear(buffer->args);
+}
+
+static int pair_edges(struct sea_import_buffer *buffer, struct sea_error *error)
+{
+    size_t unstepped_bytes = 0;
+    for (const struct sea_item *edge; (edge = sea_sorter_next(buffer->edges));) {
+        struct sea_item item = *edge;
+        sea_append(&buffer->args, edge + 1, edge->data_bytes);
+        (item.flags & SEA_IS_END ? sea_buffer_end : open_slice)(buffer, &item);
+        if ((unstepped_bytes += sizeof(item) + edge->data_bytes) < SEA_BYTES_PER_STEP)
+            continue;
+        unstepped_bytes = 0;
+        if (sea_buffer_step(buffer, 1, error) < 0)
+            return -1;
+    }
+    return sea_sorter_check(buffer->edges, error);
 }
 
 void sea_buffer_give_up(struct sea_import_buffer *buffer, struct sea_buffered_stack *stack, int64_t ts)
@@ -248,8 +317,12 @@ static void write_gap(struct sea_import_buffer *buffer, const struct sea_item *i
     }
     uint64_t events = gap->events < UINT32_MAX ? gap->events : SEA_UNKNOWN_COUNT; /* so that sums cannot overflow */
     sea_writer_add_loss(buffer->writer, &owner, ts, end_ts, events, gap->reason);
+    if (events == SEA_UNKNOWN_COUNT)
+        return;
     struct sea_buffered_process *process = gap->process ? gap->process : sea_map_first(&buffer->processes);
-    if (process && events != SEA_UNKNOWN_COUNT)
+    if (!process || strcmp(gap->reason, SEA_SAMPLES_LOST) == 0)
+        sea_target_count(buffer->target, 0, &(struct sea_ledger){ .dropped = events });
+    else
         process->ledger.dropped += events;
 }
 
@@ -263,6 +336,7 @@ void sea_buffer_damage(struct sea_import_buffer *buffer, const char *path, uint6
     if (buffer->is_damaged)
         sea_target_warn(buffer->target, "%s; what came before is imported", buffer->damage.text);
     buffer->is_damaged = true;
+    buffer->damage_offset = offset;
     sea_error_set(&buffer->damage, "%s: at byte %" PRIu64 ": %s", path, offset, cause);
 }
 
@@ -270,7 +344,9 @@ int sea_buffer_step(struct sea_import_buffer *buffer, double share_read, struct 
 {
     if (sea_map_count(&buffer->stacks) + sea_map_count(&buffer->tracks) >= SEA_MAX_TRACKS)
         buffer->target->is_out_of_tracks = true;
-    return sea_sorter_check(buffer->sorter, error) < 0 ? -1 : sea_target_step(buffer->target, share_read * 0.8, error);
+    if (sea_sorter_check(buffer->sorter, error) < 0 || sea_sorter_check(buffer->edges, error) < 0)
+        return -1;
+    return sea_target_step(buffer->target, share_read * 0.8, error);
 }
 
 void sea_buffer_align(struct sea_import_buffer *buffer, int64_t start_ts, int64_t end_ts)
@@ -284,12 +360,25 @@ void sea_buffer_align(struct sea_import_buffer *buffer, int64_t start_ts, int64_
     buffer->is_aligned = true;
 }
 
-static int account_for_damage(struct sea_import_buffer *buffer, struct sea_error *error)
+#define AS_TEXTS(id, name, words) { name, words },
+static const char *const stat_texts[][2] = { SEA_IMPORT_STATS(AS_TEXTS) };
+
+/* Fails if the session would have little of the file. */
+static int account_for_omissions(struct sea_import_buffer *buffer, const struct sea_input *input,
+                                 struct sea_error *error)
 {
+    uint64_t unsupported = buffer->stats[SEA_STAT_UNSUPPORTED], malformed = buffer->stats[SEA_STAT_MALFORMED];
+    if (buffer->is_damaged && !buffer->items)
+        return sea_fail(error, "%s; use another copy of it", buffer->damage.text);
+    if (!buffer->is_aligned && unsupported + malformed > buffer->items)
+        return sea_fail(error, "%s: %" PRIu64 " %s, which is most of it; check how it was recorded", input->path,
+                        SEA_MAX(unsupported, malformed),
+                        stat_texts[unsupported > malformed ? SEA_STAT_UNSUPPORTED : SEA_STAT_MALFORMED][1]);
     if (!buffer->is_damaged)
         return 0;
-    if (!buffer->items)
-        return sea_fail(error, "%s; use another copy of it", buffer->damage.text);
+    if (input->file && buffer->damage_offset < input->file_bytes / 2)
+        return sea_fail(error, "%s, so most of it is unreadable; use another copy of it, or cut it off there",
+                        buffer->damage.text);
     sea_target_warn(buffer->target, "%s; what came before is imported", buffer->damage.text);
     sea_buffer_gap(buffer, buffer->end_ts,
                    &(struct sea_buffered_gap){ NULL, buffer->end_ts, SEA_UNKNOWN_COUNT, .reason = "damaged_input" });
@@ -298,22 +387,20 @@ static int account_for_damage(struct sea_import_buffer *buffer, struct sea_error
 
 static void report_stats(const struct sea_import_buffer *buffer, const char *path)
 {
-#define AS_TEXTS(id, name, words) { name, words },
-    static const char *const texts[][2] = { SEA_IMPORT_STATS(AS_TEXTS) };
     const struct sea_buffered_process *first = sea_map_first(&buffer->processes);
     for (size_t i = 0; i < SEA_IMPORT_STAT_COUNT; i++) {
         if (!buffer->stats[i])
             continue;
-        sea_target_warn(buffer->target, "%s: %" PRIu64 " %s", path, buffer->stats[i], texts[i][1]);
-        sea_writer_add_diagnostic(buffer->writer, first ? first->owner.upid : 0, texts[i][0], buffer->stats[i]);
+        sea_target_warn(buffer->target, "%s: %" PRIu64 " %s", path, buffer->stats[i], stat_texts[i][1]);
+        sea_writer_add_diagnostic(buffer->writer, first ? first->owner.upid : 0, stat_texts[i][0], buffer->stats[i]);
     }
 }
 
 static void release(struct sea_import_buffer *buffer)
 {
     for (struct sea_buffered_process *each = sea_map_first(&buffer->processes); each; each = sea_map_next(each)) {
-        char *texts[] = { each->facts.name, each->facts.cmdline, each->facts.host, each->facts.cgroup,
-                          each->facts.unit };
+        char *texts[] = { each->facts.name,   each->facts.cmdline, each->facts.host,
+                          each->facts.cgroup, each->facts.unit,    each->labels };
         for (size_t i = 0; i < SEA_COUNT(texts); i++)
             free(texts[i]);
     }
@@ -326,12 +413,14 @@ static void release(struct sea_import_buffer *buffer)
         free(track->kind);
         free(track->name);
     }
-    struct sea_map *maps[] = { &buffer->processes, &buffer->stacks, &buffer->tracks, &buffer->symbols,
-                               &buffer->bearers };
+    struct sea_map *maps[] = { &buffer->processes, &buffer->stacks,  &buffer->tracks,
+                               &buffer->symbols,   &buffer->bearers, &buffer->frames };
     for (size_t i = 0; i < SEA_COUNT(maps); i++)
         sea_map_clear(maps[i]);
     sea_sorter_free(buffer->sorter);
     arrfree(buffer->args);
+    arrfree(buffer->symbols_of_stack);
+    arrfree(buffer->intervals);
 }
 
 int sea_buffer_import(struct sea_target *target, const struct sea_importer *format, struct sea_input *input,
@@ -343,12 +432,17 @@ int sea_buffer_import(struct sea_target *target, const struct sea_importer *form
                                         .start_ts = INT64_MAX,
                                         .end_ts = INT64_MIN,
                                         .joins_threads = format->is_read_last,
-                                        .sorter = sea_sorter_new(target->job->path, SORT_BYTES) };
+                                        .sorter = sea_sorter_new(target->job->path, SEA_SORT_BYTES),
+                                        .edges = sea_sorter_new(target->job->path, SEA_SORT_BYTES) };
     int rc = format->buffer(&buffer, input, error);
-    bool has_written = buffer.is_aligned;
+    if (rc == 0)
+        rc = pair_edges(&buffer, error);
+    sea_sorter_free(buffer.edges);
+    bool has_events = buffer.items || buffer.is_aligned;
+    target->has_events |= has_events;
     for (struct sea_buffered_stack *stack = sea_map_first(&buffer.stacks); stack; stack = sea_map_next(stack))
         sea_buffer_abandon(&buffer, stack);
-    if (rc == 0 && (rc = account_for_damage(&buffer, error)) == 0) {
+    if (rc == 0 && (rc = account_for_omissions(&buffer, input, error)) == 0) {
         sea_buffer_align(&buffer, buffer.start_ts, buffer.end_ts);
         rc = sea_buffer_flush(&buffer, error);
     } else {
@@ -356,7 +450,7 @@ int sea_buffer_import(struct sea_target *target, const struct sea_importer *form
     }
     if (rc == 0)
         report_stats(&buffer, input->path);
-    if (rc == 0 && !buffer.items && !has_written)
+    if (rc == 0 && !has_events && target->input_count > 1)
         sea_target_warn(target, "%s has no events", input->path);
     release(&buffer);
     return rc;

@@ -1,7 +1,7 @@
 /* Writes an import buffer's items to the session, in the order of time. */
 #include "formats/import/buffer.h"
 
-enum { INCOMPLETE = SEA_NO_BEGIN | SEA_NO_END };
+enum { INCOMPLETE = SEA_NO_BEGIN | SEA_NO_END, MAX_ENDED_FLOWS = 1 << 16 };
 
 struct sea_waiting_link {
     struct sea_item item;
@@ -13,17 +13,48 @@ static int64_t time_of(const struct sea_import_buffer *buffer, const struct sea_
     return sea_target_time(buffer->target, item->at.ts);
 }
 
-static void add_args(const struct sea_item *item, int64_t id)
-{
-    struct sea_annotation annotation;
-    for (size_t offset = 0; sea_item_next_arg(item, &offset, &annotation);)
-        sea_track_add_annotation(item->stack->track, id, &annotation);
-}
-
 static void add_flow(struct sea_import_buffer *buffer, uint32_t kind, struct sea_anchor from, struct sea_anchor to)
 {
     sea_writer_add_annotation(buffer->writer, to.id,
                               &(struct sea_annotation){ SEA_ANNOTATION_FLOW, kind, .from = from, .to = to });
+}
+
+static struct sea_anchor *flow_so_far(struct sea_import_buffer *buffer, uint64_t key, unsigned flags)
+{
+    struct sea_anchor *last = sea_map_find(&buffer->flows, &key, sizeof(key));
+    if (!last)
+        last = sea_map_find(&buffer->ended_flows, &key, sizeof(key));
+    buffer->stats[SEA_STAT_UNKNOWN_ID] += !last && (flags & (SEA_FLOW_IN | SEA_FLOW_MAY_START)) == SEA_FLOW_IN;
+    return flags & SEA_FLOW_IN ? last : NULL;
+}
+
+static void move_flow(struct sea_import_buffer *buffer, uint64_t key, unsigned flags, struct sea_anchor here)
+{
+    struct sea_anchor *open = sea_map_find(&buffer->flows, &key, sizeof(key));
+    if (flags & SEA_FLOW_OUT) {
+        *(open ? open : (struct sea_anchor *)sea_map_add(&buffer->flows, &key, sizeof(key), sizeof(here))) = here;
+    } else if (open) {
+        if (sea_map_count(&buffer->ended_flows) == MAX_ENDED_FLOWS)
+            sea_map_remove(&buffer->ended_flows, sea_map_first(&buffer->ended_flows));
+        if (!(flags & SEA_FLOW_CLOSES))
+            *(struct sea_anchor *)sea_map_find_or_add(&buffer->ended_flows, &key, sizeof(key), sizeof(here)) = *open;
+        sea_map_remove(&buffer->flows, open);
+    }
+}
+
+static void add_args(struct sea_import_buffer *buffer, const struct sea_item *item, struct sea_anchor anchor)
+{
+    struct sea_annotation arg;
+    for (size_t offset = 0; sea_item_next_arg(item, &offset, &arg);) {
+        if (arg.value.type != SEA_FLOW_ARG) {
+            sea_track_add_annotation(item->stack->track, anchor.id, &arg);
+            continue;
+        }
+        const struct sea_anchor *from = flow_so_far(buffer, arg.value.bits, arg.element);
+        if (from)
+            add_flow(buffer, arg.label, *from, anchor);
+        move_flow(buffer, arg.value.bits, arg.element, anchor);
+    }
 }
 
 /* Draws the link, or has it wait for an end that is still to come. */
@@ -64,7 +95,7 @@ static void resolve(struct sea_import_buffer *buffer, struct sea_waiting_link li
 static void finish_event(struct sea_import_buffer *buffer, const struct sea_item *item, struct sea_anchor anchor)
 {
     item->stack->process->ledger.stored += !(item->flags & SEA_NO_BEGIN);
-    add_args(item, anchor.id);
+    add_args(buffer, item, anchor);
     struct sea_bearer *bearer =
         item->identity ? sea_map_find(&buffer->bearers, &item->identity, sizeof(item->identity)) : NULL;
     if (!bearer)
@@ -103,6 +134,13 @@ static void write_overlapping(struct sea_import_buffer *buffer, const struct sea
     buffer->stats[SEA_STAT_NOT_NESTED]++;
 }
 
+static void end_awaited_flows(struct sea_import_buffer *buffer, struct sea_buffered_stack *stack, struct sea_anchor to)
+{
+    SEA_EACH(flow, stack->awaiting)
+        add_flow(buffer, flow->label, flow->from, to);
+    sea_array_clear(stack->awaiting);
+}
+
 static void write_slice(struct sea_import_buffer *buffer, const struct sea_item *item)
 {
     struct sea_buffered_stack *stack = item->stack;
@@ -118,43 +156,46 @@ static void write_slice(struct sea_import_buffer *buffer, const struct sea_item 
     struct sea_anchor anchor = { sea_track_begin(stack->track, ts, item->label, item->flags & SEA_NO_BEGIN), ts };
     arrput(stack->ends, SEA_MIN(end_ts, outer_end) * 2 + has_no_end);
     finish_event(buffer, item, anchor);
-    SEA_EACH(flow, stack->awaiting)
-        add_flow(buffer, flow->label, flow->from, anchor);
-    sea_array_clear(stack->awaiting);
+    end_awaited_flows(buffer, stack, anchor);
 }
 
 static struct sea_span begin_span(struct sea_import_buffer *buffer, const struct sea_item *item, int64_t ts,
                                   const struct sea_span *open)
 {
-    struct sea_span span = { ts,
-                             arrlenu(open) ? arrlast(open).id : 0,
-                             item->label,
-                             track_id(buffer, item->track),
-                             (uint32_t)arrlenu(open),
-                             item->flags & INCOMPLETE };
+    struct sea_span span = { ts, 0, item->label, track_id(buffer, item->track), 0, item->flags & INCOMPLETE };
+    if (arrlenu(open) && arrlast(open).track == span.track) { /* another process may use the same id */
+        span.parent_id = arrlast(open).id;
+        span.depth = arrlast(open).depth + 1;
+    }
     sea_track_begin_span(item->stack->track, &span);
     finish_event(buffer, item, (struct sea_anchor){ span.id, ts, true });
     return span;
 }
 
-/* Spans of one key nest. An end is for the innermost, or for one of its own name not far below that. */
-static void end_span(struct sea_import_buffer *buffer, const struct sea_item *item, struct sea_span **open)
+/* Spans of one key nest. An end is for one of its own name not far below the innermost, at best in its own process,
+ * or else for the innermost. False if it is for none. */
+static bool end_span(struct sea_import_buffer *buffer, const struct sea_item *item, struct sea_span **open)
 {
     enum { MAX_SEARCHED = 64 };
-    size_t innermost = arrlenu(*open) - 1, found = innermost;
-    while (found > 0 && innermost - found < MAX_SEARCHED && (*open)[found].label != item->label)
-        found--;
-    if ((*open)[found].label != item->label)
-        found = innermost;
+    size_t count = arrlenu(*open), found = count - 1;
+    int best = 0;
+    for (size_t i = count; !(item->flags & SEA_ENDS_INNERMOST) && i-- > 0 && count - i <= MAX_SEARCHED;) {
+        int match = (*open)[i].label != item->label ? 0 : item->track && (*open)[i].track == item->track->id ? 2 : 1;
+        found = match > best ? i : found;
+        best = SEA_MAX(best, match);
+    }
+    if (!best && item->flags & SEA_ENDS_BY_NAME)
+        return false;
     struct sea_span span = (*open)[found];
     arrdel(*open, found);
-    add_args(item, span.id);
+    add_args(buffer, item, (struct sea_anchor){ span.id, time_of(buffer, item), true });
     sea_writer_end_span(buffer->writer, &span, time_of(buffer, item), 0);
     item->stack->process->ledger.stored += !(span.incomplete & SEA_NO_END);
     if (!arrlenu(*open)) {
         arrfree(*open);
         sea_map_remove(&buffer->spans, open);
     }
+    return true;
 }
 
 static void write_span_part(struct sea_import_buffer *buffer, const struct sea_item *item)
@@ -165,12 +206,10 @@ static void write_span_part(struct sea_import_buffer *buffer, const struct sea_i
         struct sea_span span = begin_span(buffer, item, time_of(buffer, item), *open);
         arrput(*open, span);
     } else if (open && item->type == SEA_ITEM_SPAN_ARGS) {
-        add_args(item, arrlast(*open).id);
-    } else if (open && *open) {
-        end_span(buffer, item, open);
+        add_args(buffer, item, (struct sea_anchor){ arrlast(*open).id });
     } else if (item->type == SEA_ITEM_SPAN_ARGS) {
         buffer->stats[SEA_STAT_UNKNOWN_ID]++;
-    } else {
+    } else if (!open || !*open || !end_span(buffer, item, open)) {
         struct sea_span span = begin_span(buffer, item, sea_target_time(buffer->target, buffer->start_ts), NULL);
         sea_writer_end_span(buffer->writer, &span, time_of(buffer, item), SEA_NO_BEGIN);
         buffer->stats[SEA_STAT_UNMATCHED_END]++;
@@ -185,22 +224,25 @@ static struct sea_anchor slice_around(struct sea_import_buffer *buffer, const st
 
 static void write_flow_point(struct sea_import_buffer *buffer, const struct sea_item *item)
 {
-    struct sea_anchor *last = sea_map_find(&buffer->flows, &item->key, sizeof(item->key));
+    struct sea_buffered_stack *stack = item->stack;
+    const struct sea_anchor *from = flow_so_far(buffer, item->key, item->flags);
     struct sea_anchor here = slice_around(buffer, item);
-    bool arrives = last && (item->flags & SEA_FLOW_IN);
-    buffer->stats[SEA_STAT_UNKNOWN_ID] += !last && (item->flags & SEA_FLOW_IN);
-    if (arrives && (item->flags & SEA_FLOW_TO_NEXT) && !(here.id && sea_track_top(item->stack->track)->ts == here.ts)) {
-        arrput(item->stack->awaiting, ((struct sea_annotation){ SEA_ANNOTATION_FLOW, item->label, .from = *last }));
-    } else if (arrives || (item->flags & SEA_FLOW_OUT)) {
-        if (!here.id) /* with no slice to hold it, it stands alone */
-            here.id = sea_track_instant(item->stack->track, here.ts, item->label);
-        if (arrives)
-            add_flow(buffer, item->label, *last, here);
+    bool is_on_instant = stack->last_instant.id > here.id && stack->last_instant.ts == here.ts;
+    bool begins_here = is_on_instant || (here.id && sea_track_top(stack->track)->ts == here.ts);
+    if (is_on_instant)
+        here = stack->last_instant;
+    if (from && item->flags & SEA_FLOW_TO_NEXT && !begins_here) {
+        arrput(stack->awaiting, ((struct sea_annotation){ SEA_ANNOTATION_FLOW, item->label, .from = *from }));
+    } else if (from || item->flags & SEA_FLOW_OUT) {
+        if (!here.id) {
+            here.id = sea_track_instant(stack->track, here.ts, item->label);
+            stack->process->ledger.stored++;
+            buffer->stats[SEA_STAT_LONE_FLOW]++;
+        }
+        if (from)
+            add_flow(buffer, item->label, *from, here);
     }
-    if (item->flags & SEA_FLOW_OUT)
-        *(struct sea_anchor *)sea_map_find_or_add(&buffer->flows, &item->key, sizeof(item->key), sizeof(here)) = here;
-    else if (last)
-        sea_map_remove(&buffer->flows, last);
+    move_flow(buffer, item->key, item->flags, here);
 }
 
 static void write_item(struct sea_import_buffer *buffer, const struct sea_item *item)
@@ -211,7 +253,9 @@ static void write_item(struct sea_import_buffer *buffer, const struct sea_item *
     if (item->type == SEA_ITEM_SLICE) {
         write_slice(buffer, item);
     } else if (item->type == SEA_ITEM_INSTANT) {
-        finish_event(buffer, item, (struct sea_anchor){ sea_track_instant(stack->track, ts, item->label), ts });
+        stack->last_instant = (struct sea_anchor){ sea_track_instant(stack->track, ts, item->label), ts };
+        finish_event(buffer, item, stack->last_instant);
+        end_awaited_flows(buffer, stack, stack->last_instant);
     } else if (item->type == SEA_ITEM_COUNTER) {
         sea_track_counter(stack->track, ts, item->label, track_id(buffer, item->track),
                           (struct sea_value){ item->value_type, .bits = item->bits });
@@ -229,12 +273,27 @@ static void write_item(struct sea_import_buffer *buffer, const struct sea_item *
 static const struct sea_owner *known_thread(const struct sea_import_buffer *buffer,
                                             const struct sea_buffered_stack *stack)
 {
-    if (!buffer->joins_threads || !buffer->target->shares_machine)
+    if (!buffer->target->shares_machine || strcmp(stack->kind, "thread") != 0)
         return NULL;
     const struct sea_known_thread *thread = sea_registry_find_thread(&buffer->target->threads, stack->owner.tid);
-    const struct sea_owner *known = thread ? &thread->owner : NULL;
+    if (!thread)
+        return NULL;
     int32_t pid = stack->process->facts.pid; /* 0 if it is not known, and the tid if it is only assumed */
-    return known && (pid == known->pid || pid == stack->owner.tid || !pid) ? known : NULL;
+    if (buffer->joins_threads)
+        return pid == thread->owner.pid || pid == stack->owner.tid || !pid ? &thread->owner : NULL;
+    /* A program's own trace may be from any machine, and PyTorch's numbers its GPUs as if they were processes. */
+    const char *labels = stack->process->labels;
+    bool may_join = thread->is_registered && !*buffer->clock.boot_id && !(labels && sea_starts_with(labels, "GPU "));
+    return may_join && pid == thread->owner.pid ? &thread->owner : NULL;
+}
+
+static void add_process(struct sea_import_buffer *buffer, struct sea_buffered_process *process)
+{
+    struct sea_process facts = process->facts;
+    char *labelled = facts.name && process->labels ? sea_asprintf("%s (%s)", facts.name, process->labels) : NULL;
+    facts.name = labelled ? labelled : facts.name ? facts.name : process->labels;
+    process->owner = (struct sea_owner){ sea_target_add_process(buffer->target, &facts), .pid = facts.pid };
+    free(labelled);
 }
 
 static void add_owners(struct sea_import_buffer *buffer)
@@ -250,8 +309,7 @@ static void add_owners(struct sea_import_buffer *buffer)
     }
     for (struct sea_buffered_process *each = sea_map_first(&buffer->processes); each; each = sea_map_next(each))
         if (!each->is_joined)
-            each->owner =
-                (struct sea_owner){ sea_writer_add_process(buffer->writer, &each->facts), .pid = each->facts.pid };
+            add_process(buffer, each);
     for (struct sea_buffered_stack *stack = sea_map_first(&buffer->stacks); stack; stack = sea_map_next(stack)) {
         if (!stack->owner.utid) {
             stack->owner.upid = stack->process->owner.upid;
@@ -288,18 +346,23 @@ void sea_buffer_close_tracks(struct sea_import_buffer *buffer)
         settle(stack, INT64_MAX, 0);
         if (stack->track)
             sea_track_close(stack->track, end_ts);
+        if (stack->sample_track)
+            sea_track_close(stack->sample_track, end_ts);
         buffer->stats[SEA_STAT_UNKNOWN_ID] += arrlenu(stack->awaiting);
         arrfree(stack->awaiting);
         arrfree(stack->ends);
     }
     for (struct sea_buffered_process *each = sea_map_first(&buffer->processes); each; each = sea_map_next(each))
         sea_target_count(buffer->target, each->owner.upid, &each->ledger);
+    if (buffer->samples)
+        sea_target_count(buffer->target, 0, &(struct sea_ledger){ buffer->samples });
     if (buffer->threads.kernel)
         sea_target_count(buffer->target, 0,
                          &(struct sea_ledger){ sea_registry_close_kernel(&buffer->threads, end_ts) });
     sea_registry_clear(&buffer->threads, end_ts);
     sea_map_clear(&buffer->spans);
     sea_map_clear(&buffer->flows);
+    sea_map_clear(&buffer->ended_flows);
 }
 
 int sea_buffer_flush(struct sea_import_buffer *buffer, struct sea_error *error)

@@ -6,6 +6,7 @@
 #include "formats/import/buffer.h"
 #include "storage/format/schema.h"
 
+#include <sys/stat.h>
 #include <uv.h>
 
 enum { MAX_FOLDER_DEPTH = 2, MAX_NOTES_BYTES = 4096, POLL_MS = 10, POLLS_BEFORE_WARNING = 200 };
@@ -158,10 +159,13 @@ static int write_session(struct sea_target *target, struct planned *all, struct 
     target->threads.writer = target->writer;
     target->input_count = arrlenu(all);
     int rc = 0;
-    for (int is_last_round = 0; is_last_round <= 1; is_last_round++)
+    for (int round = 0; round <= 2; round++) /* those that know more of their threads are joined by the others */
         SEA_EACH(planned, all)
-            if (rc == 0 && planned->format->is_read_last == is_last_round)
+            if (rc == 0 && round == (planned->format->copy ? 0 : planned->format->is_read_last ? 2 : 1))
                 rc = read_input(target, planned, error);
+    if (rc == 0 && !target->has_events)
+        rc = sea_fail(error, "%s has no events; check how it was recorded",
+                      arrlen(all) == 1 ? all->source.path : "each input");
     sea_registry_clear(&target->threads, target->end_ts);
     describe(target);
     struct sea_error failure;
@@ -170,6 +174,20 @@ static int write_session(struct sea_target *target, struct planned *all, struct 
     if (rc < 0)
         sea_session_remove(target->job->path, &failure);
     return rc;
+}
+
+bool sea_needs_import(const char *path)
+{
+    struct sea_error error;
+    struct sea_input *input;
+    struct stat status;
+    /* A session is not opened here, as closing a file drops the process's locks on it. */
+    if (sea_has_suffix(path, SEA_FILE_EXTENSION) || stat(path, &status) < 0 || !S_ISREG(status.st_mode) ||
+        sea_input_open(path, &input, &error) < 0)
+        return false;
+    const struct sea_importer *format = sea_importer_of(input, &error);
+    sea_input_close(input);
+    return format && format != &sea_session_importer;
 }
 
 int sea_import(const struct sea_import_job *job, struct sea_error *error)
@@ -186,6 +204,8 @@ int sea_import(const struct sea_import_job *job, struct sea_error *error)
         free((char *)planned->source.path);
     }
     arrfree(all);
+    sea_map_clear(&target.rows);
+    sea_map_clear(&target.boots);
     sea_map_clear(&target.ledgers);
     return rc;
 }

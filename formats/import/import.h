@@ -11,5 +11,8 @@
 #define SEA_BUSY_PREFIX ".busy-"
 #define SEA_NOTES_FILE "notes.txt"
 
+/* Whether a file is one that can be imported, and no session. */
+bool sea_needs_import(const char *path);
+
 /* A failure leaves no file. Damage after something readable is only a warning. */
 int sea_import(const struct sea_import_job *job, struct sea_error *error);

@@ -14,22 +14,18 @@ static const struct foreign {
     size_t bytes;
     const char *advice;
 } foreigners[] = {
-    { MAGIC("\x17\x08\x44tracing"), "a trace-cmd recording; import the text that 'trace-cmd report -t' prints" },
-    { MAGIC("PERFILE2"), "a perf recording, which cannot be imported; read it with perf" },
+    { MAGIC("2ELIFREP"), "a big-endian perf.data; give the text of 'perf script'" },
     { MAGIC("ElfFile\0"), "a Windows event log, which cannot be imported; give the .etl file of a trace" },
     { MAGIC("Nettrace"), "a .NET trace; convert it with 'dotnet-trace convert --format Chromium'" },
     { MAGIC("MSCF\0\0\0\0"), "a cabinet archive; unpack it first" },
-    { MAGIC("PK\3\4"), "a zip archive; unpack it first" },
     { MAGIC("7z\xbc\xaf\x27\x1c"), "a 7-Zip archive; unpack it first" },
-    { MAGIC("\x28\xb5\x2f\xfd"), "compressed with zstd; unpack it first" },
     { MAGIC("\3757zXZ"), "compressed with xz; unpack it first" },
-    { MAGIC("\xff\xfe"), "UTF-16 text; save it as UTF-8" },
-    { MAGIC("\xfe\xff"), "UTF-16 text; save it as UTF-8" },
+    { MAGIC("BZh9"), "compressed with bzip2; unpack it first" },
 };
 
 const struct sea_importer *sea_importer_of(const struct sea_input *input, struct sea_error *error)
 {
-    char known[256] = "";
+    char known[512] = "";
     for (size_t i = 0; sea_importers[i]; i++) {
         if (sea_importers[i]->recognises(input))
             return sea_importers[i];
@@ -46,6 +42,8 @@ const struct sea_importer *sea_importer_of(const struct sea_input *input, struct
                       input->damage);
     else if (!input->head_bytes)
         sea_error_set(error, "%s is empty; give %s", input->path, known);
+    else if (input->head_bytes > 3 && !input->head[0] != !input->head[1] && !input->head[2] != !input->head[3])
+        sea_error_set(error, "%s seems to be UTF-16 without a byte order mark; save it as UTF-8", input->path);
     else if (sea_has_suffix(input->path, ".etl"))
         sea_error_set(error, "%s: at byte 0: no ETW log begins like this; give a file that a Windows logger wrote",
                       input->path);

@@ -8,8 +8,14 @@
     X(session) \
     X(seapi) \
     X(etl) \
+    X(perf_data) \
+    X(trace_dat) \
+    X(pprof) \
+    X(perfetto) \
     X(json) \
-    X(ftrace)
+    X(ftrace) \
+    X(perf_script) \
+    X(folded)
 
 struct sea_import_buffer;
 

@@ -28,7 +28,7 @@ struct run {
 };
 
 struct sea_sorter {
-    char *pattern;
+    char *neighbour;
     size_t memory_bytes;
     char *records;
     size_t count, given;
@@ -47,7 +47,7 @@ struct sea_sorter {
 struct sea_sorter *sea_sorter_new(const char *neighbour, size_t memory_bytes)
 {
     struct sea_sorter *sorter = SEA_NEW(struct sea_sorter);
-    sorter->pattern = sea_asprintf("%s-sort-XXXXXX", neighbour);
+    sorter->neighbour = sea_strdup(neighbour);
     sorter->memory_bytes = memory_bytes;
     sorter->file = -1;
     return sorter;
@@ -66,7 +66,7 @@ void sea_sorter_free(struct sea_sorter *sorter)
     arrfree(sorter->records);
     arrfree(sorter->places);
     arrfree(sorter->spare);
-    free(sorter->pattern);
+    free(sorter->neighbour);
     free(sorter);
 }
 
@@ -143,15 +143,16 @@ static void transfer(struct sea_sorter *sorter, __typeof__(uv_fs_read) *move, ch
     }
 }
 
-static void open_file(struct sea_sorter *sorter)
+int sea_unnamed_file(const char *neighbour)
 {
     uv_fs_t request;
-    sorter->file = uv_fs_mkstemp(NULL, &request, sorter->pattern, NULL);
-    if (sorter->file < 0)
-        sorter->failure = sorter->file;
-    else
+    char *pattern = sea_asprintf("%s-sort-XXXXXX", neighbour);
+    uv_file file = uv_fs_mkstemp(NULL, &request, pattern, NULL);
+    if (file >= 0)
         remove(request.path);
     uv_fs_req_cleanup(&request);
+    free(pattern);
+    return file;
 }
 
 static void write_block(struct sea_sorter *sorter)
@@ -177,8 +178,8 @@ static void end_run(struct sea_sorter *sorter)
 
 static void spill(struct sea_sorter *sorter)
 {
-    if (sorter->file < 0)
-        open_file(sorter);
+    if (sorter->file < 0 && (sorter->file = sea_unnamed_file(sorter->neighbour)) < 0)
+        sorter->failure = sorter->file;
     sort_held(sorter);
     SEA_EACH(place, sorter->places)
         write_record(sorter, place->record);

@@ -14,6 +14,9 @@ struct sea_sort_key {
 
 struct sea_sorter;
 
+/* Opens a new file beside `neighbour` that goes when it is closed. Returns a descriptor or libuv's error. */
+int sea_unnamed_file(const char *neighbour);
+
 /* Its file goes beside `neighbour`, as the temporary folder is often in memory. */
 struct sea_sorter *sea_sorter_new(const char *neighbour, size_t memory_bytes);
 void sea_sorter_free(struct sea_sorter *sorter);

@@ -61,6 +61,7 @@ void sea_target_align(struct sea_target *target, const struct sea_input_clock *c
     int64_t shift =
         reference < SEA_REFERENCE_COUNT ? clock->ahead_ns[reference] - target->clock.ahead_ns[reference] : 0;
     target->shift_ns = sea_clamp_time(shift) + sea_clamp_time(source->offset_ns);
+    memcpy(target->boot_id, clock->boot_id, sizeof(target->boot_id));
     if (!target->has_clock)
         target->clock = *clock;
     if (start_ts > end_ts) /* it has no times */
@@ -68,7 +69,8 @@ void sea_target_align(struct sea_target *target, const struct sea_input_clock *c
     start_ts = sea_target_time(target, start_ts);
     end_ts = sea_target_time(target, end_ts);
     int64_t gap = SEA_MAX(start_ts - target->end_ts, target->start_ts - end_ts);
-    target->shares_machine = reference < SEA_WALL || gap <= 0;
+    bool is_other_host = *clock->host && *target->clock.host && strcmp(clock->host, target->clock.host) != 0;
+    target->shares_machine = !is_other_host && (reference < SEA_WALL || gap <= 0);
     if (target->has_clock && reference == SEA_REFERENCE_COUNT && !source->has_offset)
         sea_target_warn(target,
                         "%s names no clock that the inputs before it know, so its times are kept as they are%s%s%s; "
@@ -113,10 +115,43 @@ uint32_t sea_target_add_track(struct sea_target *target, const struct sea_owner 
     return id;
 }
 
+/* Takes the key. A row is 0 if it is new. Those of one input stay apart, as it has seen an id used again. */
+static uint32_t *row_for(struct sea_target *target, char *key)
+{
+    struct row {
+        uint32_t id;
+        size_t input;
+    } *row = sea_map_find_or_add(&target->rows, key, strlen(key), sizeof(*row));
+    free(key);
+    if (!*target->boot_id || row->input == target->inputs_done)
+        row->id = 0;
+    row->input = target->inputs_done;
+    return &row->id;
+}
+
+/* After an exec, a pid is another process. */
+uint32_t sea_target_add_process(struct sea_target *target, const struct sea_process *facts)
+{
+    uint32_t *upid = row_for(target, sea_asprintf("%s %d %s", target->boot_id, facts->pid,
+                                                  facts->cmdline ? facts->cmdline
+                                                  : facts->name  ? facts->name
+                                                                 : ""));
+    return *upid ? *upid : (*upid = sea_writer_add_process(target->writer, facts));
+}
+
 void sea_target_add_thread(struct sea_target *target, struct sea_owner *owner, int32_t ns_tid, const char *name)
 {
-    owner->utid = sea_writer_add_thread(target->writer, owner, ns_tid, name);
-    sea_registry_add_owner(&target->threads, owner);
+    uint32_t *utid = row_for(target, sea_asprintf("%s:%u:%d", target->boot_id, owner->upid, owner->tid));
+    owner->utid = *utid ? *utid : (*utid = sea_writer_add_thread(target->writer, owner, ns_tid, name));
+    struct sea_known_thread *thread = sea_registry_add_owner(&target->threads, owner);
+    if (!*target->boot_id)
+        return;
+    char *boot = sea_map_find(&target->boots, &owner->tid, sizeof(owner->tid));
+    if (!boot)
+        boot = memcpy(sea_map_add(&target->boots, &owner->tid, sizeof(owner->tid), sizeof(target->boot_id)),
+                      target->boot_id, sizeof(target->boot_id));
+    if (!(thread->is_registered = strcmp(boot, target->boot_id) == 0))
+        *boot = '\0';
 }
 
 void sea_target_count(struct sea_target *target, uint32_t upid, const struct sea_ledger *more)

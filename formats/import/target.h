@@ -31,9 +31,11 @@ struct sea_target {
     const struct sea_import_job *job;
     struct sea_writer *writer;
     struct sea_input_clock clock;
-    bool has_clock, is_out_of_tracks;
+    bool has_clock, has_events, is_out_of_tracks;
     int64_t start_ts, end_ts;
     struct sea_thread_registry threads; /* of the inputs so far, for a later one that knows the same threads */
+    struct sea_map rows;                /* of the processes and threads of inputs that name their boot */
+    struct sea_map boots;               /* by tid, the boot of those threads, or "" if they are of several */
     struct sea_map ledgers;
     uint64_t steps;
 
@@ -41,6 +43,7 @@ struct sea_target {
     const struct sea_import_source *source;
     size_t inputs_done, input_count;
     int64_t shift_ns;
+    char boot_id[64];
     bool shares_machine; /* with the inputs before it, as far as its clock or its times tell */
 };
 
@@ -64,7 +67,8 @@ void sea_target_warn(const struct sea_target *target, const char *format, ...) S
 /* As sea_writer_add_track(). Past the limit on tracks, the next step fails. */
 uint32_t sea_target_add_track(struct sea_target *target, const struct sea_owner *owner, const char *kind,
                               const char *name, const char *group_name);
-/* Later inputs may join the thread. */
+/* Each gives the row that an earlier input of the same boot has added, or else adds one that later inputs may join. */
+uint32_t sea_target_add_process(struct sea_target *target, const struct sea_process *facts);
 void sea_target_add_thread(struct sea_target *target, struct sea_owner *owner, int32_t ns_tid, const char *name);
 /* Adds to a process's ledger, as several inputs may have events of one process. */
 void sea_target_count(struct sea_target *target, uint32_t upid, const struct sea_ledger *more);

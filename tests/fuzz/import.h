@@ -78,3 +78,9 @@ static bool import_input(const char *name)
     free(output);
     return is_imported;
 }
+
+static inline void import_file(const uint8_t *data, size_t size)
+{
+    write_input("input", "", data, size);
+    import_input("input");
+}

@@ -3,7 +3,6 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    write_input("input", "", data, size);
-    import_input("input");
+    import_file(data, size);
     return 0;
 }

@@ -1,11 +1,16 @@
 """`seactl import` of Chrome JSON, ftrace text and sessions, and how inputs are aligned."""
 
 import gzip
+import io
 import json
+import os
+import pty
 import random
+import zipfile
+import zlib
 
 import pytest
-from harness import Session
+from harness import Session, wait_until
 from importing import SLICES, import_files, import_text
 
 FTRACE = """\
@@ -31,6 +36,18 @@ def event(ph, ts, name="e", **members):
     return {"ph": ph, "ts": ts, "name": name, "pid": 1, "tid": 2, **members}
 
 
+def zipped(method=zipfile.ZIP_DEFLATED, can_seek=True, **files):
+    class Pipe(io.BytesIO):
+        def seek(self, *_):
+            raise OSError
+
+    out = io.BytesIO() if can_seek else Pipe()
+    with zipfile.ZipFile(out, "w", method) as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    return out.getvalue()
+
+
 def import_events(sea, *events):
     return import_text(sea, json.dumps({"traceEvents": events}))
 
@@ -50,13 +67,31 @@ AS_ARRAY, AS_OBJECT = json.dumps(TWO), json.dumps({"other": {"x": [1]}, "traceEv
         AS_ARRAY[:-1] + ",{}]",
         "\ufeff\r\n" + AS_OBJECT.replace("\n", "\r\n"),
         gzip.compress(AS_OBJECT.encode()),
+        gzip.compress(AS_OBJECT[:50].encode()) + gzip.compress(AS_OBJECT[50:].encode()),
+        zipped(a=AS_OBJECT),
+        zipped(zipfile.ZIP_STORED, a=AS_OBJECT),
+        zipped(can_seek=False, **{"folder/": "", "folder/a": AS_OBJECT, "__MACOSX/._a": "x"}),
+        b"\x28\xb5\x2f\xfd\0\x58" + (len(AS_OBJECT) << 3 | 1).to_bytes(3, "little") + AS_OBJECT.encode(),
+        AS_OBJECT.replace("\n", "\r\n").encode("utf-16"),
+        gzip.compress(b"\xfe\xff" + AS_OBJECT.encode("utf-16-be")),
     ],
-    ids="array object open comma comma_bracket empty_event bom_crlf gzip".split(),
+    ids="array object open comma comma_bracket empty_event bom_crlf gzip gzips zip stored piped_zip zstd utf16 utf16_be".split(),
 )
 def test_every_form_of_json_gives_the_same_rows_and_no_warning(sea, text):
     session = import_text(sea, text)
     assert session.rows(SLICES) == [("a", 1000, 5000, 0, None), ("b", 10000, 1000, 0, None)]
     assert session.warnings == []
+
+
+def test_utf16_keeps_the_characters_that_lie_across_its_blocks(sea):
+    for padding in ("", " "):
+        text = padding + json.dumps([event("i", 1, args={"text": "😀" * 200000})], ensure_ascii=False)
+        assert import_text(sea, text.encode("utf-16")).value("SELECT value FROM arg") == "😀" * 200000
+
+
+def test_a_second_file_in_a_zip_archive_is_not_passed_over_in_silence(sea):
+    (warning,) = import_text(sea, zipped(a=AS_ARRAY, b=AS_ARRAY)).warnings
+    assert "more than one file" in warning
 
 
 def test_a_pipe_is_an_input(sea):
@@ -139,7 +174,7 @@ def test_async_slices_counters_flows_and_names(sea):
         event("X", 20, "kernel", dur=2, pid="GPU", tid="stream 7", bind_id="9", flow_in=True),
         event("M", 0, "thread_name", args={"name": "main"}),
         event("M", 0, "process_name", args={"name": "browser"}),
-        event("P", 5),
+        event("v", 5),
     )
     overlapped = "SELECT name, ts, dur, depth, domain FROM slice WHERE kind = 'overlapped' ORDER BY ts"
     assert session.rows(overlapped) == [("load", 2000, 7000, 0, "net"), ("dns", 3000, 1000, 1, "net")]
@@ -168,7 +203,7 @@ def test_more_events_than_are_sorted_in_memory(sea):
     [
         (AS_ARRAY[:-9], len(AS_ARRAY) - 9, "cut short"),
         (AS_OBJECT[: AS_OBJECT.index("},\n  {") + 1], AS_OBJECT.index("},\n  {") + 1, "cut short"),
-        (AS_ARRAY.replace('"b"', "?"), AS_ARRAY.index('"b"'), "invalid char"),
+        (AS_ARRAY.replace('"b"', "? ?"), AS_ARRAY.index('"b"'), "invalid char"),
         (AS_ARRAY.replace('"b"', "[" * 300), AS_ARRAY.index('"b"') + 254, "nested more than 256"),
         (gzip.compress(AS_ARRAY.encode(), 0)[:-17], len(AS_ARRAY) - 9, "compressed data is cut short"),
     ],
@@ -190,8 +225,15 @@ def test_damage_is_named_and_what_came_before_is_kept(sea, text, offset, cause):
         (b'{"name": "package"}', "no trace events"),
         (b"[1, 2]", "no trace events"),
         (b'[{"ph"', "at byte 6: the file is cut short"),
-        (AS_ARRAY.encode("utf-16"), "UTF-16"),
+        (AS_ARRAY.encode("utf-16-le"), "UTF-16 without a byte order mark"),
         (b"\x17\x08\x44tracing6", "trace-cmd report"),
+        (b'{"traceEvents": []}', "has no events"),
+        (b"# tracer: nop\n", "has no events"),
+        (b"<!DOCTYPE html>\n<p>hello</p>\n", "no ftrace text"),
+        (json.dumps([event("v", 1), event("v", 2), event("i", 3)]).encode(), "2 events of a type"),
+        (AS_ARRAY[:-1].encode() + b"\0" * 500, "most of it is unreadable"),
+        ((FTRACE + "what is this\n" * 20).encode(), "nor are most of the others"),
+        (zipped(a=AS_ARRAY)[:40], "cut short"),
         (b"SQLite format 3\0" + bytes(100), "not a Seatrace session"),
     ],
 )
@@ -206,13 +248,29 @@ def test_an_input_with_nothing_readable_is_refused_and_the_output_is_untouched(s
 def test_wrong_usage(sea):
     assert "-o trace.seadb" in sea.refusal("import", "a", status=2)
     assert "seactl export" in sea.refusal("import", "a", "-o", "a.json", status=2)
+    assert "NAME.seadb" in sea.refusal("import", "a", "-o", "a.sedb", status=2)
     assert "none of the inputs" in sea.refusal("import", "a", "-o", "a.seadb", "--offset", "b=1s", status=2)
     assert "cannot open a" in sea.refusal("import", "a", "-o", "a.seadb")
 
 
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
-def test_ftrace_text(sea, newline):
-    session = import_text(sea, FTRACE.replace("\n", newline))
+VIEWER = "<!DOCTYPE html>\n<script>\n" + "var code = 1;\n" * 30000 + "x" * 100000 + "\n</script>\n"
+SECTION = '<script class="trace-data" type="application/text">\n{}  </script>\n'
+FTRACE_FORMS = {
+    "plain": FTRACE,
+    "crlf": FTRACE.replace("\n", "\r\n"),
+    "cr_crlf": FTRACE.replace("\n", "\r\r\n"),
+    "spaces": FTRACE.replace("\n", " \t\n"),
+    "utf16": FTRACE.encode("utf-16"),
+    "atrace_z": b"capturing trace... done\nTRACE:\n" + zlib.compress(FTRACE.encode()),
+    "page": VIEWER + "".join(map(SECTION.format, ["PROCESS DUMP\nUSER PID\n", FTRACE, '{"traceEvents": []}\n'])),
+    "old_page": VIEWER + '<script>\nvar linuxPerfData = "\\\n' + FTRACE.replace("\n", "\\n\\\n")[:-2] + '";\n</script>',
+    "raw": FTRACE.replace(" ==>", "").replace("=R+", "=256").replace("=R", "=0").replace("=S", "=1").replace("=D", "=2"),
+}
+
+
+@pytest.mark.parametrize("form", FTRACE_FORMS)
+def test_ftrace_text(sea, form):
+    session = import_text(sea, FTRACE_FORMS[form])
     start = 100 * SECOND
     assert session.warnings == []
     assert session.rows(
@@ -285,3 +343,48 @@ def test_other_machines_align_by_the_wall_clock_and_the_rest_by_offset(sea):
     merged = import_files(sea, recorded.name, *inputs, "--offset", "-1.5ms", "--offset", "remote=1us")
     assert dict(merged.rows("SELECT name, ts FROM instant")) == {**times, "lone": 2500000, "remote": start + 2700}
     assert merged.warnings == []
+
+
+def test_a_process_that_two_sessions_of_one_boot_have_is_one_process(sea, daemon):
+    first, second = sea.start("first"), sea.start("second")
+    sea.launch("basic", "count", "3").finish()
+    merged = import_files(sea, first.stop().name, second.stop().name)
+    assert merged.rows("SELECT count(*), count(DISTINCT utid), count(DISTINCT upid) FROM slice") == [(6, 1, 1)]
+    assert merged.value("SELECT count(*) FROM process") == 1 and merged.info()["events"] == 12
+
+
+def test_a_programs_own_trace_joins_the_threads_of_a_session_and_not_those_of_another_trace(sea):
+    recorded = sea.record("basic", "count", "1")
+    ((pid, tid, ts),) = recorded.rows("SELECT pid, tid, ts FROM slice")
+    start, wall, host = (
+        recorded.value(f"SELECT value FROM meta WHERE key = '{key}'") for key in ("start_ts", "start_wall_ns", "host")
+    )
+    operator = event("X", (ts - start) / 1000, "aten::mm", dur=1, pid=pid, tid=tid)
+    label = event("M", 0, "process_labels", pid=pid, args={"labels": "GPU 0"})
+
+    def joined(*more, others=(recorded.name,), **facts):
+        trace = {"traceEvents": [operator, *more], "baseTimeNanoseconds": wall, **facts}
+        (sea.folder / "torch.json").write_text(json.dumps(trace))
+        merged = import_files(sea, "torch.json", *others)
+        assert merged.value("SELECT max(ts) - min(ts) FROM slice") == 0
+        return merged.rows("SELECT count(DISTINCT utid), count(DISTINCT upid) FROM slice") == [(1, 1)]
+
+    assert joined() and joined(host_name=host)
+    assert not joined(host_name="elsewhere") and not joined(label) and not joined(others=["torch.json"])
+
+
+def test_a_long_import_shows_its_progress_on_a_terminal(sea):
+    ours, theirs = pty.openpty()
+    os.set_blocking(ours, False)
+    process = sea.spawn("seactl", "import", "-", "-o", "out.seadb", stderr=theirs)
+    process.stdin.write(b"[")
+
+    def shows_progress():
+        process.stdin.write((AS_ARRAY[1:-1] + ",").encode() * 500)
+        try:
+            return b"importing: " in os.read(ours, 1000)
+        except BlockingIOError:
+            return False
+
+    wait_until(shows_progress, "progress is shown")
+    process.finish()

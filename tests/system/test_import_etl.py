@@ -31,7 +31,7 @@ from etl_builder import (
     wide,
 )
 from harness import TESTS, Session
-from importing import SLICES, import_files, import_text
+from importing import SLICES, import_files, import_text, stacks
 
 both_sizes = pytest.mark.parametrize("bits", [32, 64])
 STATES = "SELECT ts, dur, state, cause FROM thread_state WHERE tid = {} AND incomplete ISNULL ORDER BY ts"
@@ -722,3 +722,37 @@ def test_the_fuzzers_seeds_are_current_and_whole(sea):
     for name, seed in seeds().items():
         assert (TESTS / f"fuzz/seeds/import_etl/{name}.etl").read_bytes() == bytes(seed)
         assert imported(sea, seed).diagnostics() == {}
+
+
+@both_sizes
+def test_samples_get_their_stacks_as_modules_and_offsets(sea, bits):
+    log = Log(bits)
+
+    def image(ts, opcode, pid, start, path):
+        return log.perfinfo(ts, 20, opcode, 2, log.pack("PPIIIIP", start, 0x100, pid, 0, 0, 0, 0) + bytes(16) + wide(path))
+
+    def sample(ts, address):
+        return log.perfinfo(ts, 15, 46, 2, log.pack("PIHH", address, 11, 1, 0))
+
+    def walk(ts, opcode, of_ts, *numbers):
+        return log.perfinfo(ts, 24, opcode, 2, log.pack("qII" + "P" * len(numbers), of_ts, 10, 11, *numbers))
+
+    log.add(
+        0,
+        sample(1000, 0x9001),
+        walk(1001, 32, 1000, 0x9001, 0x9002),
+        walk(1500, 32, 1400, 0x1099),  # of another event
+        sample(2000, 0x1005),
+        walk(2001, 38, 2000, 0xE0),
+        walk(2002, 32, 1000, 0x1003),
+        image(2500, 2, 10, 0x1000, "C:\\app.exe"),
+        image(2600, 10, 10, 0x1000, "C:\\new.dll"),
+        sample(3000, 0x1007),
+        log.perfinfo(3500, 24, 36, 2, log.pack("PPP", 0xE0, 0x1005, 0x7777)),
+        image(4000, 4, 0, 0x9000, "\\SystemRoot\\nt.exe"),
+        log.thread(4001, 4, 10, 11),
+    )
+    session = imported(sea, log, warnings=1)
+    assert stacks(session) == {"app.exe+0x3;nt.exe+0x2;nt.exe+0x1": 1000, "[unknown];app.exe+0x5": 1000, "new.dll+0x7": 1000}
+    assert session.rows("SELECT DISTINCT pid, tid FROM sample") == [(10, 11)]
+    assert session.rows("SELECT module, offset FROM symbol WHERE name = 'new.dll+0x7'") == [("C:\\\\new.dll", 7)]

@@ -1,11 +1,15 @@
 """A session that is exported and imported again, or merged, has the same rows."""
 
 import contextlib
+import json
+import random
 import re
+import shutil
 import sqlite3
 
 import pytest
-from importing import import_files
+from harness import TESTS, Session
+from importing import import_files, import_text
 
 # Ids differ, so an event is known by what it is.
 EVENTS = """WITH event(id, what) AS MATERIALIZED (SELECT id, json_array(name, ts, dur, depth, tid) FROM slice
@@ -27,6 +31,26 @@ TABLES = {
     "meta": "SELECT key, value FROM meta WHERE key IN ('start_ts', 'start_wall_ns', 'clock', 'boot_id', 'host')",
 }
 HEAP = {"heap": EVENTS + "SELECT ts, name, address, bytes, tid, (SELECT what FROM event WHERE id = slice_id) FROM heap"}
+
+
+# Perfetto has no kinds, no parents but by nesting, one text for a stack, and no direction of a flow but that of time.
+PLAIN = "WITH event(id, what) AS (SELECT id, ts || name FROM slice UNION ALL SELECT id, ts || name FROM instant) "
+IN_PERFETTO = {
+    "slice": """SELECT s.name, coalesce(domain, s.kind), ts, dur, iif(k.kind = 'thread', depth || ' ' || tid, 0), incomplete,
+                pid, file, line FROM slice s JOIN track k ON k.id = track_id""",
+    "instant": "SELECT name, coalesce(domain, scope), ts FROM instant",
+    "counter": "SELECT ts, value + 0.0, pid FROM counter",
+    "arg": PLAIN
+    + """SELECT what, value FROM arg JOIN event ON id = event_id
+         WHERE key NOT IN ('stack', 'flow_kind') AND typeof(value) NOT IN ('blob', 'null') AND value != ''""",
+    "flow": PLAIN
+    + "SELECT min(a.what, b.what), max(a.what, b.what) FROM flow JOIN event a ON a.id = from_id JOIN event b ON b.id = to_id",
+    "loss": "SELECT ts, dur, events, reason, pid FROM loss",
+}
+
+
+def spell_as_protobuf(row):
+    return re.sub(r"\\+x[89a-f].", "\ufffd", row)
 
 
 def assert_same(first, second, queries, spell=str):
@@ -55,6 +79,8 @@ def spell_as_json(row):
         "code function",
         "basic trees 100",
         "lives execs",
+        "tasks parents",
+        "tasks relations",
     ],
 )
 def test_json_and_a_copy_give_the_same_rows(sea, scenario):
@@ -64,6 +90,11 @@ def test_json_and_a_copy_give_the_same_rows(sea, scenario):
     imported = import_files(sea, session.export(".json.gz"))
     assert imported.warnings == []
     assert_same(session, imported, TABLES, spell_as_json)
+    if "execs" in scenario:  # in Perfetto, a pid that comes again has another number
+        return
+    imported = import_files(sea, session.export(".pftrace"))
+    assert imported.warnings == []
+    assert_same(session, imported, IN_PERFETTO, spell_as_protobuf)
 
 
 def test_folded_tasks_survive_a_merge_and_bare_statistics_are_refused(sea):
@@ -83,3 +114,43 @@ def test_a_damaged_session_gives_what_is_left(sea):
     merged = import_files(sea, session.name)
     assert "is damaged" in merged.warnings[0] and merged.column("SELECT reason FROM loss") == ["damaged_input"]
     assert merged.value("SELECT count(*) FROM slice") == whole
+
+
+def every_table():
+    documented = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\| (`.*?) \|", FORMAT.split("###")[0], re.M)))
+    queries = {name: f"SELECT * FROM {name}" for name in documented}
+    # A copy numbers the stacks of samples anew.
+    frames = "(SELECT group_concat(symbol_id) FROM stack WHERE id = stack_id)"
+    queries |= {name: f"SELECT ts, {value}, slice_id, utid, {frames} FROM {name}" for name, value in SAMPLES.items()}
+    return queries | {"meta": TABLES["meta"], "stack": "SELECT * FROM stack WHERE id < 1000000000"}
+
+
+FORMAT = (TESTS.parent / "docs/session-format.md").read_text()
+SAMPLES = {"sample": "weight", "blocked_sample": "dur"}
+
+
+def generate(sea, seed):
+    """A session with slices whose parents are anywhere, flows, samples and blocked samples."""
+    chance, events = random.Random(seed), []
+    for number in range(1, 300):
+        ts, place = chance.randrange(10**4), {"pid": chance.randrange(2), "tid": chance.randrange(3)}
+        more = chance.choice([{}, {"parent": str(chance.randrange(1, 300))}, {"bind_id": 1, "flow_in": 1, "flow_out": 1}])
+        events.append({"ph": "X", "name": "a", "ts": ts, "dur": chance.randrange(99), "event": str(number), **place, **more})
+    nodes = [{"id": n, "parent": n // 2, "callFrame": {"functionName": chance.choice(["f", "g", "(idle)"])}} for n in range(1, 20)]
+    profile = {"nodes": nodes, "samples": chance.choices(range(1, 20), k=99), "timeDeltas": chance.choices(range(99), k=99)}
+    generated = import_text(sea, json.dumps({"metadata": {"seatrace": "1"}, "traceEvents": events, **profile}))
+    return Session(sea, shutil.move(generated.name, sea.folder / f"generated{seed}.seadb"))
+
+
+def test_a_copy_has_every_row_of_every_table(sea):
+    """Between them the sessions must fill each table of the format's page, so that a new one cannot be forgotten."""
+    stored = [Session(sea, shutil.copy(path, sea.folder)) for path in sorted((TESTS / "system/stored").glob("*.seadb"))]
+    sessions = [generate(sea, seed) for seed in range(3)]
+    sessions += [each for each in stored if not re.search("aggregate|ring|snapshot|interrupted", each.name.split("/")[-1])]
+    queries, filled = every_table(), set()
+    sql = ";".join(f"SELECT '{table}', * FROM ({query})" for table, query in queries.items())
+    for session in sessions:
+        rows = sorted(sea.seactl("query", session.name, sql).stdout.splitlines())
+        assert sorted(sea.seactl("query", import_files(sea, session.name).name, sql).stdout.splitlines()) == rows
+        filled |= {row.split("\t")[0] for row in rows}
+    assert filled == set(queries)

@@ -10,7 +10,7 @@
 
 #include <inttypes.h>
 
-enum { SORT_BYTES = 16 << 20, BLOCK_BYTES = 256 << 10, MAX_WARNINGS = 5 };
+enum { SORT_BYTES = 16 << 20, MAX_WARNINGS = 5 };
 enum { HEADER_BYTES = SEA_ETW_BUFFER_HEADER_BYTES, LARGEST_HEAD = HEADER_BYTES + UINT16_MAX };
 
 /* Is sorted among the records, at the time of the gap's start. No record begins with zeros. */
@@ -38,9 +38,7 @@ struct etl {
     struct sea_etl_order *order;
     struct sea_etw_expansion expansion;
 
-    uint8_t *held, *unpacked;
-    size_t used;     /* of the held bytes */
-    uint64_t offset; /* in the file, of the first that is not */
+    uint8_t *unpacked;
 
     uint64_t buffers, records, damages;
     size_t unstepped_bytes;
@@ -62,23 +60,8 @@ static void widen(struct span *span, int64_t ticks)
 /* The next bytes of the file: fewer only at its end. */
 static struct sea_bytes peek(struct etl *etl, size_t size)
 {
-    size_t kept = arrlenu(etl->held) - etl->used;
-    if (kept < size) {
-        if (kept)
-            memmove(etl->held, etl->held + etl->used, kept);
-        size_t more = SEA_MAX(size - kept, BLOCK_BYTES);
-        arrsetlen(etl->held, kept + more);
-        kept += sea_input_read(etl->input, etl->held + kept, more);
-        arrsetlen(etl->held, kept);
-        etl->used = 0;
-    }
-    return (struct sea_bytes){ etl->held + etl->used, SEA_MIN(size, kept) };
-}
-
-static void pass(struct etl *etl, size_t size)
-{
-    etl->used += size;
-    etl->offset += size;
+    struct sea_bytes held = sea_input_peek(etl->input, size);
+    return (struct sea_bytes){ held.at, SEA_MIN(size, held.size) };
 }
 
 static int step(struct etl *etl, size_t bytes, double share, struct sea_error *error)
@@ -188,19 +171,21 @@ static void take_buffer(struct etl *etl, const struct sea_etw_buffer *buffer)
     records.size = SEA_MIN(records.size, filled);
     size_t bad = take_records(etl, records, etl->buffers++ < SEA_MAX(etl->file.kept_buffers, 1));
     if (whole.size < buffer->file_bytes)
-        damage_all(etl, etl->offset + whole.size, etl->input->damage ? etl->input->damage : "the file is cut short");
+        damage_all(etl, etl->input->offset + whole.size,
+                   etl->input->damage ? etl->input->damage : "the file is cut short");
     else if (buffer->is_packed && (records.size < filled || bad != SIZE_MAX))
-        damage_cpu(etl, etl->offset, "a compressed buffer is damaged");
+        damage_cpu(etl, etl->input->offset, "a compressed buffer is damaged");
     else if (bad != SIZE_MAX)
-        damage_cpu(etl, etl->offset + HEADER_BYTES + bad, "a record is damaged, and hides the rest of its buffer");
-    pass(etl, whole.size);
+        damage_cpu(etl, etl->input->offset + HEADER_BYTES + bad,
+                   "a record is damaged, and hides the rest of its buffer");
+    sea_input_skip(etl->input, whole.size);
 }
 
 /* Passes what is no buffer. Stricter than reading is, as any bytes may come. Zeros alone are room that was not used. */
 static bool find_buffer(struct etl *etl)
 {
     bool has_data = false;
-    for (struct sea_bytes rest; (rest = peek(etl, HEADER_BYTES + 8)).size; pass(etl, 1)) {
+    for (struct sea_bytes rest; (rest = peek(etl, HEADER_BYTES + 8)).size; sea_input_skip(etl->input, 1)) {
         struct sea_etw_buffer buffer;
         if (rest.size == HEADER_BYTES + 8 && sea_etw_read_buffer(rest.at, &buffer) &&
             (buffer.is_packed
@@ -226,7 +211,7 @@ static int take_buffers(struct etl *etl, struct sea_error *error)
 {
     bool has_told_of_end = false, has_skipped = false;
     for (struct sea_bytes header; (header = peek(etl, HEADER_BYTES)).size;) {
-        uint64_t offset = etl->offset, damages = etl->damages;
+        uint64_t offset = etl->input->offset, damages = etl->damages;
         struct sea_etw_buffer buffer;
         if (header.size == HEADER_BYTES && sea_etw_read_buffer(header.at, &buffer) && has_likely_size(etl, &buffer)) {
             take_buffer(etl, &buffer);
@@ -236,13 +221,14 @@ static int take_buffers(struct etl *etl, struct sea_error *error)
             has_skipped = true; /* any number of buffers */
         }
         has_told_of_end = etl->damages > damages;
-        if (step(etl, (size_t)(etl->offset - offset), READING_SHARE * sea_input_share_read(etl->input), error) < 0)
+        if (step(etl, (size_t)(etl->input->offset - offset), READING_SHARE * sea_input_share_read(etl->input), error) <
+            0)
             return -1;
     }
     bool lacks_buffers = etl->buffers + etl->damages < etl->file.buffers;
-    etl->has_wrapped |= lacks_buffers && etl->file.is_circular && etl->offset >= etl->file.most_bytes / 2;
+    etl->has_wrapped |= lacks_buffers && etl->file.is_circular && etl->input->offset >= etl->file.most_bytes / 2;
     if (!has_told_of_end && (etl->input->damage || (lacks_buffers && !etl->has_wrapped && !has_skipped)))
-        damage_all(etl, etl->offset, etl->input->damage ? etl->input->damage : "the file is cut short");
+        damage_all(etl, etl->input->offset, etl->input->damage ? etl->input->damage : "the file is cut short");
     if (etl->damages > MAX_WARNINGS)
         sea_target_warn(etl->buffer->target, "%s is damaged in %" PRIu64 " more places", etl->input->path,
                         etl->damages - MAX_WARNINGS);
@@ -297,7 +283,7 @@ static int decode_all(struct etl *etl, struct sea_error *error)
 {
     struct sea_import_buffer *buffer = etl->buffer;
     struct sea_etl_output output;
-    sea_etl_output_open(&output, buffer);
+    sea_etl_output_open(&output, buffer, etl->file.clock);
     struct sea_etw_decoder *decoder = sea_etw_decoder_new(etl->file.clock, &sea_etl_sink, &output);
     int rc = 0;
     double share = READING_SHARE, share_of_record = (1 - READING_SHARE) / (double)SEA_MAX(etl->records, 1);
@@ -316,6 +302,8 @@ static int decode_all(struct etl *etl, struct sea_error *error)
         rc = step(etl, record.bytes.size, share, error);
     }
     sea_etw_decoder_free(decoder);
+    if (sea_etl_finish_samples(&output, error) < 0)
+        rc = -1;
     sea_etl_output_close(&output);
     return rc < 0 ? -1 : sea_etl_order_check(etl->order, error);
 }
@@ -331,7 +319,6 @@ static int read_file(struct etl *etl, struct sea_error *error)
         etl->gaps[cause] = NO_SPAN;
     if (take_buffers(etl, error) < 0)
         return -1;
-    arrfree(etl->held);
     arrfree(etl->unpacked);
     align(etl);
     add_losses(etl);
@@ -346,7 +333,6 @@ static int import_file(struct sea_import_buffer *buffer, struct sea_input *input
     etl->order = sea_etl_order_new(buffer->target->job->path, SORT_BYTES);
     int rc = read_file(etl, error);
     sea_etl_order_free(etl->order);
-    arrfree(etl->held);
     arrfree(etl->unpacked);
     free(etl);
     return rc;

@@ -102,6 +102,14 @@ static struct sea_buffered_stack *stack_of(struct sea_etl_output *output, const 
     return stack;
 }
 
+int32_t sea_etl_pid_of(struct sea_etl_output *output, struct sea_buffered_stack *stack)
+{
+    const struct sea_known_thread *thread = sea_registry_find_thread(&output->buffer->threads, stack->owner.tid);
+    if (!stack->owner.upid && thread && thread->owner.utid == stack->owner.utid)
+        stack->owner = thread->owner;
+    return stack->owner.pid;
+}
+
 static struct sea_kernel_thread *follow(struct sea_import_buffer *buffer, struct sea_known_thread *thread, int64_t ts)
 {
     if (!thread->states)
@@ -168,6 +176,10 @@ static void write_tracepoint(struct sea_etl_output *output, int64_t ts, const st
             : follow_tid(output, item->tid);
     sea_etw_store_tracepoint(buffer->writer, sea_registry_kernel(&buffer->threads), sea_target_time(buffer->target, ts),
                              states, item);
+    if (thread && strcmp(item->name->text, "SampleProfile") == 0)
+        sea_etl_take_sample(output, ts, item, stack_of(output, thread, item->pid));
+    else
+        sea_etl_note_for_samples(output, ts, item);
 }
 
 static void write_instant(struct sea_etl_output *output, int64_t ts, struct sea_buffered_stack *stack,
@@ -252,11 +264,12 @@ const struct sea_etw_sink sea_etl_sink = { .process = take_process,
                                            .item = take_item,
                                            .lose = take_loss };
 
-void sea_etl_output_open(struct sea_etl_output *output, struct sea_import_buffer *buffer)
+void sea_etl_output_open(struct sea_etl_output *output, struct sea_import_buffer *buffer, struct sea_etw_clock clock)
 {
     const struct sea_target *target = buffer->target;
     /* Ids from Linux that equal Windows's do so by chance. */
-    *output = (struct sea_etl_output){ buffer, .joins = target->shares_machine && !target->clock.knows[SEA_MONOTONIC] };
+    *output = (struct sea_etl_output){ buffer, clock,
+                                       .joins = target->shares_machine && !target->clock.knows[SEA_MONOTONIC] };
     buffer->joins_threads = false;
 }
 

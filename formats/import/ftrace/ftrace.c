@@ -1,270 +1,229 @@
-/* Cuts ftrace's text into lines, and each line into its columns:
- *
- *     COMM-TID [(TGID)] [CPU] [FLAGS] SECONDS: EVENT: BODY
- */
 #include "formats/import/ftrace/ftrace.h"
 
+#include "base/text.h"
 #include "base/units.h"
+#include "formats/import/lines.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
-enum { BLOCK_BYTES = 256 << 10, MAX_LINE_BYTES = 64 << 10, MAX_PREFIX_BYTES = 512 };
-
-struct cpu {
-    int64_t last_ts;
-    uint64_t lost;
-    bool has_events, has_loss;
-};
-
-struct text {
-    struct sea_ftrace_import import;
-    int64_t base_ns, first_ts;
-    char line[MAX_LINE_BYTES + 1];
-    size_t line_bytes;
-    uint64_t offset, line_offset, lines, unreadable, first_unreadable;
-    struct cpu cpus[SEA_MAX_CPUS];
-};
-
-static char *skip_spaces(char *text)
+static struct sea_buffered_stack **place_of(struct sea_ftrace_import *import, int32_t tid)
 {
-    return text + strspn(text, " \t");
+    return sea_map_find_or_add(&import->threads, &tid, sizeof(tid), sizeof(void *));
 }
 
-char *sea_ftrace_parse_time(char *text, int64_t *ns)
+void sea_ftrace_open(struct sea_ftrace_import *import, struct sea_import_buffer *buffer)
 {
-    if (!isdigit((unsigned char)*text))
-        return NULL;
-    uint64_t seconds = strtoull(text, &text, 10);
-    if (*text++ != '.' || seconds >= (uint64_t)(SEA_MAX_TIME / SEA_NS_PER_SECOND))
-        return NULL;
-    *ns = (int64_t)seconds * SEA_NS_PER_SECOND;
-    for (int64_t unit = SEA_NS_PER_SECOND / 10; isdigit((unsigned char)*text); unit /= 10)
-        *ns += (*text++ - '0') * unit;
-    return text;
-}
-
-/* Reads backwards from the CPU's bracket, as a name may hold anything. Returns where the name ends, or NULL. */
-static char *parse_task(char *start, char *at, struct sea_ftrace_line *line)
-{
-    while (at > start && at[-1] == ' ')
-        at--;
-    line->tgid = 0;
-    if (at > start && at[-1] == ')') {
-        if (!(at = memrchr(start, '(', (size_t)(at - start))))
-            return NULL;
-        line->tgid = (int32_t)strtol(at + 1, NULL, 10); /* dashes if it is not known */
-        while (at > start && at[-1] == ' ')
-            at--;
-    }
-    char *digits_end = at;
-    while (at > start && isdigit((unsigned char)at[-1]))
-        at--;
-    if (at == digits_end || at == start || at[-1] != '-')
-        return NULL;
-    line->tid = (int32_t)strtol(at, NULL, 10);
-    return at - 1;
-}
-
-/* Returns what follows the time, or NULL. */
-static char *parse_place_and_time(char *bracket, struct sea_ftrace_line *line)
-{
-    char *at;
-    unsigned long cpu = strtoul(bracket + 1, &at, 10);
-    if (at == bracket + 1 || *at != ']' || cpu >= SEA_MAX_CPUS)
-        return NULL;
-    line->cpu = (uint16_t)cpu;
-    at = skip_spaces(at + 1);
-    char *rest = sea_ftrace_parse_time(at, &line->ts);
-    line->is_in_interrupt = false;
-    if (!rest || *rest != ':') {
-        size_t flags = strcspn(at, " ");
-        line->is_in_interrupt = flags > 2 && strchr("hHsZz", at[2]);
-        rest = sea_ftrace_parse_time(skip_spaces(at + flags), &line->ts);
-    }
-    return rest && *rest == ':' ? skip_spaces(rest + 1) : NULL;
-}
-
-static bool parse_line(char *text, struct sea_ftrace_line *line)
-{
-    for (char *bracket = text; (bracket = strchr(bracket, '[')) && bracket - text < MAX_PREFIX_BYTES; bracket++) {
-        char *comm_end = parse_task(text, bracket, line), *rest = comm_end ? parse_place_and_time(bracket, line) : NULL;
-        if (!rest)
-            continue;
-        *comm_end = '\0';
-        line->comm = skip_spaces(text);
-        char *end = rest + strcspn(rest, ": (");
-        line->event = *end == ':' || *end == '(' ? rest : NULL; /* the function tracer's lines name no event */
-        line->body = *end ? skip_spaces(end + 1) : end;
-        *end = '\0';
-        return true;
-    }
-    return false;
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
-/* "CPU:1 [LOST 5 EVENTS]", "CPU:1 [5 EVENTS DROPPED]" or "##### CPU 1 buffer started ####". */
-static bool take_loss(struct text *text, const char *line)
-{
-    bool is_overwritten = starts_with(line, "##### CPU ");
-    if (!is_overwritten && !(starts_with(line, "CPU:") && strstr(line, "EVENTS")))
-        return false;
-    char *rest;
-    unsigned long number = strtoul(line + strcspn(line, "0123456789"), &rest, 10);
-    if (number >= SEA_MAX_CPUS)
-        return false;
-    rest += strcspn(rest, "0123456789");
-    text->cpus[number].has_loss = true;
-    text->cpus[number].lost = *rest ? strtoull(rest, NULL, 10) : SEA_UNKNOWN_COUNT;
-    return true;
-}
-
-static bool is_decoration(const char *line)
-{
-    static const char *const starts[] = { "#", "=>", "cpus=", "version = ", "CPU ", "TRACE:", "capturing trace" };
-    for (size_t i = 0; i < SEA_COUNT(starts); i++)
-        if (starts_with(line, starts[i]))
-            return true;
-    return !*line;
-}
-
-static void take_event(struct text *text, struct sea_ftrace_line *line)
-{
-    struct cpu *cpu = &text->cpus[line->cpu];
-    line->ts = sea_clamp_time(line->ts + sea_clamp_time(text->base_ns));
-    if (!text->lines++)
-        text->first_ts = line->ts;
-    if (cpu->has_loss)
-        sea_buffer_cpu_loss(text->import.buffer, cpu->has_events ? cpu->last_ts : text->first_ts, line->ts, line->cpu,
-                            cpu->lost);
-    *cpu = (struct cpu){ line->ts, .has_events = true };
-    sea_ftrace_take_line(&text->import, line);
-}
-
-static void end_line(struct text *text)
-{
-    size_t bytes = SEA_MIN(text->line_bytes, MAX_LINE_BYTES);
-    text->import.buffer->stats[SEA_STAT_CUT_VALUE] += bytes < text->line_bytes;
-    text->line[bytes - (bytes && text->line[bytes - 1] == '\r')] = '\0';
-    struct sea_ftrace_line line;
-    if (parse_line(text->line, &line))
-        take_event(text, &line);
-    else if (!take_loss(text, text->line) && !is_decoration(skip_spaces(text->line)) && !text->unreadable++)
-        text->first_unreadable = text->line_offset;
-    text->line_bytes = 0;
-    text->line_offset = text->offset;
-}
-
-static void feed(struct text *text, const char *bytes, size_t size)
-{
-    while (size) {
-        const char *newline = memchr(bytes, '\n', size);
-        size_t length = newline ? (size_t)(newline - bytes) : size;
-        if (text->line_bytes < MAX_LINE_BYTES)
-            memcpy(text->line + text->line_bytes, bytes, SEA_MIN(length, MAX_LINE_BYTES - text->line_bytes));
-        text->line_bytes += length;
-        length += newline != NULL;
-        text->offset += length;
-        bytes += length;
-        size -= length;
-        if (newline)
-            end_line(text);
-    }
-}
-
-static void finish(struct text *text, const char *path)
-{
-    struct sea_import_buffer *buffer = text->import.buffer;
-    if (text->line_bytes) {
-        if (!text->import.is_embedded)
-            sea_target_warn(buffer->target, "%s: at byte %" PRIu64 ": the last line has no end, and may be cut short",
-                            path, text->line_offset);
-        end_line(text);
-    }
-    if (text->unreadable) {
-        sea_target_warn(buffer->target,
-                        "%s: at byte %" PRIu64 ": a line is not ftrace's; %" PRIu64 " such lines were left out", path,
-                        text->first_unreadable, text->unreadable);
-        if (buffer->items)
-            sea_buffer_gap(
-                buffer, buffer->end_ts,
-                &(struct sea_buffered_gap){ NULL, buffer->end_ts, text->unreadable, .reason = "damaged_input" });
-    }
-    /* Viewers need a process for a thread that has slices. */
-    for (struct sea_buffered_stack **stack = sea_map_first(&text->import.threads); stack; stack = sea_map_next(stack)) {
-        if ((*stack)->process->is_joined && (*stack)->first_ts != INT64_MAX)
-            (*stack)->process = sea_buffer_process(buffer, (*stack)->owner.tid);
-        struct sea_process *process = &(*stack)->process->facts;
-        if (!process->name && process->pid == (*stack)->owner.tid)
-            sea_buffer_rename(&process->name, (*stack)->name);
-    }
-}
-
-static void release(struct text *text)
-{
-    sea_map_clear(&text->import.threads);
-    free(text);
-}
-
-int sea_ftrace_read_text(struct sea_import_buffer *buffer, const char *bytes, size_t size, int64_t base_ns,
-                         struct sea_map systems, struct sea_error *error)
-{
-    struct text *text = SEA_NEW(struct text);
-    text->import = (struct sea_ftrace_import){ buffer, .systems = systems, .is_embedded = true };
-    text->base_ns = base_ns;
+    *import = (struct sea_ftrace_import){ buffer };
     for (struct sea_buffered_stack *stack = sea_map_first(&buffer->stacks); stack; stack = sea_map_next(stack))
         if (strcmp(stack->kind, "thread") == 0)
-            *(struct sea_buffered_stack **)sea_map_find_or_add(&text->import.threads, &stack->owner.tid,
-                                                               sizeof(stack->owner.tid), sizeof(stack)) = stack;
-    int rc = 0;
-    for (size_t at = 0; rc == 0 && at < size; at += BLOCK_BYTES) {
-        feed(text, bytes + at, SEA_MIN(size - at, BLOCK_BYTES));
-        rc = sea_buffer_step(buffer, 1, error);
-    }
-    finish(text, "systemTraceEvents");
-    release(text);
-    return rc;
+            *place_of(import, stack->owner.tid) = stack;
 }
 
-static int read_file(struct sea_import_buffer *buffer, struct sea_input *input, struct sea_error *error)
+void sea_ftrace_close(struct sea_ftrace_import *import)
 {
-    struct text *text = SEA_NEW(struct text);
-    text->import.buffer = buffer;
-    text->offset = text->line_offset = input->offset;
-    char *block = sea_zalloc(BLOCK_BYTES);
-    int rc = 0;
-    for (size_t got; rc == 0 && (got = sea_input_read(input, block, BLOCK_BYTES));) {
-        feed(text, block, got);
-        rc = sea_buffer_step(buffer, sea_input_share_read(input), error);
+    struct sea_import_buffer *buffer = import->buffer;
+    for (struct sea_buffered_stack **each = sea_map_first(&import->threads); each; each = sea_map_next(each)) {
+        struct sea_buffered_stack *stack = *each;
+        /* Viewers need a process for a thread that has slices or samples. */
+        if (stack->process->is_joined && (stack->first_ts != INT64_MAX || stack->has_samples))
+            stack->process = sea_buffer_process(buffer, stack->owner.tid);
+        struct sea_process *process = &stack->process->facts;
+        if (!process->name && process->pid == stack->owner.tid)
+            sea_buffer_rename(&process->name, stack->name);
     }
-    if (input->damage) {
-        sea_buffer_damage(buffer, input->path, input->offset, input->damage);
-        text->line_bytes = 0;
-    }
-    finish(text, input->path);
-    release(text);
-    free(block);
-    return rc;
+    sea_map_clear(&import->threads);
 }
 
-static bool is_ftrace(const struct sea_input *input)
+struct sea_buffered_stack *sea_ftrace_thread(struct sea_ftrace_import *import, int32_t tid, int32_t tgid,
+                                             const char *comm)
 {
-    char *head = sea_strdup(input->head);
-    bool found = false;
-    for (char *rest = head, *line; !found && (line = strtok_r(rest, "\n", &rest));)
-        found = starts_with(line, "# tracer:") || parse_line(line, &(struct sea_ftrace_line){ 0 });
-    free(head);
-    return found;
+    if (!tid)
+        return NULL;
+    struct sea_buffered_stack **known = place_of(import, tid);
+    if (!*known || (tgid && !(*known)->process->is_joined && (*known)->process->facts.pid != tgid))
+        *known = sea_buffer_stack(import->buffer, tgid ? tgid : SEA_UNKNOWN_PID, tid);
+    struct sea_buffered_stack *stack = *known;
+    if (tgid && stack->process->is_joined)
+        stack->process = sea_buffer_process(import->buffer, tgid);
+    if (comm && *comm && (!stack->name || (!import->is_embedded && strcmp(stack->name, comm) != 0)) &&
+        strcmp(comm, "<...>") != 0)
+        sea_buffer_rename(&stack->name, comm);
+    return stack;
 }
 
-const struct sea_importer sea_ftrace_importer = {
-    .name = "ftrace text",
-    .help = "the kernel's trace file, or what 'trace-cmd report -t' prints",
-    .recognises = is_ftrace,
-    .buffer = read_file,
+static struct sea_buffered_stack *kernel_stack(struct sea_import_buffer *buffer, int64_t tid, const char *name)
+{
+    struct sea_buffered_stack *stack = sea_buffer_stack(buffer, 0, tid);
+    if (!stack->name)
+        sea_buffer_rename(&stack->name, name);
+    if (!stack->process->facts.name)
+        sea_buffer_rename(&stack->process->facts.name, "kernel");
+    return stack;
+}
+
+struct sea_buffered_stack *sea_ftrace_owner(struct sea_ftrace_import *import, int32_t tid, int32_t tgid,
+                                            const char *comm)
+{
+    return tid ? sea_ftrace_thread(import, tid, tgid, comm) : kernel_stack(import->buffer, 0, "swapper");
+}
+
+void sea_ftrace_fork(struct sea_ftrace_import *import, const struct sea_ftrace_line *line, int32_t tid, bool is_thread)
+{
+    const struct sea_buffered_stack *parent = sea_ftrace_thread(import, line->tid, line->tgid, line->comm);
+    if (parent)
+        sea_ftrace_thread(import, tid, is_thread ? parent->process->facts.pid : tid, parent->name);
+}
+
+/* Since Linux 4.14, 16 and 32 are for the dead, 64 for parked threads and 256 for a preemption. Before, 64 was for the
+ * dead, and higher bits only added to a state. */
+enum sea_state sea_ftrace_state(struct sea_ftrace_import *import, uint64_t bits)
+{
+    enum { UNINTERRUPTIBLE = 2, DEAD_OR_PARKED = 64, OLD_NO_LOAD = 1024 };
+    import->has_new_states |= bits == 16 || bits == 32 || bits == 128 || bits == 256;
+    if (bits == (UNINTERRUPTIBLE | OLD_NO_LOAD) || (bits == DEAD_OR_PARKED && import->has_new_states))
+        return SEA_SLEEPING;
+    return bits & 0xff ? sea_state_of_letter("SDTtXZXI"[__builtin_ctzll(bits)]) : SEA_RUNNABLE;
+}
+
+bool sea_ftrace_is_wake(struct sea_ftrace_import *import, const struct sea_ftrace_line *line)
+{
+    bool is_waking = strcmp(line->event, "sched_waking") == 0;
+    import->has_waking |= is_waking; /* it knows the waker, which sched_wakeup may not */
+    return is_waking || strcmp(line->event, "sched_wakeup_new") == 0 ||
+           (!import->has_waking && strcmp(line->event, "sched_wakeup") == 0);
+}
+
+void sea_ftrace_wake(struct sea_ftrace_import *import, const struct sea_ftrace_line *line,
+                     struct sea_buffered_stack *woken)
+{
+    enum sea_cause cause = strcmp(line->event, "sched_wakeup_new") == 0 ? SEA_FORKED
+                           : line->is_in_interrupt                      ? SEA_WOKEN_BY_INTERRUPT
+                                                                        : SEA_WOKEN;
+    struct sea_buffered_stack *waker = sea_ftrace_thread(import, line->tid, line->tgid, line->comm);
+    sea_buffer_wake(import->buffer, line->ts, &(struct sea_buffered_wake){ woken, waker, cause, line->cpu });
+}
+
+static void put_counter(struct sea_import_buffer *buffer, int64_t ts, struct sea_buffered_stack *stack,
+                        const char *name, struct sea_value value)
+{
+    sea_buffer_counter(buffer, ts, stack, sea_writer_label(buffer->writer, name, SEA_FTRACE_DOMAIN, "counter", 0),
+                       sea_buffer_track(buffer, stack->process, "counter", name, 0), value);
+}
+
+/* A CPU's frequency is in kHz, and its idle state is -1 while it works. Other clocks have names, and their rates Hz. */
+static void put_power_state(struct sea_import_buffer *buffer, const struct sea_ftrace_line *line)
+{
+    bool is_cpu = strcmp(line->event, "cpu_frequency") == 0 || strcmp(line->event, "cpu_idle") == 0;
+    bool is_rate = strcmp(line->event, "clock_set_rate") == 0;
+    if (!is_cpu && !is_rate && strcmp(line->event, "clock_enable") != 0 && strcmp(line->event, "clock_disable") != 0)
+        return;
+    struct sea_value state = sea_buffer_find_arg(buffer, "state");
+    struct sea_value whose = sea_buffer_find_arg(buffer, is_cpu ? "cpu_id" : "name");
+    if (whose.type == SEA_NULL)
+        whose = sea_buffer_find_arg(buffer, "text");
+    if ((state.type != SEA_INT && state.type != SEA_UINT) || whose.type == SEA_NULL ||
+        is_cpu == (whose.type == SEA_TEXT))
+        return;
+    char name[256];
+    if (is_cpu)
+        snprintf(name, sizeof(name), "CPU %" PRIu32 " %s", (uint32_t)whose.bits, line->event + strlen("cpu_"));
+    else
+        snprintf(name, sizeof(name), "%.*s %s", (int)SEA_MIN(whose.bytes, 200), whose.text,
+                 is_rate ? "frequency" : "state");
+    put_counter(buffer, line->ts, kernel_stack(buffer, 0, "swapper"), name,
+                is_cpu ? sea_int((int32_t)state.bits) : state);
+}
+
+void sea_ftrace_tracepoint(struct sea_ftrace_import *import, const struct sea_ftrace_line *line, const char *system)
+{
+    if (!import->is_own)
+        put_power_state(import->buffer, line);
+    sea_buffer_tracepoint(import->buffer, line->ts, line->cpu,
+                          sea_ftrace_thread(import, line->tid, line->tgid, line->comm),
+                          system ? system : SEA_FTRACE_DOMAIN, line->event);
+}
+
+/* A marker is written a moment after the clock is read, so the one with the least delay is the best. */
+static void relate(struct sea_input_clock *clock, enum sea_reference reference, int64_t reading, int64_t ts)
+{
+    if (reading >= 0 && (!clock->knows[reference] || reading / 2 - ts / 2 > clock->ahead_ns[reference] / 2))
+        sea_clock_relate(clock, reference, reading, ts);
+}
+
+static bool take_clock_sync(struct sea_ftrace_import *import, char *body, int64_t ts)
+{
+    struct sea_input_clock *clock = &import->buffer->clock;
+    int64_t reading;
+    char *rest;
+    if ((rest = sea_after(body, "IntelSEAPI_Time_Sync: ")))
+        relate(clock, SEA_SEAPI_CLOCK, strtoll(rest, NULL, 10), ts);
+    else if ((rest = sea_after(body, "trace_event_clock_sync: realtime_ts=")) &&
+             !__builtin_mul_overflow(strtoll(rest, NULL, 10), SEA_NS_PER_MS, &reading))
+        relate(clock, SEA_WALL, reading, ts);
+    else if ((rest = sea_after(body, "trace_event_clock_sync: parent_ts=")) && !import->is_embedded &&
+             sea_ftrace_parse_time(rest, &reading))
+        relate(clock, SEA_MONOTONIC, reading, ts);
+    return rest;
+}
+
+static char *cut_last_part(char *text)
+{
+    char *bar = strrchr(text, '|');
+    if (!bar)
+        return text + strlen(text);
+    *bar = '\0';
+    return bar + 1;
+}
+
+/* Android's convention: B|PID|NAME, E[|PID], C|PID|NAME|VALUE, S|PID|NAME|COOKIE, F|..., I|PID|NAME, and on a named
+ * track G|PID|TRACK|NAME|COOKIE, H|PID|TRACK|COOKIE, N|PID|TRACK|NAME. */
+void sea_ftrace_marker(struct sea_ftrace_import *import, const struct sea_ftrace_line *line)
+{
+    struct sea_import_buffer *buffer = import->buffer;
+    char type = 'I', *body = sea_trim(line->body), *name = body;
+    if (take_clock_sync(import, body, line->ts))
+        return;
+    int32_t pid = 0;
+    if (strcmp(body, "E") == 0 || (*body && strchr("BECSFIGHN", *body) && body[1] == '|')) {
+        type = *body;
+        pid = (int32_t)strtol(body + (body[1] ? 2 : 1), &name, 10);
+        name += *name == '|';
+    }
+    struct sea_item item = { { line->ts }, .type = SEA_ITEM_INSTANT };
+    item.stack = sea_ftrace_owner(import, line->tid, line->tgid, line->comm);
+    if (pid && item.stack->process->is_joined)
+        item.stack->process = sea_buffer_process(buffer, pid);
+    const char *last = strchr("CSFGH", type) ? cut_last_part(name) : "";
+    const char *track = strchr("GHN", type) ? strsep(&name, "|") : SEA_FTRACE_DOMAIN;
+    const char *shown = name && *name ? name : "(unnamed)";
+    if (type == 'C') {
+        struct sea_value value = sea_parse_number(last);
+        buffer->stats[SEA_STAT_MALFORMED] += value.type == SEA_NULL;
+        if (value.type != SEA_NULL)
+            put_counter(buffer, line->ts, item.stack, shown, value);
+        return;
+    }
+    const char *kind = strchr("IN", type) ? "thread" : strchr("BE", type) ? "task" : "overlapped";
+    item.label = sea_writer_label(buffer->writer, shown, SEA_FTRACE_DOMAIN, kind, 0);
+    if (strchr("SFGH", type)) {
+        const char *family = strchr("SF", type) ? shown : track;
+        item.type = strchr("SG", type) ? SEA_ITEM_SPAN_BEGIN : SEA_ITEM_SPAN_END;
+        item.track = sea_buffer_track(buffer, item.stack->process, kind, track, 0);
+        item.key = sea_buffer_hash(sea_buffer_hash((uint32_t)pid, family, strlen(family)), last, strlen(last));
+    }
+    item.flags = type == 'E' ? SEA_IS_END : 0;
+    (strchr("BE", type) ? sea_buffer_edge : sea_buffer_put)(buffer, &item);
+}
+
+static bool is_trace_dat(const struct sea_input *input)
+{
+    return sea_input_begins(input, "\x17\x08\x44tracing");
+}
+
+const struct sea_importer sea_trace_dat_importer = {
+    .name = "trace.dat",
+    .help = "what 'trace-cmd record' writes",
+    .recognises = is_trace_dat,
+    .buffer = sea_read_trace_dat,
     .is_read_last = true,
 };

@@ -45,13 +45,9 @@ static const struct sea_json_arg *take_own_args(struct sea_json_import *json, st
     }
     if (arg == end || strcmp(text + arg->key, "incomplete") != 0)
         return arg;
-    for (unsigned ends = SEA_NO_BEGIN; ends <= (SEA_NO_BEGIN | SEA_NO_END); ends++) {
-        if (strcmp(text + arg->text, sea_incomplete_name(ends)) == 0) {
-            item->flags |= (uint8_t)ends;
-            return arg + 1;
-        }
-    }
-    return arg;
+    unsigned ends = sea_incomplete_named(text + arg->text);
+    item->flags |= (uint16_t)ends;
+    return arg + (ends != 0);
 }
 
 const char *sea_json_domain_of(const struct sea_json_import *json)

@@ -6,12 +6,20 @@ static uint64_t hash_of(uint64_t seed, const char *text)
     return sea_buffer_hash(seed, text, strlen(text));
 }
 
-/* Without id2, an id holds within its process for slices and everywhere for flows. */
-static uint64_t key_of(const struct sea_json_import *json, const char *family, bool is_local)
+/* A number that was written as a real, as 42.0, is the same id as 42. */
+static uint64_t hash_of_id(uint64_t seed, const char *id)
+{
+    const char *point = strchr(id, '.');
+    bool is_whole = point && !point[1 + strspn(point + 1, "0")];
+    return sea_buffer_hash(seed, id, is_whole ? (size_t)(point - id) : strlen(id));
+}
+
+/* Without id2, an id holds within its process for objects, and everywhere for slices and flows. */
+static uint64_t key_of(const struct sea_json_import *json, uint64_t family, bool is_local)
 {
     is_local = HAS(local) || (is_local && !HAS(global));
-    uint64_t key = hash_of(hash_of(hash_of(0, family), TEXT(scope)), is_local ? TEXT(pid) : "");
-    return hash_of(key, HAS(local) ? TEXT(local) : HAS(global) ? TEXT(global) : TEXT(id));
+    uint64_t key = hash_of_id(hash_of(family, TEXT(scope)), is_local ? TEXT(pid) : "");
+    return hash_of_id(key, HAS(local) ? TEXT(local) : HAS(global) ? TEXT(global) : TEXT(id));
 }
 
 /* Seatrace names an event only where the count from the one before would be wrong. */
@@ -27,29 +35,23 @@ static bool is_set(const char *text)
     return *text && strcmp(text, "0") != 0;
 }
 
-static void put_event(struct sea_json_import *json, struct sea_item *item, enum sea_item_type type, bool is_open)
+static void put_event(struct sea_json_import *json, struct sea_item *item, enum sea_item_type type, bool is_edge)
 {
     struct sea_import_buffer *buffer = json->buffer;
     item->type = (uint8_t)type;
     item->identity = next_identity(json);
-    if (is_open)
-        sea_buffer_begin(buffer, item);
-    else
-        sea_buffer_put(buffer, item);
-    struct sea_item after = { { item->at.ts, item->at.tie }, .stack = item->stack, .identity = item->identity };
-    if (json->is_own && HAS(parent)) {
-        after.type = SEA_ITEM_LINK;
-        after.flags = SEA_LINK_IS_PARENT;
-        after.key = strtoull(TEXT(parent), NULL, 10);
-        sea_buffer_put(buffer, &after);
-    } else if (HAS(bind_id)) {
-        after.type = SEA_ITEM_FLOW;
-        after.flags = (uint8_t)((is_open ? 0 : SEA_KEEPS_ORDER) | (is_set(TEXT(flow_in)) ? SEA_FLOW_IN : 0) |
-                                (is_set(TEXT(flow_out)) ? SEA_FLOW_OUT : 0));
-        after.key = hash_of(0, TEXT(bind_id));
-        after.label = sea_writer_label(buffer->writer, "flow", NULL, NULL, 0);
-        sea_buffer_put(buffer, &after);
-    }
+    if (HAS(bind_id))
+        sea_buffer_flow_arg(buffer, hash_of_id(0, TEXT(bind_id)),
+                            sea_writer_label(buffer->writer, "flow", NULL, NULL, 0),
+                            (is_set(TEXT(flow_in)) ? SEA_FLOW_IN : 0) | (is_set(TEXT(flow_out)) ? SEA_FLOW_OUT : 0));
+    (is_edge ? sea_buffer_edge : sea_buffer_put)(buffer, item);
+    if (json->is_own && HAS(parent))
+        sea_buffer_put(buffer, &(struct sea_item){ { item->at.ts },
+                                                   .stack = item->stack,
+                                                   .key = strtoull(TEXT(parent), NULL, 10),
+                                                   item->identity,
+                                                   .flags = SEA_LINK_IS_PARENT,
+                                                   .type = SEA_ITEM_LINK });
 }
 
 static void take_complete(struct sea_json_import *json, struct sea_item *item)
@@ -71,10 +73,12 @@ static void take_complete(struct sea_json_import *json, struct sea_item *item)
 }
 
 static void take_span_part(struct sea_json_import *json, struct sea_item *item, bool is_end, const char *kind,
-                           const char *family)
+                           uint64_t family)
 {
     sea_json_describe(json, item, kind);
-    item->key = key_of(json, json->is_own ? "" : family, true);
+    item->key = key_of(json, json->is_own ? 0 : family, !family);
+    if (is_end && family && HAS(name) && !json->is_own)
+        item->flags |= SEA_ENDS_BY_NAME;
     item->track =
         sea_buffer_track(json->buffer, item->stack->process, sea_json_kind_of(json, kind), sea_json_domain_of(json), 0);
     item->type = SEA_ITEM_SPAN_END;
@@ -106,10 +110,7 @@ static void take_counter(struct sea_json_import *json, struct sea_item *item)
         const char *name = joined ? joined : TEXT(name);
         item->label = sea_writer_label(buffer->writer, name, sea_json_domain_of(json), "counter", 0);
         item->track = sea_buffer_track(buffer, item->stack->process, "counter", name, hash_of(item->label, TEXT(id)));
-        item->type = SEA_ITEM_COUNTER;
-        item->value_type = (uint8_t)value.type;
-        item->bits = value.bits;
-        sea_buffer_put(buffer, item);
+        sea_buffer_counter(buffer, item->at.ts, item->stack, item->label, item->track, value);
         free(joined);
     }
 }
@@ -141,13 +142,13 @@ static void take_flow(struct sea_json_import *json, struct sea_item *item, char 
         return;
     }
     item->type = SEA_ITEM_FLOW;
-    item->key = key_of(json, TEXT(cat), false);
-    item->flags = (uint8_t)((phase != 's' ? SEA_FLOW_IN : 0) | (phase != 'f' ? SEA_FLOW_OUT : 0) |
-                            (phase == 'f' && *TEXT(bp) != 'e' ? SEA_FLOW_TO_NEXT : 0));
+    item->key = key_of(json, hash_of(item->label, TEXT(cat)), false);
+    item->flags = (uint16_t)((phase != 's' ? SEA_FLOW_IN : 0) | (phase != 'f' ? SEA_FLOW_OUT : 0) |
+                             (phase == 'f' && *TEXT(bp) != 'e' ? SEA_FLOW_TO_NEXT : 0));
     sea_buffer_put(json->buffer, item);
 }
 
-static void take_timed(struct sea_json_import *json, struct sea_item *item, char phase)
+void sea_json_take_placed(struct sea_json_import *json, struct sea_item *item, char phase)
 {
     char scope = *TEXT(s);
     switch (phase) {
@@ -160,19 +161,20 @@ static void take_timed(struct sea_json_import *json, struct sea_item *item, char
         break;
     case 'E':
         sea_json_describe(json, item, "task");
-        sea_buffer_end(json->buffer, item);
+        item->flags |= SEA_IS_END;
+        sea_buffer_edge(json->buffer, item);
         break;
     case 'b':
     case 'e':
-        take_span_part(json, item, phase == 'e', "overlapped", TEXT(cat));
+        take_span_part(json, item, phase == 'e', "overlapped", hash_of(0, TEXT(cat)));
         break;
     case 'S':
     case 'F':
-        take_span_part(json, item, phase == 'F', "overlapped", TEXT(name));
+        take_span_part(json, item, phase == 'F', "overlapped", hash_of(hash_of(0, TEXT(cat)), TEXT(name)));
         break;
     case 'N':
     case 'D':
-        take_span_part(json, item, phase == 'D', "object", "\1object");
+        take_span_part(json, item, phase == 'D', "object", 0);
         break;
     case 'C':
         take_counter(json, item);
@@ -201,16 +203,26 @@ void sea_json_take_event(struct sea_json_import *json)
             sea_json_name_process(json);
         else if (strcmp(TEXT(name), "thread_name") == 0)
             sea_json_name_thread(json);
-    } else if (!phase || !strchr("XBEbeCiIstfSFNDOnTpR", phase)) {
+        else if (strcmp(TEXT(name), "process_labels") == 0)
+            sea_json_label_process(json);
+    } else if (!phase || !strchr(SEA_JSON_PHASES "P", phase)) {
         json->buffer->stats[SEA_STAT_UNSUPPORTED] += arrlenu(json->event.text) > 1; /* many writers end with {} */
     } else if (!sea_json_read_time(json, &item.at.ts)) {
         json->buffer->stats[SEA_STAT_MALFORMED]++;
+    } else if (phase == 'P' && !HAS(pid)) {
+        sea_json_take_sample(json, item.at.ts);
     } else if (json->is_own && strcmp(TEXT(kind), SEA_KERNEL_TRACK) == 0) { /* the ftrace text has it too */
         size_t bytes = strlen(TEXT(cat)) + 1;
         if (!sea_map_find(&json->systems, TEXT(name), strlen(TEXT(name))))
             memcpy(sea_map_add(&json->systems, TEXT(name), strlen(TEXT(name)), bytes), TEXT(cat), bytes);
     } else if (!json->is_own || !(strcmp(TEXT(kind), "flow") == 0 || sea_json_take_own_gap(json, phase, item.at.ts))) {
         item.stack = sea_json_find_stack(json);
-        take_timed(json, &item, phase);
+        bool may_be_profile = phase == 'P' || (phase == 'I' && strcmp(TEXT(name), "CpuProfile") == 0);
+        if (may_be_profile && sea_json_take_profile(json, &item))
+            return;
+        if (phase == 'P')
+            sea_json_take_sample(json, item.at.ts);
+        else
+            sea_json_take_placed(json, &item, phase);
     }
 }

@@ -1,7 +1,7 @@
-/* json.h: what the parser of Chrome's trace event format (json.c) and the parts of its interpreter share. */
+/* json.h: what the parser of Chrome's trace event format (parser.c) and the parts of its interpreter share. */
 #pragma once
 
-#include "formats/import/buffer.h"
+#include "formats/import/ftrace/ftrace.h"
 
 /* The members of an event that are read, the commonest first. From `event` on, they are Seatrace's own. */
 // clang-format off
@@ -19,6 +19,9 @@
     X(s) \
     X(bp) \
     X(scope) \
+    X(sf) \
+    X(stack) \
+    X(weight) \
     X(bind_id) \
     X(flow_in) \
     X(flow_out) \
@@ -45,24 +48,49 @@ struct sea_json_arg {
 struct sea_json_event {
     uint32_t members[SEA_MEMBER_COUNT]; /* 0 if absent */
     struct sea_json_arg *args;
+    uint32_t *stack; /* a sample's frames, from the outermost */
     char *text;
+};
+
+/* A profile of V8's, or a chunk of one, while it is read. */
+struct sea_json_profile {
+    struct sea_json_node {
+        int64_t id, parent, *children;
+        char *name, *url;
+        uint32_t line;
+    } * nodes;
+    size_t nodes_named;
+    int64_t *samples, *deltas, start_ts;
+    bool has_start;
 };
 
 struct sea_json_import {
     struct sea_import_buffer *buffer;
     struct sea_json_event event;
     bool is_own; /* Seatrace wrote it */
-    bool has_base;
-    int64_t base_ns; /* added to each time */
     uint64_t last_identity;
     struct sea_map numbers; /* for pids and tids that are not numbers */
     struct sea_map systems; /* for the ftrace text */
     struct sea_item flow;   /* Seatrace's own, between its two ends */
     struct sea_buffered_gap gap;
     int64_t gap_ts;
+    struct sea_json_profile profile;
+    struct sea_map profiles;    /* how far each has come */
+    struct sea_sorter *orphans; /* samples that name no process */
 };
 
 void sea_json_take_event(struct sea_json_import *json);
+/* For another format that carries events of this one: starts an event, gives it a member, and takes it with the item's
+ * time and slice stack and the buffered arguments. */
+void sea_json_start_event(struct sea_json_event *event);
+uint32_t sea_json_keep(struct sea_json_event *event, const void *text, size_t bytes);
+void sea_json_take_placed(struct sea_json_import *json, struct sea_item *item, char phase);
+#define SEA_JSON_PHASES "XBEbeCiIstfSFNDOnTpR"
+
+/* Each path begins within "stackFrames", or within the profile. */
+void sea_json_take_frame(struct sea_json_import *json, const char *path, const char *text);
+void sea_json_take_profile_value(struct sea_json_import *json, char *path, const char *text);
+int sea_json_finish_samples(struct sea_json_import *json, struct sea_error *error);
 /* A member of "metadata", or a plain one of the outermost object. */
 void sea_json_take_fact(struct sea_json_import *json, const char *key, const char *text);
 
@@ -79,6 +107,10 @@ bool sea_json_parse_microseconds(const char *text, int64_t *ns);
 bool sea_json_read_time(struct sea_json_import *json, int64_t *ts);
 struct sea_buffered_stack *sea_json_find_stack(struct sea_json_import *json);
 void sea_json_name_process(struct sea_json_import *json);
+void sea_json_label_process(struct sea_json_import *json);
+/* False unless the event is a profile of V8's or a part of one. */
+bool sea_json_take_profile(struct sea_json_import *json, const struct sea_item *item);
+void sea_json_take_sample(struct sea_json_import *json, int64_t ts);
 void sea_json_name_thread(struct sea_json_import *json);
 /* False unless the event is the part of a loss or a stall. */
 bool sea_json_take_own_gap(struct sea_json_import *json, char phase, int64_t ts);

@@ -12,6 +12,8 @@ static int64_t number_for(struct sea_json_import *json, const char *text, bool *
     int64_t number = 0;
     for (; is_digit(*at) && number <= INT32_MAX; at++)
         number = number * 10 + (*at - '0');
+    if (*at == '.' && at > digits) /* from a writer that has only reals */
+        at += 1 + strspn(at + 1, "0");
     *is_name = *at || number > INT32_MAX;
     if (!*is_name)
         return digits == text ? number : -number;
@@ -74,6 +76,12 @@ void sea_json_name_process(struct sea_json_import *json)
     facts->ns_pid = facts->pid = (int32_t)arg_number(json, "pid", facts->pid);
     facts->uid = (uint32_t)arg_number(json, "uid", facts->uid);
     facts->rank = (int32_t)arg_number(json, "rank", -1);
+}
+
+void sea_json_label_process(struct sea_json_import *json)
+{
+    const char *labels = arg_text(json, "labels");
+    sea_buffer_rename(&find_process(json, &(int64_t){ 0 })->labels, labels && *labels ? labels : NULL);
 }
 
 void sea_json_name_thread(struct sea_json_import *json)

@@ -1,8 +1,6 @@
 /* Times in Chrome JSON, and what the file says of their clock. */
 #include "formats/import/json/json.h"
 
-#include "base/units.h"
-
 #include <math.h>
 #include <stdio.h>
 
@@ -36,17 +34,9 @@ bool sea_json_parse_microseconds(const char *text, int64_t *ns)
     return true;
 }
 
-/* Times since 1970 are too large for a session, which then counts from the first one's second. */
 bool sea_json_read_time(struct sea_json_import *json, int64_t *ts)
 {
-    if (!sea_json_parse_microseconds(TEXT(ts), ts))
-        return false;
-    if (!json->has_base && *ts > SEA_MAX_TIME) {
-        json->base_ns = -(*ts - *ts % SEA_NS_PER_SECOND);
-        sea_clock_relate(&json->buffer->clock, SEA_WALL, -json->base_ns, 0);
-        json->has_base = true;
-    }
-    return !__builtin_add_overflow(*ts, json->base_ns, ts) && *ts > -SEA_MAX_TIME && *ts < SEA_MAX_TIME;
+    return sea_json_parse_microseconds(TEXT(ts), ts) && sea_buffer_rebase(json->buffer, ts);
 }
 
 void sea_json_take_fact(struct sea_json_import *json, const char *key, const char *text)
@@ -57,21 +47,21 @@ void sea_json_take_fact(struct sea_json_import *json, const char *key, const cha
     if (strcmp(key, "seatrace") == 0) {
         json->is_own = true;
     } else if (strcmp(key, "start_ns") == 0 && !buffer->items) {
-        json->base_ns = buffer->start_ts = sea_clamp_time(number);
+        buffer->base_ns = buffer->start_ts = sea_clamp_time(number);
         buffer->end_ts = SEA_MAX(buffer->end_ts, buffer->start_ts);
-        json->has_base = true;
+        buffer->has_base = true;
     } else if (strcmp(key, "end_ns") == 0) {
         buffer->end_ts = SEA_MAX(buffer->end_ts, sea_clamp_time(number));
     } else if ((strcmp(key, "start_wall_ns") == 0 || strcmp(key, "baseTimeNanoseconds") == 0) &&
                number > SEA_MAX_TIME) {
-        sea_clock_relate(clock, SEA_WALL, number, json->base_ns);
+        sea_clock_relate(clock, SEA_WALL, number, buffer->base_ns);
     } else if (strcmp(key, "clock") == 0) {
         sea_clock_set_name(clock, text);
-    } else if (strcmp(key, "clock-domain") == 0 && strcmp(text, "LINUX_CLOCK_MONOTONIC") == 0 && !json->base_ns) {
+    } else if (strcmp(key, "clock-domain") == 0 && strcmp(text, "LINUX_CLOCK_MONOTONIC") == 0 && !buffer->base_ns) {
         sea_clock_set_name(clock, "CLOCK_MONOTONIC");
     } else if (strcmp(key, "boot_id") == 0) {
         snprintf(clock->boot_id, sizeof(clock->boot_id), "%s", text);
-    } else if (strcmp(key, "host") == 0) {
+    } else if (strcmp(key, "host") == 0 || strcmp(key, "host_name") == 0) {
         snprintf(clock->host, sizeof(clock->host), "%s", text);
     }
 }

@@ -55,7 +55,11 @@ static void copy_slice(struct sea_copy *copy, struct stack *stack, const struct 
     int64_t ts = sea_target_time(copy->target, event->ts), end_ts = sea_target_time(copy->target, sea_event_end(event));
     if (event->track == sea_track_of(id)) {
         settle_for(stack, event);
-        sea_track_begin(stack->track, ts, label, event->incomplete & SEA_NO_BEGIN);
+        int64_t outer_id = sea_track_top(stack->track) ? sea_track_top(stack->track)->id : 0;
+        struct sea_annotation parent = { SEA_ANNOTATION_PARENT, .parent_id = new_id(copy, event->parent_id) };
+        int64_t copied_id = sea_track_begin(stack->track, ts, label, event->incomplete & SEA_NO_BEGIN);
+        if (parent.parent_id != outer_id) /* a batch has a parent that the program named only in this column */
+            sea_track_add_annotation(stack->track, copied_id, &parent);
         arrput(stack->open, ((struct open_slice){ end_ts, event->depth, event->incomplete }));
         return;
     }
@@ -128,8 +132,6 @@ static void copy_annotation(struct sea_copy *copy, struct stack *stack, int64_t 
         annotation.to = new_anchor(copy, annotation.to);
         if (!annotation.from.id)
             return;
-    } else if (annotation.type == SEA_ANNOTATION_PARENT) {
-        annotation.parent_id = new_id(copy, annotation.parent_id);
     } else if (annotation.value.type == SEA_STACK) {
         annotation.value.bits = sea_copied_id(copy, SEA_STACK_ID, annotation.value.integer);
     }

@@ -45,7 +45,7 @@ static void copy_process(struct sea_copy *copy, sqlite3_stmt *row)
     char **texts[] = { &process.name, &process.cmdline, &process.host, &process.cgroup, &process.unit };
     for (size_t i = 0; i < SEA_COUNT(texts); i++)
         *texts[i] = (char *)text_at(row, 5 + (int)i);
-    define(copy, SEA_UPID, sqlite3_column_int64(row, 0), sea_writer_add_process(copy->writer, &process));
+    define(copy, SEA_UPID, sqlite3_column_int64(row, 0), sea_target_add_process(copy->target, &process));
 }
 
 static void copy_thread(struct sea_copy *copy, sqlite3_stmt *row)
@@ -216,6 +216,9 @@ static void align(struct sea_copy *copy)
 static int copy_session(struct sea_target *target, const struct sea_input *input, struct sea_error *error)
 {
     struct sea_copy copy = { target, target->writer };
+    if (!input->file || !input->file_bytes)
+        return sea_fail(error, "%s is a session, which must be a plain file; unpack or save it first", input->path);
+    target->has_events = true;
     if (sea_reader_open(input->path, &copy.reader, error) < 0)
         return -1;
     /* One snapshot, as the session may still be recording. */

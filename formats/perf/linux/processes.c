@@ -186,6 +186,14 @@ static bool locate(void *context, uint64_t address, struct sea_code_frame *frame
     return true;
 }
 
+struct sea_code_frame sea_processes_locate(struct sea_processes *processes, int32_t pid, uint64_t address)
+{
+    struct sea_code_frame frame = { address, SEA_IN_NOTHING };
+    locate(&(struct lookup){ processes, pid, mappings_of(processes, pid) }, address, &frame,
+           &(struct sea_cfi *){ NULL });
+    return frame;
+}
+
 size_t sea_processes_unwind(struct sea_processes *processes, int32_t pid, struct sea_thread_state *state,
                             struct sea_code_frame *frames, size_t capacity, bool *is_cut)
 {

@@ -40,6 +40,8 @@ void sea_processes_forget(struct sea_processes *processes, int32_t pid);
 /* Closes the files that have not been mapped since the sweep before this one. */
 void sea_processes_sweep(struct sea_processes *processes);
 
+/* For an address of a call chain, which the kernel has unwound. */
+struct sea_code_frame sea_processes_locate(struct sea_processes *processes, int32_t pid, uint64_t address);
 /* As sea_unwind(). */
 size_t sea_processes_unwind(struct sea_processes *processes, int32_t pid, struct sea_thread_state *state,
                             struct sea_code_frame *frames, size_t capacity, bool *is_cut);

@@ -37,22 +37,37 @@ static const char *take_text(struct words *words)
     return (const char *)words->at;
 }
 
+static void skip_counts(uint64_t format, struct words *words)
+{
+    enum { FORMAT_LOST = 1 << 4 };
+    uint64_t events = format & PERF_FORMAT_GROUP ? (uint32_t)take(words) : 1;
+    uint64_t times = format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING);
+    take_many(words, (uint64_t)__builtin_popcountll(times) +
+                         events * (1 + (uint64_t)__builtin_popcountll(format & (PERF_FORMAT_ID | FORMAT_LOST))));
+}
+
 static void parse_sample(const struct sea_perf_layout *layout, struct words *words, struct sea_perf_record *record)
 {
     uint64_t has = layout->sample_type;
     record->id = take_if(words, has & PERF_SAMPLE_IDENTIFIER);
-    take_if(words, has & PERF_SAMPLE_IP);
+    record->sample.ip = take_if(words, has & PERF_SAMPLE_IP);
     split(take_if(words, has & PERF_SAMPLE_TID), &record->pid, &record->tid);
     record->running_tid = record->tid;
     record->ts = (int64_t)take_if(words, has & PERF_SAMPLE_TIME);
     take_if(words, has & PERF_SAMPLE_ADDR);
     record->id |= take_if(words, has & PERF_SAMPLE_ID);
     take_if(words, has & PERF_SAMPLE_STREAM_ID);
-    take_if(words, has & PERF_SAMPLE_CPU);
+    record->cpu = (uint32_t)take_if(words, has & PERF_SAMPLE_CPU);
     record->sample.period = take_if(words, has & PERF_SAMPLE_PERIOD);
+    if (has & PERF_SAMPLE_READ)
+        skip_counts(layout->read_format, words);
     record->sample.chain_length = take_if(words, has & PERF_SAMPLE_CALLCHAIN);
     record->sample.chain = take_many(words, record->sample.chain_length);
-    take_many(words, (uint32_t)take_if(words, has & PERF_SAMPLE_RAW) / 8);
+    record->sample.raw_bytes = (uint32_t)take_if(words, has & PERF_SAMPLE_RAW);
+    if (record->sample.raw_bytes) /* they begin in the word that has their number */
+        record->sample.raw = (const uint8_t *)take_many(words, (record->sample.raw_bytes + UINT64_C(3)) / 8) - 4;
+    if (has & PERF_SAMPLE_BRANCH_STACK)
+        take_many(words, 3 * (uint64_t)(uint32_t)take(words) + layout->has_branch_index);
     record->sample.registers_abi = take_if(words, has & PERF_SAMPLE_REGS_USER);
     if (record->sample.registers_abi)
         record->sample.registers = take_many(words, (uint64_t)__builtin_popcountll(layout->user_registers));
@@ -76,7 +91,7 @@ static void parse_trailer(uint64_t has, struct words *words, struct sea_perf_rec
     record->ts = (int64_t)take_if(&trailer, has & PERF_SAMPLE_TIME);
     record->id = take_if(&trailer, has & PERF_SAMPLE_ID);
     take_if(&trailer, has & PERF_SAMPLE_STREAM_ID);
-    take_if(&trailer, has & PERF_SAMPLE_CPU);
+    record->cpu = (uint32_t)take_if(&trailer, has & PERF_SAMPLE_CPU);
     record->id |= take_if(&trailer, has & PERF_SAMPLE_IDENTIFIER);
 }
 
@@ -87,12 +102,13 @@ static void parse_mapping(struct words *words, struct sea_perf_record *record)
     mapping->start = take(words);
     mapping->end = mapping->start + take(words);
     mapping->offset = take(words);
-    uint64_t device = take(words), inode = take(words);
+    bool is_long = record->type == PERF_RECORD_MMAP2;
+    uint64_t device = take_if(words, is_long), inode = take_if(words, is_long);
     if (!(record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)) {
         mapping->device = device << 32 | device >> 32;
         mapping->inode = inode;
     }
-    take_many(words, 2); /* the inode's generation, the protection and the flags */
+    take_many(words, is_long ? 2 : 0); /* the inode's generation, the protection and the flags */
     mapping->path = take_text(words);
 }
 
@@ -105,9 +121,10 @@ bool sea_perf_parse(const struct sea_perf_layout *layout, const struct perf_even
     *record = (struct sea_perf_record){ header->type, header->misc, .sample = { 0 } };
     if (header->type == PERF_RECORD_SAMPLE)
         parse_sample(layout, &words, record);
-    else
+    else if (!layout->lacks_trailer)
         parse_trailer(layout->sample_type, &words, record);
     switch (header->type) {
+    case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
         parse_mapping(&words, record);
         break;

@@ -6,11 +6,13 @@
 
 #include <linux/perf_event.h>
 
-/* What of an event's perf_event_attr shapes its records. It must have sample_id_all. */
+/* What of an event's perf_event_attr shapes its records. */
 struct sea_perf_layout {
-    uint64_t sample_type; /* without PERF_SAMPLE_READ and PERF_SAMPLE_BRANCH_STACK */
+    uint64_t sample_type;
     uint64_t user_registers;
-    uint16_t machine; /* EM_X86_64 or EM_AARCH64 */
+    uint16_t machine;                     /* EM_X86_64 or EM_AARCH64 */
+    bool has_branch_index, lacks_trailer; /* the second is for want of sample_id_all */
+    uint64_t read_format;
 };
 
 /* The general registers and the pc, as sample_regs_user names them. */
@@ -25,15 +27,18 @@ struct sea_perf_record {
     uint16_t misc;
     int32_t pid, tid; /* of the thread that the record is about */
     int32_t running_tid;
+    uint32_t cpu;
     int64_t ts;
     uint64_t id;
     union {
         struct {
             uint64_t period, chain_length, registers_abi, stack_bytes;
             const uint64_t *chain, *registers;
-            const uint8_t *stack;
+            const uint8_t *stack, *raw;
+            uint64_t ip;
+            uint32_t raw_bytes;
         } sample;
-        struct sea_perf_mapping mapping; /* PERF_RECORD_MMAP2 */
+        struct sea_perf_mapping mapping; /* PERF_RECORD_MMAP and PERF_RECORD_MMAP2 */
         struct {
             int32_t pid, tid;
         } parent;         /* PERF_RECORD_FORK */

@@ -1,24 +1,16 @@
-#include "formats/import/import.h"
 #include "base/memory.h"
 #include "base/os.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "client/seactl/cli/options.h"
 #include "client/seactl/os/os.h"
 #include "client/seactl/output/file.h"
-#include "client/seactl/output/progress.h"
-#include "client/seactl/sessions/exporting.h"
+#include "client/seactl/sessions/importing.h"
 #include "client/seactl/sessions/session.h"
 #include "formats/import/importer.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
-
-static void warn(const char *text)
-{
-    sea_progress_end();
-    sea_log("%s", text);
-    sea_progress_begin("importing");
-}
 
 /* "INPUT=TIME", or a time alone for the last input. */
 static void set_offset(const struct sea_command *command, struct sea_import_source *sources, const char *option)
@@ -51,12 +43,6 @@ static char *find_input(const char *name)
     return path;
 }
 
-static char *name_after(const char *path)
-{
-    const char *name = sea_file_name(path), *dot = strrchr(name, '.');
-    return sea_asprintf("%.*s", (int)(dot && dot > name ? (size_t)(dot - name) : strlen(name)), name);
-}
-
 static int print_outcome(const char *path, struct sea_error *error)
 {
     struct sea_reader *reader;
@@ -85,14 +71,7 @@ static int import_to(const struct sea_import_source *sources, const char *path, 
         return sea_fail(error, "a session cannot be streamed; give a file with -o");
     }
     sea_output_vacate(&output); /* the writer makes its own, for its owner alone */
-    char *name = name_after(path);
-    sea_os_catch_interrupts();
-    sea_progress_begin("importing");
-    int rc = sea_import(&(struct sea_import_job){ sources, arrlenu(sources), output.partial, name, sea_progress, warn },
-                        error);
-    sea_progress_end();
-    free(name);
-    if (rc < 0) {
+    if (sea_run_import(sources, output.partial, path, error) < 0) {
         sea_output_abandon(&output);
         return -1;
     }
@@ -111,10 +90,10 @@ static int run(const struct sea_command *command, int argc, char **argv)
     arrput(options, ((struct sea_option){ "offset", "[INPUT=]TIME",
                                           "move an input (the last) later, or with -TIME earlier", .list = &offsets }));
     char *details =
-        sea_strdup("An INPUT is one of these. Any file but a session may be gzipped, or - for standard input.\n");
+        sea_strdup("An INPUT is one of these. Any file but a session may be compressed, or - for standard input.\n");
     for (const struct sea_importer *const *each = sea_importers; *each; each++) {
         char *before = details;
-        details = sea_asprintf("%s  %-14s %s\n", before, (*each)->name, (*each)->help);
+        details = sea_asprintf("%s  %-16s %s\n", before, (*each)->name, (*each)->help);
         free(before);
         for (const struct sea_importer_option *own = (*each)->options; own && own->name; own++)
             arrput(options, ((struct sea_option){ own->name, own->value_name, own->help, .text = own->value }));
@@ -126,8 +105,7 @@ static int run(const struct sea_command *command, int argc, char **argv)
     char **inputs = sea_parse_options(&described, argc, argv, options, 1, argc);
     if (!path)
         sea_usage_error(command, "name the session to write, as in -o trace" SEA_FILE_EXTENSION);
-    const struct sea_format *format = sea_format_of_path(path);
-    if (format && strcmp(format->extension, SEA_FILE_EXTENSION) != 0)
+    if (strchr(sea_file_name(path), '.') && !sea_has_suffix(path, SEA_FILE_EXTENSION))
         sea_usage_error(command,
                         "'import' writes a session: give -o NAME" SEA_FILE_EXTENSION ", then 'seactl export' that");
     do
@@ -150,6 +128,7 @@ const struct sea_command sea_command_import = {
     "\n"
     "Examples:\n"
     "  seactl import trace.json.gz -o trace.seadb\n"
+    "  seactl import perf.data -o profile.seadb\n"
     "  seactl import app.seadb kernel.etl -o merged.seadb\n"
     "  seactl import rank-*.seadb -o job.seadb\n"
     "  seactl import app.seadb gpu.json --offset gpu.json=-1.5ms -o both.seadb",

@@ -1,9 +1,0 @@
-/* The input is a file of Chrome JSON, or whatever else it turns out to be. */
-#include "tests/fuzz/import.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
-{
-    write_input("input", "", data, size);
-    import_input("input");
-    return 0;
-}
