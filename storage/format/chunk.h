@@ -27,6 +27,7 @@ enum {
     SEA_MAX_CHUNK_EVENTS = 1 << 18,
     SEA_MAX_ANNOTATION_BYTES = 8 * SEA_MAX_VARINT, /* text aside */
     SEA_MAX_VALUE_BYTES = 1 << 20,
+    SEA_STACK_BLOCK_BYTES = 64 << 10, /* the most in a row of stack_block, before compression */
 };
 
 /* In the durations column: the slice outlived its chunk. */

@@ -2,25 +2,37 @@
 
 #include "storage/read/reader_private.h"
 
+#include <zstd.h>
+
+/* A damaged file must not unpack to all of memory. A real one needs days of a busy machine to get here. */
+enum { MOST_STACKS = 1 << 28 };
+
 /* Adds the blocks that were written since the last call. */
 static void load_blocks(struct sea_reader *reader)
 {
     sqlite3_stmt *row =
         sea_reader_select(reader, "SELECT first_id, data FROM stack_block WHERE first_id BETWEEN ? AND ?",
                           SEA_MAX(reader->first_stack + arrlen(reader->stacks), SEA_FIRST_SAMPLE_STACK), UINT32_MAX);
-    while (sqlite3_step(row) == SQLITE_ROW) {
+    uint8_t *block = sea_zalloc(SEA_STACK_BLOCK_BYTES);
+    while (arrlen(reader->stacks) < MOST_STACKS && sqlite3_step(row) == SQLITE_ROW) {
+        struct sea_bytes packed = sea_blob_at(row, 1);
+        size_t size = ZSTD_decompress(block, SEA_STACK_BLOCK_BYTES, packed.at, packed.size);
+        if (ZSTD_isError(size))
+            break;
         int64_t id = sqlite3_column_int64(row, 0);
         if (id != reader->first_stack + arrlen(reader->stacks)) { /* a ring has evicted those before it */
             sea_array_clear(reader->stacks);
             reader->first_stack = (uint32_t)id;
         }
-        for (struct sea_cursor in = sea_cursor_of(sea_blob_at(row, 1)); sea_cursor_left(&in) && !in.is_broken; id++) {
+        for (struct sea_cursor in = sea_cursor_of((struct sea_bytes){ block, size });
+             sea_cursor_left(&in) && !in.is_broken; id++) {
             uint64_t distance = sea_get_varint(&in), symbol = sea_get_varint(&in);
             bool has_caller = distance && distance <= arrlenu(reader->stacks);
             arrput(reader->stacks,
                    ((struct sea_stack_node){ has_caller ? (uint32_t)((uint64_t)id - distance) : 0, (uint32_t)symbol }));
         }
     }
+    free(block);
     sqlite3_reset(row);
 }
 

@@ -3,13 +3,16 @@
 #include "storage/format/schema.h"
 #include "storage/write/track_private.h"
 
+#include <assert.h>
+#include <zstd.h>
+
 enum {
     /* Past this many the writer forgets its stacks, and stores those that recur a second time. */
     MOST_KNOWN_STACKS = 1 << 17,
     MOST_AGGREGATED_STACKS = 1 << 19,
     LEAST_KNOWN_STACKS = 1 << 10,
-    BLOCK_BYTES = 64 << 10,
-    STACK_BYTES = 5, /* about, in a block */
+    ZSTD_LEVEL = 7,  /* blocks are small and few, and recursion repeats itself at length */
+    STACK_BYTES = 4, /* in a block that does not compress */
     IDS_IN_RESERVE = 1 << 28,
 };
 
@@ -66,9 +69,14 @@ static void write_block(struct sea_writer *writer)
     struct sea_sample_writer *samples = writer->samples;
     if (!arrlen(samples->block))
         return;
-    struct sea_value data = { SEA_BLOB, (uint32_t)arrlenu(samples->block), .text = (const char *)samples->block };
+    size_t room = ZSTD_compressBound(arrlenu(samples->block));
+    char *packed = sea_zalloc(room);
+    size_t size = ZSTD_compress(packed, room, samples->block, arrlenu(samples->block), ZSTD_LEVEL);
+    assert(!ZSTD_isError(size));
+    struct sea_value data = { SEA_BLOB, (uint32_t)size, .text = packed };
     SEA_QUEUE_SQL(writer->write_queue, "INSERT INTO stack_block VALUES(?, ?)", sea_int(samples->block_first_id), data);
     sea_array_clear(samples->block);
+    free(packed);
 }
 
 static uint32_t stack_of(struct sea_writer *writer, struct sea_stack_node node)
@@ -84,7 +92,7 @@ static uint32_t stack_of(struct sea_writer *writer, struct sea_stack_node node)
     uint8_t *at = arraddnptr(samples->block, 2 * SEA_MAX_VARINT);
     at = sea_put_varint(sea_put_varint(at, node.caller ? *id - node.caller : 0), node.symbol);
     stbds_header(samples->block)->length = (size_t)(at - samples->block);
-    if (arrlenu(samples->block) >= BLOCK_BYTES)
+    if (arrlenu(samples->block) > SEA_STACK_BLOCK_BYTES - 2 * SEA_MAX_VARINT)
         write_block(writer);
     return *id;
 }
