@@ -16,3 +16,4 @@
 #define SEA_LOSS_CLOCK_GAP "clock_gap"
 #define SEA_LOSS_CLOCK_CHANGE "clock_change"
 #define SEA_SAMPLES_LOST "samples_lost"
+#define SEA_BLOCKED_STACKS_LOST "blocked_stacks_lost"

@@ -65,13 +65,14 @@ make_disk() {
 
 # Emulated even where there is KVM, so that it runs alike everywhere. Without the TSC it tests the fallback clock.
 # With norandmaps, QEMU translates a library once and not again for each process.
+# The kernel's check of its timer fails on a loaded host.
 boot() {
     rm -f "$work/results"
     timeout 900 qemu-system-x86_64 -accel tcg -smp 1 -m 768 -nodefaults -display none -no-reboot \
         -kernel "$work/vmlinuz" -drive "file=$work/disk,format=raw,if=none,id=disk,cache=unsafe" \
         -device nvme,drive=disk,serial=1 -serial "file:$work/console" -serial "file:$work/results" \
         -append "root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet panic=-1 mitigations=off tsc=unstable \
-            norandmaps init_on_alloc=0 audit=0 systemd.unit=guest-test.service" </dev/null
+            norandmaps no_timer_check init_on_alloc=0 audit=0 systemd.unit=guest-test.service" </dev/null
 }
 
 mkdir -p "$work"

@@ -18,11 +18,12 @@ def need_perf_events():
         pytest.skip("this machine denies perf events to users")
 
 
-def record(sea, method, *command, options=(), user=USER, **run_options):
+def record(sea, method, *command, options=(), wrapper=(), user=USER, **run_options):
     """The session's `output` is what the command printed."""
     if method == "perf_events":
         need_perf_events()
-    wrapper = [sea.program("without_perf")] if method == "cpu_timer" else []
+    else:
+        wrapper = [*wrapper, sea.program("without_perf")]
     path = sea.folder / f"sampled{len(list(sea.folder.glob('sampled*.seadb')))}.seadb"
     result = sea.run(*wrapper, "seactl", "record", "-o", path, *options, "--", *command, user=user, **run_options)
     session = Session(sea, path)

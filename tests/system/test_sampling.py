@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import TESTS, Session, missing, wait_until
+from other_targets import COMPILERS
 from sampling import METHODS, MS, USER, descendant, is_about, ms_in, need_perf_events, record, stacks
 
 both_methods = pytest.mark.parametrize("method", METHODS)
@@ -188,3 +189,10 @@ def test_aarch64_stacks_pass_a_signal_frame_and_code_without_call_frame_informat
     sea.run("aarch64-linux-gnu-gcc", *flags, TESTS / "system/sampled/foreign/dump.c", "-o", "dump")
     names = sea.run("sh", "-c", f"qemu-aarch64 dump | {sea.program('unwind_dump')}").stdout.split()
     assert names[:2] + names[3:7] + names[-2:] == ["leaf", "handler", "faults", "varies", "chains", "main", "_start", "whole"]
+
+
+@pytest.mark.unsanitized
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="needs x86-64")
+def test_a_32_bit_program_is_unwound(sea):
+    sea.run(*COMPILERS["i386"], "-O2", "-D_GNU_SOURCE", TESTS / "system/sampled/busy.c", "-o", "narrow")
+    assert is_about(ms_in(stacks(record(sea, "perf_events", "./narrow", "split", 200)), f"^half .*{TO_START}"), 100)

@@ -77,3 +77,11 @@ def test_a_go_program_runs_and_is_sampled(sea):
     found = stacks(session)
     assert session.output == "<nil> <nil>\n"
     assert ms_in(found, "^main.inGo <.* runtime.goexit") > 20 and ms_in(found, "^in_c") > 10
+
+
+@pytest.mark.unsanitized
+def test_a_program_of_another_libc_runs(sea):
+    if not shutil.which("musl-gcc"):
+        missing("musl-tools")
+    sea.run("musl-gcc", "-O1", "-D_GNU_SOURCE", TESTS / "system/sampled/busy.c", "-o", "foreign")
+    assert record(sea, "cpu_timer", "sh", "-c", "./foreign family 2>&1").output == ""

@@ -67,12 +67,8 @@ def test_a_debug_file_is_found_by_build_id(sea):
     folder = sea.folder / "lib/debug/.build-id" / build_id[:2]
     folder.mkdir(parents=True)
     shutil.copy(sea.folder / "busy.debug", folder / f"{build_id[2:]}.debug")
-    (sea.folder / "wrapper").mkdir()
-    wrapper = sea.folder / "wrapper/seactl"
-    wrapper.write_text(f'#!/bin/sh\nexec unshare -m sh -c \'mount --bind lib/debug /usr/lib/debug; exec "$@"\' sh {sea.prefix}/bin/seactl "$@"\n')
-    wrapper.chmod(0o755)
-    path = {"PATH": f"{wrapper.parent}:{sea.env['PATH']}"}
-    assert_has_debug_information(record(sea, "perf_events", "./stripped", "frames", env=path, user=None))
+    wrapper = ["unshare", "-m", "sh", "-c", 'mount --bind lib/debug /usr/lib/debug; exec "$@"', "sh"]
+    assert_has_debug_information(record(sea, "cpu_timer", "./stripped", "frames", wrapper=wrapper, user=None))
 
 
 def test_addresses_in_a_file_that_has_gone_are_counted(sea):

@@ -15,13 +15,13 @@
 #include <sys/un.h>
 #include <time.h>
 
-enum { BASE_SLOTS = 64, SLOTS_PER_CPU = 16, PAGE_BYTES = 4096, MAX_LINE_BYTES = 512 };
+enum { BASE_SLOTS = 64, SLOTS_PER_CPU = 16, PAGE_BYTES = 4096, MAX_LINE_BYTES = 512, MAX_LOST_IN_A_ROW = 5000 };
 
 static struct sockaddr_un address = { AF_UNIX };
 static size_t address_bytes, slot_count;
 static struct sea_timer_region *region;
 static long pid;
-static atomic_uint unloads;
+static atomic_uint unloads, lost_in_a_row;
 static atomic_bool has_new_samples;
 
 /* Gives `take` each line of a file, with its line feed. What is past MAX_LINE_BYTES in a line is left out. */
@@ -45,19 +45,30 @@ static void read_lines(const char *path, void (*take)(void *context, const char 
         SEA_SYSCALL(close, fd);
 }
 
+/* Not strtol(), for which newer glibc has a name that other libcs lack. */
+static long take_number(const char **text)
+{
+    long number = 0;
+    for (; **text >= '0' && **text <= '9' && number < INT32_MAX; ++*text)
+        number = 10 * number + (**text - '0');
+    return number;
+}
+
 static void take_filter_count(void *count, const char *line, size_t bytes)
 {
     static const char key[] = "Seccomp_filters:";
     if (bytes > sizeof(key) && strncmp(line, key, sizeof(key) - 1) == 0)
-        *(long *)count = strtol(line + sizeof(key), NULL, 10);
+        *(long *)count = take_number(&(const char *){ line + sizeof(key) });
 }
 
 int64_t sea_region_configure(void)
 {
-    char *rest = secure_getenv(SEA_TIMER_VARIABLE);
-    int64_t period_ns = rest ? strtol(rest, &rest, 10) : 0;
-    long filters = 0, known_filters = period_ns > 0 && *rest == ',' ? strtol(rest + 1, &rest, 10) : -1;
-    if (known_filters < 0 || *rest++ != ',' || strlen(rest) >= sizeof(address.sun_path))
+    const char *rest = secure_getenv(SEA_TIMER_VARIABLE);
+    int64_t period_ns = rest ? take_number(&rest) : 0;
+    if (!period_ns || *rest++ != ',')
+        return 0;
+    long filters = 0, known_filters = take_number(&rest);
+    if (*rest++ != ',' || strlen(rest) >= sizeof(address.sun_path))
         return 0;
     /* A sandbox's filter may answer a system call that it does not expect by killing the process. */
     read_lines("/proc/self/status", take_filter_count, &filters);
@@ -106,13 +117,14 @@ static void publish(const struct sea_timer_slot *slot)
     atomic_store_explicit(&region->states[slot - region->slots], SEA_SLOT_READY, memory_order_release);
 }
 
-void sea_region_put_sample(const ucontext_t *context, uint64_t weight_ns, uint64_t stack_top)
+bool sea_region_put_sample(const ucontext_t *context, uint64_t weight_ns, uint64_t stack_top)
 {
     struct sea_timer_slot *slot = take_slot(weight_ns);
     if (!slot) {
         region->lost++;
-        return;
+        return ++lost_in_a_row < MAX_LOST_IN_A_ROW;
     }
+    lost_in_a_row = 0;
     uint64_t sp = sea_save_registers(context, slot);
     size_t wanted = stack_top - sp < sizeof(slot->data) ? stack_top - sp : sizeof(slot->data);
     /* The kernel stops at the end of the stack, where a plain copy would fault. */
@@ -124,6 +136,7 @@ void sea_region_put_sample(const ucontext_t *context, uint64_t weight_ns, uint64
     slot->bytes = bytes > 0 ? (uint32_t)bytes : 0;
     has_new_samples = true;
     publish(slot);
+    return true;
 }
 
 static void take_mapping(void *context, const char *line, size_t bytes)

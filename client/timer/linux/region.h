@@ -13,8 +13,9 @@ bool sea_region_open(void);
 /* False also in a child that was made without fork(), as by vfork() or clone(). */
 bool sea_region_is_open(void);
 
-/* For the signal handler. The stack is copied up to `stack_top`, if that is near. */
-void sea_region_put_sample(const ucontext_t *context, uint64_t weight_ns, uint64_t stack_top);
+/* For the signal handler. The stack is copied up to `stack_top`, if that is near. Returns false once the
+ * reader seems to have gone, as it has for a process that outlives the recording. */
+bool sea_region_put_sample(const ucontext_t *context, uint64_t weight_ns, uint64_t stack_top);
 /* Before code goes away: describes the mappings, if a sample may need them. */
 void sea_region_put_maps(void);
 void sea_region_count_unload(void);

@@ -41,6 +41,10 @@ static atomic_flag is_locked;
 static struct sea_timed_thread *timed; /* a utlist list of those that have a timer */
 static void (*_Atomic libc_handler)(int number, siginfo_t *info, void *context);
 
+/* What pthread_atfork() calls. It is weak, or the library would keep a program of another libc from starting. */
+int __register_atfork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void), void *module)
+    __attribute__((weak));
+
 void sea_timer_sigreturn(void) __attribute__((visibility("hidden")));
 __asm__(".pushsection .text; .balign 16; nop; sea_timer_sigreturn: " SEA_SIGRETURN_CODE "; .popsection");
 
@@ -63,10 +67,17 @@ static void unlock(uint64_t mask)
 /* The timer expires on the kernel's tick, which may be several periods late. */
 static void on_signal(int number, siginfo_t *info, void *context)
 {
-    if (info->si_code == SI_TIMER && is_running)
-        sea_region_put_sample(context, (uint64_t)period * (1 + (uint64_t)info->si_overrun), (uint64_t)info->si_ptr);
-    else if (info->si_code != SI_TIMER && libc_handler)
-        libc_handler(number, info, context);
+    if (info->si_code != SI_TIMER) {
+        if (libc_handler)
+            libc_handler(number, info, context);
+        return;
+    }
+    uint64_t weight_ns = (uint64_t)period * (1 + (uint64_t)info->si_overrun);
+    if (is_running && !sea_region_put_sample(context, weight_ns, (uint64_t)info->si_ptr)) {
+        static const struct itimerspec never;
+        SEA_SYSCALL(timer_settime, info->si_timerid, 0, &never);
+        sea_region_count_missed_thread();
+    }
 }
 
 static void install_handler(void)
@@ -205,7 +216,8 @@ static void on_fork(void)
 void sea_timers_start(int64_t period_ns)
 {
     period = period_ns;
-    is_running = pthread_key_create(&own_thread, on_thread_exit) == 0 && pthread_atfork(NULL, NULL, on_fork) == 0;
+    is_running =
+        pthread_key_create(&own_thread, on_thread_exit) == 0 && __register_atfork(NULL, NULL, on_fork, NULL) == 0;
     start_in_process(getauxval(AT_RANDOM)); /* which lies between the first frame and the environment */
 }
 

@@ -26,6 +26,7 @@ static struct sea_open_request request_for(const struct sea_perf_events *events,
                                            int cpu)
 {
     size_t stack_bytes = SEA_MAX(events->ring_bytes * 1000 / RING_MS / events->hz, MIN_STACK_COPY_BYTES);
+    stack_bytes = kind == SEA_OPEN_SWITCHES ? MIN_STACK_COPY_BYTES : stack_bytes;
     stack_bytes = SEA_MIN(SEA_MIN(stack_bytes, events->ring_bytes / 8), SEA_MAX_STACK_COPY_BYTES);
     return (struct sea_open_request){ .kind = kind,
                                       .uid = kind == SEA_OPEN_RING ? SEA_ANY_USER : events->uid,
@@ -52,9 +53,10 @@ static void close_rings(struct sea_perf_events *events)
 }
 
 /* The rings belong to events of the daemon's own thread, so they stay when sampled threads end. */
-static int open_rings(struct sea_perf_events *events, int cpus)
+static int open_rings(struct sea_perf_events *events, int cpus, int count)
 {
-    for (int cpu = 0; cpu < cpus; cpu++) {
+    for (int i = 0; i < count; i++) {
+        int cpu = i % cpus;
         struct sea_open_request request = request_for(events, SEA_OPEN_RING, getpid(), cpu);
         int fd = sea_open(&request);
         if (fd == -ENODEV) /* the CPU is offline */
@@ -66,7 +68,7 @@ static int open_rings(struct sea_perf_events *events, int cpus)
             close(fd);
             return -ENOMEM;
         }
-        arrput(events->rings, ((struct sea_perf_ring){ fd, cpu, memory }));
+        arrput(events->rings, ((struct sea_perf_ring){ fd, cpu, i >= cpus, memory }));
     }
     return events->rings ? 0 : -ENODEV;
 }
@@ -90,11 +92,12 @@ int sea_perf_events_open(struct sea_perf_events *events)
     int cpus = get_nprocs_conf(), rc = choose_rights(events);
     if (rc < 0)
         return rc;
+    int count = events->with_switches && events->with_kernel ? 2 * cpus : cpus;
     events->ring_bytes = MAX_RING_BYTES;
-    while (events->ring_bytes > USUAL_RING_BYTES && events->ring_bytes * (size_t)cpus > MAX_BYTES_IN_ALL)
+    while (events->ring_bytes > USUAL_RING_BYTES && events->ring_bytes * (size_t)count > MAX_BYTES_IN_ALL)
         events->ring_bytes /= 2;
     /* The limit on locked memory is shared with the user's other profilers, so only trying tells what is left. */
-    while ((rc = open_rings(events, cpus)) < 0) {
+    while ((rc = open_rings(events, cpus, count)) < 0) {
         close_rings(events);
         if (rc != -ENOMEM || (events->ring_bytes /= 2) < MIN_RING_BYTES)
             break;
@@ -121,10 +124,9 @@ int sea_perf_events_attach(struct sea_perf_events *events, int32_t tid, bool fro
     size_t before = arrlenu(events->fds);
     int rc = 0;
     SEA_EACH(ring, events->rings) {
+        enum sea_open_kind kind = ring->is_for_switches ? SEA_OPEN_SWITCHES : SEA_OPEN_TIMER;
         if (rc == 0)
-            rc = add_event(events, ring, request_for(events, SEA_OPEN_TIMER, tid, ring->cpu), from_exec);
-        if (rc == 0 && events->with_switches && events->with_kernel)
-            rc = add_event(events, ring, request_for(events, SEA_OPEN_SWITCHES, tid, ring->cpu), from_exec);
+            rc = add_event(events, ring, request_for(events, kind, tid, ring->cpu), from_exec);
     }
     while (rc < 0 && arrlenu(events->fds) > before)
         close(arrpop(events->fds));

@@ -1,4 +1,5 @@
-/* events.h: a session's perf events, which all write to one ring for each CPU. */
+/* events.h: a session's perf events, which all write to one ring for each CPU. Samples of switches have a second,
+ * so that a storm of them crowds out nothing else. */
 #pragma once
 
 #include "daemon/sampling/access/linux/request.h"
@@ -7,6 +8,7 @@
 
 struct sea_perf_ring {
     int fd, cpu;
+    bool is_for_switches;
     void *memory; /* mapped so that the ring exists, and outlives the helper; never read */
 };
 

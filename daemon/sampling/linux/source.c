@@ -25,6 +25,11 @@ enum {
     WAIT_AT_STOP_MS = 5000,
 };
 
+struct gap {
+    int64_t ts, end_ts;
+    uint64_t count;
+};
+
 struct source {
     uv_loop_t *loop;
     const struct sea_triggers *triggers;
@@ -39,7 +44,8 @@ struct source {
     bool is_recording, is_caught_up;
     int64_t search_at, prune_at, synced_at;
     uint64_t states, lost;
-    struct sea_ledger accounted; /* in the sink's totals */
+    struct gap samples_gap, blocked_gap; /* since the last commit */
+    struct sea_ledger accounted;         /* in the sink's totals */
 
     void (*on_settled)(void *context);
     void *settled_context;
@@ -88,11 +94,30 @@ static void add_gap(struct source *source, int64_t ts, int64_t end_ts, uint64_t 
     source->lost += count == SEA_UNKNOWN_COUNT ? 0 : count;
 }
 
+/* A ring that is too full for a sample still takes the small record that tells of its loss, so there may be one of
+ * those for each sample. They make one row for each commit. */
+static void note_loss(struct gap *gap, int64_t ts, int64_t end_ts, uint64_t count)
+{
+    *gap = (struct gap){ gap->count ? SEA_MIN(gap->ts, ts) : ts, SEA_MAX(gap->end_ts, end_ts),
+                         gap->count + (uint32_t)count };
+}
+
+static void write_losses(struct source *source)
+{
+    if (source->samples_gap.count)
+        add_gap(source, source->samples_gap.ts, source->samples_gap.end_ts, source->samples_gap.count,
+                SEA_SAMPLES_LOST);
+    if (source->blocked_gap.count)
+        add_gap(source, source->blocked_gap.ts, source->blocked_gap.end_ts, source->blocked_gap.count,
+                SEA_BLOCKED_STACKS_LOST);
+    source->samples_gap = source->blocked_gap = (struct gap){ 0 };
+}
+
 static void take_loss(struct source *source, const struct sea_sampling_event *event, uint16_t cpu, int64_t end_ts)
 {
-    struct sea_owner owner = sea_sampled_process_owner(&source->threads, event);
-    sea_writer_add_loss(source->sink->writer, &owner, event->ts, end_ts, event->value, SEA_SAMPLES_LOST);
-    source->lost += event->value;
+    const struct sea_perf_ring *rings = source->method.events.rings;
+    bool is_of_switches = event->ring < arrlenu(rings) && rings[event->ring].is_for_switches;
+    note_loss(is_of_switches ? &source->blocked_gap : &source->samples_gap, event->ts, end_ts, event->value);
     if (source->threads.keeps_states)
         sea_kernel_forget(source->sink->threads.kernel, event->ts, end_ts, cpu);
 }
@@ -159,8 +184,11 @@ static void start_helper(struct source *source)
 {
     const struct sea_sampling_method *method = &source->method;
     int *fds = NULL;
-    SEA_EACH(ring, method->events.rings)
+    uint32_t switch_rings = 0;
+    SEA_EACH(ring, method->events.rings) {
         arrput(fds, ring->fd);
+        switch_rings += ring->is_for_switches;
+    }
     if (method->timer_socket)
         arrput(fds, method->timer_socket);
     const struct sea_helper_options options = {
@@ -174,6 +202,7 @@ static void start_helper(struct source *source)
         .flags = (method->events.with_kernel ? SEA_SAMPLES_KERNEL : 0) |
                  (method->scope == SEA_FILTERED ? SEA_SAMPLES_ATTACHED : 0),
         .uid = source->sink->filter.owner,
+        .switch_ring_count = switch_rings,
     };
     struct sea_error error;
     if ((source->helper = sea_helper_start(source->loop, &options, &error))) {
@@ -313,6 +342,7 @@ static void flush(void *state, int64_t ts)
         return;
     if ((source->is_caught_up = sea_triggers_are_due(source->triggers, ts)))
         catch_up(source);
+    write_losses(source);
     if (source->is_recording && source->threads.keeps_states)
         source->states = sea_kernel_stored(source->sink->threads.kernel);
     const struct sea_ledger ledger = { source->states + sea_sample_queue_stored(source->threads.queue), source->lost };
@@ -335,6 +365,7 @@ static void stop(void *state, const char *loss_reason)
     int64_t now = sea_now_ns();
     if (!is_whole)
         add_gap(source, now, now, SEA_UNKNOWN_COUNT, "unwinder_failed");
+    write_losses(source);
     if (lost > source->lost) /* a ring tells of a loss only with its next record */
         add_gap(source, now, now, lost - source->lost, SEA_SAMPLES_LOST);
     source->sink->on_jit_method = NULL;

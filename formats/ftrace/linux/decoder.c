@@ -26,6 +26,8 @@ struct tracepoint {
     handler *handle;
     struct place places[MAX_ROLES];
     uint32_t label, *keys; /* once one has been stored */
+    uint32_t call_label;   /* likewise, if it is the entry or the exit of a system call that makes a slice */
+    bool enters_call;
 };
 
 struct sea_decoder {
@@ -34,6 +36,7 @@ struct sea_decoder {
     struct tep_handle *tep;
     struct place type, flags, pid; /* the same in every record */
     struct tracepoint **by_type;
+    struct sea_syscalls *calls;
 };
 
 static uint64_t unsigned_at(const uint8_t *data, struct place place)
@@ -107,8 +110,11 @@ static void on_switch(struct sea_decoder *decoder, const struct sea_raw_record *
     struct sea_kernel_switch change = { thread_of(previous), thread_of(next), state_of(int_at(record, at[4])),
                                         (int16_t)int_at(record, at[5]), (int16_t)int_at(record, at[6]) };
     sea_kernel_switch(decoder->tasks->registry->kernel, record->ts, record->cpu, &change);
-    if (previous && change.previous_state == SEA_DEAD)
-        sea_registry_end_thread(decoder->tasks->registry, previous, record->ts);
+    if (!previous || change.previous_state != SEA_DEAD)
+        return;
+    sea_registry_end_thread(decoder->tasks->registry, previous, record->ts);
+    if (decoder->calls)
+        sea_syscalls_end_thread(decoder->calls, previous->owner.tid, record->ts);
 }
 
 static void wake(struct sea_decoder *decoder, const struct sea_raw_record *record, struct place tid,
@@ -224,6 +230,18 @@ static uint32_t key_of(struct sea_writer *writer, const char *field)
     return is_text ? sea_writer_label(writer, field + 2, NULL, NULL, 0) : 0;
 }
 
+/* 0 unless both ends of the call are recorded. */
+static uint32_t call_label_of(const struct sea_decoder *decoder, struct tracepoint *tracepoint)
+{
+    const char *name = sea_syscall_name(tracepoint->format->system, tracepoint->format->name, &tracepoint->enters_call);
+    if (!name || !decoder->calls)
+        return 0;
+    char *other = sea_asprintf("sys_%s_%s", tracepoint->enters_call ? "exit" : "enter", name);
+    bool is_paired = tep_find_event_by_name(decoder->tep, tracepoint->format->system, other) != NULL;
+    free(other);
+    return is_paired ? sea_writer_label(decoder->tasks->registry->writer, name, NULL, SEA_SYSCALL_KIND, 0) : 0;
+}
+
 static void store(struct sea_decoder *decoder, struct tracepoint *tracepoint, const struct sea_raw_record *record)
 {
     const struct sea_known_thread *task = task_at(decoder, record, decoder->pid, true);
@@ -235,9 +253,14 @@ static void store(struct sea_decoder *decoder, struct tracepoint *tracepoint, co
     const struct tep_event *format = tracepoint->format;
     if (!tracepoint->label) {
         tracepoint->label = sea_writer_label(writer, format->name, format->system, SEA_KERNEL_TRACK, 0);
+        tracepoint->call_label = call_label_of(decoder, tracepoint);
         for (const struct tep_format_field *field = format->format.fields; field; field = field->next)
             arrput(tracepoint->keys, key_of(writer, field->name));
     }
+    if (tracepoint->call_label && task && tracepoint->enters_call)
+        sea_syscalls_enter(decoder->calls, writer, &task->owner, record->ts, tracepoint->call_label);
+    else if (tracepoint->call_label && task)
+        sea_syscalls_exit(decoder->calls, task->owner.tid, record->ts, tracepoint->call_label);
     sea_kernel_event(decoder->tasks->registry->kernel, record->ts, record->cpu, thread_of(task), tracepoint->label);
     const uint32_t *key = tracepoint->keys;
     for (const struct tep_format_field *field = format->format.fields; field && key; field = field->next, key++)
@@ -313,6 +336,11 @@ struct sea_decoder *sea_decoder_new(struct sea_tasks *tasks, int32_t bystander)
     *decoder = (struct sea_decoder){ tasks, bystander, tep_alloc() };
     tep_set_long_size(decoder->tep, sizeof(long));
     return decoder;
+}
+
+void sea_decoder_pair_calls(struct sea_decoder *decoder, struct sea_syscalls *calls)
+{
+    decoder->calls = calls;
 }
 
 void sea_decoder_free(struct sea_decoder *decoder)

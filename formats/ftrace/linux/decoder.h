@@ -3,6 +3,7 @@
 #pragma once
 
 #include "formats/ftrace/record.h"
+#include "formats/ftrace/syscalls.h"
 #include "formats/ftrace/tasks.h"
 
 struct sea_decoder;
@@ -10,6 +11,8 @@ struct sea_decoder;
 /* `bystander` is a pid whose children are recorded while it is not, or 0. Borrows the tasks. */
 struct sea_decoder *sea_decoder_new(struct sea_tasks *tasks, int32_t bystander);
 void sea_decoder_free(struct sea_decoder *decoder);
+/* From now on system calls also become slices. Borrows `calls`, which the caller closes and counts in its ledger. */
+void sea_decoder_pair_calls(struct sea_decoder *decoder, struct sea_syscalls *calls);
 
 /* Learns the layout of SYSTEM:EVENT from the text of its format file, which may be NULL if that is unreadable. One
  * thread at a time in the whole process, as libtraceevent's parser is global. */

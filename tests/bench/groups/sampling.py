@@ -20,7 +20,7 @@ from figures import Figure, Target, ratios
 from processes import BenchError, Command, Launcher
 from programs import Programs
 
-LONG_RUN_S = float(os.environ.get("SEATRACE_BENCH_SAMPLING_S", 30))
+LONG_RUN_S = 30
 SLOWDOWN_TRIALS, STARTUP_TRIALS = 15, 11
 MEMORY_LIMIT_MIB, MEMORY_GROWTH_LIMIT_MIB = 256, 4
 PERF_RECORD = ["perf", "record", "-q", "-N", "-F", "999", "-e", "cpu-clock:u", "--call-graph", "dwarf", "-z"]

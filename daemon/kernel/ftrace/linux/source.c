@@ -29,6 +29,7 @@ struct sea_kernel_source {
     struct tracefs_instance *instance;
     struct sea_pages *pages;
     struct sea_decoder *decoder;
+    struct sea_syscalls calls;
     struct sea_sink *sink; /* from the start to the stop */
     struct sea_tasks tasks;
     struct sea_search search;
@@ -56,6 +57,7 @@ static int create(const struct sea_source_setup *setup, void **out, struct sea_e
         source->caller.exit_fd = (int)syscall(SYS_pidfd_open, setup->owner->process.pid, 0);
     }
     source->decoder = sea_decoder_new(&source->tasks, source->caller.process.pid);
+    sea_decoder_pair_calls(source->decoder, &source->calls);
     return 0;
 }
 
@@ -63,6 +65,7 @@ static void on_overrun(void *context, const struct sea_overrun *overrun)
 {
     struct sea_kernel_source *source = context;
     source->counts.ledger.dropped += overrun->events;
+    sea_syscalls_forget(&source->calls, overrun->ts);
     sea_kernel_lose(source->sink->threads.kernel, overrun->ts, overrun->end_ts, overrun->cpu, overrun->events);
 }
 
@@ -271,7 +274,8 @@ static void flush(void *context, int64_t commit_ts)
     if (!source->sink)
         return;
     catch_up(source);
-    sea_kernel_write_ledger(&source->counts, source->sink, sea_kernel_stored(source->sink->threads.kernel));
+    sea_kernel_write_ledger(&source->counts, source->sink,
+                            source->calls.stored + sea_kernel_stored(source->sink->threads.kernel));
 }
 
 static void stop(void *context, const char *loss_reason)
@@ -282,7 +286,9 @@ static void stop(void *context, const char *loss_reason)
     sea_instance_set(source->instance, "tracing_on", "0", &(struct sea_error){ 0 });
     read_until(source, ts, SIZE_MAX);
     sea_pages_finish(source->pages, ts);
-    sea_kernel_write_ledger(&source->counts, source->sink, sea_registry_close_kernel(&source->sink->threads, ts));
+    sea_syscalls_close(&source->calls, ts);
+    sea_kernel_write_ledger(&source->counts, source->sink,
+                            source->calls.stored + sea_registry_close_kernel(&source->sink->threads, ts));
     sea_registry_leave(&source->sink->threads, source, ts);
     source->sink = NULL;
 }

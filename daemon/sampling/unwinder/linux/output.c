@@ -91,12 +91,9 @@ static void remove_file(void *context, uint32_t file)
     sea_emit(SEA_SAMPLING_REMOVE_FILE, (struct sea_sampling_event){ .value = file }, NULL, 0);
 }
 
-static void find_mappings(void *context, int32_t pid)
+void sea_read_mappings(int32_t pid)
 {
-    (void)context;
-    if (sea_are_mappings_trusted(pid) || sea_map_find(&reread, &pid, sizeof(pid)))
-        return;
-    sea_map_add(&reread, &pid, sizeof(pid), 0);
+    sea_map_find_or_add(&reread, &pid, sizeof(pid), 0);
     int fd = ask_for(SEA_SAMPLING_WANT_MAPS, (struct sea_sampling_event){ .pid = pid });
     char *text = NULL;
     for (ssize_t bytes = 1; fd >= 0 && bytes > 0 && arrlen(text) < MAX_MAPS_BYTES;) {
@@ -104,7 +101,7 @@ static void find_mappings(void *context, int32_t pid)
         bytes = read(fd, room, READ_BYTES);
         sea_append_end(&text, room + SEA_MAX(bytes, 0));
     }
-    if (arrlen(text)) { /* a process that has ended keeps the mappings that are known */
+    if (arrlen(text)) {
         arrput(text, '\0');
         sea_processes_read_maps(&sea_sampled_processes, pid, text);
         sea_trust_mappings(pid, true);
@@ -112,6 +109,13 @@ static void find_mappings(void *context, int32_t pid)
     arrfree(text);
     if (fd >= 0)
         close(fd);
+}
+
+static void find_mappings(void *context, int32_t pid)
+{
+    (void)context;
+    if (!sea_are_mappings_trusted(pid) && !sea_map_find(&reread, &pid, sizeof(pid)))
+        sea_read_mappings(pid);
 }
 
 static const struct sea_process_hooks hooks = {

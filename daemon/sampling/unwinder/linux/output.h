@@ -21,6 +21,8 @@ bool sea_has_syncs(void);
 /* A process's mappings are read from /proc when an address lies outside them, unless they are known to be complete. */
 void sea_trust_mappings(int32_t pid, bool is_trusted);
 bool sea_are_mappings_trusted(int32_t pid);
+/* At once. A process that has ended keeps the mappings that are known. */
+void sea_read_mappings(int32_t pid);
 /* After records were lost. */
 void sea_trust_no_mappings(void);
 /* Lets each process's mappings be read once more. Call it before each batch of samples. */

@@ -13,7 +13,7 @@ struct thread {
     int64_t unsampled_ns;              /* time on the CPU that no sample stands for */
     struct sea_sampling_event blocked; /* since its `ts`, or 0 */
     struct sea_code_frame *blocked_frames;
-    uint64_t *event_ids; /* for each ring, that of its timer and that of its switches */
+    uint64_t *event_ids; /* by ring */
 };
 
 static struct sea_unwinder_setup setup;
@@ -93,9 +93,9 @@ static size_t unwind(const struct sea_perf_record *record, struct sea_code_frame
     return count && frames[count].file == SEA_IN_NOTHING ? count : count + user;
 }
 
-static bool is_switch_sample(const struct sea_perf_record *record)
+static bool is_for_switches(uint32_t ring)
 {
-    return record->type == PERF_RECORD_SAMPLE && record->sample.period == 1;
+    return ring >= setup.ring_count - setup.switch_ring_count;
 }
 
 static void take_sample(struct thread *thread, const struct sea_perf_record *record, struct sea_sampling_event event)
@@ -104,7 +104,7 @@ static void take_sample(struct thread *thread, const struct sea_perf_record *rec
     bool is_cut;
     size_t count = unwind(record, frames, &is_cut);
     event.flags = is_cut ? SEA_SAMPLING_IS_CUT : 0;
-    if (is_switch_sample(record)) {
+    if (is_for_switches(event.ring)) {
         event.flags |= SEA_SAMPLING_IS_BLOCKED;
         thread->blocked = event;
         arrsetlen(thread->blocked_frames, count);
@@ -160,9 +160,11 @@ static void take_fork(const struct sea_perf_record *record, struct sea_sampling_
 
 static void take_loss(const struct sea_perf_record *record, uint32_t ring, int64_t previous_ts)
 {
-    sea_trust_no_mappings();
-    for (struct thread *thread = sea_map_first(&threads); thread; thread = sea_map_next(thread))
-        thread->running_since = thread->blocked.ts = 0;
+    if (!is_for_switches(ring)) {
+        sea_trust_no_mappings();
+        for (struct thread *thread = sea_map_first(&threads); thread; thread = sea_map_next(thread))
+            thread->running_since = thread->blocked.ts = 0;
+    }
     sea_emit(SEA_SAMPLING_LOST, (struct sea_sampling_event){ previous_ts, .value = record->lost, .ring = ring },
              &record->ts, sizeof(record->ts));
 }
@@ -174,8 +176,8 @@ static bool is_repeated(const struct sea_perf_record *record, uint32_t ring)
     if (!thread || !(setup.flags & SEA_SAMPLES_ATTACHED))
         return false;
     if (!thread->event_ids)
-        thread->event_ids = sea_zalloc(2 * sizeof(*thread->event_ids) * setup.ring_count);
-    uint64_t *id = &thread->event_ids[2 * ring + is_switch_sample(record)];
+        thread->event_ids = sea_zalloc(sizeof(*thread->event_ids) * setup.ring_count);
+    uint64_t *id = &thread->event_ids[ring];
     *id = *id ? *id : record->id;
     return *id != record->id;
 }

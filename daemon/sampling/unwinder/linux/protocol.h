@@ -12,8 +12,7 @@ enum { SEA_FIRST_INPUT_FD = 3, SEA_MAX_SAMPLE_FRAMES = 1024 };
 
 /* Of all events that write to the rings; SEA_SAMPLES_KERNEL adds PERF_SAMPLE_CALLCHAIN. */
 #define SEA_SAMPLE_TYPE \
-    (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER | \
-     PERF_SAMPLE_STACK_USER)
+    (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
 #ifdef __x86_64__
 #define SEA_OWN_MACHINE EM_X86_64
@@ -38,8 +37,8 @@ struct sea_unwinder_setup {
     uint64_t period_ns;
     uint64_t ring_bytes; /* 0 for the timer */
     uint32_t ring_count, flags;
-    uint32_t uid; /* the only one whose processes may send a timer's samples; root's session takes all */
-    uint32_t unused;
+    uint32_t uid;               /* the only one whose processes may send a timer's samples; root's session takes all */
+    uint32_t switch_ring_count; /* the last of the rings, which have only samples of switches */
 };
 
 /* Each message from the helper is a sea_sampling_event, and then what its type says here. */

@@ -132,10 +132,9 @@ static void read_region(struct process *process, int64_t start_ts)
         if (!ready->weight_ns) {
             take_maps(process, ready);
         } else {
-            if (ready->unloads != process->unloads && !sea_is_gone(process->pid, 0)) {
-                sea_processes_forget(&sea_sampled_processes, process->pid);
-                sea_begin_batch();
-            }
+            if (ready->unloads !=
+                process->unloads) /* another library may have taken the addresses of one that has gone */
+                sea_read_mappings(process->pid);
             process->unloads = ready->unloads;
             take_sample(process, ready, event);
         }
