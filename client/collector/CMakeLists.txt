@@ -14,12 +14,11 @@ if(WIN32)
 endif()
 
 # Threads keep pointers into the collector, so it is never unloaded; and lazy binding is not safe in a signal handler.
-# Fewer segments load sooner, and a child that is forked while ITT's static part loads us waits for its mutex for ever.
 function(add_collector name)
     add_library(${name} SHARED ${sources})
     sea_check_types(${name})
     target_compile_options(${name} PRIVATE ${ARGN})
-    target_link_options(${name} PRIVATE ${ARGN} -Wl,-z,nodelete,-z,now,-z,noseparate-code,--as-needed
+    target_link_options(${name} PRIVATE ${ARGN} -Wl,-z,nodelete,-z,now,--as-needed
                                         -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/collector.map)
     target_link_libraries(${name} PRIVATE pthread)
     sea_install(${name} ${CMAKE_INSTALL_LIBDIR})

@@ -90,8 +90,8 @@ SEA_INLINE void sea_ring_publish_next(struct sea_thread *thread, struct sea_slot
 /* For the fast paths, which have room and the time. */
 SEA_INLINE void sea_ring_append(struct sea_thread *thread, const struct sea_record *record, uint64_t delta)
 {
-    uint64_t *end = sea_record_encode(thread->cursor, record, delta);
     thread->last_ticks += delta;
+    uint64_t *end = sea_record_encode(thread->cursor, record, delta);
     sea_ring_publish_next(thread, thread->slot, end, sea_record_words(record));
 }
 

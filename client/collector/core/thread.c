@@ -96,6 +96,8 @@ static void read_settings(struct sea_thread *thread)
     if (has_resumed)
         thread->slot->context.flags |= SEA_CONTEXT_RESUMED;
     uint32_t groups = thread->is_ignored || (control->awaits_resume && !has_resumed) ? 0 : control->groups;
+    if (thread->is_inner) /* the call that it interrupts may be in the unwinder */
+        groups &= ~SEA_GROUP_BIT(SEA_GROUP_STACKS);
     thread->mode = !groups ? SEA_MODE_IDLE : is_paused ? SEA_MODE_PAUSED : SEA_MODE_RECORDING;
     thread->groups = thread->mode == SEA_MODE_RECORDING ? groups : 0;
     if (thread->mode == SEA_MODE_PAUSED)

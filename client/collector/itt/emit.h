@@ -58,11 +58,11 @@ SEA_INLINE uint64_t sea_quick_label(const struct itt_domain *domain, const struc
     return sea_read_quick_ids(domain, name, &domain_id, &name_id) ? sea_short_label(domain_id, name_id) : 0;
 }
 
-/* Whether a record with a short label is wanted, and has its room with nothing to go before it. */
+/* For a current thread: whether a record with a short label is wanted, and has its room with nothing to go before it.
+ */
 SEA_INLINE bool sea_is_clear_for(const struct sea_thread *thread, const struct sea_record *record)
 {
-    return sea_is_current(thread) && sea_likely(sea_ring_has_room(thread, sea_record_words(record))) &&
-           sea_likely(!thread->track) &&
+    return sea_likely(sea_ring_has_room(thread, sea_record_words(record))) && sea_likely(!thread->track) &&
            sea_likely(thread->groups & SEA_GROUP_BIT(sea_record_group(record->kind, record->variant))) &&
            sea_likely(!sea_domain_is_off(thread, sea_short_domain(record->label)));
 }
@@ -74,15 +74,15 @@ SEA_INLINE bool sea_try_emit(const struct sea_record *record)
     if (sea_unlikely(!thread))
         return false;
     sea_lock_briefly();
-    uint64_t delta;
-    bool done =
-        sea_is_clear_for(thread, record) && sea_likely((delta = sea_cycles() - thread->last_ticks) <= SEA_MAX_DELTA);
-    if (done)
-        sea_ring_append(thread, record, delta);
-    else
-        done = sea_is_current(thread) &&
-               (thread->begins_quietly ||
-                sea_try_drop(thread, sea_record_group(record->kind, record->variant), sea_short_domain(record->label)));
+    bool done = sea_is_current(thread);
+    if (done && sea_is_clear_for(thread, record)) {
+        uint64_t delta = sea_cycles() - thread->last_ticks;
+        done = sea_likely(delta <= SEA_MAX_DELTA);
+        if (done)
+            sea_ring_append(thread, record, delta);
+    } else if (done && !thread->begins_quietly) {
+        done = sea_try_drop(thread, sea_record_group(record->kind, record->variant), sea_short_domain(record->label));
+    }
     sea_leave_briefly(thread);
     return done;
 }

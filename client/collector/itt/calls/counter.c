@@ -164,7 +164,7 @@ SEA_INLINE bool try_change(struct sea_thread *thread, struct counter *counter, u
 {
     uint64_t total = atomic_load_explicit(&counter->total, memory_order_acquire);
     struct sea_record record = sample(counter, sum(counter, total, amount, subtracts));
-    if (sea_unlikely(!has_short_label(counter)) || sea_unlikely(!sea_is_clear_for(thread, &record)) ||
+    if (sea_unlikely(!sea_is_clear_for(thread, &record)) ||
         sea_unlikely(atomic_load_explicit(&counter->last_writer, memory_order_relaxed) != thread))
         return false;
     uint64_t delta = sea_cycles() - thread->last_ticks;
@@ -175,10 +175,10 @@ SEA_INLINE bool try_change(struct sea_thread *thread, struct counter *counter, u
     return true;
 }
 
-SEA_INLINE bool try_drop(struct sea_thread *thread, struct counter *counter, uint64_t amount, bool subtracts)
+/* For a thread that is idle, or whose ring is full. */
+SEA_INLINE bool try_unrecorded(struct sea_thread *thread, struct counter *counter, uint64_t amount, bool subtracts)
 {
-    if (!thread->dropped_groups || !has_short_label(counter) || !sea_is_current(thread) ||
-        !sea_try_drop(thread, SEA_GROUP_COUNTER, sea_short_domain(counter->label)))
+    if (!thread->begins_quietly && !sea_try_drop(thread, SEA_GROUP_COUNTER, sea_short_domain(counter->label)))
         return false;
     uint64_t total = counter->total;
     while (!atomic_compare_exchange_weak(&counter->total, &total, sum(counter, total, amount, subtracts)))
@@ -191,8 +191,9 @@ SEA_INLINE void change(struct counter *counter, uint64_t amount, bool subtracts)
     struct sea_thread *thread = sea_ready();
     if (sea_likely(thread) && sea_likely(counter)) {
         sea_lock_briefly();
-        bool done =
-            sea_likely(try_change(thread, counter, amount, subtracts)) || try_drop(thread, counter, amount, subtracts);
+        bool done = sea_likely(has_short_label(counter)) && sea_is_current(thread) &&
+                    (sea_likely(try_change(thread, counter, amount, subtracts)) ||
+                     try_unrecorded(thread, counter, amount, subtracts));
         sea_leave_briefly(thread);
         if (sea_likely(done))
             return;
