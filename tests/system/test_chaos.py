@@ -1,4 +1,5 @@
-"""Random kills, stops, forks, suspends, refusals and session changes. The last daemon's ledger must match each process's own count."""
+"""Random kills, stops, forks, chroots, closed descriptors, jumps out of calls, suspends, refusals and session changes.
+The last daemon's ledger must match each process's own count."""
 
 import random
 import signal
@@ -93,7 +94,7 @@ class Chaos:
 
     def give_orders(self):
         for worker in self.workers:
-            worker.stdin.write(self.chance.choice([b"b", b"f", b"bf", b""]))
+            worker.stdin.write(self.chance.choice([b"b", b"f", b"bf", b"", b"j", b"bjb", b"c", b"x"]))
 
 
 def test_the_ledger_balances_after_200_rounds(sea, pytestconfig):
@@ -117,6 +118,7 @@ def test_the_ledger_balances_after_200_rounds(sea, pytestconfig):
     assert (noted["clock_gap"], noted["version"]) == (chaos.suspends, chaos.was_refused)
     ledger = dict(whole.rows("SELECT pid, sum(emitted) FROM ledger JOIN process USING (upid) GROUP BY pid"))
     own = {pid: count - chaos.baseline.get(pid, 0) for pid, count in chaos.counts().items()}
+    assert whole.diagnostics()["abandoned_call"] > 50
     assert len(ledger) > 100 and whole.info()["lost"] > 0
     # A kill can fall between an event and its count.
     assert {pid: (count, ledger.get(pid)) for pid, count in own.items() if not 0 <= ledger.get(pid, 0) - count <= (pid in chaos.killed)} == {}

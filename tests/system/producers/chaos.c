@@ -39,6 +39,15 @@ static void emit_and_jump(int number)
     siglongjmp(back, 1);
 }
 
+/* Deep enough that the jump shows even with a sanitizer's larger frames. */
+__attribute__((noinline)) static void end_from_deeper(const __itt_domain *unreadable)
+{
+    volatile char *padding = __builtin_alloca(4096);
+    *padding = 0;
+    __itt_task_end_ptr(unreadable);
+    *padding = 1;
+}
+
 /* The collector reads the domain in mid-call, before it has written anything. So the count stays exact. */
 static void interrupt_a_call(void)
 {
@@ -49,7 +58,7 @@ static void interrupt_a_call(void)
     begin("d0");
     ++*emitted;
     if (!sigsetjmp(back, 1))
-        __itt_task_end_ptr(unreadable);
+        end_from_deeper(unreadable);
     signal(SIGSEGV, SIG_DFL);
     end();
     ++*emitted;
