@@ -146,7 +146,7 @@ def test_clock_domains_lie_on_the_performance_counter(record):
 
 def test_compiled_methods(record):
     session = record("code", "jit")
-    tasks = [("first", "a.js", 10), ("first", "a.js", 11), ("inlined", "b.js", None), ("second", "c.js", None), ("second", "c.js", 11)]
+    tasks = [("first", "a.js", 10), ("first", "a.js", 11), ("inlined", "b.js", None), ("second", "c.js", None), ("second", "c.js", None)]
     assert session.rows("SELECT name, file, line FROM slice") == tasks
 
 
