@@ -77,6 +77,7 @@ static struct sea_input *unpacked(struct sea_input *input)
             sea_input_skip(input, strlen(byte_order_mark));
         head = sea_input_peek(input, SEA_HEAD_BYTES);
         memcpy(input->head, head.at, input->head_bytes = SEA_MIN(head.size, SEA_HEAD_BYTES));
+        *input->line_end = strchr(input->head, '\r') && !strchr(input->head, '\n') ? '\r' : '\n';
         struct sea_unpacker *unpacker = layers < MAX_LAYERS ? sea_unpacker_new(input) : NULL;
         if (!unpacker)
             return input;

@@ -12,6 +12,7 @@ struct sea_input {
     bool is_folder;
     char head[SEA_HEAD_BYTES + 1]; /* its first bytes, after any byte order mark, and then a zero */
     size_t head_bytes;
+    char line_end[2];    /* "\r" if the head has that and no "\n" */
     uint64_t offset;     /* of the next byte to be read */
     const char *damage;  /* why the bytes ended early, or NULL */
     uint64_t file_bytes; /* 0 for a pipe */

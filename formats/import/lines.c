@@ -21,7 +21,7 @@ char *sea_lines_next(struct sea_lines *lines)
     sea_array_clear(lines->text);
     const uint8_t *newline = NULL;
     for (struct sea_bytes held; !newline && (held = sea_input_peek(input, 1)).size;) {
-        newline = memchr(held.at, '\n', held.size);
+        newline = memchr(held.at, *input->line_end, held.size);
         size_t length = newline ? (size_t)(newline - held.at) : held.size;
         sea_append(&lines->text, held.at, SEA_MIN(length, lines->max_bytes - arrlenu(lines->text)));
         sea_input_skip(input, length + (newline != NULL));
@@ -73,7 +73,7 @@ bool sea_any_line(const struct sea_input *input, bool (*passes)(char *line))
 {
     char *head = sea_strdup(input->head);
     bool found = false;
-    for (char *rest = head, *line; !found && (line = strsep(&rest, "\n"));) {
+    for (char *rest = head, *line; !found && (line = strsep(&rest, input->line_end));) {
         cut_end(line, strlen(line));
         found = passes(line);
     }

@@ -258,6 +258,7 @@ SECTION = '<script class="trace-data" type="application/text">\n{}  </script>\n'
 FTRACE_FORMS = {
     "plain": FTRACE,
     "crlf": FTRACE.replace("\n", "\r\n"),
+    "cr": FTRACE.replace("\n", "\r"),
     "cr_crlf": FTRACE.replace("\n", "\r\r\n"),
     "spaces": FTRACE.replace("\n", " \t\n"),
     "utf16": FTRACE.encode("utf-16"),
@@ -371,6 +372,30 @@ def test_a_programs_own_trace_joins_the_threads_of_a_session_and_not_those_of_an
 
     assert joined() and joined(host_name=host)
     assert not joined(host_name="elsewhere") and not joined(label) and not joined(others=["torch.json"])
+
+
+def test_samples_lie_in_the_operators_of_a_trace_that_has_joined_them(sea):
+    facts = {"boot_id": "b", "clock": "CLOCK_MONOTONIC", "start_wall_ns": str(2 * 10**18)}
+    (sea.folder / "samples.json").write_text(json.dumps({"metadata": facts, "traceEvents": [event("P", 5), event("P", 15)]}))
+    sea.seactl("import", "samples.json", "-o", "samples.seadb")
+    operators = {"traceEvents": [event("X", 4, "aten::mm", dur=2)], "baseTimeNanoseconds": 2 * 10**18}
+    (sea.folder / "torch.json").write_text(json.dumps(operators))
+    merged = import_files(sea, "samples.seadb", "torch.json")
+    assert merged.rows("SELECT p.ts, name FROM sample p JOIN slice ON id = slice_id") == [(5000, "aten::mm")]
+
+
+def test_the_commands_that_read_a_session_take_a_trace_and_leave_nothing_behind(sea):
+    (sea.folder / "before.json").write_text(AS_ARRAY)
+    (sea.folder / "after.json.gz").write_bytes(gzip.compress(AS_ARRAY.replace('"dur": 5', '"dur": 7').encode()))
+    files = set(sea.folder.iterdir())
+    assert "5.00 us" in sea.seactl("report", "before.json").stdout
+    assert "+40.0%" in sea.seactl("diff", "before.json", "./after.json.gz").stdout
+    assert Session(sea, "after.json.gz").column("SELECT dur FROM slice") == [7000, 1000]
+    viewer = sea.spawn("seactl", "view", "--no-open", "before.json")
+    assert "http://127.0.0.1:" in viewer.read_line()
+    viewer.stop()
+    assert "before.json" in sea.refusal("export", "before.json", "-o", "before.json")
+    assert set(sea.folder.iterdir()) == files and (sea.folder / "before.json").read_text() == AS_ARRAY
 
 
 def test_a_long_import_shows_its_progress_on_a_terminal(sea):

@@ -104,7 +104,7 @@ def test_a_fault_in_an_event_costs_that_event_at_most(sea):
 
 def test_samples_find_their_frames_and_threads_wherever_those_are_told(sea):
     trace = {
-        "samples": [{"tid": 2, "ts": 10, "sf": 2, "weight": 1}, {"tid": 2, "ts": 40, "sf": "1", "weight": 3}],
+        "samples": [{"tid": 2, "ts": 10, "sf": 2.0, "weight": 1}, {"tid": 2, "ts": 40, "sf": "1", "weight": 3}],
         "traceEvents": [event("P", 10, sf="2", tid=3), event("P", 20, stack=["0x1", "0x2"], tid=3), event("i", 1)],
         "stackFrames": {"1": {"name": "main"}, "2": {"name": "work", "parent": 1}},
     }

@@ -9,7 +9,7 @@ import sqlite3
 
 import pytest
 from harness import TESTS, Session
-from importing import import_files, import_text
+from importing import import_files, import_text, stacks
 
 # Ids differ, so an event is known by what it is.
 EVENTS = """WITH event(id, what) AS MATERIALIZED (SELECT id, json_array(name, ts, dur, depth, tid) FROM slice
@@ -140,6 +140,16 @@ def generate(sea, seed):
     profile = {"nodes": nodes, "samples": chance.choices(range(1, 20), k=99), "timeDeltas": chance.choices(range(99), k=99)}
     generated = import_text(sea, json.dumps({"metadata": {"seatrace": "1"}, "traceEvents": events, **profile}))
     return Session(sea, shutil.move(generated.name, sea.folder / f"generated{seed}.seadb"))
+
+
+@pytest.mark.parametrize("slices", [[], [{"ph": "X", "ts": 0, "dur": 50, "pid": 1, "tid": 3}]])
+def test_samples_come_back_from_json_and_from_perfetto(sea, slices):
+    events = [{"ph": "P", "ts": 10 * n, "pid": 1, "tid": 2, "stack": ["main", "fg"[n % 2]]} for n in range(5)]
+    original = Session(sea, shutil.move(import_text(sea, json.dumps(events + slices)).name, sea.folder / "a.seadb"))
+    for extension, warnings in [(".json", 0), (".pftrace", 1)]:  # Perfetto's have no weights, which are estimated
+        imported = import_files(sea, original.export(extension))
+        assert stacks(imported) == {"main;f": 30000, "main;g": 20000} and len(imported.warnings) == warnings
+        assert_same(original, imported, {"sample": "SELECT ts, weight, pid, tid FROM sample"})
 
 
 def test_a_copy_has_every_row_of_every_table(sea):

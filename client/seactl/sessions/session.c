@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "client/seactl/output/json.h"
 #include "client/seactl/output/table.h"
+#include "client/seactl/sessions/importing.h"
 #include "storage/format/reasons.h"
 #include "storage/write/samples.h"
 
@@ -55,11 +56,11 @@ static bool is_later(const struct sea_reader *file, const struct sea_reader *dae
 static int open_named(const char *session, struct sea_reader **out, struct sea_error *error)
 {
     if (session && looks_like_path(session))
-        return sea_reader_open(session, out, error);
+        return sea_open_trace(session, out, error);
     Sea__Ctl__Reply *reply = sea_ask_about(SEA__CTL__REQUEST__COMMAND_FIND, session, error);
     struct stat status;
     if (!reply)
-        return session && stat(session, &status) == 0 && S_ISREG(status.st_mode) ? sea_reader_open(session, out, error)
+        return session && stat(session, &status) == 0 && S_ISREG(status.st_mode) ? sea_open_trace(session, out, error)
                                                                                  : -1;
     int rc = sea_reader_open(reply->sessions[0]->path, out, error);
     sea_reply_free(reply);

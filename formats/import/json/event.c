@@ -6,20 +6,12 @@ static uint64_t hash_of(uint64_t seed, const char *text)
     return sea_buffer_hash(seed, text, strlen(text));
 }
 
-/* A number that was written as a real, as 42.0, is the same id as 42. */
-static uint64_t hash_of_id(uint64_t seed, const char *id)
-{
-    const char *point = strchr(id, '.');
-    bool is_whole = point && !point[1 + strspn(point + 1, "0")];
-    return sea_buffer_hash(seed, id, is_whole ? (size_t)(point - id) : strlen(id));
-}
-
 /* Without id2, an id holds within its process for objects, and everywhere for slices and flows. */
 static uint64_t key_of(const struct sea_json_import *json, uint64_t family, bool is_local)
 {
     is_local = HAS(local) || (is_local && !HAS(global));
-    uint64_t key = hash_of_id(hash_of(family, TEXT(scope)), is_local ? TEXT(pid) : "");
-    return hash_of_id(key, HAS(local) ? TEXT(local) : HAS(global) ? TEXT(global) : TEXT(id));
+    uint64_t key = sea_json_hash_id(hash_of(family, TEXT(scope)), is_local ? TEXT(pid) : "");
+    return sea_json_hash_id(key, HAS(local) ? TEXT(local) : HAS(global) ? TEXT(global) : TEXT(id));
 }
 
 /* Seatrace names an event only where the count from the one before would be wrong. */
@@ -41,7 +33,7 @@ static void put_event(struct sea_json_import *json, struct sea_item *item, enum 
     item->type = (uint8_t)type;
     item->identity = next_identity(json);
     if (HAS(bind_id))
-        sea_buffer_flow_arg(buffer, hash_of_id(0, TEXT(bind_id)),
+        sea_buffer_flow_arg(buffer, sea_json_hash_id(0, TEXT(bind_id)),
                             sea_writer_label(buffer->writer, "flow", NULL, NULL, 0),
                             (is_set(TEXT(flow_in)) ? SEA_FLOW_IN : 0) | (is_set(TEXT(flow_out)) ? SEA_FLOW_OUT : 0));
     (is_edge ? sea_buffer_edge : sea_buffer_put)(buffer, item);

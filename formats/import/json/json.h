@@ -75,6 +75,7 @@ struct sea_json_import {
     struct sea_buffered_gap gap;
     int64_t gap_ts;
     struct sea_json_profile profile;
+    char *frame_name;
     struct sea_map profiles;    /* how far each has come */
     struct sea_sorter *orphans; /* samples that name no process */
 };
@@ -101,6 +102,14 @@ void sea_json_take_fact(struct sea_json_import *json, const char *key, const cha
 static inline bool is_digit(char letter)
 {
     return letter >= '0' && letter <= '9';
+}
+
+/* A number that was written as a real, as 42.0, is the same id as 42. */
+static inline uint64_t sea_json_hash_id(uint64_t seed, const char *id)
+{
+    const char *point = strchr(id, '.');
+    bool is_whole = point && !point[1 + strspn(point + 1, "0")];
+    return sea_buffer_hash(seed, id, is_whole ? (size_t)(point - id) : strlen(id));
 }
 
 bool sea_json_parse_microseconds(const char *text, int64_t *ns);

@@ -15,11 +15,6 @@ struct running_profile {
     int64_t ts, latest_ts;
 };
 
-static uint64_t frame_key(const char *id, size_t bytes)
-{
-    return sea_buffer_hash(0, id, bytes);
-}
-
 static uint64_t node_key(uint64_t profile, int64_t id)
 {
     return sea_buffer_hash(profile, &id, sizeof(id));
@@ -30,11 +25,15 @@ void sea_json_take_frame(struct sea_json_import *json, const char *path, const c
     const char *dot = strrchr(path, '.');
     if (!dot)
         return;
-    struct sea_buffered_frame *frame = sea_buffer_frame(json->buffer, frame_key(path, (size_t)(dot - path)));
-    if (strcmp(dot, ".name") == 0)
+    struct sea_buffered_frame *frame = sea_buffer_frame(json->buffer, sea_buffer_hash(0, path, (size_t)(dot - path)));
+    if (json->is_own && strcmp(dot, ".name") == 0) /* the category, which is its module, follows */
+        sea_buffer_rename(&json->frame_name, text);
+    else if (json->is_own && strcmp(dot, ".category") == 0)
+        frame->symbol = sea_buffer_code(json->buffer, (struct sea_symbol){ json->frame_name, .module = text });
+    else if (strcmp(dot, ".name") == 0)
         frame->symbol = sea_buffer_symbol(json->buffer, &(struct sea_symbol){ text });
     else if (strcmp(dot, ".parent") == 0)
-        frame->caller = frame_key(text, strlen(text));
+        frame->caller = sea_json_hash_id(0, text);
 }
 
 static void take_node_value(struct sea_json_profile *profile, char *path, const char *text)
@@ -140,9 +139,10 @@ bool sea_json_take_profile(struct sea_json_import *json, const struct sea_item *
 void sea_json_take_sample(struct sea_json_import *json, int64_t ts)
 {
     struct sea_import_buffer *buffer = json->buffer;
-    struct sea_buffered_sample sample = { NULL, ts, -SEA_MAX(sea_clamp_time(strtoll(TEXT(weight), NULL, 10)), 1) };
+    int64_t weight = sea_clamp_time(strtoll(TEXT(weight), NULL, 10)); /* only Seatrace's has a known unit */
+    struct sea_buffered_sample sample = { NULL, ts, json->is_own ? SEA_MAX(weight, 0) : -SEA_MAX(weight, 1) };
     if (HAS(sf)) {
-        sample.frame = frame_key(TEXT(sf), strlen(TEXT(sf)));
+        sample.frame = sea_json_hash_id(0, TEXT(sf));
     } else {
         SEA_EACH(name, json->event.stack)
             sea_buffer_push_frame(buffer, sea_buffer_symbol(buffer, &(struct sea_symbol){ json->event.text + *name }));
@@ -152,6 +152,7 @@ void sea_json_take_sample(struct sea_json_import *json, int64_t ts)
     }
     if (HAS(pid)) {
         sample.thread = sea_json_find_stack(json);
+        sample.thread->kind = "thread";
         sea_buffer_sample(buffer, &sample);
         return;
     }
@@ -181,5 +182,6 @@ int sea_json_finish_samples(struct sea_json_import *json, struct sea_error *erro
     /* A .cpuprofile names no process. */
     put_profile(json, 0, arrlen(json->profile.samples) ? sea_buffer_stack(json->buffer, 0, 0) : NULL, 0);
     sea_map_clear(&json->profiles);
+    free(json->frame_name);
     return json->orphans ? place_orphans(json, error) : 0;
 }

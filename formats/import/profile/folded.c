@@ -58,7 +58,8 @@ static bool is_folded(const struct sea_input *input)
     char *head = sea_strdup(input->head);
     bool has_frames = strstr(input->path, ".folded") || strstr(input->path, ".collapsed");
     int balance = 0;
-    for (char *rest = head, *line; (line = strsep(&rest, "\n")) && (rest || input->head_bytes < SEA_HEAD_BYTES);) {
+    for (char *rest = head, *line;
+         (line = strsep(&rest, input->line_end)) && (rest || input->head_bytes < SEA_HEAD_BYTES);) {
         if (!*(line = sea_trim(line)) || sea_starts_with(line, "# "))
             continue;
         bool has_count = cut_count(line) >= 0;
