@@ -7,7 +7,6 @@ if(NOT WIN32)
     sea_link_packages(sea_ftrace PUBLIC libtraceevent)
 endif()
 
-# A program that uses perf/linux/processes.h also links sea_elf; the daemon does not, as it parses no ELF file.
 sea_library(sea_perf perf)
 target_link_libraries(sea_perf PUBLIC sea_base)
 if(NOT WIN32)
@@ -15,6 +14,8 @@ if(NOT WIN32)
     find_library(LIBERTY_LIBRARY iberty REQUIRED) # for its demanglers
     target_link_libraries(sea_elf PUBLIC sea_base ${LIBERTY_LIBRARY})
     sea_link_packages(sea_elf PUBLIC libdw libelf)
+    target_link_libraries(sea_perf PUBLIC sea_elf)
+    target_link_options(sea_perf INTERFACE -Wl,--as-needed) # the daemon parses no ELF file, and so need not load libdw
 endif()
 
 sea_library(sea_import import)

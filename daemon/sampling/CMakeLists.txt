@@ -10,5 +10,5 @@ sea_library(sea_daemon_access access)
 target_link_libraries(sea_daemon_access PUBLIC sea_daemon_helpers sea_perf)
 target_link_libraries(sea_daemon_sampling PUBLIC sea_daemon_access)
 
-sea_helper_program(seatrace-unwind unwinder sea_perf sea_elf)
+sea_helper_program(seatrace-unwind unwinder sea_perf)
 sea_helper_program(seatrace-opener opener sea_daemon_access)

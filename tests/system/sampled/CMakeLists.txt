@@ -20,4 +20,4 @@ endforeach()
 
 add_executable(unwind_dump foreign/unwind_dump.c)
 set_target_properties(unwind_dump PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/producers)
-target_link_libraries(unwind_dump PRIVATE sea_perf sea_elf)
+target_link_libraries(unwind_dump PRIVATE sea_perf)
