@@ -116,7 +116,7 @@ static void make_level(struct sea_timeline_index *timeline, struct sea_block *bl
                        const struct sea_level *finer)
 {
     struct making making = { block, .reducer = { shift, sea_marks_pack, &making.packed, timeline->names.labels },
-                             .chart = { timeline, &making.reducer } };
+                             .chart = { timeline, &making.reducer, block } };
     bool is_running = timeline->is_recording && block->open_slices;
     making.open_ts = is_running ? sea_reader_summary(timeline->reader)->end_ts : SEA_MAX_TIME;
     if (finer)

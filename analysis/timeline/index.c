@@ -28,6 +28,7 @@ void sea_timeline_free(struct sea_timeline_index *timeline)
     sea_timeline_stop_saving(&timeline->cache);
     sea_map_clear(&timeline->functions_by_symbol);
     sea_map_clear(&timeline->functions_by_name);
+    sea_map_clear(&timeline->kernel_tracks);
     free(timeline->cache.folder);
     free(timeline->cache.path);
     free(timeline);

@@ -62,6 +62,8 @@ struct sea_timeline_index {
     struct sea_error damage;
     unsigned types;
     struct sea_map functions_by_symbol, functions_by_name; /* see flame_chart.c */
+    struct sea_map kernel_tracks;                          /* by utid, as far as `last_track` */
+    int64_t last_track;
     struct sea_timeline_cache cache;
 
     /* See sea_timeline_filter(). */
@@ -103,8 +105,11 @@ enum { SEA_LONGEST_SAMPLE_NS = SEA_NS_PER_SECOND };
 struct sea_flame_chart {
     struct sea_timeline_index *timeline;
     struct sea_reducer *reducer;
+    const struct sea_block *block;
     /* Zero at first. */
-    struct sea_mark *open; /* an stb_ds array, by depth */
+    struct sea_mark *open;        /* an stb_ds array, by depth */
+    struct sea_window *cpu_waits; /* an stb_ds array of when the thread was runnable, once a gap has called for it */
+    bool has_cpu_waits;
     uint32_t *symbols, stack;
     int64_t end_ts, cpu_ns; /* of the last sample, and of the last on a CPU */
 };

@@ -107,7 +107,7 @@ interface Picture extends Span {
 }
 
 /** The lanes of each part of a row. */
-interface Depths { slices: number; tracepoints: number; frames: number }
+interface Depths { slices: number; tracepoints: number; frames: number; namedFrames: number }
 
 interface Row {
     key: string; type: 'group' | 'slices' | 'counter' | 'cpu'; title: string; note: string;

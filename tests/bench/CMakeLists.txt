@@ -37,6 +37,9 @@ target_link_libraries(bench_lttng PRIVATE ${lttng_libraries} ${CMAKE_DL_LIBS})
 
 add_bench_program(bench_peak_rss workloads/peak_rss.c)
 
+add_bench_program(bench_write_samples ../tools/write_samples.c)
+target_link_libraries(bench_write_samples PRIVATE sea_storage)
+
 # Each C file in workloads/programs/ is a whole program, bench_NAME.
 sea_sources(programs workloads/programs)
 foreach(source ${programs})

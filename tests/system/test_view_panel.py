@@ -17,9 +17,9 @@ def width_of(page, selector):
     return page.do("waitForSelector", selector) or page.evaluate(f"document.querySelector({selector!r}).offsetWidth")
 
 
-def record_native(sea, scenario):
+def record_native(sea, *arguments):
     (library,) = sea.prefix.glob("lib*/**/libseatrace.so")
-    return sea.record("native_viewer", scenario, env={"LD_LIBRARY_PATH": str(library.parent)})
+    return sea.record("native_viewer", *arguments, env={"LD_LIBRARY_PATH": str(library.parent)})
 
 
 def focused(page):
@@ -92,7 +92,7 @@ def test_narrow_windows_stay_readable(recorded, page):
 
 
 def test_ranks_are_in_order_with_an_arrow_for_each_message_and_the_matrix_of_report(sea, page):
-    session = record_native(sea, "ring_of_ranks")
+    session = record_native(sea, "ring_of_ranks", 3)
     with viewing(page, session) as viewer:
         groups = page.evaluate("[...document.querySelectorAll('.label.group')].map(label => [label.offsetTop, label.title])")
         assert [re.search(r"rank (\d)", title)[1] for _, title in sorted(groups)] == ["0", "1", "2"]
@@ -109,6 +109,15 @@ def test_ranks_are_in_order_with_an_arrow_for_each_message_and_the_matrix_of_rep
         page.do("click", "button:text('Bytes')")
         reported = sea.json("report", session.name, "--messages=matrix")["rows"]
         assert [cell for row in cells(page, ".matrix") for cell in row[1:] if cell] == [f"{row['bytes']} B" for row in reported]
+
+
+@pytest.mark.unsanitized
+def test_of_many_ranks_the_matrix_is_a_picture_and_arrows_wait_for_a_closer_view(sea, page):
+    with viewing(page, record_native(sea, "ring_of_ranks", 50), fragment="#tab=messages"):
+        assert texts(page, "#arrows") == ["Messages: zoom in"]
+        assert cells(page, ".halves table")[0][:3] == ["rank 49", "rank 0", "50"]
+        page.do("hover", "canvas.matrix", {"position": {"x": 512 * 8.5 / 50, "y": 512 * 7.5 / 50}})
+        assert page.do("getAttribute", "canvas.matrix", "title").startswith("rank 7 → rank 8: 8 messages, 800 B")
 
 
 def test_the_critical_path_is_listed_as_report_has_it_and_drawn_across_threads(sea, page):

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 from browsing import cells, drawn, facts, flame_titles, lane_y, open_report, painted, search, texts, tooltip, viewing, x_of
-from harness import wait_until
+from harness import Session, wait_until
 from test_report_samples import MS, random_work, write
 from viewing import FRAME, Viewer
 
@@ -47,11 +47,15 @@ def rows(page):
     return {row[0]: (row[1], row[3]) for row in cells(page, ".statistics table")}
 
 
-def test_successive_samples_of_a_function_are_one_frame(request_session):
-    with Viewer(request_session) as viewer:
+def frames_of(session):
+    """Each as its depth, its name, and its start and length in milliseconds."""
+    with Viewer(session) as viewer:
         origin = viewer.ask("session")["from"]
-        frames = [(m["row"], m["name"], (m["start"] + origin) // MS, m["length"] // MS) for m in viewer.picture() if m["shape"] == FRAME]
-    assert sorted(frames) == [
+        return sorted((m["row"], m["name"], (m["start"] + origin) // MS, m["length"] // MS) for m in viewer.picture() if m["shape"] == FRAME)
+
+
+def test_successive_samples_of_a_function_are_one_frame(request_session):
+    assert frames_of(request_session) == [
         (0, "start", 0, 90), (0, "start", 150, 10), (0, "worker", 0, 160), (1, "compress", 0, 160), (1, "parse", 0, 40),
         (1, "serve", 40, 50), (2, "hash", 40, 30), (2, "read", 70, 20)]  # fmt: skip
 
@@ -71,12 +75,37 @@ def test_every_sample_lies_in_frames_that_are_its_stack(sea):
     assert checked["sample"] > 50 and checked["blocked"] > 10
 
 
+def test_a_wait_for_a_cpu_is_no_gap_in_the_frames_and_a_sleep_is(sea):
+    switch = "x-{0} ({0}) [000] d..2. {1:.6f}: sched_switch: prev_comm=x prev_pid={0} prev_prio=120 prev_state={2} ==> next_comm=x next_pid={3} next_prio=120\n"
+    switches = [(9, 0, "S", 1), (1, 0.010, "R", 9), (9, 0.050, "S", 1), (1, 0.060, "S", 9), (9, 0.100, "S", 1), (1, 0.110, "S", 9)]
+    (sea.folder / "states.txt").write_text("# tracer: nop\n" + "".join(switch.format(*each) for each in switches))
+    lines = [line for ms, leaf in ((0, "a"), (50, "b"), (100, "b")) for line in samples("sample", ms, 10, "main,app,1", f"{leaf},app,2")]
+    sea.seactl("import", write(sea, "samples.seadb", [("thread", 1, 1, "x"), *lines]).name, "states.txt", "-o", "both.seadb")
+    assert frames_of(Session(sea, sea.folder / "both.seadb")) == [
+        (0, "main", 0, 60), (0, "main", 100, 10), (1, "a", 0, 10), (1, "b", 50, 10), (1, "b", 100, 10)]  # fmt: skip
+
+
+def test_one_deep_sample_takes_little_room_until_it_is_wide(sea, page):
+    deep = samples("sample", 500, 1, *(f"level{depth},app,1" for depth in range(40)))
+    with viewing(page, write(sea, "deep.seadb", [("thread", 1, 1, "main"), *samples("sample", 0, 500, "level0,app,1"), *deep])) as viewer:
+        height = "document.querySelector('.label:not(.group)').offsetHeight"
+        assert page.evaluate(height) < 100
+        page.do("goto", f"{viewer.url}#view={495 * MS}_{501 * MS}")
+        page.settle()
+        assert page.evaluate(height) > 40 * FRAME_LANE and "level39" in [text for text, *_ in drawn(page, "fillText")]
+        page.do("click", "[data-tab=cpu]")
+        page.settle()
+        page.evaluate("void (scroller.scrollTop = 150)")
+        page.settle()
+        assert page.evaluate("document.querySelector('.label:not(.group) .title').getBoundingClientRect().top >= scroller.offsetTop")
+
+
 def test_the_flame_chart_is_under_the_tasks_and_leads_to_the_functions_and_their_lines(request_session, page):
     with viewing(page, request_session) as viewer:
         x = x_of(page, viewer, 55 * MS)
         assert tooltip(page, x, lane_y(page, "main")).startswith("request")
         assert [tooltip(page, x, frame_y(page, depth)) for depth in range(3)] == [
-            f"{name} sampled for about {ms}.0 ms" for name, ms in (("start", 90), ("serve", 50), ("hash", 30))]  # fmt: skip
+            f"{name} on the stack for about {ms}.0 ms" for name, ms in (("start", 90), ("serve", 50), ("hash", 30))]  # fmt: skip
         assert tooltip(page, x_of(page, viewer, 120 * MS), frame_y(page, 0)) == ""
         assert tooltip(page, x_of(page, viewer, 130 * MS), frame_y(page, 0)) == "7 events lost (samples_lost)"
 

@@ -12,14 +12,23 @@ export const colors = /** @type {Record<typeof COLOR_NAMES[number], string>} */ 
 let palettes = [];
 /** @type {Map<string, number>} */
 const nameHues = new Map();
+/** @type {Map<string, number>} */
+const textWidths = new Map();
 let fontFamily = '';
+
+/** A canvas takes plain RGB much faster than other colour spaces. @param {string} color */
+function asRgb(color) {
+    const context = /** @type {OffscreenCanvasRenderingContext2D} */ (new OffscreenCanvas(1, 1).getContext('2d'));
+    Object.assign(context, { fillStyle: color }).fillRect(0, 0, 1, 1);
+    return `rgb(${context.getImageData(0, 0, 1, 1).data.slice(0, 3)})`;
+}
 
 export function readTheme() {
     const style = getComputedStyle(document.body);
     for (const name of COLOR_NAMES)
         colors[name] = style.getPropertyValue(`--${name}`);
     palettes = ['--tone', '--pale-tone'].map(
-        tone => Array.from({ length: HUES }, (_, i) => `oklch(${style.getPropertyValue(tone)} ${i * 360 / HUES})`));
+        tone => Array.from({ length: HUES }, (_, i) => asRgb(`oklch(${style.getPropertyValue(tone)} ${i * 360 / HUES})`)));
     fontFamily = style.fontFamily;
 }
 
@@ -86,11 +95,22 @@ export class Surface {
         this.context.globalAlpha = 1;
     }
 
+    /** @param {string} text */
+    widthOf(text) {
+        let width = textWidths.get(text);
+        if (width === undefined) {
+            if (textWidths.size === KEPT_NAMES)
+                textWidths.clear();
+            textWidths.set(text, width = this.context.measureText(text).width);
+        }
+        return width;
+    }
+
     /** Cut to `room`, and left out if too little of it would remain.
      * @param {string} color @param {string} text @param {number} x @param {number} y */
     text(color, text, x, y, room = Infinity) {
-        let width = this.context.measureText(text).width;
-        for (let length = text.length; width > room; width = this.context.measureText(text).width) {
+        let width = this.widthOf(text);
+        for (let length = text.length; width > room; width = this.widthOf(text)) {
             length = Math.min(length - 1, Math.floor(length * room / width));
             while (length > 0 && (JOINS_PREVIOUS.test(text.slice(length, length + 2)) || text[length - 1] === '\u200d'))
                 length--;

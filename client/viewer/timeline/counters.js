@@ -67,7 +67,7 @@ export function paintCounter(surface, { row, y }) {
         surface.polygon(colors.bad, [[x, middle - 5], [x + 4, middle], [x, middle + 5], [x - 4, middle]]);
     }
     const scale = lowest ? `${compactText(lowest)} to ${compactText(highest)}` : compactText(highest);
-    surface.faintly(0.8, () => surface.box(colors.page, 0, y + 1, context.measureText(scale).width + 8, 13));
+    surface.faintly(0.8, () => surface.box(colors.page, 0, y + 1, surface.widthOf(scale) + 8, 13));
     surface.text(colors.quiet, scale, 4, y + 8);
 }
 

@@ -1,7 +1,9 @@
 /** The names beside the timeline. Only those on the screen exist as elements, and each lasts while its row is there. */
 import { byId, make, setText, styled } from '../core/dom.js';
 import { state, toggle } from '../core/state.js';
-import { layOut, visibleRows } from './layout.js';
+import { layOut, scrolledTop, visibleRows } from './layout.js';
+
+const NAME_HEIGHT = 26;
 
 /** By their rows' keys. @type {Map<string, ReturnType<typeof makeLabel>>} */
 let labels = new Map();
@@ -50,7 +52,9 @@ export function showLabels() {
         earlier.delete(row.key);
         labels.set(row.key, label);
         updateLabel(label, row);
-        styled(label.element, { top: `${y}px`, height: `${row.height}px` });
+        // The name of a tall row stays in view for as long as the row is.
+        const hidden = row.isFixed ? 0 : Math.max(0, Math.min(scrolledTop() - y, row.height - NAME_HEIGHT));
+        styled(label.element, { top: `${y}px`, height: `${row.height}px`, 'padding-top': `${hidden}px` });
     }
     earlier.forEach(({ element }) => element.remove());
 }

@@ -5,7 +5,7 @@ import { changed, state } from '../core/state.js';
 import { groups, rowsByKey } from './rows.js';
 
 export const RULER = 24, LANE = 18, PADDING = 2, STATES = 9, TRACEPOINTS = 7;
-const COLLAPSED_LANE = 3, FRAME_LANE = 14, FRAMES_GAP = 3;
+const COLLAPSED_LANE = 3, FRAME_LANE = 14, THIN_FRAME_LANE = 2, FRAMES_GAP = 3;
 const HEIGHTS = { group: 26, counter: 42, cpu: 22, slices: 22 };
 
 const scroller = byId('scroller');
@@ -19,19 +19,25 @@ let fixedHeight = 0, knownScroll = 0;
 /** What is kept on the screen until the user scrolls. @type {ScrollTarget} */
 let keptInView = null;
 
-/** Where a row's slices and its sampled frames begin, and the height of a lane of each. @param {Row} row */
+/** Where a row's slices and its sampled frames begin, and the height of a lane of slices. @param {Row} row */
 export function lanePlan({ kernelTrack, depths, lane }) {
     const top = PADDING + (kernelTrack ? STATES + (depths.tracepoints ? TRACEPOINTS : 0) + 1 : 0);
     const framesTop = top + depths.slices * lane + (depths.slices && depths.frames ? FRAMES_GAP : 0);
-    return { top, lane, framesTop, frameLane: Math.min(lane, FRAME_LANE) };
+    return { top, lane, framesTop };
+}
+
+/** From the top of a row's frames to that of a lane. The lanes that have had no frame wide enough for its name are thin,
+ * or one deep sample would fill the screen. @param {Row} row @param {number} lane */
+export function frameOffset({ depths, lane: height }, lane) {
+    const tall = Math.min(lane, depths.namedFrames);
+    return tall * Math.min(height, FRAME_LANE) + (lane - tall) * (height > COLLAPSED_LANE ? THIN_FRAME_LANE : 1);
 }
 
 /** @param {Row} row */
 function heightOf(row) {
     if (row.type !== 'slices')
         return row.type === 'counter' && row.lane < LANE / 2 ? HEIGHTS.slices : HEIGHTS[row.type];
-    const { framesTop, frameLane } = lanePlan(row);
-    return Math.max(HEIGHTS.slices, framesTop + row.depths.frames * frameLane + PADDING);
+    return Math.max(HEIGHTS.slices, lanePlan(row).framesTop + frameOffset(row, row.depths.frames) + PADDING);
 }
 
 /** @param {Row[]} rows */

@@ -3,14 +3,14 @@ import { durationText } from '../core/format.js';
 import { state } from '../core/state.js';
 import { colorOf, colors } from './canvas.js';
 import { counterAt, paintCounter } from './counters.js';
-import { PADDING, STATES, TRACEPOINTS, lanePlan } from './layout.js';
+import { PADDING, STATES, TRACEPOINTS, frameOffset, lanePlan } from './layout.js';
 import { lossAt, paintLosses } from './losses.js';
-import { NO_BEGIN, NO_END, Shape, isPlaceholder, pictures } from './pictures.js';
+import { NARROWEST_TEXT, NO_BEGIN, NO_END, Shape, isPlaceholder, pictures } from './pictures.js';
 import { threadName, tracksOf } from './rows.js';
 
 /** @typedef {import('./canvas.js').Surface} Surface */
 
-const NARROW_PX = 3, NARROWEST_TEXT = 22, NARROWEST_TORN = 8, REACH_PX = 4, TORN_EDGE = 5;
+const NARROW_PX = 3, NARROWEST_TORN = 8, REACH_PX = 4, TORN_EDGE = 5;
 const STATE_COLORS = /** @type {const} */ (['grid', 'running', 'runnable', 'sleeping', 'uninterruptible', 'quiet', 'quiet', 'grid']);
 
 /** The top and the height, in its row, of a lane of one of the row's tracks.
@@ -20,8 +20,9 @@ export function laneOf(row, track, { shape, lane }, plan = lanePlan(row)) {
         return [PADDING, row.height - 2 * PADDING - 1];
     if (track === row.kernelTrack && shape !== Shape.FRAME)
         return shape === Shape.INSTANT ? [PADDING + STATES, TRACEPOINTS] : [PADDING, STATES - 1];
-    const [top, height] = shape === Shape.FRAME ? [plan.framesTop, plan.frameLane] : [plan.top, plan.lane];
-    return [top + lane * height, height > STATES ? height - 1 : height];
+    const top = shape === Shape.FRAME ? plan.framesTop + frameOffset(row, lane) : plan.top + lane * plan.lane;
+    const height = shape === Shape.FRAME ? plan.framesTop + frameOffset(row, lane + 1) - top : plan.lane;
+    return [top, height > STATES ? height - 1 : height];
 }
 
 /** @param {Mark} mark */
@@ -54,8 +55,10 @@ function paintName(surface, mark, left, right, y, height) {
  * @param {(mark: Mark) => string} colorFor @param {number} narrowest */
 function paintMarks(surface, { row, y: top }, track, marks, colorFor, narrowest = 1) {
     const { from, to } = surface.span, plan = lanePlan(row), instants = [];
-    /** Narrow marks are most of a dense picture, and are drawn a colour at a time. @type {Map<string, number[]>} */
-    const narrow = new Map();
+    /** Boxes are drawn a colour at a time. @type {Map<string, number[]>} */
+    const boxesByColor = new Map();
+    /** What has room for a name or a torn edge. @type {[Mark, number, number, number, number][]} */
+    const wide = [];
     for (const mark of marks) {
         if (mark.start > to || mark.end < from)
             continue;
@@ -72,24 +75,26 @@ function paintMarks(surface, { row, y: top }, track, marks, colorFor, narrowest 
             surface.hatch(colors.bad, left, y, width, height);
         } else if (mark.shape === Shape.UNREAD) {
             surface.box(colors.line, left, y, width + 1, height);
-        } else if (width <= NARROW_PX) {
-            const color = colorFor(mark);
-            narrow.get(color)?.push(left, y, width, height) ?? narrow.set(color, [left, y, width, height]);
         } else {
-            surface.box(colorFor(mark), left, y, mark.count === 1 && mark.shape !== Shape.STATE ? width - 1 : width, height);
-            if (mark.shape === Shape.STATE)
-                continue;
-            if (mark.incomplete & NO_BEGIN && width >= NARROWEST_TORN)
-                tear(surface, left, TORN_EDGE, y, height);
-            if (mark.incomplete & NO_END && width >= NARROWEST_TORN)
-                tear(surface, left + width, -TORN_EDGE, y, height);
-            if (width >= NARROWEST_TEXT && height > STATES)
-                paintName(surface, mark, left, left + width, y, height);
+            const color = colorFor(mark), hasGap = width > NARROW_PX && mark.count === 1 && mark.shape !== Shape.STATE;
+            const boxes = boxesByColor.get(color) ?? [];
+            boxesByColor.set(color, boxes);
+            boxes.push(left, y, width - Number(hasGap), height);
+            if (width >= (mark.incomplete ? NARROWEST_TORN : NARROWEST_TEXT) && mark.shape !== Shape.STATE)
+                wide.push([mark, left, left + width, y, height]);
         }
     }
-    for (const [color, boxes] of narrow)
+    for (const [color, boxes] of boxesByColor)
         for (let i = 0; i < boxes.length; i += 4)
             surface.box(color, boxes[i], boxes[i + 1], boxes[i + 2], boxes[i + 3]);
+    for (const [mark, left, right, y, height] of wide) {
+        if (mark.incomplete & NO_BEGIN)
+            tear(surface, left, TORN_EDGE, y, height);
+        if (mark.incomplete & NO_END)
+            tear(surface, right, -TORN_EDGE, y, height);
+        if (right - left >= NARROWEST_TEXT && height > STATES)
+            paintName(surface, mark, left, right, y, height);
+    }
     for (const mark of instants) {
         const [inset, height] = laneOf(row, track, mark, plan), x = surface.x(mark.start), y = top + inset;
         const half = Math.min(5, height / 2), color = colorFor(mark);
@@ -138,7 +143,7 @@ export function findAt(surface, { row, y: top }, x, y) {
                 const distance = Math.max(surface.x(each.start) - x, x - surface.x(Math.min(each.end, state.session.to)), 0);
                 // A marker is drawn over slices, and is wider than its time.
                 const away = distance - (each.shape === Shape.INSTANT ? REACH_PX : isPlaceholder(each.shape) ? -1 : 0);
-                if (y >= top + inset && y <= top + inset + height && away <= nearest)
+                if (y >= top + inset && y < top + inset + height + Number(height > STATES) && away <= nearest)
                     [mark, nearest] = [each, away];
             }
         }

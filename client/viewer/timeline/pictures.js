@@ -8,6 +8,8 @@ import { rowsByTrack, tracksOf } from './rows.js';
 /** As in analysis/timeline/mark.h. */
 export const Shape = { NESTED: 0, ASYNC: 1, INSTANT: 2, COUNTER: 3, RUN: 4, STATE: 5, UNREAD: 6, DAMAGED: 7, FRAME: 8 };
 export const NO_BEGIN = 1, NO_END = 2;
+/** In pixels. */
+export const NARROWEST_TEXT = 22;
 export const STATE_NAMES = ['unknown', 'running', 'runnable', 'sleeping', 'uninterruptible', 'stopped', 'dead'];
 
 const ORDINAL_BITS = 40n, MAX_CELLS = 8000, MAX_TRACKS = 512;
@@ -76,18 +78,20 @@ function alignMatches({ marks, matches }) {
         match.lane = lanes.get(idOf(match)) ?? merged.find(mark => mark.start <= match.start && match.start <= mark.end)?.lane ?? 0;
 }
 
-/** Returns whether the track's row needs more room now. @param {number} track @param {Mark[]} marks */
-function deepen(track, marks) {
-    const row = rowsByTrack.get(track);
-    let hasGrown = false;
-    for (const { shape, lane } of marks) {
-        const part = shape === Shape.FRAME ? 'frames' : track === row?.kernelTrack ? 'tracepoints' : 'slices';
-        if (row && (shape <= Shape.INSTANT || shape === Shape.FRAME) && lane >= row.depths[part]) {
-            row.depths[part] = lane + 1;
-            hasGrown = true;
-        }
+/** Returns whether the track's row needs more room now. @param {number} track @param {Picture} picture */
+function deepen(track, { marks, shift }) {
+    const row = rowsByTrack.get(track), namedNs = NARROWEST_TEXT * 2 ** (shift - 1);
+    if (!row)
+        return false;
+    const { depths } = row, before = String(Object.values(depths));
+    for (const { shape, lane, start, end } of marks) {
+        const part = shape === Shape.FRAME ? 'frames' : track === row.kernelTrack ? 'tracepoints' : 'slices';
+        if (shape <= Shape.INSTANT || shape === Shape.FRAME)
+            depths[part] = Math.max(depths[part], lane + 1);
+        if (shape === Shape.FRAME && end - start >= namedNs)
+            depths.namedFrames = Math.max(depths.namedFrames, lane + 1);
     }
-    return hasGrown;
+    return String(Object.values(depths)) !== before;
 }
 
 /** @param {number[]} tracks @param {number} shift */
@@ -108,7 +112,7 @@ async function fetchPictures(tracks, shift) {
             picture.marks.sort((a, b) => Number(b.shape === Shape.UNREAD) - Number(a.shape === Shape.UNREAD));
         alignMatches(picture);
         pictures.set(track, picture);
-        hasGrown = deepen(track, picture.marks) || hasGrown;
+        hasGrown = deepen(track, picture) || hasGrown;
     }
     if (hasGrown)
         layOut();

@@ -16,7 +16,7 @@ const knownDepths = new Map();
 
 /** @param {Row['type']} type @param {string} key @param {string} title @param {string} note @param {Partial<Row>} more */
 function newRow(type, key, title, note, more = {}) {
-    const depths = knownDepths.get(key) ?? { slices: 0, tracepoints: 0, frames: 0 };
+    const depths = knownDepths.get(key) ?? { slices: 0, tracepoints: 0, frames: 0, namedFrames: 0 };
     /** @type {Row} */
     const row = { key, type, title, note, upid: null, utid: null, track: 0, kernelTrack: 0, sampleTrack: 0, members: [], group: null,
                   depths, end: -Infinity, top: 0, height: 0, lane: 0, isPinned: false, isFixed: false, isShown: false, ...more };

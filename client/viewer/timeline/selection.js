@@ -84,8 +84,8 @@ export function goTo(event, keepsPanel = false) {
     state.collapsed.delete(row.group?.key ?? '');
     if (event.track === row.track && row.type === 'slices')
         row.depths.slices = Math.max(row.depths.slices, event.depth + 1);
-    if (isSample(event))
-        row.depths.frames = Math.max(row.depths.frames, event.depth + 1);
+    for (const part of isSample(event) ? /** @type {const} */ (['frames', 'namedFrames']) : [])
+        row.depths[part] = Math.max(row.depths[part], event.depth + 1);
     keepInView(() => boxOf(event));
 }
 

@@ -39,7 +39,7 @@ function paintRangeEnds(surface, range) {
     const left = Math.round(surface.x(range.from)), right = Math.round(surface.x(range.to));
     for (const x of [left, right])
         surface.box(colors.accent, x, 0, 1, surface.height);
-    const text = durationText(range.to - range.from), width = surface.context.measureText(text).width + 12;
+    const text = durationText(range.to - range.from), width = surface.widthOf(text) + 12;
     const middle = (Math.max(left, 0) + Math.min(right, surface.width)) / 2;
     surface.box(colors.accent, left, RULER - 3, right - left, 2);
     if (right < 0 || left > surface.width)

@@ -25,7 +25,7 @@ function describeMark(mark) {
         return [`${countOf(mark.count, 'event')}, ${mark.shape === Shape.UNREAD ? 'still being read' : 'damaged'}`];
     const name = mark.shape === Shape.RUN ? threadName(mark.label) : mark.shape === Shape.STATE ? STATE_NAMES[mark.label] : mark.name;
     const length = mark.end === Infinity ? 'still running'
-        : `${mark.shape === Shape.FRAME ? 'sampled for about ' : mark.incomplete ? 'at least ' : ''}${durationText(mark.end - mark.start)}`;
+        : `${mark.shape === Shape.FRAME ? 'on the stack for about ' : mark.incomplete ? 'at least ' : ''}${durationText(mark.end - mark.start)}`;
     const remark = mark.count > 1 ? `and ${countText(mark.count - 1)} more` : mark.shape === Shape.INSTANT ? '' : length;
     return [mark.shape !== Shape.STATE && swatch(name), name, ' ', quiet(remark)];
 }

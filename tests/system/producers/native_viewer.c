@@ -12,23 +12,22 @@ static void values(void)
     sea_region_end("carrier");
 }
 
-/* Rank N sends N + 1 messages to the next. The ranks fall as the pids rise. */
+/* Its argument is the number of ranks. Rank N sends N + 1 messages to the next. The ranks fall as the pids rise. */
 static void ring_of_ranks(void)
 {
-    enum { RANKS = 3 };
-    int inboxes[RANKS][2], rank = RANKS - 1;
-    for (int i = 0; i < RANKS; i++)
+    int ranks = (int)number_argument(0), inboxes[64][2], rank = ranks - 1;
+    for (int i = 0; i < ranks; i++)
         CHECK(pipe(inboxes[i]) == 0);
     while (rank && fork() == 0)
         rank--;
     sea_global("rank", sea_of_int(rank));
-    int32_t next = (rank + 1) % RANKS;
+    int32_t next = (rank + 1) % ranks;
     for (int i = 0; i <= rank; i++) {
         uint64_t id = sea_message_id();
         sea_message_send("token", id, 100, &next, 1);
         CHECK(write(inboxes[next][1], &id, sizeof(id)) == sizeof(id));
     }
-    for (int i = 0; i <= (rank + RANKS - 1) % RANKS; i++) {
+    for (int i = 0; i <= (rank + ranks - 1) % ranks; i++) {
         uint64_t id;
         CHECK(read(inboxes[rank][0], &id, sizeof(id)) == sizeof(id));
         sea_message_begin("token", id);
