@@ -10,6 +10,7 @@
 #include <uv.h>
 
 static char **temporary_folders;
+static bool are_kept;
 
 static void warn(const char *text)
 {
@@ -65,6 +66,11 @@ static int make_temporary_folder(struct sea_error *error)
                   : 0;
 }
 
+void sea_keep_temporary_sessions(void)
+{
+    are_kept = true;
+}
+
 int sea_open_trace(const char *path, struct sea_reader **out, struct sea_error *error)
 {
     if (!sea_needs_import(path))
@@ -75,10 +81,11 @@ int sea_open_trace(const char *path, struct sea_reader **out, struct sea_error *
     arrput(sources, ((struct sea_import_source){ path }));
     char *session = session_in(arrlast(temporary_folders));
     int rc = sea_run_import(sources, session, path, error) < 0 ? -1 : sea_reader_open(session, out, error);
-    remove_temporary_folders();
-    signal(SIGINT, SIG_DFL);
-    signal(SIGTERM, SIG_DFL);
-    if (rc == 0) { /* messages name the user's file, and no output may replace it */
+    if (rc == 0 && !are_kept) {
+        remove_temporary_folders();
+        signal(SIGINT, SIG_DFL);
+        signal(SIGTERM, SIG_DFL);
+        /* Messages name the user's file, and no output may replace it. */
         struct sea_summary *summary = (struct sea_summary *)sea_reader_summary(*out);
         free(summary->path);
         summary->path = sea_strdup(path);

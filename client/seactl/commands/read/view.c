@@ -1,5 +1,6 @@
 #include "base/memory.h"
 #include "client/seactl/cli/options.h"
+#include "client/seactl/sessions/importing.h"
 #include "client/seactl/sessions/session.h"
 #include "client/seactl/view/server.h"
 
@@ -16,6 +17,7 @@ static uint16_t parse_port(const struct sea_command *command, const char *text)
 static char *path_of(const char *session, struct sea_error *error)
 {
     struct sea_reader *reader;
+    sea_keep_temporary_sessions();
     if (sea_open_session(session, &reader, error) < 0)
         return NULL;
     char *path = sea_strdup(sea_reader_summary(reader)->path);

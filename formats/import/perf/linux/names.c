@@ -120,7 +120,10 @@ static void describe_in_file(struct sea_perf_data *data, const struct sea_code_f
     struct sea_perf_file *file = &data->names.files[frame->file - SEA_FIRST_FILE];
     if (!file->is_opened) {
         int fd = open_file(data, frame->file);
-        file->symbolizer = fd < 0 ? NULL : sea_symbolizer_open(fd, true, NULL);
+        bool reads_dwarf = false; /* as in perf, only copied stacks get inlined frames, which are slow to find */
+        SEA_EACH(event, data->events)
+            reads_dwarf |= (event->layout.sample_type & PERF_SAMPLE_STACK_USER) != 0;
+        file->symbolizer = fd < 0 ? NULL : sea_symbolizer_open(fd, reads_dwarf, NULL);
         file->is_opened = true;
         if (fd < 0 && *file->path == '/')
             warn_of_unnamed(data, file->path);
