@@ -23,6 +23,8 @@
     X("too_many_paths", "a call path that --aggregate had no room for") \
     X("kernel_record_unknown", "a kernel record that could not be decoded") \
     X("sampling_throttled", "a pause in sampling, which the kernel found too costly; lower --sample") \
+    X("python_unreadable", "a process sampled without Python frames, as the daemon may not read its memory") \
+    X("python_unsupported", "a process sampled without Python frames, which need CPython 3.11 to 3.14 with the GIL") \
     X("thread_not_sampled", "a thread that the CPU timer had to leave alone from some time on") \
     X("symbol_file_unreadable", "an address in a file that could not be read, and so without a name") \
     X("symbol_helper_failed", "an address without a name, as its file took too long or crashed the reader") \

@@ -8,12 +8,10 @@ enum {
     SEA_IN_NOTHING,   /* no code is known to be mapped there */
     SEA_IN_ANONYMOUS, /* generated code */
     SEA_IN_KERNEL,
+    SEA_IN_PYTHON, /* the address is the number of a function, or 0 for frames that were not seen */
     SEA_FIRST_FILE,
 };
 
-/* An interpreter's frames can replace the native frames of its evaluation loop between unwinding and naming: give them
- * a kind of their own above, with an address that stands for the function and line. `stack_offset` says which native
- * frame each run of them replaces, as CPython keeps the entry frame of each run on the C stack. */
 struct sea_code_frame {
     uint64_t address; /* in a file, the offset. A caller's is inside its call, and not the return address. */
     uint32_t file;

@@ -35,6 +35,11 @@ foreach(name floor lttng)
 endforeach()
 target_link_libraries(bench_lttng PRIVATE ${lttng_libraries} ${CMAKE_DL_LIBS})
 
+add_bench_program(bench_fib workloads/fib.c)
+add_bench_program(bench_fib_instrumented workloads/fib.c)
+target_compile_options(bench_fib_instrumented PRIVATE -finstrument-functions)
+add_bench_program(bench_mutex workloads/mutex.c)
+
 add_bench_program(bench_peak_rss workloads/peak_rss.c)
 
 add_bench_program(bench_write_samples ../tools/write_samples.c)

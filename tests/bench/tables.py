@@ -11,7 +11,8 @@ HEADLINE = ["event_cost", "daemon_load", "real_program", "startup", "json_export
 SECTIONS: dict[str, list[str]] = {
     "Beside the peers": HEADLINE,
     "Other calls": ["idle_cost", "call_cost", "native_cost", "wine_cost"],
-    "Sampling": ["sampling"],
+    "Sampling": ["sampling", "python_samples"],
+    "Adapters": ["python_calls", "native_adapters"],
     "The daemon": ["scale", "kernel_storm", "flight_recorder"],
     "Export, import and the viewer": [],
 }

@@ -12,6 +12,7 @@
 #include <utlist.h>
 
 #define KERNEL_MODULE "[kernel]"
+#define PYTHON_MODULE "[python]"
 
 enum {
     WAIT_FOR_JIT_MS = 250, /* by when a perf map has been read again, and a producer's JIT calls have been drained */
@@ -24,6 +25,7 @@ enum item_type { SAMPLE, END_OF_THREAD, END_OF_PROCESS, END_OF_FILE };
 struct frame {
     struct sea_code_address *code; /* NULL outside files and the kernel */
     uint64_t generated;            /* the address in generated code, or 0 if it is in no known code */
+    uint32_t symbol;               /* of a frame of Python's */
 };
 
 struct item {
@@ -46,6 +48,7 @@ struct sea_sample_queue {
     struct item *items; /* a utlist list */
     size_t waiting_bytes;
     uint32_t *stack;
+    uint32_t *functions; /* the symbols of Python's, by number */
     uint64_t stored;
     struct sea_map tracks; /* by utid */
 };
@@ -126,6 +129,23 @@ static struct sea_code_file *kernel_of(struct sea_sample_queue *queue)
     return queue->kernel;
 }
 
+void sea_sample_queue_add_function(struct sea_sample_queue *queue, uint32_t number, const struct sea_symbol *symbol)
+{
+    while (arrlenu(queue->functions) <= number)
+        arrput(queue->functions, 0);
+    struct sea_symbol in_module = *symbol;
+    in_module.module = PYTHON_MODULE;
+    queue->functions[number] = sea_symbols_intern(queue->sink->symbols, &in_module);
+}
+
+static uint32_t function_of(const struct sea_sample_queue *queue, uint64_t number)
+{
+    uint32_t symbol = number < arrlenu(queue->functions) ? queue->functions[number] : 0;
+    return symbol ? symbol
+                  : sea_symbols_intern(queue->sink->symbols,
+                                       &(struct sea_symbol){ PYTHON_MODULE, .module = PYTHON_MODULE });
+}
+
 void sea_sample_queue_add(struct sea_sample_queue *queue, const struct sea_owner *owner, struct sea_jit_names *jit,
                           const struct sea_sampling_event *event, const struct sea_code_frame *frames_untrusted,
                           size_t count)
@@ -141,6 +161,8 @@ void sea_sample_queue_add(struct sea_sample_queue *queue, const struct sea_owner
             file = frame->file == SEA_IN_KERNEL ? kernel_of(queue) : file_of(queue, frame->file);
         if (file) {
             item->frames[i].code = sea_code_address_of(file, frame->address);
+        } else if (frame->file == SEA_IN_PYTHON) {
+            item->frames[i].symbol = function_of(queue, frame->address);
         } else if (frame->file == SEA_IN_ANONYMOUS) {
             item->frames[i].generated = frame->address;
             item->not_before = event->ts + WAIT_FOR_JIT_MS * SEA_NS_PER_MS;
@@ -174,6 +196,8 @@ static void store(struct sea_sample_queue *queue, const struct item *item, int64
     for (const struct frame *frame = item->frames; frame < item->frames + item->count; frame++) {
         if (frame->code)
             sea_code_address_append(frame->code, &queue->stack);
+        else if (frame->symbol)
+            arrput(queue->stack, frame->symbol);
         else if (frame->generated)
             arrput(queue->stack, sea_jit_names_symbol(item->jit, frame->generated, event->ts));
         else
@@ -249,5 +273,6 @@ void sea_sample_queue_free(struct sea_sample_queue *queue)
         close_track(queue, track, sea_now_ns());
     sea_code_file_close(queue->kernel);
     arrfree(queue->stack);
+    arrfree(queue->functions);
     free(queue);
 }

@@ -20,6 +20,9 @@ void sea_sample_queue_remove_file(struct sea_sample_queue *queue, uint32_t numbe
 /* When the helper is replaced, as the next one numbers files anew. */
 void sea_sample_queue_remove_files(struct sea_sample_queue *queue);
 
+/* Gives Python's frames with this number, which is at most SEA_MAX_PYTHON_FUNCTIONS, their symbol. */
+void sea_sample_queue_add_function(struct sea_sample_queue *queue, uint32_t number, const struct sea_symbol *symbol);
+
 void sea_sample_queue_add(struct sea_sample_queue *queue, const struct sea_owner *owner, struct sea_jit_names *jit,
                           const struct sea_sampling_event *event, const struct sea_code_frame *frames_untrusted,
                           size_t count);

@@ -12,6 +12,7 @@
 #include "daemon/symbols/linux/code.h"
 #include "storage/write/samples.h"
 
+#include <errno.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -129,6 +130,17 @@ static void send_maps(struct source *source, int32_t pid)
     sea_os_close(fd);
 }
 
+static void send_memory(struct source *source, const struct sea_sampling_event *event)
+{
+    int fd = sea_open_here(
+        &(struct sea_open_request){ .kind = SEA_OPEN_MEMORY, .uid = source->method.events.uid, .id = event->pid });
+    if (fd == -EACCES || fd == -EPERM)
+        sea_writer_add_diagnostic(source->sink->writer, sea_sampled_process_owner(&source->threads, event).upid,
+                                  "python_unreadable", 1);
+    sea_helper_send(source->helper, SEA_UNWINDER_FILE, NULL, 0, SEA_MAX(fd, -1));
+    sea_os_close(fd);
+}
+
 static bool on_message(void *context, uint32_t type, const void *body_untrusted, size_t bytes)
 {
     struct source *source = context;
@@ -168,6 +180,20 @@ static bool on_message(void *context, uint32_t type, const void *body_untrusted,
         return true;
     case SEA_SAMPLING_WANT_MAPS:
         send_maps(source, event.pid);
+        return true;
+    case SEA_SAMPLING_WANT_MEMORY:
+        send_memory(source, &event);
+        return true;
+    case SEA_SAMPLING_PYTHON_FUNCTION:
+        if (!bytes || tail[bytes - 1] || strlen(tail) + 1 == bytes || event.value - 1 >= SEA_MAX_PYTHON_FUNCTIONS)
+            return false;
+        sea_sample_queue_add_function(
+            queue, (uint32_t)event.value,
+            &(struct sea_symbol){ tail, tail + strlen(tail) + 1, .line = (uint32_t)event.tid });
+        return true;
+    case SEA_SAMPLING_PYTHON_UNKNOWN:
+        sea_writer_add_diagnostic(source->sink->writer, sea_sampled_process_owner(&source->threads, &event).upid,
+                                  "python_unsupported", 1);
         return true;
     case SEA_SAMPLING_SYNCED:
         return source->unanswered_syncs && source->unanswered_syncs--;

@@ -127,8 +127,9 @@ bool sea_code_address_name(struct sea_code_address *address, const void *answer_
         return false;
     address->is_named = true;
     if (address->provisional)
-        sea_writer_resolve_symbol(file->symbols->writer, address->provisional,
-                                  &(struct sea_symbol){ places[count - 1].name, places->file, .line = places->line });
+        sea_writer_resolve_symbol(
+            file->symbols->writer, address->provisional,
+            &(struct sea_symbol){ places[count - 1].name, places[count - 1].file, .line = places[count - 1].line });
     if (file->is_borrowed)
         return true;
     /* A function with no name is called by where it starts, so that its samples still add up. */

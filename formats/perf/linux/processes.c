@@ -150,6 +150,7 @@ struct lookup {
     struct sea_processes *processes;
     int32_t pid;
     struct mapping **mappings;
+    const struct sea_thread_state *state;
 };
 
 static const struct mapping *find(const struct mapping *mappings, uint64_t address)
@@ -183,6 +184,8 @@ static bool locate(void *context, uint64_t address, struct sea_code_frame *frame
         frame->file = SEA_IN_ANONYMOUS;
         frame->address = address;
     }
+    if (processes->hooks->note_frame)
+        processes->hooks->note_frame(frame, lookup->state);
     return true;
 }
 
@@ -197,6 +200,6 @@ struct sea_code_frame sea_processes_locate(struct sea_processes *processes, int3
 size_t sea_processes_unwind(struct sea_processes *processes, int32_t pid, struct sea_thread_state *state,
                             struct sea_code_frame *frames, size_t capacity, bool *is_cut)
 {
-    struct lookup lookup = { processes, pid, mappings_of(processes, pid) };
+    struct lookup lookup = { processes, pid, mappings_of(processes, pid), state };
     return sea_unwind(state, locate, &lookup, frames, capacity, is_cut);
 }

@@ -18,6 +18,8 @@ struct sea_process_hooks {
     void (*remove_file)(void *context, uint32_t file);
     /* May be NULL. Called for an address outside the known mappings, to add any that are missing. */
     void (*find_mappings)(void *context, int32_t pid);
+    /* May be NULL. Called for each frame that is unwound, with the registers as they are there. */
+    void (*note_frame)(const struct sea_code_frame *frame, const struct sea_thread_state *state);
 };
 
 struct sea_processes {

@@ -100,6 +100,8 @@ static int open_for(int process, const struct sea_open_request *request)
         return open_event(request);
     case SEA_OPEN_MAPS:
         return or_errno(openat(process, "maps", O_RDONLY | O_CLOEXEC));
+    case SEA_OPEN_MEMORY:
+        return or_errno(openat(process, "mem", O_RDONLY | O_CLOEXEC));
     case SEA_OPEN_MAPPED_FILE:
         return sea_open_mapped_file(process, request);
     case SEA_OPEN_PERF_MAP:

@@ -21,6 +21,7 @@ enum sea_open_kind {
     SEA_OPEN_MAPPED_FILE,
     SEA_OPEN_PERF_MAP,
     SEA_OPEN_KALLSYMS,
+    SEA_OPEN_MEMORY, /* which the opener gives to no one */
 };
 
 enum sea_open_flags { SEA_OPEN_WITH_KERNEL = 1, SEA_OPEN_FROM_EXEC = 2 };

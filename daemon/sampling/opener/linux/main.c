@@ -27,7 +27,8 @@ static bool shares_our_pids(pid_t pid)
 
 static int carry_out(struct sea_open_request *request_untrusted, const struct ucred *caller, uid_t daemon)
 {
-    if (request_untrusted->version != SEA_OPENER_VERSION || !shares_our_pids(caller->pid))
+    if (request_untrusted->version != SEA_OPENER_VERSION || request_untrusted->kind == SEA_OPEN_MEMORY ||
+        !shares_our_pids(caller->pid))
         return -EACCES;
     request_untrusted->file.path[SEA_MAX_PATH_BYTES - 1] = '\0';
     if (caller->uid == 0 || caller->uid == daemon)

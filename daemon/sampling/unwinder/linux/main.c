@@ -8,6 +8,7 @@
 #include "daemon/sampling/unwinder/linux/output.h"
 #include "daemon/sampling/unwinder/linux/perf.h"
 #include "daemon/sampling/unwinder/linux/timers.h"
+#include "daemon/sampling/unwinder/python/linux/python.h"
 
 #include <poll.h>
 #include <unistd.h>
@@ -24,6 +25,7 @@ static _Noreturn void serve(const struct sea_unwinder_setup *setup)
     int64_t swept_at = sea_now_ns();
     for (unsigned sweep_count = 0;;) {
         int wait_ms = sea_has_syncs() ? 0 : setup->ring_count ? READ_RINGS_EVERY_MS : READ_TIMERS_EVERY_MS;
+        wait_ms = sea_python_patience_ms(setup->period_ns, wait_ms);
         if (poll(watched, arrlenu(watched), wait_ms) > 0 && watched->revents)
             sea_receive_command();
         bool is_end, sweeps = sea_now_ns() - swept_at > SWEEP_EVERY_MS * SEA_NS_PER_MS;

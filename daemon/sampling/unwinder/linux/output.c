@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "daemon/helpers/linux/message.h"
+#include "daemon/sampling/unwinder/python/linux/python.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -82,12 +83,16 @@ static void add_file(void *context, uint32_t file, int32_t pid, const struct sea
 static int open_file(void *context, uint32_t file)
 {
     (void)context;
-    return ask_for(SEA_SAMPLING_WANT_FILE, (struct sea_sampling_event){ .value = file });
+    int fd = ask_for(SEA_SAMPLING_WANT_FILE, (struct sea_sampling_event){ .value = file });
+    if (fd >= 0)
+        sea_python_add_file(file, fd);
+    return fd;
 }
 
 static void remove_file(void *context, uint32_t file)
 {
     (void)context;
+    sea_python_remove_file(file);
     sea_emit(SEA_SAMPLING_REMOVE_FILE, (struct sea_sampling_event){ .value = file }, NULL, 0);
 }
 
@@ -118,10 +123,56 @@ static void find_mappings(void *context, int32_t pid)
         sea_read_mappings(pid);
 }
 
-static const struct sea_process_hooks hooks = {
-    .add_file = add_file, .open_file = open_file, .remove_file = remove_file, .find_mappings = find_mappings
-};
+static const struct sea_process_hooks hooks = { .add_file = add_file,
+                                                .open_file = open_file,
+                                                .remove_file = remove_file,
+                                                .find_mappings = find_mappings,
+                                                .note_frame = sea_python_note_frame };
 struct sea_processes sea_sampled_processes = { &hooks };
+
+static int open_memory(int32_t pid)
+{
+    return ask_for(SEA_SAMPLING_WANT_MEMORY, (struct sea_sampling_event){ .pid = pid });
+}
+
+static void tell_of_unknown_python(int32_t pid)
+{
+    sea_emit(SEA_SAMPLING_PYTHON_UNKNOWN, (struct sea_sampling_event){ .pid = pid }, NULL, 0);
+}
+
+/* Past the limit, all new functions are one. */
+static uint32_t name_python_function(const char *name, const char *file, uint32_t line)
+{
+    static struct sea_map numbers;
+    bool is_full = sea_map_count(&numbers) >= SEA_MAX_PYTHON_FUNCTIONS - 1;
+    char *key = NULL;
+    sea_append(&key, name, strlen(name) + 1);
+    sea_append(&key, file, strlen(file) + 1);
+    sea_append(&key, &line, sizeof(line));
+    uint32_t *number = is_full ? sea_map_find(&numbers, key, arrlenu(key))
+                               : sea_map_find_or_add(&numbers, key, arrlenu(key), sizeof(*number));
+    if (number && !*number) {
+        *number = (uint32_t)sea_map_count(&numbers);
+        sea_emit(SEA_SAMPLING_PYTHON_FUNCTION, (struct sea_sampling_event){ .tid = (int32_t)line, .value = *number },
+                 key, arrlenu(key) - sizeof(line));
+    }
+    arrfree(key);
+    return number ? *number : SEA_MAX_PYTHON_FUNCTIONS;
+}
+
+size_t sea_unwind_sample(int32_t pid, int32_t tid, struct sea_thread_state *state, struct sea_code_frame *frames,
+                         size_t capacity, bool *is_cut)
+{
+    static const struct sea_python_hooks python = { open_memory, tell_of_unknown_python, name_python_function };
+    size_t count = sea_processes_unwind(&sea_sampled_processes, pid, state, frames, capacity, is_cut);
+    return sea_python_splice(&python, pid, tid, frames, count, capacity, is_cut);
+}
+
+void sea_forget_process(int32_t pid)
+{
+    sea_processes_forget(&sea_sampled_processes, pid);
+    sea_python_forget(pid, 0);
+}
 
 void sea_trust_mappings(int32_t pid, bool is_trusted)
 {
@@ -143,6 +194,7 @@ void sea_trust_no_mappings(void)
 void sea_begin_batch(void)
 {
     sea_map_clear(&reread);
+    sea_python_begin_batch();
 }
 
 bool sea_is_gone(int32_t pid, int32_t tid)
@@ -152,7 +204,7 @@ bool sea_is_gone(int32_t pid, int32_t tid)
 
 void sea_end_process(int32_t pid, int64_t ts)
 {
-    sea_processes_forget(&sea_sampled_processes, pid);
+    sea_forget_process(pid);
     sea_trust_mappings(pid, false);
     sea_emit(SEA_SAMPLING_PROCESS_GONE, (struct sea_sampling_event){ ts, pid }, NULL, 0);
 }

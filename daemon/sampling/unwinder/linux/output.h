@@ -18,6 +18,12 @@ int sea_receive_command(void);
 unsigned sea_take_syncs(bool *is_end);
 bool sea_has_syncs(void);
 
+/* As sea_processes_unwind(), and with Python's frames. */
+size_t sea_unwind_sample(int32_t pid, int32_t tid, struct sea_thread_state *state, struct sea_code_frame *frames,
+                         size_t capacity, bool *is_cut);
+/* For an exec, or a pid that is used again. */
+void sea_forget_process(int32_t pid);
+
 /* A process's mappings are read from /proc when an address lies outside them, unless they are known to be complete. */
 void sea_trust_mappings(int32_t pid, bool is_trusted);
 bool sea_are_mappings_trusted(int32_t pid);

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "daemon/sampling/unwinder/linux/output.h"
 #include "daemon/sampling/unwinder/linux/rings.h"
+#include "daemon/sampling/unwinder/python/linux/python.h"
 
 /* A thread's timer counts on each CPU separately, so its samples may lag or lead its time by a period or so. */
 enum { SLACK_PERIODS = 2 };
@@ -69,6 +70,7 @@ static void end_thread(struct thread *thread, int64_t ts)
     if (thread->unsampled_ns > 0)
         sea_emit(SEA_SAMPLING_SAMPLE,
                  (struct sea_sampling_event){ ts, thread->pid, thread->tid, (uint64_t)thread->unsampled_ns }, NULL, 0);
+    sea_python_forget(thread->pid, thread->tid);
     arrfree(thread->blocked_frames);
     free(thread->event_ids);
     sea_map_remove(&threads, thread);
@@ -87,8 +89,8 @@ static size_t unwind(const struct sea_perf_record *record, struct sea_code_frame
     *is_cut = false;
     if (!sea_perf_thread_state(&sea_ring_layout, record, &state))
         return count;
-    size_t user = sea_processes_unwind(&sea_sampled_processes, record->pid, &state, frames + count,
-                                       SEA_MAX_SAMPLE_FRAMES - count, is_cut);
+    size_t user =
+        sea_unwind_sample(record->pid, record->tid, &state, frames + count, SEA_MAX_SAMPLE_FRAMES - count, is_cut);
     /* During an exec, the registers are still those of the program that has gone. */
     return count && frames[count].file == SEA_IN_NOTHING ? count : count + user;
 }
@@ -142,7 +144,7 @@ static void take_name(struct thread *thread, const struct sea_perf_record *recor
     if (is_exec) {
         count_time(thread, record->ts);
         thread->running_since = record->ts;
-        sea_processes_forget(&sea_sampled_processes, record->pid);
+        sea_forget_process(record->pid);
         sea_trust_mappings(record->pid, true);
     }
     sea_emit_name(is_exec ? SEA_SAMPLING_EXEC : SEA_SAMPLING_RENAME, event, record->name);
@@ -151,6 +153,7 @@ static void take_name(struct thread *thread, const struct sea_perf_record *recor
 static void take_fork(const struct sea_perf_record *record, struct sea_sampling_event event)
 {
     if (record->pid != record->parent.pid) {
+        sea_forget_process(record->pid);
         sea_processes_fork(&sea_sampled_processes, record->parent.pid, record->pid);
         sea_trust_mappings(record->pid, sea_are_mappings_trusted(record->parent.pid));
     }

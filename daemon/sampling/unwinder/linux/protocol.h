@@ -8,7 +8,7 @@
 #include <elf.h>
 #include <linux/perf_event.h>
 
-enum { SEA_FIRST_INPUT_FD = 3, SEA_MAX_SAMPLE_FRAMES = 1024 };
+enum { SEA_FIRST_INPUT_FD = 3, SEA_MAX_SAMPLE_FRAMES = 1024, SEA_MAX_PYTHON_FUNCTIONS = 1 << 18 };
 
 /* Of all events that write to the rings; SEA_SAMPLES_KERNEL adds PERF_SAMPLE_CALLCHAIN. */
 #define SEA_SAMPLE_TYPE \
@@ -22,9 +22,9 @@ enum { SEA_FIRST_INPUT_FD = 3, SEA_MAX_SAMPLE_FRAMES = 1024 };
 
 enum sea_unwinder_command {
     SEA_UNWINDER_SETUP, /* a sea_unwinder_setup */
-    SEA_UNWINDER_FILE, /* answers SEA_SAMPLING_WANT_FILE or SEA_SAMPLING_WANT_MAPS, with a descriptor if there is one */
-    SEA_UNWINDER_SYNC, /* asks for all events until now, and then SEA_SAMPLING_SYNCED */
-    SEA_UNWINDER_END,  /* as SEA_UNWINDER_SYNC, and also ends the stretches that threads are still blocked in */
+    SEA_UNWINDER_FILE,  /* answers each SEA_SAMPLING_WANT_..., with a descriptor if there is one */
+    SEA_UNWINDER_SYNC,  /* asks for all events until now, and then SEA_SAMPLING_SYNCED */
+    SEA_UNWINDER_END,   /* as SEA_UNWINDER_SYNC, and also ends the stretches that threads are still blocked in */
 };
 
 enum sea_unwinder_flags {
@@ -58,6 +58,9 @@ enum sea_sampling_type {
     SEA_SAMPLING_REMOVE_FILE,
     SEA_SAMPLING_WANT_FILE,
     SEA_SAMPLING_WANT_MAPS,
+    SEA_SAMPLING_WANT_MEMORY,
+    SEA_SAMPLING_PYTHON_FUNCTION, /* `value` is its number, from 1 on, and `tid` its line; its name and file follow */
+    SEA_SAMPLING_PYTHON_UNKNOWN,  /* the process has a version whose frames cannot be read */
     SEA_SAMPLING_SYNCED,
 };
 

@@ -66,8 +66,7 @@ static void take_sample(struct process *process, const struct ready_slot *ready,
     state.stack_address = state.registers[sea_sp_register(state.machine)];
     bool is_cut;
     sea_trust_mappings(process->pid, false); /* nothing tells of a dlopen() */
-    size_t count =
-        sea_processes_unwind(&sea_sampled_processes, process->pid, &state, frames, SEA_COUNT(frames), &is_cut);
+    size_t count = sea_unwind_sample(process->pid, event.tid, &state, frames, SEA_COUNT(frames), &is_cut);
     event.value = SEA_MIN(ready->weight_ns, MAX_WEIGHT_NS);
     event.flags |= is_cut ? SEA_SAMPLING_IS_CUT : 0;
     sea_emit(SEA_SAMPLING_SAMPLE, event, frames, count * sizeof(*frames));

@@ -1,0 +1,33 @@
+"""Python's frames in samples."""
+
+import pytest
+from adapting import SOURCES, python  # noqa: F401
+from sampling import METHODS, ms_in, record, stacks
+
+pytestmark = pytest.mark.unsanitized  # an interpreter cannot preload a sanitized timer
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_functions_stand_in_place_of_the_loop_with_their_true_shares(sea, python, method):  # noqa: F811
+    session = record(sea, method, python, SOURCES / "burn.py", user=None)
+    found = stacks(session)
+    heavy, light = (ms_in(found, f"spin < {caller} < compute < <module>") for caller in ("heavy", "light"))
+    assert heavy > 1.5 * light > 0 and ms_in(found, "compute < <module>") > 700
+    assert ms_in(found, "spin < key < sorts < compute") > 0 and ms_in(found, "EvalFrame") < 30
+    # The calls are shorter than the time until Python's frames are read, and still the native ones fit them.
+    assert ms_in(found, "deflate.* < größe < ") > 0.9 * ms_in(found, "deflate") > 50
+    assert ms_in(found, "before_sleep < ") > ms_in(found, r"\bsleep < serve") and not ms_in(found, r"before_sleep.* sleep")
+    assert session.rows("SELECT DISTINCT module, file, line FROM symbol WHERE name = 'spin'") == [("[python]", str(SOURCES / "burn.py"), 10)]
+    assert "spin" in sea.seactl("report", session.name, "--cpu").stdout
+
+
+def test_a_forked_child_and_a_stack_deeper_than_the_copy(sea, python):  # noqa: F811
+    script = """if 1:
+        import os, time
+        def spin():
+            while time.thread_time() < 0.4: sum(range(999))
+        def dive(depth): return list(map(dive, [depth - 1])) if depth else spin()
+        def child(): dive(150)
+        os.wait() if os.fork() else child()"""
+    found = stacks(record(sea, "perf_events", python, "-c", script, user=None))
+    assert ms_in(found, "spin( < dive){151} < child < <module>") > 250
