@@ -11,6 +11,15 @@ method_of() {
     seactl query "$1" "SELECT value FROM meta WHERE key = 'sample_method'"
 }
 
+# The pid of that user's `busy`. It fails while there is none.
+busy_of() {
+    local comm
+    for comm in /proc/[0-9]*/comm; do
+        [[ $(<"$comm") == busy && $(stat -c %U "$comm") == "$1" ]] && basename "${comm%/comm}" && return
+    done
+    return 1
+}
+
 test_a_user_records_through_the_opener_where_perf_events_are_banned() {
     expect 3 cat /proc/sys/kernel/perf_event_paranoid
     as outsider seactl record --sample=100 -o own.seadb -- busy split 500
@@ -32,10 +41,13 @@ test_no_user_samples_the_process_of_another() {
     install -o outsider /opt/test/bin/busy /home/outsider/busy
     as outsider ./busy split 600000 &
     as member busy split 600000 &
-    eventually test "$(grep -lx busy /proc/[0-9]*/comm | wc -l)" = 2
+    eventually busy_of outsider
+    eventually busy_of member
     local own other
-    own=$(find /proc -maxdepth 2 -name comm -user outsider -exec grep -lx busy {} + | cut -d/ -f3)
-    other=$(find /proc -maxdepth 2 -name comm -user member -exec grep -lx busy {} + | cut -d/ -f3)
+    own=$(busy_of outsider)
+    other=$(busy_of member)
+    # shellcheck disable=SC2064 # the variables are gone by then
+    trap "kill $own $other || true" EXIT
     refused 'may not sample' as outsider seactl start theirs --sample --pid "$other"
     refused 'may not sample' as outsider seactl start theirs --sample --pid 1
 
@@ -49,7 +61,6 @@ test_no_user_samples_the_process_of_another() {
     as outsider seactl start mine --sample=100
     eventually expect 1 sampled mine half "pid = $own AND module = '/home/outsider/busy'"
     as outsider seactl stop mine
-    kill "$own" "$other"
     expect outsider id -un "$(seactl query mine 'SELECT DISTINCT uid FROM sample JOIN process USING (upid)')"
 }
 
