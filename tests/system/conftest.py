@@ -14,6 +14,11 @@ def pytest_addoption(parser):
     parser.addoption("--sanitized", action="store_true", help="it was built with sanitizers")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Keeps a file's bytes out of a test's name. An archive holds the time, and all workers must collect the same names."""
+    return argname if isinstance(val, bytes) else None
+
+
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--sanitized"):
         items[:] = [item for item in items if not item.get_closest_marker("unsanitized")]
