@@ -143,7 +143,8 @@ def test_samples_that_are_lost_are_counted(sea, method):
     if method == "perf_events":
         need_perf_events()
     wrapper = [sea.program("without_perf")] if method == "cpu_timer" else []
-    command = [*wrapper, "seactl", "record", "-o", "lost.seadb", "--", "taskset", "1", sea.program("busy"), "takes_turns", 500]
+    unread_ms = 1500 if method == "cpu_timer" else 300  # on a loaded machine, the timer's ticks are few
+    command = [*wrapper, "seactl", "record", "-o", "lost.seadb", "--", "taskset", "1", sea.program("busy"), "takes_turns", unread_ms, 300]
     recorder = sea.spawn(*command, user=USER).reach("ready")
     unwinder = descendant(recorder.pid, "seatrace-unwind")
     os.kill(unwinder, signal.SIGSTOP)
@@ -154,7 +155,7 @@ def test_samples_that_are_lost_are_counted(sea, method):
     lost = session.value("SELECT sum(events) FROM loss WHERE reason = 'samples_lost'")
     assert lost > 0 and session.value("SELECT sum(dropped) FROM ledger") == lost
     found = stacks(session)
-    assert ms_in(found, "^half") < 450 and is_about(ms_in(found, "^fifth"), 500) and ms_in(found, r"^\[kernel") < 100
+    assert ms_in(found, "^half") < 0.9 * unread_ms and is_about(ms_in(found, "^fifth"), 300) and ms_in(found, r"^\[kernel") < 100
 
 
 def test_helpers_that_die_are_replaced_and_the_session_says_so(sea):

@@ -237,7 +237,7 @@ static void takes_turns(char **arguments)
     await_line("ready");
     half(atoi(*arguments));
     await_line("between");
-    fifth(atoi(*arguments));
+    fifth(atoi(arguments[1] ? arguments[1] : *arguments));
     await_line("done");
 }
 
