@@ -55,6 +55,12 @@ def test_a_function_that_is_muted_while_it_recurses_still_ends_on_time(sea, pyth
     assert outer - inner > inner / 100  # it includes fib(23), all muted
 
 
+def test_a_function_is_short_if_its_time_is_all_in_short_calls_of_itself(sea):
+    script = "def down(n): n and down(n - 1)\nfor _ in range(100): down(500)"
+    session = record(sea, "--with python --include down", DEBIAN, "-c", script)
+    assert session.column("SELECT name FROM instant WHERE scope = 'muted'") == ["down"]
+
+
 def test_the_users_path_and_sitecustomize_keep_working(sea, python):
     (sea.folder / "sitecustomize.py").write_text("answer = 42")
     script = "import sys, sitecustomize; print(sitecustomize.answer, sys.path[1])"

@@ -85,9 +85,15 @@ uint64_t sea_callee_count(struct sea_callee *callee)
     return 0;
 }
 
-void sea_callee_time(struct sea_callee *callee, uint64_t began_ns)
+/* What this thread has added since the call began is recursion, which the call's own time includes. */
+void sea_call_time(const struct sea_call *call)
 {
-    uint64_t total_ns = LOAD(callee->timed_ns) + (now_ns() - began_ns);
+    struct sea_callee *callee = call->callee;
+    uint32_t before_ns = LOAD(callee->timed_ns);
+    if (LOAD(callee->timed_by) == &sea_calls && call->timed_before_ns < before_ns)
+        before_ns = call->timed_before_ns;
+    STORE(callee->timed_by, &sea_calls);
+    uint64_t total_ns = before_ns + (now_ns() - call->began_ns);
     uint32_t timed = LOAD(callee->timed_calls) + 1;
     bool is_long = total_ns > (uint64_t)WINDOW_CALLS * SHORT_NS;
     STORE(callee->timed_ns, is_long ? 0 : (uint32_t)total_ns);

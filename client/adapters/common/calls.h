@@ -11,14 +11,16 @@ struct sea_callee {
     sea_handle handle;
     _Atomic bool is_off; /* muted or filtered out, for good */
     _Atomic uint32_t calls, timed_calls, timed_ns, counted_since_ms;
+    const void *_Atomic timed_by; /* the thread of the last timed call */
 };
 
 struct sea_call {
     struct sea_callee *callee;
-    uintptr_t key;     /* the adapter's way to tell which call ends */
-    uint64_t began_ns; /* 0 unless it is timed */
-    uint32_t skipped;  /* calls of the same function directly within, which began after it was muted */
-    uint32_t site;     /* for the adapter too */
+    uintptr_t key;            /* the adapter's way to tell which call ends */
+    uint64_t began_ns;        /* 0 unless it is timed */
+    uint32_t skipped;         /* calls of the same function directly within, which began after it was muted */
+    uint32_t timed_before_ns; /* the function's total when it began */
+    uint32_t site;            /* for the adapter too */
 };
 
 /* Element 0 belongs to no call, so that there is always a top. It never moves, and what lies above the top has no
@@ -39,7 +41,7 @@ void sea_call_end_outer(struct sea_call *call);
 void sea_callee_mute(struct sea_callee *callee);
 /* Counts a call, and returns the time if the call is to be timed. */
 uint64_t sea_callee_count(struct sea_callee *callee);
-void sea_callee_time(struct sea_callee *callee, uint64_t began_ns);
+void sea_call_time(const struct sea_call *call);
 
 /* False if the call cannot be traced. Its function is then muted, so that the session says so. */
 static inline bool sea_call_begin(struct sea_callee *callee, uintptr_t key, uint32_t site)
@@ -51,7 +53,9 @@ static inline bool sea_call_begin(struct sea_callee *callee, uintptr_t key, uint
     uint64_t began_ns = sea_mutes_calls ? sea_callee_count(callee) : 0;
     struct sea_call *call = ++sea_calls.top;
     atomic_signal_fence(memory_order_seq_cst);
-    *call = (struct sea_call){ callee, key, began_ns, 0, site }; // NOLINT(clang-analyzer-core.NullDereference)
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it has been given a stack
+    *call = (struct sea_call){ callee, key, began_ns, 0, atomic_load_explicit(&callee->timed_ns, memory_order_relaxed),
+                               site };
     sea_begin(callee->handle);
     return true;
 }
@@ -63,7 +67,7 @@ static inline void sea_call_end(void)
     if (SEA_UNLIKELY(sea_end(call->callee->handle) == SEA_ERROR_UNBALANCED))
         sea_callee_mute(call->callee);
     else if (SEA_UNLIKELY(call->began_ns))
-        sea_callee_time(call->callee, call->began_ns);
+        sea_call_time(call);
     call->key = 0;
     atomic_signal_fence(memory_order_seq_cst);
     sea_calls.top = call - 1;
