@@ -1,8 +1,10 @@
 """Each fault that `seactl doctor` knows, made for real."""
 
 import json
+import sys
 
 import pytest
+from harness import Session
 
 
 def examine(sea, *arguments, status, **options):
@@ -20,7 +22,7 @@ def patient(sea, **variables):
 
 def test_without_a_daemon_it_says_how_to_start_one(sea):
     found = examine(sea, status=1)
-    assert list(found) == ["daemon", "permissions", "clock", "tracefs", "environment"]
+    assert list(found) == ["daemon", "permissions", "clock", "tracefs", "sampling", "environment"]
     assert found["daemon"].startswith("failure: no daemon") and "systemctl start seatraced" in found["daemon"]
     assert "fix: launch programs with 'seactl run" in sea.seactl("doctor", status=1).stdout
 
@@ -43,10 +45,35 @@ def test_an_outsider_learns_their_limits(sea):
 def test_itt_is_found_in_a_program_or_its_libraries(sea, daemon):
     assert examine(sea, sea.program("basic"), status=0)["itt"].startswith("ok")
     assert "libdnnl" in examine(sea, sea.program("onednn_pipeline"), status=0)["itt"]
-    assert examine(sea, "ls", status=1)["itt"].startswith("failure")
+    assert examine(sea, "ls", status=0)["itt"].startswith("warning")
     assert "seactl doctor PID" in examine(sea, "ldd", status=0)["itt"]
     assert "no program" in examine(sea, "absent", status=1)["program"]
     assert "no process" in examine(sea, 2**31 - 1, status=1)["process"]
+
+
+@pytest.mark.root
+def test_the_method_of_sampling_is_the_one_that_record_takes(sea):
+    for user in (None, 4001):
+        finding = examine(sea, status=1, user=user)["sampling"]
+        sea.seactl("record", "-o", f"{user}.seadb", "--", "true", user=user)
+        method = Session(sea, f"{user}.seadb").value("SELECT value FROM meta WHERE key = 'sample_method'")
+        assert finding.startswith({"perf_events": "ok: you may open", "cpu_timer": "warning: perf events are denied"}[method])
+
+
+@pytest.mark.unsanitized
+def test_symbols_python_and_mpi_are_found(sea, daemon):
+    (sea.folder / "main.c").write_text("int main(void) {}")
+    for flag, wanted in {"-g": "ok: ./a.out has functions and lines", "-g0": "have no lines", "-s": "is stripped"}.items():
+        sea.run("cc", flag, "main.c")
+        assert wanted in examine(sea, "./a.out", status=0)["symbols"]
+    for library, check, wanted in [("libmpi.so.40", "mpi", "Open MPI"), ("libmpich.so.12", "mpi", "MPICH"),
+                                   ("libpython3.9.so.1.0", "python", "warning"), ("libpython3.13t.so.1.0", "python", "warning")]:
+        sea.run("cc", "-shared", "-o", library, "main.c")
+        sea.run("cc", "main.c", "-Wl,--no-as-needed,-rpath,$ORIGIN", f"-l:{library}", "-L.")
+        assert wanted in examine(sea, "./a.out", status=0)[check]
+    assert "Python 3.%d, and --with" % sys.version_info[1] in examine(sea, sys.executable, status=0)["python"]
+    process = sea.spawn(sys.executable, "-uc", "print('running'); input()").reach("running")
+    assert examine(sea, process.pid, status=1)["python"].startswith("ok")
 
 
 def test_a_silent_domain_is_named(sea, daemon):

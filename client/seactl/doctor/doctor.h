@@ -7,8 +7,8 @@
 #include <stdio.h>
 
 #define SEA_ADD_ITT \
-    "use a build with ITT (oneTBB: TBB_USE_PROFILING_TOOLS=2; OpenVINO: ENABLE_PROFILING_ITT); --kernel and --heap " \
-    "need none"
+    "use a build with ITT (oneTBB: TBB_USE_PROFILING_TOOLS=2; OpenVINO: ENABLE_PROFILING_ITT); sampling, --with " \
+    "and --kernel need none"
 
 /* A warning limits what can be recorded, and a failure prevents it. */
 enum sea_doctor_verdict { SEA_VERDICT_OK, SEA_VERDICT_WARNING, SEA_VERDICT_FAILURE };
@@ -48,7 +48,7 @@ void sea_report_loaded(struct sea_doctor *doctor, const struct sea_loaded *loade
 /* The value of INTEL_ITTNOTIFY_GROUPS, or NULL. */
 void sea_check_groups(struct sea_doctor *doctor, const char *groups);
 
-/* The daemon, permissions, the clock and kernel tracing. Sets `status`. */
+/* The daemon, permissions, the clock, kernel tracing and sampling. Sets `status`. */
 void sea_check_machine(struct sea_doctor *doctor);
 
 /* Of a process, or with a pid of 0 of this one, which needs no collector. */

@@ -84,9 +84,10 @@ const struct sea_command sea_command_doctor = {
     SEA_SECTION_SET_UP,
     "[PID|PROGRAM] [OPTIONS]",
     "find out why nothing is recorded",
-    "Checks the daemon, your permissions, kernel tracing and the environment, and prints the\n"
-    "fix for each fault. For a PROGRAM, which is not run, it also looks for ITT. For a PID it checks\n"
-    "that the collector is loaded and connected, and listens for domains that stay silent.\n"
+    "Checks the daemon, your permissions, sampling, kernel tracing and the environment, and\n"
+    "prints the fix for each fault. For a PROGRAM, which is not run, it also looks for debug symbols,\n"
+    "Python, MPI and ITT. For a PID it then checks that the collector is loaded and connected, and\n"
+    "listens for domains that stay silent.\n"
     "The exit status is 1 if a check fails, and 0 if there are only warnings.\n"
     "\n"
     "Examples:\n"

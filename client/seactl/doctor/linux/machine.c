@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/os.h"
+#include "client/seactl/doctor/linux/sources.h"
 #include "proto/cycles.h"
 
 #include <errno.h>
@@ -110,4 +111,5 @@ void sea_check_machine(struct sea_doctor *doctor)
     check_permissions(doctor);
     check_clock(doctor);
     check_tracefs(doctor);
+    sea_check_sampling(doctor);
 }

@@ -1,7 +1,8 @@
-/* Whether a program or a process has ITT in it, and whether a process has loaded the collector. */
+/* What a program or a process has in it, and whether a process has loaded the collector. */
 #include "client/seactl/doctor/doctor.h"
 
 #include "base/memory.h"
+#include "client/seactl/doctor/linux/sources.h"
 #include "client/seactl/environment/variables.h"
 #include "client/seactl/os/tool.h"
 
@@ -41,23 +42,32 @@ static char *find_on_path(const char *name)
     return found ? found : sea_asprintf("%s%s", strchr(name, '/') ? "" : "./", name);
 }
 
-/* The first of the program and the libraries it is linked with that has ITT, or NULL. */
-static char *linked_file_with_itt(const char *path)
+static void look_at_file(struct sea_doctor *doctor, const char *path, struct sea_loaded *linked)
 {
-    if (sea_has_itt(path))
-        return sea_strdup(path);
-    char *listing, *found = NULL;
+    sea_check_runtime(doctor, path);
+    if (!linked->collector && sea_is_collector(path))
+        linked->collector = sea_strdup(path);
+    if (!linked->carrier && sea_has_itt(path))
+        linked->carrier = sea_strdup(path);
+}
+
+static struct sea_loaded look_at_linked_files(struct sea_doctor *doctor, const char *path)
+{
+    struct sea_loaded linked = { 0 };
+    char *listing, *real = realpath(path, NULL);
+    look_at_file(doctor, real ? real : path, &linked);
+    sea_check_symbols(doctor, path, path);
+    free(real);
     sea_run_tool((const char *const[]){ "ldd", "--", path, NULL }, &listing);
-    for (char *rest = listing, *line; !found && (line = strsep(&rest, "\n"));) {
+    for (char *rest = listing, *line; (line = strsep(&rest, "\n"));) {
         char *library = strstr(line, " => "), *address = strstr(line, " (0x");
         if (!library || !address)
             continue;
         *address = '\0';
-        if (sea_has_itt(library + strlen(" => ")))
-            found = sea_strdup(library + strlen(" => "));
+        look_at_file(doctor, library + strlen(" => "), &linked);
     }
     free(listing);
-    return found;
+    return linked;
 }
 
 void sea_check_program(struct sea_doctor *doctor, const char *name)
@@ -65,7 +75,7 @@ void sea_check_program(struct sea_doctor *doctor, const char *name)
     char *path = find_on_path(name);
     enum format format = format_of(path);
     sea_check_environment(doctor, 0, format == FORMAT_ELF_32);
-    char *carrier = format >= FORMAT_ELF_32 ? linked_file_with_itt(path) : NULL;
+    struct sea_loaded linked = format >= FORMAT_ELF_32 ? look_at_linked_files(doctor, path) : (struct sea_loaded){ 0 };
     struct stat status;
     if (format == FORMAT_UNREADABLE)
         sea_doctor_fail(doctor, "program", "give the path of a program that you can read, or the pid of a process",
@@ -73,26 +83,30 @@ void sea_check_program(struct sea_doctor *doctor, const char *name)
     else if (format == FORMAT_OTHER)
         sea_doctor_warn(doctor, "itt", "start it, and run 'seactl doctor PID'",
                         "%s is a script or data, so only its process can show whether it has ITT", path);
-    else if (carrier)
-        sea_doctor_pass(doctor, "itt", "%s contains ITT", carrier);
+    else if (linked.carrier)
+        sea_doctor_pass(doctor, "itt", "%s contains ITT", linked.carrier);
+    else if (linked.collector)
+        sea_doctor_pass(doctor, "collector", "the program is linked with %s", linked.collector);
     else
-        sea_doctor_fail(doctor, "itt",
+        sea_doctor_warn(doctor, "itt",
                         "if it loads modules as it runs, as Python does, give its PID; else " SEA_ADD_ITT,
                         "neither %s nor a library that it links contains ITT", path);
     if (format >= FORMAT_ELF_32 && stat(path, &status) == 0 && (status.st_mode & (S_ISUID | S_ISGID)))
         sea_doctor_warn(doctor, "program", "run a copy without that bit",
                         "%s is set-user-ID or set-group-ID, so it ignores SEATRACE_SOCKET and --heap", path);
-    free(carrier);
+    free(linked.carrier);
+    free(linked.collector);
     free(path);
 }
 
-static void look_at_mapping(int pid, char *line, struct sea_loaded *mapped)
+static void look_at_mapping(struct sea_doctor *doctor, int pid, char *line, struct sea_loaded *mapped)
 {
     const char *rights = strchr(line, ' ');
     char *name = strchr(line, '/');
     if (!rights || !name || rights[strlen(" rw")] != 'x')
         return;
     name[strcspn(name, "\n")] = '\0';
+    sea_check_runtime(doctor, name);
     if (!mapped->collector && sea_is_collector(name))
         mapped->collector = sea_strdup(name);
     char *path = sea_asprintf("/proc/%d/root%s", pid, name);
@@ -118,11 +132,12 @@ bool sea_check_process(struct sea_doctor *doctor, int pid)
     struct sea_loaded mapped = { 0 };
     char *line = NULL;
     for (size_t capacity = 0; getline(&line, &capacity, maps) > 0;)
-        look_at_mapping(pid, line, &mapped);
+        look_at_mapping(doctor, pid, line, &mapped);
     free(line);
     fclose(maps);
 
     snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+    sea_check_symbols(doctor, path, "its program");
     size_t first = arrlenu(doctor->findings);
     sea_check_environment(doctor, pid, format_of(path) == FORMAT_ELF_32);
     bool is_loaded = mapped.collector != NULL, is_sound = doctor->findings[first].verdict == SEA_VERDICT_OK;

@@ -1,14 +1,14 @@
 /* request.h: what sampling needs of other processes, each a descriptor. The daemon opens it if it may, and else asks
- * seatrace-opener, a service that has the privileges and does nothing more. */
+ * seatrace-opener, a service that has the privileges and does nothing more.
+ *
+ * SEA_OPENER_SOCKET is a datagram socket. A request brings a socket along, to which the opener sends an int32_t, 0 or a
+ * negative errno, with the descriptor. */
 #pragma once
+
+#include "proto/sampling.h"
 
 #include <stdbool.h>
 #include <stdint.h>
-
-/* A datagram socket. A request brings a socket along, to which the opener sends an int32_t, 0 or a negative errno, with
- * the descriptor. */
-#define SEA_OPENER_SOCKET "/run/seatrace/opener"
-#define SEA_OPENER_VARIABLE "SEATRACE_OPENER"
 
 #define SEA_ANY_USER UINT32_MAX
 enum { SEA_OPENER_VERSION = 1, SEA_MAX_STACK_COPY_BYTES = 65528, SEA_MAX_PATH_BYTES = 4096 };
