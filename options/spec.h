@@ -34,6 +34,7 @@ struct sea_option_spec {
     const char *implied;    /* the item, or the rate, that the option alone or "yes" stands for */
     int (*check_item)(const char *item, struct sea_error *error);
 
+    const char *heading;   /* starts a group in --help */
     bool is_filter;        /* it chooses processes or domains */
     const char *only_on;   /* a SEA_SYSTEM_NAME */
     const char *elsewhere; /* the refusal on other systems */

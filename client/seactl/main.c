@@ -14,7 +14,10 @@ static const struct sea_command *const commands[] = { SEA_COMMANDS(AS_POINTER) }
 static void print_help(FILE *stream)
 {
     static const char *const titles[SEA_SECTION_COUNT] = { "Record", "Manage sessions", "Read a session", "Set up" };
-    fputs("Usage: seactl COMMAND [OPTIONS]\n\nRecords the ITT events of many processes on one timeline.\n", stream);
+    fputs("Usage: seactl COMMAND [OPTIONS]\n\n"
+          "Shows where programs spend their time, and why they wait. It records call stacks, the programs'\n"
+          "own events and the kernel's scheduling on one timeline.\n",
+          stream);
     for (unsigned section = 0; section < SEA_SECTION_COUNT; section++) {
         fprintf(stream, "\n%s:\n", titles[section]);
         for (size_t i = 0; i < SEA_COUNT(commands); i++)
@@ -22,9 +25,11 @@ static void print_help(FILE *stream)
                 fprintf(stream, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
     }
     fputs("\nExamples:\n"
-          "  seactl record -o demo.json -- ./program    one program, with no daemon and no root\n"
+          "  seactl record -- ./program                 one program, with no daemon and no root\n"
+          "  seactl report                              where its time went\n"
+          "  seactl view                                its timeline, in the browser\n"
           "\n"
-          "  seactl start demo                          any number of them, through seatraced\n"
+          "  seactl start demo                          any number of programs, through seatraced\n"
           "  seactl run -- ./program\n"
           "  seactl stop demo\n"
           "  seactl export demo -o demo.json            open it at https://ui.perfetto.dev\n"

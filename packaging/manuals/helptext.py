@@ -15,6 +15,7 @@ class Option:
     value: str | None
     value_is_optional: bool
     help: str
+    heading: str
     choices: list[str] = field(default_factory=list)
 
     @property
@@ -35,7 +36,7 @@ def output_of(*command: str | Path) -> str:
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
-def parse_option(line: str) -> Option:
+def parse_option(line: str, heading: str) -> Option:
     match = OPTION.fullmatch(line)
     if not match:
         raise ValueError(f"not an option: {line!r}")
@@ -43,14 +44,15 @@ def parse_option(line: str) -> Option:
     value = optional or required
     listed = re.match(r"(\w+(?:, \w+)+ or \w+)(?: \(|$)", text)
     choices = listed[1] if listed else value if value and value.islower() and "|" in value else ""
-    return Option(letter, name, value, bool(optional), text, re.findall(r"[\w-]+", choices.replace(" or ", " ")))
+    return Option(letter, name, value, bool(optional), text, heading, re.findall(r"[\w-]+", choices.replace(" or ", " ")))
 
 
 def parse_help(name: str, summary: str, text: str) -> Command:
     usage, _, rest = text.removeprefix("Usage: ").partition("\n\n")
     details, _, table = rest.rpartition("\n\nOptions:\n")
-    lines = re.sub(r"\n {8,}", " ", table).splitlines()
-    return Command(name, summary, usage, details, [parse_option(line) for line in lines])
+    groups = [group.splitlines() for group in re.sub(r"\n {8,}", " ", "Options:\n" + table).split("\n\n")]
+    options = [parse_option(line, heading[:-1]) for heading, *lines in groups for line in lines]
+    return Command(name, summary, usage, details, options)
 
 
 def add_formats(commands: list[Command]) -> None:

@@ -42,8 +42,10 @@ def page(name: str, section: int, version: str, summary: str, parts: dict[str, s
 
 
 def command_parts(command: Command) -> dict[str, str]:
+    groups = [f".SS {heading}\n" + definitions([option_row(option) for option in options])
+              for heading, options in groupby(command.options, lambda option: option.heading)]
     return {
         "SYNOPSIS": "\n.br\n".join(escape(line.strip()) for line in command.usage.split("\n")),
         "DESCRIPTION": prose(command.details),
-        "OPTIONS": definitions([option_row(option) for option in command.options]),
+        "OPTIONS": "\n".join(groups).removeprefix(".SS Options\n"),
     }

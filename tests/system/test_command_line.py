@@ -51,6 +51,13 @@ def test_wrong_usage_exits_with_2(sea, arguments):
     assert "--help" in sea.refusal(*arguments, status=2)
 
 
+def test_help_has_the_common_options_first_and_the_rest_in_groups(sea):
+    common, *groups = sea.seactl("record", "--help").stdout.split("Options:\n")[1].split("\n\n")
+    assert "--output" in common and "--help" in common and common.count("\n") < 6
+    by_heading = dict(group.split(":\n", 1) for group in groups)
+    assert "--with" in by_heading["Adapters"] and "--pid" in by_heading["Filters"] and "--ring" in by_heading["Flight recorder"]
+
+
 def test_every_command_has_help_with_an_example(sea):
     overview = sea.seactl("--help").stdout.split("Examples:")[0]
     commands = [line.split()[0] for line in overview.splitlines() if line.startswith("  ")]

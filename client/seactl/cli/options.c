@@ -19,10 +19,13 @@ void sea_usage_error(const struct sea_command *command, const char *format, ...)
 static void flatten(const struct sea_option *table, struct sea_option **all)
 {
     for (; table && (table->name || table->table); table++) {
+        size_t first = arrlenu(*all);
         if (table->table)
             flatten(table->table, all);
         else
             arrput(*all, *table);
+        if (table->heading && first < arrlenu(*all))
+            (*all)[first].heading = table->heading;
     }
 }
 
@@ -34,9 +37,14 @@ static bool is_foreign(const struct sea_option *option)
 static void print_help(const struct sea_command *command, const struct sea_option *options)
 {
     printf("Usage: seactl %s %s\n\n%s\n\nOptions:\n", command->name, command->operands, command->details);
+    const char *heading = NULL;
     SEA_EACH(option, options) {
+        heading = option->heading ? option->heading : heading;
         if (is_foreign(option))
             continue;
+        if (heading)
+            printf("\n%s:\n", heading);
+        heading = NULL;
         int width =
             option->letter ? printf("  -%c, --%s", option->letter, option->name) : printf("      --%s", option->name);
         if (option->value_name)
@@ -121,7 +129,13 @@ char **sea_parse_options(const struct sea_command *command, int argc, char **arg
     bool wants_help = false;
     struct sea_option *all = NULL;
     flatten(options, &all);
-    arrput(all, ((struct sea_option){ "help", NULL, "show this text", 'h', .flag = &wants_help }));
+    const struct sea_option help = { "help", NULL, "show this text", 'h', .flag = &wants_help };
+    size_t common = 0, count = arrlenu(all);
+    while (common < count && !all[common].heading)
+        common++;
+    arrput(all, help);
+    memmove(all + common + 1, all + common, (count - common) * sizeof(*all));
+    all[common] = help;
     read_options(command, argc, argv, all, max_operands == SEA_COMMAND_LINE);
     if (wants_help)
         print_help(command, all);

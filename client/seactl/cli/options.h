@@ -19,6 +19,7 @@ struct sea_option {
     int64_t *duration_ns;
     const struct sea_option_spec *spec; /* with `target`, the struct that has its field */
     void *target;
+    const char *heading; /* starts a group in --help. The options before the first heading are the common ones. */
     const struct sea_option *table; /* a row that stands for all the rows of another table */
     const char *only_on;            /* a SEA_SYSTEM_NAME: other systems hide the option and refuse it */
 };

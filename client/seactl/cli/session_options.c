@@ -12,7 +12,8 @@ static const struct sea_option *options_of(bool only_filters)
     for (const struct sea_option_spec *spec = sea_session_specs; spec->name; spec++)
         if (spec->is_filter || !only_filters || strcmp(spec->name, "sample") == 0)
             arrput(options, ((struct sea_option){ spec->name, spec->value_name, spec->help, .implied = spec->implied,
-                                                  .only_on = spec->only_on, .spec = spec, .target = &start }));
+                                                  .heading = spec->heading, .only_on = spec->only_on, .spec = spec,
+                                                  .target = &start }));
     arrput(options, (struct sea_option){ 0 });
     return options;
 }

@@ -123,10 +123,10 @@ static int run(const struct sea_command *command, int argc, char **argv)
         { "output", "FILE", "where to write; - is standard output, and FILE.gz is compressed (./NAME.json)", 'o',
           .text = &path },
         { "format", "FORMAT", "one of those above (by the extension of FILE, else json)", 'f', .text = &format_name },
-        SEA_WINDOW_OPTIONS(&window),
-        { "pid", "PID", "only this process", .list = &pids },
+        { "pid", "PID", "only this process", .list = &pids, .heading = "What to write" },
         { "process", "GLOB", "only processes of this name", .list = &job.processes },
-        { "domain", "GLOB", "only these ITT domains", .list = &job.domains },
+        { "domain", "GLOB", "only these domains", .list = &job.domains },
+        SEA_WINDOW_OPTIONS(&window),
         { "min-duration", "TIME", "leave out slices shorter than this", .duration_ns = &job.min_duration_ns },
         { "complete-only", NULL, "leave out slices whose begin or end was not seen", .flag = &job.only_complete },
         { "no-args", NULL, "leave out arguments", .flag = &job.without_args },
@@ -146,7 +146,7 @@ const struct sea_command sea_command_export = {
     "[SESSION] [-f FORMAT] [-o FILE] [--from TIME] [--to TIME] [OPTIONS]",
     "write a session for a viewer",
     "SESSION is a name from 'seactl list' or a .seadb file; without it, your latest session.\n"
-    "Open json or perfetto at https://ui.perfetto.dev. What a format cannot hold is said.\n"
+    "Open json or perfetto at https://ui.perfetto.dev. A warning names what the format cannot hold.\n"
     "\n"
     "Formats:\n"
     "\n"

@@ -165,7 +165,9 @@ static int run(const struct sea_command *command, int argc, char **argv)
     struct sea_report report = { 0 };
     struct choices choices = { 0 };
     const struct sea_option options[] = {
-        { "tree", NULL, "a row for each call path", .flag = &choices.tree },
+        { "sort", "COLUMN", "total (the default), self, count, mean, p50, p99, max or name", .text = &choices.order },
+        { .table = sea_result_options() },
+        { "tree", NULL, "a row for each call path", .flag = &choices.tree, .heading = "Views" },
         { "callers", "NAME", "what called NAME", .text = &report.callers },
         { "callees", "NAME", "what NAME called", .text = &report.callees },
         { "slowest", "NAME", "its longest instances, and the critical path of the first", .text = &choices.slowest },
@@ -184,8 +186,6 @@ static int run(const struct sea_command *command, int argc, char **argv)
         { "html", NULL, "one self-contained page with the table and a flame graph", .flag = &choices.html },
         { "output", "FILE", "where to write that page (standard output)", 'o', .text = &report.page_path },
         { "budget", "DURATION", "a longer frame is an outlier (twice the median)", .duration_ns = &report.budget },
-        { "sort", "COLUMN", "total (the default), self, count, mean, p50, p99, max or name", .text = &choices.order },
-        { .table = sea_result_options() },
         { 0 },
     };
     const char *session = *sea_parse_options(command, argc, argv, options, 0, 1);

@@ -230,14 +230,14 @@ static int run(const struct sea_command *command, int argc, char **argv)
         { "format", "FORMAT", "as for 'seactl export'", 'f', .text = &format_name },
         { "quiet", NULL, "do not print the outcome", 'q', .flag = &recording.is_quiet },
         { "wait", NULL, "go on until all that COMMAND has started has ended", .flag = &recording.waits },
-        { .table = sea_adapter_options(&recording.adapters) },
+        { .table = sea_adapter_options(&recording.adapters), .heading = "Adapters" },
+        { .table = sea_session_options(true) },
         { "trace-marker", "INSTANCE", "repeat tasks and counters in ftrace's marker", .implied = "",
-          .text = &recording.trace_marker, .only_on = "Linux" },
+          .text = &recording.trace_marker, .only_on = "Linux", .heading = "Other tools and machines" },
         { "ssh", "USER@HOST", "run and record on that machine, and bring the session back",
           .text = &remote->destination, .only_on = "Linux" },
         { "binaries", "DIR", "with --ssh, an installation of Seatrace to copy there", 'b',
           .text = &remote->installation, .only_on = "Linux" },
-        { .table = sea_session_options(true) },
         { 0 },
     };
     recording.program = sea_parse_options(command, argc, argv, options, 1, SEA_COMMAND_LINE);
@@ -273,7 +273,8 @@ const struct sea_command sea_command_record = {
     "record one command, with no daemon and no root",
     "Runs COMMAND, records it and its children in " SEA_TEMPORARY_VARIABLE
     ", then writes FILE, also after " SEA_INTERRUPTS
-    ". Exits with COMMAND's status, or with 1 if that is 0 and the recording was cut short. Threads wait when their "
+    ". It exits with COMMAND's status, or with 1 if that is 0 and the recording was cut short.\n"
+    "Threads wait when their "
     "buffer is full, so nothing is lost.\n"
     "Without -o and -f it writes a session in the current folder, which 'seactl report' then finds.\n"
     "\n"
