@@ -134,7 +134,7 @@ class Sandbox:
         """A producer or an example."""
         path = self.prefix / "programs" / name
         if not path.exists():
-            missing("ITT's static part (conda-forge's ittapi-static)")
+            missing("ITT's static part (SEATRACE_ITT_PREFIX)")
         return path
 
     def _arguments(self, env, user, extra):

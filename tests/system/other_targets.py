@@ -27,7 +27,7 @@ class Target:
         self.name, self.folder = name, folder
         self.itt = Path(re.search(r"SEATRACE_ITT_PREFIX:PATH=(.*)", (build / "CMakeCache.txt").read_text())[1])
         if not (self.itt / "lib/libittnotify.a").exists():
-            missing("ITT's static part (conda-forge's ittapi-static)")
+            missing("ITT's static part (SEATRACE_ITT_PREFIX)")
         if not shutil.which("aarch64-linux-gnu-gcc") or not shutil.which("qemu-aarch64"):
             missing("a cross compiler or qemu-user")
         calls = set(re.findall(r" D __itt_(\w+)_ptr__3_0", _run("nm", self.itt / "lib/libittnotify.a")))
