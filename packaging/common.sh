@@ -16,5 +16,5 @@ cache_value() {
 
 copy_docs() {
     mkdir -p "$1"
-    cp -r "$here/../README.md" "$here/../docs" "$1"
+    cp -r "$here"/../{README.md,CHANGELOG.md,docs,examples} "$1"
 }

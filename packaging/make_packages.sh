@@ -40,9 +40,10 @@ make_deb() {
     install -D -m 644 "$root/usr/share/seatrace/seatraced.conf" "$root/etc/seatrace/seatraced.conf"
     mv "$root/usr/share/zsh/site-functions" "$root/usr/share/zsh/vendor-completions"
     gzip -9nr "$root/usr/share/man"
+    gzip -9n <"$here/../CHANGELOG.md" >"$root/usr/share/doc/seatrace/changelog.gz"
     kib=$(du -sk "$root" | cut -f1)
     install -D -m 755 -t "$root/DEBIAN" "$here"/debian/{postinst,prerm,postrm}
-    install -m 644 -t "$root/DEBIAN" "$here/debian/conffiles"
+    install -m 644 -t "$root/DEBIAN" "$here"/debian/{conffiles,triggers}
     libraries=$(needed_libraries "$root")
     sed -e "s#@VERSION@#$version#; s#@ARCHITECTURE@#$architecture#; s#@KIB@#$kib#; s#@LIBRARIES@#$libraries#" \
         "$here/debian/control.in" >"$root/DEBIAN/control"

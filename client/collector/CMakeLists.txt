@@ -1,7 +1,7 @@
 include(CheckCSourceCompiles)
 
 sea_source_tree(sources .)
-list(APPEND sources ${CMAKE_SOURCE_DIR}/proto/${SEATRACE_OS}/endpoints.c)
+list(APPEND sources ${PROJECT_SOURCE_DIR}/proto/${SEATRACE_OS}/endpoints.c)
 
 # Without PREFETCHW a prefetch only shares the ring's next line, and the store still waits for the daemon's core.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|X86)$")
@@ -9,7 +9,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|X86)$")
 endif()
 
 if(WIN32)
-    include(${CMAKE_SOURCE_DIR}/cmake/windows/Collector.cmake)
+    include(${PROJECT_SOURCE_DIR}/cmake/windows/Collector.cmake)
     return()
 endif()
 

@@ -28,13 +28,13 @@ add_subdirectory(client/collector)
 if(NOT SEATRACE_COLLECTOR_ONLY)
     # The 32-bit collector needs another compiler, and so a build of its own, into the same stage.
     include(ExternalProject)
-    ExternalProject_Add(collector32 SOURCE_DIR ${CMAKE_SOURCE_DIR} BINARY_DIR 32 BUILD_ALWAYS ON INSTALL_COMMAND ""
+    ExternalProject_Add(collector32 SOURCE_DIR ${PROJECT_SOURCE_DIR} BINARY_DIR 32 BUILD_ALWAYS ON INSTALL_COMMAND ""
                         CMAKE_ARGS --log-level=WARNING -DCMAKE_TOOLCHAIN_FILE=${CMAKE_CURRENT_LIST_DIR}/i686.cmake
                                    -DCMAKE_BUILD_TYPE=${CMAKE_BUILD_TYPE} -DSEATRACE_STAGE=${SEATRACE_STAGE}
                                    -DSEATRACE_COLLECTOR_ONLY=ON -DSEATRACE_WERROR=${SEATRACE_WERROR}
                                    -DSEATRACE_TESTS=${SEATRACE_TESTS} -DSEATRACE_ITT_PREFIX=${SEATRACE_ITT_PREFIX}
                                    -DSEATRACE_WINDOWS_PREFIX=${SEATRACE_WINDOWS_PREFIX})
-    install(SCRIPT ${CMAKE_BINARY_DIR}/32/cmake_install.cmake)
+    install(SCRIPT ${PROJECT_BINARY_DIR}/32/cmake_install.cmake)
 
     if(NOT EXISTS ${SEATRACE_WINDOWS_PREFIX}/built-by)
         message(FATAL_ERROR "Run cmake/windows/dependencies.sh FOLDER, and set SEATRACE_WINDOWS_PREFIX to that folder.")

@@ -68,6 +68,34 @@ purging_leaves_only_the_sessions() {
     expect /var/lib/seatrace/kept.seadb eval 'echo /var/lib/seatrace/kept.*'
 }
 
+an_upgrade_keeps_the_sessions_and_the_settings() {
+    local slices='SELECT name, ts, dur FROM slice' before
+    rm -rf /var/lib/seatrace
+    dpkg -i /opt/test/released.deb
+    echo '# mine' >>/etc/seatrace/seatraced.conf
+    seactl start old
+    seactl run -- basic count 100
+    seactl stop old
+    before=$(seactl query old "$slices")
+    seactl start running
+    seactl run -- basic count 7
+
+    dpkg -i --force-confold /opt/test/seatrace_*.deb
+    expect "$before" seactl query old "$slices"
+    expect 100 seactl query old 'SELECT count(*) FROM slice'
+    expect 7 seactl query running 'SELECT count(*) FROM slice'
+    grep -qx '# mine' /etc/seatrace/seatraced.conf
+    test -p /run/seatrace/socket.in-flight
+    says libseatrace-heap.so ldconfig -p
+    seactl start new
+    seactl run -- basic count 5
+    says '10 events, 0 lost' seactl stop new
+
+    dpkg --purge seatrace
+    refused '' eval 'ldconfig -p | grep seatrace'
+    test -s /var/lib/seatrace/old.seadb
+}
+
 failures=0
 run() {
     local started=$SECONDS status
@@ -97,5 +125,6 @@ for file in /opt/test/cases/*.sh; do
     done
 done
 run purging_leaves_only_the_sessions
+run an_upgrade_keeps_the_sessions_and_the_settings
 ((failures)) || echo 'ALL PASSED'
 stty -F /dev/ttyS1 sane # waits until all is sent

@@ -12,7 +12,7 @@ here=$(dirname "$(realpath "$0")")
 build=$(realpath "$1")
 work=${XDG_CACHE_HOME:-$HOME/.cache}/seatrace/guest
 [[ $(uname -m) == x86_64 ]] || skip "its guest is x86-64, and the package is for this machine" 0
-[[ -x $build/producers/basic ]] || skip "it needs ITT's static part (conda-forge's ittapi-static)" "$([[ ${CI:-} ]] && echo 1 || echo 0)"
+[[ -x $build/producers/basic ]] || skip "it needs a build with SEATRACE_ITT_PREFIX" "$([[ ${CI:-} ]] && echo 1 || echo 0)"
 ((EUID == 0)) || exec sudo "$0" "$@"
 
 shift
@@ -37,6 +37,21 @@ fetch_kernel() (
     mv vmlinuz.part vmlinuz
 )
 
+# The package to upgrade from, built from the project's history. Its speed does not matter.
+make_released_deb() {
+    local commit=ebf034737e88ce43c4001149d42afce18c8bfa55 source=$work/released-source
+    local git=(git -c 'safe.directory=*' -C "$here/../..")
+    [[ ! -f $work/released.deb ]] || return 0
+    "${git[@]}" cat-file -e $commit || skip "it needs a git clone that has the released commit" "$([[ ${CI:-} ]] && echo 1 || echo 0)"
+    mkdir -p "$source"
+    "${git[@]}" archive $commit | tar -x -C "$source"
+    cmake -S "$source" -B "$source/build" -G Ninja -DCMAKE_BUILD_TYPE=None >/dev/null
+    cmake --build "$source/build" >/dev/null
+    "$source/packaging/make_packages.sh" "$source/build" "$source/out" >/dev/null
+    mv "$source"/out/*.deb "$work/released.deb"
+    rm -rf "$source"
+}
+
 # The guest has no network, so what the package depends on is installed beforehand.
 make_base() {
     local packages
@@ -54,7 +69,7 @@ make_disk() {
     local root=$work/root
     rm -rf --one-file-system "$root"
     cp -al "$work/base" "$root"
-    install -D -t "$root/opt/test" "$here/guest.sh" "$deb"
+    install -D -t "$root/opt/test" "$here/guest.sh" "$deb" "$work/released.deb"
     install -D -t "$root/opt/test/cases" "${cases[@]}"
     install -D -t "$root/opt/test/bin" "$build"/producers/*
     install -m 644 -t "$root/etc/systemd/system" "$here"/units/*
@@ -83,6 +98,7 @@ deb=$("$here/../../packaging/make_packages.sh" "$build" "$work" | grep '\.deb$')
 [[ -f $work/vmlinuz && $(debian_sources) ]] || apt-get update -qq
 [[ -f $work/vmlinuz ]] || fetch_kernel &
 fetching=$!
+make_released_deb
 make_base
 wait $fetching
 make_disk

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import TESTS, missing
+from harness import TESTS, Session, missing
 
 pytestmark = pytest.mark.unsanitized
 
@@ -114,5 +114,22 @@ def test_other_builds_find_the_collector(sea):
     sea.run("cmake", "-G", "Ninja", "-B", "build", f"-DCMAKE_PREFIX_PATH={sea.prefix}")
     sea.run("cmake", "--build", "build")
     sea.run("build/user")
-    paths = {"PKG_CONFIG_PATH": f"{sea.prefix}/lib/pkgconfig", "LD_LIBRARY_PATH": f"{sea.prefix}/lib"}
+    paths = {"PKG_CONFIG_PATH": f"{sea.prefix}/lib/pkgconfig"}
     sea.run("sh", "-c", "cc main.c $(pkg-config --cflags --libs seatrace) && ./a.out", env=paths)
+
+
+def test_cmake_fetches_the_collector_from_a_git_url(sea):
+    if not (TESTS.parent / ".git").exists():
+        pytest.skip("needs a git clone")
+    (sea.folder / ".gitconfig").write_text("[safe]\ndirectory = *\n")
+    commit = sea.run("git", "-C", TESTS, "rev-parse", "HEAD").stdout.strip()
+    (sea.folder / "main.c").write_text('#include <seatrace.h>\nint main(void) { SEA_SCOPE("fetched"); }')
+    (sea.folder / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.18)\nproject(user C)\ninclude(FetchContent)\n"
+        f"FetchContent_Declare(Seatrace GIT_REPOSITORY {TESTS.parent} GIT_TAG {commit})\nFetchContent_MakeAvailable(Seatrace)\n"
+        "add_executable(user main.c)\ntarget_link_libraries(user Seatrace::seatrace)\n"
+    )
+    sea.run("cmake", "-G", "Ninja", "-B", "build", "-DSEATRACE_COLLECTOR_ONLY=ON")
+    sea.run("cmake", "--build", "build", "--target", "user")
+    sea.seactl("record", "--sample=off", "-o", "out.seadb", "--", "build/user")
+    assert Session(sea, "out.seadb").column("SELECT name FROM slice") == ["fetched"]
