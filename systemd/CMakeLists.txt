@@ -1,7 +1,8 @@
 # systemd looks in lib, whatever the platform's library folder is.
 foreach(manager system user)
     sea_install_unit(${manager}/seatraced.service.in lib/systemd/${manager}/seatraced.service)
-    install(FILES ${manager}/seatraced.socket DESTINATION lib/systemd/${manager})
+    sea_install_unit(${manager}/seatrace-ship@.service.in lib/systemd/${manager}/seatrace-ship@.service)
+    install(FILES ${manager}/seatraced.socket ${manager}/seatrace-ship@.timer DESTINATION lib/systemd/${manager})
 endforeach()
 sea_install_unit(system/seatrace-opener.service.in lib/systemd/system/seatrace-opener.service)
 install(FILES system/seatrace-opener.socket DESTINATION lib/systemd/system)

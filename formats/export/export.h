@@ -37,7 +37,12 @@ struct sea_export {
     struct sea_export_state *state; /* set by sea_export_run() */
 };
 
-enum sea_destination { SEA_TO_STREAM, SEA_TO_FILE, SEA_TO_FOLDER };
+enum sea_destination {
+    SEA_TO_STREAM,
+    SEA_TO_FILE,
+    SEA_TO_FOLDER,
+    SEA_TO_SHARED_FOLDER, /* the format adds to what is there, and itself keeps a failure from leaving anything */
+};
 
 struct sea_format {
     const char *name, *extension;

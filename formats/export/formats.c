@@ -20,6 +20,7 @@
     X(folded) \
     X(sqlite) \
     X(csv) \
+    X(parquet) \
     X(seadb) \
     X(perfmap)
 

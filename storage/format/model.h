@@ -203,6 +203,12 @@ struct sea_annotation {
     };
 };
 
+/* Whether ITT spends an event on this argument. The later elements of an array share the first one's. */
+static inline bool sea_arg_is_event(const struct sea_annotation *annotation)
+{
+    return annotation->element <= 1 && annotation->value.type != SEA_STACK;
+}
+
 /* Every event that a process emitted while a session wanted it is in exactly one of these. */
 struct sea_ledger {
     uint64_t stored, dropped, filtered, folded, evicted;

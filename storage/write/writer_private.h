@@ -48,9 +48,3 @@ struct sea_writer {
 /* samples.c */
 void sea_samples_commit(struct sea_writer *writer);
 void sea_samples_free(struct sea_sample_writer *samples); /* accepts NULL */
-
-/* Whether ITT spends an event on this argument. The later elements of an array share the first one's. */
-static inline bool sea_arg_is_event(const struct sea_annotation *annotation)
-{
-    return annotation->element <= 1 && annotation->value.type != SEA_STACK;
-}

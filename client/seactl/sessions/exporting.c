@@ -12,6 +12,7 @@
 #include <errno.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <unistd.h>
 #include <uv.h>
 
 /* A number or a pattern after a dot, as in trace.%r, is no extension. */
@@ -114,6 +115,27 @@ static int write_folder(struct sea_export *job, const struct sea_format *format,
     return rc;
 }
 
+static int add_to_folder(struct sea_export *job, const struct sea_format *format, const char *path,
+                         struct sea_error *error)
+{
+    if (strcmp(path, "-") == 0)
+        return sea_fail(error, "the format %s is a folder, which cannot be streamed; name one with -o", format->name);
+    uv_fs_t request;
+    int rc = uv_fs_mkdir(NULL, &request, path, 0777, NULL);
+    uv_fs_req_cleanup(&request);
+    struct stat status;
+    if (rc == UV_EEXIST)
+        rc = stat(path, &status) < 0 || !S_ISDIR(status.st_mode) ? UV_ENOTDIR : access(path, W_OK) < 0 ? UV_EACCES : 0;
+    if (rc < 0)
+        return sea_fail(error, "cannot write %s: %s; choose another place with -o", path, uv_strerror(rc));
+    if (!job)
+        return 0;
+    sea_os_catch_interrupts();
+    sea_os_outlive_size_limit();
+    job->path = path;
+    return run_export(*job, format, error);
+}
+
 static int write_file(struct sea_export *job, const struct sea_format *format, const char *path,
                       struct sea_error *error)
 {
@@ -141,6 +163,8 @@ static int write_to(struct sea_export *job, const struct sea_format *format, con
     if (format->destination != SEA_TO_STREAM && sea_has_suffix(path, SEA_GZIP_EXTENSION))
         return sea_fail(error, "the format %s cannot be compressed; give a name without " SEA_GZIP_EXTENSION,
                         format->name);
+    if (format->destination == SEA_TO_SHARED_FOLDER)
+        return add_to_folder(job, format, path, error);
     return (format->destination == SEA_TO_FOLDER ? write_folder : write_file)(job, format, path, error);
 }
 
