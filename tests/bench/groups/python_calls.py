@@ -15,11 +15,11 @@ from recording import NEWER_PYTHON, PYTHON_CALLS, SESSION, python_result, record
 
 VIZTRACER = os.environ.get("SEATRACE_BENCH_VIZTRACER")
 ALL_CALLS = "--sample=off --with python --no-mute"
-TRIALS, SMALL, MILLION, TEN_MILLION, UNPARSE_ROUNDS = 5, "25", "28", "33", "150"
+TRIALS, SMALL, MILLION, TEN_MILLION, UNPARSE_ROUNDS = 3, "25", "28", "33", "150"
 
 
-def _viztracer(python: Path, *arguments: str, entries: int = 1000) -> Command:
-    """With few entries its ring wraps, which costs the same for each call and leaves little to save."""
+def _viztracer(python: Path, *arguments: str, entries: int = 1_000_000) -> Command:
+    """That many entries are its default."""
     return [python, "-m", "viztracer", "--quiet", f"--tracer_entries={entries}", "-o", "run.json", PYTHON_CALLS, *arguments]
 
 

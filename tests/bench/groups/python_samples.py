@@ -12,7 +12,7 @@ from processes import Command, Launcher
 from programs import Programs
 from recording import CACHE, NEWER_PYTHON, PYTHON_CALLS, SESSION, python_result, recorded, scratch_folder
 
-TRIALS, SHORT, LONG = 3, "20", "150"
+TRIALS, SHORT, LONG = 3, "20", "100"
 
 
 def _cost_us(launcher: Launcher, wrap: Callable[[Command], Command], count_samples: Callable[[], int]) -> float:
