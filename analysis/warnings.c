@@ -36,6 +36,7 @@ static const struct cause {
     { "unwinder_failed", "the helper that unwinds samples died" },
     { "disk_full", "the disk was full" },
     { "quota", "a quota of the daemon's settings was used up" },
+    { "too_many_names", "a process passed the limit on names, and its later ones are \"(too many names)\"" },
     { "no_ring", "a process had more threads than buffers" },
     { "no_memory", "a process could not share memory, so check its limits, such as ulimit -f and -v" },
     { "no_connection", "a process could not reach the daemon" },

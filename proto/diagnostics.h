@@ -10,6 +10,7 @@
     X("bad_clock", "a time that cannot be converted or cannot be true") \
     X("cut_value", "a value that was cut at its limit") \
     X("cut_name", "a name that was cut at 8 KiB") \
+    X("evicted_while_open", "open slices that the ring had no room to keep") \
     X("too_many_names", "past the limit on names, where new ones become one") \
     X("muted_function", "a function whose later calls were left out; an instant of scope muted names it") \
     X("too_deep", "a task nested past the limit") \

@@ -63,6 +63,15 @@ static void settle(struct sea_producer *producer, int64_t ts)
     }
 }
 
+/* A ring evicts whole commits, so one round must not make them large. */
+static bool needs_commit(const struct sea_producer *producer)
+{
+    SEA_EACH(attachment, producer->attachments)
+        if (sea_writer_needs_commit(attachment->session->sink.writer))
+            return true;
+    return false;
+}
+
 /* A budget's worth from each ring in turn. Sets has_backlog if any is left. */
 static const char *read_round(struct sea_producer *producer, struct skipping skipping, int64_t ts)
 {
@@ -74,7 +83,8 @@ static const char *read_round(struct sea_producer *producer, struct skipping ski
             const char *cut_reason = pass_batch(producer, slot, skipping);
             if (cut_reason)
                 return cut_reason;
-            if (--budget == 0)
+            budget = needs_commit(producer) ? 0 : budget - 1;
+            if (!budget)
                 producer->next_slot = slot + 1;
         }
         producer->has_backlog |= sea_ring_pending(&producer->rings[slot]) != 0;

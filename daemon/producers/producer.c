@@ -1,8 +1,11 @@
 #include "daemon/producers/producer.h"
 
 #include "base/memory.h"
+#include "daemon/os/os.h"
 
 #include <errno.h>
+
+enum { FREED_BYTES = 1 << 20 };
 
 void sea_producers_wake(struct sea_producers *producers)
 {
@@ -40,14 +43,28 @@ static void switch_domains(struct sea_producer *producer)
     }
 }
 
+/* The process never reads them back, and we have our copy. */
+static void free_read_definitions(const struct sea_producer_state *state, uint32_t read_before)
+{
+    /* Steps count from the region's start, so that each lies on a boundary of any size of page. */
+    size_t first = state->region.layout.definitions, from = (first + read_before) / FREED_BYTES * FREED_BYTES,
+           to = (first + state->definitions.read_bytes) / FREED_BYTES * FREED_BYTES;
+    from += from < first ? FREED_BYTES : 0;
+    if (from < to)
+        sea_os_free_pages((char *)state->region.control + from, to - from);
+}
+
 const char *sea_producer_learn_names(struct sea_producer *producer)
 {
     struct sea_producer_state *state = &producer->state;
     size_t before = sea_definitions_bytes(&state->definitions);
+    uint32_t read_before = state->definitions.read_bytes;
     int rc = sea_definitions_update(&state->definitions, &state->region, before + sea_user_memory_left(producer->user));
     size_t growth = sea_definitions_bytes(&state->definitions) - before;
     producer->charged_bytes += growth;
     producer->user->memory_bytes += growth;
+    state->spare_bytes = sea_user_memory_left(producer->user);
+    free_read_definitions(state, read_before);
     switch_domains(producer);
     return rc == 0 ? NULL : rc == -ENOMEM ? "quota" : "malformed";
 }

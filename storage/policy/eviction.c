@@ -3,6 +3,13 @@
 #include "base/memory.h"
 #include "storage/format/schema.h"
 
+/* What outlives its epoch gets only a part of a ring, or it would push out the newest events. */
+enum {
+    BYTES_PER_CARRIED_SLICE = 1024, /* of the ring; one takes about 200 */
+    BYTES_PER_CARRIED_NOTE = 2048,  /* of the ring, for each slice; one takes about 40 */
+    CARRIED_NOTES = 65536,          /* where the ring has no size */
+};
+
 #define TEXT_OF(number) #number
 #define AS_TEXT(macro) TEXT_OF(macro)
 #define FIRST_CHUNK AS_TEXT(SEA_RING_FIRST_CHUNK)
@@ -12,7 +19,7 @@
 #define ENDED_SLICES LOGGED(1)
 #define ENDED_TRACKS LOGGED(2)
 #define ENDED_PROCESSES LOGGED(3)
-_Static_assert(SEA_EVICTION_STORED == 0 && SEA_EVICTION_STACKS_END == 4, "the statements below spell these out");
+_Static_assert(SEA_EVICTION_STORED == 0 && SEA_EVICTION_GENERATION_END == 5, "the statements below spell these out");
 
 #define START_TS "(SELECT value FROM meta WHERE key = 'start_ts')"
 
@@ -24,6 +31,7 @@ static const char evict_ends[] =
     "   UNION ALL SELECT upid, events FROM ring_carried WHERE id IN " ENDED_SLICES ") GROUP BY upid) gone"
     " WHERE ledger.upid = gone.upid;"
     "DELETE FROM chunk WHERE id IN (SELECT chunk FROM ring_carried WHERE id IN " ENDED_SLICES ");"
+    "UPDATE ring_state SET carried = carried - (SELECT count(*) FROM ring_carried WHERE id IN " ENDED_SLICES ");"
     "DELETE FROM ring_carried WHERE id IN " ENDED_SLICES ";"
     "DELETE FROM late_note WHERE event_id IN " ENDED_SLICES ";"
     "DELETE FROM crossing WHERE id IN " ENDED_SLICES;
@@ -34,6 +42,32 @@ static const char evict_chunks[] =
     " WHERE c.id BETWEEN " FIRST_CHUNK " AND ?2 AND n.event_id >= c.first_id AND n.event_id < c.first_id + c.events"
     " AND n.event_id NOT IN (SELECT id FROM ring_carried));"
     "DELETE FROM chunk WHERE id BETWEEN " FIRST_CHUNK " AND ?2";
+
+/* Of the notes that came in the epoch, a slice keeps those among its first ?2. They are counted as evicted already. */
+#define LAST_NOTE "(SELECT last_note FROM ring_epoch WHERE id = ?1)"
+static const char evict_notes[] =
+    "WITH noted AS MATERIALIZED (SELECT event_id, (SELECT rowid FROM late_note WHERE event_id = e.event_id"
+    "  ORDER BY rowid LIMIT 1 OFFSET ?2) AS first_gone FROM (SELECT DISTINCT event_id FROM late_note NOT INDEXED"
+    "  WHERE rowid > (SELECT last_note FROM ring_state) AND rowid <= " LAST_NOTE ") e)"
+    " DELETE FROM late_note WHERE rowid IN (SELECT n.rowid FROM noted CROSS JOIN late_note n"
+    "  WHERE n.event_id = noted.event_id AND n.rowid >= first_gone AND n.rowid <= " LAST_NOTE ");"
+    "UPDATE ring_state SET last_note = coalesce(" LAST_NOTE ", 0)";
+
+/* A carried slice keeps its label and its stack, until a later generation finds it gone. */
+#define ENDED_GENERATION "(SELECT max(id) FROM ring_entry WHERE epoch <= ?1 AND kind = 5)"
+#define UNUSED_LABELS "is_stack = 0 AND generation <= " ENDED_GENERATION " AND id NOT IN (SELECT label FROM crossing)"
+#define UNUSED_STACKS \
+    "is_stack = 1 AND generation <= " ENDED_GENERATION " AND id NOT IN (SELECT stack FROM ring_carried)"
+#define EVICT_NAMES(stack_table) \
+    "DELETE FROM label WHERE id IN (SELECT id FROM ring_name WHERE " UNUSED_LABELS ");" \
+    "DELETE FROM " stack_table " WHERE id IN (SELECT id FROM ring_name WHERE " UNUSED_STACKS ");" \
+    "DELETE FROM ring_name WHERE " UNUSED_LABELS "; DELETE FROM ring_name WHERE " UNUSED_STACKS
+
+static const char *evict_names(sqlite3 *db)
+{
+    bool has_samples = sea_select_int(db, "SELECT 1 FROM sqlite_schema WHERE name = 'stack_row'");
+    return has_samples ? EVICT_NAMES("stack_row") : EVICT_NAMES("stack");
+}
 
 /* A thread that has ended stays for as long as a slice that it began does. */
 #define UNUSED_TRACKS "id IN " ENDED_TRACKS " AND id NOT IN (SELECT id >> 40 FROM ring_carried)"
@@ -111,19 +145,24 @@ int sea_eviction_create(sqlite3 *db, void *nothing)
     return sea_eviction_run_sql(
         db,
         "PRAGMA secure_delete = OFF;" /* or each page is written a second time, as zeros */
-        "CREATE TABLE ring_epoch(id INTEGER PRIMARY KEY, ts INTEGER, end_ts INTEGER, last_chunk INTEGER);"
+        "CREATE TABLE ring_epoch(id INTEGER PRIMARY KEY, ts INTEGER, end_ts INTEGER, last_chunk INTEGER,"
+        " last_note INTEGER);"
         "CREATE TABLE ring_entry(epoch INTEGER, kind INTEGER, id INTEGER, amount INTEGER,"
         " PRIMARY KEY(epoch, kind, id)) WITHOUT ROWID;"
-        "CREATE TABLE ring_carried(id INTEGER PRIMARY KEY, chunk INTEGER, upid INTEGER, events INTEGER);"
-        "CREATE TABLE ring_state(last_carried INTEGER, swept_epoch INTEGER);"
+        "CREATE TABLE ring_carried(id INTEGER PRIMARY KEY, chunk INTEGER, upid INTEGER, events INTEGER,"
+        " stack INTEGER);"
+        "CREATE TABLE ring_name(is_stack INTEGER, id INTEGER, generation INTEGER, PRIMARY KEY(is_stack, id))"
+        " WITHOUT ROWID;"
+        "CREATE TABLE ring_state(last_carried INTEGER, swept_epoch INTEGER, carried INTEGER, last_note INTEGER);"
         "CREATE INDEX ring_track_by_thread ON track(utid);"
-        "INSERT INTO ring_state VALUES(0, 0)",
+        "INSERT INTO ring_state VALUES(0, 0, 0, 0)",
         0, 0);
 }
 
 struct epoch {
     int64_t id, ts, end_ts, last_chunk;
-    bool is_newest, is_swept, ends_tracks, ends_processes, ends_stacks;
+    bool is_newest; /* or followed only by a few that have no chunk, as when a process ends */
+    bool is_swept, ends_tracks, ends_processes, ends_stacks, ends_generation;
 };
 
 /* Its id is 0 if there is none. */
@@ -132,30 +171,39 @@ static struct epoch oldest_epoch(sqlite3 *db)
     struct epoch epoch = { 0 };
     sqlite3_stmt *row;
     if (sqlite3_prepare_v2(db,
-                           "SELECT id, ts, end_ts, last_chunk, id = (SELECT max(id) FROM ring_epoch),"
+                           "SELECT id, ts, end_ts, last_chunk,"
+                           " (SELECT e.id > id - 8 AND e.last_chunk = last_chunk FROM ring_epoch ORDER BY id DESC),"
                            " id < (SELECT swept_epoch FROM ring_state),"
                            " EXISTS (SELECT 1 FROM ring_entry WHERE epoch = e.id AND kind = 2),"
                            " EXISTS (SELECT 1 FROM ring_entry WHERE epoch = e.id AND kind = 3),"
-                           " EXISTS (SELECT 1 FROM ring_entry WHERE epoch = e.id AND kind = 4)"
+                           " EXISTS (SELECT 1 FROM ring_entry WHERE epoch = e.id AND kind = 4),"
+                           " EXISTS (SELECT 1 FROM ring_entry WHERE epoch = e.id AND kind = 5)"
                            " FROM ring_epoch e ORDER BY id LIMIT 1",
                            -1, &row, NULL) == SQLITE_OK &&
         sqlite3_step(row) == SQLITE_ROW)
         epoch =
             (struct epoch){ sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2),
                             sqlite3_column_int64(row, 3), sqlite3_column_int(row, 4),   sqlite3_column_int(row, 5),
-                            sqlite3_column_int(row, 6),   sqlite3_column_int(row, 7),   sqlite3_column_int(row, 8) };
+                            sqlite3_column_int(row, 6),   sqlite3_column_int(row, 7),   sqlite3_column_int(row, 8),
+                            sqlite3_column_int(row, 9) };
     sqlite3_finalize(row);
     return epoch;
 }
 
-static int evict(sqlite3 *db, const struct epoch *epoch)
+static int evict(sqlite3 *db, const struct epoch *epoch, int64_t ring_bytes)
 {
-    const char *steps[] = { evict_chunks, epoch->ends_tracks ? evict_tracks : "",
-                            epoch->ends_processes ? evict_processes : "", epoch->ends_stacks ? evict_stacks : "",
+    const char *steps[] = { evict_chunks,
+                            epoch->ends_tracks ? evict_tracks : "",
+                            epoch->ends_processes ? evict_processes : "",
+                            epoch->ends_stacks ? evict_stacks : "",
+                            epoch->ends_generation ? evict_names(db) : "",
                             forget_epochs };
     int rc = sea_eviction_run_sql(db, evict_ends, epoch->id, 0);
     if (rc == SQLITE_OK)
-        rc = sea_eviction_carry(db, epoch->last_chunk);
+        rc = sea_eviction_carry(db, epoch->last_chunk, ring_bytes ? ring_bytes / BYTES_PER_CARRIED_SLICE : INT64_MAX);
+    if (rc == SQLITE_OK)
+        rc = sea_eviction_run_sql(db, evict_notes, epoch->id,
+                                  ring_bytes ? ring_bytes / BYTES_PER_CARRIED_NOTE : CARRIED_NOTES);
     for (size_t i = 0; rc == SQLITE_OK && i < SEA_COUNT(steps); i++)
         rc = sea_eviction_run_sql(db, steps[i], epoch->id, epoch->last_chunk);
     if (rc == SQLITE_OK)
@@ -176,7 +224,7 @@ int sea_evict(sqlite3 *db, void *ring_limits)
     struct epoch oldest = oldest_epoch(db);
     while (rc == SQLITE_OK && oldest.id &&
            (oldest.end_ts < limits->from_ts || (!oldest.is_newest && is_too_large(db, limits->bytes)))) {
-        rc = evict(db, &oldest);
+        rc = evict(db, &oldest, (int64_t)limits->bytes);
         oldest = oldest_epoch(db);
     }
     /* Time in which nothing happened ages too. */
@@ -191,10 +239,11 @@ int sea_eviction_finish(sqlite3 *db, void *nothing)
 {
     (void)nothing;
     int rc = sea_eviction_run_sql(db, sweep, 0, 0);
-    return rc != SQLITE_OK ? rc
-                           : sea_eviction_run_sql(
-                                 db,
-                                 "DROP TABLE ring_epoch; DROP TABLE ring_entry; DROP TABLE ring_carried;"
-                                 "DROP TABLE ring_state; DROP INDEX ring_track_by_thread; PRAGMA incremental_vacuum",
-                                 0, 0);
+    return rc != SQLITE_OK
+               ? rc
+               : sea_eviction_run_sql(db,
+                                      "DROP TABLE ring_epoch; DROP TABLE ring_entry; DROP TABLE ring_carried;"
+                                      "DROP TABLE ring_state; DROP TABLE ring_name;"
+                                      "DROP INDEX ring_track_by_thread; PRAGMA incremental_vacuum",
+                                      0, 0);
 }

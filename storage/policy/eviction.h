@@ -16,7 +16,8 @@ enum sea_eviction_entry {
     SEA_EVICTION_SLICE_END,
     SEA_EVICTION_TRACK_END,
     SEA_EVICTION_PROCESS_END,
-    SEA_EVICTION_STACKS_END, /* of samples, up to that id */
+    SEA_EVICTION_STACKS_END,     /* of samples, up to that id */
+    SEA_EVICTION_GENERATION_END, /* of labels and other stacks: see recent_names.h */
 };
 
 /* Ends an INSERT into the ledger. */
@@ -34,8 +35,9 @@ struct sea_eviction_limits {
 /* Each returns SQLite's code. Only sea_evict() takes an argument: the limits. */
 sea_write_task sea_eviction_create, sea_evict, sea_eviction_finish;
 
-/* eviction_carry.c. Gives a chunk of its own to each slice that outlives the chunks up to `last_chunk`. */
-int sea_eviction_carry(sqlite3 *db, int64_t last_chunk);
+/* eviction_carry.c. Gives a chunk of its own to each slice that outlives the chunks up to `last_chunk`, until the
+ * ring has `most` such slices. The others go with their chunks. */
+int sea_eviction_carry(sqlite3 *db, int64_t last_chunk, int64_t most);
 
 /* Runs each statement, with the numbers as its ?1 and ?2. */
 int sea_eviction_run_sql(sqlite3 *db, const char *sql, int64_t first, int64_t second);

@@ -7,7 +7,8 @@ struct carrier {
     sqlite3 *db;
     struct sea_packer *packer;
     struct sea_batch batch;
-    int64_t chunk; /* that is in the batch */
+    int64_t chunk;  /* that is in the batch */
+    uint32_t stack; /* of the slice that was encoded last, or 0 */
 };
 
 static int load(struct carrier *carrier, int64_t chunk)
@@ -33,9 +34,10 @@ static int load(struct carrier *carrier, int64_t chunk)
 }
 
 /* An stb_ds array. Adds the events that the annotations stand for. */
-static uint8_t *encode_annotations(const struct sea_batch *batch, int64_t id, const struct sea_event *slice,
-                                   int64_t *events)
+static uint8_t *encode_annotations(struct carrier *carrier, int64_t id, const struct sea_event *slice, int64_t *events)
 {
+    const struct sea_batch *batch = &carrier->batch;
+    carrier->stack = 0;
     uint8_t *bytes = NULL;
     for (const struct sea_annotation *annotation = sea_batch_annotation(batch, slice->first_annotation); annotation;
          annotation = sea_batch_annotation(batch, annotation->next)) {
@@ -43,6 +45,7 @@ static uint8_t *encode_annotations(const struct sea_batch *batch, int64_t id, co
         uint8_t *at = arraddnptr(bytes, SEA_MAX_ANNOTATION_BYTES + (is_arg ? annotation->value.bytes : 0));
         stbds_header(bytes)->length = (size_t)(sea_put_annotation(at, id, id, annotation) - bytes);
         *events += is_arg && sea_arg_is_event(annotation);
+        carrier->stack = SEA_MAX(carrier->stack, sea_annotation_stack(annotation));
     }
     return bytes;
 }
@@ -57,7 +60,7 @@ static struct sea_bytes encode(struct carrier *carrier, int64_t id, const struct
 {
     const uint64_t duration = SEA_DURATION_ELSEWHERE;
     uint8_t op[SEA_MAX_VARINT], time[SEA_MAX_VARINT], details[3 * SEA_MAX_VARINT];
-    uint8_t *annotations = encode_annotations(&carrier->batch, id, slice, events);
+    uint8_t *annotations = encode_annotations(carrier, id, slice, events);
     const struct sea_bytes columns[SEA_COLUMN_COUNT] = {
         [SEA_OPS] = up_to(op, sea_put_varint(op, (uint64_t)slice->label << SEA_OP_BITS | SEA_OP_SPAN)),
         [SEA_TIMES] = up_to(time, sea_put_varint(time, (uint64_t)slice->ts)),
@@ -93,18 +96,33 @@ static int carry(struct carrier *carrier, int64_t id, bool has_begin)
     if (rc != SQLITE_OK)
         return rc;
     /* Its epoch's events have just been counted as evicted. These are stored after all. */
-    return sea_eviction_run_sql(
-        carrier->db,
-        "UPDATE ring_state SET last_carried = last_carried + 1;"
-        "INSERT INTO ring_carried SELECT ?1, last_carried, upid, coalesce(min(?2, evicted), 0)"
-        " FROM ring_state LEFT JOIN ledger ON upid = (SELECT upid FROM track WHERE id = ?1 >> 40);"
-        "UPDATE ledger SET stored = stored + c.events, evicted = evicted - c.events"
-        " FROM ring_carried c WHERE c.id = ?1 AND ledger.upid = c.upid",
-        id, events);
+    rc =
+        sea_eviction_run_sql(carrier->db,
+                             "UPDATE ring_state SET last_carried = last_carried + 1, carried = carried + 1;"
+                             "INSERT INTO ring_carried SELECT ?1, last_carried, upid, coalesce(min(?2, evicted), 0), 0"
+                             " FROM ring_state LEFT JOIN ledger ON upid = (SELECT upid FROM track WHERE id = ?1 >> 40);"
+                             "UPDATE ledger SET stored = stored + c.events, evicted = evicted - c.events"
+                             " FROM ring_carried c WHERE c.id = ?1 AND ledger.upid = c.upid",
+                             id, events);
+    return rc == SQLITE_OK && carrier->stack
+               ? sea_eviction_run_sql(carrier->db, "UPDATE ring_carried SET stack = ?2 WHERE id = ?1", id,
+                                      carrier->stack)
+               : rc;
 }
 
-int sea_eviction_carry(sqlite3 *db, int64_t last_chunk)
+/* ?1 is the last chunk to go. */
+#define UNCARRIED \
+    "FROM chunk c CROSS JOIN crossing x WHERE c.id BETWEEN ?2 AND ?1 AND x.id >= c.first_id" \
+    " AND x.id < c.first_id + c.events AND x.id NOT IN (SELECT id FROM ring_carried)"
+static const char drop_uncarried[] =
+    "INSERT INTO diagnostic SELECT upid, 'evicted_while_open', count(*) FROM (SELECT"
+    " coalesce((SELECT upid FROM track WHERE id = x.id >> 40), 0) AS upid " UNCARRIED ") WHERE true GROUP BY upid"
+    " ON CONFLICT DO UPDATE SET count = count + excluded.count;"
+    "DELETE FROM crossing WHERE id IN (SELECT x.id " UNCARRIED ")";
+
+int sea_eviction_carry(sqlite3 *db, int64_t last_chunk, int64_t most)
 {
+    int64_t room = most - sea_select_int(db, "SELECT carried FROM ring_state");
     struct carrier carrier = { db };
     sqlite3_stmt *row;
     int rc = sqlite3_prepare_v2(db,
@@ -116,7 +134,7 @@ int sea_eviction_carry(sqlite3 *db, int64_t last_chunk)
         return rc;
     sqlite3_bind_int64(row, 1, SEA_RING_FIRST_CHUNK);
     sqlite3_bind_int64(row, 2, last_chunk);
-    while (rc == SQLITE_OK && sqlite3_step(row) == SQLITE_ROW) {
+    while (rc == SQLITE_OK && sqlite3_step(row) == SQLITE_ROW && room-- > 0) {
         int64_t chunk = sqlite3_column_int64(row, 0);
         if (chunk != carrier.chunk)
             rc = load(&carrier, chunk);
@@ -127,5 +145,7 @@ int sea_eviction_carry(sqlite3 *db, int64_t last_chunk)
     sea_batch_release(&carrier.batch);
     if (carrier.packer)
         sea_packer_free(carrier.packer);
-    return rc == SQLITE_OK ? ending : rc;
+    rc = rc == SQLITE_OK ? ending : rc;
+    return rc == SQLITE_OK && room < 0 ? sea_eviction_run_sql(db, drop_uncarried, last_chunk, SEA_RING_FIRST_CHUNK)
+                                       : rc;
 }

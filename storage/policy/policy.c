@@ -6,7 +6,7 @@
 #include "storage/policy/eviction.h"
 #include "storage/write/track_private.h"
 
-enum { COMMITS_PER_RING = 8, STACK_SETS_PER_RING = 4 };
+enum { COMMITS_PER_RING = 8, STACK_SETS_PER_RING = 4, GENERATIONS_PER_RING = 16, GENERATION_BYTES = 1 << 20 };
 
 /* One process's ledger. */
 struct account {
@@ -76,8 +76,11 @@ static void add_entry(struct sea_writer *writer, enum sea_eviction_entry kind, i
 
 static void add_label(struct sea_writer *writer, const char *name, const char *kind)
 {
-    arrput(policy_of(writer)->folding.is_task, kind && strcmp(kind, "task") == 0);
-    sea_watch_label(&policy_of(writer)->watcher, name);
+    struct policy *policy = policy_of(writer);
+    if (policy->folding.min_ns || policy->folding.max_depth)
+        arrput(policy->folding.is_task, kind && strcmp(kind, "task") == 0);
+    if (policy->watcher.trigger_count)
+        sea_watch_label(&policy->watcher, name);
 }
 
 static void add_track(struct sea_writer *writer, uint32_t upid, const char *kind)
@@ -120,9 +123,15 @@ static void end_span(struct sea_writer *writer, const struct sea_span *span, int
         sea_watch_span(&policy->watcher, root_of(policy, sea_track_of(span->id)), span, ts, incomplete);
 }
 
+/* The ring may have had no room to carry the slice. */
 static void end_crossing(struct sea_writer *writer, int64_t id)
 {
-    add_entry(writer, SEA_EVICTION_SLICE_END, id, 0);
+    struct policy *policy = policy_of(writer);
+    if (!policy->epoch)
+        return;
+    SEA_QUEUE_SQL(writer->write_queue, "INSERT OR IGNORE INTO ring_entry SELECT ?, ?, id, 0 FROM crossing WHERE id = ?",
+                  sea_int(policy->epoch), sea_int(SEA_EVICTION_SLICE_END), sea_int(id));
+    policy->has_new_entries = true;
 }
 
 static void forget_stacks(struct sea_writer *writer, uint32_t last_id)
@@ -168,10 +177,12 @@ static void write_account(struct sea_writer *writer, struct account *account)
 static void end_epoch(struct sea_writer *writer, int64_t ts)
 {
     struct policy *policy = policy_of(writer);
+    if (sea_recent_names_end_generation(writer))
+        add_entry(writer, SEA_EVICTION_GENERATION_END, writer->recent.generation - 1, 0);
     bool is_used = writer->has_new_events || policy->has_new_entries;
     if (is_used)
-        SEA_QUEUE_SQL(writer->write_queue, "INSERT INTO ring_epoch VALUES(?, ?, ?, ?)", sea_int(policy->epoch),
-                      sea_int(policy->committed_at), sea_int(ts), sea_int(writer->last_chunk));
+        SEA_QUEUE_SQL(writer->write_queue, "INSERT INTO ring_epoch SELECT ?, ?, ?, ?, max(rowid) FROM late_note",
+                      sea_int(policy->epoch), sea_int(policy->committed_at), sea_int(ts), sea_int(writer->last_chunk));
     policy->epoch += is_used;
     policy->has_new_entries = false;
     /* The file has to hold the next commit as well, before that one evicts. */
@@ -269,6 +280,8 @@ void sea_writer_set_policy(struct sea_writer *writer, const struct sea_storage_p
     if (!is_ring)
         return;
     writer->most_stack_bytes = wanted->ring_bytes / STACK_SETS_PER_RING;
+    writer->recent.generation_bytes =
+        wanted->ring_bytes ? wanted->ring_bytes / GENERATIONS_PER_RING + 1 : GENERATION_BYTES;
     writer->last_chunk = SEA_RING_FIRST_CHUNK - 1;
     sea_writer_set_meta(writer, "recording_start_ts", sea_int(ts));
     sea_write_queue_call(writer->write_queue, sea_eviction_create, NULL, 0);

@@ -6,6 +6,8 @@
 
 #include <sys/stat.h>
 
+enum { LABELS_READ_AHEAD = 255 };
+
 sqlite3_stmt *sea_reader_select(struct sea_reader *reader, const char *sql, int64_t first, int64_t second)
 {
     sqlite3_stmt **statement = sea_map_find_or_add(&reader->statements, &sql, sizeof(sql), sizeof(void *));
@@ -204,27 +206,39 @@ int64_t sea_reader_origin(struct sea_reader *reader)
     return origin;
 }
 
+static bool is_cached(const struct sea_reader *reader, uint32_t id)
+{
+    const struct sea_label_info *label = reader->labels[id % SEA_CACHED_LABELS];
+    return label && label->id == id;
+}
+
+static void cache_label(struct sea_reader *reader, struct sea_label_info label)
+{
+    struct sea_label_info **cached = &reader->labels[label.id % SEA_CACHED_LABELS];
+    free_label(*cached);
+    *cached = SEA_NEW(struct sea_label_info);
+    **cached = label;
+}
+
 const struct sea_label_info *sea_reader_label(struct sea_reader *reader, uint32_t id)
 {
-    struct sea_label_info **cached = &reader->labels[id % SEA_CACHED_LABELS];
-    if (*cached && (*cached)->id == id)
-        return *cached;
-    free_label(*cached);
-    struct sea_label_info *label = *cached = SEA_NEW(struct sea_label_info);
-    label->id = id;
-    sqlite3_stmt *row = sea_reader_select(reader,
-                                          "SELECT coalesce(l.name, s.name), l.domain, l.kind, s.file, s.line"
-                                          " FROM label l LEFT JOIN symbol s ON s.id = l.symbol_id WHERE l.id = ?",
-                                          id, 0);
-    if (sqlite3_step(row) == SQLITE_ROW)
-        *label = (struct sea_label_info){ id,
-                                          (uint32_t)sqlite3_column_int64(row, 4),
-                                          text_at(row, 0),
-                                          text_at(row, 1),
-                                          text_at(row, 2),
-                                          text_at(row, 3) };
+    if (is_cached(reader, id))
+        return reader->labels[id % SEA_CACHED_LABELS];
+    /* Names that are used once come in the order of their ids, and each statement costs several system calls. */
+    int64_t last = id + (int64_t)(id > SEA_CACHED_LABELS && is_cached(reader, id - 1) ? LABELS_READ_AHEAD : 0);
+    sqlite3_stmt *row =
+        sea_reader_select(reader,
+                          "SELECT coalesce(l.name, s.name), l.domain, l.kind, s.file, s.line, l.id"
+                          " FROM label l LEFT JOIN symbol s ON s.id = l.symbol_id WHERE l.id BETWEEN ? AND ?",
+                          id, SEA_MIN(last, UINT32_MAX));
+    while (sqlite3_step(row) == SQLITE_ROW)
+        cache_label(reader, (struct sea_label_info){ (uint32_t)sqlite3_column_int64(row, 5),
+                                                     (uint32_t)sqlite3_column_int64(row, 4), text_at(row, 0),
+                                                     text_at(row, 1), text_at(row, 2), text_at(row, 3) });
     sqlite3_reset(row);
-    return label;
+    if (!is_cached(reader, id))
+        cache_label(reader, (struct sea_label_info){ id });
+    return reader->labels[id % SEA_CACHED_LABELS];
 }
 
 const struct sea_track_info *sea_reader_track(struct sea_reader *reader, uint32_t id)

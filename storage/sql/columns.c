@@ -35,6 +35,12 @@ const char *sea_sql_declaration(enum sea_sql_column column)
     return declarations[column];
 }
 
+int sea_sql_type(enum sea_sql_column column)
+{
+    const char *type = strchr(sea_sql_declaration(column), ' ');
+    return !type ? 0 : strcmp(type, " TEXT") == 0 ? SQLITE_TEXT : SQLITE_INTEGER;
+}
+
 static void give(sqlite3_context *result, struct sea_value value)
 {
     if (value.type == SEA_NULL)

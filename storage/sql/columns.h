@@ -65,6 +65,8 @@ struct sea_sql_row {
 };
 
 const char *sea_sql_declaration(enum sea_sql_column column);
+/* SQLITE_INTEGER or SQLITE_TEXT, or 0 for a column that takes any. */
+int sea_sql_type(enum sea_sql_column column);
 /* Text lasts until the reader looks up another label. The key of an array's element lacks its index. */
 struct sea_value sea_sql_value(struct sea_reader *reader, const struct sea_sql_row *row, enum sea_sql_column column);
 /* KEY[INDEX], for sqlite3_free(). */

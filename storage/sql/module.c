@@ -2,8 +2,10 @@
  */
 #include "storage/sql/tables.h"
 
+#include "base/map.h"
 #include "base/memory.h"
 #include "storage/read/enclosing.h"
+#include "storage/sql/join_index.h"
 #include "storage/sql/narrowing.h"
 
 enum plan { BY_SCAN, BY_ID };
@@ -12,12 +14,18 @@ struct table {
     sqlite3_vtab base;
     const struct sea_sql_table *shape;
     struct sea_reader *reader;
+    /* By plan, until the last cursor closes. A subquery opens a new cursor for each outer row before it closes the old.
+     */
+    struct sea_map indexes;
+    size_t cursors;
 };
 
 struct cursor {
     sqlite3_vtab_cursor base;
     struct sea_scan *scan;
     struct sea_narrowing narrowing;
+    struct sea_join_index *index;
+    const struct sea_indexed_row *found[2]; /* what is left of the index's answer */
     const struct sea_batch *pinned;
     struct sea_sql_row row; /* no batch at the end */
     size_t end_index;
@@ -67,11 +75,8 @@ static bool names_event(const struct sea_sql_table *shape, const struct sqlite3_
     return column == SEA_SQL_ID || column == SEA_SQL_EVENT_ID || column == SEA_SQL_TO_ID;
 }
 
-/* Names and owners save too little to be worth a scan for each row of another table, so they leave the cost as it is.
- */
 static int choose_plan(sqlite3_vtab *base, sqlite3_index_info *info)
 {
-    static const sqlite3_int64 rows_by_time_bounds[] = { 10000000, 3000000, 100000 };
     const struct sea_sql_table *shape = ((struct table *)base)->shape;
     for (int i = 0; i < info->nConstraint && info->idxNum != BY_ID; i++) {
         if (names_event(shape, &info->aConstraint[i])) {
@@ -79,14 +84,14 @@ static int choose_plan(sqlite3_vtab *base, sqlite3_index_info *info)
             info->idxNum = BY_ID;
         }
     }
-    info->estimatedRows = info->idxNum == BY_ID ? 1 : rows_by_time_bounds[sea_narrowing_plan(shape, info)];
+    info->estimatedRows = info->idxNum == BY_ID ? 1 : sea_narrowing_plan(shape, info);
     info->estimatedCost = (double)info->estimatedRows;
     return SQLITE_OK;
 }
 
 static int open_cursor(sqlite3_vtab *table, sqlite3_vtab_cursor **out)
 {
-    (void)table;
+    ((struct table *)table)->cursors++;
     *out = &SEA_NEW(struct cursor)->base;
     return SQLITE_OK;
 }
@@ -103,6 +108,12 @@ static int close_cursor(sqlite3_vtab_cursor *base)
 {
     rewind_cursor((struct cursor *)base);
     sea_slice_finder_free(((struct cursor *)base)->finder);
+    struct table *table = (struct table *)base->pVtab;
+    if (--table->cursors == 0) {
+        for (struct sea_join_index *index = sea_map_first(&table->indexes); index; index = sea_map_next(index))
+            arrfree(index->rows);
+        sea_map_clear(&table->indexes);
+    }
     free(base);
     return SQLITE_OK;
 }
@@ -122,6 +133,34 @@ static const struct sea_annotation *note_from(const struct cursor *cursor, uint3
     return annotation;
 }
 
+/* Makes the event the only one left. The reader may not have it. */
+static int move_to(struct cursor *cursor, int64_t id, struct sea_error *error)
+{
+    sea_reader_unpin(cursor->pinned);
+    int rc = sea_reader_pin(table_of(cursor)->reader, id, &cursor->pinned, error);
+    cursor->row = (struct sea_sql_row){ cursor->pinned, cursor->pinned ? (size_t)(id - cursor->pinned->first_id) : 0 };
+    cursor->end_index = cursor->row.index + 1;
+    return rc;
+}
+
+/* Returns as sea_scan_next() does. */
+static int load_more(struct cursor *cursor, struct sea_error *error)
+{
+    if (cursor->found[0] != cursor->found[1]) {
+        int64_t id = cursor->found[0]->event_id;
+        while (cursor->found[0] != cursor->found[1] && cursor->found[0]->event_id == id) /* once for each annotation */
+            cursor->found[0]++;
+        return move_to(cursor, id, error) < 0 ? -1 : 1;
+    }
+    int rc = cursor->scan ? sea_scan_next(cursor->scan, &cursor->row.batch, error) : 0;
+    if (rc <= 0)
+        return rc;
+    cursor->row.index = 0;
+    cursor->end_index = arrlenu(cursor->row.batch->events);
+    cursor->index->scanned += (int64_t)cursor->end_index;
+    return rc;
+}
+
 /* Moves to the first row at or after the current event. */
 static int settle(struct cursor *cursor)
 {
@@ -135,38 +174,33 @@ static int settle(struct cursor *cursor)
                 return SQLITE_OK;
         }
         struct sea_error error;
-        int rc = cursor->scan ? sea_scan_next(cursor->scan, &row->batch, &error) : 0;
+        int rc = load_more(cursor, &error);
         if (rc <= 0) {
             row->batch = NULL;
             return rc < 0 ? fail(cursor, &error) : SQLITE_OK;
         }
-        row->index = 0;
-        cursor->end_index = arrlenu(row->batch->events);
     }
 }
 
-static int find_by_id(struct cursor *cursor, int64_t id)
+static int search(struct cursor *cursor, const char *plan, sqlite3_value **parameters, struct sea_error *error)
 {
-    struct sea_error error;
-    if (sea_reader_pin(table_of(cursor)->reader, id, &cursor->pinned, &error) < 0)
-        return fail(cursor, &error);
-    if (cursor->pinned) {
-        cursor->row = (struct sea_sql_row){ cursor->pinned, (size_t)(id - cursor->pinned->first_id), NULL };
-        cursor->end_index = cursor->row.index + 1;
-    }
-    return settle(cursor);
+    struct table *table = table_of(cursor);
+    cursor->index = sea_map_find_or_add(&table->indexes, plan, strlen(plan) + 1, sizeof(*cursor->index));
+    int rc = sea_join_index_find(cursor->index, table->reader, table->shape, plan, parameters, cursor->found, error);
+    if (rc == 0)
+        cursor->scan = sea_narrowing_scan(&cursor->narrowing, table->reader, table->shape->types, plan, parameters);
+    return rc;
 }
 
 static int filter(sqlite3_vtab_cursor *base, int plan, const char *plan_text, int argc, sqlite3_value **argv)
 {
     (void)argc;
     struct cursor *cursor = (struct cursor *)base;
+    struct sea_error error;
     rewind_cursor(cursor);
-    if (plan == BY_ID)
-        return find_by_id(cursor, sqlite3_value_int64(*argv));
-    cursor->scan = sea_narrowing_scan(&cursor->narrowing, table_of(cursor)->reader, table_of(cursor)->shape->types,
-                                      plan_text, argv);
-    return settle(cursor);
+    int rc = plan == BY_ID ? move_to(cursor, sqlite3_value_int64(*argv), &error)
+                           : search(cursor, plan_text ? plan_text : "", argv, &error);
+    return rc < 0 ? fail(cursor, &error) : settle(cursor);
 }
 
 static int next(sqlite3_vtab_cursor *base)

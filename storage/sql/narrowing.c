@@ -2,8 +2,18 @@
 
 #include "base/memory.h"
 
-/* A plan has two letters for each parameter: the column's, and the test's. */
-enum subject { TIME = 't', NAME = 'n', DOMAIN = 'd', KIND = 'k', UPID = 'P', UTID = 'T', PID = 'p', TID = 'i' };
+/* A plan's letters for a parameter are its subject, its test and its column. Only an index can use OTHER. */
+enum subject {
+    OTHER = 'o',
+    TIME = 't',
+    NAME = 'n',
+    DOMAIN = 'd',
+    KIND = 'k',
+    UPID = 'P',
+    UTID = 'T',
+    PID = 'p',
+    TID = 'i'
+};
 enum test { EQUALS = '=', IS_IN = '(', FROM = '>', UNTIL = '<', GLOB = '*', LIKE = '%' };
 
 struct sea_condition {
@@ -19,7 +29,10 @@ static enum subject subject_of(enum sea_sql_column column)
         [SEA_SQL_SYSTEM] = DOMAIN, [SEA_SQL_KIND] = KIND, [SEA_SQL_UPID] = UPID,
         [SEA_SQL_UTID] = UTID,     [SEA_SQL_PID] = PID,   [SEA_SQL_TID] = TID,
     };
-    return column < SEA_COUNT(subjects) ? subjects[column] : 0;
+    if (column < SEA_COUNT(subjects) && subjects[column])
+        return subjects[column];
+    /* sea_sql_value() does not give these two as SQL sees them. */
+    return sea_sql_type(column) && column != SEA_SQL_KEY && column != SEA_SQL_ENCLOSING_ID ? OTHER : 0;
 }
 
 static bool is_of_label(enum subject subject)
@@ -33,6 +46,8 @@ static enum test test_of(sqlite3_index_info *info, int index, enum subject subje
     case SQLITE_INDEX_CONSTRAINT_EQ:
         if (sqlite3_stricmp(sqlite3_vtab_collation(info, index), "BINARY") != 0)
             return 0;
+        if (subject == OTHER)
+            return sqlite3_vtab_in(info, index, -1) ? 0 : EQUALS;
         return subject != TIME && sqlite3_vtab_in(info, index, 1) ? IS_IN : EQUALS;
     case SQLITE_INDEX_CONSTRAINT_GE:
     case SQLITE_INDEX_CONSTRAINT_GT:
@@ -49,8 +64,17 @@ static enum test test_of(sqlite3_index_info *info, int index, enum subject subje
     }
 }
 
-int sea_narrowing_plan(const struct sea_sql_table *shape, sqlite3_index_info *info)
+enum sea_sql_column sea_narrowing_key(const char *letters)
 {
+    return letters[0] != TIME && letters[1] == EQUALS ? (enum sea_sql_column)(letters[2] - '0') : SEA_SQL_NONE;
+}
+
+/* A name or an owner leaves many rows, so it must not look worth a search for each row of another table. It lowers the
+ * cost only so far that SQLite passes it on. */
+int64_t sea_narrowing_plan(const struct sea_sql_table *shape, sqlite3_index_info *info)
+{
+    static const int64_t rows_by_time_bounds[] = { 10000000, 3000000, 100000 };
+    int64_t divisor = 1;
     sqlite3_str *plan = sqlite3_str_new(NULL);
     int parameters = 0;
     bool has_start = false, has_end = false;
@@ -61,14 +85,18 @@ int sea_narrowing_plan(const struct sea_sql_table *shape, sqlite3_index_info *in
         enum test test = subject ? test_of(info, i, subject) : 0;
         if (!test)
             continue;
-        sqlite3_str_appendf(plan, "%c%c", subject, test);
+        enum sea_sql_column column = shape->columns[constraint->iColumn];
+        bool is_link = column == SEA_SQL_PARENT_ID || column == SEA_SQL_FROM_ID || column == SEA_SQL_SLICE_ID;
+        sqlite3_str_appendf(plan, "%c%c%c", subject, test, '0' + column);
+        if (test == EQUALS && subject != TIME)
+            divisor = SEA_MIN(divisor * (is_link ? 1024 : 2), 8192);
         info->aConstraintUsage[i].argvIndex = ++parameters;
         has_start |= subject == TIME && test != UNTIL;
         has_end |= subject == TIME && test != FROM;
     }
     info->idxStr = sqlite3_str_finish(plan);
     info->needToFreeIdxStr = true;
-    return has_start + has_end;
+    return rows_by_time_bounds[has_start + has_end] / divisor;
 }
 
 /* SQLite does not tell of a collation within `IN (SELECT ...)`, so this is true wherever BINARY, NOCASE or RTRIM would
@@ -155,17 +183,24 @@ static void narrow_time(struct sea_window *window, enum test test, sqlite3_value
         window->to = SEA_MIN(window->to, ts + 1);
 }
 
+struct sea_window sea_narrowing_window(const char *plan, sqlite3_value **parameters)
+{
+    struct sea_window window = SEA_ALL_TIME;
+    for (; *plan; plan += SEA_PLAN_LETTERS, parameters++)
+        if (plan[0] == TIME)
+            narrow_time(&window, (enum test)plan[1], *parameters);
+    return window;
+}
+
 struct sea_scan *sea_narrowing_scan(struct sea_narrowing *narrowing, struct sea_reader *reader, unsigned types,
                                     const char *plan, sqlite3_value **parameters)
 {
     narrowing->reader = reader;
-    struct sea_window window = SEA_ALL_TIME;
+    struct sea_window window = sea_narrowing_window(plan, parameters);
     bool has_labels = false, has_tracks = false;
-    for (; plan && *plan; plan += 2, parameters++) {
+    for (; *plan; plan += SEA_PLAN_LETTERS, parameters++) {
         struct sea_condition condition = { (enum subject)plan[0], (enum test)plan[1] };
-        if (condition.subject == TIME)
-            narrow_time(&window, condition.test, *parameters);
-        else if (add_condition(narrowing, condition, *parameters))
+        if (condition.subject != TIME && condition.subject != OTHER && add_condition(narrowing, condition, *parameters))
             *(is_of_label(condition.subject) ? &has_labels : &has_tracks) = true;
     }
     struct sea_scan *scan = sea_scan_start(reader, window, types);

@@ -259,6 +259,20 @@ void sea_folds_commit(struct sea_writer *writer, int64_t ts)
     }
 }
 
+void sea_folds_hold_names(struct sea_writer *writer)
+{
+    for (struct sea_track *track = sea_map_first(&writer->tracks); track; track = sea_map_next(track)) {
+        const struct sea_fold *fold = track->fold;
+        if (!fold)
+            continue;
+        for (size_t depth = track->depth + 1; depth <= fold->depth; depth++)
+            sea_recent_names_hold(writer, false, fold->levels[depth].frame.label);
+        SEA_EACH(annotation, fold->annotations)
+            if (sea_annotation_stack(annotation))
+                sea_recent_names_hold(writer, true, sea_annotation_stack(annotation));
+    }
+}
+
 void sea_fold_close(struct sea_fold *fold)
 {
     write_outer_sum(fold);

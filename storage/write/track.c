@@ -12,6 +12,7 @@ enum {
     TARGET_BYTES = 256 << 10,
     OPEN_BYTES_IN_ALL = 16 << 20,
     OP_BYTES = 5,
+    CROSSING_BYTES = 80, /* in the file, with its index */
 };
 
 #define LAST_SAFE_ORDINAL (sea_first_id_of(1) - UINT32_MAX)
@@ -31,6 +32,7 @@ static int64_t id_below(const struct sea_track *track, size_t depth)
 
 static void add_crossing(struct sea_track *track, const struct sea_span *span)
 {
+    track->writer->chunk_bytes += CROSSING_BYTES;
     SEA_QUEUE_SQL(track->writer->write_queue, "INSERT INTO crossing VALUES(?, ?, ?, NULL, ?, ?, ?, ?, ?)",
                   sea_int(span->id), sea_int(SEA_OPEN_SCALE), sea_int(span->ts), sea_int(span->incomplete | SEA_NO_END),
                   sea_int(span->label), sea_int(span->track), sea_int(span->depth), sea_int_or_null(span->parent_id));
@@ -127,6 +129,7 @@ void sea_writer_commit(struct sea_writer *writer, int64_t ts)
     if (writer->policy)
         sea_folds_commit(writer, ts);
     close_all_chunks(writer);
+    sea_recent_names_flush(writer);
     if (writer->samples)
         sea_samples_commit(writer);
     if (writer->policy)

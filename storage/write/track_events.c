@@ -1,6 +1,8 @@
 /* What a track holds beside nested slices: instants, counters, the heap, spans and annotations. */
 #include "storage/write/track_private.h"
 
+enum { LATE_ROW_BYTES = 32 }; /* in the file, with its index and without its data */
+
 bool sea_track_cursor_takes_all(const struct sea_track *track)
 {
     return !track->fold;
@@ -144,6 +146,7 @@ static void add_annotation(struct sea_writer *writer, struct sea_track *track, i
     uint8_t *encoded = sea_realloc(NULL, bytes);
     struct sea_value blob = { SEA_BLOB, (uint32_t)(sea_put_annotation(encoded, id, id, annotation) - encoded),
                               .text = (char *)encoded };
+    writer->chunk_bytes += LATE_ROW_BYTES + blob.bytes;
     SEA_QUEUE_SQL(writer->write_queue, "INSERT INTO late_note VALUES(?, ?)", sea_int(id), blob);
     free(encoded);
 }

@@ -85,6 +85,8 @@ struct sea_folding {
 /* Borrows `folding`, and `folded`, where it counts the events that it holds back or has folded. */
 struct sea_fold *sea_fold_new(struct sea_track *track, struct sea_folding *folding, uint64_t *folded);
 void sea_folds_commit(struct sea_writer *writer, int64_t ts);
+/* Calls sea_recent_names_hold() for what is held back. */
+void sea_folds_hold_names(struct sea_writer *writer);
 void sea_fold_close(struct sea_fold *fold);
 uint32_t sea_fold_depth(const struct sea_fold *fold);
 const struct sea_frame *sea_fold_top(const struct sea_fold *fold);

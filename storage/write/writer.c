@@ -4,6 +4,8 @@
 #include "base/os.h"
 #include "storage/format/schema.h"
 
+enum { IDS_IN_RESERVE = 1 << 26 }; /* for the time that a session takes to stop */
+
 int sea_writer_create(const char *path, struct sea_writer **out, struct sea_error *error)
 {
     struct sea_write_queue *write_queue;
@@ -21,6 +23,7 @@ int sea_writer_close(struct sea_writer *writer, struct sea_error *error)
     int rc = sea_write_queue_close(writer->write_queue, error);
     sea_map_clear(&writer->labels);
     sea_map_clear(&writer->stacks);
+    sea_recent_names_release(&writer->recent);
     sea_samples_free(writer->samples);
     arrfree(writer->key);
     free(writer->policy);
@@ -149,19 +152,37 @@ static void append_to_key(struct sea_writer *writer, const char *text)
         sea_append(&writer->key, text, strlen(text) + 1);
 }
 
-uint32_t sea_writer_label(struct sea_writer *writer, const char *name, const char *domain, const char *kind,
-                          uint32_t symbol)
+void sea_writer_make_key(struct sea_writer *writer, const char *name, const char *domain, const char *kind,
+                         uint32_t symbol)
 {
     arrsetlen(writer->key, sizeof(symbol));
     memcpy(writer->key, &symbol, sizeof(symbol));
     append_to_key(writer, name);
     append_to_key(writer, domain);
     append_to_key(writer, kind);
+}
+
+uint32_t sea_writer_next_label(struct sea_writer *writer, const char *name, const char *kind)
+{
+    if (writer->policy)
+        writer->policy->add_label(writer, name, kind);
+    writer->is_short_of_ids |= writer->last_label > UINT32_MAX - IDS_IN_RESERVE;
+    return ++writer->last_label;
+}
+
+uint32_t sea_writer_next_stack(struct sea_writer *writer)
+{
+    writer->is_short_of_ids |= writer->last_stack > SEA_FIRST_SAMPLE_STACK - IDS_IN_RESERVE;
+    return ++writer->last_stack;
+}
+
+uint32_t sea_writer_label(struct sea_writer *writer, const char *name, const char *domain, const char *kind,
+                          uint32_t symbol)
+{
+    sea_writer_make_key(writer, name, domain, kind, symbol);
     uint32_t *id = sea_map_find_or_add(&writer->labels, writer->key, arrlenu(writer->key), sizeof(*id));
     if (!*id) {
-        *id = (uint32_t)sea_map_count(&writer->labels);
-        if (writer->policy)
-            writer->policy->add_label(writer, name, kind);
+        *id = sea_writer_next_label(writer, name, kind);
         SEA_QUEUE_SQL(writer->write_queue, "INSERT INTO label VALUES(?, ?, ?, ?, ?)", sea_int(*id), sea_text(name),
                       sea_text(domain), sea_text(kind), sea_int_or_null(symbol));
     }
@@ -187,7 +208,7 @@ uint32_t sea_writer_stack(struct sea_writer *writer, const uint32_t *symbols, si
 {
     uint32_t *id = sea_map_find_or_add(&writer->stacks, symbols, count * sizeof(*symbols), sizeof(*id));
     if (!*id) {
-        *id = (uint32_t)sea_map_count(&writer->stacks);
+        *id = sea_writer_next_stack(writer);
         for (size_t depth = 0; depth < count; depth++)
             SEA_QUEUE_SQL(writer->write_queue,
                           writer->samples ? "INSERT INTO stack_row VALUES(?, ?, ?)"

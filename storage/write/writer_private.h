@@ -24,13 +24,32 @@ struct sea_policy_hooks {
     void (*close)(struct sea_writer *writer); /* before the write queue closes; the writer then frees the state */
 };
 
+/* recent_names.c */
+struct sea_recent_names {
+    struct sea_known_names {
+        struct sea_map map;
+        size_t bytes;
+    } labels, stacks;
+    char *batch; /* rows that are not queued yet */
+    uint32_t generation;
+    uint64_t new_bytes, generation_bytes; /* in this generation, and how many end one; 0 outside a ring */
+};
+void sea_recent_names_flush(struct sea_writer *writer);
+/* For a ring, after a flush and with every chunk closed. Returns whether the generation was due to end. */
+bool sea_recent_names_end_generation(struct sea_writer *writer);
+/* Lets an event of the new generation have a label or stack of the one before. */
+void sea_recent_names_hold(struct sea_writer *writer, bool is_stack, uint32_t id);
+void sea_recent_names_release(struct sea_recent_names *recent);
+
 struct sea_writer {
     struct sea_write_queue *write_queue;
     struct sea_map labels, stacks;
+    struct sea_recent_names recent;
     char *key; /* scratch space for a key of `labels` */
+    uint32_t last_label, last_stack;
     uint32_t last_upid, last_utid, last_track, last_symbol, last_method;
     int64_t last_chunk;
-    uint64_t chunk_bytes;
+    uint64_t chunk_bytes; /* and those of the other rows that come with events */
     bool is_short_of_ids;
     bool has_new_events; /* a chunk or a late annotation was stored since the last commit */
 
@@ -45,6 +64,19 @@ struct sea_writer {
     bool discards_events;            /* chunks are shown to the policy, and not stored */
 };
 
+/* writer.c. A label's key is its symbol, and for each text a byte that says whether it follows, with its zero. */
+void sea_writer_make_key(struct sea_writer *writer, const char *name, const char *domain, const char *kind,
+                         uint32_t symbol);
+uint32_t sea_writer_next_label(struct sea_writer *writer, const char *name, const char *kind);
+uint32_t sea_writer_next_stack(struct sea_writer *writer);
+
 /* samples.c */
 void sea_samples_commit(struct sea_writer *writer);
 void sea_samples_free(struct sea_sample_writer *samples); /* accepts NULL */
+
+/* 0 unless the annotation is an argument that holds a stack. */
+static inline uint32_t sea_annotation_stack(const struct sea_annotation *annotation)
+{
+    bool is_stack = annotation->type == SEA_ANNOTATION_ARG && annotation->value.type == SEA_STACK;
+    return is_stack ? (uint32_t)annotation->value.bits : 0;
+}

@@ -80,6 +80,7 @@ void sea_ingest_settle(struct sea_ingest *ingest, int64_t ts)
 {
     if (ingest->ctx.sink->on_jit_method) /* samples wait for their methods, which may come with no event */
         sea_ingest_take_definitions(&ingest->ctx);
+    sea_ingest_renew_labels(&ingest->ctx);
     sea_deferred_run(&ingest->ctx, SEA_MIN(ts, ingest->held_back_at));
     ingest->held_back_at = INT64_MAX;
 }

@@ -1,12 +1,15 @@
 #include "daemon/producers/ingest/context/code.h"
 
+#include "storage/write/recent_names.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
 /* What a code or stack definition has become. */
 struct resolved {
     uint32_t id;
-    uint32_t method; /* that was at the address when the process used it */
+    uint32_t method;     /* that was at the address when the process used it */
+    uint32_t generation; /* of the writer, in which a stack's id holds */
 };
 
 struct sea_code_state {
@@ -51,14 +54,15 @@ uint32_t sea_ingest_stack(struct sea_ingest_ctx *ctx, uint32_t stack)
     if (!frames || !sea_ingest_wants_group(ctx, SEA_GROUP_STACKS))
         return 0;
     struct resolved *known = resolved(ctx, stack);
-    if (known->id)
+    if (known->id && known->generation == sea_writer_generation(ctx->writer))
         return known->id;
+    known->generation = sea_writer_generation(ctx->writer);
     uint32_t symbols[SEA_MAX_STACK_FRAMES];
     size_t count =
         SEA_MIN(sea_definition_at(&ctx->producer->definitions, stack)->bytes / sizeof(*frames), SEA_MAX_STACK_FRAMES);
     for (size_t i = 0; i < count; i++)
         symbols[i] = sea_ingest_symbol(ctx, frames[i]);
-    return known->id = count ? sea_writer_stack(ctx->writer, symbols, count) : 0;
+    return known->id = count ? sea_writer_recent_stack(ctx->writer, symbols, count) : 0;
 }
 
 static size_t held_bytes(const struct sea_ingest_ctx *ctx)

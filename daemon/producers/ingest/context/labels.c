@@ -1,9 +1,18 @@
 #include "daemon/producers/ingest/context/labels.h"
 
-enum { MAX_TRACKS = 1 << 20, KIND_SHIFT = 56 };
+#include "storage/write/recent_names.h"
+
+enum { MAX_TRACKS = 1 << 20, KIND_SHIFT = 56, KIND_BITS = 6 };
 
 struct sea_labels_state {
-    struct sea_map entries, shared_tracks;
+    struct sea_map entries, shared_tracks; /* with labels that last */
+    /* Recent labels, of the writer's present generation. Most names have only one, which is found without a map. */
+    struct first_label {
+        uint32_t domain_and_kind, label;
+    } * first_labels;     /* by name */
+    uint32_t *used_names; /* that have one */
+    struct sea_map further_labels;
+    uint32_t generation;
     struct sea_slice_stack own_slice_stack;
     uint32_t tracks;
     size_t text_bytes;
@@ -38,8 +47,24 @@ struct sea_slice_stack *sea_ingest_own_slice_stack(struct sea_ingest_ctx *ctx)
     return own;
 }
 
+/* Keys and counters are held for long, and a site's file adds a symbol whenever its label is made. */
+static bool needs_lasting_label(const struct sea_ingest_ctx *ctx, uint32_t name, enum sea_kind kind)
+{
+    const struct sea_site_definition *site = sea_ingest_defined(ctx, SEA_DEFINE_SITE, name);
+    return kind == SEA_KIND_KEY || kind == SEA_KIND_COUNTER || (site && sea_ingest_text(ctx, site->file));
+}
+
+static uint32_t make_label(struct sea_ingest_ctx *ctx, const char *name, const char *domain, const char *kind,
+                           uint32_t symbol, bool lasts)
+{
+    if (!lasts)
+        return sea_writer_recent_label(ctx->writer, name, domain, kind, symbol);
+    ctx->labels->text_bytes += (name ? strlen(name) : 0) + (domain ? strlen(domain) : 0);
+    return sea_writer_label(ctx->writer, name, domain, kind, symbol);
+}
+
 static uint32_t site_label(struct sea_ingest_ctx *ctx, const struct sea_site_definition *site, const char *domain,
-                           enum sea_kind kind)
+                           enum sea_kind kind, bool lasts)
 {
     /* An iteration is a plain task, which a session may fold. */
     static const char *const kinds[] = { "task", "phase", "loop",    "pack", "unpack",
@@ -51,21 +76,21 @@ static uint32_t site_label(struct sea_ingest_ctx *ctx, const struct sea_site_def
                            : sea_ingest_symbol(ctx, site->file);
     const char *kind_name =
         kind == SEA_KIND_TASK ? kinds[site->kind < SEA_COUNT(kinds) ? site->kind : 0] : kind_names[kind];
-    uint32_t label = sea_writer_label(ctx->writer, given || !symbol ? name : NULL, domain, kind_name, symbol);
-    ctx->labels->text_bytes += strlen(name) + (file ? strlen(file) : 0) + (domain ? strlen(domain) : 0);
+    uint32_t label = make_label(ctx, given || !symbol ? name : NULL, domain, kind_name, symbol, lasts);
+    ctx->labels->text_bytes += file ? strlen(file) : 0;
     free(name);
     return label;
 }
 
 static void fill_entry(struct sea_ingest_ctx *ctx, struct sea_label_entry *entry, uint32_t domain_id, uint32_t name_id,
-                       enum sea_kind kind)
+                       enum sea_kind kind, bool lasts)
 {
     const struct sea_counter_definition *counter = sea_ingest_defined(ctx, SEA_DEFINE_COUNTER, name_id);
     const char *domain = sea_ingest_defined(ctx, SEA_DEFINE_DOMAIN, domain_id),
                *name = sea_ingest_text(ctx, counter ? counter->name : name_id);
     const struct sea_site_definition *site = sea_ingest_defined(ctx, SEA_DEFINE_SITE, name_id);
     if (site && kind != SEA_KIND_KEY) {
-        entry->label = site_label(ctx, site, domain, kind);
+        entry->label = site_label(ctx, site, domain, kind, lasts);
         return;
     }
     uint32_t symbol = sea_ingest_symbol(ctx, name_id);
@@ -73,12 +98,43 @@ static void fill_entry(struct sea_ingest_ctx *ctx, struct sea_label_entry *entry
         sea_ingest_diagnose(ctx, "too_many_names", 1);
     if (!name && !symbol)
         name = kind == SEA_KIND_FRAME && domain ? domain : kind >= SEA_KIND_OBJECT ? kind_names[kind] : "(unnamed)";
-    entry->label = sea_writer_label(ctx->writer, name, kind == SEA_KIND_KEY ? NULL : domain, kind_names[kind], symbol);
-    ctx->labels->text_bytes += (name ? strlen(name) : 0) + (domain ? strlen(domain) : 0);
+    entry->label = make_label(ctx, name, kind == SEA_KIND_KEY ? NULL : domain, kind_names[kind], symbol, lasts);
     if (counter && kind == SEA_KIND_COUNTER) {
         entry->track = sea_ingest_add_track(ctx, &ctx->owner, kind_names[kind], name, NULL);
         entry->type = counter->type == SEA_WIRE_REAL ? SEA_REAL : counter->type == SEA_WIRE_UINT ? SEA_UINT : SEA_INT;
     }
+}
+
+/* Where a recent label is kept. It is 0 until it has been made. */
+static uint32_t *place_of_recent(struct sea_labels_state *labels, uint32_t domain, uint32_t name, enum sea_kind kind)
+{
+    while (arrlenu(labels->first_labels) <= name)
+        arrput(labels->first_labels, (struct first_label){ 0 });
+    struct first_label *first = &labels->first_labels[name];
+    const uint32_t key[] = { domain << KIND_BITS | kind, name };
+    if (!first->label) {
+        first->domain_and_kind = *key;
+        arrput(labels->used_names, name);
+    }
+    return first->domain_and_kind == *key
+               ? &first->label
+               : sea_map_find_or_add(&labels->further_labels, key, sizeof(key), sizeof(*key));
+}
+
+void sea_ingest_renew_labels(struct sea_ingest_ctx *ctx)
+{
+    struct sea_labels_state *labels = ctx->labels;
+    if (labels->generation == sea_writer_generation(ctx->writer))
+        return;
+    labels->generation = sea_writer_generation(ctx->writer);
+    SEA_EACH(name, labels->used_names) {
+        labels->first_labels[*name].label = 0;
+        if (*name < arrlenu(ctx->task_names))
+            ctx->task_names[*name] = 0;
+    }
+    sea_array_clear(labels->used_names);
+    sea_map_clear(&labels->further_labels);
+    memset(ctx->cached_labels, 0, sizeof(ctx->cached_labels));
 }
 
 const struct sea_label_entry *sea_ingest_label_entry(struct sea_ingest_ctx *ctx, uint64_t label, enum sea_kind kind)
@@ -89,10 +145,18 @@ const struct sea_label_entry *sea_ingest_label_entry(struct sea_ingest_ctx *ctx,
     struct sea_label_entry *cached = &ctx->cached_labels[(name + 31 * domain + 67 * kind) % SEA_CACHED_LABELS];
     if (cached->key == key)
         return cached;
+    if (!needs_lasting_label(ctx, name, kind)) {
+        uint32_t *recent = place_of_recent(ctx->labels, domain, name, kind);
+        *cached = (struct sea_label_entry){ key, *recent };
+        if (!*recent)
+            fill_entry(ctx, cached, domain, name, kind, false);
+        *recent = cached->label;
+        return cached;
+    }
     struct sea_label_entry *entry = sea_map_find_or_add(&ctx->labels->entries, &key, sizeof(key), sizeof(*entry));
     if (!entry->key) {
         entry->key = key;
-        fill_entry(ctx, entry, domain, name, kind);
+        fill_entry(ctx, entry, domain, name, kind, true);
     }
     *cached = *entry;
     return cached;
@@ -111,8 +175,11 @@ uint32_t sea_ingest_task_label(struct sea_ingest_ctx *ctx, uint64_t label)
 
 static size_t held_bytes(const struct sea_ingest_ctx *ctx)
 {
-    size_t entries = sea_map_count(&ctx->labels->entries) + sea_map_count(&ctx->labels->shared_tracks);
-    return entries * SEA_BYTES_PER_ENTRY + ctx->labels->text_bytes + arrlenu(ctx->task_names) * sizeof(sea_task_name);
+    const struct sea_labels_state *labels = ctx->labels;
+    size_t entries = sea_map_count(&labels->entries) + sea_map_count(&labels->shared_tracks) +
+                     sea_map_count(&labels->further_labels);
+    size_t name_bytes = sizeof(sea_task_name) + sizeof(*labels->first_labels) + sizeof(*labels->used_names);
+    return entries * SEA_BYTES_PER_ENTRY + labels->text_bytes + arrlenu(ctx->task_names) * name_bytes;
 }
 
 static void close_part(struct sea_ingest_ctx *ctx)
@@ -121,6 +188,9 @@ static void close_part(struct sea_ingest_ctx *ctx)
         sea_track_close(ctx->labels->own_slice_stack.track, ctx->end_ts);
     sea_map_clear(&ctx->labels->entries);
     sea_map_clear(&ctx->labels->shared_tracks);
+    sea_map_clear(&ctx->labels->further_labels);
+    arrfree(ctx->labels->first_labels);
+    arrfree(ctx->labels->used_names);
     arrfree(ctx->task_names);
     arrfree(ctx->wanted_domains);
 }

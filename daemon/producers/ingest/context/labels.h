@@ -43,6 +43,8 @@ static inline enum sea_kind sea_kind_of_scope(uint32_t scope)
 
 extern const struct sea_ingest_part sea_labels_part;
 
+/* Call it before any label is asked for after a commit. Only the labels of keys and counters may be kept across one. */
+void sea_ingest_renew_labels(struct sea_ingest_ctx *ctx);
 const struct sea_label_entry *sea_ingest_label_entry(struct sea_ingest_ctx *ctx, uint64_t label, enum sea_kind kind);
 /* Also enters the label in the hot loops' table. */
 uint32_t sea_ingest_task_label(struct sea_ingest_ctx *ctx, uint64_t label);

@@ -7,6 +7,7 @@ struct sea_ledger_state {
 };
 
 #define AS_NAME(id, name) name,
+#define TOO_MANY_NAMES "too_many_names"
 
 void sea_ingest_diagnose(struct sea_ingest_ctx *ctx, const char *what, uint64_t count)
 {
@@ -83,6 +84,9 @@ void sea_ledger_write(struct sea_ingest_ctx *ctx, int64_t ts)
     if (ctx->accounts->refused)
         sea_ingest_lose(ctx, &ctx->owner, ctx->accounted_ts, ts, ctx->accounts->refused, "limit");
     ctx->accounts->refused = 0;
+    /* The events are stored, but their names are lost. */
+    if (sea_map_find(&ctx->accounts->diagnostics, TOO_MANY_NAMES, sizeof(TOO_MANY_NAMES)))
+        sea_writer_add_loss(ctx->writer, &ctx->owner, ctx->accounted_ts, ts, SEA_UNKNOWN_COUNT, TOO_MANY_NAMES);
     for (const uint64_t *count = sea_map_first(&ctx->accounts->diagnostics); count; count = sea_map_next(count))
         sea_writer_add_diagnostic(ctx->writer, ctx->owner.upid, sea_map_key(count), *count);
     sea_map_clear(&ctx->accounts->diagnostics);

@@ -11,6 +11,7 @@ struct sea_producer_state {
     struct sea_definitions definitions;
     struct sea_clock *clock;
     bool is_connected;
+    size_t spare_bytes; /* of its user's quota of memory */
     /* The file that the process sent for a module definition, or -1. */
     int (*module_fd)(struct sea_producer_state *producer, uint32_t module);
 };

@@ -36,6 +36,7 @@ static void add_muted(struct sea_ingest_ctx *ctx, const struct sea_muted_definit
 void sea_ingest_take_definitions(struct sea_ingest_ctx *ctx)
 {
     const struct sea_definitions *definitions = &ctx->producer->definitions;
+    sea_ingest_renew_labels(ctx);
     for (uint32_t id = (uint32_t)arrlenu(ctx->wanted_domains); id <= sea_domain_count(definitions); id++) {
         arrput(ctx->wanted_domains,
                sea_filter_wants_domain(&ctx->sink->filter, sea_ingest_defined(ctx, SEA_DEFINE_DOMAIN, id)));

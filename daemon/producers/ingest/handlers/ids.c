@@ -1,9 +1,19 @@
 #include "daemon/producers/ingest/handlers/ids.h"
 
+#include "daemon/producers/ingest/handlers/old_ids.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { EXPLICIT_PARENT = UINT8_MAX + 1, MOST_SPARED = 4 };
+enum {
+    EXPLICIT_PARENT = UINT8_MAX + 1,
+    MOST_SPARED = 4,
+    MOST_OLD_BYTES = 360 << 20, /* for over ten million ids */
+    OLD_BYTES_IN_TIMED_RING = 36 << 20,
+    MOST_WAITING = 1 << 19,
+    WAITING_BYTES = 600, /* for a relation, with its array and its place in the map */
+    SHARE_OF_QUOTA = 4,
+};
 
 /* Either end is an anchor, or else an id that nothing bears yet. */
 struct relation {
@@ -14,7 +24,6 @@ struct relation {
 
 struct entry {
     struct sea_anchor bearer;
-    struct relation *waiting;
     bool was_used; /* since it was last the oldest */
     /* An id that is created and that no event bears is an object. It becomes a slice once that is clear. */
     bool is_created;
@@ -24,6 +33,8 @@ struct entry {
 
 struct sea_ids_state {
     struct sea_map entries;
+    struct sea_old_ids old;
+    struct sea_map waiting; /* for each id that nothing bears yet, an stb_ds array of relations */
     size_t open_relations;
 };
 
@@ -52,17 +63,56 @@ static void end_life(struct sea_ingest_ctx *ctx, struct entry *entry, struct sea
     entry->object = (struct sea_span){ 0 };
 }
 
-static void forget(struct sea_ingest_ctx *ctx, struct entry *entry)
+/* The caller frees the array. */
+static struct relation *take_waiting(struct sea_ingest_ctx *ctx, struct relation **place)
 {
-    SEA_EACH(relation, entry->waiting) {
+    struct relation *waiting = *place;
+    ctx->ids->open_relations -= arrlenu(waiting);
+    sea_map_remove(&ctx->ids->waiting, place);
+    return waiting;
+}
+
+/* Once ids have been forgotten, a relation without an end may be our loss and not the program's mistake. */
+static void give_up_oldest(struct sea_ingest_ctx *ctx, bool is_for_room)
+{
+    bool is_lost = is_for_room || ctx->ids->old.has_forgotten;
+    const char *what = is_lost ? "too_many_open" : "unknown_id";
+    struct relation *waiting = take_waiting(ctx, sea_map_first(&ctx->ids->waiting));
+    SEA_EACH(relation, waiting) {
         if (relation->kind == EXPLICIT_PARENT)
-            sea_ingest_diagnose(ctx, "unknown_id", 1);
+            sea_ingest_diagnose(ctx, what, 1);
+        else if (is_lost)
+            sea_ingest_refuse(ctx, what);
         else
-            sea_ingest_ignore(ctx, "unknown_id");
+            sea_ingest_ignore(ctx, what);
     }
-    ctx->ids->open_relations -= arrlenu(entry->waiting);
-    arrfree(entry->waiting);
-    sea_map_remove(&ctx->ids->entries, entry);
+    arrfree(waiting);
+}
+
+/* A session that must not grow spares no more than its own size. Passing the quota would end the process's recording.
+ */
+static size_t room_for_old_ids(const struct sea_ingest_ctx *ctx)
+{
+    const Sea__Ctl__Start *options = ctx->sink->filter.options;
+    size_t most = options->aggregate    ? 0
+                  : options->ring_bytes ? SEA_MIN(options->ring_bytes, MOST_OLD_BYTES)
+                  : options->ring_ns    ? OLD_BYTES_IN_TIMED_RING
+                                        : MOST_OLD_BYTES;
+    return SEA_MIN(most, ctx->producer->spare_bytes / SHARE_OF_QUOTA);
+}
+
+/* Marks the id as used. The result's own id is 0 if nothing bears it. */
+static struct sea_anchor bearer_of(struct sea_ingest_ctx *ctx, const struct sea_id *id)
+{
+    struct entry *entry = sea_map_find(&ctx->ids->entries, id, sizeof(*id));
+    if (entry) {
+        entry->was_used = true;
+        return entry->bearer;
+    }
+    struct sea_anchor bearer = sea_old_ids_find(&ctx->ids->old, id);
+    if (bearer.id && ctx->ids->old.has_forgotten) /* an id that is in use goes last */
+        ((struct entry *)sea_map_add(&ctx->ids->entries, id, sizeof(*id), sizeof(*entry)))->bearer = bearer;
+    return bearer;
 }
 
 static struct entry *entry_for(struct sea_ingest_ctx *ctx, const struct sea_id *id)
@@ -87,7 +137,9 @@ static void make_room(struct sea_ingest_ctx *ctx, int64_t ts)
         if (oldest->is_created && (!oldest->bearer.id || oldest->object.id))
             sea_ingest_diagnose(ctx, "too_many_open", 1);
         end_life(ctx, oldest, NULL, ts, SEA_NO_END);
-        forget(ctx, oldest);
+        if (oldest->bearer.id)
+            sea_old_ids_add(&ctx->ids->old, sea_map_key(oldest), oldest->bearer, room_for_old_ids(ctx));
+        sea_map_remove(&ctx->ids->entries, oldest);
     }
 }
 
@@ -107,34 +159,27 @@ static void draw(struct sea_ingest_ctx *ctx, const struct relation *relation)
 
 static void relate(struct sea_ingest_ctx *ctx, struct relation relation)
 {
-    struct entry *missing = NULL;
-    for (size_t i = 0; i < SEA_COUNT(relation.ends); i++) {
-        if (relation.ends[i].id)
-            continue;
-        struct entry *entry = entry_for(ctx, &relation.ids[i]);
-        relation.ends[i] = entry->bearer;
-        entry->was_used = true;
-        if (!entry->bearer.id)
-            missing = entry;
-    }
+    const struct sea_id *missing = NULL;
+    for (size_t i = 0; i < SEA_COUNT(relation.ends); i++)
+        if (!relation.ends[i].id && !(relation.ends[i] = bearer_of(ctx, &relation.ids[i])).id)
+            missing = &relation.ids[i];
     if (!missing) {
         draw(ctx, &relation);
-    } else if (ctx->ids->open_relations < SEA_MAX_OPEN) {
-        arrput(missing->waiting, relation);
-        ctx->ids->open_relations++;
-    } else if (relation.kind == EXPLICIT_PARENT) {
-        sea_ingest_diagnose(ctx, "too_many_open", 1);
-    } else {
-        sea_ingest_refuse(ctx, "too_many_open");
+        return;
     }
+    size_t most = SEA_MIN(SEA_MAX(room_for_old_ids(ctx) / WAITING_BYTES, SEA_MAX_OPEN), MOST_WAITING);
+    if (ctx->ids->open_relations >= most)
+        give_up_oldest(ctx, true);
+    struct relation **waiting = sea_map_find_or_add(&ctx->ids->waiting, missing, sizeof(*missing), sizeof(void *));
+    arrput(*waiting, relation);
+    ctx->ids->open_relations++;
 }
 
 static void give_to(struct sea_ingest_ctx *ctx, struct entry *entry, struct sea_anchor bearer)
 {
-    struct relation *waiting = entry->waiting;
     entry->bearer = bearer;
-    entry->waiting = NULL;
-    ctx->ids->open_relations -= arrlenu(waiting);
+    struct relation **place = sea_map_find(&ctx->ids->waiting, sea_map_key(entry), sizeof(struct sea_id));
+    struct relation *waiting = place ? take_waiting(ctx, place) : NULL;
     SEA_EACH(relation, waiting)
         relate(ctx, *relation);
     arrfree(waiting);
@@ -189,7 +234,7 @@ static void destroy(struct sea_ingest_ctx *ctx, struct sea_call *call)
     struct entry *entry = sea_map_find(&ctx->ids->entries, &call->record.id, sizeof(call->record.id));
     if (entry)
         end_life(ctx, entry, call->slice_stack, call->ts, 0);
-    else
+    else if (!sea_old_ids_find(&ctx->ids->old, &call->record.id).id)
         sea_ingest_ignore(ctx, "unknown_id");
 }
 
@@ -206,33 +251,35 @@ void sea_on_ID_DESTROY(struct sea_ingest_ctx *ctx, struct sea_call *call)
 void sea_on_arg_with_id(struct sea_ingest_ctx *ctx, struct sea_call *call)
 {
     struct entry *entry = sea_map_find(&ctx->ids->entries, &call->record.id, sizeof(call->record.id));
-    if (entry)
-        entry->was_used = true;
     if (entry && entry->is_created && !entry->bearer.id)
         show_object(ctx, entry, call->slice_stack);
-    if (!entry || !entry->bearer.id) {
+    struct sea_anchor bearer = bearer_of(ctx, &call->record.id);
+    if (!bearer.id) {
         if (sea_ingest_put_loose_values(ctx, call, SEA_KIND_THREAD))
             sea_ingest_diagnose(ctx, "unknown_id", 1);
-    } else if (entry->bearer.id != entry->object.id) {
-        sea_ingest_put_values(ctx, call, entry->bearer.id);
+    } else if (!entry || bearer.id != entry->object.id) {
+        sea_ingest_put_values(ctx, call, bearer.id);
     } else {
         int64_t snapshot = sea_ingest_put_loose_values(ctx, call, SEA_KIND_SNAPSHOT);
         if (snapshot)
-            sea_ingest_add_flow(ctx, entry->bearer, (struct sea_anchor){ snapshot, call->ts, false }, "snapshot");
+            sea_ingest_add_flow(ctx, bearer, (struct sea_anchor){ snapshot, call->ts, false }, "snapshot");
     }
 }
 
 static size_t held_bytes(const struct sea_ingest_ctx *ctx)
 {
-    return (sea_map_count(&ctx->ids->entries) + ctx->ids->open_relations) * SEA_BYTES_PER_ENTRY;
+    return (sea_map_count(&ctx->ids->entries) + ctx->ids->open_relations) * SEA_BYTES_PER_ENTRY +
+           sea_old_ids_bytes(&ctx->ids->old);
 }
 
 static void close_part(struct sea_ingest_ctx *ctx)
 {
     for (struct entry *entry = sea_map_first(&ctx->ids->entries); entry; entry = sea_map_next(entry))
         end_life(ctx, entry, NULL, ctx->end_ts, SEA_NO_END);
-    for (struct entry *entry; (entry = sea_map_first(&ctx->ids->entries));)
-        forget(ctx, entry);
+    while (ctx->ids->open_relations)
+        give_up_oldest(ctx, false);
+    sea_map_clear(&ctx->ids->entries);
+    sea_old_ids_release(&ctx->ids->old);
 }
 
 const struct sea_ingest_part sea_ids_part = { sizeof(struct sea_ids_state), held_bytes, close_part };

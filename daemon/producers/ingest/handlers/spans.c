@@ -16,6 +16,7 @@ struct key {
 struct open_span {
     struct sea_span span;
     uint64_t serial; /* the collector's, or 0 */
+    uint32_t name;   /* the collector's number for it */
 };
 
 /* The open spans of one key. */
@@ -107,7 +108,7 @@ static void open_span(struct sea_ingest_ctx *ctx, struct sea_call *call)
     struct sea_span span = begin(ctx, call, (enum sea_kind)key.kind, call->ts, 0);
     sea_ingest_add_stack(ctx, span.id, call->record.stack);
     entry = sea_map_find_or_add(&ctx->spans->by_key, &key, sizeof(key), sizeof(*entry));
-    arrput(entry->open, ((struct open_span){ span, call->record.value }));
+    arrput(entry->open, ((struct open_span){ span, call->record.value, sea_label_name(call->record.label) }));
     if (key.kind == SEA_SPAN_FRAME) {
         struct entry **frames = frames_of(ctx, key.domain);
         DL_PREPEND(*frames, entry);
@@ -125,8 +126,7 @@ static bool may_be_another(struct sea_ingest_ctx *ctx, const struct sea_call *ca
         return false;
     if (record->variant == SEA_SPAN_FRAME)
         return !(record->fields & SEA_FIELD_ID);
-    return sea_label_name(record->label) &&
-           open->span.label != sea_ingest_label(ctx, record->label, (enum sea_kind)record->variant);
+    return sea_label_name(record->label) && sea_label_name(record->label) != open->name;
 }
 
 static void close_span(struct sea_ingest_ctx *ctx, struct sea_call *call)

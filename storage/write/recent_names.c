@@ -1,0 +1,224 @@
+/* In a ring, the table ring_name has the last generation that used each label and stack. A generation ends when enough
+ * new ones have come, so a program with a fixed set of names pays nothing. */
+#include "storage/write/recent_names.h"
+
+#include "storage/format/schema.h"
+#include "storage/write/track_private.h"
+
+enum {
+    MOST_KNOWN_BYTES = 16 << 20, /* for labels, and again for stacks */
+    ENTRY_BYTES = 96,            /* of a map, beside the key */
+    BATCH_BYTES = 32 << 10,
+    ROW_BYTES = 24, /* in the file, beside the text */
+    FRAME_BYTES = 12,
+};
+
+struct known {
+    uint32_t id, generation, key_bytes;
+    bool recurs; /* in more than one generation */
+};
+
+/* A batch is a head and then rows, each followed by its key and padded. One job of the write queue stores it, as a job
+ * for each row would take several times the memory. */
+struct batch_head {
+    uint32_t bytes, generation;
+    bool is_ring, has_samples;
+};
+
+struct row {
+    uint32_t id, key_bytes, is_stack;
+};
+
+static size_t padded(size_t bytes)
+{
+    return (bytes + 3) & ~(size_t)3;
+}
+
+static int run(sqlite3_stmt *statement)
+{
+    sqlite3_step(statement);
+    return sqlite3_reset(statement);
+}
+
+/* The key is that of sea_writer_make_key(). */
+static int store_label(sqlite3_stmt *insert, const struct row *row)
+{
+    uint32_t symbol = *(const uint32_t *)(row + 1);
+    const char *at = (const char *)(row + 1) + sizeof(symbol);
+    sqlite3_bind_int64(insert, 1, row->id);
+    for (int column = 2; column <= 4; column++) {
+        struct sea_value text = sea_text(*at ? at + 1 : NULL);
+        sea_bind(insert, column, &text);
+        at += *at ? text.bytes + 2 : 1;
+    }
+    sqlite3_bind_int64(insert, 5, symbol);
+    return run(insert);
+}
+
+static int store_stack(sqlite3_stmt *insert, const struct row *row)
+{
+    const uint32_t *symbols = (const uint32_t *)(row + 1);
+    int rc = SQLITE_OK;
+    sqlite3_bind_int64(insert, 1, row->id);
+    for (uint32_t depth = 0; rc == SQLITE_OK && depth < row->key_bytes / sizeof(*symbols); depth++) {
+        sqlite3_bind_int64(insert, 2, depth);
+        sqlite3_bind_int64(insert, 3, symbols[depth]);
+        rc = run(insert);
+    }
+    return rc;
+}
+
+#define NOTE_USE "INSERT OR REPLACE INTO ring_name VALUES(?, ?, ?)"
+
+static int store_batch(sqlite3 *db, void *batch)
+{
+    const struct batch_head *head = batch;
+    sqlite3_stmt *label = NULL, *stack = NULL, *use = NULL;
+    int rc = sqlite3_prepare_v2(db, "INSERT OR IGNORE INTO label VALUES(?, ?, ?, ?, nullif(?, 0))", -1, &label, NULL);
+    if (rc == SQLITE_OK)
+        rc = sqlite3_prepare_v2(db,
+                                head->has_samples ? "INSERT OR IGNORE INTO stack_row VALUES(?, ?, nullif(?, 0))"
+                                                  : "INSERT OR IGNORE INTO stack VALUES(?, ?, nullif(?, 0))",
+                                -1, &stack, NULL);
+    if (rc == SQLITE_OK && head->is_ring)
+        rc = sqlite3_prepare_v2(db, NOTE_USE, -1, &use, NULL);
+    for (size_t at = sizeof(*head); rc == SQLITE_OK && at < head->bytes;) {
+        const struct row *row = (const struct row *)((const char *)batch + at);
+        at += sizeof(*row) + padded(row->key_bytes);
+        rc = row->is_stack ? store_stack(stack, row) : store_label(label, row);
+        if (rc != SQLITE_OK || !use)
+            continue;
+        sqlite3_bind_int64(use, 1, row->is_stack);
+        sqlite3_bind_int64(use, 2, row->id);
+        sqlite3_bind_int64(use, 3, head->generation);
+        rc = run(use);
+    }
+    sqlite3_finalize(label);
+    sqlite3_finalize(stack);
+    sqlite3_finalize(use);
+    return rc;
+}
+
+void sea_recent_names_flush(struct sea_writer *writer)
+{
+    struct sea_recent_names *recent = &writer->recent;
+    if (!arrlen(recent->batch))
+        return;
+    *(struct batch_head *)recent->batch = (struct batch_head){ (uint32_t)arrlenu(recent->batch), recent->generation,
+                                                               recent->generation_bytes != 0, writer->samples != NULL };
+    sea_write_queue_call(writer->write_queue, store_batch, recent->batch, arrlenu(recent->batch));
+    sea_array_clear(recent->batch);
+}
+
+static void add_row(struct sea_writer *writer, const struct known *known, bool is_stack)
+{
+    char **batch = &writer->recent.batch;
+    if (!arrlen(*batch))
+        (void)arraddnptr(*batch, sizeof(struct batch_head));
+    sea_append(batch, &(struct row){ known->id, known->key_bytes, is_stack }, sizeof(struct row));
+    sea_append(batch, sea_map_key(known), known->key_bytes);
+    sea_append(batch, "\0\0", padded(known->key_bytes) - known->key_bytes);
+    if (arrlenu(*batch) >= BATCH_BYTES)
+        sea_recent_names_flush(writer);
+}
+
+/* Those that a ring keeps using keep their ids, as small ones are quicker to write. */
+static void forget_most(struct sea_known_names *names, uint32_t generation)
+{
+    names->bytes = 0;
+    for (struct known *known = sea_map_first(&names->map), *next; known; known = next) {
+        next = sea_map_next(known);
+        if (known->recurs && generation - known->generation <= 1 && names->bytes < MOST_KNOWN_BYTES / 2)
+            names->bytes += ENTRY_BYTES + known->key_bytes;
+        else
+            sea_map_remove(&names->map, known);
+    }
+}
+
+/* A new entry has the id 0. */
+static struct known *look_up(struct sea_recent_names *recent, struct sea_known_names *names, const void *key,
+                             size_t key_bytes)
+{
+    struct known *known = sea_map_find(&names->map, key, key_bytes);
+    if (known)
+        return known;
+    if (names->bytes >= MOST_KNOWN_BYTES)
+        forget_most(names, recent->generation);
+    names->bytes += ENTRY_BYTES + key_bytes;
+    known = sea_map_add(&names->map, key, key_bytes, sizeof(*known));
+    known->key_bytes = (uint32_t)key_bytes;
+    return known;
+}
+
+static void add_new(struct sea_writer *writer, struct known *known, uint32_t id, bool is_stack)
+{
+    size_t bytes = ROW_BYTES + (is_stack ? known->key_bytes / sizeof(uint32_t) * FRAME_BYTES : known->key_bytes);
+    writer->recent.new_bytes += bytes;
+    writer->chunk_bytes += bytes;
+    known->id = id;
+    known->generation = writer->recent.generation;
+    add_row(writer, known, is_stack);
+}
+
+/* The ring may have evicted its rows, so they are stored again unless they are there. */
+static uint32_t renew(struct sea_writer *writer, struct known *known, bool is_stack)
+{
+    if (known->generation != writer->recent.generation) {
+        known->generation = writer->recent.generation;
+        known->recurs = true;
+        add_row(writer, known, is_stack);
+    }
+    return known->id;
+}
+
+uint32_t sea_writer_recent_label(struct sea_writer *writer, const char *name, const char *domain, const char *kind,
+                                 uint32_t symbol)
+{
+    if (writer->discards_events) /* a second label would split a call path */
+        return sea_writer_label(writer, name, domain, kind, symbol);
+    sea_writer_make_key(writer, name, domain, kind, symbol);
+    const uint32_t *lasting = sea_map_find(&writer->labels, writer->key, arrlenu(writer->key));
+    if (lasting)
+        return *lasting;
+    struct known *known = look_up(&writer->recent, &writer->recent.labels, writer->key, arrlenu(writer->key));
+    if (!known->id)
+        add_new(writer, known, sea_writer_next_label(writer, name, kind), false);
+    return renew(writer, known, false);
+}
+
+uint32_t sea_writer_recent_stack(struct sea_writer *writer, const uint32_t *symbols, size_t count)
+{
+    struct known *known = look_up(&writer->recent, &writer->recent.stacks, symbols, count * sizeof(*symbols));
+    if (!known->id)
+        add_new(writer, known, sea_writer_next_stack(writer), true);
+    return renew(writer, known, true);
+}
+
+uint32_t sea_writer_generation(const struct sea_writer *writer)
+{
+    return writer->recent.generation;
+}
+
+void sea_recent_names_hold(struct sea_writer *writer, bool is_stack, uint32_t id)
+{
+    SEA_QUEUE_SQL(writer->write_queue, "UPDATE ring_name SET generation = ? WHERE is_stack = ? AND id = ?",
+                  sea_int(writer->recent.generation), sea_int(is_stack), sea_int(id));
+}
+
+bool sea_recent_names_end_generation(struct sea_writer *writer)
+{
+    struct sea_recent_names *recent = &writer->recent;
+    if (recent->new_bytes < recent->generation_bytes)
+        return false;
+    recent->new_bytes = 0;
+    recent->generation++;
+    sea_folds_hold_names(writer);
+    return true;
+}
+
+void sea_recent_names_release(struct sea_recent_names *recent)
+{
+    sea_map_clear(&recent->labels.map);
+    sea_map_clear(&recent->stacks.map);
+    arrfree(recent->batch);
+}

@@ -1,0 +1,154 @@
+/* What real programs make without end: names, ids, stacks, metadata and open tasks. The argument says how many. */
+#include "scenario.h"
+
+#include <sys/wait.h>
+
+static void numbered_task(long number)
+{
+    char name[80];
+    snprintf(name, sizeof(name), "aten::addmm, seq = %ld, op_id = %ld", number, number);
+    task(name);
+}
+
+static void names(void)
+{
+    begin("main");
+    for (long i = 0; i < number_argument(0); i++) {
+        numbered_task(i);
+        if (i % 100 == 0)
+            task("steady");
+    }
+    task("last");
+    end();
+}
+
+static __itt_id id_of(long number)
+{
+    return __itt_id_make(&domain, number + 1);
+}
+
+static void give_ids(void)
+{
+    for (long i = 0; i < number_argument(0); i++) {
+        __itt_task_begin(domain, id_of(i), __itt_null, name_of("put"));
+        end();
+    }
+}
+
+static void refer_to_ids(void)
+{
+    for (long i = 0; i < number_argument(0); i++) {
+        begin("take");
+        __itt_relation_add_to_current(domain, __itt_relation_is_continuation_of, id_of(i));
+        end();
+    }
+}
+
+static void queue(void)
+{
+    give_ids();
+    refer_to_ids();
+}
+
+static void promises(void)
+{
+    refer_to_ids();
+    give_ids();
+}
+
+static void descend(long path, int depth);
+
+__attribute__((noinline)) static void left(long path, int depth)
+{
+    descend(path, depth);
+    __asm__ volatile("nop");
+}
+
+__attribute__((noinline)) static void right(long path, int depth)
+{
+    descend(path, depth);
+    __asm__ volatile("nop; nop");
+}
+
+static void descend(long path, int depth)
+{
+    if (depth)
+        (path & 1 ? left : right)(path >> 1, depth - 1);
+    else
+        task("leaf");
+    __asm__ volatile("");
+}
+
+static void stacks(void)
+{
+    begin("main");
+    for (long i = 0; i < number_argument(0); i++)
+        descend(i, 20);
+    task("last");
+    end();
+}
+
+static void metadata(void)
+{
+    begin("main");
+    for (long i = 0; i < number_argument(0); i++) {
+        task("step");
+        __itt_metadata_add(domain, __itt_null, name_of("number"), __itt_metadata_s64, 1, &(int64_t){ i });
+    }
+    task("last");
+    end();
+}
+
+static void open_tasks(void)
+{
+    for (long i = 0; i < number_argument(0); i++) {
+        begin("open");
+        task("step");
+    }
+    task("last");
+}
+
+static void *grow_families(void *nothing)
+{
+    for (long i = 0; i < number_argument(0); i++) {
+        begin("parent");
+        tasks("child", i % 3);
+        end();
+    }
+    return nothing;
+}
+
+/* On two threads, tasks with no, one and two children in turn. */
+static void families(void)
+{
+    pthread_t other = start_thread(grow_families, NULL);
+    grow_families(NULL);
+    pthread_join(other, NULL);
+}
+
+static void *visit(void *number)
+{
+    for (long i = 0; i < 20; i++) {
+        numbered_task(*(long *)number * 20 + i);
+        descend(*(long *)number * 20 + i, 20);
+    }
+    return NULL;
+}
+
+/* For that many seconds, short processes whose short threads have new names and stacks. */
+static void churn(void)
+{
+    long number = 0;
+    for (int64_t until = now_ns() + number_argument(0) * 1000000000; now_ns() < until; number += 10) {
+        pid_t child = fork();
+        for (int i = 0; child == 0 && i < 10; i++, number++)
+            run_in_thread(visit, &number);
+        if (child == 0)
+            _exit(0);
+        waitpid(child, NULL, 0);
+        usleep(50000);
+    }
+}
+
+SCENARIOS(SCENARIO(names), SCENARIO(queue), SCENARIO(promises), SCENARIO(stacks), SCENARIO(metadata),
+          SCENARIO(open_tasks), SCENARIO(families), SCENARIO(churn))

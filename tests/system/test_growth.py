@@ -1,0 +1,121 @@
+"""Programs that make names, ids, stacks, metadata or open tasks without end, and joins over many events."""
+
+import pytest
+
+MIB = 1 << 20
+RING = ("--ring", "1M")
+NAME = "aten::addmm, seq = {0}, op_id = {0}"
+LOST = "SELECT count(*) FROM loss"
+
+
+def assert_is_small_and_recent(ring):
+    assert ring.info()["size_bytes"] < 1.5 * MIB
+    assert ring.value("SELECT count(*) FROM slice WHERE name = 'last'") == 1
+    assert ring.value("SELECT count(*) FROM slice WHERE name IS NULL") == 0
+    assert ring.value(LOST) == 0
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("scenario", ["queue", "promises"])
+def test_every_task_of_a_long_queue_gets_its_flow(sea, scenario):
+    count = 150_000
+    session = sea.record("growth", scenario, count)
+    # The nth task that takes has the same distance from the nth that puts.
+    assert session.rows("SELECT count(*), max(abs(to_id - from_id)), min(abs(to_id - from_id)) FROM flow") == [
+        (count, count, count)
+    ]
+    assert session.diagnostics() == {} and session.value(LOST) == 0
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("scenario", ["queue", "promises"])
+def test_past_the_limit_on_ids_only_the_excess_is_lost(sea, scenario):
+    count = 150_000
+    session = sea.record("growth", scenario, count, options=["--aggregate"])  # which has the lowest limit
+    lost = session.value("SELECT sum(events) FROM loss WHERE reason = 'limit'")
+    assert 0 < lost <= count - 131_072
+    assert session.diagnostics() == {"too_many_open": lost}
+
+
+@pytest.mark.unsanitized
+def test_each_of_many_names_is_kept(sea):
+    count = 200_000
+    session = sea.record("growth", "names", count)
+    wrong = """SELECT count(*), sum(name != printf('aten::addmm, seq = %d, op_id = %d', n, n))
+        FROM (SELECT name, row_number() OVER (ORDER BY id) - 1 AS n FROM slice WHERE name GLOB 'aten*')"""
+    assert session.rows(wrong) == [(count, 0)]
+    assert session.value("SELECT count(*) FROM slice WHERE name = 'steady'") == count / 100
+
+
+@pytest.mark.parametrize("folding", [(), ("--max-depth", "5")])
+def test_names_leave_a_ring_with_their_last_event(sea, folding):
+    count = 80_000
+    ring = sea.record("growth", "names", count, options=RING + folding)
+    assert_is_small_and_recent(ring)
+    kept = ring.column("SELECT name FROM slice WHERE name GLOB 'aten*' ORDER BY id")
+    assert len(kept) > 4000 and kept == [NAME.format(i) for i in range(count - len(kept), count)]
+    assert ring.value("SELECT count(*) FROM label") < 2 * len(kept)
+    assert ring.column("SELECT name FROM slice WHERE depth = 0") == ["main"]
+    assert ring.value("SELECT count(*) FROM label WHERE name = 'steady'") == 1
+
+
+def test_stacks_leave_a_ring_with_their_last_event(sea):
+    ring = sea.record("growth", "stacks", 6000, options=[*RING, "--stacks"])
+    assert_is_small_and_recent(ring)
+    whole = """SELECT count(*), sum(value IN (SELECT id FROM stack WHERE depth = 0)), sum(name = 'main')
+        FROM slice JOIN arg ON event_id = id"""
+    ((slices, with_stack, outermost),) = ring.rows(whole)
+    assert 500 < slices == with_stack < 6000 and outermost == 1
+
+
+@pytest.mark.unsanitized
+def test_record_keeps_every_distinct_stack(sea):
+    count = 30_000
+    session = sea.record("growth", "stacks", count, options=["--stacks"])
+    assert session.value(LOST) == 0
+    assert session.value("SELECT count(DISTINCT value) FROM arg WHERE key = 'stack'") == count + 2
+    assert session.value("SELECT count(*) FROM stack WHERE depth = 0") == count + 2
+
+
+@pytest.mark.unsanitized
+def test_metadata_on_an_open_task_does_not_fill_a_ring(sea):
+    count = 150_000
+    ring = sea.record("growth", "metadata", count, options=RING)
+    assert_is_small_and_recent(ring)
+    assert ring.value("SELECT count(*) FROM slice WHERE name = 'step'") > 4000
+    assert ring.value(f"SELECT count(*) FROM arg WHERE value >= {count - 4000}") == 4000
+    assert ring.value("SELECT min(value) FROM arg") == 0
+
+
+@pytest.mark.unsanitized
+def test_open_tasks_do_not_fill_a_ring(sea):
+    count = 50_000
+    ring = sea.record("growth", "open_tasks", count, options=RING)
+    assert_is_small_and_recent(ring)
+    kept = ring.value("SELECT count(*) FROM slice WHERE name = 'open'")
+    assert kept + ring.diagnostics()["evicted_while_open"] == count
+    assert ring.value("SELECT min(depth) FROM slice") == 0
+    sea.seactl("report", ring.name)
+    assert ring.perfetto("SELECT count(*) FROM slice WHERE name = 'last'") == [[(1,)]]
+
+
+def test_joins_give_what_a_plain_table_gives(sea):
+    """At this size, a join that scanned a table for each row would pass the time limit."""
+    session = sea.record("growth", "families", 15_000)
+    for query in [
+        "SELECT count(*), count(c.id), sum(c.id - p.id) FROM {0} p LEFT JOIN {0} c ON c.parent_id = p.id",
+        "SELECT count(*) FROM {0} p WHERE NOT EXISTS (SELECT 1 FROM {0} c WHERE c.parent_id = p.id)",
+        "SELECT count(*), sum(b.dur) FROM {0} a LEFT JOIN {0} b ON b.parent_id = a.parent_id AND b.name = a.name",
+        "SELECT count(*), sum(b.dur) FROM {0} a LEFT JOIN {0} b ON b.ts = a.ts AND b.track_id = a.track_id",
+    ]:
+        plain = "WITH plain AS MATERIALIZED (SELECT * FROM slice) " + query.format("plain")
+        assert session.rows(query.format("slice")) == session.rows(plain), query
+    within = """SELECT count(*) FROM slice p JOIN slice c ON c.utid = p.utid AND c.ts BETWEEN p.ts AND p.ts + p.dur
+        WHERE p.name = 'parent' AND c.name = 'child' AND c.id - p.id IN (1, 2) AND +c.parent_id = +p.id"""
+    assert session.value(within) == 30_000
+
+
+def test_a_join_gives_each_flow_once(sea):
+    session = sea.record("growth", "queue", 5000)
+    onward = "SELECT count(*), count(to_id), min(to_id - id) FROM slice LEFT JOIN flow ON from_id = id"
+    assert session.rows(onward) == [(10_000, 5000, -5000)]
