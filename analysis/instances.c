@@ -38,3 +38,22 @@ int sea_instance_args(struct sea_reader *reader, int64_t id, char **out, struct 
     sea_reader_unpin(batch);
     return 0;
 }
+
+static bool is_message(const char *text)
+{
+    return text && strcmp(text, "message") == 0;
+}
+
+struct sea_instance sea_with_queueing(struct sea_reader *reader, const struct sea_batch *batch,
+                                      const struct sea_event *slice)
+{
+    struct sea_instance instance = { batch->first_id + (slice - batch->events), *slice };
+    if (!slice->first_annotation || !is_message(sea_reader_label(reader, slice->label)->kind))
+        return instance;
+    for (const struct sea_annotation *flow = sea_batch_annotation(batch, slice->first_annotation); flow;
+         flow = sea_batch_annotation(batch, flow->next))
+        if (flow->type == SEA_ANNOTATION_FLOW && is_message(sea_reader_label(reader, flow->label)->name))
+            instance.event.ts = SEA_MIN(instance.event.ts, flow->from.ts);
+    instance.event.dur = sea_event_end(slice) - instance.event.ts;
+    return instance;
+}

@@ -26,6 +26,7 @@ enum { SEA_MAX_ARG_KEYS = 8 };
 bool sea_pattern_matches(const char *pattern, const char *text);
 bool sea_patterns_match(char *const *patterns, const char *text);
 bool sea_selects_label(const struct sea_selection *selection, const struct sea_label_info *label);
+bool sea_is_waiting(const struct sea_label_info *label);
 bool sea_selects_track(const struct sea_selection *selection, uint32_t track);
 /* By the process and thread of the track that stores an event. */
 bool sea_selects_owner(const struct sea_selection *selection, struct sea_reader *reader, uint32_t upid, uint32_t utid);
@@ -38,6 +39,10 @@ int sea_selection_scan(struct sea_reader *reader, const struct sea_selection *se
 /* The caller frees the name, which may be NULL. */
 char *sea_process_name(struct sea_reader *reader, uint32_t upid);
 char *sea_thread_name(struct sea_reader *reader, uint32_t utid);
+/* Likewise a label's function, with its file and line. */
+char *sea_place_of(struct sea_reader *reader, uint32_t label);
+/* The launcher's, or else the one that the program gave itself. -1 for none. */
+int64_t sea_process_rank(struct sea_reader *reader, uint32_t upid);
 
 /* The part of a slice that lies in the window. */
 static inline int64_t sea_time_within(struct sea_window window, int64_t ts, int64_t dur)

@@ -11,6 +11,7 @@ enum { ID, PARENT_ID, UPID, LABEL, COUNT, TOTAL, SELF, MIN, MAX, INCOMPLETE, DUR
 struct path {
     const struct path *parent;
     struct sea_node *nodes[2], *shown; /* as for a slice's frame */
+    const struct sea_profile_context *context;
 };
 
 bool sea_is_aggregate(struct sea_reader *reader)
@@ -69,13 +70,15 @@ static void read_path(struct sea_rows *rows, struct sea_map *paths, sqlite3_stmt
         return;
     const struct path *parent = sea_map_find(paths, &parent_id, sizeof(parent_id));
     struct sea_node *root = rows->profile.nodes[0], *caller = parent ? parent->shown : root;
-    const struct sea_profile_context *context = sea_rows_context(rows, upid, 0);
+    const struct sea_profile_context *context = parent                               ? parent->context
+                                                : sqlite3_column_int(row, IS_NESTED) ? sea_rows_context(rows, upid, 0)
+                                                                                     : sea_rows_off_thread(rows, upid);
     enum sea_shape shape = rows->request->shape;
     struct sea_cached_row found = *sea_rows_find(rows, shape == SEA_TREE ? caller : root, context, label);
     struct sea_node *call =
         shape == SEA_CALLS && found.node && caller != root ? sea_rows_find(rows, caller, context, label)->node : NULL;
     struct path *path = sea_map_add(paths, &id, sizeof(id), sizeof(*path));
-    *path = (struct path){ parent, { found.node, call }, found.node ? found.node : caller };
+    *path = (struct path){ parent, { found.node, call }, found.node ? found.node : caller, context };
     if (!parent && found.is_counted)
         sea_accumulate(&rows->profile.covered[!sqlite3_column_int(row, IS_NESTED)], amount_at(row, TOTAL));
     add_path(path, 0, row);
@@ -104,7 +107,7 @@ int sea_rows_read_aggregate(struct sea_rows *rows, struct sea_error *error)
         rows->reader,
         "SELECT c.id, parent_id, upid, label, count, total_ns, self_ns, min_ns, max_ns, incomplete, durations,"
         " parent_id IS NOT NULL OR kind IN (" SEA_TASK_KINDS(
-            AS_SQL_ITEM) "'wait', 'event')"
+            AS_SQL_ITEM) "'wait', 'runtime', 'event')"
                          " FROM call_path c LEFT JOIN label l ON l.id = label ORDER BY c.id",
         0, 0);
     struct sea_map paths = { 0 };

@@ -33,6 +33,7 @@ static char *identity_of(const struct sea_key *key)
     for (size_t i = 0; i < SEA_COUNT(texts) + SEA_MAX_ARG_KEYS; i++)
         append_text(&identity, i < SEA_COUNT(texts) ? texts[i] : key->args[i - SEA_COUNT(texts)]);
     sea_append(&identity, &key->line, sizeof(key->line));
+    sea_append(&identity, &(int64_t){ key->upid ? 0 : key->rank_from_1 }, sizeof(int64_t));
     return identity;
 }
 

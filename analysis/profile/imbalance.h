@@ -3,12 +3,22 @@
 
 #include "analysis/profile/profile.h"
 
+/* A member's time in a name leaves out the waits within it. */
 struct sea_imbalance {
-    const struct sea_node *most, *least; /* the members with the largest and the smallest total */
+    const struct sea_key *overloaded; /* the member with the most work, or with the least of a wait */
     uint32_t members;
+    bool is_wait;
+    int64_t least, most;
     double mean;
+    double waited; /* by the others in all: how far they are from the overloaded member */
 };
 
-/* From a flat profile by name and by thread or process. An stb_ds array of the names that have several members, with
- * first the one whose busiest member is furthest above the mean. */
-struct sea_imbalance *sea_find_imbalance(const struct sea_profile *profile);
+struct sea_imbalances {
+    struct sea_profile *profile;
+    struct sea_imbalance *rows; /* an stb_ds array of the names that have several members, the longest waited first */
+};
+
+/* The request is flat, by name and by thread or process. */
+int sea_find_imbalance(struct sea_reader *reader, const struct sea_profile_request *request, struct sea_imbalances *out,
+                       struct sea_error *error);
+void sea_imbalances_release(struct sea_imbalances *imbalances);

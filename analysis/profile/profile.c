@@ -49,7 +49,8 @@ static struct stack *stack_of(struct pass *pass, uint32_t stored_on, uint32_t dr
     *stack->frames = (struct frame){ .end_ts = INT64_MAX,
                                      .nodes = { &pass->outside[stored_on != drawn_on], &pass->nowhere },
                                      .shown = rows->profile.nodes[0],
-                                     .context = sea_rows_context(rows, track->upid, track->utid) };
+                                     .context = stored_on == drawn_on ? sea_rows_context(rows, track->upid, track->utid)
+                                                                      : sea_rows_off_thread(rows, track->upid) };
     stack->is_selected = sea_selects_track(&rows->request->selection, drawn_on);
     return stack;
 }

@@ -31,6 +31,7 @@ enum sea_grouping {
     SEA_BY_LINE = 32,
     SEA_BY_MODULE = 64,
     SEA_BY_SLICE = 128,
+    SEA_BY_RANK = 256, /* for slices too */
 };
 
 struct sea_node;
@@ -59,7 +60,9 @@ struct sea_key {
     const char *args[SEA_MAX_ARG_KEYS];
     uint32_t upid, utid;
     int32_t pid, tid;
-    uint64_t line; /* so wide that a key has no padding */
+    uint32_t line;
+    uint32_t is_off_thread; /* such slices overlap a thread's own, so they never share a row with those */
+    int64_t rank_from_1;    /* also by process or thread */
 };
 
 struct sea_node {
@@ -84,7 +87,8 @@ struct sea_profile {
     int64_t covered[2];
     uint64_t slices /* or samples */, unfinished;
     bool has_states, is_of_samples;
-    double runs; /* what a comparison divides totals by; 1 unless the caller sets it */
+    bool has_twins; /* rows that only `is_off_thread` tells apart */
+    double runs;    /* what a comparison divides totals by; 1 unless the caller sets it */
 };
 
 /* Such a session has profiles without times, threads or arguments, and no events. */

@@ -27,7 +27,7 @@ struct sea_rows {
     struct sea_profile profile;
     struct sea_reader *reader;
     const struct sea_profile_request *request;
-    struct sea_map texts, keys, contexts, nodes;
+    struct sea_map texts, keys, contexts, nodes, ranks;
     bool is_full;
     struct sea_cached_row cache[SEA_CACHED_ROWS];
 };
@@ -37,6 +37,7 @@ struct sea_rows *sea_rows_new(struct sea_reader *reader, const struct sea_profil
 int sea_rows_finish(struct sea_rows *rows, struct sea_error *error);
 
 const struct sea_profile_context *sea_rows_context(struct sea_rows *rows, uint32_t upid, uint32_t utid);
+const struct sea_profile_context *sea_rows_off_thread(struct sea_rows *rows, uint32_t upid);
 const struct sea_profile_context *sea_rows_apply_args(struct sea_rows *rows, const struct sea_profile_context *context,
                                                       const struct sea_batch *batch, const struct sea_event *event);
 

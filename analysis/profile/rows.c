@@ -48,6 +48,14 @@ static int32_t number_in(struct sea_reader *reader, const char *sql, uint32_t id
 const struct sea_profile_context *sea_rows_context(struct sea_rows *rows, uint32_t upid, uint32_t utid)
 {
     struct sea_profile_context context = { .unmatched_args = (1U << arrlenu(rows->request->selection.args)) - 1 };
+    if (rows->request->by & (SEA_BY_PROCESS | SEA_BY_THREAD | SEA_BY_RANK)) {
+        int64_t *rank = sea_map_find(&rows->ranks, &upid, sizeof(upid));
+        if (!rank) {
+            rank = sea_map_add(&rows->ranks, &upid, sizeof(upid), sizeof(*rank));
+            *rank = sea_process_rank(rows->reader, upid);
+        }
+        context.key.rank_from_1 = *rank >= 0 && *rank < INT64_MAX ? *rank + 1 : 0;
+    }
     if (rows->request->by & (SEA_BY_PROCESS | SEA_BY_THREAD)) {
         context.key.upid = upid;
         context.key.pid = number_in(rows->reader, "SELECT pid FROM process WHERE upid = ?", upid);
@@ -58,6 +66,13 @@ const struct sea_profile_context *sea_rows_context(struct sea_rows *rows, uint32
         context.key.tid = number_in(rows->reader, "SELECT tid FROM thread WHERE utid = ?", utid);
         context.key.thread = take_text(rows, sea_thread_name(rows->reader, utid));
     }
+    return intern(&rows->contexts, &context, sizeof(context));
+}
+
+const struct sea_profile_context *sea_rows_off_thread(struct sea_rows *rows, uint32_t upid)
+{
+    struct sea_profile_context context = *sea_rows_context(rows, upid, 0);
+    context.key.is_off_thread = true;
     return intern(&rows->contexts, &context, sizeof(context));
 }
 
@@ -152,6 +167,8 @@ void sea_rows_look_up(struct sea_rows *rows, struct sea_cached_row *row)
     struct sea_node *node = row->node = sea_map_find_or_add(&rows->nodes, place, sizeof(place), sizeof(*node));
     if (node->key)
         return;
+    key.is_off_thread = !key.is_off_thread;
+    rows->profile.has_twins |= sea_map_find(&rows->keys, &key, sizeof(key)) != NULL;
     struct sea_node *parent = rows->profile.nodes[row->parent->index];
     *node = (struct sea_node){ .key = place[1],
                                .parent = parent,
@@ -195,7 +212,7 @@ void sea_profile_free(struct sea_profile *profile)
     }
     arrfree(profile->nodes);
     struct sea_rows *rows = (struct sea_rows *)profile;
-    struct sea_map *maps[] = { &rows->texts, &rows->keys, &rows->contexts, &rows->nodes };
+    struct sea_map *maps[] = { &rows->texts, &rows->keys, &rows->contexts, &rows->nodes, &rows->ranks };
     for (size_t i = 0; i < SEA_COUNT(maps); i++)
         sea_map_clear(maps[i]);
     free(rows);

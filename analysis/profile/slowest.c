@@ -5,6 +5,8 @@ struct ranking {
     size_t limit;
     int64_t least_dur; /* of those that may still get in */
     struct sea_frame_series *series;
+    struct sea_reader *reader;
+    struct sea_distribution *durations;
 };
 
 static int longest_first(const void *left, const void *right)
@@ -24,33 +26,46 @@ static void trim(struct ranking *ranking)
     }
 }
 
-static void rank(void *context, const struct sea_batch *batch, const struct sea_event *slice,
-                 const struct sea_node *node)
+static void rank(struct ranking *ranking, struct sea_instance instance)
 {
-    (void)node;
-    struct ranking *ranking = context;
-    if (slice->dur < ranking->least_dur)
+    if (instance.event.dur < ranking->least_dur)
         return;
-    arrput(ranking->instances, ((struct sea_instance){ batch->first_id + (slice - batch->events), *slice }));
+    arrput(ranking->instances, instance);
     if (arrlenu(ranking->instances) / 2 > ranking->limit)
         trim(ranking);
+}
+
+static void rank_slice(void *context, const struct sea_batch *batch, const struct sea_event *slice,
+                       const struct sea_node *node)
+{
+    struct ranking *ranking = context;
+    struct sea_instance instance = sea_with_queueing(ranking->reader, batch, slice);
+    while (arrlenu(ranking->durations) <= node->index)
+        arrput(ranking->durations, ((struct sea_distribution){ 0 }));
+    if (!slice->incomplete)
+        sea_distribution_add(&ranking->durations[node->index], instance.event.dur);
+    rank(ranking, instance);
 }
 
 int sea_find_slowest(struct sea_reader *reader, const struct sea_selection *selection, size_t limit,
                      struct sea_slowest *out, struct sea_error *error)
 {
-    struct ranking ranking = { .limit = limit };
-    struct sea_profile_request request = { *selection, .by = SEA_BY_NAME, .skips_other_names = true, .observe = rank,
-                                           .context = &ranking };
+    struct ranking ranking = { .limit = limit, .reader = reader };
+    struct sea_profile_request request = { *selection, .by = SEA_BY_NAME, .skips_other_names = true,
+                                           .observe = rank_slice, .context = &ranking };
     int rc = sea_profile_build(reader, &request, &out->profile, error);
     trim(&ranking);
     out->instances = ranking.instances;
+    out->durations = ranking.durations;
     return rc;
 }
 
 void sea_slowest_release(struct sea_slowest *slowest)
 {
     arrfree(slowest->instances);
+    SEA_EACH(durations, slowest->durations)
+        sea_distribution_release(durations);
+    arrfree(slowest->durations);
     sea_profile_free(slowest->profile);
 }
 
@@ -65,7 +80,7 @@ static void rank_frame(void *context, const struct sea_batch *batch, const struc
     series->last_end_ts = SEA_MAX(series->last_end_ts, slice->ts + slice->dur);
     if (slice->dur > series->budget) {
         series->outliers++;
-        rank(ranking, batch, slice, node);
+        rank(ranking, (struct sea_instance){ batch->first_id + (slice - batch->events), *slice });
     }
 }
 

@@ -7,8 +7,10 @@
 /* `instances` is an stb_ds array of at most `limit` slices, the longest first. */
 struct sea_slowest {
     struct sea_instance *instances;
-    struct sea_profile *profile; /* by name */
+    struct sea_profile *profile;        /* by name */
+    struct sea_distribution *durations; /* with queueing; an stb_ds array by the index of the profile's node */
 };
+/* A slice that processes a message counts from the message's send. */
 int sea_find_slowest(struct sea_reader *reader, const struct sea_selection *selection, size_t limit,
                      struct sea_slowest *out, struct sea_error *error);
 void sea_slowest_release(struct sea_slowest *slowest);

@@ -138,7 +138,14 @@ static int fill_legs(struct pass *pass, const struct sea_selection *selection, s
 int sea_find_critical_path(struct sea_reader *reader, const struct sea_selection *selection,
                            const struct sea_instance *slice, struct sea_path *out, struct sea_error *error)
 {
-    struct sea_window window = { SEA_MAX(slice->event.ts, selection->window.from),
+    const struct sea_batch *batch;
+    *out = (struct sea_path){ 0 };
+    if (sea_reader_pin(reader, slice->id, &batch, error) < 0)
+        return -1;
+    int64_t ts = batch ? sea_with_queueing(reader, batch, &batch->events[slice->id - batch->first_id]).event.ts
+                       : slice->event.ts;
+    sea_reader_unpin(batch);
+    struct sea_window window = { SEA_MAX(ts, selection->window.from),
                                  SEA_MIN(sea_event_end(&slice->event), selection->window.to) };
     struct sea_handoffs handoffs = { reader, { window, .progress = selection->progress } };
     struct sea_path_leg *legs = NULL;

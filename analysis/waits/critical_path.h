@@ -29,7 +29,7 @@ struct sea_path {
     bool is_merged; /* there were more than SEA_MAX_SEPARATE_LEGS, so each thread's legs are taken as one */
 };
 
-/* Of the selection it uses the window and the progress. */
+/* Of the selection it uses the window and the progress. A request's path begins at its send. */
 int sea_find_critical_path(struct sea_reader *reader, const struct sea_selection *selection,
                            const struct sea_instance *slice, struct sea_path *out, struct sea_error *error);
 void sea_path_release(struct sea_path *path);

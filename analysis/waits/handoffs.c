@@ -149,6 +149,8 @@ static int add_flows(void *context, const struct sea_batch *batch, struct sea_er
     SEA_EACH(event, batch->events) {
         if (!event->first_annotation || !sea_window_holds(handoffs->selection.window, event))
             continue;
+        if (event->type == SEA_SLICE)
+            sea_causes_add(&handoffs->causes, handoffs->reader, batch, event);
         struct sea_instance to = { batch->first_id + (event - batch->events), *event };
         for (const struct sea_annotation *annotation = sea_batch_annotation(batch, event->first_annotation); annotation;
              annotation = sea_batch_annotation(batch, annotation->next))
@@ -158,10 +160,25 @@ static int add_flows(void *context, const struct sea_batch *batch, struct sea_er
     return 0;
 }
 
+struct adding {
+    struct sea_handoffs *handoffs;
+    struct sea_error *error;
+};
+
+static int add_late_arrival(void *context, uint32_t track, int64_t ts, struct sea_wait_cause cause)
+{
+    const struct adding *adding = context;
+    return add(adding->handoffs, track, (struct sea_handoff){ cause.ts, ts, cause.ts, cause.track, "collective" },
+               adding->error);
+}
+
 int sea_handoffs_read(struct sea_handoffs *handoffs, struct sea_error *error)
 {
-    return sea_selection_scan(handoffs->reader, &handoffs->selection,
-                              SEA_TYPE_BIT(SEA_SLICE) | SEA_TYPE_BIT(SEA_INSTANT), add_flows, handoffs, error);
+    if (sea_selection_scan(handoffs->reader, &handoffs->selection, SEA_TYPE_BIT(SEA_SLICE) | SEA_TYPE_BIT(SEA_INSTANT),
+                           add_flows, handoffs, error) < 0)
+        return -1;
+    sea_causes_sort(&handoffs->causes);
+    return sea_each_late_arrival(&handoffs->causes, add_late_arrival, &(struct adding){ handoffs, error });
 }
 
 static int add_wakeups(void *context, const struct sea_batch *batch, struct sea_error *error)
@@ -216,4 +233,5 @@ void sea_handoffs_release(struct sea_handoffs *handoffs)
     for (struct lane *lane = sea_map_first(&handoffs->lanes); lane; lane = sea_map_next(lane))
         arrfree(lane->handoffs);
     sea_map_clear(&handoffs->lanes);
+    sea_causes_release(&handoffs->causes);
 }

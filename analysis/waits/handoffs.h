@@ -1,8 +1,7 @@
 /* handoffs.h: the moments at which one thread's progress depended on another's. Private to this folder. */
 #pragma once
 
-#include "analysis/selection.h"
-#include "base/map.h"
+#include "analysis/waits/causes.h"
 
 /* A thread's utid, or the negated id of a track that belongs to no thread. */
 int64_t sea_lane_of(struct sea_reader *reader, uint32_t track);
@@ -19,6 +18,7 @@ struct sea_handoffs {
     struct sea_selection selection;
     struct sea_map lanes;
     size_t count;
+    struct sea_causes causes;
 };
 
 /* Finds the flows of the window. Release it even after a failure. */

@@ -118,7 +118,7 @@ static struct sea_message_load *load_of(struct pass *pass, uint32_t upid)
 
 /* The time in a region is its own, but for that in other such regions within it. */
 static void add_time(struct pass *pass, uint32_t track, uint32_t upid, const struct sea_event *slice,
-                     enum sea_message_role role)
+                     enum sea_message_role role, const struct sea_sent *sent)
 {
     struct thread *thread = sea_map_find_or_add(&pass->threads, &track, sizeof(track), sizeof(*thread));
     struct sea_message_load *load = load_of(pass, upid);
@@ -135,17 +135,20 @@ static void add_time(struct pass *pass, uint32_t track, uint32_t upid, const str
 
     int64_t from = thread->has_begun ? thread->last_end_ts : slice->ts;
     sea_accumulate(&load->span, sea_time_within(window, from, end_ts - from));
+    if (sent) /* until then it had nothing to do */
+        sea_accumulate(&load->idle, sea_time_within(window, from, SEA_MIN(sent->ts, slice->ts) - from));
     thread->last_end_ts = SEA_MAX(from, end_ts);
     thread->has_begun = true;
 }
 
-static void add_processing(struct pass *pass, uint32_t upid, const struct sea_event *slice, const struct sea_sent *sent)
+static void add_processing(struct pass *pass, uint32_t upid, const struct sea_event *slice, const struct sea_sent *sent,
+                           bool is_receive)
 {
     struct sea_message_kind *kind = kind_named(pass, sent ? sent->label : slice->label);
     load_of(pass, upid)->processed++;
     kind->processed++;
     kind->unsent += !sent;
-    if (!slice->incomplete)
+    if (!slice->incomplete && !is_receive)
         sea_distribution_add(&kind->processing, slice->dur);
     if (!sent)
         return;
@@ -155,8 +158,24 @@ static void add_processing(struct pass *pass, uint32_t upid, const struct sea_ev
     pair->to_upid = upid;
     pair->count++;
     pair->bytes += sent->bytes;
-    sea_distribution_add(&pair->latency, SEA_MAX(slice->ts - sent->ts, 0));
-    sea_distribution_add(&kind->latency, SEA_MAX(slice->ts - sent->ts, 0));
+    int64_t latency = SEA_MAX((is_receive ? sea_event_end(slice) : slice->ts) - sent->ts, 0);
+    sea_distribution_add(&pair->latency, latency);
+    sea_distribution_add(&kind->latency, latency);
+}
+
+/* A call such as MPI_Waitall has the ids of all that it received, and it has them at its end. */
+static void add_receives(struct pass *pass, uint32_t upid, const struct sea_batch *batch, const struct sea_event *slice)
+{
+    const char *kind = sea_reader_label(pass->reader, slice->label)->kind;
+    if (!kind || (strcmp(kind, "wait") != 0 && strcmp(kind, "runtime") != 0))
+        return;
+    for (const struct sea_annotation *arg = sea_batch_annotation(batch, slice->first_annotation); arg;
+         arg = sea_batch_annotation(batch, arg->next)) {
+        const char *key = arg->type == SEA_ANNOTATION_ARG ? sea_reader_label(pass->reader, arg->label)->name : NULL;
+        if (key && strcmp(key, "message") == 0)
+            add_processing(pass, upid, slice, sea_map_find(&pass->sends->by_id, &arg->value.bits, sizeof(uint64_t)),
+                           true);
+    }
 }
 
 /* The two ends of a wait may be on different threads, and so come in either order. */
@@ -189,6 +208,8 @@ static int visit_steps(void *context, const struct sea_batch *batch, struct sea_
         enum sea_message_role role =
             sea_window_holds(pass->selection->window, event) ? sea_message_role(pass->reader, event) : SEA_ROLE_NONE;
         uint64_t bytes;
+        const struct sea_sent *sent =
+            role == SEA_ROLE_PROCESSING ? sea_send_of(pass->sends, pass->reader, batch, event) : NULL;
         if (role == SEA_ROLE_SEND) {
             struct sea_message_kind *kind = kind_named(pass, event->label);
             find_number(pass->reader, batch, event, "bytes", &bytes);
@@ -198,10 +219,13 @@ static int visit_steps(void *context, const struct sea_batch *batch, struct sea_
         } else if (role == SEA_ROLE_ENQUEUE || role == SEA_ROLE_DEQUEUE) {
             add_queueing(pass, upid, batch, event, role);
         } else if (role != SEA_ROLE_NONE) {
-            add_time(pass, track, upid, event, role);
+            add_time(pass, track, upid, event, role, sent);
         }
         if (role == SEA_ROLE_PROCESSING)
-            add_processing(pass, upid, event, sea_send_of(pass->sends, pass->reader, batch, event));
+            add_processing(pass, upid, event, sent, false);
+        else if (event->type == SEA_SLICE && event->first_annotation &&
+                 sea_window_holds(pass->selection->window, event))
+            add_receives(pass, upid, batch, event);
     }
     return 0;
 }

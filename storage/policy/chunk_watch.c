@@ -6,6 +6,8 @@
 /* Waiting this long for the end of a slow slice gets most of them saved whole. */
 #define HANG_PATIENCE_NS (3 * SEA_NS_PER_SECOND)
 
+enum { MOST_SENDS = 1 << 18 };
+
 struct sea_watched {
     int64_t id, ts;
     uint64_t inner_ns;
@@ -17,9 +19,10 @@ struct sea_watched {
 struct sea_label_triggers {
     uint64_t least_ns; /* no shorter slice fires one */
     uint32_t bits;     /* one for each trigger that names the label */
+    bool is_request;
 };
 
-void sea_watch_label(struct sea_watcher *watcher, const char *name)
+void sea_watch_label(struct sea_watcher *watcher, const char *name, const char *kind)
 {
     struct sea_label_triggers label = { UINT64_MAX };
     for (size_t i = 0; i < watcher->trigger_count; i++) {
@@ -30,7 +33,29 @@ void sea_watch_label(struct sea_watcher *watcher, const char *name)
         if (trigger->types & SEA_TYPE_BIT(SEA_SLICE))
             label.least_ns = trigger->orders & SEA_BELOW ? 0 : SEA_MIN(label.least_ns, (uint64_t)trigger->limit);
     }
+    label.is_request = label.bits && kind && strcmp(kind, "message") == 0;
+    if (label.is_request && !watcher->sends)
+        watcher->sends = SEA_NEW(struct sea_map);
     arrput(watcher->labels, label);
+}
+
+void sea_watch_flow(const struct sea_watcher *watcher, int64_t id, int64_t from_ts)
+{
+    if (!watcher->sends || sea_map_find(watcher->sends, &id, sizeof(id)))
+        return;
+    if (sea_map_count(watcher->sends) >= MOST_SENDS)
+        sea_map_remove(watcher->sends, sea_map_first(watcher->sends));
+    *(int64_t *)sea_map_add(watcher->sends, &id, sizeof(id), sizeof(from_ts)) = from_ts;
+}
+
+static uint64_t take_queued_ns(const struct sea_watcher *watcher, const struct sea_watched *slice)
+{
+    int64_t *sent_ts = sea_map_find(watcher->sends, &slice->id, sizeof(slice->id));
+    if (!sent_ts)
+        return 0;
+    int64_t ns = slice->ts - *sent_ts;
+    sea_map_remove(watcher->sends, sent_ts);
+    return (uint64_t)SEA_MAX(ns, 0);
 }
 
 static struct sea_label_triggers triggers_of(const struct sea_watcher *watcher, uint32_t label)
@@ -73,9 +98,10 @@ SEA_HOT uint64_t end_slice(const struct sea_watcher *watcher, struct sea_call_pa
     if (root)
         sea_paths_refuse(watcher->paths, root);
     struct sea_label_triggers triggers = triggers_of(watcher, slice->label);
-    if (ns >= triggers.least_ns)
+    uint64_t queued_ns = triggers.is_request ? take_queued_ns(watcher, slice) : 0;
+    if (ns + queued_ns >= triggers.least_ns)
         test(watcher, incomplete ? fit_for_incomplete(watcher, triggers.bits) : triggers.bits, SEA_SLICE,
-             (long double)ns, (struct sea_hit){ 0, slice->id, slice->ts, end_ts });
+             (long double)(ns + queued_ns), (struct sea_hit){ 0, slice->id, slice->ts - (int64_t)queued_ns, end_ts });
     return 0;
 }
 
@@ -175,4 +201,12 @@ void sea_watch_for_hangs(const struct sea_watcher *watcher, struct sea_track *tr
 void sea_watch_close(struct sea_track *track)
 {
     arrfree(track->watched);
+}
+
+void sea_watcher_release(struct sea_watcher *watcher)
+{
+    arrfree(watcher->labels);
+    if (watcher->sends)
+        sea_map_clear(watcher->sends);
+    free(watcher->sends);
 }

@@ -2,6 +2,7 @@
  * columns knows of neither. */
 #pragma once
 
+#include "base/map.h"
 #include "storage/policy/call_paths.h"
 #include "storage/policy/trigger.h"
 #include "storage/write/track.h"
@@ -12,10 +13,13 @@ struct sea_watcher {
     void (*on_hit)(void *context, const struct sea_hit *hit);
     void *context;
     struct sea_paths *paths;           /* NULL unless the session aggregates */
-    struct sea_label_triggers *labels; /* an stb_ds array by label, from 1, which the owner frees */
+    struct sea_label_triggers *labels; /* an stb_ds array by label, from 1 */
+    struct sea_map *sends; /* when each request was sent, by its slice; NULL unless a trigger names requests */
 };
 
-void sea_watch_label(struct sea_watcher *watcher, const char *name);
+void sea_watch_label(struct sea_watcher *watcher, const char *name, const char *kind);
+/* A slice that processes a message is timed from the start of the flow that reaches it. */
+void sea_watch_flow(const struct sea_watcher *watcher, int64_t id, int64_t from_ts);
 /* `root` is that of the process's call paths, or NULL unless the session aggregates. */
 void sea_watch_chunk(const struct sea_watcher *watcher, struct sea_call_path *root, struct sea_track *track);
 void sea_watch_span(const struct sea_watcher *watcher, struct sea_call_path *root, const struct sea_span *span,
@@ -23,3 +27,4 @@ void sea_watch_span(const struct sea_watcher *watcher, struct sea_call_path *roo
 /* Fires for slices that are long overdue. The track's chunk must be closed. */
 void sea_watch_for_hangs(const struct sea_watcher *watcher, struct sea_track *track, int64_t ts);
 void sea_watch_close(struct sea_track *track);
+void sea_watcher_release(struct sea_watcher *watcher);

@@ -80,7 +80,7 @@ static void add_label(struct sea_writer *writer, const char *name, const char *k
     if (policy->folding.min_ns || policy->folding.max_depth)
         arrput(policy->folding.is_task, kind && strcmp(kind, "task") == 0);
     if (policy->watcher.trigger_count)
-        sea_watch_label(&policy->watcher, name);
+        sea_watch_label(&policy->watcher, name, kind);
 }
 
 static void add_track(struct sea_writer *writer, uint32_t upid, const char *kind)
@@ -121,6 +121,11 @@ static void end_span(struct sea_writer *writer, const struct sea_span *span, int
     struct policy *policy = policy_of(writer);
     if (watches(policy))
         sea_watch_span(&policy->watcher, root_of(policy, sea_track_of(span->id)), span, ts, incomplete);
+}
+
+static void add_flow(struct sea_writer *writer, int64_t id, int64_t from_ts)
+{
+    sea_watch_flow(&policy_of(writer)->watcher, id, from_ts);
 }
 
 /* The ring may have had no room to carry the slice. */
@@ -227,7 +232,7 @@ static void close_policy(struct sea_writer *writer)
         sea_paths_forget(policy->watcher.paths, account->root);
     sea_map_clear(&policy->accounts);
     free(policy->watcher.paths);
-    arrfree(policy->watcher.labels);
+    sea_watcher_release(&policy->watcher);
     arrfree(policy->folding.is_task);
     free(policy->folding.draft);
     arrfree(policy->origins);
@@ -240,6 +245,7 @@ static const struct sea_policy_hooks hooks = {
     .close_chunk = close_chunk,
     .close_track = close_track,
     .end_span = end_span,
+    .add_flow = add_flow,
     .end_crossing = end_crossing,
     .set_ledger = set_ledger,
     .end_process = end_process,

@@ -135,6 +135,8 @@ static void add_annotation(struct sea_writer *writer, struct sea_track *track, i
         sea_fold_add_annotation(writer, id, annotation);
         return;
     }
+    if (annotation->type == SEA_ANNOTATION_FLOW && writer->policy)
+        writer->policy->add_flow(writer, id, annotation->from.ts);
     size_t bytes = SEA_MAX_ANNOTATION_BYTES + (annotation->type == SEA_ANNOTATION_ARG ? annotation->value.bytes : 0);
     if (track)
         sea_track_make_room(track, 0, bytes);

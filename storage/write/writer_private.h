@@ -15,6 +15,7 @@ struct sea_policy_hooks {
     void (*close_chunk)(struct sea_track *track); /* for a chunk that has ops, before it is stored */
     void (*close_track)(struct sea_track *track);
     void (*end_span)(struct sea_writer *writer, const struct sea_span *span, int64_t ts, unsigned incomplete);
+    void (*add_flow)(struct sea_writer *writer, int64_t id, int64_t from_ts);
     void (*end_crossing)(struct sea_writer *writer, int64_t id); /* for a slice that outlived its chunk */
     /* Takes the place of writing the row. */
     void (*set_ledger)(struct sea_writer *writer, uint32_t upid, const struct sea_ledger *ledger);

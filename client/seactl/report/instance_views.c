@@ -85,7 +85,7 @@ static int put_slow(struct sea_report *report, const struct sea_slowest *slowest
     int64_t median = 0;
     SEA_EACH(node, slowest->profile->nodes[0]->children)
         if (name && strcmp((*node)->key->name, name) == 0)
-            median = sea_distribution_quantile(&(*node)->durations, 0.5);
+            median = sea_distribution_quantile(&slowest->durations[(*node)->index], 0.5);
     put_instance(table, report->reader, instance, arrlen(slowest->profile->nodes) > 2 ? 0 : 7);
     SEA_PUT(table, sea_cell_if(median, sea_cell_real((double)slice->dur / (double)SEA_MAX(median, 1))), "times_p50",
             "X P50", SEA_NUMBER, 3);

@@ -33,7 +33,7 @@ static void put_typical(struct sea_result_table *table, const struct sea_distrib
     SEA_PUT(table, sea_cell_if(times->count, sea_int(llround(sea_distribution_mean(times)))), mean, title, SEA_NS);
     SEA_PUT(table, sea_cell_if(times->count, sea_int(sea_distribution_quantile(times, 0.99))), p99, tail_title, SEA_NS,
             2);
-    SEA_PUT(table, sea_cell_if(times->count, sea_int(times->max)), max);
+    SEA_PUT(table, sea_cell_if(times->count, sea_int(times->max)), max, tail_title ? "MAX" : NULL, SEA_NS, 1);
     free(mean);
     free(p99);
     free(max);
@@ -50,25 +50,29 @@ static int64_t rank_of(const struct traffic_view *view, uint32_t upid)
     return sea_rank_of(&view->traffic->sends, view->report->reader, upid);
 }
 
-/* A table names a process by its rank, if it has one. */
-static void put_party(const struct traffic_view *view, uint32_t upid, const char *prefix, const char *title)
+void sea_put_party(struct sea_result_table *table, struct sea_reader *reader, uint32_t upid, int64_t rank,
+                   const char *prefix, const char *title)
 {
-    int64_t rank = rank_of(view, upid);
-    char *name = sea_process_name(view->report->reader, upid);
-    char *pid = sea_select_text(view->report->reader, "SELECT pid FROM process WHERE upid = ?", upid);
+    char *name = sea_process_name(reader, upid);
+    char *pid = sea_select_text(reader, "SELECT pid FROM process WHERE upid = ?", upid);
     const char *const keys[] = { "process", "pid", "rank" };
     const struct sea_value values[] = { sea_text(name), sea_int_or_null(pid ? strtol(pid, NULL, 10) : 0),
                                         sea_cell_if(rank >= 0, sea_int(rank)) };
     for (size_t i = 0; i < SEA_COUNT(keys); i++) {
         char *key = sea_asprintf("%s%s", prefix, keys[i]);
-        SEA_PUT(view->table, values[i], key);
+        SEA_PUT(table, values[i], key);
         free(key);
     }
-    SEA_GIVE(view->table,
+    SEA_GIVE(table,
              rank >= 0 ? sea_asprintf("rank %" PRId64, rank) : sea_asprintf("%s %s", pid ? pid : "", name ? name : ""),
              NULL, title);
     free(name);
     free(pid);
+}
+
+static void put_party(const struct traffic_view *view, uint32_t upid, const char *prefix, const char *title)
+{
+    sea_put_party(view->table, view->report->reader, upid, rank_of(view, upid), prefix, title);
 }
 
 static struct row kind_row(const struct traffic_view *view, const void *item)

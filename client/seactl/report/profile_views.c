@@ -147,6 +147,8 @@ static void put_row(struct sea_report *report, const struct sea_profile *profile
     SEA_PUT(table, sea_cell_real(sea_profile_share(profile, node, node->self)), "self_share");
     if (profile->has_states)
         sea_put_states(table, &node->states);
+    if (profile->has_twins)
+        SEA_PUT(table, sea_text(row->key->is_off_thread ? "off threads" : "on threads"), "where", "WHERE");
 }
 
 static void list_flat(const struct sea_report *report, const struct sea_profile *profile, struct row **rows)
@@ -262,25 +264,26 @@ int sea_view_calls(struct sea_report *report, struct sea_error *error)
 int sea_view_imbalance(struct sea_report *report, struct sea_error *error)
 {
     struct sea_result *result = report->result;
-    struct sea_profile *profile;
-    if (build(report, &profile, error) < 0)
+    struct sea_imbalances found;
+    if (sea_find_imbalance(report->reader, &result->request, &found, error) < 0)
         return -1;
+    sea_result_check_unfinished(result, found.profile->unfinished, "");
     bool by_thread = result->request.by & SEA_BY_THREAD;
-    struct sea_imbalance *rows = sea_find_imbalance(profile);
-    const struct sea_imbalance blank = { profile->nodes[0], profile->nodes[0] };
+    const struct sea_imbalance blank = { found.profile->nodes[0]->key };
     struct sea_result_table *table = result->tables;
-    for (size_t i = 0; sea_result_wants_row(result, table, arrlenu(rows)); i++) {
-        const struct sea_imbalance *row = rows ? &rows[i] : &blank;
-        SEA_PUT(table, sea_text(row->most->key->name), "name", "NAME");
+    for (size_t i = 0; sea_result_wants_row(result, table, arrlenu(found.rows)); i++) {
+        const struct sea_imbalance *row = found.rows ? &found.rows[i] : &blank;
+        SEA_PUT(table, sea_text(row->overloaded->name), "name", "NAME");
         SEA_PUT(table, sea_int(row->members), "members", by_thread ? "THREADS" : "PROCESSES", SEA_NUMBER, 1);
-        SEA_PUT(table, sea_int(row->least->total), "min_ns", "MIN", SEA_NS, 2);
+        SEA_PUT(table, sea_int(row->least), "min_ns", "MIN", SEA_NS, 2);
         SEA_PUT(table, sea_int(llround(row->mean)), "mean_ns", "MEAN", SEA_NS);
-        SEA_PUT(table, sea_int(row->most->total), "max_ns", "MAX", SEA_NS);
-        SEA_PUT(table, sea_cell_real(row->mean > 0 ? (double)row->most->total / row->mean - 1 : 0), "imbalance",
-                "IMBALANCE", SEA_FRACTION);
-        sea_result_put_groups(result, table, row->most->key, true);
+        SEA_PUT(table, sea_int(row->most), "max_ns", "MAX", SEA_NS);
+        SEA_PUT(table, sea_cell_real(row->mean > 0 ? (double)row->most / row->mean - 1 : 0), "imbalance", "IMBALANCE",
+                SEA_FRACTION);
+        sea_result_put_groups(result, table, row->overloaded, true);
+        SEA_PUT(table, sea_int(llround(SEA_MIN(row->waited, (double)SEA_MAX_TIME))), "waited_ns", "OTHERS WAITED",
+                SEA_NS);
     }
-    arrfree(rows);
-    sea_profile_free(profile);
+    sea_imbalances_release(&found);
     return 0;
 }

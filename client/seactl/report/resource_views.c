@@ -11,19 +11,12 @@
 void sea_put_process(struct sea_result_table *table, struct sea_reader *reader, uint32_t upid)
 {
     char *pid = sea_select_text(reader, "SELECT pid FROM process WHERE upid = ?", upid);
-    SEA_GIVE(table, sea_process_name(reader, upid), "process", "PROCESS", SEA_WORDS, 5);
+    int64_t rank = sea_process_rank(reader, upid);
+    SEA_GIVE(table, sea_process_name(reader, upid), "process");
+    SEA_GIVE(table, rank >= 0 ? sea_owner_text(rank, 0, NULL, false) : sea_process_name(reader, upid), NULL, "PROCESS",
+             SEA_WORDS, rank >= 0 ? 0 : 5);
     SEA_PUT(table, sea_int_or_null(pid ? strtol(pid, NULL, 10) : 0), "pid", "PID", SEA_NUMBER, 6);
     free(pid);
-}
-
-/* Where --with locks saw the call, or NULL. */
-static char *site_of(struct sea_reader *reader, uint32_t label)
-{
-    return sea_select_text(
-        reader,
-        "SELECT s.name || coalesce(' (' || replace(s.file, rtrim(s.file, replace(s.file, '/', '')), '')"
-        " || ':' || s.line || ')', '') FROM label l JOIN symbol s ON s.id = l.symbol_id WHERE l.id = ?",
-        label);
 }
 
 static int put_lock(struct sea_report *report, const struct sea_lock *lock, struct sea_error *error)
@@ -43,12 +36,12 @@ static int put_lock(struct sea_report *report, const struct sea_lock *lock, stru
     SEA_PUT(table, sea_int(lock->total), "total_ns", "WAITED", SEA_NS);
     sea_put_durations(table, &lock->durations);
     const char *task = sea_reader_label(report->reader, holder.event.label)->name;
-    SEA_GIVE(table, task ? sea_strdup(task) : site_of(report->reader, release.event.label), "holder", "HOLDER",
+    SEA_GIVE(table, task ? sea_strdup(task) : sea_place_of(report->reader, release.event.label), "holder", "HOLDER",
              SEA_WORDS, 1);
     uint32_t utid = sea_reader_track(report->reader, sea_track_of(lock->release_id))->utid;
     SEA_GIVE(table, utid ? sea_thread_name(report->reader, utid) : NULL, "holder_thread", "HOLDER'S THREAD", SEA_WORDS,
              1);
-    SEA_GIVE(table, site_of(report->reader, lock->label), "site", "WAITED AT", SEA_WORDS, 2);
+    SEA_GIVE(table, sea_place_of(report->reader, lock->label), "site", "WAITED AT", SEA_WORDS, 2);
     return 0;
 }
 

@@ -18,27 +18,40 @@ bool sea_result_wants_row(struct sea_result *result, struct sea_result_table *ta
     return false;
 }
 
+char *sea_owner_text(int64_t rank, int32_t id, const char *name, bool is_thread)
+{
+    if (rank < 0)
+        return id ? sea_asprintf("%" PRId32 " %s", id, name ? name : "") : NULL;
+    return is_thread && id ? sea_asprintf("rank %" PRId64 ", %" PRId32 " %s", rank, id, name ? name : "")
+                           : sea_asprintf("rank %" PRId64, rank);
+}
+
 static void put_owner(struct sea_result_table *table, const char *key, const char *title, const char *name,
-                      const char *id_key, int32_t id, bool has_id)
+                      const char *id_key, int32_t id, int64_t rank, bool has_id)
 {
     SEA_PUT(table, sea_text(name), key, has_id ? NULL : title);
     if (!has_id)
         return;
     SEA_PUT(table, sea_int_or_null(id), id_key);
-    SEA_GIVE(table, id ? sea_asprintf("%" PRId32 " %s", id, name ? name : "") : NULL, NULL, title);
+    SEA_GIVE(table, sea_owner_text(rank, id, name, strcmp(id_key, "tid") == 0), NULL, title);
 }
 
 void sea_result_put_groups(const struct sea_result *result, struct sea_result_table *table, const struct sea_key *key,
                            bool has_ids)
 {
     unsigned by = result->request.by;
+    int64_t rank = key->rank_from_1 - 1;
+    if (by & SEA_BY_RANK) {
+        SEA_PUT(table, sea_cell_if(rank >= 0, sea_int(rank)), "rank", "RANK", SEA_NUMBER);
+        rank = -1;
+    }
     if (by & SEA_BY_PROCESS) {
-        put_owner(table, "process", "PROCESS", key->process, "pid", key->pid, has_ids);
+        put_owner(table, "process", "PROCESS", key->process, "pid", key->pid, rank, has_ids);
     } else if (by & SEA_BY_THREAD) {
-        put_owner(table, "process", NULL, key->process, "pid", key->pid, has_ids);
+        put_owner(table, "process", NULL, key->process, "pid", key->pid, rank, has_ids);
     }
     if (by & SEA_BY_THREAD)
-        put_owner(table, "thread", "THREAD", key->thread, "tid", key->tid, has_ids);
+        put_owner(table, "thread", "THREAD", key->thread, "tid", key->tid, rank, has_ids);
     if (by & SEA_BY_SLICE)
         SEA_PUT(table, sea_text(key->slice), "slice", "SLICE");
     if (by & SEA_BY_DOMAIN)
@@ -61,7 +74,7 @@ void sea_result_put_code(const struct sea_result *result, struct sea_result_tabl
         return;
     SEA_PUT(table, sea_text(key->file), "file");
     SEA_PUT(table, sea_int_or_null((int64_t)key->line), "line");
-    SEA_GIVE(table, key->file ? sea_asprintf("%s:%" PRIu64, sea_file_name(key->file), key->line) : NULL, NULL, "LINE");
+    SEA_GIVE(table, key->file ? sea_asprintf("%s:%" PRIu32, sea_file_name(key->file), key->line) : NULL, NULL, "LINE");
 }
 
 static void print_json(const struct sea_result *result)

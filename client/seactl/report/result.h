@@ -14,7 +14,7 @@ struct sea_result {
     enum sea_style style;
     size_t limit; /* of rows; SIZE_MAX for none */
     bool is_limit_given, is_grouping_given;
-    struct sea_result_table tables[3]; /* CSV has the first alone */
+    struct sea_result_table tables[4]; /* CSV has the first alone */
     char **warnings;
     const char *if_empty; /* what to say where the first result table has no rows */
 };
@@ -36,6 +36,8 @@ const char *sea_result_why_empty(const struct sea_result *result, struct sea_rea
 /* Whether to add another row, out of `count` in all. Says so if the limit cuts them short. For no rows at all it is
  * true once, for a row of zeros that only names the columns. */
 bool sea_result_wants_row(struct sea_result *result, struct sea_result_table *table, size_t count);
+/* A process or a thread as a table shows it. A rank of 0 or more stands for the pid. The caller frees the text. */
+char *sea_owner_text(int64_t rank, int32_t id, const char *name, bool is_thread);
 /* A key's columns but the name and those of sea_result_put_code(). */
 void sea_result_put_groups(const struct sea_result *result, struct sea_result_table *table, const struct sea_key *key,
                            bool has_ids);

@@ -21,7 +21,7 @@ const struct sea_option *sea_result_options(void)
     static const struct sea_option options[] = {
         { "cpu", NULL, "functions by their CPU time; the default if there are no slices", .flag = &wants_cpu },
         { "blocked", NULL, "functions by the time that threads were blocked in them", .flag = &wants_blocked },
-        { "by", "KEYS", "group by name, domain, kind, process, thread, arg:KEY, line, module or slice",
+        { "by", "KEYS", "group by name, domain, kind, rank, process, thread, arg:KEY, line, module or slice",
           .list = &groupings },
         { "name", "GLOB", "only these slices, or the samples in them; each filter may be repeated",
           .list = &result.request.selection.names, .heading = "Filters" },
@@ -43,8 +43,8 @@ const struct sea_option *sea_result_options(void)
 
 static void read_groupings(const struct sea_command *command)
 {
-    static const char *const keys[] = { "name", "domain", "kind",  "process", "thread",
-                                        "line", "module", "slice", "arg:KEY", NULL };
+    static const char *const keys[] = { "name",   "domain", "kind", "process", "thread", "line",
+                                        "module", "slice",  "rank", "arg:KEY", NULL };
     SEA_EACH(list, groupings) {
         char *rest = *list;
         for (char *key; (key = strsep(&rest, ","));) {

@@ -8,17 +8,17 @@ struct sea_report {
     struct sea_reader *reader;
     const char *callers, *callees, *page_path, *messages;
     int64_t budget, slice_id;
-    int order; /* an index into sea_report_orders, or into sea_message_tables */
+    int order; /* an index into sea_report_orders, or into the view's tables */
 };
 
-extern const char *const sea_report_orders[], *const sea_message_tables[];
+extern const char *const sea_report_orders[], *const sea_message_tables[], *const sea_parallel_tables[];
 enum { SEA_ORDER_BY_SELF = 1 };
 
 typedef int sea_view(struct sea_report *report, struct sea_error *error);
 sea_view sea_view_flat, sea_view_tree, sea_view_calls, sea_view_imbalance;
 sea_view sea_view_locks, sea_view_heap, sea_view_leaks;
 sea_view sea_view_slowest, sea_view_path, sea_view_frames, sea_view_outliers;
-sea_view sea_view_messages, sea_view_rollup, sea_view_threads;
+sea_view sea_view_messages, sea_view_parallel, sea_view_rollup, sea_view_threads;
 
 /* What a report shows if no view is chosen: the rows by name. A session without slices adds, or has only, its threads.
  */
@@ -30,3 +30,6 @@ bool sea_print_top_rows(struct sea_reader *reader);
 void sea_put_durations(struct sea_result_table *table, const struct sea_distribution *durations);
 void sea_put_states(struct sea_result_table *table, const struct sea_state_times *states);
 void sea_put_process(struct sea_result_table *table, struct sea_reader *reader, uint32_t upid);
+/* A table names the process by its rank, if it has one. `prefix` begins the keys. */
+void sea_put_party(struct sea_result_table *table, struct sea_reader *reader, uint32_t upid, int64_t rank,
+                   const char *prefix, const char *title);

@@ -23,7 +23,7 @@ struct view {
 
 struct choices {
     bool tree, locks, heap, leaks, frames, outliers, rollup, html, threads;
-    const char *slowest, *path, *imbalance, *order;
+    const char *slowest, *path, *imbalance, *order, *parallel;
 };
 
 static int write_page(struct sea_report *report, struct sea_error *error)
@@ -63,6 +63,8 @@ static struct view choose_view(const struct sea_command *command, const struct c
         { "--outliers", choices->outliers, sea_view_outliers, FILTERS | BUDGET, "no frame is over its budget" },
         { "--messages", report->messages, sea_view_messages, OWNERS,
           "no messages were sent or processed; seatrace.h has the calls that describe them" },
+        { "--parallel", choices->parallel, sea_view_parallel, OWNERS,
+          "nothing ran in parallel; record with --with mpi or --with openmp" },
         { "--rollup", choices->rollup, sea_view_rollup, NAMES | OWNERS,
           "no slices match; 'seactl info' shows what the session holds" },
         { "--threads", choices->threads, sea_view_threads, OWNERS },
@@ -115,6 +117,8 @@ static void apply_choices(const struct sea_command *command, const struct choice
         report->order = sea_choose(command, "sort", choices->order, sea_report_orders);
     if (report->messages)
         report->order = sea_choose(command, "messages", report->messages, sea_message_tables);
+    if (choices->parallel)
+        report->order = sea_choose(command, "parallel", choices->parallel, sea_parallel_tables);
     if (choices->slowest)
         arrput(request->selection.names, (char *)choices->slowest);
     if (choices->imbalance)
@@ -181,6 +185,8 @@ static int run(const struct sea_command *command, int argc, char **argv)
         { "outliers", NULL, "those outliers alone", .flag = &choices.outliers },
         { "messages", "TABLE", "latency, who talks to whom (matrix) and who is busy (processes)", .implied = "all",
           .text = &report.messages },
+        { "parallel", "TABLE", "work and waiting of ranks and regions, and who caused the waits", .implied = "all",
+          .text = &choices.parallel },
         { "rollup", NULL, "each name with its workers, CPU time and implementations", .flag = &choices.rollup },
         { "threads", NULL, "each thread's states, and who woke it most", .flag = &choices.threads },
         { "html", NULL, "one self-contained page with the table and a flame graph", .flag = &choices.html },
