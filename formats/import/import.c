@@ -163,6 +163,11 @@ static int write_session(struct sea_target *target, struct planned *all, struct 
         SEA_EACH(planned, all)
             if (rc == 0 && round == (planned->format->copy ? 0 : planned->format->is_read_last ? 2 : 1))
                 rc = read_input(target, planned, error);
+    for (const struct sea_importer *const *format = sea_importers; rc == 0 && *format; format++)
+        rc = (*format)->finish ? (*format)->finish(target, error) : 0;
+    if (target->message_ends)
+        sea_sorter_free(target->message_ends);
+    sea_map_clear(&target->job_shifts);
     if (rc == 0 && !target->has_events)
         rc = sea_fail(error, "%s has no events; check how it was recorded",
                       arrlen(all) == 1 ? all->source.path : "each input");

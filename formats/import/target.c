@@ -54,12 +54,26 @@ static enum sea_reference common_reference(const struct sea_input_clock *ours, c
     return reference;
 }
 
+/* The first of a job's inputs is placed like any other, and the rest by their measured offsets from it. */
+static int64_t shift_within_job(struct sea_target *target, const struct sea_job_clock *clock, int64_t shift)
+{
+    int64_t *known = sea_map_find(&target->job_shifts, &clock->job, sizeof(clock->job));
+    if (known)
+        return *known + clock->ahead_ns;
+    known = sea_map_add(&target->job_shifts, &clock->job, sizeof(clock->job), sizeof(*known));
+    *known = sea_clamp_time(shift) - clock->ahead_ns;
+    return shift;
+}
+
 void sea_target_align(struct sea_target *target, const struct sea_input_clock *clock, int64_t start_ts, int64_t end_ts)
 {
     const struct sea_import_source *source = target->source;
     enum sea_reference reference = common_reference(&target->clock, clock);
     int64_t shift =
         reference < SEA_REFERENCE_COUNT ? clock->ahead_ns[reference] - target->clock.ahead_ns[reference] : 0;
+    target->job_clock = target->input_count > 1 ? clock->of_job : (struct sea_job_clock){ 0 };
+    if (target->job_clock.job)
+        shift = shift_within_job(target, &target->job_clock, shift);
     target->shift_ns = sea_clamp_time(shift) + sea_clamp_time(source->offset_ns);
     memcpy(target->boot_id, clock->boot_id, sizeof(target->boot_id));
     if (!target->has_clock)

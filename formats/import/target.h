@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "formats/import/job.h"
+#include "formats/import/sorter.h"
 #include "storage/write/thread_registry.h"
 
 /* Clocks that two inputs may have in common, the most exact first. */
@@ -12,11 +13,19 @@ enum sea_reference { SEA_MONOTONIC, SEA_SEAPI_CLOCK, SEA_QPC, SEA_WALL, SEA_REFE
 #define SEA_QPC_CLOCK_NAME "QPC"
 #define SEA_SEAPI_CLOCK_NAME "CLOCK_MONOTONIC_RAW"
 
+/* At `at_ts`, the clock of the job's rank 0 was so far ahead, and from then on it gained `drift` of each nanosecond. */
+struct sea_job_clock {
+    uint64_t job; /* 0 for none */
+    int64_t at_ts, ahead_ns;
+    double drift;
+};
+
 /* All that an input says of its clock. Empty when zeroed. */
 struct sea_input_clock {
     char name[64], boot_id[64], host[256];
     bool knows[SEA_REFERENCE_COUNT];
     int64_t ahead_ns[SEA_REFERENCE_COUNT]; /* that clock's reading, less the input's own */
+    struct sea_job_clock of_job;
 };
 
 /* The name also says which reference the clock is, if it is one. */
@@ -37,12 +46,15 @@ struct sea_target {
     struct sea_map rows;                /* of the processes and threads of inputs that name their boot */
     struct sea_map boots;               /* by tid, the boot of those threads, or "" if they are of several */
     struct sea_map ledgers;
+    struct sea_map job_shifts; /* from the clock of each job's rank 0 to the session's */
+    struct sea_sorter *message_ends;
     uint64_t steps;
 
     /* The input at hand. */
     const struct sea_import_source *source;
     size_t inputs_done, input_count;
     int64_t shift_ns;
+    struct sea_job_clock job_clock;
     char boot_id[64];
     bool shares_machine; /* with the inputs before it, as far as its clock or its times tell */
 };
@@ -50,7 +62,10 @@ struct sea_target {
 /* An input's time on the session's clock. */
 static inline int64_t sea_target_time(const struct sea_target *target, int64_t ts)
 {
-    return sea_clamp_time(sea_clamp_time(ts) + target->shift_ns);
+    ts = sea_clamp_time(ts);
+    if (target->job_clock.job)
+        ts += (int64_t)(target->job_clock.drift * (double)(ts - target->job_clock.at_ts));
+    return sea_clamp_time(ts + target->shift_ns);
 }
 
 /* Called once by each input, with the span of its own times, before it writes any. */

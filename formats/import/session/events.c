@@ -154,8 +154,10 @@ static int copy_batch(struct sea_copy *copy, struct sea_map *stacks, const struc
     SEA_EACH(event, batch->events) {
         copy_event(copy, stack, batch, event);
         for (const struct sea_annotation *annotation = sea_batch_annotation(batch, event->first_annotation); annotation;
-             annotation = sea_batch_annotation(batch, annotation->next))
+             annotation = sea_batch_annotation(batch, annotation->next)) {
             copy_annotation(copy, stack, id, *annotation);
+            sea_note_message_end(copy, event, id, annotation);
+        }
         id++;
     }
     stack->events += arrlen(batch->events);

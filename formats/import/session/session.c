@@ -199,7 +199,7 @@ static int copy_table(struct sea_copy *copy, const struct table *table, struct s
 static void align(struct sea_copy *copy)
 {
     const struct sea_summary *summary = sea_reader_summary(copy->reader);
-    struct sea_input_clock clock = { 0 };
+    struct sea_input_clock clock = { .of_job = sea_find_job_clock(copy->reader) };
     sea_clock_set_name(&clock, summary->clock);
     snprintf(clock.boot_id, sizeof(clock.boot_id), "%s", summary->boot_id);
     snprintf(clock.host, sizeof(clock.host), "%s", summary->host);
@@ -250,4 +250,5 @@ const struct sea_importer sea_session_importer = {
     .help = "a .seadb file, or a name from 'seactl list'",
     .recognises = is_session,
     .copy = copy_session,
+    .finish = sea_join_messages,
 };

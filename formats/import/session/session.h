@@ -27,3 +27,11 @@ static inline uint32_t sea_copied_id(const struct sea_copy *copy, enum sea_copie
 }
 
 int sea_copy_events(struct sea_copy *copy, struct sea_error *error);
+
+/* ranks.c. The job is 0 if the session has no offsets. */
+struct sea_job_clock sea_find_job_clock(struct sea_reader *reader);
+/* For each annotation of an event, whose new id is `id`. */
+void sea_note_message_end(struct sea_copy *copy, const struct sea_event *event, int64_t id,
+                          const struct sea_annotation *annotation);
+/* After the last input: a flow for each message from one input to another. */
+int sea_join_messages(struct sea_target *target, struct sea_error *error);

@@ -96,6 +96,8 @@ static void take_processing(struct sea_ingest_ctx *ctx, struct sea_call *call)
     if (!sea_ingest_take_current_task(ctx, call))
         return;
     struct sea_anchor task = { sea_writer_keep_task(ctx->writer, call->subject.id), call->subject.ts };
+    if (!sea_label_name(call->record.label)) /* sea_receive(), at any moment of the task */
+        task.ts = call->ts;
     sea_ingest_add_number(ctx, task.id, "message", call->record.value);
     if (task.id > 0)
         join_receiver(ctx, call->record.value, task);

@@ -1,0 +1,116 @@
+/* What joins the files of a job's ranks: the clock offsets that --with mpi measured, and the messages between them. */
+#include "formats/import/session/session.h"
+
+#include "formats/import/sorter.h"
+
+enum { SORTER_BYTES = 64 << 20, FLOWS_PER_STEP = 4096 };
+
+static bool is(const char *text, const char *expected)
+{
+    return text && strcmp(text, expected) == 0;
+}
+
+static bool is_offset(void *context, const struct sea_label_info *label)
+{
+    (void)context;
+    return is(label->name, "clock offset") && is(label->domain, "mpi");
+}
+
+static bool is_number(struct sea_reader *reader, const struct sea_annotation *annotation, const char *key)
+{
+    return annotation->type == SEA_ANNOTATION_ARG &&
+           (annotation->value.type == SEA_INT || annotation->value.type == SEA_UINT) &&
+           is(sea_reader_label(reader, annotation->label)->name, key);
+}
+
+static struct sea_job_clock offset_in(struct sea_reader *reader, const struct sea_batch *batch,
+                                      const struct sea_event *event)
+{
+    struct sea_job_clock clock = { 0 };
+    for (const struct sea_annotation *arg = sea_batch_annotation(batch, event->first_annotation); arg;
+         arg = sea_batch_annotation(batch, arg->next)) {
+        if (is_number(reader, arg, "job"))
+            clock.job = arg->value.bits;
+        else if (is_number(reader, arg, "offset_ns"))
+            clock.ahead_ns = sea_clamp_time(arg->value.integer);
+        else if (is_number(reader, arg, "at_ns"))
+            clock.at_ts = sea_clamp_time(arg->value.integer);
+    }
+    return clock;
+}
+
+struct sea_job_clock sea_find_job_clock(struct sea_reader *reader)
+{
+    struct sea_job_clock first = { 0 }, last = { 0 };
+    if (is(sea_reader_summary(reader)->stop_reason, "imported") || /* its times are corrected already */
+        !sea_select_int(sea_reader_db(reader), "SELECT 1 FROM label WHERE name = 'clock offset'"))
+        return first;
+    struct sea_scan *scan = sea_scan_start(reader, SEA_ALL_TIME, SEA_TYPE_BIT(SEA_INSTANT));
+    sea_scan_only_labels(scan, is_offset, NULL);
+    struct sea_error damage; /* which the copying reports */
+    for (const struct sea_batch *batch; sea_scan_next(scan, &batch, &damage) > 0;) {
+        SEA_EACH(event, batch->events) {
+            if (event->type != SEA_INSTANT || !is_offset(NULL, sea_reader_label(reader, event->label)))
+                continue;
+            struct sea_job_clock found = offset_in(reader, batch, event);
+            if (!first.job)
+                first = last = found;
+            else if (found.job == first.job && found.at_ts > last.at_ts)
+                last = found;
+        }
+    }
+    sea_scan_end(scan);
+    if (last.at_ts > first.at_ts)
+        first.drift = (double)(last.ahead_ns - first.ahead_ns) / (double)(last.at_ts - first.at_ts);
+    first.drift = SEA_MAX(SEA_MIN(first.drift, 0.5), -0.5); /* so that times keep their order */
+    return first;
+}
+
+/* Sorted by the message's id, with its sends first. */
+struct end {
+    struct sea_sort_key key;
+    struct sea_anchor anchor;
+    size_t input;
+};
+
+void sea_note_message_end(struct sea_copy *copy, const struct sea_event *event, int64_t id,
+                          const struct sea_annotation *annotation)
+{
+    struct sea_target *target = copy->target;
+    if (target->input_count == 1 || !is_number(copy->reader, annotation, "message"))
+        return;
+    const char *kind = sea_reader_label(copy->reader, event->label)->kind;
+    bool is_receive = event->type == SEA_SLICE;
+    if (!is_receive && !is(kind, "send"))
+        return;
+    /* A call that waits for a message has it at its end. */
+    int64_t ts = is(kind, "wait") || is(kind, "runtime") ? sea_event_end(event) : event->ts;
+    if (!target->message_ends)
+        target->message_ends = sea_sorter_new(target->job->path, SORTER_BYTES);
+    *(struct end *)sea_sorter_add(target->message_ends, sizeof(struct end)) =
+        (struct end){ { annotation->value.integer, is_receive, (uint64_t)id },
+                      { id, sea_target_time(target, ts) },
+                      target->inputs_done };
+}
+
+int sea_join_messages(struct sea_target *target, struct sea_error *error)
+{
+    if (!target->message_ends)
+        return 0;
+    struct end send = { 0 };
+    struct sea_annotation flow = { SEA_ANNOTATION_FLOW, sea_writer_label(target->writer, "message", NULL, NULL, 0) };
+    int rc = 0;
+    uint64_t count = 0;
+    for (const struct end *end; rc == 0 && (end = sea_sorter_next(target->message_ends));) {
+        if (!end->key.tie) {
+            send = *end;
+        } else if (send.anchor.id && send.key.ts == end->key.ts && send.input != end->input) {
+            flow.from = send.anchor;
+            flow.to = end->anchor;
+            sea_writer_add_annotation(target->writer, flow.to.id, &flow);
+            if (++count % FLOWS_PER_STEP == 0)
+                rc = sea_target_step(target, 0, error);
+        }
+    }
+    return rc < 0 ? -1 : sea_sorter_check(target->message_ends, error);
+}
