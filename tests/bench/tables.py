@@ -12,7 +12,7 @@ SECTIONS: dict[str, list[str]] = {
     "Beside the peers": HEADLINE,
     "Other calls": ["idle_cost", "call_cost", "native_cost", "wine_cost"],
     "Sampling": ["sampling", "python_samples"],
-    "Adapters": ["python_calls", "native_adapters"],
+    "Adapters": ["python_calls", "native_adapters", "parallel"],
     "The daemon": ["scale", "kernel_storm", "flight_recorder"],
     "Export, import and the viewer": [],
 }

@@ -41,7 +41,7 @@ def test_llvm_openmp(sea):
     regions = "name LIKE 'main$omp$parallel:2@%openmp.c:8%'"
     assert session.value(f"SELECT count(*) FROM slice WHERE kind = 'frame' AND {regions}") == 5
     assert session.value("SELECT count(*) FROM slice WHERE kind = 'frame' AND name LIKE 'main$omp$barrier%'") == 5
-    assert session.value("SELECT count(*) FROM slice WHERE kind = 'wait' AND name LIKE '%openmp.c;main;10;%'") == 5 * 8
+    assert session.value("SELECT count(*) FROM slice WHERE kind = 'wait' AND name = 'main openmp.c:10 critical'") == 5 * 8
     iterations = "SELECT value FROM arg WHERE key = 'omp_metadata_loop[3]'"
     assert session.column(iterations) == [8] * 5
     assert session.perfetto(f"select count(*) from slice where {regions}") == [[(5,)]]

@@ -7,3 +7,6 @@
 void sea_first_call_begin(struct itt_global *global);
 void sea_first_call_note_bound(void);
 void sea_first_call_end(void);
+
+/* Whether the module is an OpenMP runtime that --with openmp traces, whose waits would otherwise count twice. */
+bool sea_is_traced_by_adapter(const struct itt_global *global);

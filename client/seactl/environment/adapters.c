@@ -15,6 +15,14 @@ const struct sea_adapter sea_adapters[] = {
       .if_silent = "compile with -finstrument-functions, or with Clang's -fxray-instrument, and link dynamically" },
     { PRELOADED("locks") },
     { PRELOADED("heap") },
+    { PRELOADED("mpi"),
+      .if_silent = "the program must be linked dynamically with MPI, and call MPI_Init on this host" },
+    { PRELOADED("openmp"),
+      .if_silent = "the program must be linked dynamically with OpenMP, and run a parallel region" },
+    { "nvtx", "libseatrace-nvtx.so", "NVTX_INJECTION64_PATH", .is_default = true },
+    /* Kokkos reads the second before 3.7. Later ones warn of it, and stop if the two differ. */
+    { "kokkos", "libseatrace-kokkos.so", "KOKKOS_TOOLS_LIBS", .is_default = true, .alias = "KOKKOS_PROFILE_LIBRARY" },
+    { "kokkos", "libseatrace-kokkos.so", "KOKKOS_PROFILE_LIBRARY", .is_list = false },
     { 0 },
 };
 

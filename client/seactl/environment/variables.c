@@ -86,7 +86,8 @@ static int add_to_list(struct setting *setting, const char *name, const char *pa
 static int add_adapter(struct setting *setting, const struct sea_adapter *adapter, bool is_chosen,
                        struct sea_error *error)
 {
-    if (!is_chosen && (!adapter->is_default || *value_of(setting, adapter->variable)))
+    if (!is_chosen && (!adapter->is_default || *value_of(setting, adapter->variable) ||
+                       (adapter->alias && *value_of(setting, adapter->alias))))
         return 0;
     char *path = sea_find_library(adapter->file), *links = sea_find_library("seatrace");
     int rc = 0;

@@ -70,7 +70,7 @@ static void prepare_for_stacks(void)
 SEA_EXPORT void __itt_api_init(struct itt_global *global, int groups)
 {
     sea_first_call_begin(global);
-    bool works = sea_link_is_set_up();
+    bool works = sea_link_is_set_up() && !sea_is_traced_by_adapter(global);
     if (works) {
         struct sea_critical_section section;
         sea_lock(&section);

@@ -3,6 +3,8 @@
 #include "client/collector/itt/emit.h"
 #include "client/collector/itt/span_name_cache.h"
 
+#include <stdio.h>
+
 #define SYNC_SPACE UINT64_MAX
 
 static struct sea_id id_of(const void *object)
@@ -31,8 +33,29 @@ static int notify_sync_name(void *object, const char *type, int type_length, con
     return 0;
 }
 
+/* LLVM's OpenMP names an object ";FILE;FUNCTION;LINE;COLUMN;;", and has a type such as "OMP Barrier". */
+static const char *openmp_name(const char *type, const char *name, char *text, size_t size)
+{
+    const char *function = strchr(name + 1, ';'), *line = function ? strchr(function + 1, ';') : NULL;
+    if (!line)
+        return name;
+    const char *file = function;
+    while (file > name + 1 && file[-1] != '/' && file[-1] != '\\')
+        file--;
+    if (strncmp(file, "unknown;", strlen("unknown;")) == 0)
+        return type;
+    snprintf(text, size, "%.*s %.*s:%.*s %s", (int)(line - function - 1), function + 1, (int)(function - file), file,
+             (int)strcspn(line + 1, ";"), line + 1, type + strlen("OMP "));
+    for (char *letter = strrchr(text, ':'); letter && *letter; letter++)
+        *letter = (char)(*letter >= 'A' && *letter <= 'Z' ? *letter - 'A' + 'a' : *letter);
+    return text;
+}
+
 static void sync_create(void *object, const char *type, const char *name, int attribute)
 {
+    char text[256];
+    if (type && name && *name == ';' && strncmp(type, "OMP ", strlen("OMP ")) == 0)
+        name = openmp_name(type, name, text, sizeof(text));
     notify_sync_name(object, type, 0, name, 0, attribute);
 }
 

@@ -52,3 +52,10 @@ void sea_first_call_end(void)
 {
     locked = NULL;
 }
+
+extern bool sea_openmp_is_traced(const void *address) __attribute__((weak, visibility("default")));
+
+bool sea_is_traced_by_adapter(const struct itt_global *global)
+{
+    return sea_openmp_is_traced && sea_openmp_is_traced(global);
+}

@@ -13,3 +13,9 @@ void sea_first_call_note_bound(void)
 void sea_first_call_end(void)
 {
 }
+
+bool sea_is_traced_by_adapter(const struct itt_global *global)
+{
+    (void)global;
+    return false;
+}

@@ -1,0 +1,1 @@
+sea_adapter(kokkos kokkos.c ../common/ranges.c)

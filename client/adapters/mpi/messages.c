@@ -1,0 +1,214 @@
+#include "client/adapters/mpi/messages.h"
+
+#include "client/adapters/common/hash.h"
+#include "client/adapters/mpi/table.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct sea_table comms, requests;
+static struct sea_table counts; /* of messages by channel, and of communicators by their members */
+
+void sea_mpi_lock(void)
+{
+    if (sea_mpi.has_threads)
+        pthread_mutex_lock(&mutex);
+}
+
+void sea_mpi_unlock(void)
+{
+    if (sea_mpi.has_threads)
+        pthread_mutex_unlock(&mutex);
+}
+
+static uint64_t count_one(uint64_t key)
+{
+    struct sea_table_entry *entry = sea_table_add(&counts, key);
+    return entry ? ++entry->number : 0;
+}
+
+/* Its id is a hash of the members. */
+static struct sea_comm *describe(word handle, bool is_remote)
+{
+    word group = 0, world = 0;
+    int size = 0;
+    if (is_remote ? SEA_MPI(Comm_remote_group, handle, &group) : SEA_MPI(Comm_group, handle, &group))
+        return NULL;
+    SEA_MPI(Group_size, group, &size);
+    SEA_MPI(Comm_group, sea_mpi.world, &world);
+    struct sea_comm *comm = calloc(1, sizeof(*comm) + (size_t)size * sizeof(int));
+    int *own = calloc((size_t)size + 1, sizeof(int));
+    if (comm && own) {
+        *comm = (struct sea_comm){ .references = 1, .is_inter = is_remote, .size = size };
+        for (int i = 0; i < size; i++)
+            own[i] = i;
+        SEA_MPI(Group_translate_ranks, group, size, own, world, comm->ranks);
+        for (int i = 0; i < size; i++)
+            comm->id = sea_hash_pair(comm->id, (uint32_t)comm->ranks[i]);
+    }
+    free(own);
+    SEA_MPI(Group_free, &group);
+    SEA_MPI(Group_free, &world);
+    return comm;
+}
+
+static void release(struct sea_comm *comm)
+{
+    if (comm && --comm->references == 0)
+        free(comm);
+}
+
+static struct sea_comm *add(word handle, bool is_counted)
+{
+    int is_inter = 0;
+    if (!handle || handle == sea_mpi.null_comm || SEA_MPI(Comm_test_inter, handle, &is_inter))
+        return NULL;
+    struct sea_comm *comm = describe(handle, is_inter), *local = is_inter ? describe(handle, false) : NULL;
+    struct sea_table_entry *entry = comm ? sea_table_add(&comms, handle) : NULL;
+    if (entry) {
+        comm->id += local ? local->id : 0;
+        comm->id = handle == sea_mpi.world ? 0 : sea_hash_pair(comm->id, is_counted ? count_one(comm->id) : 0);
+        release(entry->pointer);
+        entry->pointer = comm;
+    } else {
+        release(comm);
+    }
+    release(local);
+    return entry ? entry->pointer : NULL;
+}
+
+struct sea_comm *sea_comm_add(word handle)
+{
+    return add(handle, true);
+}
+
+struct sea_comm *sea_comm_of(word handle)
+{
+    const struct sea_table_entry *entry = sea_table_find(&comms, handle);
+    return entry ? entry->pointer : add(handle, false);
+}
+
+void sea_comm_forget(word handle)
+{
+    struct sea_table_entry *entry = sea_table_find(&comms, handle);
+    if (!entry)
+        return;
+    release(entry->pointer);
+    sea_table_remove(&comms, entry);
+}
+
+int sea_world_rank(const struct sea_comm *comm, int rank)
+{
+    return comm && rank >= 0 && rank < comm->size && comm->ranks[rank] >= 0 ? comm->ranks[rank] : -1;
+}
+
+/* A rank may send to itself, so each end counts under a key of its own. */
+static void take_number(struct sea_transfer *transfer)
+{
+    int peer = sea_world_rank(transfer->comm, transfer->peer);
+    transfer->channel = transfer->number = 0;
+    if (peer < 0 || transfer->tag < 0)
+        return;
+    uint64_t from = (uint32_t)(transfer->is_send ? sea_mpi.rank : peer),
+             to = (uint32_t)(transfer->is_send ? peer : sea_mpi.rank);
+    transfer->channel =
+        sea_hash_pair(sea_hash_pair(sea_mpi.job + transfer->comm->id, from << 32 | to), (uint32_t)transfer->tag);
+    transfer->number = count_one(transfer->channel + transfer->is_send);
+}
+
+static bool has_wildcard(const struct sea_transfer *transfer)
+{
+    return transfer->peer == sea_mpi.any_source || transfer->tag == sea_mpi.any_tag;
+}
+
+void sea_transfer_start(struct sea_transfer *transfer)
+{
+    static sea_handle message;
+    if (!transfer->comm)
+        return;
+    transfer->is_active = !transfer->is_send;
+    transfer->is_cancelled = false;
+    transfer->number = 0;
+    /* An earlier wildcard may take the next message, so a receive behind one gets its place when it completes. */
+    if (!transfer->is_send && has_wildcard(transfer))
+        transfer->comm->wildcards++;
+    else if (transfer->is_send || !transfer->comm->wildcards)
+        take_number(transfer);
+    if (!transfer->is_send || !transfer->number)
+        return;
+    if (!message)
+        message = sea_handle_of_name(SEA_MPI_DOMAIN, "MPI message");
+    sea_send(message, sea_hash_pair(transfer->channel, transfer->number), transfer->bytes,
+             &transfer->comm->ranks[transfer->peer], 1);
+}
+
+/* The receives behind one that took no message move up. */
+static void give_number_back(const struct sea_transfer *transfer)
+{
+    sea_table_find(&counts, transfer->channel)->number--;
+    for (size_t i = 0; i < requests.capacity; i++) {
+        struct sea_transfer *later = requests.entries[i].pointer;
+        if (later && later->is_active && later->channel == transfer->channel && later->number > transfer->number)
+            later->number--;
+    }
+}
+
+void sea_transfer_finish(struct sea_transfer *transfer, const void *status)
+{
+    if (!transfer->is_active)
+        return;
+    transfer->is_active = false;
+    transfer->comm->wildcards -= has_wildcard(transfer);
+    int is_cancelled = 0;
+    if (status && transfer->is_cancelled)
+        SEA_MPI(Test_cancelled, status, &is_cancelled);
+    if (is_cancelled && transfer->number)
+        give_number_back(transfer);
+    if (!status || is_cancelled)
+        return;
+    struct sea_transfer found = *transfer;
+    int64_t bytes = 0;
+    memcpy(&found.peer, (const char *)status + sea_mpi.source_at, sizeof(int));
+    memcpy(&found.tag, (const char *)status + sea_mpi.source_at + sizeof(int), sizeof(int));
+    if (!found.number && (has_wildcard(transfer) || transfer->peer >= 0))
+        take_number(&found);
+    if (!found.number)
+        return;
+    sea_receive(sea_hash_pair(found.channel, found.number));
+    if (transfer->is_persistent)
+        return;
+    SEA_MPI(Get_elements_x, status, sea_mpi.byte, &bytes);
+    found.bytes = bytes > 0 ? (uint64_t)bytes : 0;
+    *transfer = found;
+}
+
+void sea_request_keep(word request, const struct sea_transfer *transfer)
+{
+    struct sea_transfer *kept = transfer->comm ? malloc(sizeof(*kept)) : NULL;
+    struct sea_table_entry *entry = kept ? sea_table_add(&requests, request) : NULL;
+    if (!entry) {
+        free(kept);
+        return;
+    }
+    *kept = *transfer;
+    kept->comm->references++;
+    entry->pointer = kept;
+}
+
+struct sea_transfer *sea_request_find(word request)
+{
+    const struct sea_table_entry *entry = sea_table_find(&requests, request);
+    return entry ? entry->pointer : NULL;
+}
+
+/* Once MPI has freed a request, another thread may have been given its handle. */
+void sea_request_forget(word request, struct sea_transfer *transfer)
+{
+    struct sea_table_entry *entry = sea_table_find(&requests, request);
+    if (entry && entry->pointer == transfer)
+        sea_table_remove(&requests, entry);
+    sea_transfer_finish(transfer, NULL);
+    release(transfer->comm);
+    free(transfer);
+}

@@ -1,0 +1,98 @@
+/* For three ranks. Each passes 8 messages of 100 ints to the next, each in another way, and then waits for a late one.
+ */
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { COUNT = 100, NAP_US = 200000 };
+
+static int out[COUNT], in[4][COUNT];
+
+static void pass_around(MPI_Comm comm, int next, int previous)
+{
+    MPI_Request requests[4];
+    MPI_Status status;
+    int index, is_cancelled;
+    MPI_Sendrecv(out, COUNT, MPI_INT, next, 1, in[0], COUNT, MPI_INT, previous, 1, comm, MPI_STATUS_IGNORE);
+
+    MPI_Irecv(in[0], COUNT, MPI_INT, previous, 2, comm, &requests[0]);
+    MPI_Cancel(&requests[0]);
+    MPI_Wait(&requests[0], &status);
+    MPI_Test_cancelled(&status, &is_cancelled);
+    if (!is_cancelled)
+        abort();
+    MPI_Barrier(comm);
+
+    MPI_Irecv(in[0], COUNT, MPI_INT, previous, 2, comm, &requests[0]);
+    MPI_Irecv(in[1], COUNT, MPI_INT, previous, 2, comm, &requests[1]);
+    MPI_Isend(out, COUNT, MPI_INT, next, 2, comm, &requests[2]);
+    MPI_Issend(out, COUNT, MPI_INT, next, 2, comm, &requests[3]);
+    MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
+
+    MPI_Irecv(in[0], COUNT, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &requests[0]);
+    MPI_Send(out, COUNT, MPI_INT, next, 3, comm);
+    MPI_Waitany(1, requests, &index, &status);
+    if (status.MPI_SOURCE != previous || status.MPI_TAG != 3)
+        abort();
+
+    MPI_Recv_init(in[0], COUNT, MPI_INT, MPI_ANY_SOURCE, 4, comm, &requests[0]);
+    MPI_Send_init(out, COUNT, MPI_INT, next, 4, comm, &requests[1]);
+    for (int round = 0; round < 3; round++) {
+        MPI_Startall(2, requests);
+        MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    }
+    MPI_Request_free(&requests[0]);
+    MPI_Request_free(&requests[1]);
+
+    MPI_Message message;
+    MPI_Isend(out, COUNT, MPI_INT, next, 5, comm, &requests[0]);
+    MPI_Mprobe(previous, 5, comm, &message, MPI_STATUS_IGNORE);
+    MPI_Mrecv(in[0], COUNT, MPI_INT, &message, MPI_STATUS_IGNORE);
+    MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+    MPI_Sendrecv(out, COUNT, MPI_INT, MPI_PROC_NULL, 6, in[0], COUNT, MPI_INT, MPI_PROC_NULL, 6, comm, &status);
+}
+
+static void write_and_put(int rank)
+{
+    MPI_File file;
+    MPI_File_open(MPI_COMM_WORLD, "written", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
+    MPI_File_write_at(file, rank * (MPI_Offset)sizeof(out), out, COUNT, MPI_INT, MPI_STATUS_IGNORE);
+    MPI_File_close(&file);
+    MPI_Win window;
+    void *memory;
+    MPI_Win_allocate(sizeof(out), 1, MPI_INFO_NULL, MPI_COMM_WORLD, &memory, &window);
+    MPI_Win_fence(0, window);
+    MPI_Put(out, COUNT, MPI_INT, (rank + 1) % 3, 0, COUNT, MPI_INT, window);
+    MPI_Win_fence(0, window);
+    MPI_Win_free(&window);
+}
+
+int main(int argc, char **argv)
+{
+    int rank, reversed_rank, sum = 1;
+    MPI_Comm reversed;
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    double start = MPI_Wtime();
+    MPI_Comm_split(MPI_COMM_WORLD, 0, -rank, &reversed);
+    MPI_Comm_rank(reversed, &reversed_rank);
+    pass_around(reversed, (reversed_rank + 2) % 3, (reversed_rank + 1) % 3);
+    MPI_Comm_free(&reversed);
+    write_and_put(rank);
+
+    double outside = -MPI_Wtime();
+    usleep(rank == 2 ? NAP_US : 0);
+    outside += MPI_Wtime();
+    MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    outside -= MPI_Wtime();
+    usleep(rank == 1 ? NAP_US : 0);
+    outside += MPI_Wtime();
+    if (rank == 1)
+        MPI_Send(&sum, 1, MPI_INT, 0, 7, MPI_COMM_WORLD);
+    if (rank == 0)
+        MPI_Recv(&sum, 1, MPI_INT, MPI_ANY_SOURCE, 7, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    double in_mpi = MPI_Wtime() - start - outside;
+    MPI_Finalize();
+    printf("%d %d %.6f\n", rank, sum, in_mpi);
+}

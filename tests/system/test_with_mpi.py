@@ -1,0 +1,109 @@
+"""--with mpi, on Open MPI and MPICH, and the reports on ranks."""
+
+import shutil
+
+import pytest
+from adapting import DEBIAN, compile_program, counts, record
+from harness import missing
+from importing import import_files
+
+pytestmark = pytest.mark.unsanitized  # the programs have no sanitizer's runtime
+
+# Shared memory and loopback only, with ranks that yield.
+LAUNCHERS = {
+    "openmpi": "mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader --mca osc sm"
+    " --mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1 --mca plm_rsh_agent false",
+    "mpich": "mpirun.mpich -launcher fork -hosts 127.0.0.1 -iface lo -genv UCX_TLS self,sm",
+}
+MATRIX = {(0, 1): (8, 3200), (1, 2): (8, 3200), (2, 0): (8, 3200), (1, 0): (1, 4)}
+FLOWS = "FROM flow f JOIN instant s ON s.id = f.from_id JOIN slice r ON r.id = f.to_id WHERE f.kind = 'message'"
+
+
+@pytest.fixture(params=LAUNCHERS)
+def mpi(request):
+    return request.param
+
+
+def launch(mpi, ranks):
+    if not shutil.which(f"mpirun.{mpi}"):
+        missing(mpi)
+    return [*LAUNCHERS[mpi].split(), "-n", ranks]
+
+
+def compile_ranks(sea, mpi):
+    return compile_program(sea, f"mpicxx.{mpi}", "ranks.cpp", "-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX")
+
+
+def matrix(sea, session):
+    rows = sea.json("report", session.name, "--messages=matrix")["rows"]
+    return {(row["from_rank"], row["to_rank"]): (row["count"], row["bytes"]) for row in rows}
+
+
+def check_job(sea, session):
+    assert matrix(sea, session) == MATRIX and session.diagnostics() == {}
+    assert session.rows(f"SELECT count(*), sum(r.ts + r.dur < s.ts) {FLOWS}") == [(25, 0)]
+    report = sea.json("report", session.name, "--parallel")
+    waits = {(row["rank"], row["name"], row["for_rank"], row["reason"]): row["waiting_ns"] for row in report["waits"]}
+    for wait in (0, "MPI_Allreduce", 2, "last in"), (1, "MPI_Allreduce", 2, "last in"), (0, "MPI_Recv", 1, "late sender"):
+        assert waits[wait] > 1e8
+    for row in report["rows"]:
+        assert row["work_ns"] + row["waiting_ns"] + row["runtime_ns"] == row["elapsed_ns"]
+    return report
+
+
+def test_one_record_has_every_message_and_names_the_late_ranks(sea, mpi):
+    session = record(sea, "--with mpi", *launch(mpi, 3), compile_ranks(sea, mpi))
+    lines = sorted(line.split() for line in session.output.splitlines())
+    assert [line[:2] for line in lines] == [["0", "3"], ["1", "3"], ["2", "3"]] and "seatrace" not in session.said
+    report = check_job(sea, session)
+    assert report["rows"][0]["mpi_ns"] == pytest.approx(float(lines[0][2]) * 1e9, rel=0.02)
+    assert 0.5 < report["efficiency"][0]["load_balance"] < 0.8
+    rows = sea.json("report", session.name, "--by", "rank,name,arg:bytes", "--name", "MPI_Put", "--name", "MPI_File_write_at")["rows"]
+    assert sorted((row["rank"], row["count"], row["arg:bytes"]) for row in rows) == sorted([(rank, 1, "400") for rank in range(3)] * 2)
+    assert "rank 2" in sea.seactl("report", session.name, "--by", "process").stdout
+    for name, rank in ("MPI_Allreduce", 2), ("MPI_Recv", 1):
+        wait = session.value(f"SELECT id FROM slice JOIN process USING (upid) WHERE slice.name = '{name}' AND rank = 0")
+        longest = max(sea.json("report", session.name, "--path", wait)["rows"], key=lambda row: row["time_ns"])
+        assert longest["pid"] == session.value(f"SELECT pid FROM process WHERE rank = {rank}")
+
+
+def test_the_files_of_ranks_with_other_clocks_merge_into_one_job(sea, mpi):
+    if sea.run("unshare", "--time", "--monotonic", "1", "true", status=None).returncode:
+        pytest.skip("this user cannot make a time namespace")
+    program = compile_ranks(sea, mpi)
+    rank = f"exec unshare --time --fork --monotonic $((${{PMI_RANK:-$PMIX_RANK}} * 1000)) seactl record -q --sample=off --with mpi -o rank%r.seadb -- {program}"
+    sea.run(*launch(mpi, 3), "sh", "-c", rank)
+    session = import_files(sea, "rank2.seadb", "rank0.seadb", "rank1.seadb")
+    error = session.value("SELECT max(value) FROM arg WHERE key = 'error_ns'")
+    assert matrix(sea, session) == MATRIX
+    ((flows, early, span),) = session.rows(f"SELECT count(*), max(s.ts - r.ts - r.dur), max(r.ts) - min(r.ts) {FLOWS}")
+    assert flows == 25 and early <= 2 * error and span < 100e9
+
+
+def test_a_job_with_an_untraced_rank_does_not_hang(sea):
+    program = compile_ranks(sea, "openmpi")
+    result = sea.run(*launch("openmpi", 2), program, ":", "-n", 1, "seactl", "record", "-q", "--with", "mpi", "-o", "one.seadb", "--", program)
+    assert len(result.stdout.splitlines()) == 3 and result.stderr.count("clocks are not compared") == 1
+
+
+def test_fortran(sea, mpi):
+    session = record(sea, "--with mpi", *launch(mpi, 2), compile_program(sea, f"mpif90.{mpi}", "ranks.f90"))
+    assert matrix(sea, session) == {(0, 1): (5, 200)}
+    assert counts(session) == {"MPI_Init": 2, "MPI_Send": 5, "MPI_Recv": 5, "MPI_Finalize": 2}
+
+
+def test_mpi4py(sea):
+    if sea.run(DEBIAN, "-c", "import mpi4py", status=None).returncode:
+        missing("python3-mpi4py")
+    script = "from mpi4py import MPI; c = MPI.COMM_WORLD; print(c.recv()) if c.rank else c.send('hello', 1)"
+    session = record(sea, "--with mpi", *launch("openmpi", 2), DEBIAN, "-c", script)
+    assert session.output == "hello\n" and matrix(sea, session)[0, 1][0] == 1
+
+
+def test_an_unknown_mpi_runs_untraced_and_says_so(sea):
+    (sea.folder / "other.c").write_text("int MPI_Init(void *a, void *b) { return 0; } int MPI_Barrier(int c) { return c + 1; }")
+    (sea.folder / "main.c").write_text("int MPI_Init(), MPI_Barrier(); int main() { return MPI_Init(0, 0) + MPI_Barrier(41) != 42; }")
+    sea.run("cc", "-shared", "-fPIC", "-o", "libother.so", "other.c")
+    sea.run("cc", "-o", "main", "main.c", sea.folder / "libother.so")
+    session = record(sea, "--with mpi", "./main")
+    assert counts(session) == {} and session.said.count("is not traced") == 1
