@@ -87,8 +87,8 @@ struct sea_profile {
     int64_t covered[2];
     uint64_t slices /* or samples */, unfinished;
     bool has_states, is_of_samples;
-    bool has_twins; /* rows that only `is_off_thread` tells apart */
-    double runs;    /* what a comparison divides totals by; 1 unless the caller sets it */
+    bool shows_where; /* some rows make sense only with `is_off_thread` */
+    double runs;      /* what a comparison divides totals by; 1 unless the caller sets it */
 };
 
 /* Such a session has profiles without times, threads or arguments, and no events. */

@@ -167,8 +167,9 @@ void sea_rows_look_up(struct sea_rows *rows, struct sea_cached_row *row)
     struct sea_node *node = row->node = sea_map_find_or_add(&rows->nodes, place, sizeof(place), sizeof(*node));
     if (node->key)
         return;
+    rows->profile.shows_where |= key.is_off_thread && rows->request->by & SEA_BY_THREAD;
     key.is_off_thread = !key.is_off_thread;
-    rows->profile.has_twins |= sea_map_find(&rows->keys, &key, sizeof(key)) != NULL;
+    rows->profile.shows_where |= sea_map_find(&rows->keys, &key, sizeof(key)) != NULL;
     struct sea_node *parent = rows->profile.nodes[row->parent->index];
     *node = (struct sea_node){ .key = place[1],
                                .parent = parent,

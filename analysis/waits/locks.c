@@ -3,8 +3,9 @@
 #include "analysis/profile/profile.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "base/text.h"
 
-enum role { UNDECIDED, OTHER, WAIT, ACQUIRE };
+enum role { UNDECIDED, OTHER, WAIT, BARRIER, ACQUIRE };
 
 struct pass {
     struct sea_reader *reader;
@@ -23,6 +24,8 @@ static enum role role_of(struct pass *pass, uint32_t id)
     if (*role == UNDECIDED) {
         const struct sea_label_info *label = sea_reader_label(pass->reader, id);
         *role = is(label->kind, "wait") ? WAIT : is(label->kind, "acquire") ? ACQUIRE : OTHER;
+        if (*role == WAIT && label->name && sea_has_suffix(label->name, " barrier"))
+            *role = BARRIER;
         if (!sea_selects_label(pass->selection, label))
             *role = OTHER;
     }
@@ -77,19 +80,20 @@ static int visit(void *context, const struct sea_batch *batch, struct sea_error 
     const struct sea_track_info track = *sea_reader_track(pass->reader, sea_track_of(batch->first_id));
     SEA_EACH(event, batch->events) {
         enum role role = event->first_annotation ? role_of(pass, event->label) : OTHER;
-        if (role == OTHER || event->type != (role == WAIT ? SEA_SLICE : SEA_INSTANT) ||
+        if (role == OTHER || event->type != (role == ACQUIRE ? SEA_INSTANT : SEA_SLICE) ||
             !sea_window_holds(pass->selection->window, event))
             continue;
         struct facts facts = facts_of(pass, batch, event);
         if (!facts.is_for_object) /* a region of the kind `wait` */
             continue;
-        uint64_t key[] = { track.upid, facts.address, role == WAIT ? event->label : 0 };
+        /* LLVM's OpenMP gives a barrier another address each time. */
+        uint64_t key[] = { track.upid, role == BARRIER ? 0 : facts.address, role == ACQUIRE ? 0 : event->label };
         struct sea_lock *lock = sea_map_find_or_add(&pass->locks, key, sizeof(key), sizeof(*lock));
         lock->upid = track.upid;
         lock->address = facts.address;
         lock->label = event->label;
         lock->acquisitions += !facts.is_cancelled && !(event->incomplete & SEA_NO_END);
-        if (role == WAIT)
+        if (role != ACQUIRE)
             add_wait(pass, lock, track.id, event, facts.release_id);
     }
     if (sea_map_count(&pass->locks) > SEA_MAX_NODES)

@@ -36,6 +36,8 @@ def test_llvms_own_annotations_have_readable_names(sea):
     session = record(sea, "", compile_program(sea, "clang", "team.c", "-O2", "-fopenmp"), env=PASSIVE)
     names = session.column("SELECT DISTINCT name FROM slice WHERE kind = 'wait'")
     assert any(name.startswith("uneven team.c:") and name.endswith(" barrier") for name in names) and ";" not in "".join(names)
+    locks = [row["name"] for row in sea.json("report", session.name, "--locks")["rows"]]
+    assert len(locks) == len(set(locks))
 
 
 def test_nvtx_is_recorded_unasked_unless_another_tool_is_named(sea):

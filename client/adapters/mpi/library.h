@@ -13,13 +13,13 @@ struct sea_mpi_status {
     _Alignas(8) char bytes[SEA_MPI_MAX_STATUS_BYTES];
 };
 
+/* clang-format off */
 #define SEA_MPI_HELPERS(X) \
-    X(Comm_rank) \
-    X(Comm_size) \
-    X(Comm_group) \
-    X(Comm_remote_group) X(Comm_test_inter) X(Comm_dup) X(Comm_free) X(Comm_get_errhandler) X(Comm_set_errhandler) \
-        X(Errhandler_free) X(Group_size) X(Group_translate_ranks) X(Group_free) X(Type_size_x) X(Get_elements_x) \
-            X(Test_cancelled) X(Query_thread) X(Publish_name) X(Lookup_name) X(Send) X(Recv) X(Iprobe)
+    X(Comm_rank) X(Comm_size) X(Comm_group) X(Comm_remote_group) X(Comm_test_inter) X(Comm_dup) X(Comm_free) \
+    X(Comm_get_errhandler) X(Comm_set_errhandler) X(Errhandler_free) X(Group_size) X(Group_translate_ranks) \
+    X(Group_free) X(Type_size_x) X(Get_elements_x) X(Test_cancelled) X(Query_thread) X(Publish_name) X(Lookup_name) \
+    X(Send) X(Recv) X(Iprobe)
+/* clang-format on */
 
 #define SEA_AS_MPI_HELPER(name) int (*name)(word, word, word, word, word, word, word);
 extern struct sea_mpi {

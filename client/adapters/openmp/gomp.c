@@ -21,9 +21,11 @@
     X(GOMP_parallel_loop_guided, 6) \
     X(GOMP_parallel_loop_nonmonotonic_dynamic, 6) \
     X(GOMP_parallel_loop_nonmonotonic_guided, 6)
+/* clang-format off */
 #define BARRIERS(X) \
-    X(GOMP_barrier) \
-    X(GOMP_barrier_cancel) X(GOMP_loop_end) X(GOMP_loop_end_cancel) X(GOMP_sections_end) X(GOMP_sections_end_cancel)
+    X(GOMP_barrier) X(GOMP_barrier_cancel) X(GOMP_loop_end) X(GOMP_loop_end_cancel) X(GOMP_sections_end) \
+    X(GOMP_sections_end_cancel)
+/* clang-format on */
 #define TESTS(X) X(omp_test_lock) X(omp_test_nest_lock) X(omp_test_lock_) X(omp_test_nest_lock_)
 #define FUNCTIONS(X) REGIONS(X) BARRIERS(X) TESTS(X) X(omp_get_thread_num) X(omp_get_cancellation)
 

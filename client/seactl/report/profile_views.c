@@ -147,7 +147,7 @@ static void put_row(struct sea_report *report, const struct sea_profile *profile
     SEA_PUT(table, sea_cell_real(sea_profile_share(profile, node, node->self)), "self_share");
     if (profile->has_states)
         sea_put_states(table, &node->states);
-    if (profile->has_twins)
+    if (profile->shows_where)
         SEA_PUT(table, sea_text(row->key->is_off_thread ? "off threads" : "on threads"), "where", "WHERE");
 }
 
