@@ -43,7 +43,7 @@ static void take_node(void *context, const struct sea_batch *batch, const struct
 {
     (void)batch, (void)slice;
     struct pass *pass = context;
-    if (!pass->stack)
+    if (!pass->stack || !*pass->stack)
         return;
     SEA_EACH(frame, *pass->stack)
         if (frame->node == node->index)

@@ -57,7 +57,7 @@ def test_frames_are_not_added_to_a_threads_waits(sea):
 
 @pytest.fixture
 def queue(sea):
-    return compile_program(sea, "gcc", "queue.c", f"-I{sea.prefix}/include", f"-L{sea.prefix}/lib", f"-Wl,-rpath,{sea.prefix}/lib", "-lseatrace")
+    return compile_program(sea, "g++", "queue.cpp", f"-I{sea.prefix}/include", f"-L{sea.prefix}/lib", f"-Wl,-rpath,{sea.prefix}/lib", "-lseatrace")
 
 
 @pytest.mark.unsanitized

@@ -47,5 +47,7 @@ static inline word sea_mpi_handle(word argument)
 
 static inline word sea_mpi_handle_at(word array, size_t index)
 {
+    if (!array)
+        return 0;
     return sea_mpi.handle_bytes == sizeof(word) ? ((const word *)array)[index] : ((const uint32_t *)array)[index];
 }

@@ -72,9 +72,9 @@ static struct sea_comm *add(word handle, bool is_counted)
         release(entry->pointer);
         entry->pointer = comm;
     } else {
-        release(comm);
+        free(comm);
     }
-    release(local);
+    free(local);
     return entry ? entry->pointer : NULL;
 }
 

@@ -107,17 +107,17 @@ static int transfer(struct call *call)
                                  .is_send = true,
                                  .is_persistent = is_persistent };
     struct sea_transfer receive = { comm, (int)get(call, 'P'), (int)get(call, 'G'), .is_persistent = is_persistent };
-    bool is_probe = find(call, 'f');
+    const int *is_found = (const int *)get(call, 'f'); /* by a probe that does not wait */
     if (sends && !is_persistent)
         sea_transfer_start(&send);
-    if (receives && !is_persistent && !is_probe)
+    if (receives && !is_persistent && !is_found)
         sea_transfer_start(&receive);
     sea_mpi_unlock();
 
     int result = go_on(call);
 
     sea_mpi_lock();
-    if (is_probe && !result && *(const int *)get(call, 'f'))
+    if (is_found && !result && *is_found)
         sea_transfer_start(&receive);
     if (status || result)
         sea_transfer_finish(&receive, result ? NULL : (const void *)*status);
@@ -161,10 +161,8 @@ struct awaited {
 static void finish_requests(struct call *call, struct awaited *awaited, size_t count, bool has_failed)
 {
     const int *indices = (const int *)get(call, 'i'), *flag = (const int *)get(call, 'f');
-    int done = has_failed || (flag && !*flag) ? 0
-               : find(call, 'u')              ? *(const int *)get(call, 'u')
-               : indices                      ? 1
-                                              : (int)count;
+    const int *number = (const int *)get(call, 'u');
+    int done = has_failed || (flag && !*flag) ? 0 : number ? *number : indices ? 1 : (int)count;
     for (int i = 0; i < done; i++) {
         size_t index = (size_t)(indices ? indices[i] : i);
         if (index < count && awaited[index].transfer)
@@ -269,7 +267,7 @@ static int act(struct call *call)
         return complete(call);
     case FREE_COMM:
         sea_mpi_lock();
-        sea_comm_forget(get(call, 'w') ? sea_mpi_handle_at(get(call, 'w'), 0) : 0);
+        sea_comm_forget(sea_mpi_handle_at(get(call, 'w'), 0));
         sea_mpi_unlock();
         return go_on(call);
     default:
