@@ -48,7 +48,7 @@ def test_a_list_may_be_typed_loosely_and_a_wrong_one_is_refused(sea):
 
 @unsanitized
 def test_the_adapter_in_the_manual_works(sea):
-    source = (TESTS.parent / "docs/adapters.md").read_text().split("```c\n")[1].split("```")[0]
+    source = (TESTS.parent / "docs/reference/adapters.md").read_text().split("```c\n")[1].split("```")[0]
     (sea.folder / "my tools").mkdir()
     sea.run("cc", "-shared", "-fPIC", "-o", "my tools/sleeps.so", "-xc", "-", f"-I{sea.prefix}/include", f"-L{sea.prefix}/lib",
             f"-Wl,-rpath,{sea.prefix}/lib", "-lseatrace", input=source)

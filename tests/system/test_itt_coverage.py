@@ -7,7 +7,7 @@ from harness import TESTS
 
 
 def documented(heading):
-    section = (TESTS.parent / "docs/itt.md").read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    section = (TESTS.parent / "docs/reference/itt.md").read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
     first_cells = " ".join(line.split("|")[1] for line in section.splitlines() if line.startswith("|"))
     return [name.replace("*", r"\w*") for name in re.findall(r"`([\w*]+)`", first_cells)]
 

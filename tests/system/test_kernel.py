@@ -15,7 +15,7 @@ pytestmark = pytest.mark.root
 
 TRACEFS = "/sys/kernel/tracing"
 MOUNT = f"mountpoint -q {TRACEFS} || mount -t tracefs nodev {TRACEFS}"
-MANUAL = TESTS.parent / "docs/kernel.md"
+MANUAL = TESTS.parent / "docs/reference/kernel.md"
 NOBODY = 65534
 MS = 1_000_000
 
