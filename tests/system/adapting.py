@@ -36,3 +36,8 @@ def record(sea, options, *command, **run_options):
 
 def counts(session, where="1"):
     return dict(session.rows(f"SELECT name, count(*) FROM slice WHERE {where} GROUP BY name"))
+
+
+def compile_annotated(sea, source):
+    library = sea.prefix / "lib"
+    return compile_program(sea, "g++", source, f"-I{sea.prefix}/include", f"-L{library}", f"-Wl,-rpath,{library}", "-lseatrace")

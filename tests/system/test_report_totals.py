@@ -5,7 +5,8 @@ import json
 import random
 
 import pytest
-from adapting import compile_program, record
+from adapting import compile_annotated, compile_program, record
+from harness import Session
 from importing import import_text
 
 LIFE_US = 10000
@@ -26,6 +27,9 @@ def check_totals(sea, session, life_ns, keys):
         for row in rows:
             assert 0 <= row["self_ns"] <= row["total_ns"] and row["share"] <= 1, (by, row)
             assert not row.get("tid") or row["total_ns"] <= life_ns, (by, row)
+            if row.get("running_ns") is not None:
+                states = row["running_ns"] + row["runnable_ns"] + row["blocked_ns"]
+                assert row["total_ns"] * 0.9 <= states <= row["total_ns"], (by, row)
             if "where" in row and row["total_ns"]:
                 scales[row["where"] == "on threads"].append(row["total_ns"] / row["share"])
         for wholes in scales.values():  # so no share was cut down to 100%
@@ -50,14 +54,15 @@ def test_no_total_exceeds_its_threads_life_and_no_share_the_whole(sea, seed):
 
 @pytest.mark.unsanitized
 def test_frames_are_not_added_to_a_threads_waits(sea):
-    session = record(sea, "", compile_program(sea, "clang", "team.c", "-O2", "-fopenmp"))
+    sea.seactl("record", "-o", "team.seadb", "--", compile_program(sea, "clang", "team.c", "-O2", "-fopenmp"))
+    session = Session(sea, sea.folder / "team.seadb")
     life = session.value("SELECT max(ts + dur) - min(ts) FROM slice")
     check_totals(sea, session, life, ["kind", "process", "thread"])
 
 
 @pytest.fixture
 def queue(sea):
-    return compile_program(sea, "g++", "queue.cpp", f"-I{sea.prefix}/include", f"-L{sea.prefix}/lib", f"-Wl,-rpath,{sea.prefix}/lib", "-lseatrace")
+    return compile_annotated(sea, "queue.cpp")
 
 
 @pytest.mark.unsanitized

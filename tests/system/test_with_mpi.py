@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from adapting import DEBIAN, compile_program, counts, record
+from adapting import DEBIAN, compile_annotated, compile_program, counts, record
 from harness import missing
 from importing import import_files
 
@@ -78,6 +78,17 @@ def test_the_files_of_ranks_with_other_clocks_merge_into_one_job(sea, mpi):
     assert matrix(sea, session) == MATRIX
     ((flows, early, span),) = session.rows(f"SELECT count(*), max(s.ts - r.ts - r.dur), max(r.ts) - min(r.ts) {FLOWS}")
     assert flows == 25 and early <= 2 * error and span < 100e9
+
+
+def test_import_corrects_offset_and_drift_once(sea):
+    program = compile_annotated(sea, "drift.cpp")
+    first, second = record(sea, "", program, 0, 0), record(sea, "", program, 50, 10)
+    moments = "SELECT ts FROM instant WHERE name = 'clock offset' ORDER BY ts"
+    at = second.value("SELECT min(value) FROM arg WHERE key = 'at_ns'")
+    expected = first.column(moments) + [ts + 50 * 10**9 + (ts - at) // 10 for ts in second.column(moments)]
+    assert import_files(sea, first.name, second.name).column(moments) == pytest.approx(expected, abs=2, rel=0)
+    (sea.folder / "imported.seadb").rename(sea.folder / "job.seadb")
+    assert import_files(sea, "job.seadb", first.name).column(moments)[-2:] == pytest.approx(expected[2:], abs=2, rel=0)
 
 
 def test_a_job_with_an_untraced_rank_does_not_hang(sea):

@@ -93,24 +93,41 @@ void sea_note_message_end(struct sea_copy *copy, const struct sea_event *event, 
                       target->inputs_done };
 }
 
+/* Sorted by the receiving slice, which is the order of the table that it goes into. */
+struct flow {
+    struct sea_sort_key key;
+    struct sea_anchor from, to;
+};
+
+static void match_ends(struct sea_sorter *ends, struct sea_sorter *flows)
+{
+    struct end send = { 0 };
+    for (const struct end *end; (end = sea_sorter_next(ends));) {
+        if (!end->key.tie)
+            send = *end;
+        else if (send.anchor.id && send.key.ts == end->key.ts && send.input != end->input)
+            *(struct flow *)sea_sorter_add(flows, sizeof(struct flow)) =
+                (struct flow){ { end->anchor.id, send.anchor.id }, send.anchor, end->anchor };
+    }
+}
+
 int sea_join_messages(struct sea_target *target, struct sea_error *error)
 {
     if (!target->message_ends)
         return 0;
-    struct end send = { 0 };
-    struct sea_annotation flow = { SEA_ANNOTATION_FLOW, sea_writer_label(target->writer, "message", NULL, NULL, 0) };
-    int rc = 0;
+    struct sea_sorter *flows = sea_sorter_new(target->job->path, SORTER_BYTES);
+    match_ends(target->message_ends, flows);
+    int rc = sea_sorter_check(target->message_ends, error);
+    uint32_t kind = sea_writer_label(target->writer, "message", NULL, NULL, 0);
     uint64_t count = 0;
-    for (const struct end *end; rc == 0 && (end = sea_sorter_next(target->message_ends));) {
-        if (!end->key.tie) {
-            send = *end;
-        } else if (send.anchor.id && send.key.ts == end->key.ts && send.input != end->input) {
-            flow.from = send.anchor;
-            flow.to = end->anchor;
-            sea_writer_add_annotation(target->writer, flow.to.id, &flow);
-            if (++count % FLOWS_PER_STEP == 0)
-                rc = sea_target_step(target, 0, error);
-        }
+    for (const struct flow *flow; rc == 0 && (flow = sea_sorter_next(flows));) {
+        sea_writer_add_annotation(
+            target->writer, flow->to.id,
+            &(struct sea_annotation){ SEA_ANNOTATION_FLOW, kind, .from = flow->from, .to = flow->to });
+        if (++count % FLOWS_PER_STEP == 0)
+            rc = sea_target_step(target, 0, error);
     }
-    return rc < 0 ? -1 : sea_sorter_check(target->message_ends, error);
+    rc = rc < 0 ? -1 : sea_sorter_check(flows, error);
+    sea_sorter_free(flows);
+    return rc;
 }

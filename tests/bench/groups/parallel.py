@@ -18,7 +18,7 @@ SOURCE = Path(__file__).parents[1] / "workloads/parallel/calls.c"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "seatrace"
 MPIRUN = (
     "mpirun.openmpi --allow-run-as-root --oversubscribe --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo"
-    " --mca mpi_yield_when_idle 1 --mca plm_rsh_agent false -n 2"
+    " --mca mpi_yield_when_idle 1 --mca plm_rsh_agent false -n"
 ).split()
 
 
@@ -63,11 +63,14 @@ def measure(programs: Programs) -> list[Figure]:
         session = seatrace.start("drop")
         task_ns = statistics.median(float(line.split()[0]) for line in seatrace.output("bench_native_calls").splitlines())
         seatrace.stop(session)
-        figures = [Figure("added to an MPI call", "ns", _added_ns(seatrace, "mpi", [*MPIRUN, folder / "mpi"]), Target("at most", 100))]
+        figures = [
+            Figure(f"added to an MPI call, {shape}", "ns", _added_ns(seatrace, "mpi", [*MPIRUN, ranks, folder / "mpi"]), Target("at most", 100))
+            for shape, ranks in (("ping-pong", "2"), ("to the rank itself", "1"))
+        ]
         for title, adapter in ("an OMPT event", "openmp"), ("an NVTX event", "nvtx"):
             added = _added_ns(seatrace, adapter, [folder / adapter])
             figures.append(Figure(title, "task events", [ns / task_ns for ns in added], Target("at most", 2)))
-        run([*MPIRUN, programs.seactl, "record", "-q", "--sample=off", "--with", "mpi", "-o", folder / "rank%r.seadb", "--", folder / "short"])
+        run([*MPIRUN, "2", programs.seactl, "record", "-q", "--sample=off", "--with", "mpi", "-o", folder / "rank%r.seadb", "--", folder / "short"])
         (few_seconds, _), (seconds, mib) = _merge(seatrace, folder, 100), _merge(seatrace, folder, 1000)
     return figures + [
         Figure("merging 1,000 ranks of 750 sends", "times 100 ranks", [seconds / few_seconds], Target("at most", 10)),

@@ -14,14 +14,16 @@ static int rank;
 
 #if defined(WITH_MPI)
 #include <mpi.h>
+static int size;
+
 static void burst(void)
 {
     for (int i = 0, token = 0; i < STEPS; i++) {
         if (rank)
             MPI_Recv(&token, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-        MPI_Send(&token, 1, MPI_INT, !rank, 0, MPI_COMM_WORLD);
+        MPI_Send(&token, 1, MPI_INT, size - 1 - rank, 0, MPI_COMM_WORLD);
         if (!rank)
-            MPI_Recv(&token, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            MPI_Recv(&token, 1, MPI_INT, size - 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     }
 }
 #elif defined(WITH_NVTX)
@@ -56,6 +58,7 @@ int main(void)
 #ifdef WITH_MPI
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
 #endif
     for (int round = 0; round < ROUNDS; round++) {
         usleep(PAUSE_US);
