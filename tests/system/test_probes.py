@@ -1,0 +1,51 @@
+"""The USDT probes, as gdb finds them in the collector's notes."""
+
+import re
+import shutil
+
+import pytest
+from harness import TESTS, Session, missing
+
+pytestmark = pytest.mark.unsanitized
+NAMES = '%s %s\\n", $_probe_arg0, $_probe_arg1'
+FORMATS = {"task_begin": NAMES, "task_end": NAMES, "marker": NAMES,
+           "counter": '%s %s %ld %c\\n", $_probe_arg0, $_probe_arg1, $_probe_arg2, $_probe_arg3'}  # fmt: skip
+NATIVE = ["task_begin seatrace outer", "task_begin seatrace inner", "task_end seatrace inner",
+          "counter seatrace level -7 d", "task_end seatrace outer"]  # fmt: skip
+
+
+def under_gdb(sea, *command, first=(), wrapper=(), **options):
+    """What the probes gave. `first` are the commands that come before the breakpoints."""
+    if not shutil.which("gdb"):
+        missing("gdb")
+    lines = ["set debuginfod enabled off", "set breakpoint pending on", *first]
+    for probe, rest in FORMATS.items():
+        lines += [f"break -probe-stap seatrace:{probe}", "commands", "silent", f'printf "probe {probe} {rest}', "continue", "end"]
+    (sea.folder / "script").write_text("\n".join([*lines, "continue" if first else "run"]))
+    output = sea.run(*wrapper, "gdb", "-nx", "-batch", "-readnever", "-x", "script", "--args", *command, **options).stdout
+    assert "exited normally" in output
+    return re.findall(r"^probe (.*)", output, re.M)
+
+
+def probed(sea, *options):
+    lib = sea.prefix / "lib"
+    sea.run("gcc", TESTS / "system/platforms/probed.c", f"-I{sea.prefix}/include", f"-L{lib}", f"-Wl,-rpath,{lib}", "-lseatrace",
+            *options, "-o", "probed")  # fmt: skip
+    return "./probed"
+
+
+@pytest.mark.parametrize("options", [[], ["-static"]], ids=["shared", "static"])
+def test_a_tracer_that_is_there_from_the_start_needs_no_setting_and_no_daemon(sea, options):
+    assert under_gdb(sea, probed(sea, *options)) == NATIVE
+
+
+def test_a_later_tracer_needs_the_variable_as_events_otherwise_pass_no_probe(sea):
+    first = ["break main", "run"]
+    assert under_gdb(sea, probed(sea), first=first) == []
+    assert under_gdb(sea, "./probed", first=first, env={"SEATRACE_PROBES": "1"}) == NATIVE
+
+
+def test_itt_tasks_reach_the_probes_and_the_session(sea):
+    found = under_gdb(sea, sea.program("basic"), "count", 3, wrapper=["seactl", "record", "-o", "both.seadb", "--sample=off", "--"])
+    assert [(line.split()[0], line.split()[-1]) for line in found] == [("task_begin", "work"), ("task_end", "work")] * 3
+    assert Session(sea, sea.folder / "both.seadb").column("SELECT name FROM slice") == ["work"] * 3
