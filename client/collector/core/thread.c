@@ -83,7 +83,7 @@ static void read_settings(struct sea_thread *thread)
     struct sea_control *control = thread->link->region.control;
     control->paused = is_paused;
     thread->control = control;
-    /* Pairs with the release store of the generation in sea_client_apply(), which publishes the settings. */
+    /* Pairs with the release store of the generation in sea_producer_apply(), which publishes the settings. */
     union sea_gate seen = { .whole = atomic_load_explicit(&control->gate.whole, memory_order_acquire) };
     /* A daemon that died just now must not look like the normal state of things. */
     thread->gate_seen = seen.whole & ~(uint64_t)SEA_OWNER_GONE;
