@@ -1,4 +1,4 @@
-"""Producers for 32-bit x86 and AArch64, for which there is no packaged static part."""
+"""Producers for 32-bit x86, AArch64 and musl, for which there is no packaged static part."""
 
 import re
 import shutil
@@ -11,6 +11,7 @@ STAND_IN = TESTS / "system/static_part/stand_in.c"
 COMPILERS = {
     "i386": ["gcc", "-m32", "-idirafter/usr/include/x86_64-linux-gnu"],
     "aarch64": ["aarch64-linux-gnu-gcc"],
+    "musl": ["musl-gcc", "-Wl,--eh-frame-hdr", "-idirafter/usr/include/x86_64-linux-gnu", "-idirafter/usr/include"],
 }
 
 

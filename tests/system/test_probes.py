@@ -29,7 +29,7 @@ def under_gdb(sea, *command, first=(), wrapper=(), **options):
 
 def probed(sea, *options):
     lib = sea.prefix / "lib"
-    sea.run("gcc", TESTS / "system/platforms/probed.c", f"-I{sea.prefix}/include", f"-L{lib}", f"-Wl,-rpath,{lib}", "-lseatrace",
+    sea.run("gcc", TESTS / "system/platforms/probed.c", f"-I{TESTS.parent}", f"-L{lib}", f"-Wl,-rpath,{lib}", "-lseatrace",
             *options, "-o", "probed")  # fmt: skip
     return "./probed"
 

@@ -13,8 +13,9 @@ static void after_holder_was_killed(void)
     sea_link_publish_missing();
 }
 
-/* The loader runs constructors one at a time, before any entry point can be called. */
-__attribute__((constructor)) static void set_up(void)
+/* The loader runs constructors one at a time, before any entry point can be called. In a static program, the
+ * priority puts this one before the program's own, and the destructor after them. */
+__attribute__((constructor(102))) static void set_up(void)
 {
     static const struct sea_process_hooks hooks = { after_fork, after_holder_was_killed };
     struct sea_critical_section section;
@@ -27,7 +28,7 @@ __attribute__((constructor)) static void set_up(void)
     sea_os_leave_critical(&section);
 }
 
-__attribute__((destructor)) static void note_exit(void)
+__attribute__((destructor(102))) static void note_exit(void)
 {
     struct sea_link *link = sea_link_current();
     if (!link || !sea_process_epoch())

@@ -53,6 +53,8 @@ void sea_check_machine(struct sea_doctor *doctor);
 
 /* Of a process, or with a pid of 0 of this one, which needs no collector. */
 void sea_check_environment(struct sea_doctor *doctor, int pid, bool is_32_bit);
+/* The same on Linux, where the program's file says which collector it needs. */
+void sea_check_environment_for(struct sea_doctor *doctor, int pid, const char *program);
 void sea_check_program(struct sea_doctor *doctor, const char *name);
 /* True if it has loaded the collector. */
 bool sea_check_process(struct sea_doctor *doctor, int pid);

@@ -50,6 +50,8 @@ const struct sea_option *sea_adapter_options(struct sea_adapter_choice *choice)
         { "exclude", "GLOB", "do not trace such calls", .list = &choice->excludes, .only_on = "Linux" },
         { "no-mute", NULL, "go on tracing functions that are very short and frequent", .flag = &choice->keeps_all_calls,
           .only_on = "Linux" },
+        { "musl", NULL, "use the collector for musl, as in Alpine; a COMMAND that uses musl implies it",
+          .flag = &choice->is_for_musl, .only_on = "Linux" },
         { 0 },
     };
     static struct sea_option kept[SEA_COUNT(rows)];

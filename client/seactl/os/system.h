@@ -22,3 +22,5 @@
 #define SEA_SERVICE_PID "$(systemctl show -P MainPID inference.service)"
 
 #endif
+
+#define SEA_COLLECTOR_FILE_MUSL "libseatrace-musl.so"

@@ -1,5 +1,5 @@
 /* One event of each kind that has a USDT probe. */
-#include <seatrace.h>
+#include "client/include/seatrace.h"
 
 int main(void)
 {

@@ -21,7 +21,8 @@ void sea_os_wipe_on_fork(void *pages, size_t bytes)
     madvise(pages, bytes, MADV_WIPEONFORK);
 }
 
-static uint64_t limit_of(__rlimit_resource_t resource)
+/* glibc takes an unsigned enum and musl an int, and a byte converts to both. */
+static uint64_t limit_of(uint8_t resource)
 {
     struct rlimit limit;
     return getrlimit(resource, &limit) == 0 ? limit.rlim_cur : 0;

@@ -12,9 +12,15 @@
 #define SEA_EXPORT __attribute__((visibility("default")))
 #define SEA_INTERNAL __attribute__((visibility("hidden")))
 
-/* Initial-exec, as the first touch of dynamic TLS may allocate. That space is scarce: keep this small. */
+/* In glibc the first touch of dynamic TLS may allocate. Initial-exec space is scarce: keep this small. musl allocates
+ * when it loads a library, and refuses to load one with initial-exec TLS. */
+#ifdef __GLIBC__
+#define SEA_TLS_MODEL __attribute__((tls_model("initial-exec")))
+#else
+#define SEA_TLS_MODEL
+#endif
 #define SEA_DEFINE_TLS _Thread_local struct sea_tls_words sea_tls = { .ready = &sea_no_thread }
-#define SEA_DECLARE_TLS extern _Thread_local struct sea_tls_words sea_tls __attribute__((tls_model("initial-exec")))
+#define SEA_DECLARE_TLS extern _Thread_local struct sea_tls_words sea_tls SEA_TLS_MODEL
 #define sea_os_ready() sea_tls.ready
 #define sea_set_ready(thread) (sea_tls.ready = (thread))
 

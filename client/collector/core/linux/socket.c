@@ -20,12 +20,29 @@ void sea_os_close(int fd)
     close(fd);
 }
 
+/* A library that calls glibc's fstat() needs glibc 2.33 or later, and musl has statx() only since 1.2.5. */
+static bool describe(int fd, struct stat *status)
+{
+#ifdef __GLIBC__
+    struct statx full;
+    if (statx(fd, "", AT_EMPTY_PATH, STATX_INO | STATX_TYPE | STATX_MTIME, &full) < 0)
+        return false;
+    *status = (struct stat){ .st_dev = (uint64_t)full.stx_dev_major << 32 | full.stx_dev_minor,
+                             .st_ino = full.stx_ino,
+                             .st_mode = full.stx_mode,
+                             .st_mtim.tv_sec = (time_t)full.stx_mtime.tv_sec };
+    return true;
+#else
+    return fstat(fd, status) == 0;
+#endif
+}
+
 static struct sea_channel identify(int fd)
 {
-    struct statx status;
-    if (fd < 0 || statx(fd, "", AT_EMPTY_PATH, STATX_INO, &status) < 0)
+    struct stat status;
+    if (fd < 0 || !describe(fd, &status))
         return (struct sea_channel){ .fd = -1 };
-    return (struct sea_channel){ fd, (uint64_t)status.stx_dev_major << 32 | status.stx_dev_minor, status.stx_ino };
+    return (struct sea_channel){ fd, status.st_dev, status.st_ino };
 }
 
 bool sea_os_channel_is_ours(const struct sea_channel *channel)
@@ -86,16 +103,14 @@ bool sea_os_reserve_in_flight(const struct sea_endpoint *endpoint, bool may_wait
     int fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW), count = 0;
     if (fd < 0)
         return true;
-    struct statx status;
-    for (int naps = 0; statx(fd, "", AT_EMPTY_PATH, STATX_TYPE | STATX_MTIME, &status) == 0 &&
-                       S_ISFIFO(status.stx_mode) && ioctl(fd, FIONREAD, &count) == 0;
-         naps++) {
+    struct stat status;
+    for (int naps = 0; describe(fd, &status) && S_ISFIFO(status.st_mode) && ioctl(fd, FIONREAD, &count) == 0; naps++) {
         if (count < SEA_MAX_IN_FLIGHT) {
             count = write(fd, "", 1) == 1 ? 0 : SEA_MAX_IN_FLIGHT;
             break;
         }
         /* A daemon that is only slow has lately made room for someone else. */
-        if (!may_wait || naps == MOST_NAPS || time(NULL) - status.stx_mtime.tv_sec >= STOPPED_AFTER_SECONDS)
+        if (!may_wait || naps == MOST_NAPS || time(NULL) - status.st_mtime >= STOPPED_AFTER_SECONDS)
             break;
         poll(NULL, 0, NAP_MS);
     }

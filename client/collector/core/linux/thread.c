@@ -2,7 +2,6 @@
 #include "client/collector/core/os.h"
 
 #include <errno.h>
-#include <execinfo.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
@@ -16,6 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#if defined(__GLIBC__) && !defined(SEA_IS_STATIC)
 /* glibc 2.34 moved these out of libpthread under a new version. Before that, a program may not have them at all. */
 #if defined(__x86_64__)
 #define OLDEST_GLIBC "GLIBC_2.2.5"
@@ -28,6 +28,10 @@
 #pragma weak pthread_setspecific
 __asm__(".symver pthread_key_create, pthread_key_create@" OLDEST_GLIBC);
 __asm__(".symver pthread_setspecific, pthread_setspecific@" OLDEST_GLIBC);
+#define HAS_KEYS (pthread_key_create != NULL)
+#else
+#define HAS_KEYS true
+#endif
 
 /* pthread_setspecific() allocates for later keys, which would deadlock inside the program's own malloc. */
 enum { KEYS_WITHOUT_ALLOCATION = 32 };
@@ -147,7 +151,7 @@ void sea_os_process_name(char name[16])
 
 void sea_os_watch_threads(void (*on_exit)(void *))
 {
-    if (pthread_key_create)
+    if (HAS_KEYS)
         pthread_key_create(&exit_key, on_exit);
 }
 
@@ -179,14 +183,6 @@ bool sea_os_is_readable(const void *address)
     /* The kernel copies the mask in before it rejects the operation, so this changes nothing. */
     uintptr_t word = (uintptr_t)address & ~(uintptr_t)7;
     return word && quiet_syscall(SYS_rt_sigprocmask, -1, (long)word, 0, 8) == EINVAL;
-}
-
-size_t sea_os_backtrace(void **frames, size_t capacity)
-{
-    int saved = errno;
-    int count = backtrace(frames, (int)capacity);
-    errno = saved;
-    return (size_t)count;
 }
 
 void sea_os_debug(const char *what, int error)

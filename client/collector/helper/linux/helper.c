@@ -32,7 +32,7 @@ struct launch {
 };
 
 /* The environment is safe to read only while the library is being loaded. */
-__attribute__((constructor)) static void keep_environment(void)
+__attribute__((constructor(102))) static void keep_environment(void)
 {
     static char texts[2 * PATH_MAX];
     size_t used = 0, count = 0;
@@ -128,9 +128,13 @@ int sea_helper_ask(const struct sea_channel *helper, const struct sea_channel_re
     if (rc < 0)
         return rc;
     struct pollfd answer = { helper->fd, POLLIN, 0 };
-    if (TEMP_FAILURE_RETRY(poll(&answer, 1, patience_ms)) == 0)
+    while ((rc = poll(&answer, 1, patience_ms)) < 0 && errno == EINTR)
+        continue;
+    if (rc == 0)
         return -ETIMEDOUT;
-    ssize_t bytes = TEMP_FAILURE_RETRY(recv(helper->fd, reply, sizeof(*reply), 0));
+    ssize_t bytes;
+    while ((bytes = recv(helper->fd, reply, sizeof(*reply), 0)) < 0 && errno == EINTR)
+        continue;
     reply->text[sizeof(reply->text) - 1] = '\0';
     return bytes == (ssize_t)sizeof(*reply) ? 0 : -ECONNRESET;
 }

@@ -21,7 +21,14 @@ static void in_child(void)
 {
     struct itt_global *global = locked;
     if (global && !is_unbound && !pthread_equal(loader, pthread_self())) {
+#ifdef PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP
         memcpy(&global->mutex, &(pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP, sizeof(global->mutex));
+#else /* in glibc, these calls would need version 2.34 */
+        pthread_mutexattr_t recursive;
+        pthread_mutexattr_init(&recursive);
+        pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
+        pthread_mutex_init(&global->mutex, &recursive);
+#endif
         global->api_initialized = true;
     }
     locked = NULL;

@@ -60,7 +60,7 @@ static int run_in_session(struct recording *recording, struct sea_error *error)
 {
     const char *socket_path;
     sea_find_daemon(&socket_path);
-    if (sea_set_collector_variables(socket_path, &recording->adapters, error) < 0)
+    if (sea_set_collector_variables(socket_path, recording->program[0], &recording->adapters, error) < 0)
         return -1;
     Sea__Ctl__Reply *started = sea_start_session(recording->start, error);
     if (!started)

@@ -15,7 +15,7 @@ static int run(const struct sea_command *command, int argc, char **argv)
     if (!has_daemon)
         sea_log("no daemon answers at %s, so nothing is recorded until one starts; 'seactl record' needs none",
                 socket_path);
-    int rc = sea_set_collector_variables(has_daemon ? socket_path : "", &adapters, &error);
+    int rc = sea_set_collector_variables(has_daemon ? socket_path : "", program[0], &adapters, &error);
     sea_adapter_choice_free(&adapters);
     return rc < 0 ? sea_exit_with(&error) : sea_os_exec(program);
 }

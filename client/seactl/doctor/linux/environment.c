@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "client/seactl/environment/variables.h"
 #include "client/seactl/os/os.h"
+#include "client/seactl/os/platform.h"
 #include "client/seactl/os/system.h"
 #include "client/seactl/output/file.h"
 
@@ -55,17 +56,45 @@ static char *how_to_restart(int pid)
                             "from 'seactl env --container'");
 }
 
-static void check_collector(struct sea_doctor *doctor, const struct environment *environment, bool is_32_bit)
+static bool fits(struct sea_platform collector, struct sea_platform program)
 {
+    return !collector.machine || !program.machine ||
+           (collector.machine == program.machine && collector.is_musl == program.is_musl);
+}
+
+static void report_misfit(struct sea_doctor *doctor, const char *path, const char *installed,
+                          struct sea_platform program)
+{
+    char *has = sea_platform_name(sea_platform_of(path)), *needs = sea_platform_name(program);
+    char *fix = fits(sea_platform_of(installed), program)
+                    ? sea_asprintf("use %s, as 'seactl run -- PROGRAM' does%s", installed,
+                                   program.is_musl ? ", and 'seactl env --musl'" : "")
+                    : sea_asprintf("use the " SEA_COLLECTOR_FILE " of a Seatrace that was built for %s", needs);
+    sea_doctor_fail(doctor, CHECK, fix, "%s is for %s, and the program for %s", sea_file_name(path), has, needs);
+    free(fix);
+    free(has);
+    free(needs);
+}
+
+static void check_collector(struct sea_doctor *doctor, const struct environment *environment,
+                            struct sea_platform program)
+{
+    bool is_32_bit = program.is_32_bit, is_for_musl = program.is_musl && !sea_platform_of("/proc/self/exe").is_musl;
     const char *variable = is_32_bit ? "INTEL_LIBITTNOTIFY32" : "INTEL_LIBITTNOTIFY64";
-    const char *ours = is_32_bit ? SEA_COLLECTOR_FILE_32 : SEA_COLLECTOR_FILE, *value = value_of(environment, variable);
+    const char *ours = is_32_bit ? SEA_COLLECTOR_FILE_32 : is_for_musl ? SEA_COLLECTOR_FILE_MUSL : SEA_COLLECTOR_FILE;
+    const char *value = value_of(environment, variable);
     bool is_own = environment->pid == getpid();
     char *installed = sea_find_library(ours), *path = value ? as_seen_by(environment->pid, value) : NULL;
     char *fix = is_own ? sea_strdup(FOR_A_SHELL) : how_to_restart(environment->pid);
     const char *slash = value ? strrchr(value, '/') : NULL;
     if (!installed)
-        sea_doctor_fail(doctor, CHECK, is_32_bit ? "build Seatrace where 'gcc -m32' works" : "install Seatrace again",
+        sea_doctor_fail(doctor, CHECK,
+                        is_32_bit     ? "build Seatrace where 'gcc -m32' works"
+                        : is_for_musl ? "build Seatrace where musl-gcc is installed"
+                                      : "install Seatrace again",
                         "%s is not installed beside seactl", ours);
+    else if (!fits(sea_platform_of(value ? path : installed), program))
+        report_misfit(doctor, value ? path : installed, installed, program);
     else if (!value)
         sea_doctor_add(doctor, CHECK, is_own ? SEA_VERDICT_WARNING : SEA_VERDICT_FAILURE, fix, "%s is not set %s",
                        variable, is_own ? "in this shell" : "for the process");
@@ -101,7 +130,7 @@ static void check_others(struct sea_doctor *doctor, const struct environment *en
     free(path);
 }
 
-void sea_check_environment(struct sea_doctor *doctor, int pid, bool is_32_bit)
+static void check_environment(struct sea_doctor *doctor, int pid, struct sea_platform program)
 {
     struct environment environment = { pid ? pid : getpid() };
     char *path = sea_asprintf("/proc/%d/environ", environment.pid);
@@ -111,7 +140,17 @@ void sea_check_environment(struct sea_doctor *doctor, int pid, bool is_32_bit)
         sea_doctor_warn(doctor, CHECK, "run this as root", "it cannot be read");
         return;
     }
-    check_collector(doctor, &environment, is_32_bit);
+    check_collector(doctor, &environment, program);
     check_others(doctor, &environment);
     free(environment.text);
+}
+
+void sea_check_environment(struct sea_doctor *doctor, int pid, bool is_32_bit)
+{
+    check_environment(doctor, pid, (struct sea_platform){ .is_32_bit = is_32_bit });
+}
+
+void sea_check_environment_for(struct sea_doctor *doctor, int pid, const char *program)
+{
+    check_environment(doctor, pid, sea_platform_of(program));
 }

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "client/seactl/doctor/linux/sources.h"
 #include "client/seactl/environment/variables.h"
+#include "client/seactl/os/platform.h"
 #include "client/seactl/os/tool.h"
 
 #include <elf.h>
@@ -26,20 +27,6 @@ static enum format format_of(const char *path)
     bool is_elf = fread(start, 1, sizeof(start), file) > 0 && memcmp(start, ELFMAG, SELFMAG) == 0;
     fclose(file);
     return !is_elf ? FORMAT_OTHER : start[EI_CLASS] == ELFCLASS32 ? FORMAT_ELF_32 : FORMAT_ELF_64;
-}
-
-static char *find_on_path(const char *name)
-{
-    char *folders = strchr(name, '/') ? NULL : sea_strdup(getenv("PATH")), *found = NULL;
-    for (char *rest = folders, *folder; !found && rest && (folder = strsep(&rest, ":"));) {
-        char *path = sea_asprintf("%s/%s", *folder ? folder : ".", name);
-        if (access(path, X_OK) == 0)
-            found = path;
-        else
-            free(path);
-    }
-    free(folders);
-    return found ? found : sea_asprintf("%s%s", strchr(name, '/') ? "" : "./", name);
 }
 
 static void look_at_file(struct sea_doctor *doctor, const char *path, struct sea_loaded *linked)
@@ -72,9 +59,9 @@ static struct sea_loaded look_at_linked_files(struct sea_doctor *doctor, const c
 
 void sea_check_program(struct sea_doctor *doctor, const char *name)
 {
-    char *path = find_on_path(name);
+    char *path = sea_find_on_path(name);
     enum format format = format_of(path);
-    sea_check_environment(doctor, 0, format == FORMAT_ELF_32);
+    sea_check_environment_for(doctor, 0, path);
     struct sea_loaded linked = format >= FORMAT_ELF_32 ? look_at_linked_files(doctor, path) : (struct sea_loaded){ 0 };
     struct stat status;
     if (format == FORMAT_UNREADABLE)
@@ -139,7 +126,7 @@ bool sea_check_process(struct sea_doctor *doctor, int pid)
     snprintf(path, sizeof(path), "/proc/%d/exe", pid);
     sea_check_symbols(doctor, path, "its program");
     size_t first = arrlenu(doctor->findings);
-    sea_check_environment(doctor, pid, format_of(path) == FORMAT_ELF_32);
+    sea_check_environment_for(doctor, pid, path);
     bool is_loaded = mapped.collector != NULL, is_sound = doctor->findings[first].verdict == SEA_VERDICT_OK;
     if (is_loaded && !is_sound) /* it has set the variable itself, or is linked with the collector */
         doctor->findings[first].verdict = SEA_VERDICT_WARNING;
