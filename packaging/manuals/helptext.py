@@ -1,5 +1,6 @@
 """Reads what the programs say about themselves, so that the manuals and the completions cannot fall behind."""
 
+import os
 import re
 import subprocess
 from dataclasses import dataclass, field
@@ -33,7 +34,8 @@ class Command:
 
 
 def output_of(*command: str | Path) -> str:
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    emulator = os.environ.get("EMULATOR", "").split()  # for the programs of another processor
+    return subprocess.run([*emulator, *command], check=True, capture_output=True, text=True).stdout
 
 
 def parse_option(line: str, heading: str) -> Option:

@@ -2,9 +2,8 @@
 #include "daemon/os/service.h"
 
 #include "base/memory.h"
+#include "daemon/os/linux/systemd.h"
 #include "proto/environment.h"
-
-#include <systemd/sd-daemon.h>
 
 enum { BARKS_PER_TIMEOUT = 3 };
 

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/os.h"
 #include "daemon/os/linux/files.h"
+#include "daemon/os/linux/systemd.h"
 #include "daemon/os/socket_in_use.h"
 
 #include <errno.h>
@@ -13,7 +14,6 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
-#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 static int in_flight = -1; /* the FIFO of SEA_IN_FLIGHT_SUFFIX */
