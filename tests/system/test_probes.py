@@ -10,7 +10,7 @@ pytestmark = pytest.mark.unsanitized
 NAMES = '%s %s\\n", $_probe_arg0, $_probe_arg1'
 FORMATS = {"task_begin": NAMES, "task_end": NAMES, "marker": NAMES,
            "counter": '%s %s %ld %c\\n", $_probe_arg0, $_probe_arg1, $_probe_arg2, $_probe_arg3'}  # fmt: skip
-NATIVE = ["task_begin seatrace outer", "task_begin seatrace inner", "task_end seatrace inner",
+NATIVE = ["task_begin seatrace outer", "task_begin seatrace inner", "marker seatrace moment", "task_end seatrace inner",
           "counter seatrace level -7 d", "task_end seatrace outer"]  # fmt: skip
 
 

@@ -79,7 +79,7 @@ sea_status sea_native_check(sea_variant *value, uint32_t max_bytes)
 
 void sea_native_write(struct sea_thread *thread, const struct sea_record *record)
 {
-    if (sea_wants(thread, sea_record_group(record->kind, record->variant), sea_label_domain(record->label)))
+    if (sea_needs_record(thread, sea_record_group(record->kind, record->variant), sea_label_domain(record->label)))
         sea_ring_write(thread, record);
 }
 
