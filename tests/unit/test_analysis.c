@@ -173,7 +173,7 @@ START_TEST(a_critical_path_accounts_for_all_of_its_slice)
             ck_assert_int_eq(step->states.running + step->states.runnable + step->states.blocked, step->time);
         }
         ck_assert_int_eq(sum, slice->event.dur);
-        arrfree(found.steps);
+        sea_path_release(&found);
     }
     sea_slowest_release(&slowest);
     remove_session(reader);
@@ -213,7 +213,7 @@ START_TEST(a_critical_path_follows_wakeups_across_processes)
         ck_assert_int_eq(step->states.runnable, expected[i][3]);
         ck_assert_pstr_eq(step->via, expected[i][3] ? "wakeup" : NULL);
     }
-    arrfree(found.steps);
+    sea_path_release(&found);
     remove_session(reader);
 }
 END_TEST

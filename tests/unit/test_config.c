@@ -125,6 +125,7 @@ START_TEST(a_request_is_held_to_the_limits_of_the_text)
     ck_assert_int_eq(sea_check_session_options(&request, &error), 0);
     request.n_without = 1;
     ck_assert(sea_check_session_options(&request, &error) < 0 && strstr(error.text, "no group of events 'a'"));
+    request.n_without = 0;
     request.n_domains++;
     ck_assert(sea_check_session_options(&request, &error) < 0 && strstr(error.text, "--domain takes at most 256"));
 }
