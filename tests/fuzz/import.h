@@ -10,6 +10,12 @@
 
 static char scratch[] = "/dev/shm/seatrace-fuzz-XXXXXX"; /* where syncing costs nothing */
 
+/* libtraceevent loses the word at which it gives up on a damaged layout, and its caller cannot free that. */
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void) /* NOLINT: the runtime's name */
+{
+    return "leak:libtraceevent.so";
+}
+
 static void remove_scratch(void)
 {
     char *command = sea_asprintf("rm -r %s", scratch);
