@@ -10,6 +10,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -75,11 +77,18 @@ static int open_event(const struct sea_open_request *request)
     }
 }
 
-/* What the kernel would ask of that user: all its user ids, no capability, and no secret from a time when it had more.
- * A thread that is not dumpable has files in /proc that belong to root. */
-static bool belongs_to(int thread, uint32_t uid)
+static bool has_only_id(const char *status, const char *key, uint32_t id)
 {
-    char status[MAX_STATUS_BYTES], ids[64];
+    char line[64];
+    snprintf(line, sizeof(line), "\n%s:\t%u\t%u\t%u\t%u\n", key, id, id, id, id);
+    return strstr(status, line);
+}
+
+/* What the kernel would ask of that user: all its ids, no capability, and no secret from a time when it had more. A
+ * thread that is not dumpable has files in /proc that belong to root. */
+static bool belongs_to(int thread, uint32_t uid, uint32_t gid)
+{
+    char status[MAX_STATUS_BYTES];
     struct stat file;
     int fd = openat(thread, "status", O_RDONLY | O_CLOEXEC);
     if (fd < 0)
@@ -87,8 +96,8 @@ static bool belongs_to(int thread, uint32_t uid)
     ssize_t bytes = fstat(fd, &file) == 0 && file.st_uid == uid ? read(fd, status, sizeof(status) - 1) : 0;
     close(fd);
     status[SEA_MAX(bytes, 0)] = '\0';
-    snprintf(ids, sizeof(ids), "\nUid:\t%u\t%u\t%u\t%u\n", uid, uid, uid, uid);
-    return strstr(status, ids) && strstr(status, "\nCapPrm:\t0000000000000000\n");
+    return has_only_id(status, "Uid", uid) && (gid == SEA_ANY_USER || has_only_id(status, "Gid", gid)) &&
+           strstr(status, "\nCapPrm:\t0000000000000000\n");
 }
 
 static int open_for(int process, const struct sea_open_request *request)
@@ -112,23 +121,56 @@ static int open_for(int process, const struct sea_open_request *request)
     return -EINVAL;
 }
 
-/* The folder in /proc stands for one thread even if its id passes to another, so it is checked before and after. The
- * kernel takes perf events away from a thread that later runs a set-user-ID program. */
-int sea_open_here(const struct sea_open_request *request)
+/* The folder in /proc stands for one thread even if its id passes to another, so it is checked before and after. */
+static int open_checked(const struct sea_open_request *request, uint32_t gid)
 {
     char path[32];
     snprintf(path, sizeof(path), "/proc/%d", request->id);
     int process = open(path, O_PATH | O_CLOEXEC);
     bool is_named_by_path = request->kind == SEA_OPEN_MAPPED_FILE || request->kind == SEA_OPEN_PERF_MAP;
     bool must_check = request->uid != SEA_ANY_USER && (process >= 0 || !is_named_by_path);
-    int fd = must_check && !belongs_to(process, request->uid) ? -ESRCH : open_for(process, request);
-    if (fd >= 0 && must_check && !belongs_to(process, request->uid)) {
+    int fd = must_check && !belongs_to(process, request->uid, gid) ? -ESRCH : open_for(process, request);
+    if (fd >= 0 && must_check && !belongs_to(process, request->uid, gid)) {
         close(fd);
         fd = -ESRCH;
     }
     if (process >= 0)
         close(process);
     return fd;
+}
+
+/* The kernel takes a thread's events away when it runs a set-user-ID program, but not those that are opened later.
+ * Between the two checks, a thread could run such a program, pass the new event on to a privileged child, and become
+ * the user's again. So an event that counts nothing is opened first, and must still be there afterwards. It needs a
+ * mapping, without which it always polls as hung up. */
+static int open_inherited_event(const struct sea_open_request *request, uint32_t gid)
+{
+    int witness = open_event(
+        &(struct sea_open_request){ .kind = SEA_OPEN_RING, .id = request->id, .event = { .cpu = -1, .hz = 1 } });
+    if (witness < 0)
+        return witness;
+    size_t bytes = (size_t)getpagesize();
+    void *page = mmap(NULL, bytes, PROT_READ, MAP_SHARED, witness, 0);
+    int fd = page == MAP_FAILED ? -errno : open_checked(request, gid);
+    if (fd >= 0 && poll(&(struct pollfd){ witness }, 1, 0) != 0) {
+        close(fd);
+        fd = -ESRCH;
+    }
+    if (page != MAP_FAILED)
+        munmap(page, bytes);
+    close(witness);
+    return fd;
+}
+
+int sea_open_for_group(const struct sea_open_request *request, uint32_t gid)
+{
+    bool is_inherited = request->kind == SEA_OPEN_TIMER || request->kind == SEA_OPEN_SWITCHES;
+    return (is_inherited && request->uid != SEA_ANY_USER ? open_inherited_event : open_checked)(request, gid);
+}
+
+int sea_open_here(const struct sea_open_request *request)
+{
+    return sea_open_for_group(request, SEA_ANY_USER);
 }
 
 /* Returns `refusal` if there is no opener. */

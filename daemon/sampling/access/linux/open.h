@@ -7,3 +7,5 @@
 int sea_open_here(const struct sea_open_request *request);
 /* Here, or by the opener if that is denied. */
 int sea_open(const struct sea_open_request *request);
+/* As sea_open_here(), if the thread also has that group id and no other. */
+int sea_open_for_group(const struct sea_open_request *request, uint32_t gid);

@@ -16,19 +16,21 @@
 
 enum { IDLE_MS = 60000 };
 
-/* A thread's id from a container would name another thread here. */
-static bool shares_our_pids(pid_t pid)
+static bool shares_namespace(pid_t pid, const char *kind)
 {
-    char path[48];
+    char their_path[48], our_path[48];
     struct stat theirs, ours;
-    snprintf(path, sizeof(path), "/proc/%d/ns/pid", pid);
-    return stat(path, &theirs) == 0 && stat("/proc/self/ns/pid", &ours) == 0 && theirs.st_ino == ours.st_ino;
+    snprintf(their_path, sizeof(their_path), "/proc/%d/ns/%s", pid, kind);
+    snprintf(our_path, sizeof(our_path), "/proc/self/ns/%s", kind);
+    return stat(their_path, &theirs) == 0 && stat(our_path, &ours) == 0 && theirs.st_ino == ours.st_ino;
 }
 
+/* A thread's id from another pid namespace would name another thread here. And the kernel keeps a sandbox with a user
+ * namespace of its own from reading its user's other processes, whose stacks a sample would show. */
 static int carry_out(struct sea_open_request *request_untrusted, const struct ucred *caller, uid_t daemon)
 {
     if (request_untrusted->version != SEA_OPENER_VERSION || request_untrusted->kind == SEA_OPEN_MEMORY ||
-        !shares_our_pids(caller->pid))
+        !shares_namespace(caller->pid, "pid") || !shares_namespace(caller->pid, "user"))
         return -EACCES;
     request_untrusted->file.path[SEA_MAX_PATH_BYTES - 1] = '\0';
     if (caller->uid == 0 || caller->uid == daemon)
@@ -37,7 +39,7 @@ static int carry_out(struct sea_open_request *request_untrusted, const struct uc
     if (!is_event || request_untrusted->id <= 0 || request_untrusted->event.flags & SEA_OPEN_WITH_KERNEL)
         return -EACCES;
     request_untrusted->uid = caller->uid;
-    return sea_open_here(request_untrusted);
+    return sea_open_for_group(request_untrusted, caller->gid);
 }
 
 static void serve_one(uid_t daemon)
