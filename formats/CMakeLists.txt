@@ -13,7 +13,7 @@ if(NOT WIN32)
     sea_library(sea_elf elf)
     find_library(LIBERTY_LIBRARY iberty REQUIRED) # for its demanglers
     target_link_libraries(sea_elf PUBLIC sea_base ${LIBERTY_LIBRARY})
-    sea_link_packages(sea_elf PUBLIC libdw libelf)
+    sea_link_packages(sea_elf PUBLIC libdw libelf libdeflate)
     target_link_libraries(sea_perf PUBLIC sea_elf)
     target_link_options(sea_perf INTERFACE -Wl,--as-needed) # the daemon parses no ELF file, and so need not load libdw
 endif()

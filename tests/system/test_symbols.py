@@ -48,6 +48,12 @@ def test_cpp_and_rust_names_are_demangled(sea, compiler):
         assert is_about(ms_in(found, f"^{re.escape(start)} < main"), 60)
 
 
+@pytest.mark.parametrize("form", ["zlib", "zlib-gnu"])
+def test_debug_sections_are_read_however_they_are_compressed(sea, form):
+    sea.run("objcopy", f"--compress-debug-sections={form}", sea.program("busy"), "compressed")
+    assert_has_debug_information(record(sea, "cpu_timer", "./compressed", "frames"))
+
+
 def test_a_stripped_function_is_called_by_where_it_starts(sea):
     stripped_copy(sea)
     start = int(re.search(r"(\w+) T half", sea.run("nm", sea.program("busy")).stdout)[1], 16)

@@ -1,6 +1,7 @@
 #include "formats/elf/linux/symbolizer.h"
 
 #include "base/memory.h"
+#include "formats/elf/linux/compressed.h"
 #include "formats/elf/linux/debug_info.h"
 #include "formats/elf/linux/ranges.h"
 #include "formats/elf/linux/segments.h"
@@ -30,7 +31,7 @@ struct sea_symbolizer {
     uint64_t frame_index_address;
     struct sea_debug_info *debug_info;
     uint64_t debug_bias; /* from the debug file's addresses to the file's */
-    char **demangled;
+    char **demangled, **inflated;
 };
 
 static int find_debug_file(Dwfl_Module *module, void **context, const char *name, Dwarf_Addr base, const char *file,
@@ -118,6 +119,10 @@ struct sea_symbolizer *sea_symbolizer_open(int fd, bool reads_dwarf, sea_fetch_d
     *context = symbolizer;
     read_symbols(symbolizer, bias);
     find_frame_index(symbolizer);
+    Elf *with_symbols; /* the debug file, if the file itself is stripped */
+    if (reads_dwarf &&
+        dwfl_module_getsym_info(symbolizer->module, 0, &(GElf_Sym){ 0 }, &(GElf_Addr){ 0 }, NULL, &with_symbols, NULL))
+        symbolizer->inflated = sea_inflate_debug_sections(with_symbols);
     Dwarf *dwarf = reads_dwarf ? dwfl_module_getdwarf(symbolizer->module, &debug_bias) : NULL;
     if (dwarf) {
         symbolizer->debug_info = sea_debug_info_new(dwarf);
@@ -134,6 +139,7 @@ void sea_symbolizer_close(struct sea_symbolizer *symbolizer)
     sea_debug_info_free(symbolizer->debug_info);
     arrfree(symbolizer->symbols);
     dwfl_end(symbolizer->session);
+    sea_free_texts(symbolizer->inflated);
     free(symbolizer);
 }
 
