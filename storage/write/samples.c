@@ -17,7 +17,12 @@ enum {
 };
 
 struct sea_sample_writer {
-    struct sea_map ids; /* by sea_stack_node */
+    /* Open addressing, as a sea_map's cache misses would be half of what a sample costs the daemon. */
+    struct known_stack {
+        struct sea_stack_node node;
+        uint32_t id; /* 0 in a free place */
+    } * known;
+    size_t known_count, capacity;
     uint32_t last_id;
     uint32_t block_first_id;
     uint8_t *block; /* the stacks that are not stored yet */
@@ -79,12 +84,40 @@ static void write_block(struct sea_writer *writer)
     free(packed);
 }
 
+/* The node's place, or the free one that it would take. */
+static struct known_stack *place_of(const struct sea_sample_writer *samples, struct sea_stack_node node)
+{
+    uint64_t hash = ((uint64_t)node.caller << 32 | node.symbol) * UINT64_C(0x9e3779b97f4a7c15);
+    for (size_t at = hash >> (64 - __builtin_ctzll(samples->capacity));; at++) {
+        struct known_stack *place = &samples->known[at & (samples->capacity - 1)];
+        if (!place->id || (place->node.caller == node.caller && place->node.symbol == node.symbol))
+            return place;
+    }
+}
+
+static void make_room(struct sea_sample_writer *samples)
+{
+    struct known_stack *old = samples->known;
+    size_t old_capacity = samples->capacity;
+    samples->capacity = SEA_MAX(2 * old_capacity, LEAST_KNOWN_STACKS);
+    samples->known = sea_zalloc(samples->capacity * sizeof(*old));
+    for (size_t i = 0; i < old_capacity; i++)
+        if (old[i].id)
+            *place_of(samples, old[i].node) = old[i];
+    free(old);
+}
+
 static uint32_t stack_of(struct sea_writer *writer, struct sea_stack_node node)
 {
     struct sea_sample_writer *samples = writer->samples;
-    uint32_t *id = sea_map_find_or_add(&samples->ids, &node, sizeof(node), sizeof(*id));
+    if (samples->known_count >= samples->capacity / 4 * 3)
+        make_room(samples);
+    struct known_stack *place = place_of(samples, node);
+    uint32_t *id = &place->id;
     if (*id)
         return *id;
+    place->node = node;
+    samples->known_count++;
     *id = ++samples->last_id;
     writer->is_short_of_ids |= *id > UINT32_MAX - IDS_IN_RESERVE;
     if (!arrlen(samples->block))
@@ -101,7 +134,7 @@ uint32_t sea_writer_sample_stack(struct sea_writer *writer, const uint32_t *symb
 {
     struct sea_sample_writer *samples = samples_of(writer);
     /* An aggregate must not grow with time, so once it is full a new stack keeps only its innermost frame. */
-    bool is_full = writer->discards_events && sea_map_count(&samples->ids) >= MOST_AGGREGATED_STACKS;
+    bool is_full = writer->discards_events && samples->known_count >= MOST_AGGREGATED_STACKS;
     size_t depth = 0;
     while (depth < SEA_MIN(count, arrlenu(samples->recent)) &&
            samples->recent[depth].symbol == symbols[count - 1 - depth])
@@ -110,7 +143,7 @@ uint32_t sea_writer_sample_stack(struct sea_writer *writer, const uint32_t *symb
     uint32_t id = depth ? samples->recent[depth - 1].id : 0;
     for (; depth < count; depth++) {
         struct sea_stack_node node = { id, symbols[count - 1 - depth] };
-        if (is_full && !sea_map_find(&samples->ids, &node, sizeof(node))) {
+        if (is_full && !place_of(samples, node)->id) {
             samples->shortened++;
             return stack_of(writer, (struct sea_stack_node){ 0, *symbols });
         }
@@ -174,10 +207,10 @@ void sea_samples_commit(struct sea_writer *writer)
     write_weights(writer);
     /* A ring can evict only the stacks that the writer has forgotten, so those in use get a small part of it. */
     uint64_t most = writer->most_stack_bytes ? writer->most_stack_bytes / STACK_BYTES : MOST_KNOWN_STACKS;
-    if (writer->discards_events ||
-        sea_map_count(&samples->ids) < SEA_MIN(SEA_MAX(most, LEAST_KNOWN_STACKS), MOST_KNOWN_STACKS))
+    if (writer->discards_events || samples->known_count < SEA_MIN(SEA_MAX(most, LEAST_KNOWN_STACKS), MOST_KNOWN_STACKS))
         return;
-    sea_map_clear(&samples->ids);
+    memset(samples->known, 0, samples->capacity * sizeof(*samples->known));
+    samples->known_count = 0;
     sea_array_clear(samples->recent);
     if (writer->policy)
         writer->policy->forget_stacks(writer, samples->last_id);
@@ -187,7 +220,7 @@ void sea_samples_free(struct sea_sample_writer *samples)
 {
     if (!samples)
         return;
-    sea_map_clear(&samples->ids);
+    free(samples->known);
     sea_map_clear(&samples->weights);
     arrfree(samples->block);
     arrfree(samples->recent);

@@ -51,7 +51,12 @@ void sea_code_file_leave_queue(struct sea_code_file *file)
 
 struct sea_code_address *sea_code_address_of(struct sea_code_file *file, uint64_t offset)
 {
+    struct sea_recent_address *recent =
+        &file->symbols->recent[offset * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SEA_RECENT_ADDRESS_BITS)];
+    if (recent->file == file->number && recent->offset == offset)
+        return recent->address;
     struct sea_code_address *address = sea_map_find_or_add(&file->addresses, &offset, sizeof(offset), sizeof(*address));
+    *recent = (struct sea_recent_address){ file->number, offset, address };
     if (address->file)
         return address;
     address->file = file;

@@ -5,6 +5,8 @@
 #include "daemon/helpers/linux/process.h"
 #include "daemon/symbols/linux/code.h"
 
+enum { SEA_RECENT_ADDRESS_BITS = 12 };
+
 struct sea_code_address {
     struct sea_code_file *file;
     uint32_t first, count; /* in the file's `frames` */
@@ -42,6 +44,13 @@ struct sea_symbols {
     void (*on_idle)(void *context), (*on_finished)(void *context);
     void *idle_context, *finished_context;
     uint64_t give_up_at_ms;
+
+    /* A cache in front of the files' maps, as each frame of each sample is looked up. No file's number is used twice.
+     */
+    struct sea_recent_address {
+        uint64_t file, offset;
+        struct sea_code_address *address;
+    } recent[1 << SEA_RECENT_ADDRESS_BITS];
 };
 
 /* Returns false if the answer is malformed. */
