@@ -1,5 +1,7 @@
 #include "formats/export/job.h"
 
+#include "storage/format/packed_symbols.h"
+
 enum { PAGES_PER_STEP = 4096 };
 
 static int copy(const struct sea_export *job, sqlite3 *into, struct sea_error *error)
@@ -17,8 +19,39 @@ static int copy(const struct sea_export *job, sqlite3 *into, struct sea_error *e
     return rc == SQLITE_DONE ? 0 : sea_fail(error, "%s", sqlite3_errstr(rc));
 }
 
+/* Half of a short profile is its symbols and the empty parts of pages. */
+static bool is_worth_packing(sqlite3 *db)
+{
+    return sea_select_int(db, "SELECT user_version > 1 AND journal_mode = 'delete' AND value = '" SEA_STATE_COMPLETE "'"
+                              " FROM pragma_user_version, pragma_journal_mode, meta WHERE key = 'state'") &&
+           sea_select_int(db, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size") <=
+               SEA_MAX_PACKED_SYMBOL_BYTES / 2;
+}
+
+/* The copy has no use until it is whole, so it needs no journal. */
+static int write_packed(const struct sea_export *job, struct sea_error *error)
+{
+    sqlite3 *from = sea_reader_db(job->reader), *into = NULL;
+    struct sea_value path = sea_text(job->path);
+    int rc = sqlite3_exec(from, "PRAGMA page_size = 1024; PRAGMA synchronous = OFF", NULL, NULL, NULL);
+    if (rc == SQLITE_OK)
+        rc = sea_execute(from, "VACUUM INTO ?", &path, 1);
+    if (rc == SQLITE_OK)
+        rc = sqlite3_open_v2(job->path, &into, SQLITE_OPEN_READWRITE, NULL);
+    if (rc == SQLITE_OK)
+        rc = sqlite3_exec(into, "PRAGMA journal_mode = OFF; PRAGMA trusted_schema = OFF; BEGIN", NULL, NULL, NULL);
+    if (rc == SQLITE_OK)
+        rc = sea_pack_symbols(into);
+    if (rc == SQLITE_OK)
+        rc = sqlite3_exec(into, "PRAGMA incremental_vacuum; COMMIT", NULL, NULL, NULL);
+    sqlite3_close(into);
+    return rc == SQLITE_OK ? 0 : sea_fail(error, "cannot copy the session: %s", sqlite3_errstr(rc));
+}
+
 static int write_seadb(const struct sea_export *job, struct sea_error *error)
 {
+    if (is_worth_packing(sea_reader_db(job->reader)))
+        return write_packed(job, error);
     sqlite3 *into;
     int rc = sqlite3_open_v2(job->path, &into, SQLITE_OPEN_READWRITE, NULL) == SQLITE_OK
                  ? copy(job, into, error)

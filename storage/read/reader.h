@@ -14,7 +14,8 @@ void sea_reader_close(struct sea_reader *reader); /* accepts NULL */
 
 /* For the plain tables. */
 sqlite3 *sea_reader_db(struct sea_reader *reader);
-/* In a session with samples, `stack` is a virtual table. A reader's own connection has it; this adds it to another. */
+/* In a session with samples, `stack` is a virtual table, and `symbol` may be. A reader's own connection has them; this
+ * adds them to another. */
 int sea_add_stack_table(sqlite3 *db, struct sea_reader *reader, struct sea_error *error);
 /* The statement for a literal, reset, with two integer parameters bound. NULL on failure. Reset it after use. */
 sqlite3_stmt *sea_reader_select(struct sea_reader *reader, const char *sql, int64_t first, int64_t second);

@@ -2,6 +2,7 @@
 #include "storage/read/stacks.h"
 
 #include "base/map.h"
+#include "storage/read/symbol_table.h"
 
 struct table {
     sqlite3_vtab base;
@@ -188,6 +189,6 @@ int sea_add_stack_table(sqlite3 *db, struct sea_reader *reader, struct sea_error
                                            .xRowid = give_rowid,
                                            .xClose = close_cursor };
     return sqlite3_create_module(db, "stack", &module, reader) == SQLITE_OK
-               ? 0
+               ? sea_add_symbol_table(db, reader, error)
                : sea_fail(error, "cannot add the table stack: %s", sqlite3_errmsg(db));
 }

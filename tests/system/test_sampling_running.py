@@ -3,10 +3,20 @@
 import os
 import shutil
 import socket
+import sqlite3
+import struct
+from contextlib import closing
 
 import pytest
 from harness import Session, wait_until
 from sampling import USER, is_about, ms_in, need_perf_events, stacks
+
+ASK_OPENER = """import os, socket, sys
+opener, (ours, theirs) = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM), socket.socketpair()
+opener.connect(os.environ["SEATRACE_OPENER"])
+socket.send_fds(opener, [bytes.fromhex(sys.argv[1])], [theirs.fileno()])
+result, fds, _, _ = socket.recv_fds(ours, 4, 1)
+print(int.from_bytes(result, sys.byteorder), len(fds))"""
 
 
 @pytest.fixture
@@ -32,6 +42,22 @@ def test_old_and_new_threads_and_children_are_sampled_once(sea, daemon):
     server.resume().reach("done")
     assert_serving_is_sampled_once(session.stop())
     assert session.value(f"SELECT state FROM thread_state WHERE tid = {server.pid} ORDER BY ts LIMIT 1") == "sleeping"
+
+
+def test_a_copy_is_smaller_and_has_the_same_symbols(sea, daemon):
+    server = serve(sea)
+    session = sea.start("test", "--sample", "--pid", server.pid, user=USER)
+    server.resume().reach("done")
+    copy = Session(sea, session.stop().export(".seadb"))
+    assert os.path.getsize(copy.name) < (sea.state_dir / "test.seadb").stat().st_size / 2
+    sea.seactl("export", copy.name, "-o", "again.seadb")
+    conditions = ["1", "id = 3", "id = '3'", "id = 2.5", "id > 2 AND id < 6", "id BETWEEN 1.5 AND 4", "id = 3 AND id > 3", "id IN (0, 1, 5)"]
+    sql = " UNION ALL ".join(f"SELECT rowid, *, typeof(file), typeof(line) FROM symbol WHERE {each}" for each in conditions)
+    assert session.rows(sql) == copy.rows(sql) == Session(sea, "again.seadb").rows(sql)
+    assert stacks(copy) == stacks(session)
+    with closing(sqlite3.connect(copy.name)) as db, db:
+        db.execute("UPDATE packed_symbols SET data = substr(data, 1, 40)")
+    assert "symbols are damaged" in sea.refusal("query", copy.name, "SELECT * FROM symbol")
 
 
 def test_a_process_that_starts_later_is_found_by_its_name(sea, daemon):
@@ -102,6 +128,22 @@ def test_the_opener_serves_a_users_own_processes_and_no_others(sea, opener):
     assert_serving_is_sampled_once(session.stop())
     assert session.value("SELECT value FROM meta WHERE key = 'sample_method'") == "perf_events_by_service"
     assert session.value("SELECT count(*) FROM symbol WHERE module = '[kernel]' AND name != module") == 0
+
+
+def ask_opener(sea, pid, wrapper=(), **identity):
+    """Whether USER is given an event that samples the process."""
+    request = struct.pack("IIIiiIIII", 1, 1, USER, pid, 0, 0, 999, 8192, 0).ljust(16 + 24 + 4096, b"\0")
+    return sea.run(*wrapper, "/usr/bin/python3", "-c", ASK_OPENER, request.hex(), **identity).stdout == "0 1\n"
+
+
+@pytest.mark.root
+def test_the_opener_refuses_what_the_kernel_would(sea, opener):
+    own = serve(sea)
+    in_other_group = sea.spawn("setpriv", f"--reuid={USER}", f"--regid={USER - 1}", "--clear-groups", sea.program("busy"), "serves")
+    assert ask_opener(sea, own.pid, user=USER)
+    assert not ask_opener(sea, in_other_group.reach("ready").pid, user=USER)
+    if sea.run("unshare", "--map-current-user", "true", user=USER, status=None).returncode == 0:
+        assert not ask_opener(sea, own.pid, ["unshare", "--map-current-user"], user=USER)
 
 
 @pytest.mark.root
