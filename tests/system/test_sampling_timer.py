@@ -1,5 +1,6 @@
 """The CPU-time timer, which runs inside the program where perf events are denied, harms nothing."""
 
+import os
 import shutil
 
 import pytest
@@ -45,6 +46,26 @@ def test_the_timer_stops_before_it_could_harm_and_the_session_says_so(sea, scena
     session = record(sea, "cpu_timer", sea.program("touchy"), scenario)
     assert is_about(ms_in(stacks(session), "^hot "), 100)
     assert session.diagnostics()["thread_not_sampled"] == 1
+
+
+def test_a_wait_in_io_uring_is_not_interrupted(sea):
+    session = record(sea, "cpu_timer", sea.program("touchy"), "waits_in_ring")
+    if session.output:
+        pytest.skip("this machine denies io_uring")
+    assert is_about(ms_in(stacks(session), "^hot "), 100)
+
+
+def test_a_program_with_liburing_gets_no_timer(sea):
+    preload = f'LD_PRELOAD="$LD_PRELOAD {sea.program("like_liburing.so")}" exec "$0" resets'
+    session = record(sea, "cpu_timer", "sh", "-c", preload, sea.program("touchy"))
+    assert not ms_in(stacks(session), "^hot ") and session.diagnostics()["thread_not_sampled"] == 1
+
+
+def test_the_timer_stops_in_a_process_that_outlives_the_recording(sea):
+    os.mkfifo(sea.folder / "result")
+    (sea.folder / "result").chmod(0o666)
+    record(sea, "cpu_timer", sea.program("touchy"), "outlives")
+    assert 4500 < int(sea.run("cat", "result").stdout) <= 5000 + 1024
 
 
 def test_the_session_says_what_the_timer_cannot_see(sea):

@@ -4,7 +4,9 @@
 #include <assert.h>
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/filter.h>
+#include <linux/io_uring.h>
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <pthread.h>
@@ -85,6 +87,45 @@ static void waits(void)
         assert(epoll_pwait2(poller, &(struct epoll_event){ 0 }, 1, &moment, NULL) == 0);
     }
     hot();
+}
+
+static void waits_in_ring(void)
+{
+    long ring = syscall(SYS_io_uring_setup, 1, &(struct io_uring_params){ 0 });
+    if (ring < 0)
+        puts("no io_uring");
+    const struct __kernel_timespec moment = { .tv_nsec = 1000 };
+    const struct io_uring_getevents_arg limit = { .ts = (uintptr_t)&moment };
+    const long flags = IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG;
+    prctl(PR_SET_TIMERSLACK, 1);
+    for (int64_t until = thread_cpu_ms() + 200; ring >= 0 && thread_cpu_ms() < until;)
+        assert(syscall(SYS_io_uring_enter, ring, 0L, 1L, flags, &limit, sizeof(limit)) < 0 && errno == ETIME);
+    hot();
+}
+
+/* Its child stays, until the FIFO `result` is read. A real timer would take 20 s for as many signals as it sends
+ * itself. */
+static void outlives(void)
+{
+    enum { TIMER_SIGNAL = 33, FIRST_TIMER = 0, MOST_SIGNALS = 10000 };
+    int is_started[2], count = 0;
+    assert(pipe(is_started) == 0);
+    if (fork()) {
+        close(is_started[1]);
+        assert(read(is_started[0], &count, 1) == 0);
+        return;
+    }
+    closefrom(0);
+    alarm(60);
+    int result = open("result", O_WRONLY);
+    for (struct itimerspec timer; count < MOST_SIGNALS; count++) {
+        assert(syscall(SYS_timer_gettime, FIRST_TIMER, &timer) == 0);
+        if (!timer.it_interval.tv_nsec)
+            break;
+        siginfo_t expiry = { .si_code = SI_TIMER };
+        assert(syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), TIMER_SIGNAL, &expiry) == 0);
+    }
+    dprintf(result, "%d", count);
 }
 
 static void *runs_hot(void *result)
@@ -215,6 +256,8 @@ int main(int argc, char **argv)
     SCENARIO(blocks);
     SCENARIO(profiles_itself);
     SCENARIO(waits);
+    SCENARIO(waits_in_ring);
+    SCENARIO(outlives);
     SCENARIO(uses_threads);
     SCENARIO(forks);
     SCENARIO(holds_no_descriptor);
