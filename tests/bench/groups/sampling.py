@@ -3,6 +3,9 @@
 The programs are cc1plus, compiling a large file, and a small program built with -O2. A tracer's CPU time is all that
 its two commands take, less what the program itself takes. The slowdown is of the program's CPU time, in trials that run
 it untraced and under each tracer in a random order.
+
+The targets are for runs of 30 s. SEATRACE_BENCH_SECONDS=8 gives shorter runs and fewer trials, in which the costs of
+starting weigh more.
 """
 
 import os
@@ -20,8 +23,8 @@ from figures import Figure, Target, ratios
 from processes import BenchError, Command, Launcher
 from programs import Programs
 
-LONG_RUN_S = 30
-SLOWDOWN_TRIALS, STARTUP_TRIALS = 15, 11
+LONG_RUN_S = int(os.environ.get("SEATRACE_BENCH_SECONDS", "30"))
+SLOWDOWN_TRIALS, STARTUP_TRIALS = max(3, LONG_RUN_S // 2), 11
 MEMORY_LIMIT_MIB, MEMORY_GROWTH_LIMIT_MIB = 256, 4
 PERF_RECORD = ["perf", "record", "-q", "-N", "-F", "999", "-e", "cpu-clock:u", "--call-graph", "dwarf", "-z"]
 HEADERS = ["regex", "map", "unordered_map", "sstream", "algorithm", "random", "future"]
