@@ -35,6 +35,9 @@ def test_each_format_has_the_same_bytes_as_on_linux(sea, linux, stored, folder):
     for name in formats:
         for sandbox, output in ((linux, "first"), (sea, "second")):
             sandbox.seactl("export", stored, "-f", name, "-o", f"{name}.{output}")
+    for page in folder.glob("html.*"):  # its nonce is random
+        text = page.read_bytes()
+        page.write_bytes(text.replace(re.search(rb"nonce-(\w+)", text)[1], b""))
     assert [name for name in formats if digest(folder / f"{name}.first") != digest(folder / f"{name}.second")] == []
 
 
@@ -162,7 +165,7 @@ def test_the_viewer_serves_until_ctrl_c(sea, stored):
 
 def test_what_only_linux_has_is_hidden_and_refused(sea):
     shown = sea.seactl("record", "--help").stdout
-    for option in ("--heap", "--trace-marker", "--ssh=host", "--unit=x", "--cgroup=x"):
+    for option in ("--heap", "--trace-marker", "--ssh=host", "--unit=x", "--cgroup=x", "--sample=99"):
         name = option.split("=")[0]
         assert f"{name} " not in shown
         assert f"{name} works only on Linux" in sea.refusal("record", option, "--", "cmd", status=2)

@@ -66,7 +66,9 @@ static void store_by_spec(const struct sea_command *command, const struct sea_op
 static void store(const struct sea_command *command, const struct sea_option *option, const char *value)
 {
     struct sea_error error;
-    if (is_foreign(option))
+    /* A script for both systems may switch off what only one of them has. */
+    bool switches_off = option->spec && option->spec->type == SEA_OPTION_RATE && value && !sea_parse_switch(value);
+    if (is_foreign(option) && !switches_off)
         sea_usage_error(command, "--%s works only on %s", option->name, option->only_on);
     else if (option->spec)
         store_by_spec(command, option, value);
