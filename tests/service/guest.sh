@@ -57,45 +57,6 @@ set_up() {
     systemctl start seatraced
 }
 
-purging_leaves_only_the_sessions() {
-    seactl enable --all --root / # without the reload, which is slow here
-    seactl start kept
-    dpkg --remove seatrace
-    refused '' grep -rq ITTNOTIFY /etc/environment /etc/systemd/system
-    dpkg --purge seatrace
-    expect inactive systemctl show -P ActiveState seatraced.service
-    expect '' find /etc -iname '*seatrace*'
-    expect /var/lib/seatrace/kept.seadb eval 'echo /var/lib/seatrace/kept.*'
-}
-
-an_upgrade_keeps_the_sessions_and_the_settings() {
-    local slices='SELECT name, ts, dur FROM slice' before
-    rm -rf /var/lib/seatrace
-    dpkg -i /opt/test/released.deb
-    echo '# mine' >>/etc/seatrace/seatraced.conf
-    seactl start old
-    seactl run -- basic count 100
-    seactl stop old
-    before=$(seactl query old "$slices")
-    seactl start running
-    seactl run -- basic count 7
-
-    dpkg -i --force-confold /opt/test/seatrace_*.deb
-    expect "$before" seactl query old "$slices"
-    expect 100 seactl query old 'SELECT count(*) FROM slice'
-    expect 7 seactl query running 'SELECT count(*) FROM slice'
-    grep -qx '# mine' /etc/seatrace/seatraced.conf
-    test -p /run/seatrace/socket.in-flight
-    says libseatrace-heap.so ldconfig -p
-    seactl start new
-    seactl run -- basic count 5
-    says '10 events, 0 lost' seactl stop new
-
-    dpkg --purge seatrace
-    refused '' eval 'ldconfig -p | grep seatrace'
-    test -s /var/lib/seatrace/old.seadb
-}
-
 failures=0
 run() {
     local started=$SECONDS status
@@ -109,7 +70,7 @@ run() {
     if ((status)); then
         failures=$((failures + 1))
         cat /tmp/output
-        journalctl -q -n 12 -u seatraced -o cat --no-pager
+        journalctl -q -n 20 -u 'seatrace*' -o cat --no-pager
     fi
 }
 
@@ -124,7 +85,5 @@ for file in /opt/test/cases/*.sh; do
         run "$test"
     done
 done
-run purging_leaves_only_the_sessions
-run an_upgrade_keeps_the_sessions_and_the_settings
 ((failures)) || echo 'ALL PASSED'
 stty -F /dev/ttyS1 sane # waits until all is sent

@@ -52,10 +52,14 @@ make_released_deb() {
     rm -rf "$source"
 }
 
-# The guest has no network, so what the package depends on is installed beforehand.
+dependencies_of() {
+    dpkg-deb -f "$1" Depends | sed -E 's/ *[(|][^,]*//g; s/ //g'
+}
+
+# The guest has no network, so what both packages depend on is installed beforehand.
 make_base() {
     local packages
-    packages=systemd-sysv,dbus,libpam-systemd,trace-cmd,$(dpkg-deb -f "$deb" Depends | sed -E 's/ *[(|][^,]*//g; s/ //g')
+    packages=systemd-sysv,dbus,libpam-systemd,trace-cmd,$(dependencies_of "$deb"),$(dependencies_of "$work/released.deb")
     [[ $(cat "$work/base.packages" 2>/dev/null) != "$release $packages" ]] || return 0
     rm -rf --one-file-system "$work/base" "$work/base.packages"
     apt-config dump | grep -iE '^Acquire::(Check-|Retries|https?::)' >"$work/apt.conf" || true
@@ -80,10 +84,11 @@ make_disk() {
 
 # Emulated even where there is KVM, so that it runs alike everywhere. Without the TSC it tests the fallback clock.
 # With norandmaps, QEMU translates a library once and not again for each process.
+# With -icount, a busy guest's clock counts its instructions, so the host's load ends no timeout and shortens no sleep.
 # The kernel's check of its timer fails on a loaded host.
 boot() {
     rm -f "$work/results"
-    timeout 900 qemu-system-x86_64 -accel tcg -smp 1 -m 768 -nodefaults -display none -no-reboot \
+    timeout 900 qemu-system-x86_64 -accel tcg -icount shift=1 -smp 1 -m 768 -nodefaults -display none -no-reboot \
         -kernel "$work/vmlinuz" -drive "file=$work/disk,format=raw,if=none,id=disk,cache=unsafe" \
         -device nvme,drive=disk,serial=1 -serial "file:$work/console" -serial "file:$work/results" \
         -append "root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet panic=-1 mitigations=off tsc=unstable \

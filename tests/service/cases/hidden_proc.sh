@@ -2,7 +2,7 @@
 # A machine whose /proc hides each user's processes from the others.
 
 has_described_outsider() {
-    expect "$(id -u outsider)"$'\tbasic forever 1\t1' \
+    expect "$(id -u outsider)"$'\tpatient one_domain_off\t1' \
         seactl query hidden 'SELECT uid, cmdline, cgroup IS NOT NULL FROM process'
 }
 
@@ -11,8 +11,8 @@ test_the_daemon_describes_processes_despite_hidepid() {
     trap 'mount -o remount,hidepid=off,gid=0 /proc' EXIT
     refused '' as outsider test -e /proc/1/stat
     systemctl restart seatraced
-    seactl start hidden --process basic
-    as outsider timeout 60 seactl run -- basic forever 1 >/dev/null &
+    seactl start hidden --process patient
+    as outsider seactl run -- patient one_domain_off >/dev/null &
     eventually has_described_outsider
     kill "$(seactl query hidden 'SELECT pid FROM process')"
     seactl stop hidden

@@ -30,17 +30,17 @@ test_a_user_records_through_the_opener_where_perf_events_are_banned() {
 
 test_without_the_opener_the_timer_is_used() {
     systemctl stop seatrace-opener.socket seatrace-opener.service
+    trap 'systemctl start seatrace-opener.socket' EXIT
     as outsider seactl record --sample=100 -o timed.seadb -- busy split 500
     refused 'seatrace-opener.socket' as outsider seactl start denied --sample
-    systemctl start seatrace-opener.socket
     expect cpu_timer method_of /home/outsider/timed.seadb
     expect 1 sampled /home/outsider/timed.seadb half
 }
 
 test_no_user_samples_the_process_of_another() {
     install -o outsider /opt/test/bin/busy /home/outsider/busy
-    as outsider ./busy split 600000 &
-    as member busy split 600000 &
+    as outsider nice ./busy split 600000 &
+    as member nice busy split 600000 &
     eventually busy_of outsider
     eventually busy_of member
     local own other
@@ -62,6 +62,7 @@ test_no_user_samples_the_process_of_another() {
     eventually expect 1 sampled mine half "pid = $own AND module = '/home/outsider/busy'"
     as outsider seactl stop mine
     expect outsider id -un "$(seactl query mine 'SELECT DISTINCT uid FROM sample JOIN process USING (upid)')"
+    as outsider seactl rm mine
 }
 
 test_a_member_samples_the_whole_system_with_its_kernel() {
