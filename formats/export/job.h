@@ -141,6 +141,8 @@ int sea_export_each_thread(const struct sea_export *job, sea_owner_visitor *visi
 /* Viewers merge equal numbers, so a reused or missing pid or tid is replaced by a made-up one. */
 int64_t sea_shown_pid(const struct sea_track_info *track);
 int64_t sea_shown_tid(const struct sea_track_info *track);
+/* A custom track is shown without its thread, as its slices need not nest with the thread's own. */
+struct sea_track_info sea_shown_track(struct sea_reader *reader, uint32_t id);
 /* A track's name with that of its group. The caller frees it. */
 char *sea_track_title(struct sea_reader *reader, uint32_t id);
 

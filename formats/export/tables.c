@@ -56,7 +56,8 @@ static void visit_thread(void *context, sqlite3_stmt *row)
     if (!sea_export_wants_track(visit->job, id))
         return;
     char *title = sea_track_title(visit->job->reader, id);
-    visit->owner(visit->context, sea_reader_track(visit->job->reader, id), title);
+    struct sea_track_info track = sea_shown_track(visit->job->reader, id);
+    visit->owner(visit->context, &track, title);
     free(title);
 }
 
@@ -122,6 +123,18 @@ int64_t sea_shown_tid(const struct sea_track_info *track)
     if (track->tid && !track->reuses_tid)
         return track->tid;
     return track->utid ? 4 * MADE_UP_IDS + (int64_t)track->utid : 2 * MADE_UP_IDS + (int64_t)track->id;
+}
+
+struct sea_track_info sea_shown_track(struct sea_reader *reader, uint32_t id)
+{
+    struct sea_track_info track = *sea_reader_track(reader, id);
+    sqlite3_stmt *row = sea_reader_select(reader, "SELECT 1 FROM track WHERE id = ? AND kind = 'custom'", id, 0);
+    if (sqlite3_step(row) == SQLITE_ROW) {
+        track.tid = 0;
+        track.utid = 0;
+    }
+    sqlite3_reset(row);
+    return track;
 }
 
 char *sea_track_title(struct sea_reader *reader, uint32_t id)

@@ -296,6 +296,24 @@ static void add_process(struct sea_import_buffer *buffer, struct sea_buffered_pr
     free(labelled);
 }
 
+/* A custom track that gives the tid of a thread of its process belongs to that thread. */
+static void join_custom_tracks(struct sea_import_buffer *buffer)
+{
+    struct sea_map utids = { 0 };
+    for (const struct sea_buffered_stack *stack = sea_map_first(&buffer->stacks); stack; stack = sea_map_next(stack)) {
+        const int64_t key[] = { stack->owner.upid, stack->owner.tid };
+        if (stack->owner.utid)
+            *(uint32_t *)sea_map_find_or_add(&utids, key, sizeof(key), sizeof(uint32_t)) = stack->owner.utid;
+    }
+    for (struct sea_buffered_stack *stack = sea_map_first(&buffer->stacks); stack; stack = sea_map_next(stack)) {
+        const int64_t key[] = { stack->owner.upid, stack->owner.tid };
+        const uint32_t *utid = sea_map_find(&utids, key, sizeof(key));
+        if (utid && strcmp(stack->kind, "custom") == 0)
+            stack->owner.utid = *utid;
+    }
+    sea_map_clear(&utids);
+}
+
 static void add_owners(struct sea_import_buffer *buffer)
 {
     for (struct sea_buffered_stack *stack = sea_map_first(&buffer->stacks); stack; stack = sea_map_next(stack)) {
@@ -318,6 +336,7 @@ static void add_owners(struct sea_import_buffer *buffer)
                 sea_target_add_thread(buffer->target, &stack->owner, stack->owner.tid, stack->name);
         }
     }
+    join_custom_tracks(buffer);
 }
 
 bool sea_buffer_open_track(struct sea_import_buffer *buffer, struct sea_buffered_stack *stack)

@@ -62,6 +62,12 @@ void sea_json_place(char **out, const struct sea_track_info *track)
     sea_json_int(out, sea_shown_tid(track));
 }
 
+static void put_track(struct sea_json *json, char **out, int64_t event_id)
+{
+    struct sea_track_info track = sea_shown_track(json->job->reader, sea_track_of(event_id));
+    sea_json_place(out, &track);
+}
+
 void sea_json_flush(struct sea_json *json)
 {
     sea_export_flush(json->job, &json->out);
@@ -170,7 +176,7 @@ static void put_flow_end(struct sea_json *json, const char *phase, const struct 
     /* A flow binds only to what is on a thread's own track, so anything else gets an instant there to stand for it. */
     for (const char *each = anchor->is_off_thread ? "i" : phase;; each = phase) {
         sea_json_open_event(json, each, anchor->ts);
-        sea_json_place(&json->out, sea_reader_track(json->job->reader, sea_track_of(anchor->id)));
+        put_track(json, &json->out, anchor->id);
         const struct sea_json_label *label = sea_json_label(json, flow->label);
         sea_append_text(&json->out, ",\"cat\":\"flow\",\"name\":\"");
         sea_append_array(&json->out, label->name);
@@ -204,7 +210,7 @@ static void put_flows(struct sea_json *json, const struct sea_batch *batch)
 static void put_events(struct sea_json *json, const struct sea_batch *batch)
 {
     char *place = NULL;
-    sea_json_place(&place, sea_reader_track(json->job->reader, sea_track_of(batch->first_id)));
+    put_track(json, &place, batch->first_id);
     SEA_EACH(event, batch->events) {
         if (!sea_export_wants(json->job, event))
             continue;

@@ -22,7 +22,7 @@ struct systrace {
 static void render_task(char **out, struct sea_reader *reader, uint32_t id)
 {
     char *title = sea_track_title(reader, id), *name = NULL;
-    const struct sea_track_info *track = sea_reader_track(reader, id);
+    const struct sea_track_info shown = sea_shown_track(reader, id), *track = &shown;
     sea_append_escaped(&name, !sea_shown_tid(track) ? "<idle>" : *title ? title : "<...>", "[#");
     sea_append_format(out, "%16.*s-%-7" PRId64, (int)arrlen(name), name, sea_shown_tid(track));
     if (sea_shown_pid(track))
