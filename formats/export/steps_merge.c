@@ -35,13 +35,16 @@ static void note_chunk(void *context, sqlite3_stmt *row)
         arrput(merge->chunks, chunk);
 }
 
+/* A damaged time counts as the first of all, as it does no harm to load a chunk early. */
 char *sea_chunks_sql(const struct sea_export *job, unsigned types, const char *columns, const char *order)
 {
     long long from = job->window.from, to = job->window.to;
-    return sea_asprintf("SELECT %s FROM chunk c WHERE events > 0 AND types & %u AND ts <= %lld"
-                        " AND (end_ts >= %lld OR EXISTS (SELECT 1 FROM crossing WHERE id >= c.first_id"
-                        "  AND id < c.first_id + c.events AND coalesce(end_ts, 1 << 62) >= %lld)) ORDER BY %s",
-                        columns, types, to, from, from, order);
+    return sea_asprintf(
+        "SELECT %s FROM (SELECT id, first_id, events, types, iif(ts > %lld, -ts, ts) AS ts, end_ts, data FROM chunk) c"
+        " WHERE events > 0 AND types & %u AND ts <= %lld"
+        " AND (end_ts >= %lld OR EXISTS (SELECT 1 FROM crossing WHERE id >= c.first_id"
+        "  AND id < c.first_id + c.events AND coalesce(end_ts, 1 << 62) >= %lld)) ORDER BY %s",
+        columns, (long long)SEA_MAX_TIME, types, to, from, from, order);
 }
 
 static int plan(struct merge *merge, struct sea_error *error)

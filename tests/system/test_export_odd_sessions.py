@@ -92,11 +92,10 @@ def test_odd_tables_break_no_format(sea, damage):
     in_order_of_time = [
         (len(re.findall(r"tracing_mark_write: [BSI]\|", files["systrace"].read_text())), slices + instants),
         (len(ctf_slices(readers.babeltrace(files["ctf"]))), slices),
-        (len(re.findall(r"(?m)^\d+,[^,]+,0,R,[^,]*,\d+,start$", files["btf"].read_text())), slices),
+        (sum(row[2] == "R" and row[5] == "start" for row in readers.btf(files["btf"])), slices),
         (len(readers.qt(files["qt"])[0]), slices + instants + samples)]
-    # A chunk that claims to start at the last of all times lies outside the window that these formats walk.
     for found, expected in in_order_of_time:
-        assert 0 < found <= expected if "chunk SET ts" in damage else found == expected
+        assert found == expected
     nodes = [node for node in readers.dgml(files["dgml"])[0] if node["Category"] != "Domain"]
     assert len(readers.dot(files["gv"])[0]) == len(nodes) > 0
     assert len(readers.table(files["csv"])) == 1 + slices
