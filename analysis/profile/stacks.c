@@ -144,6 +144,8 @@ static int read_aggregate(struct pass *pass, struct sea_error *error)
                         sea_reader_summary(rows->reader)->path);
     if (!sea_has_measure(rows->reader, rows->request->measure))
         return 0;
+    if (sea_reader_load_stacks(rows->reader, error) < 0)
+        return -1;
     sqlite3_stmt *row = sea_reader_select(
         rows->reader, "SELECT upid, stack_id, weight, count FROM stack_weight WHERE blocked = ? AND weight >= 0",
         rows->request->measure == SEA_MEASURE_BLOCKED, 0);

@@ -2,6 +2,7 @@
 #include "storage/read/reader_private.h"
 
 #include "base/memory.h"
+#include "storage/read/stacks.h"
 
 enum { MOST_LABELS_CHOSEN = 1 << 16 };
 
@@ -146,7 +147,8 @@ static int choose_next(void *context, struct sea_chunk_order *order, struct sea_
 int sea_scan_next(struct sea_scan *scan, const struct sea_batch **batch, struct sea_error *error)
 {
     if (!scan->readahead) {
-        if (plan(scan, error) < 0)
+        if (plan(scan, error) < 0 ||
+            (scan->types & SEA_SAMPLE_TYPES && sea_reader_load_stacks(scan->reader, error) < 0))
             return -1;
         choose_labels(scan);
         scan->readahead = sea_readahead_new(scan->reader, scan->reads_ahead, choose_next, scan);

@@ -7,17 +7,20 @@
 /* A damaged file must not unpack to all of memory. A real one needs days of a busy machine to get here. */
 enum { MOST_STACKS = 1 << 28 };
 
-/* Adds the blocks that were written since the last call. */
-static void load_blocks(struct sea_reader *reader)
+int sea_reader_load_stacks(struct sea_reader *reader, struct sea_error *error)
 {
     sqlite3_stmt *row =
         sea_reader_select(reader, "SELECT first_id, data FROM stack_block WHERE first_id BETWEEN ? AND ?",
                           SEA_MAX(reader->first_stack + arrlen(reader->stacks), SEA_FIRST_SAMPLE_STACK), UINT32_MAX);
+    if (!row) /* a session without samples has no such table */
+        return 0;
     uint8_t *block = sea_zalloc(SEA_STACK_BLOCK_BYTES);
-    while (arrlen(reader->stacks) < MOST_STACKS && sqlite3_step(row) == SQLITE_ROW) {
+    bool is_damaged = false;
+    int rc = SQLITE_DONE;
+    while (!is_damaged && arrlen(reader->stacks) < MOST_STACKS && (rc = sqlite3_step(row)) == SQLITE_ROW) {
         struct sea_bytes packed = sea_blob_at(row, 1);
         size_t size = ZSTD_decompress(block, SEA_STACK_BLOCK_BYTES, packed.at, packed.size);
-        if (ZSTD_isError(size))
+        if ((is_damaged = ZSTD_isError(size) || !size))
             break;
         int64_t id = sqlite3_column_int64(row, 0);
         if (id != reader->first_stack + arrlen(reader->stacks)) { /* a ring has evicted those before it */
@@ -30,16 +33,21 @@ static void load_blocks(struct sea_reader *reader)
             bool has_caller = distance && distance <= arrlenu(reader->stacks);
             arrput(reader->stacks,
                    ((struct sea_stack_node){ has_caller ? (uint32_t)((uint64_t)id - distance) : 0, (uint32_t)symbol }));
+            is_damaged = in.is_broken;
         }
     }
     free(block);
-    sqlite3_reset(row);
+    if (sea_reader_finish(reader, row, rc, error) < 0)
+        return -1;
+    return is_damaged ? sea_fail(error, "%s is damaged (its samples' stacks cannot be read); use another copy of it",
+                                 reader->summary.path)
+                      : 0;
 }
 
 struct sea_stack_node sea_reader_stack(struct sea_reader *reader, uint32_t id)
 {
     if (id >= SEA_FIRST_SAMPLE_STACK && id >= reader->first_stack + arrlenu(reader->stacks))
-        load_blocks(reader);
+        sea_reader_load_stacks(reader, &(struct sea_error){ 0 });
     size_t index = (size_t)id - reader->first_stack;
     return index < arrlenu(reader->stacks) ? reader->stacks[index] : (struct sea_stack_node){ 0 };
 }

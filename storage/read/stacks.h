@@ -3,6 +3,10 @@
 
 #include "storage/read/reader.h"
 
+/* Adds the stacks that were written since the last call. The functions below do that too, but cannot tell of damage.
+ * A scan for samples begins with it. */
+int sea_reader_load_stacks(struct sea_reader *reader, struct sea_error *error);
+
 /* The innermost frame of a sample's stack, and the stack of its caller. An unknown id gives zeros. */
 struct sea_stack_node sea_reader_stack(struct sea_reader *reader, uint32_t id);
 

@@ -179,6 +179,17 @@ def steps(sea, name, count, **samples_per_step):
     return write(sea, f"{name}.seadb", lines).name
 
 
+@pytest.mark.parametrize("options", [[], ["aggregate"]])
+def test_damaged_stacks_are_an_error(sea, options):
+    session = write(sea, "damaged.seadb", random_work(1)[0], *options)
+    database = sqlite3.connect(session.name)
+    database.executescript("UPDATE stack_block SET data = substr(data, 1, 20)")
+    database.close()
+    assert "damaged (its samples' stacks" in sea.refusal("report", session.name, "--cpu")
+    assert "damaged (its samples' stacks" in sea.refusal("export", session.name, "-f", "folded", "--cpu", "-o", "out")
+    assert "damaged (its samples' stacks" in sea.refusal("query", session.name, "SELECT * FROM stack")
+
+
 def test_diff_names_the_function_that_changed(sea):
     before, after = steps(sea, "a", 10, hot=50, calm=30, gone=2), steps(sea, "b", 10, hot=100, calm=31, fresh=3)
     rows = sea.json("diff", before, after, "--cpu")["rows"]
