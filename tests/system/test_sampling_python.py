@@ -9,15 +9,17 @@ pytestmark = pytest.mark.unsanitized  # an interpreter cannot preload a sanitize
 
 @pytest.mark.parametrize("method", METHODS)
 def test_functions_stand_in_place_of_the_loop_with_their_true_shares(sea, python, method):  # noqa: F811
-    session = record(sea, method, python, SOURCES / "burn.py", user=None)
+    seconds = 4 if method == "cpu_timer" else 1  # for as many samples, as the timer fires only at the kernel's 250 ticks a second
+    session = record(sea, method, python, SOURCES / "burn.py", str(seconds), user=None)
     found = stacks(session)
     heavy, light = (ms_in(found, f"spin < {caller} < compute < <module>") for caller in ("heavy", "light"))
-    assert heavy > 1.5 * light > 0 and ms_in(found, "compute < <module>") > 700
+    assert heavy > 1.5 * light > 0 and ms_in(found, "compute < <module>") > 700 * seconds
     assert ms_in(found, "spin < key < sorts < compute") > 0 and ms_in(found, "EvalFrame") < 30
     # The calls are shorter than the time until Python's frames are read, and still the native ones fit them.
     assert ms_in(found, "deflate.* < größe < ") > 0.9 * ms_in(found, "deflate") > 50
+    assert not ms_in(found, "deflate.* < <module>(?<!compute < <module>)(?<!\\[python\\] < <module>)")
     assert ms_in(found, "before_sleep < ") > ms_in(found, r"\bsleep < serve") and not ms_in(found, r"before_sleep.* sleep")
-    assert session.rows("SELECT DISTINCT module, file, line FROM symbol WHERE name = 'spin'") == [("[python]", str(SOURCES / "burn.py"), 10)]
+    assert session.rows("SELECT DISTINCT module, file, line FROM symbol WHERE name = 'spin'") == [("[python]", str(SOURCES / "burn.py"), 12)]
     assert "spin" in sea.seactl("report", session.name, "--cpu").stdout
 
 

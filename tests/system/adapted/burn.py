@@ -1,10 +1,12 @@
 """Spends known shares of its CPU time in calls that are far shorter than a sample's period."""
 
+import sys
 import threading
 import time
 import zlib
 
 DATA = bytes(range(256)) * 40
+SECONDS = int(sys.argv[1])
 
 
 def spin(count):
@@ -35,7 +37,7 @@ def sorts():
 
 
 def before_sleep():
-    for number in range(8000):
+    for number in range(8000 * SECONDS):
         number * number
 
 
@@ -50,7 +52,7 @@ def serve():
 
 
 def compute():
-    while time.thread_time() < 1:
+    while time.thread_time() < SECONDS:
         heavy()
         light()
         größe()

@@ -289,8 +289,11 @@ static void put_run(struct process *process, const struct thread *thread, const 
     struct run run = run_of(thread, loop);
     vote(process, loop, run);
     uint64_t code = running_code(process, loop);
+    /* The loop also keeps the addresses of callers, such as the frame that it began with. */
+    uint64_t sampled_frame = elected_word(loop, process->frame_votes);
     for (const struct sea_python_frame *frame = run.first; !code && frame < run.end; frame++)
-        code = has_word(loop, frame->address) ? frame->code : 0;
+        if (frame->address == sampled_frame || (frame == run.first && has_word(loop, frame->address)))
+            code = frame->code;
     const struct sighting *sighting = code ? find_sighting(process, loop, code, run) : NULL;
     if (code)
         put(process, code, out);
@@ -301,8 +304,7 @@ static void put_run(struct process *process, const struct thread *thread, const 
     if (sighting)
         return;
     put(process, 0, out);
-    for (const struct sea_python_frame *frame =
-             run.first ? lasting_part(thread, run, elected_word(loop, process->frame_votes)) : NULL;
+    for (const struct sea_python_frame *frame = run.first ? lasting_part(thread, run, sampled_frame) : NULL;
          frame < run.end; frame++)
         put(process, frame->code, out);
 }
