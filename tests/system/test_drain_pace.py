@@ -25,7 +25,8 @@ def test_brief_threads_in_a_container_get_the_hosts_numbers(sea, daemon):
 
 def daemon_asks_to_be_woken(program):
     maps = Path(f"/proc/{program.pid}/maps").read_text().splitlines()
-    (region,) = [int(line.split("-")[0], 16) for line in maps if "memfd:seatrace" in line]
+    # The collector maps the region in parts. The header is in the one at offset 0.
+    (region,) = [int(line.split("-")[0], 16) for line in maps if "memfd:seatrace " in line and int(line.split()[2], 16) == 0]
     with open(f"/proc/{program.pid}/mem", "rb", buffering=0) as memory:
         return any(os.pread(memory.fileno(), 4, region + WAKE_WANTED))
 

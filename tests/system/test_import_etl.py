@@ -580,7 +580,9 @@ def test_samples_stacks_faults_and_system_calls(sea, bits):
         log.perfinfo(7, 2, 32, 2, log.pack("qQPPII", 3, 512, 0xC0, 0xD0, 12, 4096)),
         log.system(8, PERFINFO, 52, 2, log.pack("I", 5), 10, 11),
     )
-    session = imported(sea, log)
+    session = imported(sea, log, warnings=1)
+    assert "taken to be 1 ms" in session.warnings[0]
+    assert session.rows("SELECT weight, tid FROM sample") == [(1_000_000, 11)]
     assert session.rows("SELECT system, name, tid FROM kernel_event WHERE ts > 0 ORDER BY ts") == [
         ("PerfInfo", "SampleProfile", 11),
         ("StackWalk", "Stack", 11),

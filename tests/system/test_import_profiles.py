@@ -14,9 +14,11 @@ from test_kernel import WITH_TRACEFS
 
 PROGRAM = """
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
-static long used(void) { struct timespec t; clock_gettime(CLOCK_THREAD_CPUTIME_ID, &t); return t.tv_sec * 1000 + t.tv_nsec / 1000000; }
+/* Not through the vDSO, out of which perf cannot unwind without its cache. */
+static long used(void) { struct timespec t; syscall(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &t); return t.tv_sec * 1000 + t.tv_nsec / 1000000; }
 static void spin(long ms) { for (long end = used() + ms; used() < end;) for (volatile int i = 0; i < 100000; i++); }
 static void heavy(void) { spin(90); }
 static void *light(void *unused) { spin(30); return unused; }
