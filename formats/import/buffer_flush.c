@@ -184,7 +184,7 @@ static bool end_span(struct sea_import_buffer *buffer, const struct sea_item *it
         found = match > best ? i : found;
         best = SEA_MAX(best, match);
     }
-    if (!best && item->flags & SEA_ENDS_BY_NAME)
+    if (!*open || (!best && item->flags & SEA_ENDS_BY_NAME))
         return false;
     struct sea_span span = (*open)[found];
     arrdel(*open, found);
