@@ -8,3 +8,6 @@ sea_sources(native_examples native)
 add_library(native_examples OBJECT ${native_examples})
 sea_check_types(native_examples)
 target_link_libraries(native_examples PRIVATE seatrace)
+
+add_executable(example_server server.c)
+target_link_libraries(example_server PRIVATE seatrace pthread)

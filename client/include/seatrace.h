@@ -1,4 +1,5 @@
-/* seatrace.h: Seatrace's annotation API, for C11 and C++ with GCC, Clang or MSVC. The reference is docs/api.md.
+/* seatrace.h: Seatrace's annotation API, for C11 and C++ with GCC, Clang or MSVC. The reference is
+ * docs/reference/api.md.
  *
  * Link with `pkg-config seatrace` or Seatrace::seatrace, or define SEATRACE_DISABLE to compile it all away.
  * Any thread may call anything. No call changes errno or stops the program, with or without a daemon. */
@@ -171,7 +172,7 @@ SEA_API sea_status sea_channel_report(sea_channel *channel, const char *options,
 SEA_API sea_status sea_channel_delete(sea_channel *channel) SEA_ELSE(SEA_OK)
 SEA_API const char *sea_channel_error(void) SEA_ELSE("") /* of the last channel call that failed */
 
-/* For adapters: docs/adapters.md. A handle stands for a name in a domain, and holds for the life of the process and in
+/* For adapters: docs/reference/adapters.md. A handle stands for a name in a domain, and holds for the life of the process and in
  * its forks. Make it once. 0 is none. A null domain is "seatrace". With no name, code goes by its function's. */
 typedef uint64_t sea_handle;
 typedef struct { sea_handle key; sea_variant value; } sea_argument;

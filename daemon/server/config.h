@@ -1,4 +1,4 @@
-/* config.h: the daemon's settings. docs/service.md describes the file. */
+/* config.h: the daemon's settings. docs/reference/daemon.md describes the file. */
 #pragma once
 
 #include "base/error.h"

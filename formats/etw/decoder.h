@@ -1,5 +1,5 @@
-/* decoder.h: tells a sink what ETW events mean. Give it the events of all CPUs in time order. docs/etw.md says what
- * becomes of each. Text is UTF-8 with a zero after it, and lasts as long as the call to the sink. */
+/* decoder.h: tells a sink what ETW events mean. Give it the events of all CPUs in time order. docs/reference/etw.md
+ * says what becomes of each. Text is UTF-8 with a zero after it, and lasts as long as the call to the sink. */
 #pragma once
 
 #include "formats/etw/event.h"

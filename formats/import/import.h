@@ -1,4 +1,4 @@
-/* import.h: makes one session of other tools' traces and of sessions. docs/import.md describes it. */
+/* import.h: makes one session of other tools' traces and of sessions. docs/reference/import.md describes it. */
 #pragma once
 
 #include "storage/format/model.h"

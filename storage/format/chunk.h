@@ -1,4 +1,4 @@
-/* chunk.h: the encoding of a run of one track's events. docs/session-format.md describes it. */
+/* chunk.h: the encoding of a run of one track's events. docs/internals/session-format.md describes it. */
 #pragma once
 
 #include "base/cursor.h"

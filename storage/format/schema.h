@@ -1,4 +1,4 @@
-/* schema.h: the session file as a SQLite database. docs/session-format.md describes it. */
+/* schema.h: the session file as a SQLite database. docs/internals/session-format.md describes it. */
 #pragma once
 
 #include "base/error.h"

@@ -1,4 +1,5 @@
-/* trigger.h: the conditions on which a flight recorder saves a snapshot. docs/flight-recorder.md has their syntax. */
+/* trigger.h: the conditions on which a flight recorder saves a snapshot. docs/reference/flight-recorder.md has their
+ * syntax. */
 #pragma once
 
 #include "base/error.h"

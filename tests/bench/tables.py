@@ -1,4 +1,4 @@
-"""Figures as the Markdown of docs/performance.md."""
+"""Figures as Markdown tables, of which docs/performance.md is the summary."""
 
 import statistics
 from collections.abc import Mapping, Sequence

@@ -125,7 +125,7 @@ def every_table():
     return queries | {"meta": TABLES["meta"], "stack": "SELECT * FROM stack WHERE id < 1000000000"}
 
 
-FORMAT = (TESTS.parent / "docs/internals/session-format.md").read_text()
+FORMAT = (TESTS.parent / "docs/reference/sql.md").read_text().split("## Tables")[1]
 SAMPLES = {"sample": "weight", "blocked_sample": "dur"}
 
 

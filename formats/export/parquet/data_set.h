@@ -1,4 +1,4 @@
-/* data_set.h: a folder of Parquet files to which many hosts add their sessions. docs/fleet.md has its layout. */
+/* data_set.h: a folder of Parquet files to which many hosts add their sessions. docs/guides/fleet.md has its layout. */
 #pragma once
 
 #include "formats/export/parquet/part.h"

@@ -1,5 +1,5 @@
-/* Turns records into the events that docs/etw-recording.md lists. The files in daemon/kernel/etw/windows/wpa and the
- * reader in formats/etw know their names and the order of their fields. */
+/* Turns records into the events that docs/reference/etw-recording.md lists. The files in daemon/kernel/etw/windows/wpa
+ * and the reader in formats/etw know their names and the order of their fields. */
 #include "client/collector/core/mirror.h"
 #include "client/collector/mirror/names.h"
 #include "client/collector/mirror/windows/tracelogging.h"
