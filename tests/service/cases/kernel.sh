@@ -6,7 +6,8 @@ test_the_whole_system_is_recorded_for_a_member() {
     local sleeper=$!
     as member seactl start whole --kernel=irq,block,power
     seactl run -- scheduling naps
-    dd if=/dev/zero of=/var/tmp/written bs=4k count=1 oflag=direct
+    # Without the limit, the emulated disk may finish a write before dd waits for it.
+    systemd-run --wait -p 'IOWriteIOPSMax=/dev/nvme0n1 10' dd if=/dev/zero of=/var/tmp/written bs=4k count=5 oflag=direct
     kill $sleeper
     wait $sleeper || true
     # The CPU is idle between the tries, if not before.
@@ -15,7 +16,7 @@ test_the_whole_system_is_recorded_for_a_member() {
     expect 1 seactl query whole "SELECT count(*) > 0 FROM slice s JOIN thread_state t USING (utid)
         WHERE state = 'sleeping' AND t.ts > s.ts AND t.ts + t.dur < s.ts + s.dur"
     expect 1 seactl query whole "SELECT count(*) > 0 FROM thread_state JOIN process USING (upid)
-        WHERE name = 'dd' AND state = 'uninterruptible'"
+        WHERE name = 'dd' AND state = 'uninterruptible' AND dur > 20000000"
     expect 1 seactl query whole "SELECT count(*) > 0 FROM thread_state t JOIN thread w ON w.utid = t.waker_utid
         WHERE t.pid = $sleeper AND w.pid = $BASHPID"
     expect 1 seactl query whole "SELECT count(*) > 0 FROM kernel_event WHERE name = 'block_rq_complete'"
