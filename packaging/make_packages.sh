@@ -34,12 +34,12 @@ install_under() {
     chmod -R u+w,go-w,a+rX "$root"
 }
 
-# The 32-bit collector is left out: a program that loads it has its own C library already.
+# The 32-bit and musl collectors are left out: a program that loads one has its own C library already.
 needed_libraries() (
     mkdir "$work/debian"
     cd "$work"
     touch debian/control
-    find "$1" -type f -exec file -N {} + | sed -n 's/: ELF 64-bit.*//p' |
+    find "$1" -type f ! -name '*-musl.so' -exec file -N {} + | sed -n 's/: ELF 64-bit.*//p' |
         xargs -d '\n' dpkg-shlibdeps -O --warnings=0 --ignore-missing-info -l"$1/usr/lib" 2> >(grep -v "library name 'libseatrace" >&2) | sed 's/^shlibs:Depends=//'
 )
 
@@ -59,6 +59,7 @@ make_deb() {
     mv "$root/usr/share/zsh/site-functions" "$root/usr/share/zsh/vendor-completions"
     gzip -9nr "$root/usr/share/man"
     gzip -9n <"$here/../CHANGELOG.md" >"$root/usr/share/doc/seatrace/changelog.gz"
+    install -D -m 644 "$here/debian/lintian-overrides" "$root/usr/share/lintian/overrides/seatrace"
     kib=$(du -sk "$root" | cut -f1)
     install -D -m 755 -t "$root/DEBIAN" "$here"/debian/{postinst,prerm,postrm}
     install -m 644 -t "$root/DEBIAN" "$here"/debian/{conffiles,triggers}
