@@ -1,6 +1,6 @@
 /* definition.h: names and other facts that records refer to by number.
  *
- * They travel outside the rings, in an append-only part of the region, because losing one would spoil every later
+ * They travel outside the rings, in a part of the region of their own, because losing one would spoil every later
  * event that uses it. Domains are numbered from 1 in their order there; all other kinds share a second numbering. */
 #pragma once
 
@@ -24,6 +24,7 @@ enum sea_definition_kind {
 enum {
     SEA_DEFINITION_CUT = 1, /* a flag: the text was longer */
     SEA_MAX_DEFINITION_BYTES = 1 << 16,
+    SEA_MAX_DEFINED_BYTES = 256 << 20, /* by one process */
     SEA_MAX_STACK_FRAMES = 64,
     SEA_OVERFLOW_ID = 1, /* in both numberings: stands for every name past the limit */
 };

@@ -28,7 +28,8 @@ enum {
     SEA_LINK_WORDS = 2,
 };
 
-/* Kinds that are no event have no group. Rows are only appended. */
+/* Kinds that are no event have no group. Rows are only appended. A task's begin, a marker and a snapshot whose name is
+ * SEA_OVERFLOW_ID may have its text as data. The task's variant is then its sea_site_kind. */
 #define SEA_NO_GROUP SEA_GROUP_COUNT
 #define SEA_RECORD_KINDS(X) \
     X(LINK, SEA_NO_GROUP)            /* label: the next block */ \

@@ -123,6 +123,10 @@ union sea_gate {
 /* What a collector can do that the first ones could not. */
 enum sea_features { SEA_TAKES_COLD_BLOCKS = 1, SEA_TELLS_OF_RESUME = 2 };
 
+/* A forked child may leave out the definitions that the daemon has from its parent. Whichever side first changes an
+ * offer decides. */
+enum sea_inheritance { SEA_INHERITS_NOTHING, SEA_INHERITANCE_OFFERED, SEA_INHERITANCE_TAKEN };
+
 struct sea_control {
     /* The daemon writes: the union of the sessions that match this process. */
     union sea_gate gate;
@@ -150,6 +154,13 @@ struct sea_control {
     /* Free blocks whose pages have gone back to the system. The daemon takes them from the free queue as a thread
      * would, and sets their bits; a thread that finds the queue empty clears one. */
     _Atomic uint32_t cold_count, cold_blocks[SEA_MAX_BLOCKS / 32];
+
+    /* The definitions are a circular buffer. The daemon says how many bytes of it may be written again, and the process
+     * counts the times that one had to wait for room. */
+    _Atomic uint32_t definitions_freed, definitions_delayed;
+    _Atomic uint32_t inheritance;
+    uint32_t inherited[2];                    /* how many other definitions, and domains */
+    _Alignas(8) uint64_t token, parent_token; /* the daemon gives each region a random one */
 };
 _Static_assert(offsetof(struct sea_control, tallies) == 1216, "the same for 32-bit clients");
 

@@ -191,8 +191,8 @@ int sea_rows_finish(struct sea_rows *rows, struct sea_error *error)
 {
     if (rows->is_full)
         return sea_fail(error,
-                        "there are more than %d rows or call paths; group by less, or select less with --from, "
-                        "--to or another filter",
+                        "there are more than %d rows or call paths; group by less or with --group-numbers, or select "
+                        "less with --from, --to or another filter",
                         SEA_MAX_NODES);
     SEA_EACH(each, rows->profile.nodes) {
         struct sea_node *node = *each;

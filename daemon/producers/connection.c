@@ -269,6 +269,7 @@ void sea_producer_open(struct sea_producers *producers, int fd, struct sea_peer 
     producer->socket_watcher = watcher(producer, fd, on_socket);
     if (peer.exit_fd >= 0)
         producer->exit_watcher = watcher(producer, peer.exit_fd, on_process_end);
+    sea_producer_inherit(producer);
     sea_producer_attach_all(producer);
     if (hello_untrusted->earlier_errno)
         SEA_EACH(attachment, producer->attachments)

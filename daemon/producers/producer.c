@@ -5,7 +5,7 @@
 
 #include <errno.h>
 
-enum { FREED_BYTES = 1 << 20 };
+enum { FREED_BYTES = 128 << 10 };
 
 void sea_producers_wake(struct sea_producers *producers)
 {
@@ -44,29 +44,55 @@ static void switch_domains(struct sea_producer *producer)
 }
 
 /* The process never reads them back, and we have our copy. */
-static void free_read_definitions(const struct sea_producer_state *state, uint32_t read_before)
+static void free_read_definitions(struct sea_producer_state *state)
 {
-    /* Steps count from the region's start, so that each lies on a boundary of any size of page. */
-    size_t first = state->region.layout.definitions, from = (first + read_before) / FREED_BYTES * FREED_BYTES,
-           to = (first + state->definitions.read_bytes) / FREED_BYTES * FREED_BYTES;
-    from += from < first ? FREED_BYTES : 0;
-    if (from < to)
-        sea_os_free_pages((char *)state->region.control + from, to - from);
+    struct sea_definitions *definitions = &state->definitions;
+    uint32_t capacity = state->region.layout.definition_capacity;
+    while (definitions->read_bytes - definitions->freed_bytes >= FREED_BYTES) {
+        uint32_t offset = definitions->freed_bytes % capacity, bytes = SEA_MIN(FREED_BYTES, capacity - offset);
+        sea_os_free_pages(sea_region_definitions(&state->region) + offset, bytes);
+        definitions->freed_bytes += bytes;
+        /* Pairs with the acquire load in the collector's publish(). */
+        atomic_store_explicit(&state->region.control->definitions_freed, definitions->freed_bytes,
+                              memory_order_release);
+    }
 }
 
 const char *sea_producer_learn_names(struct sea_producer *producer)
 {
     struct sea_producer_state *state = &producer->state;
     size_t before = sea_definitions_bytes(&state->definitions);
-    uint32_t read_before = state->definitions.read_bytes;
     int rc = sea_definitions_update(&state->definitions, &state->region, before + sea_user_memory_left(producer->user));
     size_t growth = sea_definitions_bytes(&state->definitions) - before;
     producer->charged_bytes += growth;
     producer->user->memory_bytes += growth;
     state->spare_bytes = sea_user_memory_left(producer->user);
-    free_read_definitions(state, read_before);
+    free_read_definitions(state);
+    uint32_t delayed = state->region.control->definitions_delayed;
+    if (growth && delayed != producer->definitions_delayed) { /* a change of settings has the process try again */
+        producer->definitions_delayed = delayed;
+        sea_producer_apply(producer);
+    }
     switch_domains(producer);
     return rc == 0 ? NULL : rc == -ENOMEM ? "quota" : "malformed";
+}
+
+void sea_producer_inherit(struct sea_producer *producer)
+{
+    struct sea_control *control = producer->state.region.control;
+    uv_random(NULL, NULL, &producer->token, sizeof(producer->token), 0, NULL);
+    control->token = producer->token;
+    uint32_t offered = SEA_INHERITANCE_OFFERED;
+    uint64_t parent_token = control->inheritance == offered ? control->parent_token : 0;
+    struct sea_producer *parent = parent_token ? producer->all->list : NULL;
+    while (parent && parent->token != parent_token)
+        parent = parent->next;
+    /* What is wrong with the parent's names is found again when it is drained. */
+    if (!parent || parent == producer || sea_producer_learn_names(parent))
+        return;
+    if (sea_definitions_inherit(&producer->state.definitions, &parent->state.definitions, control->inherited) &&
+        !atomic_compare_exchange_strong(&control->inheritance, &offered, SEA_INHERITANCE_TAKEN))
+        sea_definitions_release(&producer->state.definitions);
 }
 
 bool sea_producer_charge(struct sea_producer *producer)

@@ -43,6 +43,8 @@ struct sea_producer {
     uint32_t generation, domains_switched, buffer_words;
     bool waits_when_full;
     size_t charged_bytes;
+    uint64_t token;
+    uint32_t definitions_delayed; /* as we last saw it */
 
     int fd; /* -1 after a hang-up, which the process may well have survived */
     int64_t hung_up_at;
@@ -72,3 +74,5 @@ void sea_producer_apply(struct sea_producer *producer);
 const char *sea_producer_learn_names(struct sea_producer *producer);
 /* Charges its user for what it holds. False if that is too much. */
 bool sea_producer_charge(struct sea_producer *producer);
+/* For a new producer, before it is answered: lets it share the names of the process that it was forked from. */
+void sea_producer_inherit(struct sea_producer *producer);

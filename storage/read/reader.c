@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/os.h"
 #include "storage/format/reasons.h"
+#include "storage/read/numbered_names.h"
 
 #include <sys/stat.h>
 
@@ -123,6 +124,7 @@ int sea_reader_open_as(const char *path, bool is_locked, struct sea_reader **out
         sea_reader_close(reader);
         return -1;
     }
+    sea_add_group_numbers(reader->db);
     *out = reader;
     return 0;
 }
@@ -206,6 +208,19 @@ int64_t sea_reader_origin(struct sea_reader *reader)
     return origin;
 }
 
+void sea_reader_group_numbers(struct sea_reader *reader, bool groups)
+{
+    reader->groups_numbers = groups;
+}
+
+bool sea_reader_has_numbered_names(struct sea_reader *reader)
+{
+    return !reader->groups_numbers &&
+           sea_select_int(reader->db,
+                          "SELECT count(DISTINCT name) >= 1000 AND count(DISTINCT group_numbers(name)) < 500"
+                          " FROM (SELECT name FROM label ORDER BY id DESC LIMIT 2000)");
+}
+
 static bool is_cached(const struct sea_reader *reader, uint32_t id)
 {
     const struct sea_label_info *label = reader->labels[id % SEA_CACHED_LABELS];
@@ -215,6 +230,8 @@ static bool is_cached(const struct sea_reader *reader, uint32_t id)
 static void cache_label(struct sea_reader *reader, struct sea_label_info label)
 {
     struct sea_label_info **cached = &reader->labels[label.id % SEA_CACHED_LABELS];
+    if (reader->groups_numbers && label.kind && strcmp(label.kind, "key") != 0)
+        sea_group_numbers(label.name);
     free_label(*cached);
     *cached = SEA_NEW(struct sea_label_info);
     **cached = label;

@@ -49,6 +49,10 @@ struct sea_label_info {
     char *name, *domain, *kind, *file;
 };
 const struct sea_label_info *sea_reader_label(struct sea_reader *reader, uint32_t id);
+/* Before the first label is looked up: has the names of events pass through sea_group_numbers(). Keys stay. */
+void sea_reader_group_numbers(struct sea_reader *reader, bool groups);
+/* Whether it does not, and most of at least a thousand names differ only by a number. */
+bool sea_reader_has_numbered_names(struct sea_reader *reader);
 
 struct sea_track_info {
     uint32_t id, upid, utid;

@@ -10,6 +10,7 @@ struct sea_reader {
     sqlite3 *db;
     struct sea_summary summary;
     struct sea_map statements;
+    bool groups_numbers;
     struct sea_label_info *labels[SEA_CACHED_LABELS]; /* by the id's low bits */
     struct sea_track_info tracks[SEA_CACHED_TRACKS];
     struct sea_pinned **pinned;    /* the least recently used first */

@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "storage/read/enclosing.h"
+#include "storage/read/numbered_names.h"
 #include "storage/sql/join_index.h"
 #include "storage/sql/narrowing.h"
 
@@ -274,6 +275,8 @@ int sea_sql_add_tables_to(sqlite3 *db, struct sea_reader *reader, struct sea_err
             return sea_fail(error, "cannot add the table %s: %s", shape->name, sqlite3_errmsg(db));
     if (db != sea_reader_db(reader) && sea_add_stack_table(db, reader, error) < 0)
         return -1;
+    if (db != sea_reader_db(reader) && sea_add_group_numbers(db) != SQLITE_OK)
+        return sea_fail(error, "cannot add group_numbers(): %s", sqlite3_errmsg(db));
     if (sea_sql_add_slice_states(db, reader) != SQLITE_OK)
         return sea_fail(error, "cannot add the table slice_state: %s", sqlite3_errmsg(db));
     return sea_sql_add_percentiles(db) == SQLITE_OK

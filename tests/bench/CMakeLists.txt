@@ -42,6 +42,9 @@ add_bench_program(bench_mutex workloads/mutex.c)
 
 add_bench_program(bench_peak_rss workloads/peak_rss.c)
 
+add_bench_program(bench_growth ../system/producers/growth.c)
+target_link_libraries(bench_growth PRIVATE itt_static)
+
 add_bench_program(bench_write_samples ../tools/write_samples.c)
 target_link_libraries(bench_write_samples PRIVATE sea_storage)
 

@@ -20,6 +20,8 @@ from tables import HEADLINE, format_tables
 GROUPS: dict[str, Callable[[Programs], list[Figure]]] = {
     module.name: import_module(f"groups.{module.name}").measure for module in iter_modules(groups.__path__)
 }
+# These take long, and are measured only by name.
+OPTIONAL = [name for name in GROUPS if hasattr(import_module(f"groups.{name}"), "IS_OPTIONAL")]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -30,7 +32,7 @@ def parse_arguments() -> argparse.Namespace:
         "--only",
         nargs="+",
         choices=["headline", *GROUPS],
-        default=["headline", *GROUPS],
+        default=["headline", *(name for name in GROUPS if name not in OPTIONAL)],
         help=f"the groups to measure; headline stands for {', '.join(HEADLINE)}",
     )
     return parser.parse_args()

@@ -1,6 +1,11 @@
 """Programs that make names, ids, stacks, metadata or open tasks without end, and joins over many events."""
 
+import json
+from pathlib import Path
+
 import pytest
+from harness import wait_until
+from viewing import Viewer
 
 MIB = 1 << 20
 RING = ("--ring", "1M")
@@ -45,6 +50,77 @@ def test_each_of_many_names_is_kept(sea):
         FROM (SELECT name, row_number() OVER (ORDER BY id) - 1 AS n FROM slice WHERE name GLOB 'aten*')"""
     assert session.rows(wrong) == [(count, 0)]
     assert session.value("SELECT count(*) FROM slice WHERE name = 'steady'") == count / 100
+
+
+@pytest.mark.unsanitized
+def test_names_of_more_bytes_than_the_shared_memory_holds_are_kept(sea, daemon):
+    count = 9000  # 72 MB
+    program = sea.launch("growth", "long_names", count, 0).reach("named")
+    session = sea.start("late", "--overflow", "wait")
+    sea.seactl("snapshot", "early")  # which has the daemon read the names that fit
+    program.resume().finish()
+    session.stop()
+    numbers = "SELECT count(DISTINCT 0 + name), max(0 + name), min(length(name)) FROM slice"
+    assert session.rows(numbers) == [(count, count - 1, 8000)] and session.value(LOST) == 0
+
+
+@pytest.mark.unsanitized
+def test_passing_the_limit_on_names_is_a_loss(sea):
+    count = 34_000
+    session = sea.record("growth", "long_names", count, count - 10, input="\n")
+    assert session.column("SELECT DISTINCT reason FROM loss") == ["too_many_names"]
+    assert session.diagnostics()["too_many_names"] == 10
+    assert "passed the limit on names" in sea.seactl("report", session.name).stderr
+
+
+def test_children_have_their_parents_names_and_their_own(sea, daemon):
+    session = sea.start("test", "--overflow", "wait")
+    program = sea.launch("growth", "heirs", 5000).reach("forked").resume().reach("forked").resume().reach("orphaned")
+    assert program.wait() == 0
+    wait_until(lambda: "memfd:seatrace" not in Path(f"/proc/{daemon.pid}/maps").read_text(), "the parent is let go")
+    program.resume().finish()
+    session.stop()
+    first = session.value("SELECT min(upid) FROM slice")
+    assert session.column(f"SELECT name FROM slice WHERE upid > {first} ORDER BY upid, id") == [
+        NAME.format(number) for number in (1, -1, 2, -2, 3, -3)
+    ]
+
+
+def test_group_numbers_makes_one_row_of_numbered_names(sea):
+    session = sea.record("growth", "names", 3000)
+    grouped = NAME.format("#")
+    expected = {grouped: 3000, "steady": 30, "main": 1, "last": 1}
+    assert "--group-numbers" in sea.seactl("report", session.name).stderr
+    assert sea.seactl("report", session.name, "--group-numbers").stderr == ""
+    rows = sea.json("report", session.name, "--group-numbers")["rows"]
+    assert {row["name"]: row["count"] for row in rows} == expected
+    rows = sea.json("diff", session.name, session.name, "--group-numbers")["rows"]
+    assert {row["name"]: row["count_b"] for row in rows} == expected
+    assert dict(session.rows("SELECT group_numbers(name), count(*) FROM slice GROUP BY 1")) == expected
+    with Viewer(session, "--no-open", "--group-numbers") as viewer:
+        assert len(viewer.ask("profile")["rows"]) == 4
+        assert viewer.ask("find", name=grouped)["name"] == grouped
+
+
+@pytest.mark.parametrize("name, grouped", [
+    ("frame12", "frame#"), ("conv2d 3", "conv2d #"), ("at 0x7f3aB0.", "at #."), ("step_1.5", "step_#.#"), ("face", "face"),
+    ("GET /u/3f2b8c1e-9a4d-4e6f-bcde-0123456789ab/x", "GET /u/#/x"), ("job deadbeef01", "job #"), ("é1é", "é#é"),
+])  # fmt: skip
+def test_what_counts_as_a_number(sea, name, grouped):
+    stored = Path(__file__).parent / "stored/format1.seadb"
+    assert sea.seactl("query", stored, f"SELECT group_numbers('{name}')").stdout == grouped + "\n"
+
+
+def test_top_groups_numbered_names(sea, daemon):
+    top = sea.spawn("seactl", "top", "--group-numbers", "--json", "--interval", "1ms")
+    wait_until(lambda: sea.json("list"), "top records")
+    sea.launch("growth", "names", 500).finish()
+    calls = 0
+    while calls < 500:
+        tasks = [task for task in json.loads(top.read_line())["tasks"] if task["name"].startswith("aten")]
+        assert [task["name"] for task in tasks] in ([], [NAME.format("#")])
+        calls += sum(task["calls"] for task in tasks)
+    assert calls == 500
 
 
 @pytest.mark.parametrize("folding", [(), ("--max-depth", "5")])

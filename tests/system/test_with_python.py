@@ -110,5 +110,6 @@ def test_names_that_never_repeat_do_not_fill_the_programs_memory(sea):
         print(-churn(0) + churn(20000))"""
     session = record(sea, "--with python --include none", DEBIAN, "-c", script)
     assert int(session.output) < 1024
-    assert session.value("SELECT trim(value) FROM arg WHERE key = 'name' ORDER BY event_id DESC LIMIT 1") == 39999
+    names = "SELECT count(DISTINCT 0 + name), max(0 + name), min(length(name)) FROM slice WHERE domain = 'seatrace'"
+    assert session.rows(names) == [(40000, 39999, 2000)] and "too_many_names" not in session.diagnostics()
     assert session.value("SELECT count(*) FROM slice WHERE domain = 'seatrace' AND incomplete IS NULL") == 40000

@@ -6,7 +6,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-enum { FIRST_CELLS = 1024, IDS_PER_PAGE = 2048, MAX_TOTAL_BYTES = SEA_MAX_BLOCKS * SEA_BLOCK_BYTES };
+enum { FIRST_CELLS = 1024, IDS_PER_PAGE = 2048 };
+enum { MAX_TOTAL_BYTES = sizeof(void *) == 8 ? SEA_MAX_DEFINED_BYTES : SEA_MAX_DEFINED_BYTES / 4 };
 
 /* A table of our own, as no library's can be read without a lock, grown without malloc and survive a fork. A cell has
  * the top of a hash above an entry's number, in four bytes, so that 100,000 names fit a second-level cache. */
@@ -21,7 +22,7 @@ static struct sea_entry *first, *last;
 static struct sea_entry *overflow[SEA_DEFINE_STRING + 1];
 static uint32_t counts[2]; /* of the other definitions, and of domains */
 static size_t total_bytes;
-static void (*publish)(const struct sea_entry *entry);
+static void (*publish)(void);
 sea_entry_builder *sea_text_handle_hook;
 static const struct sea_entry **pages_by_id[SEA_MAX_NAMES / IDS_PER_PAGE];
 
@@ -105,12 +106,11 @@ const struct sea_entry *sea_entry_at(uint32_t id)
     return page ? page[id % IDS_PER_PAGE] : NULL;
 }
 
-/* Ids follow from the order of the list, so they are counted from it again if an append may have been cut short. */
+/* Ids follow from the order of the list, so its end is found again if an append may have been cut short. */
 void sea_dictionary_recount(void)
 {
-    counts[0] = counts[1] = 0;
-    for (struct sea_entry *each = first; each; last = each, each = each->next)
-        counts[each->definition.kind == SEA_DEFINE_DOMAIN]++;
+    for (struct sea_entry *each = last ? last : first; each; last = each, each = each->next)
+        counts[sea_is_domain(each)] = each->id;
 }
 
 static void append(struct sea_entry *entry)
@@ -120,15 +120,16 @@ static void append(struct sea_entry *entry)
         sea_dictionary_recount();
         counted_in = sea_process_incarnation();
     }
-    entry->id = ++counts[entry->definition.kind == SEA_DEFINE_DOMAIN];
-    if (entry->definition.kind != SEA_DEFINE_DOMAIN)
+    entry->id = counts[sea_is_domain(entry)] + 1;
+    if (!sea_is_domain(entry))
         index_by_id(entry);
     if (last)
         last->next = entry;
     else
         first = entry;
     last = entry;
-    publish(entry);
+    counts[sea_is_domain(entry)] = entry->id;
+    publish();
 }
 
 static struct sea_entry *insert(uint16_t kind, uint16_t flags, const void *bytes, size_t size, sea_entry_builder *build)
@@ -206,7 +207,7 @@ const struct sea_entry *sea_first_definition(void)
     return first;
 }
 
-bool sea_dictionary_set_up(void (*on_definition)(const struct sea_entry *entry))
+bool sea_dictionary_set_up(void (*on_definition)(void))
 {
     static const char text[] = "(too many names)";
     publish = on_definition;

@@ -25,14 +25,19 @@ struct sea_entry {
     char bytes[]; /* followed by a zero byte */
 };
 
+static inline bool sea_is_domain(const struct sea_entry *entry)
+{
+    return entry->definition.kind == SEA_DEFINE_DOMAIN;
+}
+
 /* Fills in a new entry's object, under the process lock and before any other thread can find the entry. */
 typedef void sea_entry_builder(struct sea_entry *entry);
 
 /* Builds the handle of every domain and string. The ITT front end registers it. */
 extern sea_entry_builder *sea_text_handle_hook;
 
-/* `on_definition` gets each new definition, in order and under the process lock. */
-bool sea_dictionary_set_up(void (*on_definition)(const struct sea_entry *entry));
+/* `on_definition` is called after each new definition, under the process lock. */
+bool sea_dictionary_set_up(void (*on_definition)(void));
 /* For whoever takes over the process lock from a thread that was killed. */
 void sea_dictionary_recount(void);
 

@@ -1,6 +1,7 @@
 #include "client/collector/core/link.h"
 
 #include "client/collector/core/process.h"
+#include "client/collector/core/publishing.h"
 #include "proto/environment.h"
 
 #include <errno.h>
@@ -45,60 +46,16 @@ bool sea_link_commit(struct sea_link *link, size_t offset, size_t bytes)
     return sea_os_commit(&link->region, offset, bytes) || sea_os_region_extend(&link->region, offset);
 }
 
-static bool commit_definitions(struct sea_link *link, uint32_t bytes)
-{
-    for (; link->definitions_committed < bytes; link->definitions_committed += SEA_BLOCK_BYTES)
-        if (!sea_link_commit(link, link->region.layout.definitions + link->definitions_committed, SEA_BLOCK_BYTES))
-            return false;
-    return true;
-}
-
-static void copy_to_definitions(const struct sea_own_region *region, size_t offset, const void *from, size_t bytes)
-{
-    for (size_t done = 0, step; done < bytes; done += step) {
-        step = SEA_BLOCK_BYTES - (offset + done) % SEA_BLOCK_BYTES;
-        step = step < bytes - done ? step : bytes - done;
-        memcpy(sea_os_region_at(region, region->layout.definitions + offset + done), (const char *)from + done, step);
-    }
-}
-
-static void publish_to(struct sea_link *link, const struct sea_entry *entry)
-{
-    struct sea_control *control = link->region.control;
-    uint32_t used = atomic_load_explicit(&control->definition_bytes, memory_order_relaxed);
-    uint32_t size = sea_definition_size(entry->definition.bytes);
-    /* Once one does not fit, no later one may: ids follow from the order. */
-    link->definitions_full = link->definitions_full ||
-                             (uint64_t)used + size > link->region.layout.definition_capacity ||
-                             !commit_definitions(link, used + size);
-    if (link->definitions_full)
-        return;
-    copy_to_definitions(&link->region, used, &entry->definition, sizeof(entry->definition));
-    copy_to_definitions(&link->region, used + sizeof(entry->definition), entry->bytes, entry->definition.bytes);
-    /* Publishes those bytes. Pairs with the acquire load in sea_definitions_update(). */
-    atomic_store_explicit(&control->definition_bytes, used + size, memory_order_release);
-}
-
-void sea_link_publish(const struct sea_entry *entry)
+void sea_link_publish(void)
 {
     if (current)
-        publish_to(current, entry);
-}
-
-static void publish_missing(struct sea_link *link)
-{
-    uint32_t offset = 0;
-    for (const struct sea_entry *entry = sea_first_definition(); entry; entry = entry->next) {
-        if (offset == link->region.control->definition_bytes)
-            publish_to(link, entry);
-        offset += sea_definition_size(entry->definition.bytes);
-    }
+        sea_publish_rest(current);
 }
 
 void sea_link_publish_missing(void)
 {
     if (current)
-        publish_missing(current);
+        sea_publish_after_kill(current);
 }
 
 static int find_daemon(void)
@@ -134,7 +91,8 @@ static bool greet(struct sea_link *link, bool may_send_region)
     control->buffer_words = SEA_DEFAULT_BUFFER_BYTES / 8;
     control->features = SEA_TAKES_COLD_BLOCKS | SEA_TELLS_OF_RESUME;
     control->image = sea_os_image();
-    publish_missing(link);
+    if (has_tried || !sea_offer_inheritance(link, ancestor)) /* only a first try waits for the answer */
+        sea_publish_rest(link);
     int rc = sea_os_channel_send(&link->channel, &hello, sizeof(hello), region_fd);
     sea_os_close(region_fd);
     hello.earlier_errno = 0;
@@ -232,6 +190,7 @@ static void connect_to_daemon(void)
     /* A process that is already at work is not held up. Without an answer it records, in case it is wanted. */
     if (!has_tried)
         sea_os_wait(&link->region.control->gate.generation, 0, SEA_ANSWER_TIMEOUT_US);
+    sea_settle_inheritance(link);
 }
 
 static void reconnect(struct sea_link *link)
@@ -303,6 +262,7 @@ struct sea_link *sea_link_maintain(void)
         has_tried = true;
         tried_at_ms = sea_os_coarse_ms();
     }
+    sea_link_publish(); /* the daemon may have made room */
     return current;
 }
 

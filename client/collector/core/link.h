@@ -13,7 +13,8 @@ struct sea_link {
     struct sea_own_region region;
     struct sea_channel channel;
     uint32_t holders, definitions_committed;
-    bool definitions_full;
+    const struct sea_entry *last_published, *last_inherited;
+    uint32_t published[2];          /* how many other definitions, and domains */
     _Atomic uint32_t cramped_at_ms; /* when its mapping last failed to grow, or 0 */
     struct sea_link *older;
 };
@@ -46,7 +47,7 @@ bool sea_link_commit(struct sea_link *link, size_t offset, size_t bytes);
 /* Sends a module's descriptor, on a new connection if the program has closed the old. -EAGAIN: try again later. */
 int sea_link_send_module(struct sea_link *link, uint32_t definition, int fd);
 void sea_link_release(struct sea_link *link);
-void sea_link_publish(const struct sea_entry *entry);
+void sea_link_publish(void);
 /* Publishes whatever a thread that was killed has defined and not published. */
 void sea_link_publish_missing(void);
 /* `mid_call`: the fork came from a signal handler, and the interrupted call will go on writing. */

@@ -33,6 +33,16 @@ uint32_t sea_native_name(const char *name)
     return entry ? entry->id : can_afford(length) ? sea_text_id(SEA_DEFINE_STRING, name) : SEA_OVERFLOW_ID;
 }
 
+struct sea_record *sea_native_spell(struct sea_record *record, const char *name)
+{
+    if (name && sea_label_name(record->label) == SEA_OVERFLOW_ID) {
+        record->fields |= SEA_FIELD_DATA;
+        record->data = name;
+        record->data_bytes = (uint32_t)strnlen(name, SEA_MAX_TEXT_BYTES);
+    }
+    return record;
+}
+
 uint64_t sea_native_site(uint32_t domain, struct sea_site_definition site)
 {
     const struct sea_entry *entry = sea_find_entry(SEA_DEFINE_SITE, &site, sizeof(site));

@@ -11,7 +11,9 @@ static struct sea_record shared_id(uint32_t kind, uint64_t label, uint64_t id)
     return record;
 }
 
-static sea_status begin(uint64_t label, uint64_t parent, const struct sea_record *sequel, const void *caller)
+/* `name` and `kind` are for a label that is past the limit on names. */
+static sea_status begin_named(uint64_t label, const char *name, enum sea_site_kind kind, uint64_t parent,
+                              const struct sea_record *sequel, const void *caller)
 {
     struct sea_thread *thread = sea_enter();
     if (!thread)
@@ -20,6 +22,8 @@ static sea_status begin(uint64_t label, uint64_t parent, const struct sea_record
     bool is_wanted = sea_wants(thread, SEA_GROUP_TASK, sea_label_domain(label));
     if (is_wanted || thread->always_mirrored & SEA_GROUP_BIT(SEA_GROUP_TASK)) {
         struct sea_record record = shared_id(SEA_RECORD_TASK_BEGIN, label, parent);
+        if (sea_native_spell(&record, name)->data)
+            record.variant = kind;
         if (caller && (thread->groups & SEA_GROUP_BIT(SEA_GROUP_STACKS)) && (record.stack = sea_code_stack(caller)))
             record.fields |= SEA_FIELD_PLACE;
         sea_write_task(thread, &record, SEA_TAG_BEGIN);
@@ -31,6 +35,11 @@ static sea_status begin(uint64_t label, uint64_t parent, const struct sea_record
         thread->store->cpu_at_begin[depth] = is_wanted ? sea_os_thread_cpu_ns() : 0;
     sea_leave(thread);
     return SEA_OK;
+}
+
+static sea_status begin(uint64_t label, uint64_t parent, const void *caller)
+{
+    return begin_named(label, NULL, SEA_SITE_TASK, parent, NULL, caller);
 }
 
 static uint64_t key_within(uint64_t task, const char *key)
@@ -143,7 +152,7 @@ __attribute__((noinline)) static void begin_site_slowly(sea_site *site, const vo
     uint64_t label = site && known_label(site) ? known_label(site) : label_of(site);
     bool measures_cpu = sea_tls.ready && sea_tls.ready->measures_cpu;
     if (label && (measures_cpu || !sea_try_begin_alone(label)))
-        begin(label, 0, NULL, caller);
+        begin(label, 0, caller);
 }
 
 __attribute__((noinline)) static void end_site_slowly(sea_site *site)
@@ -181,8 +190,7 @@ __attribute__((noinline)) static sea_status begin_handle_slowly(sea_handle regio
     if (!label_in(region) || !sea_native_is_ready())
         return sea_native_refuse(SEA_ERROR_NULL);
     bool measures_cpu = sea_tls.ready && sea_tls.ready->measures_cpu;
-    return !measures_cpu && sea_try_begin_alone(label_in(region)) ? SEA_OK
-                                                                  : begin(label_in(region), parent, NULL, caller);
+    return !measures_cpu && sea_try_begin_alone(label_in(region)) ? SEA_OK : begin(label_in(region), parent, caller);
 }
 
 __attribute__((noinline)) static sea_status end_handle_slowly(sea_handle region)
@@ -209,16 +217,6 @@ sea_status sea_begin_worker(sea_handle region, uint64_t parent)
     return begin_handle_slowly(region, parent, SEA_CALLER);
 }
 
-/* Past the limit on names, a region has its name as an argument. */
-static sea_status begin_named(uint64_t label, const char *name, uint64_t parent, const struct sea_record *sequel,
-                              const void *caller)
-{
-    sea_status status = begin(label, parent, sequel, caller);
-    if (sea_unlikely(sea_label_name(label) == SEA_OVERFLOW_ID) && status == SEA_OK)
-        sea_arguments(&(sea_argument){ key_within(label, "name"), sea_of_string(name) }, 1);
-    return status;
-}
-
 sea_status sea_native_begin(enum sea_site_kind kind, const char *name, const struct sea_record *sequel,
                             const void *caller)
 {
@@ -227,7 +225,7 @@ sea_status sea_native_begin(enum sea_site_kind kind, const char *name, const str
         return SEA_ERROR_NULL;
     if (kind != SEA_SITE_TASK)
         label = sea_native_site(sea_label_domain(label), (struct sea_site_definition){ sea_label_name(label), kind });
-    return begin_named(label, name, 0, sequel, caller);
+    return begin_named(label, name, kind, 0, sequel, caller);
 }
 
 sea_status sea_region_begin(const char *name)
@@ -252,7 +250,7 @@ sea_status sea_iteration_begin(const char *loop, int64_t number)
 sea_status sea_worker_begin(const char *name, uint64_t parent)
 {
     uint64_t label = sea_native_label(name);
-    return label ? begin_named(label, name, parent, NULL, SEA_CALLER) : SEA_ERROR_NULL;
+    return label ? begin_named(label, name, SEA_SITE_TASK, parent, NULL, SEA_CALLER) : SEA_ERROR_NULL;
 }
 
 sea_status sea_region_end(const char *name)

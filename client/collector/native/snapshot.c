@@ -101,7 +101,7 @@ sea_status sea_snapshot_push(const char *name, const sea_pair *extras, size_t co
     if (!thread)
         return SEA_ERROR_BUSY;
     sea_status result = SEA_OK;
-    sea_native_write(thread, &(struct sea_record){ SEA_RECORD_SNAPSHOT, .label = label });
+    sea_native_write(thread, sea_native_spell(&(struct sea_record){ SEA_RECORD_SNAPSHOT, .label = label }, name));
     for (size_t i = 0; i < count; i++) {
         sea_variant value = extras[i].value;
         sea_status status =

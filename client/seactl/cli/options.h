@@ -24,6 +24,12 @@ struct sea_option {
     const char *only_on;            /* a SEA_SYSTEM_NAME: other systems hide the option and refuse it */
 };
 
+#define SEA_GROUP_NUMBERS_OPTION(target) \
+    { \
+        "group-numbers", NULL, "treat names that differ only by a number as one, with # in its place", \
+            .flag = (target) \
+    }
+
 /* As max_operands: they are a command to run, and the first of them ends the options. */
 enum { SEA_COMMAND_LINE = -1 };
 

@@ -13,7 +13,7 @@ struct sea_result {
     struct sea_window_text window;
     enum sea_style style;
     size_t limit; /* of rows; SIZE_MAX for none */
-    bool is_limit_given, is_grouping_given;
+    bool is_limit_given, is_grouping_given, groups_numbers;
     struct sea_result_table tables[4]; /* CSV has the first alone */
     char **warnings;
     const char *if_empty; /* what to say where the first result table has no rows */

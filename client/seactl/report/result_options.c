@@ -23,6 +23,7 @@ const struct sea_option *sea_result_options(void)
         { "blocked", NULL, "functions by the time that threads were blocked in them", .flag = &wants_blocked },
         { "by", "KEYS", "group by name, domain, kind, rank, process, thread, arg:KEY, line, module or slice",
           .list = &groupings },
+        SEA_GROUP_NUMBERS_OPTION(&result.groups_numbers),
         { "name", "GLOB", "only these slices, or the samples in them; each filter may be repeated",
           .list = &result.request.selection.names, .heading = "Filters" },
         { "domain", "GLOB", "only these domains", .list = &result.request.selection.domains },

@@ -86,6 +86,8 @@ void sea_result_check_session(struct sea_result *result, struct sea_reader *read
     sea_free_texts(warnings);
     check_mismatches(result, reader, prefix);
     check_muted(result, reader, prefix);
+    if (!result->request.measure && result->request.by & SEA_BY_NAME && sea_reader_has_numbered_names(reader))
+        sea_result_warn(result, "%smany names differ only by a number; --group-numbers shows them as one", prefix);
 }
 
 void sea_result_check_unfinished(struct sea_result *result, uint64_t unfinished, const char *prefix)

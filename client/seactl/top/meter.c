@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "client/seactl/sessions/control.h"
 #include "storage/format/durations.h"
+#include "storage/read/numbered_names.h"
 #include "storage/read/reader.h"
 
 /* The rows of processes that have ended stay in a session, so one that has this many is replaced. */
@@ -38,6 +39,8 @@ struct sea_meter {
     char *name;
     struct sea_reader *reader;
     struct sea_map paths, tallies, functions;
+    bool groups_numbers;
+    struct sea_map first_labels; /* by a grouped name and its domain */
     int64_t ts;
     uint64_t lost;
 };
@@ -63,17 +66,19 @@ static void close_session(struct sea_meter *meter)
         arrfree(path->durations);
     sea_map_clear(&meter->paths);
     sea_map_clear(&meter->tallies);
+    sea_map_clear(&meter->first_labels);
     sea_map_clear(&meter->functions);
     free(meter->name);
     meter->reader = NULL;
     meter->name = NULL;
 }
 
-int sea_meter_start(Sea__Ctl__Start *options, struct sea_meter **out, struct sea_error *error)
+int sea_meter_start(Sea__Ctl__Start *options, bool groups_numbers, struct sea_meter **out, struct sea_error *error)
 {
     struct sea_meter *meter = SEA_NEW(struct sea_meter);
     options->aggregate = options->transient = true;
     meter->options = options;
+    meter->groups_numbers = groups_numbers;
     if (open_session(meter, error) < 0) {
         sea_meter_stop(meter);
         return -1;
@@ -116,6 +121,26 @@ static void add_buckets(struct group *group, const uint8_t *durations, int sign)
     " LEFT JOIN symbol s ON s.id = l.symbol_id LEFT JOIN process p ON p.upid = c.upid ORDER BY c.id"
 enum { ID, PARENT, LABEL, COUNT, TOTAL, SELF, DURATIONS, UPID, PID, PROCESS, NAME, DOMAIN_NAME };
 
+static char *name_at(const struct sea_meter *meter, sqlite3_stmt *row)
+{
+    return meter->groups_numbers ? sea_group_numbers(text_at(row, NAME)) : text_at(row, NAME);
+}
+
+/* The first label of a group stands for all. */
+static uint32_t label_at(struct sea_meter *meter, sqlite3_stmt *row)
+{
+    uint32_t label = (uint32_t)sqlite3_column_int64(row, LABEL);
+    if (!meter->groups_numbers)
+        return label;
+    char *name = name_at(meter, row), *domain = text_at(row, DOMAIN_NAME);
+    char *key = sea_asprintf("%zu %s%s", strlen(name), name, domain);
+    uint32_t *first = sea_map_find_or_add(&meter->first_labels, key, strlen(key), sizeof(*first));
+    free(name);
+    free(domain);
+    free(key);
+    return *first = *first ? *first : label;
+}
+
 static struct path *path_of(struct sea_meter *meter, sqlite3_stmt *row)
 {
     int64_t id = sqlite3_column_int64(row, ID), parent = sqlite3_column_int64(row, PARENT);
@@ -124,7 +149,7 @@ static struct path *path_of(struct sea_meter *meter, sqlite3_stmt *row)
         return path;
     path = sea_map_add(&meter->paths, &id, sizeof(id), sizeof(*path));
     path->parent = sea_map_find(&meter->paths, &parent, sizeof(parent));
-    path->label = (uint32_t)sqlite3_column_int64(row, LABEL);
+    path->label = label_at(meter, row);
     for (const struct path *outer = path->parent; outer && !path->is_recursive; outer = outer->parent)
         path->is_recursive = outer->label == path->label;
     return path;
@@ -139,7 +164,7 @@ static void take_path(struct sea_meter *meter, sqlite3_stmt *row, struct sea_map
     const int64_t key[] = { sqlite3_column_int64(row, UPID), path->label };
     struct group *group = sea_map_find_or_add(groups, key, sizeof(key), sizeof(*group));
     if (!group->task.name)
-        group->task = (struct sea_top_task){ text_at(row, NAME), text_at(row, DOMAIN_NAME), text_at(row, PROCESS),
+        group->task = (struct sea_top_task){ name_at(meter, row), text_at(row, DOMAIN_NAME), text_at(row, PROCESS),
                                              sqlite3_column_int(row, PID) };
     group->task.calls += calls;
     group->task.self_ns += rise(row, SELF, &path->self_ns);

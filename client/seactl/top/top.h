@@ -45,7 +45,7 @@ void sea_top_frame_release(struct sea_top_frame *frame);
 /* meter.c */
 struct sea_meter;
 /* Borrows the options. */
-int sea_meter_start(Sea__Ctl__Start *options, struct sea_meter **out, struct sea_error *error);
+int sea_meter_start(Sea__Ctl__Start *options, bool groups_numbers, struct sea_meter **out, struct sea_error *error);
 void sea_meter_stop(struct sea_meter *meter);
 /* To be called several times a second, which keeps the session alive. Returns 1 with a frame once one covers about
  * `interval_ns`, or else 0. */

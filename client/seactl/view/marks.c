@@ -136,7 +136,7 @@ static struct sea_timeline_index *matches_of(struct sea_view *view, const char *
     matches->updated_at = view->opened_at;
     sqlite3 *db = sea_reader_db(view->reader);
     sqlite3_exec(db, "BEGIN", NULL, NULL, NULL);
-    sea_view_find_labels(view->reader, NULL, text, matches->last_label, &matches->names.labels);
+    sea_view_find_labels(view, NULL, text, matches->last_label, &matches->names.labels);
     sea_view_find_symbols(view->reader, text, matches->last_symbol, &matches->names.symbols);
     matches->last_label = sea_select_int(db, "SELECT max(id) FROM label");
     matches->last_symbol = sea_select_int(db, "SELECT max(id) FROM symbol");

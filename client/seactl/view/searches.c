@@ -1,14 +1,15 @@
 /* api/find, api/flows and api/arrows. */
 #include "client/seactl/view/view.h"
 
-void sea_view_find_labels(struct sea_reader *reader, const char *name, const char *text, int64_t after,
+void sea_view_find_labels(const struct sea_view *view, const char *name, const char *text, int64_t after,
                           uint32_t **labels)
 {
-    sqlite3_stmt *row = sea_reader_select(reader,
+    sqlite3_stmt *row = sea_reader_select(view->reader,
                                           "SELECT l.id FROM label l LEFT JOIN symbol s ON s.id = l.symbol_id"
                                           " WHERE l.id > ?1 AND (coalesce(l.name, s.name, '') = ?3"
+                                          " OR (?2 AND ?3 NOT NULL AND group_numbers(coalesce(l.name, s.name)) = ?3)"
                                           " OR instr(lower(coalesce(l.name, s.name)), lower(?4))) ORDER BY l.id",
-                                          after, 0);
+                                          after, view->groups_numbers);
     sqlite3_bind_text(row, 3, name, -1, SQLITE_TRANSIENT);
     sqlite3_bind_text(row, 4, text, -1, SQLITE_TRANSIENT);
     while (sqlite3_step(row) == SQLITE_ROW)
@@ -38,7 +39,7 @@ void sea_answer_find(struct sea_request *request)
     const char *name = sea_request_text(request, "name"), *text = sea_request_text(request, "text");
     if (!name && !text)
         request->bad_parameter = "text";
-    sea_view_find_labels(request->view->reader, name, text, 0, &search.names.labels);
+    sea_view_find_labels(request->view, name, text, 0, &search.names.labels);
     sea_view_find_symbols(request->view->reader, text, 0, &search.names.symbols);
     search.from.ts = search.is_backward ? INT64_MAX : INT64_MIN;
     if (sea_request_text(request, "ts"))
@@ -94,6 +95,6 @@ static void write_arrows(char **out, struct sea_view *view, const struct sea_tim
 void sea_answer_arrows(struct sea_request *request)
 {
     struct sea_timeline_search search = { .window = sea_request_window(request), .wants_flows = true };
-    sea_view_find_labels(request->view->reader, "message", NULL, 0, &search.names.labels);
+    sea_view_find_labels(request->view, "message", NULL, 0, &search.names.labels);
     sea_jobs_begin_search(request, &search, write_arrows);
 }

@@ -194,6 +194,7 @@ int sea_view_serve(const struct sea_view_options *options, struct sea_error *err
 {
     struct sea_view *view = &server.view;
     view->path = options->path;
+    view->groups_numbers = options->groups_numbers;
     view->baseline_path = options->baseline_path;
     view->baseline_name = options->baseline_name;
     view->is_baseline_locked = view->baseline_path && sea_path_is_locked(view->baseline_path);

@@ -10,7 +10,7 @@ struct sea_view_options {
     const char *path;
     const char *baseline_path, *baseline_name; /* of a session to compare it with, or NULL */
     uint16_t port;                             /* 0 for any free one */
-    bool opens_browser;
+    bool opens_browser, groups_numbers;
 };
 
 /* Prints the page's address, and serves until it is interrupted. */

@@ -36,7 +36,7 @@ struct sea_view {
     const char *path;
     struct sea_reader *reader; /* open while a request is answered */
     uv_stat_t file;
-    bool is_locked, is_written_to, is_removed;
+    bool is_locked, is_written_to, is_removed, groups_numbers;
     int64_t opened_at, origin;
     int64_t generation; /* counts the sessions that have been at the path */
     struct sea_timeline_index *timeline;
@@ -93,7 +93,7 @@ sea_answerer sea_answer_profile, sea_answer_path, sea_answer_messages, sea_answe
 
 /* searches.c. Adds the labels beyond `after` that have the name, or hold the text in any letter case. Either may be
  * NULL. */
-void sea_view_find_labels(struct sea_reader *reader, const char *name, const char *text, int64_t after,
+void sea_view_find_labels(const struct sea_view *view, const char *name, const char *text, int64_t after,
                           uint32_t **labels);
 
 /* The same for the symbols whose names hold the text. */

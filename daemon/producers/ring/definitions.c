@@ -5,6 +5,51 @@
 
 #include <errno.h>
 
+enum { MOST_ANCESTORS = 16 };
+
+struct sea_definition_store {
+    uint64_t *copies;     /* each definition with a zero after it */
+    uint32_t *indexes[2]; /* where each is in `copies`, from the first that is not inherited */
+    struct sea_definition_store *parent;
+    uint32_t inherited[2], ancestors, holders;
+    size_t inherited_bytes; /* which count for each heir, as any may be the last to hold them */
+};
+
+static struct sea_definition_store *store_of(struct sea_definitions *definitions)
+{
+    if (!definitions->store) {
+        definitions->store = SEA_NEW(struct sea_definition_store);
+        definitions->store->holders = 1;
+    }
+    return definitions->store;
+}
+
+bool sea_definitions_inherit(struct sea_definitions *definitions, const struct sea_definitions *parent,
+                             const uint32_t counts_untrusted[2])
+{
+    const uint32_t counts[] = { counts_untrusted[0], counts_untrusted[1] };
+    if (!parent->store || parent->store->ancestors == MOST_ANCESTORS || counts[0] > parent->counts[0] ||
+        counts[1] > parent->counts[1])
+        return false;
+    struct sea_definition_store *store = store_of(definitions);
+    store->parent = parent->store;
+    store->parent->holders++;
+    store->ancestors = store->parent->ancestors + 1;
+    store->inherited_bytes = sea_definitions_bytes(parent);
+    memcpy(store->inherited, counts, sizeof(counts));
+    memcpy(definitions->counts, counts, sizeof(counts));
+    return true;
+}
+
+static void copy_out(void *to, const struct sea_region *region, uint32_t position, uint32_t bytes)
+{
+    uint32_t capacity = region->layout.definition_capacity, offset = position % capacity;
+    uint32_t first = SEA_MIN(bytes, capacity - offset);
+    memcpy(to, sea_region_definitions(region) + offset, first);
+    memcpy((char *)to + first, sea_region_definitions(region), bytes - first);
+    atomic_signal_fence(memory_order_seq_cst); /* so that the copy is checked, and not the original */
+}
+
 static bool is_well_sized(struct sea_definition definition)
 {
     static const uint32_t smallest[] = {
@@ -23,29 +68,32 @@ static bool is_well_sized(struct sea_definition definition)
 
 int sea_definitions_update(struct sea_definitions *definitions, const struct sea_region *region, size_t max_bytes)
 {
-    /* Pairs with the release store in publish_to(), which publishes the bytes. */
+    /* Pairs with the release store in publish(), which publishes the bytes. */
     uint32_t end_untrusted = atomic_load_explicit(&region->control->definition_bytes, memory_order_acquire);
-    if (end_untrusted < definitions->read_bytes || end_untrusted > region->layout.definition_capacity)
+    if (end_untrusted < definitions->read_bytes || end_untrusted > SEA_MAX_DEFINED_BYTES ||
+        end_untrusted - definitions->freed_bytes > region->layout.definition_capacity)
         return -EBADMSG;
     while (definitions->read_bytes < end_untrusted) {
-        const uint8_t *shared = sea_region_definitions(region) + definitions->read_bytes;
         uint32_t left = end_untrusted - definitions->read_bytes;
         if (left < sizeof(struct sea_definition))
             return -EBADMSG;
-        struct sea_definition definition = *(const volatile struct sea_definition *)shared;
+        struct sea_definition definition;
+        copy_out(&definition, region, definitions->read_bytes, sizeof(definition));
         if (!is_well_sized(definition) || sea_definition_size(definition.bytes) > left ||
             sea_domain_count(definitions) + sea_definition_count(definitions) >= SEA_MAX_NAMES - 1)
             return -EBADMSG;
         if (sea_definitions_bytes(definitions) > max_bytes)
             return -ENOMEM;
 
-        uint32_t **index = definition.kind == SEA_DEFINE_DOMAIN ? &definitions->domains : &definitions->others;
-        arrput(*index, (uint32_t)arrlenu(definitions->copies));
+        struct sea_definition_store *store = store_of(definitions);
+        bool is_domain = definition.kind == SEA_DEFINE_DOMAIN;
+        arrput(store->indexes[is_domain], (uint32_t)arrlenu(store->copies));
+        definitions->counts[is_domain]++;
         size_t words = 2 + definition.bytes / sizeof(uint64_t);
-        uint64_t *copy = arraddnptr(definitions->copies, words);
+        uint64_t *copy = arraddnptr(store->copies, words);
         copy[words - 1] = 0;
         memcpy(copy, &definition, sizeof(definition));
-        memcpy(copy + 1, shared + sizeof(definition), definition.bytes);
+        copy_out(copy + 1, region, definitions->read_bytes + (uint32_t)sizeof(definition), definition.bytes);
         definitions->read_bytes += sea_definition_size(definition.bytes);
     }
     return 0;
@@ -53,41 +101,52 @@ int sea_definitions_update(struct sea_definitions *definitions, const struct sea
 
 size_t sea_definitions_bytes(const struct sea_definitions *definitions)
 {
-    return arrlenu(definitions->copies) * sizeof(uint64_t) +
-           (arrlenu(definitions->domains) + arrlenu(definitions->others)) * sizeof(uint32_t);
+    const struct sea_definition_store *store = definitions->store;
+    return !store ? 0
+                  : store->inherited_bytes + arrlenu(store->copies) * sizeof(uint64_t) +
+                        (arrlenu(store->indexes[0]) + arrlenu(store->indexes[1])) * sizeof(uint32_t);
 }
 
 void sea_definitions_release(struct sea_definitions *definitions)
 {
-    arrfree(definitions->copies);
-    arrfree(definitions->domains);
-    arrfree(definitions->others);
-    definitions->read_bytes = 0;
+    for (struct sea_definition_store *store = definitions->store, *parent; store && !--store->holders; store = parent) {
+        parent = store->parent;
+        arrfree(store->copies);
+        arrfree(store->indexes[0]);
+        arrfree(store->indexes[1]);
+        free(store);
+    }
+    *definitions = (struct sea_definitions){ 0 };
 }
 
 uint32_t sea_domain_count(const struct sea_definitions *definitions)
 {
-    return (uint32_t)arrlenu(definitions->domains);
+    return definitions->counts[1];
 }
 
 uint32_t sea_definition_count(const struct sea_definitions *definitions)
 {
-    return (uint32_t)arrlenu(definitions->others);
+    return definitions->counts[0];
 }
 
-static const struct sea_definition *find(const struct sea_definitions *definitions, const uint32_t *index, uint32_t id)
+static const struct sea_definition *find(const struct sea_definitions *definitions, bool is_domain, uint32_t id)
 {
-    return id - 1 < arrlenu(index) ? (const struct sea_definition *)(definitions->copies + index[id - 1]) : NULL;
+    if (id - 1 >= definitions->counts[is_domain])
+        return NULL;
+    const struct sea_definition_store *store = definitions->store;
+    while (id <= store->inherited[is_domain])
+        store = store->parent;
+    return (const void *)(store->copies + store->indexes[is_domain][id - 1 - store->inherited[is_domain]]);
 }
 
 const struct sea_definition *sea_domain_at(const struct sea_definitions *definitions, uint32_t id)
 {
-    return find(definitions, definitions->domains, id);
+    return find(definitions, true, id);
 }
 
 const struct sea_definition *sea_definition_at(const struct sea_definitions *definitions, uint32_t id)
 {
-    return find(definitions, definitions->others, id);
+    return find(definitions, false, id);
 }
 
 const void *sea_defined(const struct sea_definitions *definitions, enum sea_definition_kind kind, uint32_t id)

@@ -6,12 +6,16 @@
 
 #include <stdbool.h>
 
-/* Empty when zeroed. Pointers into it last until the next update. */
+/* Empty when zeroed. Pointers into it last until the next update of it, or of one that it inherits from. */
 struct sea_definitions {
-    uint32_t read_bytes;
-    uint64_t *copies;           /* each definition with a zero after it */
-    uint32_t *domains, *others; /* where each is in `copies`, by id less one */
+    uint32_t read_bytes, freed_bytes;
+    uint32_t counts[2];                 /* of the other definitions, and of domains */
+    struct sea_definition_store *store; /* which its children share */
 };
+
+/* Makes an empty one begin with that many of the parent's, without a copy. False if the parent has fewer. */
+bool sea_definitions_inherit(struct sea_definitions *definitions, const struct sea_definitions *parent,
+                             const uint32_t counts_untrusted[2]);
 
 /* Copies what is new, but stops at max_bytes of memory. Returns 0, -EBADMSG or -ENOMEM. */
 int sea_definitions_update(struct sea_definitions *definitions, const struct sea_region *region, size_t max_bytes);

@@ -22,6 +22,52 @@ static void names(void)
     end();
 }
 
+/* Of 8,000 bytes each. They are made before the checkpoint, and used after it from the second argument on. */
+static void long_names(void)
+{
+    static char name[8001];
+    memset(name, 'x', sizeof(name) - 1);
+    for (int uses = 0; uses < 2; uses++) {
+        for (long i = 0; i < number_argument(0); i++) {
+            name[snprintf(name, sizeof(name), "%08ld", i)] = ' ';
+            if (uses && i >= number_argument(1))
+                task(name);
+            else if (!uses)
+                name_of(name);
+        }
+        if (!uses)
+            checkpoint("named");
+    }
+}
+
+static void use_old_and_new_name(long number)
+{
+    numbered_task(number);
+    numbered_task(-number);
+}
+
+/* A child and a grandchild, and then a child whose parent has gone. Each uses an inherited name and one of its own. */
+static void heirs(void)
+{
+    for (long i = 0; i < number_argument(0); i++)
+        numbered_task(i);
+    pid_t child = fork();
+    if (child == 0) {
+        use_old_and_new_name(1);
+        if (fork() == 0)
+            use_old_and_new_name(2);
+        wait(NULL);
+        checkpoint("forked");
+        _exit(0);
+    }
+    numbered_task(-4);
+    waitpid(child, NULL, 0);
+    if (fork() == 0) {
+        checkpoint("orphaned");
+        use_old_and_new_name(3);
+    }
+}
+
 static __itt_id id_of(long number)
 {
     return __itt_id_make(&domain, number + 1);
@@ -150,5 +196,5 @@ static void churn(void)
     }
 }
 
-SCENARIOS(SCENARIO(names), SCENARIO(queue), SCENARIO(promises), SCENARIO(stacks), SCENARIO(metadata),
-          SCENARIO(open_tasks), SCENARIO(families), SCENARIO(churn))
+SCENARIOS(SCENARIO(names), SCENARIO(long_names), SCENARIO(heirs), SCENARIO(queue), SCENARIO(promises), SCENARIO(stacks),
+          SCENARIO(metadata), SCENARIO(open_tasks), SCENARIO(families), SCENARIO(churn))

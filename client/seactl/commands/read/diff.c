@@ -54,6 +54,7 @@ static int read_side(const struct sea_command *command, struct sea_result *resul
     struct sea_reader *reader;
     if (sea_open_session(session, &reader, error) < 0)
         return -1;
+    sea_reader_group_numbers(reader, result->groups_numbers);
     result->request.selection.window = sea_resolve_window(command, result->window, reader);
     if (is_first)
         sea_result_choose_measure(result, reader);

@@ -203,6 +203,7 @@ static int run(const struct sea_command *command, int argc, char **argv)
     struct sea_error error;
     int rc = sea_open_session(session, &report.reader, &error);
     if (rc == 0) {
+        sea_reader_group_numbers(report.reader, report.result->groups_numbers);
         report.result->request.selection.window = sea_resolve_window(command, report.result->window, report.reader);
         if (view.uses & SAMPLES)
             choose_measure(command, &view, &choices, &report);

@@ -121,12 +121,13 @@ static int run(const struct sea_command *command, int argc, char **argv)
 {
     struct top top = { .interval_ns = SEA_NS_PER_SECOND };
     const char *order = "self", *count = NULL, *limit = NULL;
-    bool wants_json = false, wants_csv = false;
+    bool wants_json = false, wants_csv = false, groups_numbers = false;
     const struct sea_option options[] = {
         { "interval", "TIME", "about how long each table covers (1s)", .duration_ns = &top.interval_ns },
         { "count", "N", "print this many tables, one below the other, and end", 'n', .text = &count },
         { "sort", "KEY", "self, total, calls, mean or p99 (self)", .text = &order },
         { "limit", "N", "the most tasks, and functions, to show (what fits the terminal, or 20)", .text = &limit },
+        SEA_GROUP_NUMBERS_OPTION(&groups_numbers),
         SEA_JSON_OPTION(&wants_json),
         { "csv", NULL, "print the tasks as CSV", .flag = &wants_csv },
         { .table = sea_filter_options() },
@@ -149,7 +150,7 @@ static int run(const struct sea_command *command, int argc, char **argv)
         start->sample_hz = 0;
 
     sea_os_catch_interrupts();
-    if (sea_meter_start(start, &top.meter, &top.error) < 0)
+    if (sea_meter_start(start, groups_numbers, &top.meter, &top.error) < 0)
         return sea_exit_with(&top.error);
     sea_os_outlive_readers(); /* so that `top | head` still ends its session */
     watch(&top, is_full_screen);

@@ -28,10 +28,11 @@ static char *path_of(const char *session, struct sea_error *error)
 static int run(const struct sea_command *command, int argc, char **argv)
 {
     const char *port_text = "0";
-    bool stays_closed = false;
+    bool stays_closed = false, groups_numbers = false;
     const struct sea_option options[] = {
         { "no-open", NULL, "only print the address; do not open a browser", .flag = &stays_closed },
         { "port", "PORT", "the port on 127.0.0.1 to listen on (any free one)", .text = &port_text },
+        SEA_GROUP_NUMBERS_OPTION(&groups_numbers),
         { 0 },
     };
     char **sessions = sea_parse_options(command, argc, argv, options, 0, 2);
@@ -41,7 +42,9 @@ static int run(const struct sea_command *command, int argc, char **argv)
     bool compares = sessions[0] && sessions[1];
     char *baseline = compares ? path_of(sessions[0], &error) : NULL;
     char *path = compares && !baseline ? NULL : path_of(sessions[compares], &error);
-    struct sea_view_options view = { path, baseline, compares ? sessions[0] : NULL, port, !stays_closed };
+    struct sea_view_options view = {
+        path, baseline, compares ? sessions[0] : NULL, port, !stays_closed, groups_numbers
+    };
     bool has_failed = !path || sea_view_serve(&view, &error) < 0;
     free(path);
     free(baseline);
@@ -51,7 +54,7 @@ static int run(const struct sea_command *command, int argc, char **argv)
 const struct sea_command sea_command_view = {
     "view",
     SEA_SECTION_READ,
-    "[SESSION | A B] [--no-open] [--port PORT]",
+    "[SESSION | A B] [OPTIONS]",
     "show a session as a timeline in the browser",
     "SESSION is a name from 'seactl list' or a .seadb file; without it, your latest session.\n"
     "It may be of any size, and may still be recording. The first line of output is the page's\n"

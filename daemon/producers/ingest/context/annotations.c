@@ -79,7 +79,9 @@ int64_t sea_ingest_put_loose_values(struct sea_ingest_ctx *ctx, const struct sea
 
 int64_t sea_ingest_add_instant(struct sea_ingest_ctx *ctx, const struct sea_call *call, enum sea_kind kind)
 {
-    return sea_track_instant(call->slice_stack->track, call->ts, sea_ingest_label(ctx, call->record.label, kind));
+    uint32_t label = sea_ingest_spelled_label(ctx, &call->record, kind);
+    return sea_track_instant(call->slice_stack->track, call->ts,
+                             label ? label : sea_ingest_label(ctx, call->record.label, kind));
 }
 
 bool sea_ingest_take_current_task(struct sea_ingest_ctx *ctx, struct sea_call *call)

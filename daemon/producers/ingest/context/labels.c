@@ -2,7 +2,7 @@
 
 #include "storage/write/recent_names.h"
 
-enum { MAX_TRACKS = 1 << 20, KIND_SHIFT = 56, KIND_BITS = 6 };
+enum { MAX_TRACKS = 1 << 20, KIND_SHIFT = 56, KIND_BITS = 6, MOST_AGGREGATED_BYTES = 64 << 20 };
 
 struct sea_labels_state {
     struct sea_map entries, shared_tracks; /* with labels that last */
@@ -15,7 +15,7 @@ struct sea_labels_state {
     uint32_t generation;
     struct sea_slice_stack own_slice_stack;
     uint32_t tracks;
-    size_t text_bytes;
+    size_t text_bytes, spelled_bytes;
 };
 
 #define AS_NAME(id, name) name,
@@ -63,20 +63,24 @@ static uint32_t make_label(struct sea_ingest_ctx *ctx, const char *name, const c
     return sea_writer_label(ctx->writer, name, domain, kind, symbol);
 }
 
-static uint32_t site_label(struct sea_ingest_ctx *ctx, const struct sea_site_definition *site, const char *domain,
-                           enum sea_kind kind, bool lasts)
+static const char *name_of_kind(enum sea_kind kind, uint32_t site_kind)
 {
     /* An iteration is a plain task, which a session may fold. */
     static const char *const kinds[] = { "task", "phase", "loop",    "pack", "unpack",
                                          "idle", "task",  "message", "wait", "runtime" };
+    return kind == SEA_KIND_TASK ? kinds[site_kind < SEA_COUNT(kinds) ? site_kind : 0] : kind_names[kind];
+}
+
+static uint32_t site_label(struct sea_ingest_ctx *ctx, const struct sea_site_definition *site, const char *domain,
+                           enum sea_kind kind, bool lasts)
+{
     const char *given = sea_ingest_text(ctx, site->name), *file = sea_ingest_text(ctx, site->file);
     char *name =
         sea_asprintf("%s%s", given ? given : "(unnamed)", site->kind == SEA_SITE_ITERATION ? " iteration" : "");
     uint32_t symbol = file ? sea_writer_add_symbol(ctx->writer, &(struct sea_symbol){ name, file, .line = site->line })
                            : sea_ingest_symbol(ctx, site->file);
-    const char *kind_name =
-        kind == SEA_KIND_TASK ? kinds[site->kind < SEA_COUNT(kinds) ? site->kind : 0] : kind_names[kind];
-    uint32_t label = make_label(ctx, given || !symbol ? name : NULL, domain, kind_name, symbol, lasts);
+    uint32_t label =
+        make_label(ctx, given || !symbol ? name : NULL, domain, name_of_kind(kind, site->kind), symbol, lasts);
     ctx->labels->text_bytes += file ? strlen(file) : 0;
     free(name);
     return label;
@@ -108,8 +112,9 @@ static void fill_entry(struct sea_ingest_ctx *ctx, struct sea_label_entry *entry
 /* Where a recent label is kept. It is 0 until it has been made. */
 static uint32_t *place_of_recent(struct sea_labels_state *labels, uint32_t domain, uint32_t name, enum sea_kind kind)
 {
-    while (arrlenu(labels->first_labels) <= name)
-        arrput(labels->first_labels, (struct first_label){ 0 });
+    size_t had = arrlenu(labels->first_labels);
+    if (had <= name)
+        memset(arraddnptr(labels->first_labels, name + 1 - had), 0, (name + 1 - had) * sizeof(*labels->first_labels));
     struct first_label *first = &labels->first_labels[name];
     const uint32_t key[] = { domain << KIND_BITS | kind, name };
     if (!first->label) {
@@ -137,10 +142,18 @@ void sea_ingest_renew_labels(struct sea_ingest_ctx *ctx)
     memset(ctx->cached_labels, 0, sizeof(ctx->cached_labels));
 }
 
+/* A name that the process had no room to publish in time is lost like one past the limit. */
+static uint32_t known_name(const struct sea_ingest_ctx *ctx, uint64_t label)
+{
+    if (sea_label_name(label) < arrlenu(ctx->task_names))
+        return sea_label_name(label);
+    return ctx->producer->region.control->definitions_delayed ? SEA_OVERFLOW_ID : 0;
+}
+
 const struct sea_label_entry *sea_ingest_label_entry(struct sea_ingest_ctx *ctx, uint64_t label, enum sea_kind kind)
 {
     uint32_t domain = sea_label_domain(label) < arrlenu(ctx->wanted_domains) ? sea_label_domain(label) : 0;
-    uint32_t name = sea_label_name(label) < arrlenu(ctx->task_names) ? sea_label_name(label) : 0;
+    uint32_t name = known_name(ctx, label);
     uint64_t key = (uint64_t)(kind + 1) << KIND_SHIFT | sea_label(domain, name);
     struct sea_label_entry *cached = &ctx->cached_labels[(name + 31 * domain + 67 * kind) % SEA_CACHED_LABELS];
     if (cached->key == key)
@@ -166,11 +179,28 @@ uint32_t sea_ingest_task_label(struct sea_ingest_ctx *ctx, uint64_t label)
 {
     uint32_t id = sea_ingest_label(ctx, label, SEA_KIND_TASK);
     /* Past the limit on names, each use is counted. */
-    if (sea_label_name(label) == SEA_OVERFLOW_ID)
+    if (known_name(ctx, label) == SEA_OVERFLOW_ID)
         sea_ingest_diagnose(ctx, "too_many_names", 1);
     else if (sea_label_name(label) < arrlenu(ctx->task_names) && sea_label_domain(label) < arrlenu(ctx->wanted_domains))
         ctx->task_names[sea_label_name(label)] = sea_task_name_for(sea_label_domain(label), id);
     return id;
+}
+
+uint32_t sea_ingest_spelled_label(struct sea_ingest_ctx *ctx, const struct sea_record *record, enum sea_kind kind)
+{
+    if (!record->data || record->kind == SEA_RECORD_ATTRIBUTE || sea_label_name(record->label) != SEA_OVERFLOW_ID)
+        return 0;
+    /* An aggregate forgets no label. */
+    if (ctx->sink->filter.options->aggregate &&
+        (ctx->labels->spelled_bytes += SEA_BYTES_PER_ENTRY + record->data_bytes) > MOST_AGGREGATED_BYTES)
+        return 0;
+    bool is_iteration = kind == SEA_KIND_TASK && record->variant == SEA_SITE_ITERATION;
+    char *name =
+        sea_asprintf("%.*s%s", (int)record->data_bytes, (const char *)record->data, is_iteration ? " iteration" : "");
+    const char *domain = sea_ingest_defined(ctx, SEA_DEFINE_DOMAIN, sea_label_domain(record->label));
+    uint32_t label = sea_writer_recent_label(ctx->writer, name, domain, name_of_kind(kind, record->variant), 0);
+    free(name);
+    return label;
 }
 
 static size_t held_bytes(const struct sea_ingest_ctx *ctx)

@@ -48,6 +48,8 @@ void sea_ingest_renew_labels(struct sea_ingest_ctx *ctx);
 const struct sea_label_entry *sea_ingest_label_entry(struct sea_ingest_ctx *ctx, uint64_t label, enum sea_kind kind);
 /* Also enters the label in the hot loops' table. */
 uint32_t sea_ingest_task_label(struct sea_ingest_ctx *ctx, uint64_t label);
+/* The label of a record that has its name as text, or 0. */
+uint32_t sea_ingest_spelled_label(struct sea_ingest_ctx *ctx, const struct sea_record *record, enum sea_kind kind);
 uint32_t sea_ingest_add_track(struct sea_ingest_ctx *ctx, const struct sea_owner *owner, const char *kind,
                               const char *name, const char *group_name);
 /* Where a domain's slices of one kind are drawn, if not on their threads. */

@@ -45,7 +45,9 @@ void sea_on_TASK_BEGIN(struct sea_ingest_ctx *ctx, struct sea_call *call)
     call->thread->nesting_changes += is_on_thread(call);
     slice_stack->latest_begin =
         sea_track_depth(slice_stack->track) ? SEA_MAX(slice_stack->latest_begin, call->ts) : call->ts;
-    int64_t id = sea_track_begin(slice_stack->track, call->ts, sea_ingest_task_label(ctx, call->record.label), 0);
+    uint32_t label = call->record.data ? sea_ingest_spelled_label(ctx, &call->record, SEA_KIND_TASK) : 0;
+    int64_t id = sea_track_begin(slice_stack->track, call->ts,
+                                 label ? label : sea_ingest_task_label(ctx, call->record.label), 0);
     if (call->thread->attributes && is_on_thread(call))
         sea_attributes_stamp(call->thread, id);
     if (!call->record.fields)
