@@ -15,11 +15,12 @@ bool sea_native_is_ready(void)
     return true;
 }
 
+enum { BUDGET_BYTES = 32 << 20, SPELLING_FROM_BYTES = 24 << 20, TABLE_BYTES = 48 };
+static _Atomic size_t spent;
+
 /* A definition is never freed, and a program may make up names for ever. */
 static bool can_afford(size_t bytes)
 {
-    enum { BUDGET_BYTES = 32 << 20, TABLE_BYTES = 48 };
-    static _Atomic size_t spent;
     size_t cost = sizeof(struct sea_entry) + TABLE_BYTES + 2 * bytes; /* the daemon gets a copy */
     return spent < BUDGET_BYTES && atomic_fetch_add(&spent, cost) + cost <= BUDGET_BYTES;
 }
@@ -60,6 +61,14 @@ uint64_t sea_native_label(const char *name)
         return 0;
     }
     return sea_label(atomic_load_explicit(&default_domain, memory_order_relaxed), sea_native_name(name));
+}
+
+uint64_t sea_native_spellable_label(const char *name)
+{
+    if (!name || spent < SPELLING_FROM_BYTES ||
+        sea_find_entry(SEA_DEFINE_STRING, name, strnlen(name, SEA_MAX_TEXT_BYTES)))
+        return sea_native_label(name);
+    return sea_label(sea_label_domain(sea_native_label("")), SEA_OVERFLOW_ID);
 }
 
 sea_status sea_native_refuse(sea_status status)

@@ -22,6 +22,8 @@ SEA_INLINE bool sea_native_is_kind(sea_region_kind kind)
     return (unsigned)kind <= SEA_REGION_IDLE || kind == SEA_REGION_WAIT || kind == SEA_REGION_RUNTIME;
 }
 
+/* As sea_native_label(), for a caller of sea_native_spell(). It leaves the rest of the budget to keys and handles. */
+uint64_t sea_native_spellable_label(const char *name);
 /* If the record's label is past the limit on names, gives the record the name's text. Returns the record. */
 struct sea_record *sea_native_spell(struct sea_record *record, const char *name);
 /* The id of a name, or 0 for a null one. Past the limit on names, SEA_OVERFLOW_ID. */

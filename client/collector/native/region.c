@@ -220,7 +220,7 @@ sea_status sea_begin_worker(sea_handle region, uint64_t parent)
 sea_status sea_native_begin(enum sea_site_kind kind, const char *name, const struct sea_record *sequel,
                             const void *caller)
 {
-    uint64_t label = sea_native_label(name);
+    uint64_t label = sea_native_spellable_label(name);
     if (!label)
         return SEA_ERROR_NULL;
     if (kind != SEA_SITE_TASK)
@@ -249,7 +249,7 @@ sea_status sea_iteration_begin(const char *loop, int64_t number)
 
 sea_status sea_worker_begin(const char *name, uint64_t parent)
 {
-    uint64_t label = sea_native_label(name);
+    uint64_t label = sea_native_spellable_label(name);
     return label ? begin_named(label, name, SEA_SITE_TASK, parent, NULL, SEA_CALLER) : SEA_ERROR_NULL;
 }
 

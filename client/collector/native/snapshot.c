@@ -96,7 +96,7 @@ sea_status sea_snapshot_push(const char *name, const sea_pair *extras, size_t co
 {
     if (!name || (count && !extras))
         return sea_native_refuse(SEA_ERROR_NULL);
-    uint64_t label = sea_native_label(name);
+    uint64_t label = sea_native_spellable_label(name);
     struct sea_thread *thread = label ? sea_enter() : NULL;
     if (!thread)
         return SEA_ERROR_BUSY;
