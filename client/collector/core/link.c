@@ -1,7 +1,6 @@
 #include "client/collector/core/link.h"
 
 #include "client/collector/core/process.h"
-#include "client/collector/core/publishing.h"
 #include "proto/environment.h"
 
 #include <errno.h>
@@ -49,13 +48,13 @@ bool sea_link_commit(struct sea_link *link, size_t offset, size_t bytes)
 void sea_link_publish(void)
 {
     if (current)
-        sea_publish_rest(current);
+        sea_publish_rest(&current->publisher);
 }
 
 void sea_link_publish_missing(void)
 {
     if (current)
-        sea_publish_after_kill(current);
+        sea_publish_after_kill(&current->publisher);
 }
 
 static int find_daemon(void)
@@ -91,8 +90,9 @@ static bool greet(struct sea_link *link, bool may_send_region)
     control->buffer_words = SEA_DEFAULT_BUFFER_BYTES / 8;
     control->features = SEA_TAKES_COLD_BLOCKS | SEA_TELLS_OF_RESUME;
     control->image = sea_os_image();
-    if (has_tried || !sea_offer_inheritance(link, ancestor)) /* only a first try waits for the answer */
-        sea_publish_rest(link);
+    /* Only a first try waits for the answer. */
+    if (has_tried || !sea_offer_inheritance(&link->publisher, ancestor ? &ancestor->publisher : NULL))
+        sea_publish_rest(&link->publisher);
     int rc = sea_os_channel_send(&link->channel, &hello, sizeof(hello), region_fd);
     sea_os_close(region_fd);
     hello.earlier_errno = 0;
@@ -177,7 +177,7 @@ static void connect_to_daemon(void)
         report_to_ancestor();
         return;
     }
-    *spare = (struct sea_link){ .holders = 1, .older = newest };
+    *spare = (struct sea_link){ .publisher.region = &spare->region, .holders = 1, .older = newest };
     if (!reach_daemon(spare))
         return;
     forget_ancestor();
@@ -190,7 +190,7 @@ static void connect_to_daemon(void)
     /* A process that is already at work is not held up. Without an answer it records, in case it is wanted. */
     if (!has_tried)
         sea_os_wait(&link->region.control->gate.generation, 0, SEA_ANSWER_TIMEOUT_US);
-    sea_settle_inheritance(link);
+    sea_settle_inheritance(&link->publisher);
 }
 
 static void reconnect(struct sea_link *link)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/collector/core/dictionary.h"
-#include "client/collector/core/os.h"
+#include "client/collector/core/publishing.h"
 #include "proto/environment.h"
 
 /* How often a process with no daemon, or with one that has not answered, looks again. */
@@ -12,9 +12,8 @@ enum { SEA_RETRY_MS = 250 };
 struct sea_link {
     struct sea_own_region region;
     struct sea_channel channel;
-    uint32_t holders, definitions_committed;
-    const struct sea_entry *last_published, *last_inherited;
-    uint32_t published[2];          /* how many other definitions, and domains */
+    uint32_t holders;
+    struct sea_publisher publisher;
     _Atomic uint32_t cramped_at_ms; /* when its mapping last failed to grow, or 0 */
     struct sea_link *older;
 };

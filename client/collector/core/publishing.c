@@ -4,12 +4,13 @@
 
 enum { LEAST_INHERITED = 1024 }; /* fewer definitions are copied in microseconds */
 
-static bool commit(struct sea_link *link, uint32_t bytes)
+static bool commit(struct sea_publisher *publisher, uint32_t bytes)
 {
-    const struct sea_layout *layout = &link->region.layout;
-    for (; link->definitions_committed < bytes && link->definitions_committed < layout->definition_capacity;
-         link->definitions_committed += SEA_BLOCK_BYTES)
-        if (!sea_link_commit(link, layout->definitions + link->definitions_committed, SEA_BLOCK_BYTES))
+    const struct sea_layout *layout = &publisher->region->layout;
+    for (; publisher->committed_bytes < bytes && publisher->committed_bytes < layout->definition_capacity;
+         publisher->committed_bytes += SEA_BLOCK_BYTES)
+        if (!sea_os_commit(publisher->region, layout->definitions + publisher->committed_bytes, SEA_BLOCK_BYTES) &&
+            !sea_os_region_extend(publisher->region, layout->definitions + publisher->committed_bytes))
             return false;
     return true;
 }
@@ -24,19 +25,19 @@ static void copy_in(const struct sea_own_region *region, size_t position, const 
     }
 }
 
-static bool publish(struct sea_link *link, const struct sea_entry *entry)
+static bool publish(struct sea_publisher *publisher, const struct sea_entry *entry)
 {
-    struct sea_control *control = link->region.control;
+    struct sea_control *control = publisher->region->control;
     uint32_t used = atomic_load_explicit(&control->definition_bytes, memory_order_relaxed);
     uint32_t end = used + sea_definition_size(entry->definition.bytes);
     /* Keeps us off bytes that the daemon still needs. Pairs with the release store in free_read_definitions(). */
     uint32_t freed = atomic_load_explicit(&control->definitions_freed, memory_order_acquire);
-    if (end - freed > link->region.layout.definition_capacity || !commit(link, end)) {
+    if (end - freed > publisher->region->layout.definition_capacity || !commit(publisher, end)) {
         control->definitions_delayed++;
         return false;
     }
-    copy_in(&link->region, used, &entry->definition, sizeof(entry->definition));
-    copy_in(&link->region, used + sizeof(entry->definition), entry->bytes, entry->definition.bytes);
+    copy_in(publisher->region, used, &entry->definition, sizeof(entry->definition));
+    copy_in(publisher->region, used + sizeof(entry->definition), entry->bytes, entry->definition.bytes);
     /* Publishes those bytes. Pairs with the acquire load in sea_definitions_update(). */
     atomic_store_explicit(&control->definition_bytes, end, memory_order_release);
     return true;
@@ -47,51 +48,51 @@ static const struct sea_entry *after(const struct sea_entry *entry)
     return entry ? entry->next : sea_first_definition();
 }
 
-static void note_published(struct sea_link *link, const struct sea_entry *entry)
+static void note_published(struct sea_publisher *publisher, const struct sea_entry *entry)
 {
-    link->last_published = entry;
-    atomic_signal_fence(memory_order_seq_cst); /* a fork may copy the link between any two stores */
-    link->published[sea_is_domain(entry)] = entry->id;
+    publisher->last_published = entry;
+    atomic_signal_fence(memory_order_seq_cst); /* a fork may copy the publisher between any two stores */
+    publisher->published[sea_is_domain(entry)] = entry->id;
 }
 
 /* Once one does not fit, no later one may: ids follow from the order. */
-void sea_publish_rest(struct sea_link *link)
+void sea_publish_rest(struct sea_publisher *publisher)
 {
-    for (const struct sea_entry *entry; (entry = after(link->last_published)) && publish(link, entry);)
-        note_published(link, entry);
+    for (const struct sea_entry *entry; (entry = after(publisher->last_published)) && publish(publisher, entry);)
+        note_published(publisher, entry);
 }
 
-void sea_publish_after_kill(struct sea_link *link)
+void sea_publish_after_kill(struct sea_publisher *publisher)
 {
     uint32_t offset = 0;
-    for (const struct sea_entry *entry = after(link->last_inherited);
-         entry && offset < link->region.control->definition_bytes; entry = entry->next) {
-        note_published(link, entry);
+    for (const struct sea_entry *entry = after(publisher->last_inherited);
+         entry && offset < publisher->region->control->definition_bytes; entry = entry->next) {
+        note_published(publisher, entry);
         offset += sea_definition_size(entry->definition.bytes);
     }
-    sea_publish_rest(link);
+    sea_publish_rest(publisher);
 }
 
-bool sea_offer_inheritance(struct sea_link *link, const struct sea_link *ancestor)
+bool sea_offer_inheritance(struct sea_publisher *publisher, const struct sea_publisher *ancestor)
 {
-    struct sea_control *control = link->region.control;
-    if (!ancestor || ancestor->published[0] < LEAST_INHERITED || !ancestor->region.control->token)
+    struct sea_control *control = publisher->region->control;
+    if (!ancestor || ancestor->published[0] < LEAST_INHERITED || !ancestor->region->control->token)
         return false;
-    link->last_inherited = ancestor->last_published;
-    memcpy(link->published, ancestor->published, sizeof(link->published));
-    note_published(link, link->last_inherited);
-    memcpy(control->inherited, link->published, sizeof(control->inherited));
-    control->parent_token = ancestor->region.control->token;
+    publisher->last_inherited = ancestor->last_published;
+    memcpy(publisher->published, ancestor->published, sizeof(publisher->published));
+    note_published(publisher, publisher->last_inherited);
+    memcpy(control->inherited, publisher->published, sizeof(control->inherited));
+    control->parent_token = ancestor->region->control->token;
     control->inheritance = SEA_INHERITANCE_OFFERED;
     return true;
 }
 
-void sea_settle_inheritance(struct sea_link *link)
+void sea_settle_inheritance(struct sea_publisher *publisher)
 {
     uint32_t offered = SEA_INHERITANCE_OFFERED;
-    if (atomic_compare_exchange_strong(&link->region.control->inheritance, &offered, SEA_INHERITS_NOTHING)) {
-        link->last_published = link->last_inherited = NULL;
-        memset(link->published, 0, sizeof(link->published));
+    if (atomic_compare_exchange_strong(&publisher->region->control->inheritance, &offered, SEA_INHERITS_NOTHING)) {
+        publisher->last_published = publisher->last_inherited = NULL;
+        memset(publisher->published, 0, sizeof(publisher->published));
     }
-    sea_publish_rest(link);
+    sea_publish_rest(publisher);
 }

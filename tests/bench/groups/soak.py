@@ -14,7 +14,7 @@ SECONDS = int(os.environ.get("SEATRACE_SOAK_SECONDS", 1200))
 
 
 def measure(programs: Programs) -> list[Figure]:
-    """Compares the peaks of the first tenth of the time with those of all of it."""
+    """Compares the peaks of the first two minutes, or half of a shorter run, with those of all of it."""
     with seatrace_daemon(programs) as seatrace, ThreadPoolExecutor(max_workers=1) as pool:
         seatrace.seactl("start", "soak", "--ring", "4M", "--stacks", "--sample", "--process", "bench_growth")
         path = Path(seatrace.info("soak")["path"])
@@ -26,7 +26,8 @@ def measure(programs: Programs) -> list[Figure]:
                 file_mib.append(path.stat().st_size / (1 << 20))
             running.result()
         seatrace.end("soak")
-    early_memory, early_file = (max(samples[: len(samples) // 10 + 1]) for samples in (memory_mib, file_mib))
+    early = min(120 / SECONDS, 0.5)
+    early_memory, early_file = (max(samples[: int(len(samples) * early) + 1]) for samples in (memory_mib, file_mib))
     subject = f"ring of 4 MiB for {SECONDS} s"
     memory_limit = Target("at most", MEMORY_GROWTH_LIMIT_MIB)
     return [
