@@ -88,7 +88,7 @@ def _command_usage(programs: Programs, *arguments: str | Path) -> Usage:
 def _reading(programs: Programs, folder: Path) -> list[Figure]:
     figures = []
     named = [_record(programs, folder / f"names{size}.seadb", "names", size) for size in (NAMES, 10 * NAMES)]
-    for subject, options in {"report": [], "report --group-numbers": ["--group-numbers"]}.items():
+    for subject, options in [("report", list[str]()), ("report --group-numbers", ["--group-numbers"])]:
         small, large = (_command_usage(programs, "report", path, "--limit=50", *options) for path in named)
         figures += _figures(f"unique names, {subject}", NAMES, small, large, 256)
     small, large = (_command_usage(programs, "diff", path, path, "--limit=50") for path in named)
