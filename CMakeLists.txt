@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(Seatrace VERSION 0.1 LANGUAGES C)
+project(Seatrace VERSION 0.2 LANGUAGES C)
 
 option(SEATRACE_TESTS "Build the tests" OFF)
 option(SEATRACE_BENCH "Build the benchmark's workloads" OFF)
