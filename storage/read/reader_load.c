@@ -1,7 +1,7 @@
 /* From a chunk's row to a whole batch, with the ends and annotations that came after the chunk. */
 #include "storage/read/reader_private.h"
 
-#include "storage/format/chunk_decode_private.h"
+#include "storage/format/decode/decode.h"
 
 int sea_reader_damaged(const struct sea_reader *reader, const char *cause, struct sea_error *error)
 {

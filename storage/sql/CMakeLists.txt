@@ -4,7 +4,7 @@ sea_check_types(sea_sql)
 target_link_libraries(sea_sql PUBLIC sea_storage)
 
 # The loadable extension builds the reader again, to call its host's SQLite and link none of its own.
-sea_sources(reader_sources ../read ../format)
+sea_sources(reader_sources ../read ../format ../format/decode)
 add_library(seatrace_sqlite MODULE extension/extension.c ${sources} ${reader_sources})
 sea_check_types(seatrace_sqlite)
 sea_install(seatrace_sqlite ${CMAKE_INSTALL_LIBDIR})

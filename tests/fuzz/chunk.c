@@ -1,6 +1,6 @@
 /* The input is a chunk's columns, which are compressed here so that the fuzzer need not; or else the blob itself. */
 #include "base/memory.h"
-#include "storage/format/chunk_decode_private.h"
+#include "storage/format/decode/decode.h"
 
 enum { HEADER_BYTES = 3 + SEA_COLUMN_COUNT };
 

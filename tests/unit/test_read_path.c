@@ -2,7 +2,7 @@
 #include "tests/unit/suite.h"
 
 #include "analysis/profile/profile.h"
-#include "storage/format/chunk_decode_private.h"
+#include "storage/format/decode/decode.h"
 #include "storage/write/track.h"
 
 #include <stdio.h>

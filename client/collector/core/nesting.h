@@ -27,7 +27,7 @@ static inline void sea_cut_stack(struct sea_thread *thread, uint32_t depth)
 }
 
 /* Gives up the tasks beyond that depth, which are then shown as never ended. */
-static inline void sea_unwind(struct sea_thread *thread, uint32_t depth)
+static inline void sea_abandon_tasks(struct sea_thread *thread, uint32_t depth)
 {
     if (depth == thread->depth)
         return;

@@ -105,7 +105,7 @@ static sea_status end(const char *name, uint64_t label)
     if (!is_innermost)
         report_mismatch(thread, label, name);
     if (depth) {
-        sea_unwind(thread, depth);
+        sea_abandon_tasks(thread, depth);
         end_innermost(thread, label);
     }
     sea_leave(thread);

@@ -37,7 +37,7 @@ static bool unwind_to(struct sea_thread *thread, uint32_t domain, uint64_t *labe
         depth--;
     if (!depth)
         return false;
-    sea_unwind(thread, depth);
+    sea_abandon_tasks(thread, depth);
     *label = thread->stack[depth - 1];
     return true;
 }

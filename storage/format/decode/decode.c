@@ -1,5 +1,5 @@
 /* A chunk's way from its compressed columns to a batch. */
-#include "storage/format/chunk_decode_private.h"
+#include "storage/format/decode/decode.h"
 
 #include "storage/format/chunk_cursor.h"
 

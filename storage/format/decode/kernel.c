@@ -1,5 +1,5 @@
 /* A thread's states and tracepoints, which lie whole in the ops column. */
-#include "storage/format/chunk_decode_private.h"
+#include "storage/format/decode/decode.h"
 
 static void read_state(struct sea_event *event, struct sea_kernel_detail *detail, uint32_t operand,
                        struct sea_cursor *ops)

@@ -1,9 +1,9 @@
-/* chunk_decode_private.h: what the parts of the decoder share. */
+/* decode.h: what the parts of the decoder share. */
 #pragma once
 
 #include "base/memory.h"
 #include "storage/format/bare_slice.h"
-#include "storage/format/chunk_varints.h"
+#include "storage/format/decode/varints.h"
 
 struct sea_batch_scratch {
     struct ZSTD_DCtx_s *context;

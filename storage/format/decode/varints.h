@@ -1,4 +1,4 @@
-/* chunk_varints.h: reading many varints at once. */
+/* varints.h: reading many varints at once. */
 #pragma once
 
 #include "storage/format/chunk_cursor.h"

@@ -1,5 +1,5 @@
 /* From the columns of ops and times to bare slices. */
-#include "storage/format/chunk_decode_private.h"
+#include "storage/format/decode/decode.h"
 
 enum { OP_MASK = (1 << SEA_OP_BITS) - 1, MOST_IN_RUN = SEA_VARINT_BLOCK + SEA_COLUMN_PADDING };
 

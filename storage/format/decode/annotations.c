@@ -1,5 +1,5 @@
 /* Arguments, flows and parents, from a chunk's column or from rows written after it. */
-#include "storage/format/chunk_decode_private.h"
+#include "storage/format/decode/decode.h"
 
 /* Reads one annotation and hangs it on its event, whose id replaces *id. */
 SEA_HOT bool add_annotation(struct sea_batch *batch, struct sea_cursor *in, int64_t *id)

@@ -1,5 +1,5 @@
 /* Expanding a block of short varints. The padding behind a column ends a block as a long varint would. */
-#include "storage/format/chunk_varints.h"
+#include "storage/format/decode/varints.h"
 
 #ifdef __x86_64__
 #include <tmmintrin.h>

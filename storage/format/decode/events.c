@@ -1,5 +1,5 @@
 /* From the columns of ops and times to events, with the begins and ends of nested slices paired. */
-#include "storage/format/chunk_decode_private.h"
+#include "storage/format/decode/decode.h"
 
 static void read_span(struct sea_batch *batch, struct sea_event *event, int64_t id, struct sea_cursor *columns)
 {
