@@ -20,7 +20,7 @@ BARRIERS = {
     "REUSED_ACQUIRE": ("client/collector/core", "take_returned", r"atomic_load\w*\([^,)]*blocks_reused"),
     "GATE_RELEASE": ("daemon/producers", "sea_producer_apply", r"atomic_store\w*\([^,]*gate.generation"),
     "GATE_ACQUIRE": ("client/collector/core", "read_settings", r"atomic_load\w*\([^,)]*gate.whole"),
-    "DEFINITIONS_RELEASE": ("client/collector/core", "publish_to", r"atomic_store\w*\([^,]*definition_bytes"),
+    "DEFINITIONS_RELEASE": ("client/collector/core", "publish", r"atomic_store\w*\([^,]*definition_bytes"),
     "DEFINITIONS_ACQUIRE": ("daemon/producers", "sea_definitions_update", r"atomic_load\w*\([^,)]*definition_bytes"),
 }
 

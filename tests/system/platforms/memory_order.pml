@@ -14,7 +14,7 @@
 #define REUSED_ACQUIRE 5      /* take_returned(), the first load */
 #define GATE_RELEASE 6        /* sea_producer_apply() */
 #define GATE_ACQUIRE 7        /* read_settings() */
-#define DEFINITIONS_RELEASE 8 /* publish_to() */
+#define DEFINITIONS_RELEASE 8 /* publish() */
 #define DEFINITIONS_ACQUIRE 9 /* sea_definitions_update() */
 
 short orders;
