@@ -23,7 +23,8 @@ endforeach()
 
 # The collector and the daemon's reader in one process, so that TSan sees both sides of a ring.
 if(NOT SEATRACE_SANITIZE)
-    get_target_property(collector_sources seatrace SOURCES)
+    get_target_property(collector_sources seatrace-objects SOURCES) # and not its objects, which TSan cannot see into
+    list(APPEND collector_sources ${CMAKE_SOURCE_DIR}/client/collector/core/linux/thread.c)
     add_executable(ring_race ring_race.c ${collector_sources} ${CMAKE_SOURCE_DIR}/daemon/producers/ring/reader.c
                              ${CMAKE_SOURCE_DIR}/daemon/producers/ring/definitions.c ${CMAKE_SOURCE_DIR}/base/memory.c
                              ${CMAKE_SOURCE_DIR}/base/error.c ${CMAKE_SOURCE_DIR}/base/text.c)
