@@ -116,7 +116,7 @@ SEA_INLINE bool sea_try_begin_alone(uint64_t label)
     if (!thread || thread->mode != SEA_MODE_ALONE || !thread->ends_quietly || !sea_is_current(thread) ||
         sea_poll_is_due(thread))
         return false;
-    sea_lock_briefly();
+    sea_claim_briefly();
     sea_shadow_push(thread, label);
     sea_leave_briefly(thread);
     return true;

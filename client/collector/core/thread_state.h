@@ -90,7 +90,7 @@ SEA_INLINE void sea_leave(struct sea_thread *thread)
 }
 
 /* sea_claim() and sea_leave() for code that calls nothing, which only a signal handler could enter a second time. */
-SEA_INLINE void sea_lock_briefly(void)
+SEA_INLINE void sea_claim_briefly(void)
 {
     if (SEA_HAS_SIGNALS)
         sea_claim(sea_os_ready());

@@ -73,7 +73,7 @@ SEA_INLINE bool sea_try_emit(const struct sea_record *record)
     struct sea_thread *thread = sea_ready();
     if (sea_unlikely(!thread))
         return false;
-    sea_lock_briefly();
+    sea_claim_briefly();
     bool done = sea_is_current(thread);
     if (done && sea_is_clear_for(thread, record)) {
         uint64_t delta = sea_cycles() - thread->last_ticks;

@@ -174,7 +174,7 @@ sea_status sea_attribute_set(sea_attribute *attribute, sea_variant value)
     struct sea_thread *thread = sea_ready();
     if (sea_likely(thread) && sea_likely(attribute) && sea_likely(attribute->quick_type == value.type) &&
         sea_likely(value.type != UINT32_MAX)) {
-        sea_lock_briefly();
+        sea_claim_briefly();
         bool done = try_set(thread, attribute, value);
         sea_leave_briefly(thread);
         if (sea_likely(done))

@@ -138,7 +138,7 @@ SEA_INLINE bool try_step(uint64_t label, enum sea_tag tag)
     struct sea_thread *thread = sea_ready();
     if (sea_unlikely(!thread) || sea_unlikely(!label))
         return false;
-    sea_lock_briefly();
+    sea_claim_briefly();
     uint32_t place = thread->depth - (tag == SEA_TAG_END);
     bool done = sea_likely(place < SEA_SHADOW_DEPTH) && sea_likely(!thread->measures_cpu) &&
                 (tag == SEA_TAG_BEGIN || sea_likely(thread->stack[place] == label)) &&
