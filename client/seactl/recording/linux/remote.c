@@ -1,5 +1,6 @@
 #include "client/seactl/recording/remote.h"
 
+#include "base/buffer.h"
 #include "base/memory.h"
 #include "base/os.h"
 #include "base/units.h"
@@ -30,16 +31,11 @@ static void free_all(char **texts, size_t count)
         free(texts[--count]);
 }
 
-static void append(char **script, const char *text)
-{
-    memcpy(arraddnptr(*script, strlen(text)), text, strlen(text));
-}
-
 static void append_word(char **script, const char *text)
 {
     char *word = sea_shell_word(text);
-    append(script, " ");
-    append(script, word);
+    sea_append_text(script, " ");
+    sea_append_text(script, word);
     free(word);
 }
 
@@ -167,25 +163,25 @@ static int write_scripts(struct remote *remote, struct sea_error *error)
                                           : "if [ -d \"$folder/deps\" ]; then export " LIBRARY_PATH "; fi\n"
                                             "exec \"$folder/bin/seactl\" \"$@\"\n");
     char *run = NULL, *script = NULL;
-    append(&run, "folder=");
-    append(&run, remote->folder);
-    append(&run, "\nset --");
+    sea_append_text(&run, "folder=");
+    sea_append_text(&run, remote->folder);
+    sea_append_text(&run, "\nset --");
     for (char **word = remote->job->program; *word; word++)
         append_word(&run, *word);
     /* The command gets its own libraries back. */
-    append(&run, "\nif [ -d \"$folder/deps\" ]; then set -- sh -c 'LD_LIBRARY_PATH=$0; "
-                 "[ -n \"$0\" ] || unset LD_LIBRARY_PATH; exec \"$@\"' \"$LD_LIBRARY_PATH\" \"$@\"; fi\n"
-                 "sh -c 'echo $$ > \"$0/pid\"; exec sh \"$0/seactl\" \"$@\"' \"$folder\" record");
+    sea_append_text(&run, "\nif [ -d \"$folder/deps\" ]; then set -- sh -c 'LD_LIBRARY_PATH=$0; "
+                          "[ -n \"$0\" ] || unset LD_LIBRARY_PATH; exec \"$@\"' \"$LD_LIBRARY_PATH\" \"$@\"; fi\n"
+                          "sh -c 'echo $$ > \"$0/pid\"; exec sh \"$0/seactl\" \"$@\"' \"$folder\" record");
     for (char **word = remote->job->options; *word; word++)
         append_word(&run, *word);
-    append(&run, " --ssh= --binaries= --quiet -f seadb -o \"$folder/session.seadb\" -- \"$@\"\n"
-                 "echo \"seatrace status=$?\" > \"$folder/status\"\n");
+    sea_append_text(&run, " --ssh= --binaries= --quiet -f seadb -o \"$folder/session.seadb\" -- \"$@\"\n"
+                          "echo \"seatrace status=$?\" > \"$folder/status\"\n");
     arrput(run, '\0');
-    append(&script, "printf %s");
+    sea_append_text(&script, "printf %s");
     append_word(&script, launcher);
-    append(&script, " > seactl && printf %s");
+    sea_append_text(&script, " > seactl && printf %s");
     append_word(&script, run);
-    append(&script, " > run\n");
+    sea_append_text(&script, " > run\n");
     arrput(script, '\0');
     int status = run_script(remote, script);
     free(launcher);
