@@ -90,6 +90,22 @@ def test_a_jump_out_of_a_handler_costs_at_most_the_interrupted_event(sea, stack)
 
 
 @pytest.mark.unsanitized
+def test_a_jump_from_far_down_the_stack_keeps_the_nesting(sea):
+    session = sea.record("signals", "jumps_far")
+    assert session.rows("SELECT name, depth, count(*), max(incomplete) FROM slice GROUP BY 1, 2") == [("after", 1, 2, None), ("around", 0, 2, None)]
+    assert session.diagnostics() == {"abandoned_call": 2}
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("stacks", ["heap", "local", "local,thread", "disarmed,local", "disarmed,thread"])
+def test_a_call_that_a_handler_suspends_for_another_stack_is_not_taken_for_left(sea, stacks):
+    session = sea.record("signals", "suspends", stacks)
+    slices = "SELECT name, count(*), max(incomplete), max(depth) FROM slice GROUP BY name"
+    assert session.rows(slices) == [("meanwhile", 50_000, None, 0), ("suspended", 50, None, 0)]
+    assert session.info()["lost"] == 0 and session.diagnostics() == {}
+
+
+@pytest.mark.unsanitized
 def test_a_child_forked_during_another_threads_first_call_runs_and_is_recorded(sea, daemon):
     session = sea.start()
     collector = sea.seactl("env").stdout

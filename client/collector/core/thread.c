@@ -195,18 +195,19 @@ __attribute__((noinline)) static struct sea_thread *provide(struct sea_thread **
     return *place;
 }
 
-/* A signal handler has jumped out of the call that was using the state, and so out of any call within that one. */
-__attribute__((noinline)) static void take_over(struct sea_thread *abandoned)
+/* Frees the state if a signal handler has jumped out of its call, and likewise those of the calls within that one. */
+__attribute__((noinline)) static void free_abandoned(struct sea_thread *outermost, uintptr_t here)
 {
     struct sea_critical_section section;
     sea_lock(&section);
-    for (struct sea_thread *thread = abandoned; thread; thread = thread->inner) {
-        if (thread->claimed_at && thread->incarnation == sea_process_incarnation()) {
+    for (struct sea_thread *thread = outermost; thread; thread = thread->inner) {
+        if (!thread->claimed_at || !sea_os_has_left(thread->claimed_at, here))
+            continue;
+        if (thread->incarnation == sea_process_incarnation()) {
             sea_ring_mend(thread);
             sea_thread_tally(thread, SEA_TALLY_ABANDONED_CALL);
         }
-        if (thread != abandoned)
-            thread->claimed_at = 0;
+        thread->claimed_at = 0;
     }
     sea_unlock(&section);
 }
@@ -233,15 +234,17 @@ struct sea_thread *sea_enter_slowly(void)
             return NULL;
         }
         uintptr_t frame = thread->claimed_at;
-        if (frame && !sea_os_has_left(frame, here)) {
+        if (frame && sea_os_has_left(frame, here))
+            free_abandoned(thread, here);
+        /* The old frame stays if it is near, so that a hook which calls us from within us cannot do so for ever. */
+        frame = frame - here <= SEA_FRAME_SLACK ? frame : here;
+        /* In one step, as a handler may switch to a green thread that claims the state and is suspended in its turn. */
+        if (!__sync_bool_compare_and_swap(&thread->claimed_at, 0, frame)) {
             place = &thread->inner;
             continue;
         }
-        if (frame)
-            take_over(thread);
-        sea_claim(thread);
-        if (frame - here <= SEA_FRAME_SLACK) /* so that a hook which calls us from within us cannot do so for ever */
-            thread->claimed_at = frame;
+        if (!SEA_HAS_SIGNALS)
+            sea_claim(thread);
         if (!sea_is_current(thread) || (thread->polls && sea_poll_is_due(thread)))
             sea_thread_refresh(thread);
         if (level)

@@ -1,9 +1,11 @@
-/* Signal handlers that emit within one another, or jump out of a call. */
+/* Signal handlers that emit within one another, jump out of a call, or suspend it. */
 #include "scenario.h"
 
 #include <setjmp.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/time.h>
+#include <ucontext.h>
 
 static sigjmp_buf back;
 static volatile long runs, emitted;
@@ -87,4 +89,107 @@ static void nests(void)
     printf("%ld %ld\n", count, emitted);
 }
 
-SCENARIOS(SCENARIO(jumps), SCENARIO(nests))
+enum { PAGE_BYTES = 4096, STACK_BYTES = 1 << 16, ROUNDS = 50 };
+static __itt_domain *copy;
+static ucontext_t outside, lower, upper;
+
+/* The collector reads the domain in mid-call. */
+static void end_with_fault(void)
+{
+    if (!copy) {
+        copy = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        *copy = *domain;
+    }
+    mprotect(copy, PAGE_BYTES, PROT_NONE);
+    __itt_task_end_ptr(copy);
+}
+
+static void emit_with_faults(void)
+{
+    for (int i = 0; i < ROUNDS; i++) {
+        begin("suspended");
+        end_with_fault();
+    }
+}
+
+static void emit_meanwhile(int number)
+{
+    (void)number;
+    tasks("meanwhile", 1000);
+    mprotect(copy, PAGE_BYTES, PROT_READ);
+}
+
+static void run_upper(void)
+{
+    for (;;) {
+        emit_meanwhile(0);
+        swapcontext(&upper, &lower);
+    }
+}
+
+static void switch_to_upper(int number)
+{
+    (void)number;
+    swapcontext(&lower, &upper); // NOLINT(bugprone-signal-handler)
+}
+
+static void make_context(ucontext_t *context, char *stack, void (*run)(void))
+{
+    getcontext(context);
+    context->uc_stack = (stack_t){ .ss_sp = stack, .ss_size = STACK_BYTES };
+    context->uc_link = &outside;
+    makecontext(context, run, 0);
+}
+
+static void *suspend_calls(void *unused)
+{
+    char local[2 * STACK_BYTES];
+    char *stacks = strstr(scenario_arguments[0], "local") ? local : malloc(sizeof(local));
+    if (strstr(scenario_arguments[0], "disarmed")) {
+        CHECK(sigaltstack(&(stack_t){ stacks, (int)(1U << 31), sizeof(local) }, NULL) == 0);
+        sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = emit_meanwhile, .sa_flags = SA_ONSTACK }, NULL);
+        emit_with_faults();
+        return unused;
+    }
+    signal(SIGSEGV, switch_to_upper);
+    make_context(&lower, stacks, emit_with_faults);
+    make_context(&upper, stacks + STACK_BYTES, run_upper);
+    swapcontext(&outside, &lower);
+    return unused;
+}
+
+/* Other events come from a stack above that of a call which later goes on. */
+static void suspends(void)
+{
+    if (strstr(scenario_arguments[0], "thread"))
+        run_in_thread(suspend_calls, NULL);
+    else
+        suspend_calls(NULL);
+}
+
+__attribute__((noinline)) static void descend(void)
+{
+    volatile char *padding = __builtin_alloca(STACK_BYTES);
+    *padding = 0;
+    end_with_fault();
+    *padding = 1;
+}
+
+static void *jump_far(void *unused)
+{
+    signal(SIGSEGV, jump);
+    begin("around");
+    if (!sigsetjmp(back, 1))
+        descend();
+    task("after");
+    end();
+    return unused;
+}
+
+static void jumps_far(void)
+{
+    jump_far(NULL);
+    run_in_thread(jump_far, NULL);
+}
+
+SCENARIOS(SCENARIO(jumps), SCENARIO(nests), SCENARIO(suspends), SCENARIO(jumps_far))

@@ -166,18 +166,6 @@ void sea_os_on_fork(void (*in_child)(void))
     pthread_atfork(NULL, NULL, in_child);
 }
 
-bool sea_os_has_left(uintptr_t frame, uintptr_t here)
-{
-    enum { NEAR_BYTES = 16 << 10, FAR_BYTES = 64 << 20 };
-    if (here + SEA_FRAME_SLACK < frame && frame - here < NEAR_BYTES)
-        return false;
-    stack_t handlers = { 0 };
-    if (quiet_syscall(SYS_sigaltstack, 0, (long)&handlers, 0, 0) != 0)
-        return false;
-    bool was_there = frame - (uintptr_t)handlers.ss_sp < handlers.ss_size, is_there = handlers.ss_flags & SS_ONSTACK;
-    return was_there == is_there ? here + SEA_FRAME_SLACK - frame < FAR_BYTES : was_there;
-}
-
 bool sea_os_is_readable(const void *address)
 {
     /* The kernel copies the mask in before it rejects the operation, so this changes nothing. */
