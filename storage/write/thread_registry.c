@@ -370,6 +370,13 @@ void sea_registry_clear(struct sea_thread_registry *registry, int64_t ts)
     registry->host = NULL;
 }
 
+int64_t sea_registry_end_of(struct sea_thread_registry *registry, const struct sea_owner *thread)
+{
+    catch_up(registry);
+    const struct sea_known_thread *known = sea_registry_find_thread(registry, thread->tid);
+    return known && known->owner.utid == thread->utid ? known->life.ended_at : SEA_NEVER;
+}
+
 void sea_registry_listen(struct sea_thread_registry *registry, struct sea_registry_listener listener)
 {
     arrput(registry->listeners, listener);

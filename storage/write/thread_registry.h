@@ -78,6 +78,8 @@ uint32_t sea_registry_register_process(struct sea_thread_registry *registry, con
 uint32_t sea_registry_register_thread(struct sea_thread_registry *registry, const struct sea_owner *owner,
                                       int32_t ns_tid, const char *name, int64_t alive_at);
 void sea_registry_end_process(struct sea_thread_registry *registry, uint32_t upid, int64_t now);
+/* When a source saw the thread end, or SEA_NEVER. */
+int64_t sea_registry_end_of(struct sea_thread_registry *registry, const struct sea_owner *thread);
 
 /* The rest is for sources and importers. The registry is cleared when its last listener leaves. */
 void sea_registry_listen(struct sea_thread_registry *registry, struct sea_registry_listener listener);

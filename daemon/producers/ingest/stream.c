@@ -135,7 +135,13 @@ void sea_stream_end(struct sea_ingest_ctx *ctx, struct sea_stream *stream, int64
         return;
     if (stream->skip_reason)
         end_skipping(ctx, stream, ts);
-    cut(ctx, stream->thread, 0, stream->thread->has_exited ? stream->last_ts : ts);
+    int64_t end_ts = stream->thread->has_exited ? stream->last_ts : ts;
+    if (end_ts > stream->last_ts && sea_track_depth(stream->thread->slice_stack.track)) {
+        /* The end of a large process is known only once its memory is freed. */
+        int64_t died_at = sea_registry_end_of(&ctx->sink->threads, &stream->thread->owner);
+        end_ts = SEA_MAX(SEA_MIN(end_ts, died_at), stream->last_ts);
+    }
+    cut(ctx, stream->thread, 0, end_ts);
     struct known_owner *known = sea_map_find(&ctx->owners, &stream->thread->own_tid, sizeof(int32_t));
     if (known && known->owner.utid == stream->thread->owner.utid)
         sea_map_remove(&ctx->owners, known);
