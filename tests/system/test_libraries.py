@@ -38,9 +38,9 @@ def test_onetbb(sea):
 
 def test_llvm_openmp(sea):
     session = record(sea, compile_program(sea, "clang", "openmp.c", "-fopenmp"))
-    regions = "name LIKE 'main$omp$parallel:2@%openmp.c:8%'"
+    regions = "name = 'main openmp.c:8 parallel region'"
     assert session.value(f"SELECT count(*) FROM slice WHERE kind = 'frame' AND {regions}") == 5
-    assert session.value("SELECT count(*) FROM slice WHERE kind = 'frame' AND name LIKE 'main$omp$barrier%'") == 5
+    assert session.value("SELECT count(*) FROM slice WHERE kind = 'frame' AND name LIKE 'main openmp.c:% barrier frame' AND domain LIKE 'main$omp$barrier@%'") == 5
     assert session.value("SELECT count(*) FROM slice WHERE kind = 'wait' AND name = 'main openmp.c:10 critical'") == 5 * 8
     iterations = "SELECT value FROM arg WHERE key = 'omp_metadata_loop[3]'"
     assert session.column(iterations) == [8] * 5

@@ -1,5 +1,6 @@
 #include "daemon/producers/ingest/context/labels.h"
 
+#include "daemon/producers/ingest/context/openmp_name.h"
 #include "storage/write/recent_names.h"
 
 enum { MAX_TRACKS = 1 << 20, KIND_SHIFT = 56, KIND_BITS = 6, MOST_AGGREGATED_BYTES = 64 << 20 };
@@ -102,6 +103,9 @@ static void fill_entry(struct sea_ingest_ctx *ctx, struct sea_label_entry *entry
         sea_ingest_diagnose(ctx, "too_many_names", 1);
     if (!name && !symbol)
         name = kind == SEA_KIND_FRAME && domain ? domain : kind >= SEA_KIND_OBJECT ? kind_names[kind] : "(unnamed)";
+    char text[SEA_OPENMP_NAME_BYTES];
+    if (name && kind != SEA_KIND_TASK && kind != SEA_KIND_KEY)
+        name = sea_openmp_name(name, text);
     entry->label = make_label(ctx, name, kind == SEA_KIND_KEY ? NULL : domain, kind_names[kind], symbol, lasts);
     if (counter && kind == SEA_KIND_COUNTER) {
         entry->track = sea_ingest_add_track(ctx, &ctx->owner, kind_names[kind], name, NULL);
