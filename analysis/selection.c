@@ -1,6 +1,5 @@
 #include "analysis/selection.h"
 
-#include "analysis/values.h"
 #include "base/memory.h"
 
 bool sea_pattern_matches(const char *pattern, const char *text)
@@ -55,10 +54,23 @@ static bool row_matches(struct sea_reader *reader, const char *sql, uint32_t id,
     return matches;
 }
 
+/* As the tables name it. */
+static bool names_rank(struct sea_reader *reader, uint32_t upid, char *const *patterns)
+{
+    SEA_EACH(pattern, patterns) {
+        char *end = NULL;
+        int64_t rank = strncmp(*pattern, "rank ", strlen("rank ")) ? -1 : strtoll(*pattern + strlen("rank "), &end, 10);
+        if (rank >= 0 && !*end && rank == sea_process_rank(reader, upid))
+            return true;
+    }
+    return false;
+}
+
 bool sea_selects_owner(const struct sea_selection *selection, struct sea_reader *reader, uint32_t upid, uint32_t utid)
 {
     return (!selection->utid || selection->utid == utid) &&
-           row_matches(reader, SELECT_PROCESS, upid, selection->processes) &&
+           (row_matches(reader, SELECT_PROCESS, upid, selection->processes) ||
+            names_rank(reader, upid, selection->processes)) &&
            row_matches(reader, SELECT_THREAD, utid, selection->threads);
 }
 
@@ -79,49 +91,6 @@ char *sea_place_of(struct sea_reader *reader, uint32_t label)
         "SELECT s.name || coalesce(' (' || replace(s.file, rtrim(s.file, replace(s.file, '/', '')), '')"
         " || ':' || s.line || ')', '') FROM label l JOIN symbol s ON s.id = l.symbol_id WHERE l.id = ?",
         label);
-}
-
-static bool describes_run(void *context, const struct sea_label_info *label)
-{
-    (void)context;
-    return label->kind && strcmp(label->kind, "run") == 0;
-}
-
-struct process {
-    struct sea_reader *reader;
-    uint32_t upid;
-};
-
-static bool is_of_process(void *context, uint32_t track)
-{
-    const struct process *process = context;
-    return sea_reader_track(process->reader, track)->upid == process->upid;
-}
-
-int64_t sea_process_rank(struct sea_reader *reader, uint32_t upid)
-{
-    char *launched = sea_select_text(reader, "SELECT rank FROM process WHERE upid = ?", upid);
-    int64_t rank = launched ? strtoll(launched, NULL, 10) : -1;
-    free(launched);
-    if (rank >= 0 || !sea_select_int(sea_reader_db(reader), "SELECT 1 FROM label WHERE name = 'rank'"))
-        return rank;
-    struct process process = { reader, upid };
-    struct sea_scan *scan = sea_scan_start(reader, SEA_ALL_TIME, SEA_TYPE_BIT(SEA_INSTANT));
-    sea_scan_only_tracks(scan, is_of_process, &process);
-    sea_scan_only_labels(scan, describes_run, NULL);
-    struct sea_error damage; /* which the analysis itself meets */
-    for (const struct sea_batch *batch; rank < 0 && sea_scan_next(scan, &batch, &damage) > 0;) {
-        SEA_EACH(event, batch->events) {
-            const struct sea_annotation *arg =
-                event->type == SEA_INSTANT && describes_run(NULL, sea_reader_label(reader, event->label))
-                    ? sea_find_arg(reader, batch, event, "rank")
-                    : NULL;
-            if (arg && (arg->value.type == SEA_INT || arg->value.type == SEA_UINT))
-                rank = arg->value.integer;
-        }
-    }
-    sea_scan_end(scan);
-    return rank;
 }
 
 struct owners {

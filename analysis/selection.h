@@ -1,7 +1,7 @@
 /* selection.h: which of a session's events an analysis is about. */
 #pragma once
 
-#include "storage/read/reader.h"
+#include "storage/read/ranks.h"
 
 /* Each list is an stb_ds array, borrowed. An empty one takes everything; otherwise any entry may match. A pattern
  * matches its own text, and as a glob. */
@@ -9,7 +9,7 @@ struct sea_selection {
     struct sea_window window; /* SEA_ALL_TIME for all */
     char **names, **domains;
     char **kinds;                /* when empty: all but the lifetimes of objects, modules and pauses */
-    char **processes, **threads; /* a pattern for the name, or the pid or tid */
+    char **processes, **threads; /* a pattern for the name, the pid or tid, or "rank N" */
     char **args;             /* KEY=PATTERN, on a slice or one around it; all must match; at most SEA_MAX_ARG_KEYS */
     uint32_t *tracks;        /* where slices are drawn */
     uint32_t utid;           /* unless it is 0 */
@@ -41,8 +41,6 @@ char *sea_process_name(struct sea_reader *reader, uint32_t upid);
 char *sea_thread_name(struct sea_reader *reader, uint32_t utid);
 /* Likewise a label's function, with its file and line. */
 char *sea_place_of(struct sea_reader *reader, uint32_t label);
-/* The launcher's, or else the one that the program gave itself. -1 for none. */
-int64_t sea_process_rank(struct sea_reader *reader, uint32_t upid);
 
 /* The part of a slice that lies in the window. */
 static inline int64_t sea_time_within(struct sea_window window, int64_t ts, int64_t dur)

@@ -179,18 +179,39 @@ static void add_frame(struct sea_node *node, const struct sum *sum, uint32_t num
     sea_accumulate(&node->total, sum->ns);
 }
 
+static bool is_unnamed_in_python(const struct sea_symbol_info *symbol)
+{
+    return sqlite3_strglob("python[0-9]*+0x*", symbol->name) == 0 ||
+           sqlite3_strglob("libpython[0-9]*+0x*", symbol->name) == 0;
+}
+
+/* With `has_python`, it leaves out a stripped interpreter's nameless frames, whose time is then that of their callers.
+ */
+static void read_frames(struct sea_reader *reader, const struct sum *sum, bool has_python, uint32_t **symbols)
+{
+    sea_reader_frames(reader, (uint32_t)((const struct sum_key *)sea_map_key(sum))->stack, symbols);
+    bool is_in_python = false;
+    for (size_t i = has_python ? arrlenu(*symbols) : 0; i--;) {
+        const struct sea_symbol_info *symbol = sea_reader_symbol(reader, (*symbols)[i]);
+        if (!is_in_python)
+            is_in_python = symbol->module && strcmp(symbol->module, "[python]") == 0;
+        else if (is_unnamed_in_python(symbol))
+            arrdel(*symbols, i);
+    }
+}
+
 /* NULL if there are too few frames to need it. */
-static struct sea_path_weights *weigh_paths(struct sea_reader *reader, const struct sea_map *sums)
+static struct sea_path_weights *weigh_paths(struct sea_reader *reader, const struct sea_map *sums, bool has_python)
 {
     uint32_t *symbols = NULL;
     size_t frames = 0;
     for (const struct sum *sum = sea_map_first(sums); sum && frames <= MOST_PATHS; sum = sea_map_next(sum)) {
-        sea_reader_frames(reader, (uint32_t)((const struct sum_key *)sea_map_key(sum))->stack, &symbols);
+        read_frames(reader, sum, false, &symbols);
         frames += arrlenu(symbols);
     }
     struct sea_path_weights *weights = frames > MOST_PATHS ? sea_path_weights_new(reader) : NULL;
     for (const struct sum *sum = sea_map_first(sums); sum && weights; sum = sea_map_next(sum)) {
-        sea_reader_frames(reader, (uint32_t)((const struct sum_key *)sea_map_key(sum))->stack, &symbols);
+        read_frames(reader, sum, has_python, &symbols);
         sea_path_weights_add(weights, symbols, sum->ns);
     }
     if (weights)
@@ -204,10 +225,12 @@ static void add_stacks(struct sea_rows *rows, const struct sea_map *sums)
     enum sea_shape shape = rows->request->shape;
     struct sea_node *root = rows->profile.nodes[0];
     uint32_t *symbols = NULL, number = 0;
-    struct sea_path_weights *weights = shape == SEA_TREE ? weigh_paths(rows->reader, sums) : NULL;
+    bool has_python = rows->request->by & SEA_BY_NAME &&
+                      sea_select_int(sea_reader_db(rows->reader), "SELECT 1 FROM symbol WHERE module = '[python]'");
+    struct sea_path_weights *weights = shape == SEA_TREE ? weigh_paths(rows->reader, sums, has_python) : NULL;
     for (const struct sum *sum = sea_map_first(sums); sum && !rows->is_full; sum = sea_map_next(sum)) {
         const struct sum_key *key = sea_map_key(sum);
-        sea_reader_frames(rows->reader, (uint32_t)key->stack, &symbols);
+        read_frames(rows->reader, sum, has_python, &symbols);
         size_t rare = weights ? arrlenu(symbols) - sea_common_frames(weights, symbols) : 0;
         if (rare) {
             arrdeln(symbols, 0, rare - 1);
@@ -266,7 +289,7 @@ int sea_each_stack(struct sea_reader *reader, const struct sea_selection *select
     uint32_t *symbols = NULL;
     int rc = sum_stacks(rows, &sums, error);
     for (const struct sum *sum = sea_map_first(&sums); sum && rc == 0; sum = sea_map_next(sum)) {
-        sea_reader_frames(reader, (uint32_t)((const struct sum_key *)sea_map_key(sum))->stack, &symbols);
+        read_frames(reader, sum, false, &symbols);
         visit(context, symbols, sum->ns, sum->count);
     }
     arrfree(symbols);

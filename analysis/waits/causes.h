@@ -1,5 +1,6 @@
 /* causes.h: whom a wait was for: a late sender or receiver, a lock's holder, or the last into a collective. The slices
- * of one collective or barrier have the same argument `collective`. */
+ * of one collective or barrier have the same argument `collective`. If they only start it, a later slice has that
+ * value as `completes`. */
 #pragma once
 
 #include "analysis/selection.h"
@@ -16,6 +17,9 @@ struct sea_wait_cause {
     uint32_t track;     /* of the other thread */
     const char *reason; /* a literal; NULL if no cause is known, or it came before the slice */
 };
+
+/* By its name, as ITT describes a barrier like a lock. */
+bool sea_is_barrier(const struct sea_label_info *label);
 
 /* Give it every slice first, then sort, and then ask. */
 void sea_causes_add(struct sea_causes *causes, struct sea_reader *reader, const struct sea_batch *batch,

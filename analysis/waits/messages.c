@@ -47,13 +47,8 @@ static int visit_sends(void *context, const struct sea_batch *batch, struct sea_
     uint32_t track = sea_track_of(batch->first_id), upid = sea_reader_track(pass->reader, track)->upid;
     SEA_EACH(event, batch->events) {
         uint64_t number;
-        if (event->type != SEA_INSTANT)
-            continue;
-        const char *kind = sea_reader_label(pass->reader, event->label)->kind;
-        if (kind && strcmp(kind, "run") == 0) {
-            if (find_number(pass->reader, batch, event, "rank", &number))
-                *(uint64_t *)sea_map_find_or_add(&pass->sends->ranks, &upid, sizeof(upid), sizeof(number)) = number;
-        } else if (role_of_kind(kind) == SEA_ROLE_SEND && find_id(pass->reader, batch, event, &number)) {
+        if (event->type == SEA_INSTANT && sea_message_role(pass->reader, event) == SEA_ROLE_SEND &&
+            find_id(pass->reader, batch, event, &number)) {
             struct sea_sent *sent = sea_map_find_or_add(&pass->sends->by_id, &number, sizeof(number), sizeof(*sent));
             *sent = (struct sea_sent){ event->ts, 0, event->label, track, upid, ++pass->sends->count };
             find_number(pass->reader, batch, event, "bytes", &sent->bytes);
@@ -76,19 +71,9 @@ const struct sea_sent *sea_send_of(const struct sea_sends *sends, struct sea_rea
     return find_id(reader, batch, event, &id) ? sea_map_find(&sends->by_id, &id, sizeof(id)) : NULL;
 }
 
-int64_t sea_rank_of(const struct sea_sends *sends, struct sea_reader *reader, uint32_t upid)
-{
-    const int64_t *given = sea_map_find(&sends->ranks, &upid, sizeof(upid));
-    char *launched = given ? NULL : sea_select_text(reader, "SELECT rank FROM process WHERE upid = ?", upid);
-    int64_t rank = given ? *given : launched ? strtoll(launched, NULL, 10) : -1;
-    free(launched);
-    return rank;
-}
-
 void sea_sends_release(struct sea_sends *sends)
 {
     sea_map_clear(&sends->by_id);
-    sea_map_clear(&sends->ranks);
 }
 
 struct open_region {

@@ -29,7 +29,6 @@ struct sea_sent {
 /* Empty when zeroed. */
 struct sea_sends {
     struct sea_map by_id; /* struct sea_sent; of an id that was used again, the last */
-    struct sea_map ranks; /* int64_t by upid, where a global gave one */
     uint32_t count;
 };
 int sea_find_sends(struct sea_reader *reader, bool (*progress)(double done), struct sea_sends *sends,
@@ -37,8 +36,6 @@ int sea_find_sends(struct sea_reader *reader, bool (*progress)(double done), str
 /* The send of the message that an event is about, or NULL. */
 const struct sea_sent *sea_send_of(const struct sea_sends *sends, struct sea_reader *reader,
                                    const struct sea_batch *batch, const struct sea_event *event);
-/* -1 for none. */
-int64_t sea_rank_of(const struct sea_sends *sends, struct sea_reader *reader, uint32_t upid);
 void sea_sends_release(struct sea_sends *sends);
 
 /* Sums over the messages with one name, which is the key. */

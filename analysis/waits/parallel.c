@@ -3,11 +3,13 @@
 #include "analysis/waits/parallel.h"
 
 #include "analysis/distribution.h"
+#include "analysis/states.h"
+#include "analysis/values.h"
 #include "analysis/waits/causes.h"
 #include "base/memory.h"
 
 struct meaning {
-    bool is_known, is_mpi, is_openmp, starts_mpi, ends_mpi;
+    bool is_known, is_mpi, is_openmp, starts_mpi, ends_mpi, is_itt_barrier;
     enum sea_activity activity;
     const char *name, *region; /* the place, for the slices that make up a parallel region */
 };
@@ -27,6 +29,8 @@ struct thread {
     struct sea_rank_times *rank;
     struct frame *open;
     struct sea_map work; /* int64_t by region */
+    struct sea_thread_states *states;
+    bool is_main, marks_waits; /* LLVM's workers tell ITT of all their waits, and of none of their work */
 };
 
 struct pass {
@@ -34,6 +38,7 @@ struct pass {
     const struct sea_selection *selection;
     struct sea_parallel *out;
     struct sea_causes causes;
+    struct sea_states *states;
     struct sea_map meanings, threads;
 };
 
@@ -59,6 +64,7 @@ static const struct meaning *meaning_of(struct pass *pass, uint32_t id)
     meaning->starts_mpi = meaning->is_mpi && (is(label->name, "MPI_Init") || is(label->name, "MPI_Init_thread"));
     meaning->ends_mpi = meaning->is_mpi && is(label->name, "MPI_Finalize");
     meaning->activity = sea_is_waiting(label) ? SEA_WAITING : is(label->kind, "runtime") ? SEA_IN_RUNTIME : SEA_WORK;
+    meaning->is_itt_barrier = meaning->activity == SEA_WAITING && !meaning->is_openmp && sea_is_barrier(label);
     if (meaning->is_openmp &&
         (is(label->kind, "phase") || is(label->kind, "runtime") || is(label->name, "omp join barrier"))) {
         char *place = sea_place_of(pass->reader, id);
@@ -124,19 +130,48 @@ static void add_time(struct thread *thread, const struct frame *frame, enum sea_
     }
 }
 
-static void add_waiting(struct pass *pass, struct thread *thread, struct frame *frame, bool has_cause, int64_t ns)
+/* `key` says why, and whether it is one more wait. */
+static void add_waiting(struct pass *pass, struct thread *thread, const struct frame *frame, struct sea_waiting key,
+                        int64_t ns)
 {
-    if (!ns)
+    if (ns <= 0)
         return;
     add_time(thread, frame, SEA_WAITING, ns);
-    struct sea_waiting key = { thread->track, has_cause ? frame->cause.track : 0, frame->meaning->name,
-                               has_cause ? frame->cause.reason : NULL };
-    struct sea_waiting *waiting = sea_map_find_or_add(&pass->out->waits, &key, sizeof(key), sizeof(key));
-    key.count = waiting->count + !(frame->is_counted && has_cause);
+    key.track = thread->track;
+    key.name = frame ? frame->meaning->name : NULL;
+    struct sea_waiting *waiting =
+        sea_map_find_or_add(&pass->out->waits, &key, offsetof(struct sea_waiting, count), sizeof(key));
+    key.count += waiting->count;
     key.time = waiting->time;
     sea_accumulate(&key.time, ns);
     *waiting = key;
-    frame->is_counted = true;
+}
+
+/* In a slice of work or in none. What the thread's states show as blocked is no work. */
+static void add_work(struct pass *pass, struct thread *thread, const struct frame *frame, struct sea_window part)
+{
+    struct sea_state_times states = { 0 };
+    sea_states_add(thread->states, part.from, part.to - part.from, 1, &states);
+    if (frame || thread->is_main) {
+        add_time(thread, frame, SEA_WORK, part.to - part.from - states.blocked);
+        add_waiting(pass, thread, frame, (struct sea_waiting){ .reason = "blocked", .count = 1 }, states.blocked);
+    } else if (thread->marks_waits) { /* others may spin between their slices */
+        add_time(thread, frame, SEA_WORK, states.running + states.runnable);
+    }
+}
+
+static void add_wait(struct pass *pass, struct thread *thread, struct frame *frame, struct sea_window part)
+{
+    const struct sea_wait_cause *cause = &frame->cause;
+    int64_t caused = cause->reason ? sea_time_within(part, part.from, cause->ts - part.from) : 0;
+    add_waiting(pass, thread, frame, (struct sea_waiting){ 0, cause->track, NULL, cause->reason, !frame->is_counted },
+                caused);
+    frame->is_counted |= caused > 0;
+    if (frame->meaning->is_mpi) /* once all are there, the data moves */
+        add_time(thread, frame, SEA_IN_RUNTIME, part.to - part.from - caused);
+    else /* LLVM's workers stay in a region's last barrier until the next region, which is not this one's time */
+        add_waiting(pass, thread, frame, (struct sea_waiting){ .count = 1 },
+                    sea_time_within(part, part.from, cause->over_ts - part.from) - caused);
 }
 
 /* Accounts for the thread's time up to `ts`. */
@@ -148,19 +183,12 @@ static void advance(struct pass *pass, struct thread *thread, int64_t ts)
     if (part.to <= part.from)
         return;
     struct frame *frame = arrlen(thread->open) ? &arrlast(thread->open) : NULL;
-    int64_t ns = part.to - part.from;
-    if (!frame || frame->meaning->activity != SEA_WAITING) {
-        if (frame || thread->track == thread->rank->main_track) /* other threads sleep between their slices */
-            add_time(thread, frame, frame ? frame->meaning->activity : SEA_WORK, ns);
-        return;
-    }
-    int64_t caused = frame->cause.reason ? sea_time_within(part, part.from, frame->cause.ts - part.from) : 0;
-    add_waiting(pass, thread, frame, true, caused);
-    if (frame->meaning->is_mpi) /* once all are there, the data moves */
-        add_time(thread, frame, SEA_IN_RUNTIME, ns - caused);
-    else /* LLVM's workers stay in a region's last barrier until the next region, which is not this one's time */
-        add_waiting(pass, thread, frame, false,
-                    SEA_MAX(sea_time_within(part, part.from, frame->cause.over_ts - part.from) - caused, 0));
+    if (!frame || frame->meaning->activity == SEA_WORK)
+        add_work(pass, thread, frame, part);
+    else if (frame->meaning->activity == SEA_WAITING)
+        add_wait(pass, thread, frame, part);
+    else
+        add_time(thread, frame, SEA_IN_RUNTIME, part.to - part.from);
 }
 
 static void close_down_to(struct pass *pass, struct thread *thread, uint32_t depth, int64_t ts)
@@ -184,21 +212,46 @@ static struct sea_region_times *region_of(struct pass *pass, const struct thread
     return region;
 }
 
+static void begin_thread(struct pass *pass, struct thread *thread, uint32_t track)
+{
+    *thread = (struct thread){ track, -SEA_MAX_TIME, rank_of(pass, track) };
+    const struct sea_track_info *owner = sea_reader_track(pass->reader, track);
+    thread->states = sea_states_of(pass->states, owner->utid);
+    /* A signal handler's slices are on a further track of the same thread. */
+    if (!thread->rank->main_track && owner->tid == owner->pid && !thread->rank->has_main_thread)
+        thread->rank->has_main_thread = thread->is_main = true;
+    thread->is_main |= track == thread->rank->main_track;
+    thread->rank->threads++;
+}
+
+static void note_omp_thread(struct pass *pass, const struct sea_batch *batch, const struct sea_event *slice)
+{
+    struct sea_map *numbers = &pass->out->omp_threads;
+    const struct sea_annotation *arg = sea_map_find(numbers, &slice->track, sizeof(slice->track))
+                                           ? NULL
+                                           : sea_find_arg(pass->reader, batch, slice, "omp_thread");
+    if (arg)
+        *(int64_t *)sea_map_add(numbers, &slice->track, sizeof(slice->track), sizeof(int64_t)) = arg->value.integer;
+}
+
 static int account(void *context, const struct sea_batch *batch, struct sea_error *error)
 {
     (void)error;
     struct pass *pass = context;
     uint32_t track = sea_track_of(batch->first_id);
+    if (!sea_selects_track(pass->selection, track))
+        return 0;
     struct thread *thread = sea_map_find_or_add(&pass->threads, &track, sizeof(track), sizeof(*thread));
     SEA_EACH(slice, batch->events) {
         if (slice->type != SEA_SLICE || slice->track != track || !sea_window_holds(pass->selection->window, slice))
             continue;
-        if (!thread->rank) {
-            *thread = (struct thread){ track, -SEA_MAX_TIME, rank_of(pass, track) };
-            thread->rank->threads++;
-        }
-        close_down_to(pass, thread, slice->depth, slice->ts);
+        if (!thread->rank)
+            begin_thread(pass, thread, track);
         const struct meaning *meaning = meaning_of(pass, slice->label);
+        thread->marks_waits |= meaning->is_itt_barrier;
+        if (meaning->is_openmp)
+            note_omp_thread(pass, batch, slice);
+        close_down_to(pass, thread, slice->depth, slice->ts);
         struct frame frame = { sea_event_end(slice), slice->depth, meaning, region_of(pass, thread, meaning) };
         if (meaning->activity == SEA_WAITING)
             frame.cause = sea_cause_of(&pass->causes, pass->reader, batch, slice);
@@ -219,6 +272,8 @@ int sea_find_parallel(struct sea_reader *reader, const struct sea_selection *sel
         rank->span.to = SEA_MAX(rank->span.from, SEA_MIN(rank->span.to, selection->window.to));
     }
     if (rc == 0)
+        rc = sea_states_open(reader, selection, &pass.states, error);
+    if (rc == 0)
         rc = sea_selection_scan(reader, selection, SEA_TYPE_BIT(SEA_SLICE), account, &pass, error);
     for (struct thread *thread = sea_map_first(&pass.threads); thread; thread = sea_map_next(thread)) {
         if (thread->rank)
@@ -229,7 +284,7 @@ int sea_find_parallel(struct sea_reader *reader, const struct sea_selection *sel
     sea_map_clear(&pass.threads);
     sea_map_clear(&pass.meanings);
     sea_causes_release(&pass.causes);
-    return rc;
+    return sea_states_close(pass.states, error) < 0 ? -1 : rc;
 }
 
 void sea_parallel_release(struct sea_parallel *parallel)
@@ -238,4 +293,24 @@ void sea_parallel_release(struct sea_parallel *parallel)
     sea_map_clear(&parallel->regions);
     sea_map_clear(&parallel->waits);
     sea_map_clear(&parallel->texts);
+    sea_map_clear(&parallel->omp_threads);
+}
+
+struct sea_useful_time sea_useful_time_of(const struct sea_parallel *parallel)
+{
+    struct sea_useful_time useful = { 0 };
+    for (const struct sea_rank_times *rank = sea_map_first(&parallel->ranks); rank; rank = sea_map_next(rank)) {
+        if (!rank->main_track || !rank->threads)
+            continue;
+        double span = (double)(rank->span.to - rank->span.from), outside = span - (double)rank->in_mpi;
+        useful.mean += (outside - useful.mean) / (double)++useful.ranks;
+        useful.most = SEA_MAX(useful.most, outside);
+        useful.elapsed = SEA_MAX(useful.elapsed, span);
+    }
+    return useful;
+}
+
+bool sea_has_waits(struct sea_reader *reader)
+{
+    return sea_select_int(sea_reader_db(reader), "SELECT 1 FROM label WHERE kind IN ('wait', 'runtime')");
 }

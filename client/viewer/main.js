@@ -71,8 +71,8 @@ async function loadSession() {
         if (state.event?.incomplete && state.event.incomplete !== 'begin')
             loadSelected();
     }
-    const hasChanged = session.processes.length !== before.processes.length || session.state !== before.state || !before.hasMessages;
-    if (session.hasMessages && hasChanged && !isAskingRanks)
+    const hasChanged = session.processes.length !== before.processes.length || session.state !== before.state || session.hasMessages !== before.hasMessages;
+    if (hasChanged && !isAskingRanks)
         loadRanks();
 }
 

@@ -18,7 +18,7 @@ interface SessionFacts extends Span {
 interface Session extends SessionFacts {
     /** `start` is what `--from` counts from, which a ring moves. `baseline` names the session to compare with. */
     generation: number; origin: string; start: number; stopReason: string; baseline: string | null;
-    isAggregate: boolean; hasSlices: boolean; hasSamples: boolean; hasBlocked: boolean; hasMessages: boolean;
+    isAggregate: boolean; hasSlices: boolean; hasSamples: boolean; hasBlocked: boolean; hasMessages: boolean; hasWaits: boolean;
     prepared: number; warnings: string[]; problem: string | null; density: number[];
     cpus: { cpu: number; track: number }[]; tracks: Track[]; processes: Process[];
 }
@@ -81,9 +81,14 @@ type SqlCell = null | string | { number: string };
 
 interface SqlResult { columns: string[]; rows: SqlCell[][]; hasMore: boolean }
 
+interface ReportColumn { title: string; unit: string; cells: (number | string | null)[] }
+
+interface ReportTables { tables: { caption: string | null; columns: ReportColumn[] }[]; summary: string[]; warnings: string[] }
+
 interface ReportData {
     session: SessionFacts & { started: string | null; processes: number; threads: number; filters: [string, string][] };
     table?: Profile<Statistic>; functions?: Profile<SampledFunction>; tree: Profile<CallPath>; isOfBlocked: boolean;
+    plain?: ReportTables; ranks?: ReportTables; parallel?: ReportTables;
 }
 
 // What the page makes of it.

@@ -166,6 +166,7 @@ void sea_reader_close(struct sea_reader *reader)
     sqlite3_close(reader->db);
     sea_reader_drop_batches(reader);
     sea_reader_drop_stacks(reader);
+    sea_map_clear(&reader->ranks);
     for (size_t i = 0; i < SEA_CACHED_LABELS; i++)
         free_label(reader->labels[i]);
     struct sea_summary *summary = &reader->summary;

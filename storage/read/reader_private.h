@@ -17,6 +17,8 @@ struct sea_reader {
     struct sea_stack_node *stacks; /* of samples, from `first_stack` on; loaded when they are first asked for */
     uint32_t first_stack;
     struct sea_map symbols; /* by id */
+    struct sea_map ranks;   /* by upid, those that globals give */
+    bool knows_ranks;
 };
 
 void sea_reader_drop_batches(struct sea_reader *reader);

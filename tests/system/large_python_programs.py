@@ -24,6 +24,8 @@ def test_one_report_shows_that_training_waits_for_its_two_loaders(sea):
     if not torch.exists():
         missing("conda-forge's pytorch-cpu")
     session = record(sea, "--with python", torch, SOURCES / "train.py")
-    rows = {row["name"]: row for row in sea.json("report", session.name, "--limit", "100000")["rows"]}
+    report = sea.json("report", session.name)
+    assert re.match(r"The main thread's loop in train took .*?: \d+% in _BaseDataLoaderIter.__next__ \(blocked", report["summary"][0])
+    rows = {row["name"]: row for row in report["rows"]}
     assert rows["_worker_loop"]["count"] == 2 and rows["Slow.__getitem__"]["count"] == 256
     assert rows["_BaseDataLoaderIter.__next__"]["total_ns"] > rows["train"]["total_ns"] / 2

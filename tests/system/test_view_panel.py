@@ -1,6 +1,8 @@
 """The tabs of the viewer's panel, and the HTML report that shares their code."""
 
 import re
+import sqlite3
+from contextlib import closing
 
 import pytest
 from browsing import cells, drawn, facts, flame_titles, imported, lane_y, open_report, pixels, search, selected
@@ -35,6 +37,55 @@ def test_a_name_in_two_domains_is_one_row_as_in_report(sea, page):
         assert [title[0] for title in flame_titles(page)] == ["All threads", "load"]
     open_report(page, session)
     assert table(page) == {"load": 2} and "1970" not in page.do("innerText", "dl") and texts(page, "dt")[0] == "Imported"
+
+
+def tables_of(page, selector):
+    page.do("waitForSelector", f"{selector} tbody tr")
+    rows = "table => [...table.rows].map(row => [...row.cells].map(cell => cell.textContent))"
+    return page.evaluate(f"[...document.querySelectorAll('{selector} table')].map({rows})")
+
+
+def comparable(tables):
+    return [[[cell.lower().replace("µ", "u").replace("–", "-").replace(",", "") for cell in row] for row in rows] for rows in tables]
+
+
+def printed(sea, session, *options):
+    blocks = sea.seactl("report", session.name, *options, env={"COLUMNS": "500"}).stdout.split("\n\n")
+    return comparable([[re.split("  +", line.strip()) for line in block.splitlines() if not line.endswith(":")] for block in blocks])
+
+
+def test_sql_the_tree_the_viewer_and_the_html_report_agree_on_ranks_and_nesting(sea, page):
+    events = []
+    for rank, work in (0, 100), (1, 300):
+        own = {"pid": 10 + rank, "tid": 10 + rank}
+        events += [task("step", 0, 400, **own), task("solve", 0, work, **own), task("kernel", 10, 50, **own)]
+        events += [task("MPI_Barrier", work, 320 - work, cat="mpi", args={"collective": 7}, **own), task("kernel", 330, 20, **own)]
+    session = imported(sea, events)
+    with closing(sqlite3.connect(session.name)) as db, db:
+        db.executescript("UPDATE process SET rank = pid - 10; UPDATE label SET kind = 'wait' WHERE domain = 'mpi'")
+    sql = "SELECT rank, s.name, count(*), sum(dur) FROM slice s JOIN process USING (upid) GROUP BY 1, 2"
+    rows = sea.json("report", session.name, "--by", "rank,name")["rows"]
+    assert sorted((row["rank"], row["name"], row["count"], row["total_ns"]) for row in rows) == session.rows(sql)
+    assert sea.json("report", session.name, "--process", "rank 1", "--name", "solve")["rows"][0]["total_ns"] == 300_000
+    tree = sea.json("report", session.name, "--tree")["rows"]
+    names = {row["id"]: row["name"] for row in tree}
+    calls = sorted((names.get(row["parent_id"], "-"), row["name"], row["total_ns"]) for row in tree)
+    assert calls == session.rows("SELECT coalesce(p.name, '-'), s.name, sum(s.dur) FROM slice s LEFT JOIN slice p ON p.id = s.parent_id GROUP BY 1, 2")
+    by_rank, parallel = printed(sea, session, "--by", "rank,name"), printed(sea, session, "--parallel")
+    assert parallel[-1][1] == ["rank 0", "mpi_barrier", "1", "200 us", "rank 1", "last in"]
+
+    with viewing(page, session, fragment="#tab=statistics") as viewer:
+        page.do("click", "#content button[name='rank,name']")
+        assert comparable(tables_of(page, ".tables")) == by_rank
+        page.do("click", "[data-tab=parallel]")
+        page.do("waitForSelector", ".tables h3")
+        assert comparable(tables_of(page, ".tables")) == parallel
+        served = viewer.ask("profile", tree=1)["rows"]
+    open_report(page, session)
+    assert comparable(tables_of(page, ".tables")) == parallel + by_rank
+    assert texts(page, ".summary") == sea.json("report", session.name)["summary"]
+    for paths in served, page.evaluate("JSON.parse(data.textContent).tree.rows"):
+        assert sorted((paths[path["parent"]]["name"] if path["parent"] >= 0 else "-", path["name"], path["total"]) for path in paths) == calls
 
 
 def test_a_blob_and_a_long_real_are_shown_whole(sea, page):

@@ -24,6 +24,10 @@ def test_the_report_names_the_thread_that_the_team_waited_for(sea, compiler, pre
     assert region["region"].startswith("uneven") and "team.c:" in region["region"] and (region["count"], region["threads"]) == (4, 2)
     assert region["work_ns"] >= 2e8 and 0.5 <= region["load_balance"] < 0.55 and region["busiest_tid"] != region["pid"]
     assert (wait["tid"], wait["for_tid"], wait["reason"]) == (region["pid"], region["busiest_tid"], "last in")
+    said = sea.json("report", session.name)["summary"][0]
+    assert said.startswith("OpenMP thread 0 waited ") and said.endswith("for OpenMP thread 1, the last in.")
+    serial = session.value("SELECT max(ts + dur) - min(ts) - sum(dur) FROM slice WHERE tid = pid AND depth = 0")
+    assert report["rows"][0]["work_ns"] - sum(each["work_ns"] for each in report["regions"]) >= serial > 0
     row = sea.json("report", session.name, "--imbalance", "--name", "uneven*")["rows"][0]
     assert row["tid"] == region["busiest_tid"] and row["waited_ns"] > 1.8e8
     if compiler == "clang":

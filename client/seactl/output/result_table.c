@@ -16,9 +16,11 @@ void sea_result_table_begin_row(struct sea_result_table *table)
 
 void sea_result_table_put(struct sea_result_table *table, struct sea_result_column column, struct sea_value value)
 {
-    if (table->rows == 1)
-        arrput(table->columns, ((struct sea_result_column){ sea_strdup(column.key), sea_strdup(column.title),
-                                                            column.unit, column.spare, column.is_long }));
+    if (table->rows == 1) {
+        column.key = sea_strdup(column.key);
+        column.title = sea_strdup(column.title);
+        arrput(table->columns, column);
+    }
     if (value.type == SEA_TEXT)
         value.text = sea_strdup(value.text);
     arrput(table->cells, value);
@@ -28,6 +30,14 @@ void sea_result_table_give(struct sea_result_table *table, struct sea_result_col
 {
     sea_result_table_put(table, column, sea_text(text));
     free(text);
+}
+
+bool sea_result_table_shows(const struct sea_result_table *table, size_t column)
+{
+    bool is_wanted = !table->columns[column].hides_zeros;
+    for (size_t i = column; !is_wanted && i < arrlenu(table->cells); i += arrlenu(table->columns))
+        is_wanted = table->cells[i].type == SEA_INT && table->cells[i].integer;
+    return is_wanted && table->columns[column].title;
 }
 
 void sea_result_table_release(struct sea_result_table *table)

@@ -12,8 +12,9 @@ struct sea_result_column {
     const char *key;   /* in CSV and JSON; NULL leaves it out of them */
     const char *title; /* in a table; likewise */
     enum sea_unit unit;
-    int spare;    /* a narrow terminal does without the highest first, and never without 0 */
-    bool is_long; /* its text is the point of the row, and worth the room of more spare columns */
+    int spare;        /* a narrow terminal does without the highest first, and never without 0 */
+    bool is_long;     /* its text is the point of the row, and worth the room of more spare columns */
+    bool hides_zeros; /* a table leaves it out if it has nothing else */
 };
 
 /* Empty when zeroed. The first row's cells define the columns, and so a result table without rows has a blank one. */
@@ -48,6 +49,8 @@ static inline struct sea_value sea_cell_if(bool is_known, struct sea_value value
     return is_known ? value : sea_text(NULL);
 }
 
+/* Whether a table that has the room shows the column. */
+bool sea_result_table_shows(const struct sea_result_table *table, size_t column);
 /* A table shows moments from `origin`. */
 void sea_result_table_print(const struct sea_result_table *table, int64_t origin);
 void sea_result_table_print_csv(const struct sea_result_table *table);

@@ -97,6 +97,8 @@ void sea_result_table_print(const struct sea_result_table *table, int64_t origin
             widths[i % columns] = SEA_MAX(widths[i % columns], sea_text_width(text));
         arrput(texts, text);
     }
+    for (size_t i = 0; i < columns; i++)
+        widths[i] = sea_result_table_shows(table, i) ? widths[i] : 0;
     size_t most_words = limit ? fit(table, widths, limit) : SIZE_MAX;
     struct sea_table aligned = { .most_padded = limit };
     for (size_t i = 0; i < arrlenu(texts); i++) {

@@ -54,13 +54,16 @@ static int put_path(struct sea_report *report, struct sea_result_table *table, c
         SEA_PUT(table, sea_int(step.time), "time_ns", "TIME", SEA_NS);
         SEA_PUT(table, sea_cell_real(whole > 0 ? (double)step.time / whole : 0), "share", "SHARE", SEA_FRACTION, 3);
         if (path.has_states)
-            sea_put_states(table, &step.states);
+            sea_put_all_states(table, &step.states, step.time);
         SEA_PUT(table, sea_text(step.via), "via", "VIA", SEA_WORDS, 1);
     }
     if (path.is_merged)
         sea_result_warn(report->result,
                         "the path changes threads more than %d times, so each thread's rows are summed by name",
                         SEA_MAX_SEPARATE_LEGS);
+    char *suspect = slice ? sea_suspect_text(report->reader, slice, &path) : NULL;
+    if (suspect)
+        arrput(report->result->summary, suspect);
     sea_path_release(&path);
     return 0;
 }
@@ -98,7 +101,7 @@ static int put_slow(struct sea_report *report, const struct sea_slowest *slowest
         if (sea_thread_state_times(report->reader, utid, (struct sea_window){ slice->ts, sea_event_end(slice) },
                                    &states, error) < 0)
             return -1;
-        sea_put_states(table, &states);
+        sea_put_all_states(table, &states, slice->dur);
     }
     char *args;
     if (sea_instance_args(report->reader, instance->id, &args, error) < 0)
@@ -126,8 +129,9 @@ int sea_view_slowest(struct sea_report *report, struct sea_error *error)
     return rc;
 }
 
-static void put_series(struct sea_result *result, const struct sea_frames *frames)
+static void put_series(struct sea_report *report, const struct sea_frames *frames)
 {
+    struct sea_result *result = report->result;
     struct sea_result_table *table = result->tables;
     const struct sea_node *root = frames->outliers.profile->nodes[0];
     for (size_t i = 0; sea_result_wants_row(result, table, arrlenu(root->children)); i++) {
@@ -135,8 +139,7 @@ static void put_series(struct sea_result *result, const struct sea_frames *frame
         const struct sea_frame_series *series = &frames->series[node->index];
         double seconds = (double)(series->last_end_ts - series->first_ts) / (double)SEA_NS_PER_SECOND;
         SEA_PUT(table, sea_text(node->key->name), "name", "FRAMES");
-        SEA_PUT(table, sea_text(node->key->process), "process", "PROCESS", SEA_WORDS, 5);
-        SEA_PUT(table, sea_int_or_null(node->key->pid), "pid", "PID", SEA_NUMBER, 6);
+        sea_put_process(table, report->reader, node->key->upid);
         SEA_PUT(table, sea_cell_count(node->count), "count", "COUNT", SEA_NUMBER);
         SEA_PUT(table, sea_cell_if(seconds > 0, sea_cell_real((double)node->durations.count / seconds)), "per_second",
                 "FPS", SEA_NUMBER, 1);
@@ -170,7 +173,7 @@ static int show_frames(struct sea_report *report, bool has_series, struct sea_er
     int rc = sea_find_frames(report->reader, &result->request.selection, report->budget, instances_wanted(result),
                              &frames, error);
     if (rc == 0 && has_series) {
-        put_series(result, &frames);
+        put_series(report, &frames);
         result->tables[1] = (struct sea_result_table){ "outliers", "Longest outliers" };
     }
     if (rc == 0) {

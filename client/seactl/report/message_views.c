@@ -41,18 +41,18 @@ static void put_typical(struct sea_result_table *table, const struct sea_distrib
 
 struct traffic_view {
     struct sea_report *report;
-    const struct sea_traffic *traffic;
     struct sea_result_table *table;
 };
 
 static int64_t rank_of(const struct traffic_view *view, uint32_t upid)
 {
-    return sea_rank_of(&view->traffic->sends, view->report->reader, upid);
+    return sea_process_rank(view->report->reader, upid);
 }
 
-void sea_put_party(struct sea_result_table *table, struct sea_reader *reader, uint32_t upid, int64_t rank,
-                   const char *prefix, const char *title)
+void sea_put_party(struct sea_result_table *table, struct sea_reader *reader, uint32_t upid, const char *prefix,
+                   const char *title)
 {
+    int64_t rank = sea_process_rank(reader, upid);
     char *name = sea_process_name(reader, upid);
     char *pid = sea_select_text(reader, "SELECT pid FROM process WHERE upid = ?", upid);
     const char *const keys[] = { "process", "pid", "rank" };
@@ -72,7 +72,7 @@ void sea_put_party(struct sea_result_table *table, struct sea_reader *reader, ui
 
 static void put_party(const struct traffic_view *view, uint32_t upid, const char *prefix, const char *title)
 {
-    sea_put_party(view->table, view->report->reader, upid, rank_of(view, upid), prefix, title);
+    sea_put_party(view->table, view->report->reader, upid, prefix, title);
 }
 
 static struct row kind_row(const struct traffic_view *view, const void *item)
@@ -162,7 +162,7 @@ int sea_view_messages(struct sea_report *report, struct sea_error *error)
                   { &traffic.pairs, pair_row, put_pair, "Who talks to whom" },
                   { &traffic.loads, load_row, put_load, "Processes" } };
     int rc = sea_find_traffic(report->reader, &result->request.selection, &traffic, error);
-    struct traffic_view view = { report, &traffic, result->tables };
+    struct traffic_view view = { report, result->tables };
     for (int i = ALL_TABLES; rc == 0 && i <= PROCESSES; i++) {
         if (report->order != ALL_TABLES && report->order != i)
             continue;

@@ -65,7 +65,7 @@ static bool order_rank(struct sea_reader *reader, const void *item, int64_t *ord
 static void put_rank(struct sea_result_table *table, struct sea_reader *reader, const void *item)
 {
     const struct sea_rank_times *rank = item ? item : &(struct sea_rank_times){ 0 };
-    sea_put_party(table, reader, rank->upid, sea_process_rank(reader, rank->upid), "", "PROCESS");
+    sea_put_party(table, reader, rank->upid, "", "PROCESS");
     SEA_PUT(table, sea_int(rank->threads), "threads", "THREADS", SEA_NUMBER, 3);
     SEA_PUT(table, sea_int(rank->span.to - rank->span.from), "elapsed_ns", "ELAPSED", SEA_NS, 2);
     SEA_PUT(table, sea_cell_if(rank->main_track, sea_int(rank->in_mpi)), "mpi_ns", "IN MPI", SEA_NS);
@@ -84,7 +84,7 @@ static void put_region(struct sea_result_table *table, struct sea_reader *reader
 {
     const struct sea_region_times *region = item ? item : &(struct sea_region_times){ 0 };
     SEA_PUT(table, sea_text(region->place), "region", "REGION");
-    sea_put_party(table, reader, region->upid, sea_process_rank(reader, region->upid), "", "PROCESS");
+    sea_put_party(table, reader, region->upid, "", "PROCESS");
     SEA_PUT(table, sea_cell_count(region->count), "count", "COUNT", SEA_NUMBER, 3);
     SEA_PUT(table, sea_int(region->threads), "threads", "THREADS", SEA_NUMBER, 2);
     put_times(table, region->times);
@@ -111,25 +111,15 @@ static void put_wait(struct sea_result_table *table, struct sea_reader *reader, 
     SEA_PUT(table, sea_text(waiting->reason), "reason", "AS");
 }
 
-/* The POP model's factors, in which a rank is useful whenever it is outside MPI. */
 static void put_efficiency(struct sea_result_table *table, const struct sea_parallel *parallel)
 {
-    double ranks = 0, sum = 0, most = 0, elapsed = 0;
-    for (const struct sea_rank_times *rank = sea_map_first(&parallel->ranks); rank; rank = sea_map_next(rank)) {
-        if (!rank->main_track || !rank->threads)
-            continue;
-        double span = (double)(rank->span.to - rank->span.from), useful = span - (double)rank->in_mpi;
-        ranks++;
-        sum += useful;
-        most = SEA_MAX(most, useful);
-        elapsed = SEA_MAX(elapsed, span);
-    }
-    table->is_blank = ranks == 0;
+    struct sea_useful_time useful = sea_useful_time_of(parallel);
+    table->is_blank = !useful.ranks;
     sea_result_table_begin_row(table);
-    SEA_PUT(table, sea_int((int64_t)ranks), "ranks", "RANKS", SEA_NUMBER);
-    SEA_PUT(table, ratio(sum, ranks * most), "load_balance", "LOAD BALANCE", SEA_FRACTION);
-    SEA_PUT(table, ratio(most, elapsed), "communication_efficiency", "COMMUNICATION", SEA_FRACTION);
-    SEA_PUT(table, ratio(sum, ranks * elapsed), "parallel_efficiency", "PARALLEL", SEA_FRACTION);
+    SEA_PUT(table, sea_int(useful.ranks), "ranks", "RANKS", SEA_NUMBER);
+    SEA_PUT(table, ratio(useful.mean, useful.most), "load_balance", "LOAD BALANCE", SEA_FRACTION);
+    SEA_PUT(table, ratio(useful.most, useful.elapsed), "communication_efficiency", "COMMUNICATION", SEA_FRACTION);
+    SEA_PUT(table, ratio(useful.mean, useful.elapsed), "parallel_efficiency", "PARALLEL", SEA_FRACTION);
 }
 
 struct listing {

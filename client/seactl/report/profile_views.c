@@ -38,6 +38,16 @@ void sea_put_states(struct sea_result_table *table, const struct sea_state_times
     SEA_PUT(table, sea_cell_if(any, sea_int(states->blocked)), "blocked_ns", "BLOCKED", SEA_NS);
 }
 
+void sea_put_all_states(struct sea_result_table *table, const struct sea_state_times *states, int64_t total)
+{
+    int64_t known = states->running;
+    sea_accumulate(&known, states->runnable);
+    sea_accumulate(&known, states->blocked);
+    sea_put_states(table, states);
+    SEA_PUT(table, sea_cell_if(known, sea_int(SEA_MAX(total, known) - known)), "unknown_ns", "UNKNOWN", SEA_NS,
+            .hides_zeros = true);
+}
+
 static double rank_of(const struct sea_node *node, enum order order)
 {
     switch (order) {
@@ -146,7 +156,7 @@ static void put_row(struct sea_report *report, const struct sea_profile *profile
     SEA_PUT(table, sea_cell_real(sea_profile_share(profile, node, node->total)), "share", "SHARE", SEA_FRACTION, 1);
     SEA_PUT(table, sea_cell_real(sea_profile_share(profile, node, node->self)), "self_share");
     if (profile->has_states)
-        sea_put_states(table, &node->states);
+        sea_put_all_states(table, &node->states, node->total);
     if (profile->shows_where)
         SEA_PUT(table, sea_text(row->key->is_off_thread ? "off threads" : "on threads"), "where", "WHERE");
 }
@@ -242,6 +252,8 @@ static int show(struct sea_report *report, enum sea_shape shape,
     for (size_t i = 0; sea_result_wants_row(result, result->tables, arrlenu(rows)); i++)
         put_row(report, profile, rows ? &rows[i] : &blank);
     arrfree(rows);
+    if (report->wants_summary)
+        sea_summarize(report, profile);
     sea_profile_free(profile);
     return 0;
 }

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/os.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -77,20 +78,39 @@ void sea_result_put_code(const struct sea_result *result, struct sea_result_tabl
     SEA_GIVE(table, key->file ? sea_asprintf("%s:%" PRIu32, sea_file_name(key->file), key->line) : NULL, NULL, "LINE");
 }
 
+static void print_json_texts(const char *key, char **texts)
+{
+    printf("  \"%s\": [", key);
+    SEA_EACH(text, texts) {
+        fputs(text == texts ? "" : ", ", stdout);
+        sea_print_json_value(sea_text(*text));
+    }
+    putchar(']');
+}
+
 static void print_json(const struct sea_result *result)
 {
     puts("{");
+    if (result->summary) {
+        print_json_texts("summary", result->summary);
+        puts(",");
+    }
     for (size_t i = 0; i < SEA_COUNT(result->tables) && result->tables[i].key; i++) {
         printf("  \"%s\": ", result->tables[i].key);
         sea_result_table_print_json(&result->tables[i]);
         puts(",");
     }
-    fputs("  \"warnings\": [", stdout);
-    SEA_EACH(warning, result->warnings) {
-        fputs(warning == result->warnings ? "" : ", ", stdout);
-        sea_print_json_value(sea_text(*warning));
+    print_json_texts("warnings", result->warnings);
+    puts("\n}");
+}
+
+void sea_result_print_summary(const struct sea_result *result)
+{
+    SEA_EACH(sentence, result->summary) {
+        char *text = sea_text_printable(*sentence);
+        printf("%s\n%s", text, sentence == &arrlast(result->summary) ? "\n" : "");
+        free(text);
     }
-    puts("]\n}");
 }
 
 void sea_result_print(const struct sea_result *result, int64_t origin)
@@ -99,6 +119,8 @@ void sea_result_print(const struct sea_result *result, int64_t origin)
         print_json(result);
     else if (result->style == SEA_STYLE_CSV)
         sea_result_table_print_csv(&result->tables[0]);
+    else
+        sea_result_print_summary(result);
     for (size_t i = 0; result->style == SEA_STYLE_TABLE && i < SEA_COUNT(result->tables); i++) {
         const struct sea_result_table *table = &result->tables[i];
         if (!table->rows || table->is_blank)
@@ -118,6 +140,7 @@ void sea_result_end(struct sea_result *result)
 {
     for (size_t i = 0; i < SEA_COUNT(result->tables); i++)
         sea_result_table_release(&result->tables[i]);
+    sea_free_texts(result->summary);
     sea_free_texts(result->warnings);
     struct sea_selection *selection = &result->request.selection;
     char **lists[] = { result->request.by_args, selection->names,   selection->domains, selection->kinds,

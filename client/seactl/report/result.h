@@ -15,6 +15,7 @@ struct sea_result {
     size_t limit; /* of rows; SIZE_MAX for none */
     bool is_limit_given, is_grouping_given, groups_numbers;
     struct sea_result_table tables[4]; /* CSV has the first alone */
+    char **summary;                    /* sentences that go before the tables */
     char **warnings;
     const char *if_empty; /* what to say where the first result table has no rows */
 };
@@ -44,5 +45,6 @@ void sea_result_put_groups(const struct sea_result *result, struct sea_result_ta
 /* A function's line and module. */
 void sea_result_put_code(const struct sea_result *result, struct sea_result_table *table, const struct sea_key *key);
 
+void sea_result_print_summary(const struct sea_result *result);
 void sea_result_print(const struct sea_result *result, int64_t origin);
 void sea_result_end(struct sea_result *result);

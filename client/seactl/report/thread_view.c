@@ -72,6 +72,7 @@ int sea_view_default(struct sea_report *report, struct sea_error *error)
     struct sea_result *result = report->result;
     if (has_only_states(report))
         return sea_view_threads(report, error);
+    report->wants_summary = !result->is_grouping_given && !report->order && result->style != SEA_STYLE_CSV;
     if (sea_view_flat(report, error) < 0)
         return -1;
     if (!result->request.measure || result->is_grouping_given ||
@@ -85,11 +86,13 @@ bool sea_print_top_rows(struct sea_reader *reader)
 {
     struct sea_result result = { { { SEA_ALL_TIME }, .by = SEA_BY_NAME }, .limit = TOP_ROWS };
     sea_result_choose_measure(&result, reader);
-    struct sea_report report = { &result, reader, .order = result.request.measure ? SEA_ORDER_BY_SELF : 0 };
+    struct sea_report report = { &result, reader, .order = result.request.measure ? SEA_ORDER_BY_SELF : 0,
+                                 .wants_summary = true };
     sea_view *fill = has_only_states(&report) ? sea_view_threads : sea_view_flat;
     bool has_rows = fill(&report, &(struct sea_error){ 0 }) == 0 && !result.tables[0].is_blank;
     if (has_rows) {
         putchar('\n');
+        sea_result_print_summary(&result);
         sea_result_table_print(result.tables, 0);
     }
     sea_result_end(&result);

@@ -1,5 +1,6 @@
 #include "client/seactl/view/html_report.h"
 
+#include "analysis/waits/parallel.h"
 #include "client/seactl/view/assets.h"
 #include "client/seactl/view/view.h"
 
@@ -7,9 +8,10 @@
 #include <uv.h>
 
 /* One file cannot import another, so the page is these modules in one, each after those that it needs. */
-static const char *const modules[] = { "core/format.js",      "core/dom.js",        "core/colors.js",
-                                       "panel/table.js",      "panel/call_tree.js", "panel/flame.js",
-                                       "panel/statistics.js", "panel/functions.js", "report.js" };
+static const char *const modules[] = {
+    "core/format.js", "core/dom.js",         "core/colors.js",     "panel/table.js",         "panel/call_tree.js",
+    "panel/flame.js", "panel/statistics.js", "panel/functions.js", "panel/report_tables.js", "report.js"
+};
 
 static void put_module(const char *text, FILE *stream)
 {
@@ -71,6 +73,30 @@ static void add_session(char **out, struct sea_reader *reader, const struct sea_
     sea_json_close(out, '}');
 }
 
+static bool has_ranks(struct sea_reader *reader)
+{
+    sqlite3_stmt *row = sea_reader_select(reader, "SELECT upid FROM process", 0, 0);
+    bool is_found = false;
+    while (!is_found && sqlite3_step(row) == SQLITE_ROW)
+        is_found = sea_process_rank(reader, (uint32_t)sqlite3_column_int64(row, 0)) >= 0;
+    sqlite3_reset(row);
+    return is_found;
+}
+
+/* Those that apply to the session. --parallel cannot choose slices. */
+static int add_reports(char **out, struct sea_reader *reader, const struct sea_selection *selection,
+                       struct sea_error *error)
+{
+    bool has_all =
+        !selection->names && !selection->domains && !selection->kinds && !selection->args && !sea_is_aggregate(reader);
+    int rc = has_all ? sea_json_add_report(out, "plain", reader, selection, SEA_BY_NAME, error) : 0;
+    if (rc == 0 && has_ranks(reader))
+        rc = sea_json_add_report(out, "ranks", reader, selection, SEA_BY_RANK | SEA_BY_NAME, error);
+    if (rc == 0 && has_all && sea_has_waits(reader))
+        rc = sea_json_add_report(out, "parallel", reader, selection, SEA_PARALLEL_TABLES, error);
+    return rc;
+}
+
 int sea_write_html_report(struct sea_reader *reader, const struct sea_selection *selection, enum sea_measure measure,
                           FILE *stream, struct sea_error *error)
 {
@@ -83,7 +109,8 @@ int sea_write_html_report(struct sea_reader *reader, const struct sea_selection 
     if (sea_json_add_profile(&json, measure ? "functions" : "table", reader,
                              (struct sea_profile_request){ *selection, SEA_FLAT, .measure = measure }, error) < 0 ||
         sea_json_add_profile(&json, "tree", reader,
-                             (struct sea_profile_request){ *selection, SEA_TREE, .measure = measure }, error) < 0) {
+                             (struct sea_profile_request){ *selection, SEA_TREE, .measure = measure }, error) < 0 ||
+        (!measure && add_reports(&json, reader, selection, error) < 0)) {
         arrfree(json);
         return -1;
     }

@@ -65,7 +65,7 @@ static void answer_path(struct evhttp_request *http, const char *path)
         { "api/arrows", sea_answer_arrows },   { "api/profile", sea_answer_profile },
         { "api/path", sea_answer_path },       { "api/messages", sea_answer_messages },
         { "api/ranks", sea_answer_ranks },     { "api/diff", sea_answer_diff },
-        { "api/sql", sea_answer_sql },
+        { "api/sql", sea_answer_sql },         { "api/report", sea_answer_report },
     };
     static const char *const types[][2] = { { ".html", "text/html; charset=utf-8" },
                                             { ".js", "text/javascript; charset=utf-8" },

@@ -29,7 +29,7 @@ struct sea_view_matches {
 /* What the labels up to `last_label` say that the session has. */
 struct sea_view_kinds {
     int64_t last_label;
-    bool has_messages;
+    bool has_messages, has_waits;
 };
 
 struct sea_view {
@@ -89,7 +89,7 @@ typedef void sea_answerer(struct sea_request *request);
 sea_answerer sea_answer_session, sea_answer_status, sea_answer_marks, sea_answer_event;
 sea_answerer sea_answer_find, sea_answer_flows, sea_answer_arrows;
 sea_answerer sea_answer_profile, sea_answer_path, sea_answer_messages, sea_answer_ranks, sea_answer_diff,
-    sea_answer_sql;
+    sea_answer_report, sea_answer_sql;
 
 /* searches.c. Adds the labels beyond `after` that have the name, or hold the text in any letter case. Either may be
  * NULL. */
@@ -115,6 +115,11 @@ void sea_json_add_profile_rows(char **out, struct sea_reader *reader, const stru
 /* Takes the request's selection, shape and measure. A table of functions has their lines too. */
 int sea_json_add_profile(char **out, const char *key, struct sea_reader *reader, struct sea_profile_request request,
                          struct sea_error *error);
+
+/* report_json.c. `by` is as in a profile's request, or SEA_PARALLEL_TABLES. By name alone, it has only the summary. */
+enum { SEA_PARALLEL_TABLES = 0 };
+int sea_json_add_report(char **out, const char *key, struct sea_reader *reader, const struct sea_selection *selection,
+                        unsigned by, struct sea_error *error);
 
 /* jobs.c. Work that may take seconds. Its answer is lines of JSON: the progress, and last the result. */
 /* All that an analysis may use. Its job owns the selection's arrays and the SQL, and opens the readers. */

@@ -7,8 +7,8 @@ export const state = {
     /** @type {Session} */
     session: { name: '', host: '', state: '', stopReason: '', generation: 0, origin: '0', start: 0, from: 0, to: 1, events: 0, lost: 0,
                hasUncountedLoss: false, folded: 0, evicted: 0, isAggregate: false, hasSlices: false, hasSamples: false, hasBlocked: false,
-               hasMessages: false, baseline: null, prepared: 0, warnings: [], problem: null, density: [], cpus: [], tracks: [], processes: [] },
-    /** By upid, the ranks that processes gave themselves. @type {Map<number | null, number>} */
+               hasMessages: false, hasWaits: false, baseline: null, prepared: 0, warnings: [], problem: null, density: [], cpus: [], tracks: [], processes: [] },
+    /** By upid, the processes' ranks, with those that they gave themselves. @type {Map<number | null, number>} */
     ranks: new Map(),
     /** Counts the changes to a live session. */
     version: 0,

@@ -13,6 +13,7 @@ import { differentialFlameGraph, flameGraph } from './flame.js';
 import { functionTable, topFunctions } from './functions.js';
 import { jobView, refreshJobs, withJobs } from './jobs.js';
 import { messageMatrix } from './messages.js';
+import { reportTables } from './report_tables.js';
 import { sqlView } from './sql.js';
 import { histogram, statisticsTable } from './statistics.js';
 
@@ -69,6 +70,18 @@ function selectionView() {
             jobView('profile', { name, kind: kind ?? undefined }, durations, { waitsFor, hidesWarnings: true })];
 }
 
+/** @param {string} [by] without it, the tables of --parallel */
+function reportView(by) {
+    return jobView('report', { ...scopeQuery(), by }, (/** @type {ReportTables} */ report) => reportTables(report, i => memoryOf(`report ${by} ${i}`)));
+}
+
+function statisticsView() {
+    const { isAggregate } = state.session;
+    const [by, buttons] = setting('by', ['name', ...state.ranks.size ? ['rank', 'rank,name'] : [], ...isAggregate ? [] : ['thread', 'thread,name']]);
+    return [make('div', { className: 'toolbar first' }, 'By', buttons), by !== 'name' ? reportView(by)
+        : jobView('profile', scopeQuery(), (/** @type {Profile<Statistic>} */ profile) => statisticsTable(profile, memoryOf('statistics'), instanceFinder(scopeQuery())))];
+}
+
 /** @param {boolean} blocked */
 function samplesView(blocked) {
     const query = { ...sliceScope() ?? scopeQuery(), measure: blocked ? 'blocked' : 'cpu' }, [view, buttons] = setting('samples', ['Flame graph', 'Functions']);
@@ -109,8 +122,7 @@ const TABS = {
     event: { title: 'Selection', view: selectionView, source: () => state.event },
     statistics: {
         title: 'Statistics', source: () => state.range, scope: rangeText, isOffered: session => session.hasSlices || !session.hasSamples,
-        view: () => [jobView('profile', scopeQuery(), (/** @type {Profile<Statistic>} */ profile) =>
-            statisticsTable(profile, memoryOf('statistics'), instanceFinder(scopeQuery())))],
+        view: statisticsView,
     },
     flame: {
         title: 'Flame graph', source: () => state.range, scope: rangeText, isOffered: session => session.hasSlices || !session.hasSamples,
@@ -118,6 +130,7 @@ const TABS = {
     },
     cpu: { title: 'CPU', view: () => samplesView(false), source: () => state.range ?? state.event, scope: sampledText, isOffered: session => session.hasSamples },
     blocked: { title: 'Blocked', view: () => samplesView(true), source: () => state.range ?? state.event, scope: sampledText, isOffered: session => session.hasBlocked },
+    parallel: { title: 'Parallel', view: () => [reportView()], source: () => state.range, scope: rangeText, isOffered: session => session.hasWaits },
     messages: {
         title: 'Messages', source: () => state.range, scope: rangeText, isOffered: session => session.hasMessages,
         view: () => [jobView('messages', scopeQuery(), (/** @type {{ pairs: MessagePair[] }} */ traffic) => messageMatrix(traffic, memoryOf('messages')))],
@@ -152,7 +165,8 @@ export function showPanel() {
     content.hidden = byId('close-panel').hidden = !tab;
     setText(byId('scope'), tab?.scope?.() ?? '');
     refreshJobs();
-    const isOfEvent = tab === TABS.event, sources = [tab, tab?.source?.(), JSON.stringify(settings), isOfEvent && state.showsPath, isOfEvent && state.filter];
+    const isOfEvent = tab === TABS.event, sources = [tab, tab?.source?.(), JSON.stringify(settings), state.ranks.size > 0,
+                                                    isOfEvent && state.showsPath, isOfEvent && state.filter];
     if (sources.every((source, i) => source === shown[i]))
         return;
     shown = sources;

@@ -14,7 +14,7 @@ static void add_processor(void *context, const struct sea_track_info *track, con
     struct processor processor = { 0, track->upid, track->id };
     if (!track->utid)
         return;
-    processor.rank = sea_rank_of(&out->sends, out->job->reader, processor.upid);
+    processor.rank = sea_process_rank(out->job->reader, processor.upid);
     arrput(out->processors, processor);
 }
 

@@ -1,4 +1,4 @@
-/* api/profile, api/path, api/messages, api/ranks and api/diff. Each is parsed by the server and runs on a thread. */
+/* api/profile, report, path, messages, ranks and diff. Each is parsed by the server and runs on a thread. */
 #include "client/seactl/view/view.h"
 
 #include "analysis/profile/comparison.h"
@@ -50,6 +50,22 @@ void sea_answer_profile(struct sea_request *request)
 {
     struct sea_analysis analysis = analysis_for(request);
     sea_jobs_begin_analysis(request, &analysis, analyse_profile);
+}
+
+static int analyse_report(const struct sea_analysis *analysis, char **out, struct sea_error *error)
+{
+    return sea_json_add_report(out, NULL, analysis->reader, &analysis->request.selection, analysis->request.by, error);
+}
+
+/* Parameter: by. Without it, the tables of --parallel. */
+void sea_answer_report(struct sea_request *request)
+{
+    static const char *const names[] = { "", "rank", "rank,name", "thread", "thread,name", NULL };
+    static const unsigned groupings[] = { SEA_PARALLEL_TABLES, SEA_BY_RANK, SEA_BY_RANK | SEA_BY_NAME, SEA_BY_THREAD,
+                                          SEA_BY_THREAD | SEA_BY_NAME };
+    struct sea_analysis analysis = analysis_for(request);
+    analysis.request.by = groupings[choice_for(request, "by", names)];
+    sea_jobs_begin_analysis(request, &analysis, analyse_report);
 }
 
 static void add_path(char **out, const struct sea_analysis *analysis, const struct sea_path *path)
@@ -143,22 +159,24 @@ void sea_answer_messages(struct sea_request *request)
     sea_jobs_begin_analysis(request, &analysis, analyse_messages);
 }
 
-/* Pairs of a upid and the rank that its global gives. */
+/* Pairs of a upid and its rank. */
 static int analyse_ranks(const struct sea_analysis *analysis, char **out, struct sea_error *error)
 {
-    struct sea_sends sends = { 0 };
-    bool has_global = sea_select_int(sea_reader_db(analysis->reader), "SELECT 1 FROM label WHERE name = 'rank'");
-    int rc = has_global ? sea_find_sends(analysis->reader, analysis->request.selection.progress, &sends, error) : 0;
+    (void)error;
+    sqlite3_stmt *row = sea_reader_select(analysis->reader, "SELECT upid FROM process", 0, 0);
     sea_json_open(out, NULL, '[');
-    for (const int64_t *rank = sea_map_first(&sends.ranks); rank; rank = sea_map_next(rank)) {
+    while (sqlite3_step(row) == SQLITE_ROW) {
+        int64_t upid = sqlite3_column_int64(row, 0), rank = sea_process_rank(analysis->reader, (uint32_t)upid);
+        if (rank < 0)
+            continue;
         sea_json_open(out, NULL, '[');
-        sea_json_add(out, NULL, *(const uint32_t *)sea_map_key(rank));
-        sea_json_add(out, NULL, *rank);
+        sea_json_add(out, NULL, upid);
+        sea_json_add(out, NULL, rank);
         sea_json_close(out, ']');
     }
     sea_json_close(out, ']');
-    sea_sends_release(&sends);
-    return rc;
+    sqlite3_reset(row);
+    return 0;
 }
 
 void sea_answer_ranks(struct sea_request *request)

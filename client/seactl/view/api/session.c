@@ -78,12 +78,15 @@ static struct sea_window extent_of(const struct sea_view *view)
 static void add_contents(char **out, struct sea_view *view)
 {
     struct sea_view_kinds *kinds = &view->kinds;
-    sqlite3_stmt *row = sea_reader_select(
-        view->reader, "SELECT max(id), max(kind IN ('send', 'message')) FROM label WHERE id > ? HAVING count(*)",
-        kinds->last_label, 0);
+    sqlite3_stmt *row =
+        sea_reader_select(view->reader,
+                          "SELECT max(id), max(kind IN ('send', 'message')), max(kind IN ('wait', 'runtime'))"
+                          " FROM label WHERE id > ? HAVING count(*)",
+                          kinds->last_label, 0);
     if (sqlite3_step(row) == SQLITE_ROW) {
         kinds->last_label = sqlite3_column_int64(row, 0);
         kinds->has_messages |= sqlite3_column_int(row, 1);
+        kinds->has_waits |= sqlite3_column_int(row, 2);
     }
     sqlite3_reset(row);
     unsigned types = sea_timeline_types(view->timeline);
@@ -96,6 +99,7 @@ static void add_contents(char **out, struct sea_view *view)
         sea_json_add(out, keys[measure],
                      (bool)(is_aggregate ? sea_has_measure(view->reader, measure) : types & measured[measure]));
     sea_json_add(out, "hasMessages", (bool)(kinds->has_messages && !is_aggregate));
+    sea_json_add(out, "hasWaits", (bool)(kinds->has_waits && !is_aggregate));
     sea_json_add(out, "baseline", view->baseline_name);
 }
 
