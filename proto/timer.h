@@ -12,18 +12,24 @@
 #define SEA_TIMER_VARIABLE "SEATRACE_TIMER"
 #define SEA_TIMER_LIBRARY "libseatrace-timer.so"
 
-enum { SEA_TIMER_VERSION = 1, SEA_TIMER_MAX_SLOTS = 1024, SEA_TIMER_DATA_BYTES = (64 << 10) - 320 };
+enum { SEA_TIMER_VERSION = 1, SEA_TIMER_MAX_SLOTS = 1024, SEA_TIMER_DATA_BYTES = (64 << 10) - 336 };
 
 enum sea_timer_slot_state { SEA_SLOT_FREE, SEA_SLOT_TAKEN, SEA_SLOT_READY };
 
+/* A thread's CPU time since its last slot. */
+struct sea_timer_weights {
+    uint64_t sample_ns; /* for which the stack stands */
+    uint64_t kernel_ns, unsampled_ns;
+};
+
 struct sea_timer_slot {
     int64_t ts;
-    uint64_t weight_ns; /* 0 if `data` is the executable lines of /proc/self/maps, and else it is the stack's top */
+    struct sea_timer_weights weights;
     uint32_t bytes;
     uint32_t unloads; /* calls of dlclose() until now: maps describe the samples that have the same count */
     int32_t tid;
-    uint32_t unused;
-    char name[16];
+    uint32_t is_maps;           /* `data` is the executable lines of /proc/self/maps, and not the stack's top */
+    char name[16];              /* empty if unknown */
     uint64_t pc, registers[32]; /* by DWARF number */
     uint64_t padding;
     uint8_t data[SEA_TIMER_DATA_BYTES];

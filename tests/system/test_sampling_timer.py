@@ -33,7 +33,7 @@ func main() {
 
 @pytest.mark.parametrize(
     "scenario",
-    ["resets", "blocks", "profiles_itself", "waits", "uses_threads", "holds_no_descriptor", "has_small_stack", "forks"],
+    ["resets", "blocks", "handles_every_signal", "profiles_itself", "waits", "uses_threads", "holds_no_descriptor", "has_small_stack", "forks"],
 )
 def test_a_touchy_program_is_unharmed_and_still_sampled(sea, scenario):
     session = record(sea, "cpu_timer", sea.program("touchy"), scenario)
@@ -41,7 +41,9 @@ def test_a_touchy_program_is_unharmed_and_still_sampled(sea, scenario):
     assert "thread_not_sampled" not in session.diagnostics()
 
 
-@pytest.mark.parametrize("scenario", ["resets_without_libc", "enters_sandbox", "locks_memory"])
+@pytest.mark.parametrize("scenario", [
+    "resets_without_libc", "resets_in_assembly", "handles_the_timers_signal", "waits_for_the_timers_signal", "enters_sandbox", "locks_memory",
+])  # fmt: skip
 def test_the_timer_stops_before_it_could_harm_and_the_session_says_so(sea, scenario):
     session = record(sea, "cpu_timer", sea.program("touchy"), scenario)
     assert is_about(ms_in(stacks(session), "^hot "), 100)
@@ -55,10 +57,11 @@ def test_a_wait_in_io_uring_is_not_interrupted(sea):
     assert is_about(ms_in(stacks(session), "^hot "), 100)
 
 
-def test_a_program_with_liburing_gets_no_timer(sea):
-    preload = f'LD_PRELOAD="$LD_PRELOAD {sea.program("like_liburing.so")}" exec "$0" resets'
-    session = record(sea, "cpu_timer", "sh", "-c", preload, sea.program("touchy"))
-    assert not ms_in(stacks(session), "^hot ") and session.diagnostics()["thread_not_sampled"] == 1
+def test_the_weights_add_up_to_the_cpu_time(sea):
+    session = record(sea, "cpu_timer", sea.program("touchy"), "mixes_work")
+    found = stacks(session)
+    assert 0.9 < ms_in(found, "") / int(session.output) < 1.05
+    assert is_about(ms_in(found, "^hot "), 100) and ms_in(found, r"^\[kernel\]$") > 110
 
 
 def test_the_timer_stops_in_a_process_that_outlives_the_recording(sea):

@@ -7,6 +7,9 @@
 #include <signal.h>
 #include <sys/syscall.h>
 
+/* Any other model may allocate, which a signal handler must not. */
+#define SEA_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
 /* Returns a negative errno on failure. Missing arguments are 0. */
 #define SEA_SYSCALL(...) SEA_SYSCALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 #define SEA_SYSCALL_PADDED(name, a, b, c, d, e, f, ...) \
@@ -23,9 +26,6 @@ static inline long sea_syscall(long number, long a, long b, long c, long d, long
                      : "rcx", "r11", "memory");
     return number;
 }
-
-/* Debuggers know a signal frame by exactly these instructions. */
-#define SEA_SIGRETURN_CODE "movq $15, %rax; syscall"
 
 /* Returns the stack pointer. */
 static inline uint64_t sea_save_registers(const ucontext_t *context, struct sea_timer_slot *slot)
@@ -47,8 +47,6 @@ static inline long sea_syscall(long number, long a, long b, long c, long d, long
     __asm__ volatile("svc #0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5) : "memory");
     return x0;
 }
-
-#define SEA_SIGRETURN_CODE "mov x8, #139; svc #0"
 
 static inline uint64_t sea_save_registers(const ucontext_t *context, struct sea_timer_slot *slot)
 {

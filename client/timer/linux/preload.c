@@ -2,6 +2,7 @@
  * file has the calls of libc that it must see. */
 #include "client/timer/linux/machine.h"
 #include "client/timer/linux/region.h"
+#include "client/timer/linux/signals.h"
 #include "client/timer/linux/timers.h"
 
 #include <dlfcn.h>
@@ -29,21 +30,22 @@ enum { MAX_ERRNO = 4095 };
 
 /* Weak, so that the library loads into a program of another libc, which it then leaves alone. */
 const char *gnu_get_libc_version(void) __attribute__((weak));
-/* A wait in io_uring is the one call that a CPU timer can interrupt, and liburing makes it without libc. */
-int io_uring_queue_init(void) __attribute__((weak));
 
-/* Found at the start and not on first use, as an allocator may call syscall() while dlsym() allocates. */
-static long (*_Atomic next_syscall)(long number, ...);
+/* Found at the start if they have not been called by then. An allocator may call them while dlsym() allocates, and a
+ * signal handler while it holds a lock. */
+#define EARLY_CALLS(X) X(syscall) X(sigaction) X(signal) X(sigprocmask) X(pthread_sigmask)
+#define DECLARE_NEXT(function) static __typeof__(function) *_Atomic next_##function;
+#define FIND_NEXT(function) next_##function = NEXT(function);
+#define EARLY(function) (next_##function ? next_##function : NEXT(function))
+EARLY_CALLS(DECLARE_NEXT)
 
 static void start(void)
 {
     int cause = errno;
-    next_syscall = NEXT(syscall);
+    EARLY_CALLS(FIND_NEXT)
     int64_t period_ns = gnu_get_libc_version ? sea_region_configure() : 0;
     if (period_ns)
         sea_timers_start(period_ns);
-    if (io_uring_queue_init)
-        sea_timers_stop();
     errno = cause;
 }
 
@@ -54,10 +56,9 @@ __attribute__((constructor)) static void start_once(void)
         start();
 }
 
-__attribute__((destructor)) static void describe_mappings(void)
+__attribute__((destructor)) static void finish(void)
 {
-    if (sea_timers_are_running())
-        sea_region_put_maps();
+    sea_timers_finish();
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
@@ -67,7 +68,8 @@ EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attributes, void 
     start_once();
     struct sea_timed_thread *thread = sea_timed_thread_new(function, argument);
     int rc = NEXT(pthread_create)(id, attributes, thread ? sea_timed_thread_run : function, thread ? thread : argument);
-    sea_timed_thread_created(thread, rc == 0);
+    if (rc != 0)
+        sea_timed_thread_free(thread);
     return rc;
 }
 
@@ -78,13 +80,15 @@ EXPORT int thrd_create(thrd_t *id, thrd_start_t function, void *argument)
     struct sea_timed_thread *thread = sea_timed_thread_new((void *(*)(void *))(void (*)(void))function, argument);
     int rc = NEXT(thrd_create)(id, thread ? (thrd_start_t)(void (*)(void))sea_timed_thread_run : function,
                                thread ? thread : argument);
-    sea_timed_thread_created(thread, rc == thrd_success);
+    if (rc != thrd_success)
+        sea_timed_thread_free(thread);
     return rc;
 }
 
 EXPORT int dlclose(void *library)
 {
-    describe_mappings();
+    if (sea_timers_are_running())
+        sea_region_put_maps();
     int rc = NEXT(dlclose)(library);
     sea_region_count_unload();
     return rc;
@@ -104,13 +108,63 @@ EXPORT int mlockall(int flags)
     return NEXT(mlockall)(flags);
 }
 
-/* A sandbox may kill the process for the handler's system calls, and a signal that is reset would kill it too. */
+static bool may_be_taken(int number)
+{
+    return (number == SIGURG || number == SIGWINCH) && sea_timers_are_running();
+}
+
+EXPORT int sigaction(int number, const struct sigaction *wanted, struct sigaction *old)
+{
+    return (may_be_taken(number) ? sea_timers_set_action : EARLY(sigaction))(number, wanted, old);
+}
+
+static sighandler_t set_handler(sighandler_t (*pass)(int, sighandler_t), int number, sighandler_t handler, int flags)
+{
+    struct sigaction old;
+    if (!may_be_taken(number) || handler == SIG_ERR)
+        return pass(number, handler);
+    sea_timers_set_action(number, &(struct sigaction){ .sa_handler = handler, .sa_flags = flags }, &old);
+    return old.sa_handler;
+}
+
+EXPORT sighandler_t signal(int number, sighandler_t handler)
+{
+    return set_handler(EARLY(signal), number, handler, SA_RESTART);
+}
+
+/* What signal() is in a program that is compiled as strict ISO C. */
+EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler)
+{
+    return set_handler(NEXT(__sysv_signal), number, handler, (int)(SA_RESETHAND | SA_NODEFER));
+}
+
+static int set_mask(int (*pass)(int, const sigset_t *, sigset_t *), int how, const sigset_t *set, sigset_t *old)
+{
+    uint64_t first = set ? *(const uint64_t *)set : 0;
+    int rc = pass(how, set, old);
+    if (rc == 0)
+        sea_signal_note_mask(how, set ? &first : NULL, (uint64_t *)old);
+    return rc;
+}
+
+EXPORT int sigprocmask(int how, const sigset_t *set, sigset_t *old)
+{
+    return set_mask(EARLY(sigprocmask), how, set, old);
+}
+
+EXPORT int pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
+{
+    return set_mask(EARLY(pthread_sigmask), how, set, old);
+}
+
+/* A sandbox may kill the process for the handler's system calls, and another handler must not get the timer's signal.
+ */
 static bool endangers(long number, const long *arguments)
 {
     return (number == SYS_prctl && arguments[0] == PR_SET_SECCOMP) ||
            (number == SYS_seccomp &&
             (arguments[0] == SECCOMP_SET_MODE_FILTER ? arguments[2] : !arguments[0] && !arguments[1])) ||
-           (number == SYS_rt_sigaction && (int)arguments[0] == SEA_TIMER_SIGNAL && arguments[1]);
+           (number == SYS_rt_sigaction && (int)arguments[0] == sea_signal_number() && arguments[1]);
 }
 
 static long pass_on(long number, const long *a)
@@ -128,16 +182,9 @@ static long call(long number, const long *arguments)
 {
     if (endangers(number, arguments))
         sea_timers_stop();
-    /* A signal that waited while it was blocked would interrupt the ppoll() or sigsuspend() that unblocks it. */
-    bool sets_mask = number == SYS_rt_sigprocmask && arguments[1];
-    bool waits = number == SYS_io_uring_enter && arguments[2];
-    if (!(sets_mask || waits) || !sea_timers_are_running())
-        return pass_on(number, arguments);
-    const uint64_t signal = UINT64_C(1) << (SEA_TIMER_SIGNAL - 1);
-    if (waits)
-        SEA_SYSCALL(rt_sigprocmask, SIG_BLOCK, &signal, NULL, sizeof(signal));
     long result = pass_on(number, arguments);
-    SEA_SYSCALL(rt_sigprocmask, SIG_UNBLOCK, &signal, NULL, sizeof(signal));
+    if (number == SYS_rt_sigprocmask && result == 0)
+        sea_signal_note_mask((int)arguments[0], (const uint64_t *)arguments[1], (uint64_t *)arguments[2]);
     return result;
 }
 

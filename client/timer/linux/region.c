@@ -23,6 +23,7 @@ static struct sea_timer_region *region;
 static long pid;
 static atomic_uint unloads, lost_in_a_row;
 static atomic_bool has_new_samples;
+static _Atomic uint64_t carried_ns; /* of ended threads that found no slot */
 
 /* Gives `take` each line of a file, with its line feed. What is past MAX_LINE_BYTES in a line is left out. */
 static void read_lines(const char *path, void (*take)(void *context, const char *line, size_t bytes), void *context)
@@ -91,9 +92,9 @@ static int64_t now_ns(void)
 }
 
 /* The lowest that is free, so that few pages are ever touched. */
-static struct sea_timer_slot *take_slot(uint64_t weight_ns)
+static struct sea_timer_slot *take_slot(size_t among, struct sea_timer_weights weights)
 {
-    for (size_t i = 0; i < slot_count; i++) {
+    for (size_t i = 0; i < among; i++) {
         uint8_t expected = SEA_SLOT_FREE;
         /* Pairs with the release store with which the reader frees the slot. */
         if (!atomic_compare_exchange_strong_explicit(&region->states[i], &expected, SEA_SLOT_TAKEN,
@@ -101,8 +102,9 @@ static struct sea_timer_slot *take_slot(uint64_t weight_ns)
             continue;
         struct sea_timer_slot *slot = &region->slots[i];
         slot->ts = now_ns();
-        slot->weight_ns = weight_ns;
-        slot->bytes = 0;
+        slot->weights = weights;
+        slot->weights.unsampled_ns += atomic_exchange(&carried_ns, 0);
+        slot->bytes = slot->is_maps = 0;
         slot->unloads = unloads;
         slot->tid = (int32_t)SEA_SYSCALL(gettid);
         SEA_SYSCALL(prctl, PR_GET_NAME, slot->name);
@@ -117,9 +119,9 @@ static void publish(const struct sea_timer_slot *slot)
     atomic_store_explicit(&region->states[slot - region->slots], SEA_SLOT_READY, memory_order_release);
 }
 
-bool sea_region_put_sample(const ucontext_t *context, uint64_t weight_ns, uint64_t stack_top)
+bool sea_region_put_sample(const ucontext_t *context, struct sea_timer_weights weights, uint64_t stack_top)
 {
-    struct sea_timer_slot *slot = take_slot(weight_ns);
+    struct sea_timer_slot *slot = take_slot(slot_count, weights);
     if (!slot) {
         region->lost++;
         return ++lost_in_a_row < MAX_LOST_IN_A_ROW;
@@ -139,6 +141,21 @@ bool sea_region_put_sample(const ucontext_t *context, uint64_t weight_ns, uint64
     return true;
 }
 
+/* A flood of short threads must leave room for samples. */
+void sea_region_put_rest(int32_t tid, struct sea_timer_weights weights)
+{
+    bool is_last = tid == region->pid;
+    struct sea_timer_slot *slot = take_slot(is_last ? slot_count : slot_count / 2, weights);
+    if (!slot) {
+        carried_ns += weights.kernel_ns + weights.unsampled_ns;
+        return;
+    }
+    if (slot->tid != tid)
+        *slot->name = '\0';
+    slot->tid = tid;
+    publish(slot);
+}
+
 static void take_mapping(void *context, const char *line, size_t bytes)
 {
     struct sea_timer_slot *slot = context;
@@ -151,8 +168,10 @@ static void take_mapping(void *context, const char *line, size_t bytes)
 
 void sea_region_put_maps(void)
 {
-    struct sea_timer_slot *slot = atomic_exchange(&has_new_samples, false) ? take_slot(0) : NULL;
+    struct sea_timer_slot *slot =
+        atomic_exchange(&has_new_samples, false) ? take_slot(slot_count, (struct sea_timer_weights){ 0 }) : NULL;
     if (slot) {
+        slot->is_maps = true;
         read_lines("/proc/thread-self/maps", take_mapping, slot);
         publish(slot);
     }
@@ -210,6 +229,7 @@ static bool share_memory(long socket)
 bool sea_region_open(void)
 {
     pid = 0;
+    carried_ns = 0;
     long socket = SEA_SYSCALL(socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (socket < 0)
         return false;

@@ -2,6 +2,8 @@
  */
 #pragma once
 
+#include "proto/timer.h"
+
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -15,7 +17,9 @@ bool sea_region_is_open(void);
 
 /* For the signal handler. The stack is copied up to `stack_top`, if that is near. Returns false once the
  * reader seems to have gone, as it has for a process that outlives the recording. */
-bool sea_region_put_sample(const ucontext_t *context, uint64_t weight_ns, uint64_t stack_top);
+bool sea_region_put_sample(const ucontext_t *context, struct sea_timer_weights weights, uint64_t stack_top);
+/* The time of a thread that no sample will follow. */
+void sea_region_put_rest(int32_t tid, struct sea_timer_weights weights);
 /* Before code goes away: describes the mappings, if a sample may need them. */
 void sea_region_put_maps(void);
 void sea_region_count_unload(void);

@@ -2,6 +2,8 @@
 
 #include "client/timer/linux/machine.h"
 #include "client/timer/linux/region.h"
+#include "client/timer/linux/signals.h"
+#include "client/timer/linux/weights.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -15,38 +17,32 @@ enum {
      * run here too, if it has set up no such stack. */
     SIGNAL_STACK_BYTES = 256 << 10,
     LIBC_FRAMES_BYTES = 1024, /* above a thread's function */
-    SA_HAS_RESTORER = 0x04000000,
+    NO_TIMER = -1,
 };
 
 /* One mapping holds a thread's signal stack and then this. */
 struct sea_timed_thread {
     void *(*function)(void *argument);
     void *argument;
-    int timer;
-    bool has_timer;
+    bool seems_blocked; /* as its creator did */
+    bool is_listed;
+    int32_t tid;
+    _Atomic int timer;
+    uintptr_t stack_top;
+    struct sea_counted_time counted;
     struct sea_timed_thread *prev, *next;
 };
 
-struct kernel_sigaction {
-    void (*handler)(int number, siginfo_t *info, void *context);
-    unsigned long flags;
-    void (*restorer)(void);
-    uint64_t mask;
-};
-
-static int64_t period;
+static int64_t period, tick_ns;
 static atomic_bool is_running;
 static pthread_key_t own_thread;
 static atomic_flag is_locked;
-static struct sea_timed_thread *timed; /* a utlist list of those that have a timer */
-static void (*_Atomic libc_handler)(int number, siginfo_t *info, void *context);
+static struct sea_timed_thread *timed; /* a utlist list of those that are sampled */
+static SEA_THREAD_LOCAL struct sea_timed_thread *own;
 
 /* What pthread_atfork() calls. It is weak, or the library would keep a program of another libc from starting. */
 int __register_atfork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void), void *module)
     __attribute__((weak));
-
-void sea_timer_sigreturn(void) __attribute__((visibility("hidden")));
-__asm__(".pushsection .text; .balign 16; nop; sea_timer_sigreturn: " SEA_SIGRETURN_CODE "; .popsection");
 
 /* Signals stay blocked meanwhile, as a handler may fork or start a sandbox. Returns the mask for unlock(). */
 static uint64_t lock(void)
@@ -64,33 +60,66 @@ static void unlock(uint64_t mask)
     SEA_SYSCALL(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
 }
 
-/* The timer expires on the kernel's tick, which may be several periods late. */
-static void on_signal(int number, siginfo_t *info, void *context)
+static void set_timer(int timer, int64_t ns)
 {
-    if (info->si_code != SI_TIMER) {
-        if (libc_handler)
-            libc_handler(number, info, context);
-        return;
-    }
-    uint64_t weight_ns = (uint64_t)period * (1 + (uint64_t)info->si_overrun);
-    if (is_running && !sea_region_put_sample(context, weight_ns, (uint64_t)info->si_ptr)) {
-        static const struct itimerspec never;
-        SEA_SYSCALL(timer_settime, info->si_timerid, 0, &never);
-        sea_region_count_missed_thread();
-    }
+    SEA_SYSCALL(timer_settime, timer, 0, (&(struct itimerspec){ .it_value = { ns / 1000000000, ns % 1000000000 } }));
 }
 
-static void install_handler(void)
+static void give_up_thread(void)
 {
-    static const struct kernel_sigaction ours = { on_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK | SA_HAS_RESTORER,
-                                                  sea_timer_sigreturn, UINT64_MAX };
-    struct kernel_sigaction current = { 0 };
-    SEA_SYSCALL(rt_sigaction, SEA_TIMER_SIGNAL, NULL, &current, sizeof(current.mask));
-    if (current.handler == on_signal)
+    if (!is_running || !own || own->timer == NO_TIMER)
         return;
-    if (current.flags & SA_SIGINFO && (uintptr_t)current.handler > (uintptr_t)SIG_IGN)
-        libc_handler = current.handler;
-    SEA_SYSCALL(rt_sigaction, SEA_TIMER_SIGNAL, &ours, NULL, sizeof(ours.mask));
+    set_timer(own->timer, 0);
+    sea_region_count_missed_thread();
+}
+
+/* The timer expires at a tick, so up to one later than its period. */
+static bool on_signal(const siginfo_t *info, const ucontext_t *context)
+{
+    if (info->si_code != SI_TIMER || info->si_ptr != &timed)
+        return false;
+    if (!is_running || !own)
+        return true;
+    struct sea_timer_weights weights = sea_count_time(&own->counted, own->tid, period + 2 * tick_ns);
+    if (sea_region_put_sample(context, weights, own->stack_top))
+        set_timer(info->si_timerid, period);
+    else
+        give_up_thread();
+    return true;
+}
+
+static void create_timer(struct sea_timed_thread *thread)
+{
+    struct sigevent event = { .sigev_value.sival_ptr = &timed,
+                              .sigev_signo = sea_signal_number(),
+                              .sigev_notify = SIGEV_THREAD_ID,
+                              ._sigev_un._tid = thread->tid };
+    int timer = NO_TIMER;
+    if (!event.sigev_signo)
+        return;
+    if (SEA_SYSCALL(timer_create, sea_thread_clock(thread->tid, SEA_USER_TICKS), &event, &timer) == 0)
+        set_timer(thread->timer = timer, period);
+    else
+        sea_region_count_missed_thread();
+}
+
+static void delete_timer(struct sea_timed_thread *thread)
+{
+    if (thread->timer != NO_TIMER)
+        SEA_SYSCALL(timer_delete, atomic_exchange(&thread->timer, NO_TIMER));
+}
+
+int sea_timers_set_action(int number, const struct sigaction *wanted, struct sigaction *old)
+{
+    uint64_t mask = lock();
+    bool moves = sea_signal_number_after(number, wanted) != sea_signal_number();
+    for (struct sea_timed_thread *thread = timed; moves && thread; thread = thread->next)
+        delete_timer(thread);
+    int rc = sea_signal_set_action(number, wanted, old);
+    for (struct sea_timed_thread *thread = timed; moves && thread; thread = thread->next)
+        create_timer(thread);
+    unlock(moves ? sea_signal_enter_thread(mask, sea_signal_seems_blocked()) : mask);
+    return rc;
 }
 
 static void **stack_of(const struct sea_timed_thread *thread)
@@ -114,14 +143,16 @@ struct sea_timed_thread *sea_timed_thread_new(void *(*function)(void *argument),
         return NULL;
     }
     struct sea_timed_thread *thread = (struct sea_timed_thread *)(mapped + SIGNAL_STACK_BYTES);
-    *thread = (struct sea_timed_thread){ function, argument };
+    *thread = (struct sea_timed_thread){ function, argument, sea_signal_seems_blocked() };
     *stack_of(thread) = thread;
     return thread;
 }
 
 /* A sanitizer unmaps whatever signal stack an ending thread has, so ours is freed only if its mark is still there. */
-static void free_thread(struct sea_timed_thread *thread)
+void sea_timed_thread_free(struct sea_timed_thread *thread)
 {
+    if (!thread)
+        return;
     void *mark = NULL;
     const struct iovec to = { &mark, sizeof(mark) }, from = { stack_of(thread), sizeof(mark) };
     long rc = SEA_SYSCALL(process_vm_readv, SEA_SYSCALL(gettid), &to, 1, &from, 1);
@@ -138,30 +169,29 @@ __attribute__((noinline)) static void start_timer(struct sea_timed_thread *threa
     stack_t current = { 0 };
     if (is_running && SEA_SYSCALL(sigaltstack, NULL, &current) == 0 && current.ss_flags & SS_DISABLE)
         SEA_SYSCALL(sigaltstack, (&(stack_t){ .ss_sp = stack_of(thread), .ss_size = SIGNAL_STACK_BYTES }));
-    struct sigevent event = { .sigev_value.sival_ptr = (void *)stack_top,
-                              .sigev_signo = SEA_TIMER_SIGNAL,
-                              .sigev_notify = SIGEV_THREAD_ID,
-                              ._sigev_un._tid = (pid_t)SEA_SYSCALL(gettid) };
-    thread->has_timer = is_running && SEA_SYSCALL(timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &thread->timer) == 0;
-    if (thread->has_timer) {
-        const struct timespec each = { period / 1000000000, period % 1000000000 };
-        SEA_SYSCALL(timer_settime, thread->timer, 0, (&(struct itimerspec){ each, each }));
+    thread->tid = (int32_t)SEA_SYSCALL(gettid);
+    thread->timer = NO_TIMER;
+    thread->stack_top = stack_top;
+    own = thread;
+    if ((thread->is_listed = is_running)) {
+        sea_count_time(&thread->counted, thread->tid, 0);
+        create_timer(thread);
         DL_APPEND(timed, thread);
-        mask &= ~(UINT64_C(1) << (SEA_TIMER_SIGNAL - 1));
     } else {
         sea_region_count_missed_thread();
     }
-    unlock(mask);
+    unlock(sea_signal_enter_thread(mask, thread->seems_blocked));
     pthread_setspecific(own_thread, thread);
 }
 
 static void stop_timer(struct sea_timed_thread *thread)
 {
-    if (!thread->has_timer)
+    if (!thread->is_listed)
         return;
-    SEA_SYSCALL(timer_delete, thread->timer);
+    delete_timer(thread);
+    sea_region_put_rest(thread->tid, sea_count_time(&thread->counted, thread->tid, 0));
     DL_DELETE(timed, thread);
-    thread->has_timer = false;
+    thread->is_listed = false;
 }
 
 /* Once sampling has stopped, a sandbox may forbid any system call, so the memory stays. */
@@ -172,37 +202,27 @@ static void on_thread_exit(void *value)
         return;
     uint64_t mask = lock();
     stop_timer(thread);
+    own = NULL;
     unlock(mask);
     stack_t current = { 0 };
     SEA_SYSCALL(sigaltstack, NULL, &current);
     if (current.ss_sp != stack_of(thread) || SEA_SYSCALL(sigaltstack, &(stack_t){ .ss_flags = SS_DISABLE }) == 0)
-        free_thread(thread);
+        sea_timed_thread_free(thread);
 }
 
 void *sea_timed_thread_run(void *thread)
 {
-    struct sea_timed_thread *own = thread;
-    start_timer(own, (uintptr_t)__builtin_frame_address(0) + LIBC_FRAMES_BYTES);
+    start_timer(thread, (uintptr_t)__builtin_frame_address(0) + LIBC_FRAMES_BYTES);
     return own->function(own->argument); /* a tail call, so that no stack shows this function */
-}
-
-void sea_timed_thread_created(struct sea_timed_thread *thread, bool is_created)
-{
-    if (thread && !is_created)
-        free_thread(thread);
-    if (sea_timers_are_running())
-        install_handler();
 }
 
 static void start_in_process(uintptr_t stack_top)
 {
-    is_running = is_running && sea_region_open();
-    if (!is_running)
+    struct sea_timed_thread *thread = own ? own : sea_timed_thread_new(NULL, NULL);
+    if (!thread)
         return;
-    install_handler();
-    struct sea_timed_thread *thread = pthread_getspecific(own_thread);
-    if (thread || (thread = sea_timed_thread_new(NULL, NULL)))
-        start_timer(thread, stack_top);
+    thread->seems_blocked = sea_signal_seems_blocked();
+    start_timer(thread, stack_top);
 }
 
 /* A child inherits no timer, and none of the other threads. */
@@ -210,14 +230,26 @@ static void on_fork(void)
 {
     timed = NULL;
     atomic_flag_clear(&is_locked);
-    start_in_process(0);
+    if (!is_running)
+        return;
+    if ((is_running = sea_region_open()))
+        start_in_process(0);
+    else
+        sea_signal_give_back();
 }
 
 void sea_timers_start(int64_t period_ns)
 {
+    static const struct sea_signal_hooks hooks = { on_signal, give_up_thread };
+    struct timespec tick = { 0 };
+    SEA_SYSCALL(clock_getres, sea_thread_clock(0, SEA_USER_TICKS), &tick);
+    tick_ns = tick.tv_nsec;
     period = period_ns;
-    is_running =
-        pthread_key_create(&own_thread, on_thread_exit) == 0 && __register_atfork(NULL, NULL, on_fork, NULL) == 0;
+    is_running = pthread_key_create(&own_thread, on_thread_exit) == 0 &&
+                 __register_atfork(NULL, NULL, on_fork, NULL) == 0 && sea_region_open();
+    if (!is_running)
+        return;
+    sea_signal_take(&hooks);
     start_in_process(getauxval(AT_RANDOM)); /* which lies between the first frame and the environment */
 }
 
@@ -231,6 +263,23 @@ void sea_timers_stop(void)
     while (timed) {
         stop_timer(timed);
         sea_region_count_missed_thread();
+    }
+    sea_signal_give_back();
+    unlock(sea_signal_enter_thread(mask, sea_signal_seems_blocked()));
+}
+
+void sea_timers_finish(void)
+{
+    if (!sea_timers_are_running())
+        return;
+    sea_region_put_maps();
+    uint64_t mask = lock();
+    bool has_lost_signal = !sea_signal_is_handled();
+    for (struct sea_timed_thread *thread = timed ? timed->prev : NULL; thread;
+         thread = thread == timed ? NULL : thread->prev) { /* the first thread comes last, with what is carried */
+        sea_region_put_rest(thread->tid, sea_count_time(&thread->counted, thread->tid, 0));
+        if (has_lost_signal)
+            sea_region_count_missed_thread();
     }
     unlock(mask);
 }

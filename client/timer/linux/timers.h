@@ -1,15 +1,14 @@
-/* timers.h: a timer on each thread's CPU time, and the handler of its signal.
+/* timers.h: a timer on the time that each thread spends in user code.
  *
- * The signal is glibc's own SIGSETXID. glibc does not let a program handle, reset, block or wait for it, so nothing
- * that a program does with signals can stop the samples or be disturbed by them, and SIGPROF stays the program's.
- * glibc's handler ignores a timer's signals, and gets all others from ours. The kernel sends a CPU timer's signal only
- * on the way back to user space, so no call gains an EINTR. */
+ * That clock advances only at a tick that interrupts user code, and the signal is delivered on the way back from that
+ * tick. So it never meets a system call, and none gains an EINTR. A timer on all CPU time can expire in the kernel,
+ * where it would end a wait in io_uring. Each timer fires once and the handler sets it again, so a handler that takes
+ * the place of ours is called once at most. */
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
-
-enum { SEA_TIMER_SIGNAL = 33 };
 
 struct sea_timed_thread;
 
@@ -18,11 +17,14 @@ void sea_timers_start(int64_t period_ns);
 /* For good, in all threads and in later forks. */
 void sea_timers_stop(void);
 bool sea_timers_are_running(void);
+/* As the process exits: tells of the time since each thread's last sample. */
+void sea_timers_finish(void);
+/* sigaction() for SIGURG or SIGWINCH, while the timers run. */
+int sea_timers_set_action(int number, const struct sigaction *wanted, struct sigaction *old);
 
 /* In the creator of a thread. NULL if the thread is not to be sampled. */
 struct sea_timed_thread *sea_timed_thread_new(void *(*function)(void *argument), void *argument);
 /* The new thread's function. It starts the timer and goes on with the program's function. */
 void *sea_timed_thread_run(void *thread);
-/* In the creator again, as glibc installs its own handler with the first thread. Frees a thread that was not created.
- */
-void sea_timed_thread_created(struct sea_timed_thread *thread, bool is_created);
+/* For a thread that was not created after all, or has ended. Accepts NULL. */
+void sea_timed_thread_free(struct sea_timed_thread *thread);

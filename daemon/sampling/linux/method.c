@@ -11,16 +11,17 @@
 #include <inttypes.h>
 #include <sys/socket.h>
 #include <sys/un.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 enum { THREAD_LISTINGS = 4, MAX_STATUS_BYTES = 16 << 10 };
 
-/* Older kernels send a CPU timer's signal from the tick, where it can interrupt a call that is about to wait. */
+/* A CPU without a tick counts user time exactly, so the timer could expire during a system call and interrupt it. */
 static bool are_timers_harmless(void)
 {
-    struct utsname system;
-    return uname(&system) == 0 && strverscmp(system.release, SEA_OWN_MACHINE == EM_X86_64 ? "5.10" : "5.17") >= 0;
+    char *tickless = sea_read_file("/sys/devices/system/cpu/nohz_full", MAX_STATUS_BYTES, NULL);
+    bool has_any = tickless && strpbrk(tickless, "0123456789");
+    free(tickless);
+    return !has_any;
 }
 
 static long count_seccomp_filters(void)
@@ -110,8 +111,9 @@ void sea_sampling_method_describe(const struct sea_sampling_method *method, stru
                                               : "perf_events";
     const char *unseen =
         method->timer_socket
-            ? "thread states, the kernel's functions, time before a program's libraries are loaded, and programs that "
-              "are static, set-user-ID or sandboxed; it samples at most once in each tick of the kernel"
+            ? "thread states, the kernel's functions, whose time is shown as [kernel], time before a program's "
+              "libraries are loaded, and programs that are static, set-user-ID or sandboxed; it samples at most once "
+              "in each tick of the kernel"
         : events->with_kernel ? "code that runs with interrupts off"
                               : "the kernel's functions, whose time is shown as [kernel], and set-user-ID programs";
     sea_writer_set_meta(writer, "sample_method", sea_text(name));

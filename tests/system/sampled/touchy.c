@@ -1,4 +1,5 @@
 /* touchy SCENARIO: programs that a sampling signal could harm. Each checks that it has not been. */
+#include "client/timer/linux/machine.h"
 #include "spin.h"
 
 #include <assert.h>
@@ -47,6 +48,14 @@ static void resets_without_libc(void)
     SPIN(50);
 }
 
+static void resets_in_assembly(void)
+{
+    hot();
+    for (int number = 1; number < NSIG; number++)
+        SEA_SYSCALL(rt_sigaction, number, (long[4]){ 0 }, NULL, 8);
+    SPIN(100);
+}
+
 static void blocks(void)
 {
     sigset_t all, none;
@@ -66,6 +75,73 @@ static volatile sig_atomic_t ticks;
 static void tick(int number)
 {
     ticks++;
+}
+
+static void handles_every_signal(void)
+{
+    for (int number = 1; number < NSIG; number++)
+        sigaction(number, &(struct sigaction){ .sa_handler = tick }, NULL);
+    hot();
+    assert(ticks == 0 && raise(SIGURG) == 0 && raise(SIGWINCH) == 0 && ticks == 2);
+    assert(signal(SIGURG, SIG_DFL) == tick && signal(SIGWINCH, tick) == tick);
+}
+
+static void handles_the_timers_signal(void)
+{
+    hot();
+    assert(signal(SIGURG, tick) == SIG_DFL);
+    SPIN(50);
+    assert(ticks == 0 && raise(SIGURG) == 0 && ticks == 1);
+}
+
+static void *finds_it_blocked(void *unused)
+{
+    sigset_t mask;
+    assert(pthread_sigmask(SIG_BLOCK, NULL, &mask) == 0 && sigismember(&mask, SIGURG));
+    return unused;
+}
+
+static void waits_for_the_timers_signal(void)
+{
+    sigset_t urgent;
+    pthread_t thread;
+    struct signalfd_siginfo info;
+    sigemptyset(&urgent);
+    sigaddset(&urgent, SIGURG);
+    sigprocmask(SIG_BLOCK, &urgent, NULL);
+    assert(pthread_create(&thread, NULL, finds_it_blocked, NULL) == 0 && pthread_join(thread, NULL) == 0);
+    int fd = signalfd(-1, &urgent, SFD_NONBLOCK);
+    hot();
+    assert(read(fd, &info, sizeof(info)) < 0 && kill(getpid(), SIGURG) == 0);
+    SPIN(30);
+    assert(read(fd, &info, sizeof(info)) > 0 && info.ssi_code == SI_USER && read(fd, &info, sizeof(info)) < 0);
+}
+
+static void *reads_zeros(void *unused)
+{
+    static char zeros[1 << 20];
+    int fd = open("/dev/zero", O_RDONLY);
+    for (int64_t until = thread_cpu_ms() + 150; thread_cpu_ms() < until;)
+        assert(read(fd, zeros, sizeof(zeros)) > 0);
+    return unused;
+}
+
+static void *spins_briefly(void *unused)
+{
+    LOOP(500000);
+    return unused;
+}
+
+/* Prints its CPU time, of which little can be in a sample of user code. */
+static void mixes_work(void)
+{
+    pthread_t thread;
+    clock_t began = clock();
+    for (int i = 0; i <= 300; i++)
+        assert(pthread_create(&thread, NULL, i ? spins_briefly : reads_zeros, NULL) == 0 &&
+               !pthread_join(thread, NULL));
+    hot();
+    printf("%ld\n", (clock() - began) / 1000);
 }
 
 static void profiles_itself(void)
@@ -89,6 +165,7 @@ static void waits(void)
     hot();
 }
 
+/* Without libc, as liburing does. */
 static void waits_in_ring(void)
 {
     long ring = syscall(SYS_io_uring_setup, 1, &(struct io_uring_params){ 0 });
@@ -99,7 +176,7 @@ static void waits_in_ring(void)
     const long flags = IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG;
     prctl(PR_SET_TIMERSLACK, 1);
     for (int64_t until = thread_cpu_ms() + 200; ring >= 0 && thread_cpu_ms() < until;)
-        assert(syscall(SYS_io_uring_enter, ring, 0L, 1L, flags, &limit, sizeof(limit)) < 0 && errno == ETIME);
+        assert(SEA_SYSCALL(io_uring_enter, ring, 0, 1, flags, &limit, sizeof(limit)) == -ETIME);
     hot();
 }
 
@@ -107,7 +184,7 @@ static void waits_in_ring(void)
  * itself. */
 static void outlives(void)
 {
-    enum { TIMER_SIGNAL = 33, FIRST_TIMER = 0, MOST_SIGNALS = 10000 };
+    enum { MOST_SIGNALS = 10000 };
     int is_started[2], count = 0;
     assert(pipe(is_started) == 0);
     if (fork()) {
@@ -118,12 +195,17 @@ static void outlives(void)
     closefrom(0);
     alarm(60);
     int result = open("result", O_WRONLY);
+    siginfo_t expiry;
+    const uint64_t urgent = UINT64_C(1) << (SIGURG - 1);
+    SEA_SYSCALL(rt_sigprocmask, SIG_BLOCK, &urgent, NULL, sizeof(urgent));
+    while (SEA_SYSCALL(rt_sigtimedwait, &urgent, &expiry, &(struct timespec){ 0 }, sizeof(urgent)) < 0)
+        LOOP(100000);
+    SEA_SYSCALL(rt_sigprocmask, SIG_UNBLOCK, &urgent, NULL, sizeof(urgent));
     for (struct itimerspec timer; count < MOST_SIGNALS; count++) {
-        assert(syscall(SYS_timer_gettime, FIRST_TIMER, &timer) == 0);
-        if (!timer.it_interval.tv_nsec)
+        assert(syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), SIGURG, &expiry) == 0);
+        assert(syscall(SYS_timer_gettime, expiry.si_timerid, &timer) == 0);
+        if (!timer.it_value.tv_nsec)
             break;
-        siginfo_t expiry = { .si_code = SI_TIMER };
-        assert(syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), TIMER_SIGNAL, &expiry) == 0);
     }
     dprintf(result, "%d", count);
 }
@@ -155,7 +237,6 @@ static int count_mappings(void)
     return count;
 }
 
-/* setuid() works by the signal that the timer shares. */
 static void uses_threads(void)
 {
     pthread_t busy, idle;
@@ -253,7 +334,12 @@ int main(int argc, char **argv)
     return name(), 0
     SCENARIO(resets);
     SCENARIO(resets_without_libc);
+    SCENARIO(resets_in_assembly);
     SCENARIO(blocks);
+    SCENARIO(handles_every_signal);
+    SCENARIO(handles_the_timers_signal);
+    SCENARIO(waits_for_the_timers_signal);
+    SCENARIO(mixes_work);
     SCENARIO(profiles_itself);
     SCENARIO(waits);
     SCENARIO(waits_in_ring);

@@ -34,9 +34,9 @@ static struct thread *thread_of(int32_t pid, int32_t tid)
     return thread;
 }
 
-/* Without the right to sample the kernel, the timer gives nothing while a thread is in it. That time is stored as
- * samples without frames, spread over the stretch. With the right, it was taken by a hypervisor, and is no one's CPU
- * time. */
+/* Without the right to sample the kernel, the timer gives nothing while a thread is in it. Nor does it ever while
+ * interrupts are off or a hypervisor holds the CPU. That time is stored as samples without frames, spread over the
+ * stretch. */
 static void count_time(struct thread *thread, int64_t ts)
 {
     int64_t period = (int64_t)setup.period_ns, since = thread->running_since;
@@ -46,11 +46,9 @@ static void count_time(struct thread *thread, int64_t ts)
     for (thread->unsampled_ns += ts - since; thread->unsampled_ns >= (SLACK_PERIODS + 1) * period;) {
         int64_t at = SEA_MAX(ts - thread->unsampled_ns + period, since);
         thread->unsampled_ns -= period;
-        if (!(setup.flags & SEA_SAMPLES_KERNEL))
-            sea_emit(SEA_SAMPLING_SAMPLE,
-                     (struct sea_sampling_event){ at, thread->pid, thread->tid, setup.period_ns,
-                                                  .flags = SEA_SAMPLING_IS_IN_KERNEL },
-                     NULL, 0);
+        uint32_t flags = setup.flags & SEA_SAMPLES_KERNEL ? 0 : SEA_SAMPLING_IS_IN_KERNEL;
+        sea_emit(SEA_SAMPLING_SAMPLE,
+                 (struct sea_sampling_event){ at, thread->pid, thread->tid, setup.period_ns, .flags = flags }, NULL, 0);
     }
 }
 

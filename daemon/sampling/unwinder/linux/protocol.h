@@ -67,7 +67,7 @@ enum sea_sampling_type {
 enum sea_sampling_flags {
     SEA_SAMPLING_IS_CUT = 1,
     SEA_SAMPLING_IS_BLOCKED = 2,   /* the weight is time off the CPU */
-    SEA_SAMPLING_IS_IN_KERNEL = 4, /* of a sample without frames, which else stands for less than a period */
+    SEA_SAMPLING_IS_IN_KERNEL = 4, /* of a sample without frames, which else is shown as unsampled */
     SEA_SAMPLING_IS_PREEMPTED = 8,
     SEA_SAMPLING_HAS_INNER_TID = 16, /* the tid is from the process's own pid namespace */
 };

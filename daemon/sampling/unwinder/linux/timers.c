@@ -31,7 +31,8 @@ struct process {
 /* A copy of what the order of a batch depends on. */
 struct ready_slot {
     int64_t ts;
-    uint64_t weight_ns;
+    struct sea_timer_weights weights;
+    bool is_maps;
     uint32_t unloads, index;
 };
 
@@ -67,9 +68,17 @@ static void take_sample(struct process *process, const struct ready_slot *ready,
     bool is_cut;
     sea_trust_mappings(process->pid, false); /* nothing tells of a dlopen() */
     size_t count = sea_unwind_sample(process->pid, event.tid, &state, frames, SEA_COUNT(frames), &is_cut);
-    event.value = SEA_MIN(ready->weight_ns, MAX_WEIGHT_NS);
+    event.value = SEA_MIN(ready->weights.sample_ns, MAX_WEIGHT_NS);
     event.flags |= is_cut ? SEA_SAMPLING_IS_CUT : 0;
     sea_emit(SEA_SAMPLING_SAMPLE, event, frames, count * sizeof(*frames));
+}
+
+static void take_frameless(struct sea_sampling_event event, uint64_t weight_ns, uint32_t flags)
+{
+    event.value = SEA_MIN(weight_ns, MAX_WEIGHT_NS);
+    event.flags |= flags;
+    if (weight_ns)
+        sea_emit(SEA_SAMPLING_SAMPLE, event, NULL, 0);
 }
 
 static struct sea_sampling_event name_thread(struct process *process, const struct ready_slot *ready)
@@ -82,7 +91,7 @@ static struct sea_sampling_event name_thread(struct process *process, const stru
         sea_emit_name(SEA_SAMPLING_EXEC, (struct sea_sampling_event){ ready->ts, process->pid, process->pid }, name);
     process->is_announced = true;
     char *known = sea_map_find_or_add(&process->names, &event.tid, sizeof(event.tid), sizeof(name));
-    if (strcmp(known, name) != 0)
+    if (*name && strcmp(known, name) != 0)
         sea_emit_name(SEA_SAMPLING_RENAME, event, memcpy(known, name, sizeof(name)));
     return event;
 }
@@ -93,8 +102,8 @@ static int compare_slots(const void *first, const void *second)
     const struct ready_slot *a = first, *b = second;
     if (a->unloads != b->unloads)
         return a->unloads < b->unloads ? -1 : 1;
-    if (!a->weight_ns != !b->weight_ns)
-        return a->weight_ns ? 1 : -1;
+    if (a->is_maps != b->is_maps)
+        return a->is_maps ? -1 : 1;
     return (a->ts > b->ts) - (a->ts < b->ts);
 }
 
@@ -121,16 +130,18 @@ static void read_region(struct process *process, int64_t start_ts)
         /* Pairs with the release store in publish(), which protects the slot's contents. */
         const struct sea_timer_slot *slot = &region->slots[i];
         if (atomic_load_explicit(&region->states[i], memory_order_acquire) == SEA_SLOT_READY)
-            batch[count++] = (struct ready_slot){ slot->ts, slot->weight_ns, slot->unloads, i };
+            batch[count++] = (struct ready_slot){ slot->ts, slot->weights, slot->is_maps != 0, slot->unloads, i };
     }
     qsort(batch, count, sizeof(*batch), compare_slots);
     int64_t now = sea_now_ns();
     for (struct ready_slot *ready = batch; ready < batch + count; ready++) {
         ready->ts = SEA_MAX(SEA_MIN(ready->ts, now), start_ts); /* it may be in another time namespace */
         struct sea_sampling_event event = name_thread(process, ready);
-        if (!ready->weight_ns) {
+        take_frameless(event, ready->weights.kernel_ns, SEA_SAMPLING_IS_IN_KERNEL);
+        take_frameless(event, ready->weights.unsampled_ns, 0);
+        if (ready->is_maps) {
             take_maps(process, ready);
-        } else {
+        } else if (ready->weights.sample_ns) {
             if (ready->unloads !=
                 process->unloads) /* another library may have taken the addresses of one that has gone */
                 sea_read_mappings(process->pid);
