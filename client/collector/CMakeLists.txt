@@ -17,11 +17,12 @@ if(WIN32)
     return()
 endif()
 
-# This one file names versions of glibc's symbols, which a static program does not have.
-set(versioned ${CMAKE_CURRENT_SOURCE_DIR}/core/linux/thread.c)
-list(FILTER sources EXCLUDE REGEX core/linux/thread.c$)
+# These files name versions of glibc's symbols or rely on its loader, neither of which a static program has.
+set(versioned ${CMAKE_CURRENT_SOURCE_DIR}/itt/linux/loading.c ${CMAKE_CURRENT_SOURCE_DIR}/core/linux/thread.c)
+list(FILTER sources EXCLUDE REGEX "(itt/linux/loading|core/linux/thread).c$")
 
 # Threads keep pointers into the collector, so it is never unloaded; and lazy binding is not safe in a signal handler.
+# Few segments and few symbols to look up shorten the time in which a fork is unsafe: see itt/linux/loading.c.
 function(add_collector name)
     add_library(${name}-objects OBJECT ${sources})
     add_library(${name} SHARED ${versioned} $<TARGET_OBJECTS:${name}-objects>)
@@ -30,6 +31,7 @@ function(add_collector name)
         target_compile_options(${target} PRIVATE ${ARGN})
     endforeach()
     target_link_options(${name} PRIVATE ${ARGN} -Wl,-z,nodelete,-z,now,--as-needed,--eh-frame-hdr
+                                        -Wl,-z,noseparate-code,-O1,-Bsymbolic-functions,--export-dynamic-symbol=__itt_api_fini
                                         -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/collector.map)
     target_link_libraries(${name} PRIVATE pthread)
     sea_install(${name} ${CMAKE_INSTALL_LIBDIR})

@@ -19,7 +19,7 @@
 #else
 #define SEA_TLS_MODEL
 #endif
-#define SEA_DEFINE_TLS _Thread_local struct sea_tls_words sea_tls = { .ready = &sea_no_thread }
+#define SEA_DEFINE_TLS _Thread_local struct sea_tls_words sea_tls SEA_TLS_MODEL = { .ready = &sea_no_thread }
 #define SEA_DECLARE_TLS extern _Thread_local struct sea_tls_words sea_tls SEA_TLS_MODEL
 #define sea_os_ready() sea_tls.ready
 #define sea_set_ready(thread) (sea_tls.ready = (thread))
@@ -70,6 +70,11 @@ static inline void *sea_os_region_at(const struct sea_own_region *region, size_t
 {
     return region->parts[offset / SEA_PART_BYTES] + offset % SEA_PART_BYTES;
 }
+
+/* For one constructor, which must call it. */
+void sea_os_before_fork(void (*hook)(void));
+/* Has forks wait for that constructor. It may be called while the library is being relocated. For glibc alone. */
+void sea_os_watch_forks_early(void);
 
 /* The kernel marks the gate itself. */
 static inline bool sea_os_alarm_is_quiet(void)

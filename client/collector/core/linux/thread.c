@@ -161,11 +161,6 @@ void sea_os_watch_this_thread(void)
         pthread_setspecific(exit_key, &exit_key);
 }
 
-void sea_os_on_fork(void (*in_child)(void))
-{
-    pthread_atfork(NULL, NULL, in_child);
-}
-
 bool sea_os_is_readable(const void *address)
 {
     /* The kernel copies the mask in before it rejects the operation, so this changes nothing. */

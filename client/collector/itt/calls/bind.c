@@ -87,11 +87,5 @@ SEA_EXPORT void __itt_api_init(struct itt_global *global, int groups)
     sea_first_call_note_bound();
     if (sea_link_start())
         prepare_for_stacks();
-    sea_first_call_end();
-}
-
-/* Every event is in shared memory from the moment it is made, so there is nothing to flush. */
-SEA_EXPORT void __itt_api_fini(struct itt_global *global)
-{
-    (void)global;
+    sea_first_call_end(global);
 }

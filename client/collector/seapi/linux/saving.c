@@ -16,7 +16,7 @@
 enum { PATIENCE_MS = 20000 };
 
 /* The process lock guards these. */
-static struct sea_channel_request settings = { .verb = SEA_CHANNEL_SAVE_TO };
+static struct sea_channel_request settings;
 static struct sea_channel_reply reply;
 static struct sea_endpoint own_daemon;
 static int32_t helper_is_for; /* the pid that a helper was started for, whether or not that worked */
@@ -60,6 +60,7 @@ static bool has_helper(void)
 /* Returns once the helper records as the settings say. No descriptor is kept, as the program might close it. */
 static int send_settings(struct sea_channel *helper)
 {
+    settings.verb = SEA_CHANNEL_SAVE_TO;
     int rc = sea_helper_ask(helper, &settings, -1, &reply, PATIENCE_MS);
     sea_os_channel_close(helper);
     return rc == 0 && reply.has_failed ? -EIO : rc;
