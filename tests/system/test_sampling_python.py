@@ -33,3 +33,11 @@ def test_a_forked_child_and_a_stack_deeper_than_the_copy(sea, python):  # noqa: 
         os.wait() if os.fork() else child()"""
     found = stacks(record(sea, "perf_events", python, "-c", script, user=None))
     assert ms_in(found, "spin( < dive){151} < child < <module>") > 250
+
+
+@pytest.mark.unsanitized
+def test_record_opens_the_memory_of_its_commands_processes_where_only_ancestors_may(sea):
+    script = "import time\ndef spin():\n    while time.thread_time() < 0.3: sum(range(999))\nspin()"
+    command = "sh", "-c", '/usr/bin/python3 -c "$0"; ls /proc/self/fd', script
+    session = record(sea, "perf_events", *command, env={"LD_PRELOAD": str(sea.program("like_yama.so"))})
+    assert ms_in(stacks(session), "spin < <module>") > 150 and session.output.split() == ["0", "1", "2", "3"]

@@ -2,21 +2,44 @@
 
 import os
 import shutil
+import signal
 import socket
 import sqlite3
 import struct
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from harness import Session, wait_until
 from sampling import USER, is_about, ms_in, need_perf_events, stacks
 
-ASK_OPENER = """import os, socket, sys
-opener, (ours, theirs) = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM), socket.socketpair()
-opener.connect(os.environ["SEATRACE_OPENER"])
-socket.send_fds(opener, [bytes.fromhex(sys.argv[1])], [theirs.fileno()])
-result, fds, _, _ = socket.recv_fds(ours, 4, 1)
-print(int.from_bytes(result, sys.byteorder), len(fds))"""
+CONNECT = """import os, socket, struct, sys
+def connect():
+    opener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+    opener.connect(os.environ["SEATRACE_OPENER"])
+    return opener, opener.recv(8)
+"""
+ASK_OPENER = CONNECT + """opener, challenge = connect()
+request = bytes.fromhex(sys.argv[1])
+if sys.argv[2] == "child" and os.fork():
+    sys.exit(os.wait()[1])
+if challenge:
+    opener.send(request[:8] + (bytes(8) if sys.argv[2] == "guess" else challenge) + request[16:])
+print(len(socket.recv_fds(opener, 4, 1)[1]))"""
+# One more connection than a user may have. The first brings a socket whose last close waits for a minute.
+HOLD_UP_OPENER = CONNECT + """server = socket.create_server(("127.0.0.1", 0))
+lingering = socket.create_connection(server.getsockname())
+lingering.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 60))
+lingering.send(bytes(1 << 25), socket.MSG_DONTWAIT)
+held = [socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) for _ in range(65)]
+for each in held:
+    each.connect(os.environ["SEATRACE_OPENER"])
+socket.send_fds(held[0], [b"x"], [lingering.fileno()])
+lingering.close()
+print("sent", flush=True)
+input()
+print("served" if held[-1].recv(8) else "refused", flush=True)
+input()"""
 
 
 @pytest.fixture
@@ -111,11 +134,15 @@ def test_where_perf_events_are_denied_start_says_what_to_do(sea):
 @pytest.fixture
 def opener(sea):
     need_perf_events()
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:
-        listener.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
         listener.bind(sea.env["SEATRACE_OPENER"])
+        listener.listen()
         os.chmod(sea.env["SEATRACE_OPENER"], 0o666)
-        sea.spawn(sea.prefix / "libexec/seatrace/seatrace-opener", stdin=listener)
+        return sea.spawn(sea.prefix / "libexec/seatrace/seatrace-opener", stdin=listener)
+
+
+def workers_of(opener):
+    return Path(f"/proc/{opener.pid}/task/{opener.pid}/children").read_text().split()
 
 
 @pytest.mark.root
@@ -127,13 +154,15 @@ def test_the_opener_serves_a_users_own_processes_and_no_others(sea, opener):
     own.resume().reach("done")
     assert_serving_is_sampled_once(session.stop())
     assert session.value("SELECT value FROM meta WHERE key = 'sample_method'") == "perf_events_by_service"
+    wait_until(lambda: all(Path(f"/proc/{pid}/stat").read_text().split()[2] == "Z" for pid in workers_of(opener)), "the opener has hung up")
+    sea.start("again", "--sample", "--pid", serve(sea).pid, user=USER)
     assert session.value("SELECT count(*) FROM symbol WHERE module = '[kernel]' AND name != module") == 0
 
 
-def ask_opener(sea, pid, wrapper=(), **identity):
+def ask_opener(sea, pid, wrapper=(), way="plain", **identity):
     """Whether USER is given an event that samples the process."""
-    request = struct.pack("IIIiiIIII", 1, 1, USER, pid, 0, 0, 999, 8192, 0).ljust(16 + 24 + 4096, b"\0")
-    return sea.run(*wrapper, "/usr/bin/python3", "-c", ASK_OPENER, request.hex(), **identity).stdout == "0 1\n"
+    request = struct.pack("IIQIiiIIII", 1, 1, 0, USER, pid, 0, 0, 999, 8192, 0).ljust(24 + 24 + 4096, b"\0")
+    return sea.run(*wrapper, "/usr/bin/python3", "-c", ASK_OPENER, request.hex(), way, **identity).stdout == "1\n"
 
 
 @pytest.mark.root
@@ -144,6 +173,21 @@ def test_the_opener_refuses_what_the_kernel_would(sea, opener):
     assert not ask_opener(sea, in_other_group.reach("ready").pid, user=USER)
     if sea.run("unshare", "--map-current-user", "true", user=USER, status=None).returncode == 0:
         assert not ask_opener(sea, own.pid, ["unshare", "--map-current-user"], user=USER)
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("way", ["child", "guess"])
+def test_the_opener_answers_only_the_process_whose_namespaces_it_has_seen(sea, opener, way):
+    assert not ask_opener(sea, serve(sea).pid, way=way, user=USER)
+
+
+@pytest.mark.root
+def test_one_user_cannot_hold_up_the_opener_for_another(sea, opener):
+    opener.send_signal(signal.SIGSTOP)
+    slow = sea.spawn("/usr/bin/python3", "-c", HOLD_UP_OPENER, user=USER - 1).reach("sent")
+    opener.send_signal(signal.SIGCONT)
+    slow.resume().reach("refused")
+    assert ask_opener(sea, serve(sea).pid, user=USER, timeout=30)
 
 
 @pytest.mark.root

@@ -2,10 +2,11 @@
  * input. A helper parses strangers' files, so the daemon checks all that it says. */
 #pragma once
 
+#include "base/linux/descriptors.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/types.h>
 
 enum { SEA_MAX_MESSAGE_BYTES = 1 << 20 };
 
@@ -22,10 +23,6 @@ static inline size_t sea_message_size(const struct sea_helper_message *message)
 /* Appends a message, whose body has two parts, to an stb_ds array. */
 void sea_message_append(char **out, uint32_t type, const void *head, size_t head_bytes, const void *tail,
                         size_t tail_bytes);
-
-/* send() and recv() with a descriptor, which is -1 for none. */
-ssize_t sea_send_with_fd(int socket, const void *bytes, size_t size, int fd, int flags);
-ssize_t sea_receive_with_fd(int socket, void *bytes, size_t size, int *fd, int flags);
 
 /* For the helper's side. Both block, and end the program once the daemon has closed its end. */
 void sea_helper_receive(struct sea_helper_message *message, void *body, size_t capacity, int *fd);

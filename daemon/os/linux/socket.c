@@ -29,6 +29,14 @@ static void open_in_flight(const char *socket_path)
     free(path);
 }
 
+static void open_in_flight_beside(int listener)
+{
+    struct sockaddr_un address = { 0 };
+    if (getsockname(listener, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) - 1 }) == 0 &&
+        *address.sun_path)
+        open_in_flight(address.sun_path);
+}
+
 static void note_arrivals(size_t count)
 {
     static char bytes[64 << 10]; /* all that a FIFO holds */
@@ -56,6 +64,8 @@ int sea_os_listen(const char *path, bool *is_own, struct sea_error *error)
     if (!*is_own) {
         if (passed > 1 && sd_is_fifo(SD_LISTEN_FDS_START + 1, NULL) > 0)
             in_flight = SD_LISTEN_FDS_START + 1;
+        else
+            open_in_flight_beside(SD_LISTEN_FDS_START);
         for (int i = 0; i < passed; i++) /* systemd makes them all blocking */
             fcntl(SD_LISTEN_FDS_START + i, F_SETFL, O_NONBLOCK);
         return SD_LISTEN_FDS_START;

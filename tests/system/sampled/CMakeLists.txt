@@ -17,6 +17,8 @@ foreach(which first second)
     target_compile_definitions(${which}_plugin PRIVATE NAME=in_${which}_plugin)
     sea_sampled(${which}_plugin)
 endforeach()
+add_library(like_yama MODULE like_yama.c)
+sea_sampled(like_yama)
 
 add_executable(unwind_dump foreign/unwind_dump.c)
 set_target_properties(unwind_dump PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/producers)

@@ -33,7 +33,7 @@ static bool has_opener(void)
     const char *path = getenv(SEA_OPENER_VARIABLE);
     struct sockaddr_un address = { .sun_family = AF_UNIX };
     snprintf(address.sun_path, sizeof(address.sun_path), "%s", path ? path : SEA_OPENER_SOCKET);
-    int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     bool is_there = *address.sun_path && connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0;
     close(fd);
     return is_there;

@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "base/os.h"
 #include "base/units.h"
+#include "client/seactl/os/linux/ancestor.h"
+#include "proto/sampling.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,6 +22,7 @@
 enum {
     GRACE_SECONDS = 3,
     FIRST_LISTEN_FD = 3,
+    ANCESTOR_FD,
     MAX_CHILDREN_BYTES = 1 << 20,
     STATUS_CANNOT_RUN = 126,
     STATUS_NOT_FOUND = 127,
@@ -174,7 +177,7 @@ bool sea_os_may_trace_kernel(void)
 }
 
 /* Hands the socket over as systemd would, so there is no start-up to wait for. */
-static _Noreturn void become_daemon(const char *program, int listener, const char *state_dir)
+static _Noreturn void become_daemon(const char *program, int listener, int ancestor, const char *state_dir)
 {
     sigset_t none;
     sigemptyset(&none);
@@ -182,12 +185,15 @@ static _Noreturn void become_daemon(const char *program, int listener, const cha
     sigprocmask(SIG_SETMASK, &none, NULL);
     setsid();
     prctl(PR_SET_PDEATHSIG, SIGTERM);
+    ancestor = fcntl(ancestor, F_DUPFD_CLOEXEC, ANCESTOR_FD + 1);
     dup2(listener, FIRST_LISTEN_FD);
     fcntl(FIRST_LISTEN_FD, F_SETFD, 0);
+    dup2(ancestor, ANCESTOR_FD);
+    setenv(SEA_ANCESTOR_VARIABLE, sea_asprintf("%d", ANCESTOR_FD), 1);
     int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     dup2(nothing, STDIN_FILENO);
     dup2(nothing, STDOUT_FILENO);
-    setenv("LISTEN_FDS", "1", 1);
+    setenv("LISTEN_FDS", "2", 1);
     setenv("LISTEN_PID", sea_asprintf("%d", getpid()), 1);
     unsetenv("NOTIFY_SOCKET");
     execl(program, "seatraced", "--private", "--config", "/dev/null", "--state-dir", state_dir, NULL);
@@ -199,7 +205,7 @@ int sea_os_start_daemon(const char *socket_path, const char *state_dir, int *pid
     struct sockaddr_un address = { .sun_family = AF_UNIX };
     snprintf(address.sun_path, sizeof(address.sun_path), "%s", socket_path);
     char *program = sea_installed_path("seatraced");
-    int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), rc = 0;
+    int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), ends[2] = { -1, -1 }, rc = 0;
     /* Until the child has dropped our handler, that would swallow the signal that is to end it. */
     sigset_t held, original;
     sigemptyset(&held);
@@ -209,12 +215,15 @@ int sea_os_start_daemon(const char *socket_path, const char *state_dir, int *pid
         rc = sea_fail(error, "cannot run %s: %s; install Seatrace again", program, strerror(errno));
     else if (bind(listener, (struct sockaddr *)&address, sizeof(address)) < 0 || listen(listener, SOMAXCONN) < 0)
         rc = sea_fail(error, "cannot listen on %s: %s; set TMPDIR to a local folder", socket_path, strerror(errno));
-    else if ((daemon_pid = *pid = fork()) < 0)
-        rc = sea_fail(error, "cannot start the daemon: %s; check your limit on processes", strerror(errno));
+    else if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0 || (daemon_pid = *pid = fork()) < 0)
+        rc = sea_fail(error, "cannot start the daemon: %s; check your limits on processes and open files",
+                      strerror(errno));
     else if (*pid == 0)
-        become_daemon(program, listener, state_dir);
+        become_daemon(program, listener, ends[1], state_dir);
     sigprocmask(SIG_SETMASK, &original, NULL);
     close(listener);
+    close(ends[1]);
+    sea_serve_as_ancestor(ends[0]);
     chmod(socket_path, 0666);
     free(program);
     return rc;

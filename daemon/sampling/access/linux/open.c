@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/units.h"
-#include "daemon/helpers/linux/message.h"
+#include "daemon/sampling/access/linux/ask.h"
 #include "daemon/sampling/access/linux/files.h"
 #include "daemon/sampling/unwinder/linux/protocol.h"
 #include "formats/perf/linux/record.h"
@@ -12,14 +12,12 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { MAX_STATUS_BYTES = 16 << 10, OPENER_PATIENCE_SECONDS = 10 };
+enum { MAX_STATUS_BYTES = 16 << 10 };
 
 static int or_errno(long result)
 {
@@ -100,6 +98,12 @@ static bool belongs_to(int thread, uint32_t uid, uint32_t gid)
            strstr(status, "\nCapPrm:\t0000000000000000\n");
 }
 
+static int open_memory(int process, int32_t pid)
+{
+    int fd = or_errno(openat(process, "mem", O_RDONLY | O_CLOEXEC));
+    return fd == -EACCES || fd == -EPERM ? sea_ask_ancestor_for_memory(pid, fd) : fd;
+}
+
 static int open_for(int process, const struct sea_open_request *request)
 {
     switch ((enum sea_open_kind)request->kind) {
@@ -110,7 +114,7 @@ static int open_for(int process, const struct sea_open_request *request)
     case SEA_OPEN_MAPS:
         return or_errno(openat(process, "maps", O_RDONLY | O_CLOEXEC));
     case SEA_OPEN_MEMORY:
-        return or_errno(openat(process, "mem", O_RDONLY | O_CLOEXEC));
+        return open_memory(process, request->id);
     case SEA_OPEN_MAPPED_FILE:
         return sea_open_mapped_file(process, request);
     case SEA_OPEN_PERF_MAP:
@@ -173,36 +177,11 @@ int sea_open_here(const struct sea_open_request *request)
     return sea_open_for_group(request, SEA_ANY_USER);
 }
 
-/* Returns `refusal` if there is no opener. */
-static int ask_opener(struct sea_open_request request, int refusal)
-{
-    const char *path = getenv(SEA_OPENER_VARIABLE);
-    struct sockaddr_un address = { .sun_family = AF_UNIX };
-    snprintf(address.sun_path, sizeof(address.sun_path), "%s", path ? path : SEA_OPENER_SOCKET);
-    request.version = SEA_OPENER_VERSION;
-    const struct timeval patience = { OPENER_PATIENCE_SECONDS };
-    int opener = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), ends[2], fd = -1;
-    int32_t result = refusal;
-    if (opener < 0)
-        return refusal;
-    if (*address.sun_path && connect(opener, (struct sockaddr *)&address, sizeof(address)) == 0 &&
-        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0) {
-        setsockopt(opener, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
-        setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-        sea_send_with_fd(opener, &request, sizeof(request), ends[1], 0);
-        close(ends[1]);
-        sea_receive_with_fd(ends[0], &result, sizeof(result), &fd, 0);
-        close(ends[0]);
-    }
-    close(opener);
-    return fd >= 0 ? fd : result < 0 ? result : -EMFILE;
-}
-
 int sea_open(const struct sea_open_request *request)
 {
     /* Anyone can open /proc/kallsyms, but most find no addresses in it. */
-    int fd = request->kind == SEA_OPEN_KALLSYMS ? ask_opener(*request, -EACCES) : sea_open_here(request);
+    int fd = request->kind == SEA_OPEN_KALLSYMS ? sea_ask_opener(*request, -EACCES) : sea_open_here(request);
     if (fd != -EACCES && fd != -EPERM && fd != -ENOSYS)
         return fd;
-    return request->kind == SEA_OPEN_KALLSYMS ? sea_open_here(request) : ask_opener(*request, fd);
+    return request->kind == SEA_OPEN_KALLSYMS ? sea_open_here(request) : sea_ask_opener(*request, fd);
 }

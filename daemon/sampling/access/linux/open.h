@@ -3,7 +3,7 @@
 
 #include "daemon/sampling/access/linux/request.h"
 
-/* With this process's own rights. A perf event is disabled at first. */
+/* Without the opener. A perf event is disabled at first. */
 int sea_open_here(const struct sea_open_request *request);
 /* Here, or by the opener if that is denied. */
 int sea_open(const struct sea_open_request *request);

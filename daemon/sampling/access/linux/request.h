@@ -1,8 +1,8 @@
 /* request.h: what sampling needs of other processes, each a descriptor. The daemon opens it if it may, and else asks
  * seatrace-opener, a service that has the privileges and does nothing more.
  *
- * SEA_OPENER_SOCKET is a datagram socket. A request brings a socket along, to which the opener sends an int32_t, 0 or a
- * negative errno, with the descriptor. */
+ * SEA_OPENER_SOCKET is a SOCK_SEQPACKET socket. The opener first sends a uint64_t, the challenge. It answers each
+ * request with an int32_t, 0 or a negative errno, and the descriptor. The caller reads that before it asks again. */
 #pragma once
 
 #include "proto/sampling.h"
@@ -28,6 +28,7 @@ enum sea_open_flags { SEA_OPEN_WITH_KERNEL = 1, SEA_OPEN_FROM_EXEC = 2 };
 
 struct sea_open_request {
     uint32_t version, kind;
+    uint64_t challenge;
     uint32_t uid; /* whose the process must be, or SEA_ANY_USER */
     int32_t id;   /* a tid or a pid; for a perf event, -1 is every thread */
     union {

@@ -1,82 +1,89 @@
 /* seatrace-opener: the service that opens perf events where users may not, as access/linux/request.h says. Its standard
- * input is its socket. It gives a user only events that sample that user's own threads, outside the kernel. Root and
- * the system's daemon get all that they ask for. It ends when it has been idle for a while. */
-#include "daemon/helpers/linux/message.h"
-#include "daemon/sampling/access/linux/open.h"
+ * input is its socket. It ends when it has been idle for a while.
+ *
+ * Each connection has a process of its own, which also accepts it: even closing a socket can block, for the descriptors
+ * that wait in it. So a caller can hold up only itself. */
+#include "base/memory.h"
+#include "daemon/sampling/opener/linux/serve.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <pwd.h>
+#include <stdbool.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-enum { IDLE_MS = 60000 };
+enum { IDLE_MS = 60000, PAUSE_MS = 100, MAX_WORKERS_PER_USER = 64 };
 
-static bool shares_namespace(pid_t pid, const char *kind)
+struct worker {
+    pid_t pid;
+    uid_t uid;
+};
+
+static struct worker *workers;
+
+static bool has_room_for(uid_t uid)
 {
-    char their_path[48], our_path[48];
-    struct stat theirs, ours;
-    snprintf(their_path, sizeof(their_path), "/proc/%d/ns/%s", pid, kind);
-    snprintf(our_path, sizeof(our_path), "/proc/self/ns/%s", kind);
-    return stat(their_path, &theirs) == 0 && stat(our_path, &ours) == 0 && theirs.st_ino == ours.st_ino;
+    size_t count = 0;
+    SEA_EACH(worker, workers)
+        count += worker->uid == uid;
+    return count < MAX_WORKERS_PER_USER;
 }
 
-/* A thread's id from another pid namespace would name another thread here. And the kernel keeps a sandbox with a user
- * namespace of its own from reading its user's other processes, whose stacks a sample would show. */
-static int carry_out(struct sea_open_request *request_untrusted, const struct ucred *caller, uid_t daemon)
+static _Noreturn void work(int parent, uid_t daemon)
 {
-    if (request_untrusted->version != SEA_OPENER_VERSION || request_untrusted->kind == SEA_OPEN_MEMORY ||
-        !shares_namespace(caller->pid, "pid") || !shares_namespace(caller->pid, "user"))
-        return -EACCES;
-    request_untrusted->file.path[SEA_MAX_PATH_BYTES - 1] = '\0';
-    if (caller->uid == 0 || caller->uid == daemon)
-        return sea_open_here(request_untrusted);
-    bool is_event = request_untrusted->kind == SEA_OPEN_RING || request_untrusted->kind == SEA_OPEN_TIMER;
-    if (!is_event || request_untrusted->id <= 0 || request_untrusted->event.flags & SEA_OPEN_WITH_KERNEL)
-        return -EACCES;
-    request_untrusted->uid = caller->uid;
-    return sea_open_for_group(request_untrusted, caller->gid);
+    struct ucred peer;
+    int connection = accept(STDIN_FILENO, NULL, NULL);
+    bool is_served = getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }) == 0 &&
+                     (peer.uid == 0 || peer.uid == daemon || has_room_for(peer.uid)) &&
+                     write(parent, &peer.uid, sizeof(peer.uid)) > 0;
+    close(parent);
+    close(STDIN_FILENO);
+    if (is_served)
+        sea_opener_serve(connection, peer.pid, daemon);
+    _exit(EXIT_SUCCESS);
 }
 
-static void serve_one(uid_t daemon)
+/* Returns once the connection is taken. */
+static bool start_worker(uid_t daemon)
 {
-    struct sea_open_request request;
-    _Alignas(struct cmsghdr) char space[CMSG_SPACE(sizeof(struct ucred)) + CMSG_SPACE(sizeof(int))];
-    /* The length leaves room for exactly one descriptor: the kernel discards any more. */
-    struct msghdr header = { .msg_iov = &(struct iovec){ &request, sizeof(request) },
-                             .msg_iovlen = 1,
-                             .msg_control = space,
-                             .msg_controllen = CMSG_SPACE(sizeof(struct ucred)) + CMSG_LEN(sizeof(int)) };
-    ssize_t bytes = recvmsg(STDIN_FILENO, &header, MSG_DONTWAIT);
-    struct ucred caller = { 0 };
-    int answer = -1;
-    for (struct cmsghdr *part = bytes < 0 ? NULL : CMSG_FIRSTHDR(&header); part; part = CMSG_NXTHDR(&header, part)) {
-        if (part->cmsg_type == SCM_CREDENTIALS)
-            memcpy(&caller, CMSG_DATA(part), sizeof(caller));
-        else if (part->cmsg_type == SCM_RIGHTS && part->cmsg_len == CMSG_LEN(sizeof(answer)))
-            memcpy(&answer, CMSG_DATA(part), sizeof(answer));
-    }
-    if (answer < 0)
-        return;
-    int fd = bytes == sizeof(request) && caller.pid > 0 ? carry_out(&request, &caller, daemon) : -EACCES;
-    sea_send_with_fd(answer, &(int32_t){ fd < 0 ? fd : 0 }, sizeof(int32_t), fd, MSG_DONTWAIT);
-    if (fd >= 0)
-        close(fd);
-    close(answer);
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) < 0)
+        return false;
+    struct worker worker = { fork() };
+    if (worker.pid == 0)
+        work(ends[1], daemon);
+    close(ends[1]);
+    if (read(ends[0], &worker.uid, sizeof(worker.uid)) == sizeof(worker.uid))
+        arrput(workers, worker);
+    close(ends[0]);
+    return worker.pid > 0;
+}
+
+static void collect_workers(void)
+{
+    for (pid_t pid; (pid = waitpid(-1, NULL, WNOHANG)) > 0;)
+        for (size_t i = arrlenu(workers); i-- > 0;)
+            if (workers[i].pid == pid)
+                arrdelswap(workers, i);
 }
 
 int main(void)
 {
     const struct passwd *daemon = getpwnam("seatrace");
-    if (setsockopt(STDIN_FILENO, SOL_SOCKET, SO_PASSCRED, &(int){ 1 }, sizeof(int)) < 0) {
-        fputs("seatrace-opener: standard input is no socket; run 'systemctl start seatrace-opener.socket'\n", stderr);
+    int listens = 0;
+    if (getsockopt(STDIN_FILENO, SOL_SOCKET, SO_ACCEPTCONN, &listens, &(socklen_t){ sizeof(listens) }) < 0 ||
+        !listens) {
+        fputs("seatrace-opener: standard input is no listening socket; run 'systemctl start seatrace-opener.socket'\n",
+              stderr);
         return EXIT_FAILURE;
     }
-    while (poll(&(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, IDLE_MS) != 0)
-        serve_one(daemon ? daemon->pw_uid : 0);
-    return EXIT_SUCCESS;
+    for (;;) {
+        bool is_called = poll(&(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, IDLE_MS) > 0;
+        collect_workers();
+        if (!is_called && !arrlenu(workers))
+            return EXIT_SUCCESS;
+        if (is_called && !start_worker(daemon ? daemon->pw_uid : 0))
+            poll(NULL, 0, PAUSE_MS);
+    }
 }
