@@ -127,9 +127,9 @@ bool sea_signal_seems_blocked(void)
     return seems_blocked;
 }
 
-uint64_t sea_signal_enter_thread(uint64_t mask, bool creator_seemed_blocked)
+uint64_t sea_signal_enter_thread(uint64_t mask, bool is_believed_blocked)
 {
-    mask |= creator_seemed_blocked ? URGENT : 0;
+    mask |= is_believed_blocked ? URGENT : 0;
     is_hiding = taken == SIGURG;
     seems_blocked = is_hiding && mask & URGENT;
     return is_hiding ? mask & ~URGENT : mask;

@@ -32,6 +32,6 @@ int sea_signal_set_action(int number, const struct sigaction *wanted, struct sig
  * believes that it blocks SIGURG, until one comes that is not the timer's. */
 bool sea_signal_seems_blocked(void);
 /* For a thread that gets a timer. Returns the mask that it is to have in place of `mask`. */
-uint64_t sea_signal_enter_thread(uint64_t mask, bool seems_blocked);
+uint64_t sea_signal_enter_thread(uint64_t mask, bool is_believed_blocked);
 /* After the thread has changed or read its mask. `set` and `old` are the first 64 signals, or NULL. */
 void sea_signal_note_mask(int how, const uint64_t *set, uint64_t *old);

@@ -97,10 +97,12 @@ static void create_timer(struct sea_timed_thread *thread)
     int timer = NO_TIMER;
     if (!event.sigev_signo)
         return;
-    if (SEA_SYSCALL(timer_create, sea_thread_clock(thread->tid, SEA_USER_TICKS), &event, &timer) == 0)
-        set_timer(thread->timer = timer, period);
-    else
+    if (SEA_SYSCALL(timer_create, sea_thread_clock(thread->tid, SEA_USER_TICKS), &event, &timer) < 0) {
         sea_region_count_missed_thread();
+        return;
+    }
+    thread->timer = timer;
+    set_timer(timer, period);
 }
 
 static void delete_timer(struct sea_timed_thread *thread)
@@ -232,7 +234,8 @@ static void on_fork(void)
     atomic_flag_clear(&is_locked);
     if (!is_running)
         return;
-    if ((is_running = sea_region_open()))
+    is_running = sea_region_open();
+    if (is_running)
         start_in_process(0);
     else
         sea_signal_give_back();

@@ -6,7 +6,7 @@
 struct sea_timer_weights sea_count_time(struct sea_counted_time *counted, int32_t tid, int64_t sampled_ticks_ns)
 {
     double passed[SEA_CPU_CLOCKS];
-    for (int which = 0; which < SEA_CPU_CLOCKS; which++) {
+    for (enum sea_cpu_clock which = 0; which < SEA_CPU_CLOCKS; which++) {
         struct timespec now = { 0 };
         if (SEA_SYSCALL(clock_gettime, sea_thread_clock(tid, which), &now) < 0)
             return (struct sea_timer_weights){ 0 };

@@ -20,22 +20,22 @@ static void before_fork(void)
         before_hook();
 }
 
-static void in_child(void)
+static void run_child_hooks(void)
 {
     for (size_t i = 0; i < CHILD_HOOKS && child_hooks[i]; i++)
         child_hooks[i]();
 }
 
-void sea_os_on_fork(void (*hook)(void))
+void sea_os_on_fork(void (*in_child)(void))
 {
-    child_hooks[child_hooks[0] != NULL] = hook;
+    child_hooks[child_hooks[0] != NULL] = in_child;
 }
 
 void sea_os_before_fork(void (*hook)(void))
 {
     before_hook = hook;
     if (is_unregistered)
-        pthread_atfork(before_fork, NULL, in_child);
+        pthread_atfork(before_fork, NULL, run_child_hooks);
     is_unregistered = false;
 }
 
@@ -47,6 +47,6 @@ __attribute__((cold)) void sea_os_watch_forks_early(void)
 {
     static __typeof__(__register_atfork) *const volatile enrol = __register_atfork;
     if (is_unregistered && enrol && nap) /* another linker may have these bound later */
-        is_unregistered = enrol(before_fork, NULL, in_child, NULL) != 0;
+        is_unregistered = enrol(before_fork, NULL, run_child_hooks, NULL) != 0;
 }
 #endif
