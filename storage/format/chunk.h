@@ -54,6 +54,20 @@ SEA_HOT uint8_t *sea_put_varint_evenly(uint8_t *out, uint64_t value)
     return out + 1 + goes_on;
 }
 
+/* The same for up to four bytes, as the length of a program's own numbers is hard to predict. Needs room for four. */
+SEA_HOT uint8_t *sea_put_number(uint8_t *out, uint64_t number)
+{
+    if (number >> 28)
+        return sea_put_varint(out, number);
+    uint32_t bits = (uint32_t)number;
+    bits += (bits & 0xfffc000) * 3;
+    bits += bits & 0x3f803f80;
+    unsigned more = (31U - (unsigned)__builtin_clz(bits | 1)) / 8;
+    bits |= 0x808080U >> (24 - 8 * more);
+    memcpy(out, &bits, sizeof(bits));
+    return out + 1 + more;
+}
+
 SEA_HOT uint64_t sea_zigzag(int64_t value)
 {
     return (uint64_t)value << 1 ^ (uint64_t)(value >> 63);
@@ -63,6 +77,19 @@ SEA_HOT uint64_t sea_zigzag(int64_t value)
 SEA_HOT uint8_t *sea_put_reference(uint8_t *out, int64_t from, int64_t id)
 {
     return sea_put_varint(out, id ? sea_zigzag(from - id) + 1 : 0);
+}
+
+/* An annotation's event and type. `previous` is the event of the annotation before it, or the first of the chunk. */
+SEA_HOT uint8_t *sea_put_annotation_head(uint8_t *out, int64_t previous, int64_t id, enum sea_annotation_type type)
+{
+    return sea_put_varint_evenly(out, sea_zigzag(id - previous) << 3 | type);
+}
+
+/* All of an argument but its value. */
+SEA_HOT uint8_t *sea_put_arg_key(uint8_t *out, int64_t previous, int64_t id, uint32_t label, uint32_t element)
+{
+    out = sea_put_annotation_head(out, previous, id, SEA_ANNOTATION_ARG);
+    return sea_put_varint(sea_put_varint(out, label), element);
 }
 
 /* The operand of a state. Its time in the times column is its end. */
@@ -103,7 +130,6 @@ uint8_t *sea_put_state(uint8_t *out, unsigned flags, uint64_t dur, unsigned inco
 uint8_t *sea_put_tracepoint(uint8_t *out, uint32_t label, uint16_t cpu);
 
 uint8_t *sea_put_value(uint8_t *out, const struct sea_value *value);
-/* `previous` is the event of the annotation before it, or the first of the chunk. */
 uint8_t *sea_put_annotation(uint8_t *out, int64_t previous, int64_t id, const struct sea_annotation *annotation);
 
 /* Holds the compressor and the last result. One thread at a time. */

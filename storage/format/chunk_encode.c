@@ -17,20 +17,6 @@ struct sea_packer {
     uint8_t *packed;
 };
 
-/* A varint with no branch on a length of up to four bytes, as that of a program's own numbers is hard to predict. */
-static uint8_t *put_number(uint8_t *out, uint64_t number)
-{
-    if (number >> 28)
-        return sea_put_varint(out, number);
-    uint32_t bits = (uint32_t)number;
-    bits += (bits & 0xfffc000) * 3;
-    bits += bits & 0x3f803f80;
-    unsigned more = (31U - (unsigned)__builtin_clz(bits | 1)) / 8;
-    bits |= 0x808080U >> (24 - 8 * more);
-    memcpy(out, &bits, sizeof(bits));
-    return out + 1 + more;
-}
-
 uint8_t *sea_put_value(uint8_t *out, const struct sea_value *value)
 {
     *out++ = (uint8_t)value->type;
@@ -38,7 +24,7 @@ uint8_t *sea_put_value(uint8_t *out, const struct sea_value *value)
     case SEA_NULL:
         return out;
     case SEA_INT:
-        return put_number(out, sea_zigzag(value->integer));
+        return sea_put_number(out, sea_zigzag(value->integer));
     case SEA_REAL:
         /* Round numbers end in zeros, which this moves to where a varint leaves them out. */
         return sea_put_varint(out, __builtin_bswap64(value->bits));
@@ -47,18 +33,19 @@ uint8_t *sea_put_value(uint8_t *out, const struct sea_value *value)
         out = sea_put_varint(out, value->bytes);
         return (uint8_t *)memcpy(out, value->text, value->bytes) + value->bytes;
     default:
-        return put_number(out, value->bits);
+        return sea_put_number(out, value->bits);
     }
 }
 
 uint8_t *sea_put_annotation(uint8_t *out, int64_t previous, int64_t id, const struct sea_annotation *annotation)
 {
-    out = sea_put_varint_evenly(out, sea_zigzag(id - previous) << 3 | annotation->type);
+    if (annotation->type == SEA_ANNOTATION_ARG)
+        return sea_put_value(sea_put_arg_key(out, previous, id, annotation->label, annotation->element),
+                             &annotation->value);
+    out = sea_put_annotation_head(out, previous, id, annotation->type);
     if (annotation->type == SEA_ANNOTATION_PARENT)
         return sea_put_reference(out, id, annotation->parent_id);
     out = sea_put_varint(out, annotation->label);
-    if (annotation->type == SEA_ANNOTATION_ARG)
-        return sea_put_value(sea_put_varint(out, annotation->element), &annotation->value);
     *out++ = (uint8_t)(annotation->from.is_off_thread | annotation->to.is_off_thread << 1);
     out = sea_put_reference(out, id, annotation->from.id);
     out = sea_put_varint(out, sea_zigzag(annotation->to.ts));

@@ -65,15 +65,18 @@ void sea_track_put_cursor(struct sea_track *track, struct sea_track_cursor curso
 /* Puts back a cursor that wrote events other than slices. */
 void sea_track_put_cursor_of(struct sea_track *track, const struct sea_track_cursor *cursor, enum sea_event_type type);
 
-/* Whether the cursor also takes instants, counters and numbers, which it does not in a session that folds. Each of
- * them needs the room of two events. */
+/* Whether the cursor also takes instants, counters and arguments, which it does not in a session that folds. */
 bool sea_track_cursor_takes_all(const struct sea_track *track);
-int64_t sea_track_cursor_instant(struct sea_track *track, struct sea_track_cursor *cursor, int64_t ts, uint32_t label);
-void sea_track_cursor_counter(struct sea_track *track, struct sea_track_cursor *cursor, int64_t ts, uint32_t label,
-                              uint32_t counter_track, struct sea_value value);
-/* An argument for the innermost slice, which must lie above the floor. */
-void sea_track_cursor_add_number(struct sea_track *track, const struct sea_track_cursor *cursor, uint32_t key,
-                                 struct sea_value value);
+
+struct sea_number {
+    int64_t id;   /* an argument's event, which is in the open chunk */
+    uint32_t key; /* an argument's label or a counter's track; 0 for an instant */
+    enum sea_value_type type;
+    uint64_t bits;
+};
+/* For each of the instants and counters that the cursor has written, in their order. */
+void sea_track_cursor_add_values(struct sea_track *track, const struct sea_number *values, size_t count);
+void sea_track_cursor_add_args(struct sea_track *track, const struct sea_number *args, size_t count);
 
 SEA_HOT void sea_track_cursor_write(struct sea_track_cursor *cursor, int64_t ts, enum sea_op op, uint32_t operand)
 {
@@ -82,18 +85,18 @@ SEA_HOT void sea_track_cursor_write(struct sea_track_cursor *cursor, int64_t ts,
     cursor->last_ts = ts;
 }
 
-/* A begin, or else an end, without a branch on which. False, with nothing done, for the end of a slice that began in an
- * earlier chunk: then use sea_track_end(). */
-SEA_HOT bool sea_track_cursor_step(struct sea_track_cursor *cursor, int64_t ts, bool begins, uint32_t label)
+/* A begin, an end, an instant or a counter, without a branch on which. `op` has its operand. False, with nothing done,
+ * for the end of a slice that began in an earlier chunk: then use sea_track_end(). */
+SEA_HOT bool sea_track_cursor_step(struct sea_track_cursor *cursor, int64_t ts, uint32_t op, bool takes_id,
+                                   int depth_change)
 {
-    if (__builtin_expect(cursor->top + begins == cursor->floor, 0))
+    if (__builtin_expect(cursor->top + takes_id == cursor->floor, 0))
         return false;
-    cursor->ops =
-        sea_put_varint_evenly(cursor->ops, ((uint64_t)label << SEA_OP_BITS | SEA_OP_BEGIN) & -(uint64_t)begins);
+    cursor->ops = sea_put_varint_evenly(cursor->ops, op);
     cursor->times = sea_put_varint_evenly(cursor->times, (uint64_t)ts - (uint64_t)cursor->last_ts);
     cursor->last_ts = ts;
-    *cursor->top = (struct sea_frame){ cursor->next_id, ts, label, 0 };
-    cursor->top += 2 * begins - 1;
-    cursor->next_id += begins;
+    *cursor->top = (struct sea_frame){ cursor->next_id, ts, op >> SEA_OP_BITS, 0 };
+    cursor->top += depth_change;
+    cursor->next_id += takes_id;
     return true;
 }

@@ -8,44 +8,53 @@ bool sea_track_cursor_takes_all(const struct sea_track *track)
     return !track->fold;
 }
 
-/* Returns where the event's details go. The track counts it too, so that only slices are new to it when the cursor
- * is put back. */
-static uint8_t *write_event(struct sea_track *track, struct sea_track_cursor *cursor, int64_t ts, enum sea_op op,
-                            uint32_t label, enum sea_event_type type)
+SEA_HOT uint8_t *put_typed_number(uint8_t *out, const struct sea_number *number)
 {
-    sea_track_cursor_write(cursor, ts, op, label);
-    cursor->next_id++;
-    track->next_id++;
-    track->types |= SEA_TYPE_BIT(type);
-    return sea_column_reserve(&track->columns[SEA_DETAILS], SEA_DETAIL_BYTES);
+    if (__builtin_expect(number->type == SEA_REAL, 0))
+        return sea_put_value(out, &(struct sea_value){ SEA_REAL, .bits = number->bits });
+    *out = (uint8_t)number->type;
+    return sea_put_number(out + 1, number->type == SEA_INT ? sea_zigzag((int64_t)number->bits) : number->bits);
 }
 
-int64_t sea_track_cursor_instant(struct sea_track *track, struct sea_track_cursor *cursor, int64_t ts, uint32_t label)
+/* The track counts these events too, so that only slices are new to it when the cursor is put back. */
+void sea_track_cursor_add_values(struct sea_track *track, const struct sea_number *values, size_t count)
 {
-    write_event(track, cursor, ts, SEA_OP_INSTANT, label, SEA_INSTANT);
-    return cursor->next_id - 1;
+    if (!count)
+        return;
+    uint8_t *out = sea_column_reserve(&track->columns[SEA_DETAILS], count * SEA_DETAIL_BYTES);
+    unsigned types = 0;
+    for (const struct sea_number *value = values; value < values + count; value++) {
+        types |= SEA_TYPE_BIT(value->key ? SEA_COUNTER : SEA_INSTANT);
+        if (value->key)
+            out = put_typed_number(sea_put_varint(out, value->key), value);
+    }
+    sea_column_advance(&track->columns[SEA_DETAILS], out);
+    track->types |= types;
+    track->next_id += (int64_t)count;
 }
 
-void sea_track_cursor_counter(struct sea_track *track, struct sea_track_cursor *cursor, int64_t ts, uint32_t label,
-                              uint32_t counter_track, struct sea_value value)
+void sea_track_cursor_add_args(struct sea_track *track, const struct sea_number *args, size_t count)
 {
-    uint8_t *out = write_event(track, cursor, ts, SEA_OP_COUNTER, label, SEA_COUNTER);
-    sea_column_advance(&track->columns[SEA_DETAILS], sea_put_value(sea_put_varint(out, counter_track), &value));
+    if (!count || track->writer->discards_events)
+        return;
+    uint8_t *out = sea_column_reserve(&track->columns[SEA_ANNOTATIONS], count * SEA_MAX_ANNOTATION_BYTES);
+    int64_t previous = track->last_noted_id;
+    for (const struct sea_number *arg = args; arg < args + count; previous = arg++->id)
+        out = put_typed_number(sea_put_arg_key(out, previous, arg->id, arg->key, 0), arg);
+    sea_column_advance(&track->columns[SEA_ANNOTATIONS], out);
+    track->last_noted_id = previous;
 }
 
-static struct sea_track_cursor take_cursor_for_event(struct sea_track *track, int64_t ts)
+/* Returns where the event's details go. */
+static uint8_t *add_event(struct sea_track *track, int64_t ts, enum sea_op op, uint32_t label, enum sea_event_type type)
 {
     if (track->fold)
         sea_fold_ripen(track->fold, ts);
-    return sea_track_take_chunk_cursor(track, 1, ts);
-}
-
-static uint8_t *add_event(struct sea_track *track, int64_t ts, enum sea_op op, uint32_t label, enum sea_event_type type)
-{
-    struct sea_track_cursor cursor = take_cursor_for_event(track, ts);
-    uint8_t *details = write_event(track, &cursor, ts, op, label, type);
+    struct sea_track_cursor cursor = sea_track_take_chunk_cursor(track, 1, ts);
+    sea_track_cursor_write(&cursor, ts, op, label);
+    cursor.next_id++;
     sea_track_put_cursor_of(track, &cursor, type);
-    return details;
+    return sea_column_reserve(&track->columns[SEA_DETAILS], SEA_DETAIL_BYTES);
 }
 
 int64_t sea_track_instant(struct sea_track *track, int64_t ts, uint32_t label)
@@ -57,9 +66,8 @@ int64_t sea_track_instant(struct sea_track *track, int64_t ts, uint32_t label)
 int64_t sea_track_counter(struct sea_track *track, int64_t ts, uint32_t label, uint32_t counter_track,
                           struct sea_value value)
 {
-    struct sea_track_cursor cursor = take_cursor_for_event(track, ts);
-    sea_track_cursor_counter(track, &cursor, ts, label, counter_track, value);
-    sea_track_put_cursor_of(track, &cursor, SEA_COUNTER);
+    uint8_t *out = add_event(track, ts, SEA_OP_COUNTER, label, SEA_COUNTER);
+    sea_column_advance(&track->columns[SEA_DETAILS], sea_put_value(sea_put_varint(out, counter_track), &value));
     return track->next_id - 1;
 }
 
@@ -116,14 +124,6 @@ static void put_annotation(struct sea_track *track, int64_t id, const struct sea
     sea_column_advance(
         annotations, sea_put_annotation(sea_column_reserve(annotations, bytes), track->last_noted_id, id, annotation));
     track->last_noted_id = id;
-}
-
-void sea_track_cursor_add_number(struct sea_track *track, const struct sea_track_cursor *cursor, uint32_t key,
-                                 struct sea_value value)
-{
-    if (!track->writer->discards_events)
-        put_annotation(track, cursor->top[-1].id, &(struct sea_annotation){ SEA_ANNOTATION_ARG, key, .value = value },
-                       SEA_MAX_ANNOTATION_BYTES);
 }
 
 static void add_annotation(struct sea_writer *writer, struct sea_track *track, int64_t id,

@@ -1,99 +1,112 @@
 #include "daemon/producers/ingest/fast_path.h"
 
 #include "daemon/producers/ingest/handlers/attributes.h"
+#include "daemon/producers/ingest/split.h"
 
-enum { DENSE_SHARE = 16 };
+enum { SHORTEST_RUN = 16, NUMBER_WORDS = 3, MARKER_WORDS = 2 };
 
-static bool is_plain(uint64_t header)
+static void keep_those_before(struct sea_numbers *numbers, ptrdiff_t events)
 {
-    uint32_t shape = (uint32_t)header % (1U << SEA_VARIANT_SHIFT);
-    return shape == sea_long_header(SEA_RECORD_ARG, SEA_FIELD_VALUE, 3) ||
-           shape == sea_long_header(SEA_RECORD_COUNTER, SEA_FIELD_VALUE, 3) ||
-           shape == sea_long_header(SEA_RECORD_MARKER, 0, 2);
+    while (numbers->count && numbers->items[numbers->count - 1].id >= events)
+        numbers->count--;
 }
 
-static bool write_arg(struct sea_ingest_ctx *ctx, struct sea_slice_stack *slice_stack, const struct sea_run *run,
-                      uint32_t variant)
+/* Writes the numbers that go with the events up to `end`, which the cursor `before` has since written. Returns how many
+ * more words than events their records have. */
+static size_t write_numbers(struct sea_slice_stack *slice_stack, struct sea_split *split, const uint64_t *end,
+                            const struct sea_track_cursor *before, int64_t enclosing_id)
 {
-    if (variant >> 2 != SEA_SCOPE_TASK || variant % 4 == SEA_WIRE_TEXT || run->cursor.top == run->cursor.floor)
-        return false;
-    sea_track_cursor_add_number(slice_stack->track, &run->cursor, sea_ingest_label(ctx, run->at[1], SEA_KIND_KEY),
-                                sea_wire_value(variant, run->at[2], NULL, 0));
-    return true;
+    ptrdiff_t events = end - split->first;
+    if (end < split->end) {
+        keep_those_before(&split->counters, events);
+        keep_those_before(&split->args, events);
+    }
+    if (!split->counters.count && !split->args.count)
+        return 0;
+    int64_t newest_ids[1 + SEA_LONGEST_RUN], id = before->next_id - 1; /* after each count of events */
+    newest_ids[0] = enclosing_id;
+#pragma GCC unroll 4
+    for (ptrdiff_t i = 0; i < events; i++)
+        newest_ids[i + 1] = id += (int64_t)(split->first[i] & SEA_TAG_BEGIN);
+
+    size_t markers = 0;
+    for (const struct sea_number *each = split->counters.items; each < split->counters.items + split->counters.count;
+         each++) {
+        if (!each->key) {
+            slice_stack->last_marker = newest_ids[each->id + 1];
+            markers++;
+        }
+    }
+    for (size_t i = 0; i < split->args.count; i++)
+        split->args.items[i].id = newest_ids[split->args.items[i].id];
+    sea_track_cursor_add_values(slice_stack->track, split->counters.items, split->counters.count);
+    sea_track_cursor_add_args(slice_stack->track, split->args.items, split->args.count);
+    return split->args.count * NUMBER_WORDS + split->counters.count * (NUMBER_WORDS - 1) -
+           markers * (NUMBER_WORDS - MARKER_WORDS);
 }
 
-static bool write_counter(struct sea_ingest_ctx *ctx, struct sea_slice_stack *slice_stack, struct sea_run *run,
-                          int64_t ts)
+/* Moves `*at` past what it has written. False if that ends at an event that needs the slow path. */
+static bool write_run(struct sea_ingest_ctx *ctx, struct sea_stream *stream, const struct sea_ring_batch *batch,
+                      const uint64_t **at, const uint64_t *end)
 {
-    const struct sea_label_entry *counter = sea_ingest_label_entry(ctx, run->at[1], SEA_KIND_COUNTER);
-    if (counter->track)
-        sea_track_cursor_counter(slice_stack->track, &run->cursor, ts, counter->label, counter->track,
-                                 (struct sea_value){ counter->type, .bits = run->at[2] });
-    return counter->track != 0;
-}
-
-/* False, with nothing done, if the record at run->at needs the slow path. */
-static bool write_plain(struct sea_ingest_ctx *ctx, struct sea_slice_stack *slice_stack, struct sea_run *run,
-                        const uint64_t *end)
-{
-    uint64_t header = *run->at, elapsed = run->elapsed + (header >> SEA_DELTA_SHIFT);
-    uint32_t kind = sea_long_kind(header), variant = sea_long_variant(header), words = sea_long_words(header);
-    if (!is_plain(header) || words > end - run->at || elapsed >= run->segment.span ||
-        !sea_ingest_wants(ctx, sea_record_group(kind, variant), sea_label_domain(run->at[1])))
-        return false;
-    int64_t ts = sea_segment_ns(&run->segment, elapsed);
-    if (kind == SEA_RECORD_MARKER)
-        slice_stack->last_marker = sea_track_cursor_instant(
-            slice_stack->track, &run->cursor, ts, sea_ingest_label(ctx, run->at[1], sea_kind_of_scope(variant)));
-    else if (!(kind == SEA_RECORD_ARG ? write_arg(ctx, slice_stack, run, variant)
-                                      : write_counter(ctx, slice_stack, run, ts)))
-        return false;
-    run->at += words;
-    run->elapsed = elapsed;
-    return true;
-}
-
-const uint64_t *sea_stream_fast_path(struct sea_ingest_ctx *ctx, struct sea_stream *stream,
-                                     const struct sea_ring_batch *batch, const uint64_t *at)
-{
-    struct sea_traced_thread *thread = stream->thread;
-    struct sea_track *track = thread->slice_stack.track;
+    struct sea_slice_stack *slice_stack = &stream->thread->slice_stack;
     uint64_t elapsed = stream->ticks - stream->segment.first_ticks;
-    if (!(*at & SEA_TAG_MASK) || thread->unnamed || thread->limits || thread->held || elapsed >= stream->segment.span ||
-        sea_segment_ns(&stream->segment, elapsed) < SEA_MAX(stream->last_ts, thread->slice_stack.latest_begin) ||
-        sea_track_depth(track) >= SEA_MAX_DEPTH - SEA_LONGEST_RUN)
-        return at;
-    const uint64_t *end = at + SEA_MIN(batch->words + batch->count - at, SEA_LONGEST_RUN);
-    if (thread->attributes && (end = sea_attributes_next_stamp(thread, at, end)) == at)
-        return at;
-
+    const struct sea_track_cursor before =
+        sea_track_take_cursor(slice_stack->track, (size_t)(end - *at), sea_segment_ns(&stream->segment, elapsed));
+    enum sea_split_mode mode = !sea_track_cursor_takes_all(slice_stack->track) ? SEA_SPLIT_NOTHING
+                               : before.top > before.floor                     ? SEA_SPLIT_IN_TASK
+                                                                               : SEA_SPLIT_OUTSIDE_TASK;
+    int64_t enclosing_id = mode == SEA_SPLIT_IN_TASK ? before.top[-1].id : 0;
+    struct sea_split split;
+    sea_split(&split, ctx, batch, *at, end, mode);
     struct sea_run run = {
-        .at = at,
-        .upcoming = batch->upcoming + (at - batch->words),
-        .cursor = sea_track_take_cursor(track, (size_t)(end - at), sea_segment_ns(&stream->segment, elapsed)),
+        .at = split.first,
+        .upcoming = batch->upcoming + (*at - batch->words),
+        .cursor = before,
         .segment = stream->segment,
         .elapsed = elapsed,
         .names = ctx->task_names,
         .name_count = (uint32_t)arrlenu(ctx->task_names),
     };
-    if (batch->long_words < batch->count / DENSE_SHARE) {
-        sea_run_write(&run, at + 1);
-        if (run.at > at)
-            sea_run_write_eights(&run, end);
+    sea_run_write(&run, SEA_MIN(split.first + 1, split.end));
+    if (run.at > split.first) {
+        sea_run_write_eights(&run, split.end);
+        sea_run_write(&run, split.end);
     }
-    uint64_t plain_records = 0, plain_words = 0;
-    for (bool takes_all = sea_track_cursor_takes_all(track);; plain_records++) {
-        sea_run_write(&run, end);
-        const uint64_t *plain = run.at;
-        if (run.at == end || !takes_all || !write_plain(ctx, &thread->slice_stack, &run, end))
+    size_t events = (size_t)(run.at - split.first);
+    *at += events + write_numbers(slice_stack, &split, run.at, &before, enclosing_id);
+    sea_track_put_cursor(slice_stack->track, run.cursor);
+
+    stream->ticks = run.segment.first_ticks + run.elapsed + (run.at == split.end ? split.trailing_ticks : 0);
+    stream->last_ts = sea_stream_time(ctx, stream, stream->ticks);
+    stream->thread->nesting_changes += events - split.counters.count;
+    ctx->ledger.stored += events + split.args.count;
+    return run.at == split.end;
+}
+
+static bool may_start_run(const struct sea_stream *stream, uint64_t word)
+{
+    const struct sea_traced_thread *thread = stream->thread;
+    uint64_t elapsed = stream->ticks - stream->segment.first_ticks;
+    return (word & SEA_TAG_MASK || sea_split_takes(word)) && !thread->unnamed && !thread->limits && !thread->held &&
+           elapsed < stream->segment.span &&
+           sea_segment_ns(&stream->segment, elapsed) >= SEA_MAX(stream->last_ts, thread->slice_stack.latest_begin) &&
+           sea_track_depth(thread->slice_stack.track) < SEA_MAX_DEPTH - SEA_LONGEST_RUN;
+}
+
+const uint64_t *sea_stream_fast_path(struct sea_ingest_ctx *ctx, struct sea_stream *stream,
+                                     const struct sea_ring_batch *batch, const uint64_t *at)
+{
+    for (const uint64_t *last = batch->words + batch->count; at < last && may_start_run(stream, *at);) {
+        const uint64_t *first = at, *end = at + SEA_MIN(last - at, SHORTEST_RUN + (ptrdiff_t)stream->extra_run_words);
+        if (stream->thread->attributes && (end = sea_attributes_next_stamp(stream->thread, at, end)) == at)
             break;
-        plain_words += (uint64_t)(run.at - plain);
+        bool goes_on = write_run(ctx, stream, batch, &at, end);
+        /* Work on the records past a stop is wasted, so runs are only about as long as they get to be. */
+        uint32_t words = goes_on ? stream->extra_run_words + (uint32_t)(at - first) : stream->extra_run_words / 2;
+        stream->extra_run_words = SEA_MIN(words, SEA_LONGEST_RUN - SHORTEST_RUN);
+        if (!goes_on || at == first)
+            break;
     }
-    sea_track_put_cursor(track, run.cursor);
-    stream->ticks = run.segment.first_ticks + run.elapsed;
-    stream->last_ts = sea_segment_ns(&run.segment, run.elapsed);
-    uint64_t steps = (uint64_t)(run.at - at) - plain_words;
-    thread->nesting_changes += steps;
-    ctx->ledger.stored += steps + plain_records;
-    return run.at;
+    return at;
 }

@@ -5,6 +5,6 @@
 #include "daemon/producers/ingest/stream.h"
 #include "daemon/producers/ring/reader.h"
 
-/* Writes the batch's records from `at` on, up to SEA_LONGEST_RUN words, and returns the first that it left. */
+/* Writes the batch's records from `at` on, and returns the first that needs the slow path. */
 const uint64_t *sea_stream_fast_path(struct sea_ingest_ctx *ctx, struct sea_stream *stream,
                                      const struct sea_ring_batch *batch, const uint64_t *at);

@@ -73,10 +73,9 @@ void sea_records_feed(struct sea_ingest_ctx *ctx, struct sea_stream *stream, con
 {
     const uint64_t *at = batch->words, *end = at + batch->count;
     while (at < end && !ctx->is_malformed) {
-        const uint64_t *first = at;
         if (stream->thread && !stream->skip_reason)
             at = sea_stream_fast_path(ctx, stream, batch, at);
-        if (at < end && at - first < SEA_LONGEST_RUN)
+        if (at < end)
             at = take_record(ctx, stream, at, end, true);
     }
 }

@@ -12,6 +12,7 @@ struct sea_stream {
     int64_t last_ts;
     const char *skip_reason;
     uint64_t skipped;
+    uint32_t extra_run_words; /* how far the fast path looks ahead */
 };
 
 int64_t sea_stream_time(struct sea_ingest_ctx *ctx, struct sea_stream *stream, uint64_t ticks);

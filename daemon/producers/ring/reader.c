@@ -70,7 +70,7 @@ static uint32_t long_words_at(const uint64_t *at, uint32_t available)
  * what follows is malformed. */
 static int check(struct sea_ring_batch *batch, uint32_t copied)
 {
-    batch->long_words = 0;
+    memset(batch->long_starts, 0, sizeof(batch->long_starts));
     for (uint32_t first = 0; (first = skip_short(batch->words, first, copied)) < copied;) {
         uint32_t window = copied - first < WINDOW_WORDS ? copied - first : WINDOW_WORDS, checked = 0;
         for (uint64_t others = find_others(batch->words + first, window); others;) {
@@ -80,7 +80,7 @@ static int check(struct sea_ring_batch *batch, uint32_t copied)
                 batch->count = at;
                 return words ? (int)words : -1;
             }
-            batch->long_words += words;
+            batch->long_starts[at / 64] |= UINT64_C(1) << at % 64;
             checked = place + words;
             others = checked < WINDOW_WORDS ? others >> checked << checked : 0;
         }

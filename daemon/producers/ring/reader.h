@@ -16,11 +16,14 @@ struct sea_ring_reader {
     bool has_block;
 };
 
+enum { SEA_BATCH_SLACK = 16 }; /* words after a batch that may be read, so that a short copy has a fixed size */
+
 /* Whole records, all well formed. */
 struct sea_ring_batch {
-    uint32_t count, long_words; /* of all words, and of those in long records */
-    const uint64_t *upcoming;   /* a block's worth of memory to prefetch, and never to read */
-    uint64_t words[SEA_BLOCK_WORDS];
+    uint32_t count;                             /* of words */
+    const uint64_t *upcoming;                   /* a block's worth of memory to prefetch, and never to read */
+    uint64_t long_starts[SEA_BLOCK_WORDS / 64]; /* a bit for each word that starts a long record */
+    uint64_t words[SEA_BLOCK_WORDS + SEA_BATCH_SLACK];
 };
 
 /* Takes note of all that the thread has written by now. False if the ring is malformed. */

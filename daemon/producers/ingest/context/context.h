@@ -10,6 +10,7 @@ enum {
     SEA_MAX_DEPTH = 1 << 20,
     SEA_MAX_OPEN = 1 << 17, /* for each of spans, ids, relations and locks */
     SEA_CACHED_LABELS = 256,
+    SEA_KNOWN_RECORDS = 128,
     SEA_BYTES_PER_ENTRY = 192, /* of a map, roughly */
 };
 
@@ -19,6 +20,15 @@ struct sea_label_entry {
     uint32_t label;
     uint32_t track; /* of a counter */
     enum sea_value_type type;
+};
+
+/* The same for a whole record of an argument, a counter or a marker, as split.h needs it. */
+struct sea_known_record {
+    uint64_t header, label; /* of the record, without its delta */
+    uint32_t key;           /* see struct sea_number */
+    enum sea_value_type type;
+    uint32_t event;   /* its word among short records, without the delta */
+    int32_t arg_mask; /* -1 for an argument, or 0 */
 };
 
 /* Where tasks nest: a thread's track, or one that the program made. */
@@ -85,6 +95,7 @@ struct sea_ingest_ctx {
     sea_task_name *task_names; /* by name */
     bool *wanted_domains;
     struct sea_label_entry cached_labels[SEA_CACHED_LABELS];
+    struct sea_known_record known_records[SEA_KNOWN_RECORDS]; /* cleared whenever cached_labels is */
 };
 
 typedef void sea_handler(struct sea_ingest_ctx *ctx, struct sea_call *call);

@@ -144,6 +144,7 @@ void sea_ingest_renew_labels(struct sea_ingest_ctx *ctx)
     sea_array_clear(labels->used_names);
     sea_map_clear(&labels->further_labels);
     memset(ctx->cached_labels, 0, sizeof(ctx->cached_labels));
+    memset(ctx->known_records, 0, sizeof(ctx->known_records));
 }
 
 /* A name that the process had no room to publish in time is lost like one past the limit. */

@@ -25,11 +25,12 @@ struct group {
     _Alignas(32) uint32_t lower_halves[EIGHT], names[EIGHT];
     uint32_t ticks[EIGHT]; /* since the run's start */
     uint32_t times[EIGHT];
-    uint32_t varints[EIGHT]; /* the ops and then the times, with two bytes for each */
+    uint32_t ops[EIGHT];
 };
 
-/* Indexed by a bit per record: in `squeezes` whether its number takes two bytes, in the other whether it begins. */
+/* Indexed by a bit per record: whether its number takes two bytes. */
 static _Alignas(16) uint8_t squeezes[1 << EIGHT][2 * EIGHT];
+/* Indexed by the lower bits of four tags, and above them the upper bits. */
 static struct {
     int8_t net, lowest;
 } depth_changes[1 << EIGHT];
@@ -43,7 +44,9 @@ static bool set_up(void)
             *from++ = (uint8_t)(2 * i);
             if (bits >> i & 1)
                 *from++ = (uint8_t)(2 * i + 1);
-            depth += bits >> i & 1 ? 1 : -1;
+        }
+        for (int i = 0; i < EIGHT / 2; i++) {
+            depth += (int)(bits >> i & 1) - (int)(bits >> (i + EIGHT / 2) & 1);
             lowest = SEA_MIN(lowest, depth);
         }
         depth_changes[bits].net = (int8_t)depth;
@@ -65,6 +68,17 @@ AVX2 static inline __m256i load(const uint32_t from[EIGHT])
 AVX2 static inline void store(uint32_t to[EIGHT], __m256i values)
 {
     _mm256_storeu_si256((__m256i *)to, values);
+}
+
+AVX2 static inline __m256i has_tag(__m256i lower_halves, int tag)
+{
+    return _mm256_cmpeq_epi32(_mm256_and_si256(lower_halves, all(SEA_TAG_MASK)), all(tag));
+}
+
+/* Of each lane's highest bit. */
+AVX2 static inline unsigned signs(__m256i values)
+{
+    return (unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(values));
 }
 
 AVX2 static inline __m256i running_sums(__m256i values)
@@ -100,9 +114,9 @@ AVX2 static inline __m256i look_up(const sea_task_name *names, const uint32_t in
     return _mm256_blend_epi32(_mm256_blend_epi32(TWO(0), TWO(2), 0xcc), _mm256_blend_epi32(TWO(4), TWO(6), 0xcc), 0xf0);
 }
 
-AVX2 static inline uint8_t *put_varints(uint8_t *out, const uint32_t *from)
+AVX2 static inline uint8_t *put_short_varints(uint8_t *out, __m128i pairs)
 {
-    __m128i pairs = _mm_load_si128((const __m128i *)from), flags = _mm_slli_epi16(pairs, 8);
+    __m128i flags = _mm_slli_epi16(pairs, 8);
     size_t long_ones = (uint8_t)_mm_movemask_epi8(_mm_packs_epi16(flags, flags));
     _mm_storeu_si128((__m128i *)out, _mm_shuffle_epi8(pairs, _mm_load_si128((const __m128i *)squeezes[long_ones])));
     return out + EIGHT + __builtin_popcountll(long_ones);
@@ -116,24 +130,38 @@ AVX2 static inline __m256i to_varints(__m256i ops, __m256i times)
     return _mm256_or_si256(_mm256_add_epi16(numbers, upper), _mm256_min_epu16(upper, _mm256_set1_epi16(0x80)));
 }
 
-/* The loop keeps no stack. This finds the begins that it left open, going back from its end. */
-static void fill_frames(const struct sea_run *run, const struct sea_frame *lowest)
+AVX2 static inline void put_group(struct sea_track_cursor *cursor, const struct group *group)
+{
+    __m256i ops = load(group->ops), times = load(group->times);
+    if (__builtin_expect(_mm256_testc_si256(all((1 << TWO_BYTE_BITS) - 1), _mm256_or_si256(ops, times)), 1)) {
+        __m256i varints = to_varints(ops, times);
+        cursor->ops = put_short_varints(cursor->ops, _mm256_castsi256_si128(varints));
+        cursor->times = put_short_varints(cursor->times, _mm256_extracti128_si256(varints, 1));
+        return;
+    }
+    for (int i = 0; i < EIGHT; i++) {
+        cursor->ops = sea_put_number(cursor->ops, group->ops[i]);
+        cursor->times = sea_put_number(cursor->times, group->times[i]);
+    }
+}
+
+/* The loop keeps no stack. This finds the begins that it left open, going back from its end. Every record is written
+ * into the next frame to fill, which saves a branch on whether it belongs there. */
+static void fill_frames(const struct sea_run *run, struct sea_frame *lowest)
 {
     const uint64_t *at = run->at;
     uint64_t elapsed = run->elapsed;
-    int64_t id = run->cursor.next_id;
-    size_t ended = 0;
+    int64_t id = run->cursor.next_id, ended = 0;
     for (struct sea_frame *frame = run->cursor.top; frame > lowest; elapsed -= *at >> SEA_DELTA_SHIFT) {
-        if (*--at & SEA_TAG_END) {
-            ended++;
-            continue;
-        }
-        id--;
-        if (ended)
-            ended--;
-        else
-            *--frame = (struct sea_frame){ id, sea_segment_ns(&run->segment, elapsed),
-                                           run->names[sea_label_name(*at)] >> SEA_TASK_NAME_SHIFT, 0 };
+        int64_t takes_id = (int64_t)(*--at & SEA_TAG_BEGIN);
+        ended += (int64_t)(*at & SEA_TAG_END) / SEA_TAG_END - takes_id;
+        frame[-1] = (struct sea_frame){ id -= takes_id, (int64_t)elapsed, (uint32_t)*at, 0 };
+        frame -= ended < 0;
+        ended += ended < 0;
+    }
+    for (struct sea_frame *frame = lowest; frame < run->cursor.top; frame++) {
+        frame->ts = sea_segment_ns(&run->segment, (uint64_t)frame->ts);
+        frame->label = run->names[sea_label_name(frame->label)] >> SEA_TASK_NAME_SHIFT;
     }
 }
 
@@ -151,7 +179,7 @@ AVX2 static struct group *unpack(const struct sea_run *run, struct group *group,
         __m256 second = _mm256_castsi256_ps(_mm256_loadu2_m128i(pairs + 3, pairs + 1));
         __m256i low = _mm256_castps_si256(_mm256_shuffle_ps(first, second, 0x88));
         __m256i high = _mm256_castps_si256(_mm256_shuffle_ps(first, second, 0xdd));
-        __m256i name = _mm256_srli_epi32(low, SEA_TASK_NAME_SHIFT);
+        __m256i name = _mm256_andnot_si256(has_tag(low, SEA_TAG_OTHER), _mm256_srli_epi32(low, SEA_TASK_NAME_SHIFT));
         __m256i ticks = _mm256_add_epi32(running_sums(_mm256_srli_epi32(high, SEA_DELTA_SHIFT - 32)), ticks_before);
         __m256i wrong = _mm256_or_si256(_mm256_cmpgt_epi32(name, last_name), _mm256_cmpgt_epi32(ticks, most_ticks));
         if (_mm256_movemask_epi8(wrong) || !_mm256_testc_si256(delta_bits, high))
@@ -189,37 +217,33 @@ AVX2 static void write_eights(struct sea_run *run, size_t most)
     struct sea_track_cursor cursor = run->cursor;
     ptrdiff_t depth = cursor.top - cursor.floor, lowest = depth;
     for (; group < end; group++) {
-        __m256i low = load(group->lower_halves), times = load(group->times), found = look_up(names, group->names);
-        __m256i is_begin = _mm256_srai_epi32(_mm256_slli_epi32(low, 31), 31);
+        __m256i low = load(group->lower_halves), found = look_up(names, group->names);
+        __m256i is_other = has_tag(low, SEA_TAG_OTHER);
         __m256i label = _mm256_slli_epi32(_mm256_srli_epi32(found, SEA_TASK_NAME_SHIFT), SEA_OP_BITS);
-        __m256i ops = _mm256_and_si256(is_begin, _mm256_or_si256(label, all(SEA_OP_BEGIN)));
-        /* Flipping the bit that a begin, or else an end, lacks sets both bits of the tag only in a short record. */
-        __m256i tagged = _mm256_xor_si256(low, _mm256_sub_epi32(all(SEA_TAG_BEGIN), is_begin));
-        __m256i wrong = _mm256_or_si256(_mm256_slli_epi32(_mm256_xor_si256(found, tagged), 32 - SEA_TASK_NAME_SHIFT),
-                                        _mm256_srli_epi32(_mm256_or_si256(ops, times), TWO_BYTE_BITS));
-        unsigned begins = (unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(is_begin));
-        ptrdiff_t dip = depth + depth_changes[begins].lowest;
-        if (!_mm256_testz_si256(wrong, wrong) || dip < 0)
+        __m256i begin = _mm256_and_si256(has_tag(low, SEA_TAG_BEGIN), _mm256_or_si256(label, all(SEA_OP_BEGIN)));
+        __m256i differences = _mm256_xor_si256(found, _mm256_or_si256(low, all(SEA_TAG_MASK)));
+        unsigned lower = signs(_mm256_slli_epi32(low, 31)), upper = signs(_mm256_slli_epi32(low, 30));
+        unsigned first = (lower & 0x0f) | (upper << 4 & 0xf0), second = lower >> 4 | (upper & 0xf0);
+        ptrdiff_t middle = depth + depth_changes[first].net;
+        ptrdiff_t dip = SEA_MIN(depth + depth_changes[first].lowest, middle + depth_changes[second].lowest);
+        if (!_mm256_testz_si256(_mm256_andnot_si256(is_other, differences), all(SEA_TASK_NAME_CHECK)) ||
+            (lower | upper) != 0xff || dip < 0)
             break;
-        store(group->varints, to_varints(ops, times));
+        store(group->ops, _mm256_blendv_epi8(begin, _mm256_srli_epi32(low, SEA_OTHER_OP_SHIFT), is_other));
         lowest = SEA_MIN(lowest, dip);
-        depth += depth_changes[begins].net;
+        depth = middle + depth_changes[second].net;
+        cursor.next_id += __builtin_popcount(lower);
     }
     if (group == groups)
         return;
-    for (const struct group *each = groups; each < group; each++) {
-        cursor.ops = put_varints(cursor.ops, each->varints);
-        cursor.times = put_varints(cursor.times, each->varints + EIGHT / 2);
-    }
+    for (const struct group *each = groups; each < group; each++)
+        put_group(&cursor, each);
 
-    /* Begins and ends make up the records, and their difference is the change of depth. */
-    ptrdiff_t records = (group - groups) * EIGHT;
-    cursor.next_id += (records + depth - (cursor.top - cursor.floor)) / 2;
     cursor.top = cursor.floor + depth;
     run->elapsed += group[-1].ticks[EIGHT - 1];
     cursor.last_ts = sea_segment_ns(&run->segment, run->elapsed);
     run->cursor = cursor;
-    run->at += records;
+    run->at += (group - groups) * EIGHT;
     fill_frames(run, cursor.floor + lowest);
 }
 
@@ -230,7 +254,7 @@ void sea_run_write_eights(struct sea_run *run, const uint64_t *end)
         has_avx2 = set_up();
         is_set_up = true;
     }
-    if (has_avx2 && !(run->segment.slope >> SLOPE_BITS))
+    if (has_avx2 && end - run->at >= EIGHT && !(run->segment.slope >> SLOPE_BITS))
         write_eights(run, (size_t)(end - run->at) / EIGHT);
 }
 

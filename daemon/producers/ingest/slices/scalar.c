@@ -11,12 +11,14 @@ void sea_run_write(struct sea_run *run, const uint64_t *end)
     uint64_t elapsed = run->elapsed;
     for (; at < end; at++) {
         uint64_t word = *at, next = elapsed + (word >> SEA_DELTA_SHIFT);
-        uint32_t name = sea_label_name(word);
-        if (__builtin_expect(!(word & SEA_TAG_MASK) || next >= segment.span || name >= name_count, 0))
+        uint32_t takes_id = word & SEA_TAG_BEGIN, closes = (word & SEA_TAG_END) / SEA_TAG_END;
+        uint32_t other = -(takes_id & closes), name = sea_label_name(word) & ~other;
+        if (__builtin_expect(!(word & SEA_TAG_MASK) || next >= segment.span || name >= name_count, 0) ||
+            __builtin_expect(((names[name] ^ (word | SEA_TAG_MASK)) & SEA_TASK_NAME_CHECK & ~other) != 0, 0))
             break;
-        if (__builtin_expect(((names[name] ^ (word | SEA_TAG_MASK)) & SEA_TASK_NAME_CHECK) != 0, 0) ||
-            !sea_track_cursor_step(&cursor, sea_segment_ns(&segment, next), word & SEA_TAG_BEGIN,
-                                   names[name] >> SEA_TASK_NAME_SHIFT))
+        uint32_t begin = (names[name] >> SEA_TASK_NAME_SHIFT << SEA_OP_BITS | SEA_OP_BEGIN) & (closes - 1);
+        uint32_t op = begin | ((uint32_t)word >> SEA_OTHER_OP_SHIFT & other);
+        if (!sea_track_cursor_step(&cursor, sea_segment_ns(&segment, next), op, takes_id, (int)(takes_id - closes)))
             break;
         elapsed = next;
     }

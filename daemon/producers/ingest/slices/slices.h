@@ -17,6 +17,15 @@ static inline sea_task_name sea_task_name_for(uint32_t domain, uint32_t label)
     return fits ? (uint32_t)sea_short_label(domain, label) | SEA_TAG_MASK : 0;
 }
 
+/* A marker or a counter among short records, which split.h makes: both bits of the tag, and its op above them. So the
+ * lower bit of any tag says that the event takes an id, and the lower less the upper is its change of depth. */
+enum { SEA_TAG_OTHER = SEA_TAG_MASK, SEA_OTHER_OP_SHIFT = 2, SEA_MAX_OTHER_LABEL = UINT32_MAX >> (2 + SEA_OP_BITS) };
+
+static inline uint64_t sea_other_record(uint32_t op, uint32_t label, uint64_t delta)
+{
+    return delta << SEA_DELTA_SHIFT | (label << SEA_OP_BITS | op) << SEA_OTHER_OP_SHIFT | SEA_TAG_OTHER;
+}
+
 /* One record, to place the cursor in time, and a whole number of eights. */
 enum { SEA_LONGEST_RUN = 1 + 512 };
 
@@ -33,6 +42,6 @@ struct sea_run {
 /* Writes records up to `end`, or up to the first that needs the slow path. */
 void sea_run_write(struct sea_run *run, const uint64_t *end);
 
-/* As sea_run_write(), but eight records at a time, and only while their labels and time steps fit in two bytes. The
- * cursor must have written the record before. On a processor without AVX2 it writes none. */
+/* As sea_run_write(), but eight records at a time, and only while they are less than a million ticks apart. The cursor
+ * must have written the record before. On a processor without AVX2 it writes none. */
 void sea_run_write_eights(struct sea_run *run, const uint64_t *end);
