@@ -27,4 +27,20 @@ START_TEST(exactly_the_labels_of_the_events_are_set)
 }
 END_TEST
 
-SEA_TEST_MAIN(exactly_the_labels_of_the_events_are_set)
+START_TEST(no_label_is_missed_among_many)
+{
+    enum { OPS = 8192 };
+    for (uint32_t labels = 100; labels < 3000; labels += 100) {
+        static uint8_t ops[OPS * SEA_MAX_VARINT];
+        uint8_t *end = ops, found[BYTES] = { 0 };
+        for (int i = 0; i < OPS; i++)
+            end = sea_put_varint(end, sea_random_below(labels) << SEA_OP_BITS | SEA_OP_BEGIN);
+        end = sea_put_varint(end, (SEA_CHUNK_LABEL_BITS - 1) << SEA_OP_BITS | SEA_OP_INSTANT);
+        ck_assert_int_eq(sea_find_labels((struct sea_bytes){ ops, (size_t)(end - ops) }, found), BYTES);
+        ck_assert(found[BYTES - 1] & 0x80);
+        ck_assert_int_eq(found[BYTES - 2] == 0xff, labels > SEA_CHUNK_LABEL_BITS * 3 / 4);
+    }
+}
+END_TEST
+
+SEA_TEST_MAIN(exactly_the_labels_of_the_events_are_set, no_label_is_missed_among_many)

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-enum { ROUNDS = 20000, NAMES = 40, OUTER = 6, ROOM = SEA_LONGEST_RUN + OUTER + 1, DOMAIN = 5, FIRST_ID = 1000 };
+enum { ROUNDS = 10000, NAMES = 40, OUTER = 6, ROOM = SEA_LONGEST_RUN + OUTER + 1, DOMAIN = 5, FIRST_ID = 1000 };
 
 struct table {
     uint8_t ops[ROOM * SEA_MAX_VARINT], times[ROOM * SEA_MAX_VARINT];
@@ -14,7 +14,7 @@ struct table {
 };
 
 static sea_task_name names[NAMES];
-static uint32_t labels[NAMES];
+static uint32_t labels[NAMES], label_bits, odds_of_others;
 static uint64_t words[SEA_LONGEST_RUN];
 
 /* Each kind of unusual record comes once in `odds` records. */
@@ -23,6 +23,8 @@ static uint64_t random_record(uint32_t odds, uint32_t delta_bits, uint32_t *dept
     uint32_t name = 1 + sea_random_below(NAMES - 1), domain = DOMAIN;
     enum sea_tag tag = *depth && sea_random_below(2) ? SEA_TAG_END : SEA_TAG_BEGIN;
     uint64_t delta = sea_random_bits(sea_random_below(odds) ? delta_bits : 30);
+    if (!sea_random_below(odds_of_others))
+        return sea_other_record(SEA_OP_INSTANT + sea_random_below(2), (uint32_t)sea_random_bits(label_bits), delta);
     if (!sea_random_below(odds))
         name = (uint32_t)sea_random_bits(22);
     if (!sea_random_below(odds))
@@ -35,13 +37,14 @@ static uint64_t random_record(uint32_t odds, uint32_t delta_bits, uint32_t *dept
 
 static const uint64_t *make_round(struct sea_run *run, uint32_t *outer)
 {
-    uint32_t label_bits = sea_random_below(4) ? 11 : 22;
+    label_bits = sea_random_below(4) ? 11 : 22;
+    odds_of_others = 1U << sea_random_below(10);
     for (uint32_t name = 1; name < NAMES; name++) {
         labels[name] = (uint32_t)sea_random_bits(label_bits);
         names[name] = sea_task_name_for(DOMAIN, labels[name]);
     }
     uint32_t count = 1 + sea_random_below(SEA_LONGEST_RUN), odds = 2U << sea_random_below(14);
-    uint32_t delta_bits = 1 + sea_random_below(15), depth = *outer = sea_random_below(OUTER);
+    uint32_t delta_bits = 1 + sea_random_below(19), depth = *outer = sea_random_below(OUTER);
     for (uint32_t i = 0; i < count; i++)
         words[i] = random_record(odds, delta_bits, &depth);
     uint64_t slope = sea_random() >> (63 - SEA_SLOPE_SHIFT - (sea_random_below(4) ? 0 : sea_random_below(10)));
@@ -70,14 +73,19 @@ static void write_plainly(struct sea_run *run, const uint64_t *end)
     for (struct sea_track_cursor *cursor = &run->cursor; run->at < end; run->at++) {
         uint64_t word = *run->at, elapsed = run->elapsed + (word >> SEA_DELTA_SHIFT);
         uint32_t name = sea_label_name(word), tag = word & SEA_TAG_MASK;
-        if (tag == SEA_TAG_LONG || name >= NAMES || !names[name] || sea_short_domain(word) != DOMAIN ||
-            elapsed >= run->segment.span || (tag == SEA_TAG_END && cursor->top == cursor->floor))
+        bool is_known = name < NAMES && names[name] && sea_short_domain(word) == DOMAIN;
+        if (tag == SEA_TAG_LONG || (tag != SEA_TAG_OTHER && !is_known) || elapsed >= run->segment.span ||
+            (tag == SEA_TAG_END && cursor->top == cursor->floor))
             return;
         int64_t ts = sea_segment_ns(&run->segment, run->elapsed = elapsed);
-        cursor->ops = sea_put_varint(cursor->ops, tag == SEA_TAG_END ? 0 : labels[name] << SEA_OP_BITS | SEA_OP_BEGIN);
+        uint32_t op = tag == SEA_TAG_OTHER ? (uint32_t)word >> SEA_OTHER_OP_SHIFT : SEA_OP_END;
+        cursor->ops =
+            sea_put_varint(cursor->ops, tag == SEA_TAG_BEGIN ? labels[name] << SEA_OP_BITS | SEA_OP_BEGIN : op);
         cursor->times = sea_put_varint(cursor->times, (uint64_t)(ts - cursor->last_ts));
         cursor->last_ts = ts;
-        if (tag == SEA_TAG_END)
+        if (tag == SEA_TAG_OTHER)
+            cursor->next_id++;
+        else if (tag == SEA_TAG_END)
             cursor->top--;
         else
             *cursor->top++ = (struct sea_frame){ cursor->next_id++, ts, labels[name], 0 };

@@ -27,16 +27,12 @@ static void sea_block_pool_return(struct sea_block_pool *pool, const struct sea_
     atomic_store_explicit(&region->control->blocks_returned, ++pool->returned, memory_order_release);
 }
 
-/* Adding 1 sets the upper bit of the tags 1 and 2 alone. */
-static bool is_short(uint64_t word)
-{
-    return ((word + 1) & 2) != 0;
-}
+/* Adding 1 to a word sets the upper bit of its tag only if it is a short record. */
+typedef uint64_t pair __attribute__((vector_size(16), aligned(8), may_alias));
 
 /* Skips short records, eight at a time: this loop sees every event. */
 static uint32_t skip_short(const uint64_t *words, uint32_t at, uint32_t end)
 {
-    typedef uint64_t pair __attribute__((vector_size(16), aligned(8), may_alias));
     for (; end - at >= 8; at += 8) {
         const pair *pairs = (const pair *)&words[at];
         pair all = (pairs[0] + 1) & (pairs[1] + 1) & (pairs[2] + 1) & (pairs[3] + 1);
@@ -49,11 +45,11 @@ static uint32_t skip_short(const uint64_t *words, uint32_t at, uint32_t end)
 /* A bit for each word that is no short record. Going from bit to bit saves a mispredicted branch for each long one. */
 static uint64_t find_others(const uint64_t *words, uint32_t count)
 {
-    uint64_t others = 0;
+    pair shorts = { 0 };
 #pragma GCC unroll 8
-    for (uint32_t i = count; i--;)
-        others = 2 * others + !is_short(words[i]);
-    return others;
+    for (uint32_t i = (count + 1) / 2; i--;)
+        shorts = shorts << 2 | ((((const pair *)words)[i] + 1) & 2);
+    return ~(shorts[0] >> 1 | shorts[1]) & UINT64_MAX >> (WINDOW_WORDS - count);
 }
 
 /* 0 if the record is malformed. Most have no field but a value, and need not be unpacked. */
