@@ -4,9 +4,10 @@
 SUMMARY = "System-wide profiler and tracer"
 LICENSE = "CLOSED"
 
-# openembedded-core lacks libtracecmd, libutf8proc, protobuf-c, stb, uthash and yajl, so other layers must have them.
-DEPENDS = "acl binutils elfutils libtracecmd libtraceevent libtracefs libutf8proc libuv protobuf-c protobuf-c-native \
-           sqlite3 stb uthash xxhash yajl zlib zstd"
+# openembedded-core lacks libdeflate, libtracecmd, libutf8proc, protobuf-c, stb, uthash and yajl,
+# so other layers must have them.
+DEPENDS = "acl binutils elfutils libdeflate libtracecmd libtraceevent libtracefs libutf8proc libuv protobuf-c \
+           protobuf-c-native sqlite3 stb uthash xxhash yajl zlib zstd"
 
 inherit cmake pkgconfig externalsrc systemd useradd
 

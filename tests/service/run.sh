@@ -1,6 +1,9 @@
 #!/usr/bin/env bash
 # Usage: run.sh BUILD [CASES...]. Boots Debian with systemd in QEMU, installs the .deb there and runs the given files of
 # cases, or all in cases/. BUILD is a finished CMake build with the tests. The guest's base system is cached.
+#
+# Or: run.sh BUILD -c COMMAND [FILES...]. Runs one shell command there instead, as root and beside copies of the given
+# files and folders, and prints its output. The guest has Python, trace-cmd, bpftrace and the build's producers.
 set -euo pipefail
 
 skip() {
@@ -16,6 +19,11 @@ work=${XDG_CACHE_HOME:-$HOME/.cache}/seatrace/guest
 ((EUID == 0)) || exec sudo "$0" "$@"
 
 shift
+command='' files=()
+if [[ ${1:-} == -c ]]; then
+    command=${2:?-c needs a command} files=("${@:3}")
+    set -- "$here/command.sh"
+fi
 (($#)) || set -- "$here"/cases/*.sh
 cases=("$@")
 release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
@@ -59,12 +67,12 @@ dependencies_of() {
 # The guest has no network, so what both packages depend on is installed beforehand.
 make_base() {
     local packages
-    packages=systemd-sysv,dbus,libpam-systemd,trace-cmd,$(dependencies_of "$deb"),$(dependencies_of "$work/released.deb")
+    packages=systemd-sysv,dbus,libpam-systemd,trace-cmd,bpftrace,python3,$(dependencies_of "$deb"),$(dependencies_of "$work/released.deb")
     [[ $(cat "$work/base.packages" 2>/dev/null) != "$release $packages" ]] || return 0
     rm -rf --one-file-system "$work/base" "$work/base.packages"
     apt-config dump | grep -iE '^Acquire::(Check-|Retries|https?::)' >"$work/apt.conf" || true
     debian_sources | mmdebstrap --quiet --variant=essential --include="$packages" --aptopt="$work/apt.conf" \
-        --dpkgopt='path-exclude=/usr/share/locale/*' --dpkgopt='path-exclude=/usr/share/doc/*' \
+        --dpkgopt=force-unsafe-io --dpkgopt='path-exclude=/usr/share/locale/*' --dpkgopt='path-exclude=/usr/share/doc/*' \
         "$release" "$work/base" -
     echo "$release $packages" >"$work/base.packages"
 }
@@ -77,8 +85,11 @@ make_disk() {
     install -D -t "$root/opt/test/cases" "${cases[@]}"
     install -D -t "$root/opt/test/bin" "$build"/producers/*
     install -m 644 -t "$root/etc/systemd/system" "$here"/units/*
+    mkdir "$root/opt/test/files"
+    ((${#files[@]} == 0)) || cp -a "${files[@]}" "$root/opt/test/files"
+    echo "$command" >"$root/opt/test/command"
     rm -f "$work/disk"
-    mke2fs -q -t ext4 -d "$root" "$work/disk" 1G >/dev/null
+    mke2fs -q -t ext4 -d "$root" "$work/disk" 4G >/dev/null
     rm -rf --one-file-system "$root"
 }
 

@@ -1,13 +1,12 @@
-"""Producers for 32-bit x86, AArch64 and musl, for which there is no packaged static part."""
+"""Producers for 32-bit x86, AArch64 and musl, with ITT's static part compiled from Debian's source."""
 
-import re
 import shutil
 import subprocess
-from pathlib import Path
 
+from adapting import CACHE
 from harness import TESTS, missing
 
-STAND_IN = TESTS / "system/static_part/stand_in.c"
+ITT = CACHE / "itt"
 COMPILERS = {
     "i386": ["gcc", "-m32", "-idirafter/usr/include/x86_64-linux-gnu"],
     "aarch64": ["aarch64-linux-gnu-gcc"],
@@ -18,27 +17,25 @@ COMPILERS = {
 def _run(*command):
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    return result.stdout
 
 
 class Target:
     """Builds what it needs in `folder`, once."""
 
-    def __init__(self, name, build, folder):
+    def __init__(self, name, folder):
         self.name, self.folder = name, folder
-        self.itt = Path(re.search(r"SEATRACE_ITT_PREFIX:PATH=(.*)", (build / "CMakeCache.txt").read_text())[1])
-        if not (self.itt / "lib/libittnotify.a").exists():
-            missing("ITT's static part (SEATRACE_ITT_PREFIX)")
+        if not (ITT / "source").exists():
+            missing("the source of ITT's static part (tests/tools/build_itt.sh)")
         if not shutil.which("aarch64-linux-gnu-gcc") or not shutil.which("qemu-aarch64"):
             missing("a cross compiler or qemu-user")
-        calls = set(re.findall(r" D __itt_(\w+)_ptr__3_0", _run("nm", self.itt / "lib/libittnotify.a")))
-        (folder / "calls.h").write_text("".join(f"CALL({call}, {call.replace('fsync_', 'sync_')})\n" for call in sorted(calls)))
+        _run(*COMPILERS[name], "-g", "-w", "-c", ITT / "source/ittnotify_static.c", "-o", folder / "itt.o")
         self.launcher = []
         if name == "aarch64":
             options = ["-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=aarch64", f"-DCMAKE_C_COMPILER={COMPILERS[name][0]}",
-                       "-DSEATRACE_COLLECTOR_ONLY=ON", "-DSEATRACE_WERROR=ON", "-DCMAKE_INSTALL_LIBDIR=lib"]  # fmt: skip
+                       "-DSEATRACE_COLLECTOR_ONLY=ON", "-DSEATRACE_WERROR=ON", "-DCMAKE_INSTALL_LIBDIR=lib",
+                       "-DCMAKE_BUILD_TYPE=None", "-DCMAKE_C_FLAGS=-O2"]  # fmt: skip
             _run("cmake", "-S", TESTS.parent, "-B", folder / "build", "-G", "Ninja", *options)
-            _run("cmake", "--build", folder / "build")
+            _run("cmake", "--build", folder / "build", "--target", "seatrace")
             collector = folder / "build/stage/lib/libseatrace.so"
             variables = [f"INTEL_LIBITTNOTIFY64={collector}", f"INTEL_JIT_PROFILER64={collector}"]
             self.launcher = ["env", *variables, "qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
@@ -46,7 +43,6 @@ class Target:
     def command(self, producer):
         program = self.folder / producer
         if not program.exists():
-            includes = [f"-I{path}" for path in (TESTS.parent, self.folder, self.itt / "include")]
-            source = TESTS / f"system/producers/{producer}.c"
-            _run(*COMPILERS[self.name], "-g", "-O1", "-D_GNU_SOURCE", *includes, source, STAND_IN, "-o", program)
+            sources = [TESTS / f"system/producers/{producer}.c", self.folder / "itt.o"]
+            _run(*COMPILERS[self.name], "-g", "-O1", "-D_GNU_SOURCE", f"-I{TESTS.parent}", f"-I{ITT}/include", *sources, "-o", program)
         return [*self.launcher, program]

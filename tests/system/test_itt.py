@@ -21,7 +21,7 @@ foreign = [pytest.mark.unsanitized, pytest.mark.skipif(platform.machine() != "x8
 @pytest.fixture(scope="session", params=["native", *(pytest.param(name, marks=foreign) for name in ("i386", "aarch64"))])
 def target(request, tmp_path_factory):
     if request.param != "native":
-        return Target(request.param, request.config.getoption("--build"), tmp_path_factory.mktemp(request.param))
+        return Target(request.param, tmp_path_factory.mktemp(request.param))
 
 
 @pytest.fixture

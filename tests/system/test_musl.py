@@ -38,9 +38,9 @@ def events(session):
 
 
 @pytest.fixture(scope="module")
-def itt(request, tmp_path_factory):
-    """Gives a producer that loads the collector with dlopen(), as ITT's static part does."""
-    target = Target("musl", request.config.getoption("--build").resolve(), tmp_path_factory.mktemp("musl"))
+def itt(tmp_path_factory):
+    """Gives a producer of musl."""
+    target = Target("musl", tmp_path_factory.mktemp("musl"))
     return lambda producer: target.command(producer)[0]
 
 
