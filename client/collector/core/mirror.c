@@ -1,18 +1,20 @@
 #include "client/collector/core/mirror.h"
 
 static const struct sea_mirror *mirrors;
-static uint32_t always_mirrored;
 
 void sea_mirror_register(struct sea_mirror *mirror)
 {
     mirror->next = mirrors;
     mirrors = mirror;
-    always_mirrored |= mirror->groups;
 }
 
 uint32_t sea_always_mirrored_groups(void)
 {
-    return always_mirrored;
+    uint32_t groups = 0;
+    for (const struct sea_mirror *mirror = mirrors; mirror; mirror = mirror->next)
+        if (!mirror->is_on || mirror->is_on())
+            groups |= mirror->groups;
+    return groups;
 }
 
 bool sea_mirror_record(const struct sea_thread *thread, const struct sea_record *record)
@@ -22,7 +24,7 @@ bool sea_mirror_record(const struct sea_thread *thread, const struct sea_record 
     for (const struct sea_mirror *mirror = mirrors; mirror; mirror = mirror->next)
         if (mirror->groups ? mirror->groups & SEA_GROUP_BIT(group) : is_wanted && thread->groups & SEA_GROUPS_MIRRORED)
             mirror->write(record, thread->depth);
-    return is_wanted || !(always_mirrored & SEA_GROUP_BIT(group));
+    return is_wanted || !(thread->always_mirrored & SEA_GROUP_BIT(group));
 }
 
 void sea_mirror_unwind(const struct sea_thread *thread, uint32_t depth)

@@ -257,6 +257,7 @@ void sea_thread_tally(struct sea_thread *thread, enum sea_tally tally)
 
 uint64_t sea_ring_reserve_slowly(struct sea_thread *thread, uint32_t words, const struct sea_record *record)
 {
+    sea_mirror_notice_change(thread);
     if (sea_is_mirrored(thread) && record && !sea_mirror_record(thread, record))
         return SEA_DROPPED;
     if (!sea_has_ring(thread)) {

@@ -1,5 +1,5 @@
-/* USDT probes for tasks, counters and markers. A process has them on if a tracer is attached when the collector loads,
- * or if SEATRACE_PROBES is set. Otherwise no event comes here. */
+/* USDT probes for tasks, counters and markers. Events come here while a tracer is attached, once their thread has seen
+ * that on a slow path, and always if SEATRACE_PROBES is set. */
 #include "client/collector/core/mirror.h"
 #include "client/collector/mirror/names.h"
 
@@ -59,6 +59,11 @@ static void fire(const struct sea_record *record, uint32_t depth)
     errno = saved;
 }
 
+static bool has_tracer(void)
+{
+    return task_begin_semaphore | task_end_semaphore | counter_semaphore | marker_semaphore;
+}
+
 SEA_REGISTERS_HOOKS static void register_mirror(void)
 {
     static struct sea_mirror mirror = {
@@ -67,6 +72,6 @@ SEA_REGISTERS_HOOKS static void register_mirror(void)
     };
     const char *setting = secure_getenv("SEATRACE_PROBES");
     bool is_asked = setting && *setting && strcmp(setting, "0") != 0;
-    if (is_asked || task_begin_semaphore || task_end_semaphore || counter_semaphore || marker_semaphore)
-        sea_mirror_register(&mirror);
+    mirror.is_on = is_asked ? NULL : has_tracer;
+    sea_mirror_register(&mirror);
 }
