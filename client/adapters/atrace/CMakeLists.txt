@@ -1,0 +1,1 @@
+sea_adapter(atrace atrace.c ../common/ranges.c)
