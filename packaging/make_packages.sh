@@ -47,7 +47,7 @@ needed_libraries() (
 # shellcheck disable=SC2016 # dpkg-query expands these
 needed_from_sysroot() {
     local database=$sysroot/var/lib/dpkg library
-    { find "$1" -type f -exec readelf -d {} + 2>/dev/null || true; } | sed -n 's/.*NEEDED.*\[\(.*\)\]/\1/p' | grep -v ^libseatrace | sort -u |
+    { find "$1" -type f ! -name '*-musl.so' -exec readelf -d {} + 2>/dev/null || true; } | sed -n 's/.*NEEDED.*\[\(.*\)\]/\1/p' | grep -v ^libseatrace | sort -u |
         while read -r library; do grep -l "/$library$" "$database"/info/*.list; done | xargs basename -s .list | sort -u |
         xargs dpkg-query --admindir="$database" -W -f '${Package} (>= ${source:Upstream-Version}), ' | sed 's/, $//'
 }

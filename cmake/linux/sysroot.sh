@@ -21,9 +21,9 @@ rm -rf "$root"
 mkdir -p "$root/var/lib/dpkg/"{info,updates}
 for package in "$state"/archives/*.deb; do
     name=$(dpkg-deb -f "$package" Package)
-    # Packaging asks which package has which file.
-    dpkg-deb --fsys-tarfile "$package" | tar -xv -C "$root" --exclude=./lib/modules --exclude=./usr/share/{locale,man} |
-        sed 's#^\.##' >"$root/var/lib/dpkg/info/$name.list"
+    # Packaging and dpkg ask which package has which file.
+    dpkg-deb --fsys-tarfile "$package" | tar -xv -C "$root" --exclude=./usr/share/{locale,man} |
+        sed 's#^\./$#/.#; s#^\.##' >"$root/var/lib/dpkg/info/$name.list"
     { echo "Status: install ok installed" && dpkg-deb -f "$package" | grep -v '^Multi-Arch:' && echo; } >>"$root/var/lib/dpkg/status"
 done
 

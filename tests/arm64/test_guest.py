@@ -1,133 +1,104 @@
-"""The arm64 package and the smallest build, on Debian's arm64 kernel in QEMU. `./dev test arm64` builds and runs this."""
+"""The arm64 packages and the smallest build, in a guest. `./dev test arm64` builds and runs this."""
 
-import base64
-import io
 import json
-import os
 import re
-import shutil
 import subprocess
-import tarfile
-from pathlib import Path
 
 import pytest
+from conftest import BUILD, HOST, WORK, package, run
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = ROOT / "build"
-SYSROOT = Path(os.environ["SEATRACE_SYSROOT"])
-HOST, SMALL = BUILD / "release/stage", BUILD / "arm64/small"
+SMALL = BUILD / "small"
 EVENTS = "child\t1\nconstructor\t1\nwork\t15000\n"
-
-
-def run(*command, **options):
-    return subprocess.run([str(word) for word in command], check=True, stdout=subprocess.PIPE, **options).stdout
 
 
 def seactl(*arguments):
     return run(HOST / "bin/seactl", *arguments, text=True)
 
 
-def needed_by(path):
-    return re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", path, text=True))
+def fetch(guest, name):
+    (WORK / name).write_bytes(guest(f"cat {name}", text=False))
+    return WORK / name
 
 
-def add_libraries(root, path):
-    for name in needed_by(path):
-        found = next(SYSROOT.glob(f"lib/aarch64-linux-gnu/{name}"), None) or next(SYSROOT.glob(f"usr/lib/aarch64-linux-gnu/{name}"), None)
-        if found and not (root / "lib" / name).exists():
-            add_libraries(root, shutil.copy(found, root / "lib"))
+def record(guest, arguments):
+    """The session is recorded there, and read here."""
+    guest(f"seactl record -o made.seadb {arguments}")
+    return fetch(guest, "made.seadb")
 
 
-def make_root(root, unpacked):
-    for folder in ("bin", "etc", "in", "lib"):
-        (root / folder).mkdir()
-    shutil.copy(SYSROOT / "bin/busybox", root / "bin")
-    shutil.copy(Path(__file__).with_name("init.sh"), root / "init")
-    (root / "etc/passwd").write_text("root:x:0:0::/tmp:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n")
-    shutil.copytree(SMALL, root / "small", symlinks=True)
-    run("dpkg-deb", "-x", *(BUILD / "arm64/packages").glob("seatrace_*_arm64.deb"), unpacked)
-    shutil.copytree(unpacked, root, symlinks=True, dirs_exist_ok=True)
-
-    source = ["-O1", "-g", ROOT / "tests/system/platforms/annotated.c", f"-I{ROOT}", "-lseatrace"]
-    cross = ["aarch64-linux-gnu-gcc", *source, f"-L{unpacked}/usr/lib", "-fomit-frame-pointer"]
-    run(*cross, "-o", root / "in/shared")
-    run(*cross, "-static", "-o", root / "in/static")
-    run(*cross, "-mbranch-protection=pac-ret+leaf", "-o", root / "in/signed")
-    run("gcc", *source, f"-L{HOST}/lib", "-static", "-o", unpacked / "x86")
-    seactl("record", "-o", root / "in/x86.seadb", "--sample=off", "--", unpacked / "x86")
-    for program in [root / "usr/bin/seactl", root / "usr/bin/seatraced", *root.glob("usr/libexec/seatrace/*")]:
-        add_libraries(root, program)
-
-
-@pytest.fixture(scope="module")
-def out():
-    """The guest's folder /out."""
-    work = BUILD / "arm64/guest"
-    shutil.rmtree(work, ignore_errors=True)
-    (root := work / "root").mkdir(parents=True)
-    make_root(root, work / "unpacked")
-    (work / "initramfs").write_bytes(run("sh", "-c", "find . | cpio --quiet -o -H newc -R 0:0", cwd=root))
-    # QEMU's own algorithm for pointer authentication is much quicker to emulate than Arm's.
-    run("qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on,sve=off", "-m", 768, "-nodefaults", "-display", "none",
-        "-no-reboot", "-serial", f"file:{work}/console", "-kernel", *SYSROOT.glob("boot/vmlinuz-*"), "-initrd", work / "initramfs",
-        "-append", "console=ttyAMA0 loglevel=1 panic=-1 mitigations=off norandmaps", timeout=900)  # fmt: skip
-    console = (work / "console").read_text(errors="replace")
-    archive = re.search(r"^BEGIN$(.*)^END$", console, re.M | re.S)
-    assert archive, console[-2000:]
-    tarfile.open(fileobj=io.BytesIO(base64.b64decode(archive[1]))).extractall(work / "out")
-    return work / "out"
-
-
-def output_of(out, step):
-    assert (out / f"{step}.status").read_text() == "0\n", (out / f"{step}.err").read_text()
-    return (out / f"{step}.out").read_text()
-
-
-def query(out, step, sql):
-    output_of(out, step)
-    return seactl("query", out / f"{step}.seadb", sql)
-
-
-@pytest.mark.parametrize("step", ["shared", "static", "kernel", "signed", "small"])
-def test_every_event_is_recorded(out, step):
+def events(session):
+    assert seactl("query", session, "SELECT count(*) FROM loss") == "0\n"
     names = "SELECT name FROM slice UNION ALL SELECT name FROM instant"
-    assert query(out, step, f"SELECT name, count(*) FROM ({names}) GROUP BY name ORDER BY name") == EVENTS
-    assert query(out, step, "SELECT count(*) FROM loss") == "0\n"
+    return seactl("query", session, f"SELECT name, count(*) FROM ({names}) GROUP BY name ORDER BY name")
 
 
-def test_the_kernel_has_each_worker_running_within_a_task(out):
+def test_record_over_ssh_takes_the_build_that_it_is_given_and_says_when_it_needs_one(bare_guest):
+    command = [HOST / "bin/seactl", "record", "--ssh", "guest", "-o", WORK / "remote.seadb", "--sample=off"]
+    refusal = subprocess.run([*command, "--", "true"], capture_output=True, text=True)
+    assert refusal.returncode == 1 and "is Linux aarch64 and has no seactl" in refusal.stderr
+    run(*command, "-b", WORK / "tarball", "--", "/root/itt-glibc", "count", 2000)
+    assert events(WORK / "remote.seadb") == "work\t2000\n" and bare_guest("ls /tmp") == ""
+
+
+def test_the_package_installs_and_names_its_processor_and_its_libraries(guest):
+    fields = guest("dpkg -s seatrace")
+    assert "Status: install ok installed\n" in fields and "Architecture: arm64\n" in fields
+    assert re.search(r"libc6 \(>= .*libsqlite3-0 \(>= ", fields) and not re.search("Depends:.*(musl|-dev)", fields)
+    assert "(seatrace)" in guest("id seatrace")
+
+
+@pytest.mark.parametrize("program", ["shared", "static"])
+def test_every_event_is_recorded(guest, program):
+    assert events(record(guest, f"--sample=off -- ./{program}")) == EVENTS
+
+
+def test_itt_programs_of_both_c_libraries_are_recorded(guest):
+    assert events(record(guest, "--sample=off -- sh -c './itt-musl count 300 && ./itt-glibc count 20'")) == "work\t320\n"
+
+
+def test_python_is_traced(guest):
+    session = record(guest, "--sample=off --with python -- python3 -c 'def step(): pass\nfor i in range(50): step()'")
+    assert "\nstep\t50\n" in events(session)
+
+
+def test_the_kernel_has_each_worker_running_within_a_task(guest):
+    session = record(guest, "--sample=off --kernel -- ./shared")
     both = "slice s JOIN sched r ON r.utid = s.utid AND s.ts BETWEEN r.ts AND r.ts + r.dur"
-    assert query(out, "kernel", f"SELECT count(DISTINCT s.utid), count(DISTINCT s.id) FROM {both}") == "3\t15000\n"
+    assert events(session) == EVENTS
+    assert seactl("query", session, f"SELECT count(DISTINCT s.utid), count(DISTINCT s.id) FROM {both}") == "3\t15000\n"
 
 
-@pytest.mark.parametrize("step", ["sampled", "signed"])
-def test_samples_are_unwound_without_frame_pointers(out, step):
-    assert " paca " in (out / "cpuinfo").read_text()
+@pytest.mark.parametrize("program", ["shared", "signed"])
+def test_samples_are_unwound_without_frame_pointers(guest, program):
+    assert " paca " in guest("cat /proc/cpuinfo")
+    session = record(guest, f"-- ./{program} 400")
     names = "SELECT group_concat(name, ' ') FROM (SELECT name FROM stack JOIN symbol ON symbol.id = symbol_id WHERE stack.id = stack_id ORDER BY depth)"
-    stacks = query(out, step, f"SELECT ({names}) FROM sample").splitlines()
+    stacks = seactl("query", session, f"SELECT ({names}) FROM sample").splitlines()
     in_leaf = [stack for stack in stacks if stack.startswith("leaf")]
-    # The guest's clock runs on while a loaded host holds it up, and its timer then fires once for many periods.
-    assert len(in_leaf) >= 10 and all(stack.startswith("leaf middle outer main") for stack in in_leaf), set(stacks)
+    assert 300 <= len(in_leaf) <= 440 and all(stack.startswith("leaf middle outer main") for stack in in_leaf), set(stacks)
+    assert events(session) == EVENTS
 
 
-@pytest.mark.parametrize("name", ["x86.seadb", "signed.seadb"])
-def test_a_session_reads_the_same_on_both_processors(out, name):
-    path = out / name if name == "signed.seadb" else out.parent / "root/in" / name
-    assert json.loads(output_of(out, f"report-{name}")) == json.loads(seactl("report", path, "--json"))
-    events = json.loads(output_of(out, f"export-{name}"))["traceEvents"]
-    assert len(events) > 15000 and events == json.loads(seactl("export", path, "--format", "json", "-o", "-"))["traceEvents"]
+@pytest.mark.parametrize("name", ["x86.seadb", "made.seadb"])
+def test_a_session_reads_the_same_on_both_processors(guest, name):
+    path = record(guest, "-- ./signed 50") if name == "made.seadb" else fetch(guest, name)
+    assert json.loads(guest(f"seactl report {name} --json")) == json.loads(seactl("report", path, "--json"))
+    exported = json.loads(guest(f"seactl export {name} --format json -o -"))["traceEvents"]
+    assert len(exported) > 15000 and exported == json.loads(seactl("export", path, "--format", "json", "-o", "-"))["traceEvents"]
 
 
-def test_the_smallest_build_leaves_its_parts_out(out):
-    libraries = " ".join(needed_by(SMALL / "bin/seatraced") + needed_by(SMALL / "bin/seactl"))
+def test_the_smallest_build_records_and_leaves_its_parts_out(guest):
+    output = guest("""set -e; export PATH=/small/bin:$PATH SEATRACE_SOCKET=/run/small
+        seatraced --state-dir /run/state >/dev/null 2>&1 &
+        until seactl list 2>/dev/null; do kill -0 $!; sleep 0.2; done
+        grep VmHWM /proc/$!/status
+        seactl start small; seactl run -- ./shared
+        grep VmHWM /proc/$!/status
+        seactl stop small; seactl export small -o small.seadb; kill $!
+        ! seactl view small.seadb 2>&1""")
+    assert events(fetch(guest, "small.seadb")) == EVENTS and "built without the viewer" in output
+    libraries = run("readelf", "-d", SMALL / "bin/seatraced", SMALL / "bin/seactl", text=True)
     assert "libsqlite3" in libraries and not re.search("libsystemd|libevent", libraries)
     assert [path for pattern in ("*.service", "seatrace-symbolize", "libseatrace-heap.so") for path in SMALL.rglob(pattern)] == []
-    assert "built without the viewer" in (out / "view.err").read_text()
-    print("\nseatraced has", (SMALL / "bin/seatraced").stat().st_size, "bytes")
-    for state in ("idle", "recording"):
-        print(state, *re.findall(r"(?:VmHWM|RssAnon):.*", (out / state).read_text()))
-
-
-def test_the_package_names_its_processor_and_its_libraries():
-    fields = run("dpkg-deb", "-f", *(BUILD / "arm64/packages").glob("seatrace_*_arm64.deb"), text=True)
-    assert "Architecture: arm64\n" in fields and re.search(r"libc6 \(>= .*libsqlite3-0 \(>= ", fields)
+    print("\nBytes:", {name: (SMALL / "bin" / name).stat().st_size for name in ("seatraced", "seactl")})
+    print("The daemon's peak memory, idle and then recording:", re.findall(r"VmHWM:\s*(.*)", output))

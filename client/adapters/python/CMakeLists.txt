@@ -1,6 +1,6 @@
 # The modules keep to the stable ABI of 3.11, so any later Python's headers do.
-find_path(SEATRACE_PYTHON_HEADERS Python.h PATH_SUFFIXES python3.11 python3.12 python3.13 python3.14)
-if(NOT SEATRACE_PYTHON_HEADERS OR CMAKE_CROSSCOMPILING)
+find_path(SEATRACE_PYTHON_HEADERS Python.h PATH_SUFFIXES python3.11 python3.12 python3.13 python3.14 ONLY_CMAKE_FIND_ROOT_PATH)
+if(NOT SEATRACE_PYTHON_HEADERS OR (CMAKE_CROSSCOMPILING AND NOT CMAKE_SYSROOT))
     message(STATUS "No headers of Python 3.11 or later, so --with python is left out")
     return()
 endif()
