@@ -8,10 +8,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|X86)$")
     add_compile_options(-mprfchw)
 endif()
 
-if(ANDROID)
-    add_compile_options(-include ${CMAKE_CURRENT_SOURCE_DIR}/core/linux/bionic.h)
-endif()
-
 if(WIN32)
     include(${PROJECT_SOURCE_DIR}/cmake/windows/Collector.cmake)
     return()
@@ -74,11 +70,19 @@ if(SEATRACE_HAS_32_BIT)
 endif()
 
 # musl-gcc is GCC with these specs. musl has no headers for the kernel or for xxHash, so the system's come last.
-find_file(SEATRACE_MUSL_SPECS musl-gcc.specs PATHS /usr/lib/${CMAKE_SYSTEM_PROCESSOR}-linux-musl /usr/lib/musl/lib)
-if(SEATRACE_MUSL_SPECS AND CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT CMAKE_CROSSCOMPILING AND NOT SEATRACE_SANITIZE)
-    set(musl -specs=${SEATRACE_MUSL_SPECS} -idirafter/usr/include/${CMAKE_LIBRARY_ARCHITECTURE} -idirafter/usr/include)
+find_file(SEATRACE_MUSL_SPECS musl-gcc.specs PATHS /usr/lib/${CMAKE_SYSTEM_PROCESSOR}-linux-musl /usr/lib/musl/lib
+          ONLY_CMAKE_FIND_ROOT_PATH)
+if(SEATRACE_MUSL_SPECS AND CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT SEATRACE_SANITIZE AND
+   (CMAKE_SYSROOT OR NOT CMAKE_CROSSCOMPILING))
+    file(READ ${SEATRACE_MUSL_SPECS} specs)
+    string(REPLACE /usr/ ${CMAKE_SYSROOT}/usr/ specs "${specs}")
+    file(CONFIGURE OUTPUT musl-gcc.specs CONTENT "${specs}" @ONLY)
+    set(musl -specs=${CMAKE_CURRENT_BINARY_DIR}/musl-gcc.specs -idirafter${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
+             -idirafter${CMAKE_SYSROOT}/usr/include)
     if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
         list(APPEND musl -mtls-dialect=gnu2) # a descriptor's call keeps all registers, unlike __tls_get_addr()
+    elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+        list(APPEND musl -mno-outline-atomics) # libgcc's call a function of glibc
     endif()
     add_collector(seatrace-musl ${musl})
     add_static_collector(seatrace-musl ${musl})

@@ -1,5 +1,6 @@
 """The collector in programs of musl, and in statically linked ones."""
 
+import re
 import shutil
 import subprocess
 
@@ -8,6 +9,7 @@ from harness import TESTS, Session, missing
 from other_targets import Target
 from sampling import is_about, ms_in, record, stacks
 from test_doctor import examine
+from test_set_up import in_container
 
 pytestmark = pytest.mark.unsanitized
 ANNOTATED = TESTS / "system/platforms/annotated.c"
@@ -44,20 +46,35 @@ def itt(tmp_path_factory):
     return lambda producer: target.command(producer)[0]
 
 
-def test_record_picks_the_collector_that_a_musl_program_can_load(sea, itt):
+def test_a_musl_program_is_recorded(sea, itt):
     assert events(recorded(sea, itt("basic"), "count", 20000)) == {"work": 20000}
 
 
-def test_run_follows_a_script_to_its_interpreter_and_takes_an_option_for_the_rest(sea, daemon, itt):
-    script = sea.folder / "script"
-    shutil.copy(itt("basic"), sea.folder)
-    script.write_text(f"#!{sea.folder}/basic three_deep\n")
-    script.chmod(0o755)
+def test_children_of_either_c_library_are_recorded_under_a_command_of_the_other(sea, itt):
+    (sea.folder / "starts.c").write_text("#include <unistd.h>\nint main(int argc, char **argv) { return execvp(argv[1], argv + 1); }\n")
+    both = ["sh", "-c", '"$0" count 3 && "$1" count 40', itt("basic"), sea.program("basic")]
+    assert events(recorded(sea, *both)) == {"work": 43}
+    assert events(recorded(sea, build(sea, *MUSL, "starts.c"), *both)) == {"work": 43}
+
+
+def test_a_musl_container_needs_no_option(sea, daemon, itt):
+    if sea.run("unshare", "-Urmpf", "--mount-proc", "true", status=None).returncode:
+        pytest.skip("this machine allows no user namespaces")
     session = sea.start()
-    sea.seactl("run", "--", script, input="\n\n")
-    sea.seactl("run", "--musl", "--", "sh", "-c", "./basic count 3")
-    assert events(session.stop()) == {"outer": 1, "middle": 1, "inner": 1, "leaf": 1, "sibling": 1, "work": 3}
-    assert "libseatrace-musl.so" in sea.seactl("env", "--musl", "--container").stdout
+    in_container(sea, sea.seactl("env", "--container").stdout, itt("basic"), "count", "3").finish()
+    assert events(session.stop()) == {"work": 3}
+
+
+def test_generated_code_is_named_through_the_loader(sea, itt):
+    session = recorded(sea, itt("code"), "jit")
+    assert session.column("SELECT name FROM jit_method") == sea.record("code", "jit").column("SELECT name FROM jit_method") != []
+
+
+def test_the_loader_asks_for_no_newer_glibc_than_the_collector_and_does_no_harm_alone(sea):
+    loader = shutil.copy(sea.prefix / "lib/libseatrace-loader.so", sea.folder)
+    assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", sea.run("nm", "-D", loader).stdout))) <= 28
+    assert sea.run(sea.program("basic"), "count", 3, env={"INTEL_LIBITTNOTIFY64": loader}).stderr == ""
+    assert "libseatrace.so, which is not there" in examine(sea, status=1, env={"INTEL_LIBITTNOTIFY64": loader})["environment"]
 
 
 def test_stacks_are_unwound_without_glibc(sea, itt):
@@ -89,6 +106,10 @@ def test_a_static_program_with_no_index_of_its_frames_survives_a_request_for_sta
 
 def test_adapters_are_refused_as_they_would_keep_the_program_from_starting(sea, daemon, itt):
     assert "built for glibc" in sea.refusal("run", "--with", "heap", "--", itt("basic"))
+    script = sea.folder / "script"
+    script.write_text(f"#!{itt('basic')}\n")
+    script.chmod(0o755)
+    assert "built for glibc" in sea.refusal("run", "--heap", "--", script)
 
 
 def test_doctor_names_the_collector_that_fits(sea, daemon, itt):
@@ -96,11 +117,13 @@ def test_doctor_names_the_collector_that_fits(sea, daemon, itt):
         return examine(sea, program, status=None, env={"INTEL_LIBITTNOTIFY64": f"{sea.prefix}/lib/{collector}"})["environment"]
 
     assert finding(itt("basic"), "libseatrace-musl.so").startswith("ok: ")
+    for program, collector in (itt("basic"), "libseatrace-musl.so"), ("/bin/true", "libseatrace.so"):
+        assert finding(program, "libseatrace-loader.so").startswith(f"ok: INTEL_LIBITTNOTIFY64 leads to {sea.prefix}/lib/{collector};")
     assert finding(itt("basic"), "libseatrace.so").startswith(
         f"failure: libseatrace.so is for x86-64 with glibc, and the program for x86-64 with musl; use {sea.prefix}/lib/libseatrace-musl.so,"
     )
     assert f"; use {sea.prefix}/lib/libseatrace.so," in finding("/bin/true", "libseatrace-musl.so")
     assert "is for 32-bit x86 with glibc, and the program for x86-64" in finding("/bin/true", "libseatrace32.so")
     (sea.folder / "empty.c").write_text("int main(void) { return 0; }\n")
-    arm = finding(build(sea, "aarch64-linux-gnu-gcc", "empty.c"), "libseatrace.so")
+    arm = finding(build(sea, "aarch64-linux-gnu-gcc", "empty.c"), "libseatrace-loader.so")
     assert arm.count("\n") == 1 and "of a Seatrace that was built for AArch64 with glibc" in arm

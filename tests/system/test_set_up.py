@@ -19,7 +19,8 @@ def test_disable_removes_what_enable_wrote_and_nothing_else(sea):
     assert files_in(units) == ["job@.service.d/50-seatrace.conf", "web.service.d/50-seatrace.conf"]
     drop_in = units / "web.service.d/50-seatrace.conf"
     lines = drop_in.read_text().splitlines()
-    assert f'Environment="INTEL_LIBITTNOTIFY64={sea.prefix}/lib/libseatrace.so"' in lines
+    loader = next(sea.prefix.glob("lib/libseatrace-loader.so"), f"{sea.prefix}/lib/libseatrace.so")
+    assert f'Environment="INTEL_LIBITTNOTIFY64={loader}"' in lines
     assert f'Environment="LD_PRELOAD={sea.prefix}/lib/libseatrace-heap.so"' in lines
     assert "SEATRACE_SOCKET" not in drop_in.read_text() and drop_in.stat().st_mode & 0o777 == 0o644
     (units / "web.service.d/override.conf").touch()

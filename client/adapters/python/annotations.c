@@ -22,11 +22,14 @@ static struct {
 } collector;
 static bool has_collector;
 
-/* The one that seactl names, as a process must have only one. Otherwise the system's. */
+/* The one that seactl names, or its loader would load, as a process must have only one. Otherwise the system's. */
 static void find_collector(void)
 {
-    const char *named = getenv("INTEL_LIBITTNOTIFY64");
-    void *library = dlopen(named && strstr(named, "/libseatrace.so") ? named : "libseatrace.so", RTLD_NOW);
+    const char *named = getenv("INTEL_LIBITTNOTIFY64"), *name = named ? strrchr(named, '/') : NULL;
+    bool is_ours = name && strstr(name, "/libseatrace");
+    char path[PATH_MAX];
+    snprintf(path, sizeof(path), "%.*slibseatrace.so", is_ours ? (int)(name + 1 - named) : 0, is_ours ? named : "");
+    void *library = dlopen(path, RTLD_NOW);
     has_collector = library;
 #define FIND(function) \
     has_collector = has_collector && (collector.function = (__typeof__(function) *)dlsym(library, #function));

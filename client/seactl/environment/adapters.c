@@ -19,6 +19,7 @@ const struct sea_adapter sea_adapters[] = {
       .if_silent = "the program must be linked dynamically with MPI, and call MPI_Init on this host" },
     { PRELOADED("openmp"),
       .if_silent = "the program must be linked dynamically with OpenMP, and run a parallel region" },
+    { PRELOADED("atrace") },
     { "nvtx", "libseatrace-nvtx.so", "NVTX_INJECTION64_PATH", .is_default = true },
     /* Kokkos reads the second before 3.7. Later ones warn of it, and stop if the two differ. */
     { "kokkos", "libseatrace-kokkos.so", "KOKKOS_TOOLS_LIBS", .is_default = true, .alias = "KOKKOS_PROFILE_LIBRARY" },
@@ -50,8 +51,6 @@ const struct sea_option *sea_adapter_options(struct sea_adapter_choice *choice)
         { "exclude", "GLOB", "do not trace such calls", .list = &choice->excludes, .only_on = "Linux" },
         { "no-mute", NULL, "go on tracing functions that are very short and frequent", .flag = &choice->keeps_all_calls,
           .only_on = "Linux" },
-        { "musl", NULL, "use the collector for musl, as in Alpine; a COMMAND that uses musl implies it",
-          .flag = &choice->is_for_musl, .only_on = "Linux" },
         { 0 },
     };
     static struct sea_option kept[SEA_COUNT(rows)];

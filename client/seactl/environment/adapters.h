@@ -6,7 +6,7 @@
 
 struct sea_adapter_choice {
     char **lists, **includes, **excludes; /* stb_ds arrays, as typed */
-    bool heap, keeps_all_calls, is_for_musl;
+    bool heap, keeps_all_calls;
 };
 
 /* One thing to load. An adapter that needs several has a row for each. */

@@ -140,17 +140,11 @@ static int add_adapters(struct setting *setting, const struct sea_adapter_choice
 static struct sea_variable *make_variables(struct setting setting, const char *socket_path,
                                            const struct sea_adapter_choice *adapters, struct sea_error *error)
 {
-    bool is_for_musl = adapters && adapters->is_for_musl;
-    const char *file = is_for_musl ? SEA_COLLECTOR_FILE_MUSL : SEA_COLLECTOR_FILE;
-    if (is_for_musl && (adapters->heap || arrlenu(adapters->lists))) {
-        sea_error_set(error,
-                      "the adapters are built for glibc, and the program uses musl; leave out --with and --heap");
-        return NULL;
-    }
-    char *collector = sea_os_path_for_itt(sea_find_library(file));
+    char *loader = sea_find_library(SEA_LOADER_FILE);
+    char *collector = sea_os_path_for_itt(loader ? loader : sea_find_library(SEA_COLLECTOR_FILE));
     if (!collector) {
-        sea_error_set(error, "%s is not in " SEA_LIBRARY_DIR ", as seen from seactl; %s", file,
-                      is_for_musl ? "build Seatrace where musl-gcc is installed" : "install Seatrace again");
+        sea_error_set(error,
+                      SEA_COLLECTOR_FILE " is not in " SEA_LIBRARY_DIR ", as seen from seactl; install Seatrace again");
         return NULL;
     }
     char *collector_32 = sea_os_path_for_itt(sea_find_library(SEA_COLLECTOR_FILE_32)),
@@ -163,7 +157,7 @@ static struct sea_variable *make_variables(struct setting setting, const char *s
     free(collector);
     free(collector_32);
     free(socket);
-    if (!adapters || is_for_musl || add_adapters(&setting, adapters, error) == 0)
+    if (!adapters || add_adapters(&setting, adapters, error) == 0)
         return setting.variables;
     sea_variables_free(setting.variables);
     return NULL;
@@ -191,16 +185,17 @@ struct sea_variable *sea_variables_for_others(const char *socket_path, bool is_c
 int sea_set_collector_variables(const char *socket_path, const char *command, const struct sea_adapter_choice *adapters,
                                 struct sea_error *error)
 {
-    struct sea_adapter_choice choice = *adapters;
-    char *for_musl = sea_find_library(SEA_COLLECTOR_FILE_MUSL);
     if (sea_needs_musl_collector(command)) {
-        choice.is_for_musl |= for_musl != NULL;
-        if (!choice.is_for_musl) /* it can still be sampled */
+        if (adapters->heap || arrlenu(adapters->lists))
+            return sea_fail(error,
+                            "the adapters are built for glibc, and the program uses musl; leave out --with and --heap");
+        char *for_musl = sea_find_library(SEA_COLLECTOR_FILE_MUSL);
+        if (!for_musl) /* it can still be sampled */
             sea_log("%s uses musl, so its ITT calls are not recorded; build Seatrace where musl-gcc is installed",
                     command);
+        free(for_musl);
     }
-    free(for_musl);
-    struct sea_variable *variables = sea_collector_variables(socket_path, &choice, error);
+    struct sea_variable *variables = sea_collector_variables(socket_path, adapters, error);
     if (!variables)
         return -1;
     uv_os_unsetenv(SEA_DIVERTING_VARIABLE);

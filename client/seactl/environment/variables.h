@@ -23,7 +23,7 @@ struct sea_variable *sea_variables_for_others(const char *socket_path, bool is_c
                                               const struct sea_adapter_choice *adapters, struct sea_error *error);
 void sea_variables_free(struct sea_variable *variables);
 
-/* Sets them for this process and its children, with the collector that the command can load. */
+/* Sets them for this process and its children, unless the command could not start with them. */
 int sea_set_collector_variables(const char *socket_path, const char *command, const struct sea_adapter_choice *adapters,
                                 struct sea_error *error);
 

@@ -24,3 +24,5 @@
 #endif
 
 #define SEA_COLLECTOR_FILE_MUSL "libseatrace-musl.so"
+/* It loads whichever 64-bit collector suits the process. It is built if the one for musl is. */
+#define SEA_LOADER_FILE "libseatrace-loader.so"

@@ -145,7 +145,7 @@ test_all_covers_services_and_logins() {
     systemctl start other
     eventually is_connected other
     systemctl stop other
-    expect /usr/lib/libseatrace.so su -l outsider -c 'printenv INTEL_LIBITTNOTIFY64'
+    expect /usr/lib/libseatrace-loader.so su -l outsider -c 'printenv INTEL_LIBITTNOTIFY64'
 }
 
 test_a_user_has_a_daemon_of_their_own() {

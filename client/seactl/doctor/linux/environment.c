@@ -67,13 +67,20 @@ static void report_misfit(struct sea_doctor *doctor, const char *path, const cha
 {
     char *has = sea_platform_name(sea_platform_of(path)), *needs = sea_platform_name(program);
     char *fix = fits(sea_platform_of(installed), program)
-                    ? sea_asprintf("use %s, as 'seactl run -- PROGRAM' does%s", installed,
-                                   program.is_musl ? ", and 'seactl env --musl'" : "")
+                    ? sea_asprintf("use %s, as 'seactl run -- PROGRAM' does", installed)
                     : sea_asprintf("use the " SEA_COLLECTOR_FILE " of a Seatrace that was built for %s", needs);
     sea_doctor_fail(doctor, CHECK, fix, "%s is for %s, and the program for %s", sea_file_name(path), has, needs);
     free(fix);
     free(has);
     free(needs);
+}
+
+/* The loader takes the collector that lies beside it. */
+static char *collector_behind(const char *named, const char *file)
+{
+    const char *name = sea_file_name(named);
+    return strcmp(name, SEA_LOADER_FILE) == 0 ? sea_asprintf("%.*s%s", (int)(name - named), named, file)
+                                              : sea_strdup(named);
 }
 
 static void check_collector(struct sea_doctor *doctor, const struct environment *environment,
@@ -82,7 +89,8 @@ static void check_collector(struct sea_doctor *doctor, const struct environment 
     bool is_32_bit = program.is_32_bit, is_for_musl = program.is_musl && !sea_platform_of("/proc/self/exe").is_musl;
     const char *variable = is_32_bit ? "INTEL_LIBITTNOTIFY32" : "INTEL_LIBITTNOTIFY64";
     const char *ours = is_32_bit ? SEA_COLLECTOR_FILE_32 : is_for_musl ? SEA_COLLECTOR_FILE_MUSL : SEA_COLLECTOR_FILE;
-    const char *value = value_of(environment, variable);
+    const char *named = value_of(environment, variable);
+    char *value = named ? collector_behind(named, ours) : NULL;
     bool is_own = environment->pid == getpid();
     char *installed = sea_find_library(ours), *path = value ? as_seen_by(environment->pid, value) : NULL;
     char *fix = is_own ? sea_strdup(FOR_A_SHELL) : how_to_restart(environment->pid);
@@ -103,11 +111,12 @@ static void check_collector(struct sea_doctor *doctor, const struct environment 
                         is_own || access(value, R_OK) < 0
                             ? fix
                             : "its sandbox hides the file: add BindReadOnlyPaths= for it, or install Seatrace in /usr",
-                        "%s names %s, which is not there", variable, value);
+                        "%s leads to %s, which is not there", variable, value);
     else if (strcmp(slash ? slash + 1 : value, ours) != 0 && !sea_is_same_file(path, installed))
         sea_doctor_fail(doctor, CHECK, fix, "%s names another collector, %s", variable, value);
     else
-        sea_doctor_pass(doctor, CHECK, "%s names %s", variable, value);
+        sea_doctor_pass(doctor, CHECK, "%s leads to %s", variable, value);
+    free(value);
     free(installed);
     free(path);
     free(fix);

@@ -1,6 +1,7 @@
 #include "base/memory.h"
 #include "client/seactl/environment/variables.h"
 #include "client/seactl/os/linux/shell.h"
+#include "client/seactl/os/system.h"
 #include "client/seactl/sessions/control.h"
 
 #include <stdio.h>
@@ -51,12 +52,29 @@ static int add_socket(char ***words, const char *path, struct sea_error *error)
     return 0;
 }
 
+static void mount_library(char ***words, const char *path)
+{
+    add_option(words, "-v", sea_asprintf("%s:" LIBRARIES_INSIDE "%s:ro", path, strrchr(path, '/')));
+}
+
+/* No variable names them where the loader is installed. */
+static void mount_collectors(char ***words)
+{
+    static const char *const names[] = { SEA_COLLECTOR_FILE, SEA_COLLECTOR_FILE_MUSL };
+    for (size_t i = 0; i < SEA_COUNT(names); i++) {
+        char *path = sea_find_library(names[i]);
+        if (path)
+            mount_library(words, path);
+        free(path);
+    }
+}
+
 /* The value is a list of paths, with colons between them. */
 static void add_libraries(char ***words, const struct sea_variable *variable)
 {
     char *assignment = sea_asprintf("%s=", variable->name), *list = sea_strdup(variable->value), *rest = list;
     for (char *path; (path = strsep(&rest, ":"));) {
-        add_option(words, "-v", sea_asprintf("%s:" LIBRARIES_INSIDE "%s:ro", path, strrchr(path, '/')));
+        mount_library(words, path);
         char *longer = sea_asprintf("%s" LIBRARIES_INSIDE "%s%s", assignment, strrchr(path, '/'), rest ? ":" : "");
         free(assignment);
         assignment = longer;
@@ -85,6 +103,7 @@ static int print_container_options(const struct sea_variable *variables, struct 
 {
     char **words = NULL;
     int rc = 0;
+    mount_collectors(&words);
     SEA_EACH(variable, variables)
         rc = rc < 0 ? rc : add_mount_and_variable(&words, variable, error);
     SEA_EACH(word, words) {
