@@ -22,6 +22,8 @@ foreach(workload tight irregular)
     endforeach()
 endforeach()
 
+add_subdirectory(workloads/tracy)
+
 add_bench_program(bench_onednn workloads/onednn.c)
 target_link_libraries(bench_onednn PRIVATE dnnl)
 

@@ -1,5 +1,10 @@
-"""A private LTTng session daemon, for user space only: the peer that Seatrace is compared with."""
+"""A private LTTng session daemon, for user space only: a peer that Seatrace is compared with.
 
+It has 32 MiB for each CPU, the thread id as its only context, and numbers for names. An ITT program reaches it through
+a small collector, workloads/collectors/lttng.c.
+"""
+
+import math
 import os
 import pwd
 import re
@@ -7,7 +12,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from uuid import uuid4
 
@@ -27,6 +32,8 @@ class LttngDaemon(Tracer):
     pid: int
     home: Path
     launcher: Launcher
+    # The size of a trace that was found to hold that many events.
+    _counted_bytes: dict[int, int] = field(default_factory=dict)
 
     name = "LTTng-UST"
 
@@ -49,10 +56,28 @@ class LttngDaemon(Tracer):
         return session
 
     def end(self, session: str) -> None:
-        self._lttng("destroy", session)
+        self._lttng("stop", session)
 
     def read(self, session: str) -> Trace:
-        path = self.home / session
+        return self._count(self._close(session))
+
+    def read_whole(self, session: str, emitted: int) -> Trace:
+        """Counting takes longer than recording. So LTTng's word that it lost nothing will do for a trace that is as
+        large as a counted one."""
+        size_bytes = folder_bytes(self.home / session)
+        if math.isclose(size_bytes, self._counted_bytes.get(emitted, 0), rel_tol=0.01):
+            return Trace(self._close(session), emitted, size_bytes)
+        self._counted_bytes[emitted] = size_bytes
+        return super().read_whole(session, emitted)
+
+    def _close(self, session: str) -> Path:
+        losses = re.findall(r"<(?:discarded_events|lost_packets)>(\d+)<", self._lttng("--mi=xml", "list", session))
+        if set(losses) != {"0"}:
+            raise BenchError(f"LTTng-UST's counts of discarded events and lost packets are {losses}")
+        self._lttng("destroy", session)
+        return self.home / session
+
+    def _count(self, path: Path) -> Trace:
         report = self.launcher.output(["babeltrace2", path, "--component=sink.utils.counter", "--params=step=+0"])
         count = re.search(r"(\d+) Event messages?", report)
         if not count:
@@ -62,8 +87,8 @@ class LttngDaemon(Tracer):
     def export_command(self, recording: Recording) -> Command:
         return ["babeltrace2", recording.path]
 
-    def _lttng(self, *arguments: str) -> None:
-        self.launcher.output([*LTTNG, *arguments])
+    def _lttng(self, *arguments: str) -> str:
+        return self.launcher.output([*LTTNG, *arguments])
 
 
 @contextmanager

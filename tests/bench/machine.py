@@ -35,7 +35,7 @@ def describe_hardware() -> str:
     clock_source = Path("/sys/devices/system/clocksource/clocksource0/current_clocksource").read_text().strip()
     return (
         f"{cpu} ({platform.machine()}), {len(os.sched_getaffinity(0))} CPUs, {memory_gib:.0f} GiB, "
-        f"Linux {platform.release()}, clock source {clock_source}, load average {os.getloadavg()[0]:.2f}"
+        f"Linux {platform.release()}, clock source {clock_source}"
     )
 
 

@@ -27,6 +27,14 @@ def _failure(command: Command, problem: str, messages: str) -> BenchError:
     return BenchError(f"{shlex.join(map(str, command))} {problem}\n{messages}".strip())
 
 
+def wait_until(condition: Callable[[], bool], what: str) -> None:
+    deadline = time.monotonic() + SERVER_TIMEOUT_S
+    while not condition():
+        if time.monotonic() > deadline:
+            raise BenchError(f"waited {SERVER_TIMEOUT_S} s for {what}")
+        time.sleep(POLL_INTERVAL_S)
+
+
 def _contents(log: IO[bytes]) -> str:
     log.seek(0)
     return log.read().decode(errors="replace")
@@ -83,6 +91,14 @@ class Launcher:
     def output(self, command: Command) -> str:
         with self._completing(command, subprocess.PIPE) as process:
             return process.communicate(timeout=COMMAND_TIMEOUT_S)[0].decode()
+
+    @contextmanager
+    def job(self, command: Command) -> Iterator[IO[bytes]]:
+        """Yields the command's output while it runs, and waits for its end afterwards."""
+        with self._completing(command, subprocess.PIPE) as process:
+            assert process.stdout
+            yield process.stdout
+            process.communicate(timeout=COMMAND_TIMEOUT_S)
 
     def succeeds(self, command: Command) -> bool:
         try:

@@ -2,6 +2,8 @@
 """Measures Seatrace against its targets. Exits with 1 if a target is missed or a measurement fails."""
 
 import argparse
+import os
+import signal
 import sys
 import time
 from collections.abc import Callable
@@ -12,8 +14,10 @@ from pkgutil import iter_modules
 import groups
 from figures import Figure
 from machine import describe_hardware
+from page import write_page
 from processes import BenchError
 from programs import Programs
+from saved import Measurement, save
 from tables import HEADLINE, format_tables
 
 # Each module in groups/ has a measure().
@@ -35,13 +39,23 @@ def parse_arguments() -> argparse.Namespace:
         default=["headline", *(name for name in GROUPS if name not in OPTIONAL)],
         help=f"the groups to measure; headline stands for {', '.join(HEADLINE)}",
     )
+    parser.add_argument(
+        "--page",
+        action="store_true",
+        help="measure nothing, and write each group's last figures into docs/performance.md and its chart",
+    )
     return parser.parse_args()
 
 
 def main() -> int:
     arguments = parse_arguments()
+    # So that the daemons and their files go too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     programs = Programs(arguments.prefix.resolve(), arguments.workloads.resolve())
-    hardware = describe_hardware()
+    saved = programs.workloads / "figures"
+    if arguments.page:
+        return 0 if write_page(saved) else 1
+    hardware, first_load = describe_hardware(), os.getloadavg()[0]
     chosen = [group for name in arguments.only for group in (HEADLINE if name == "headline" else [name])]
     figures: dict[str, list[Figure]] = {}
     failed_groups = []
@@ -50,18 +64,18 @@ def main() -> int:
         start = time.monotonic()
         try:
             figures[group] = GROUPS[group](programs)
-            print(f", {time.monotonic() - start:.0f} s", file=sys.stderr)
+            seconds = round(time.monotonic() - start)
+            print(f", {seconds} s", file=sys.stderr)
+            save(saved, group, Measurement(hardware, seconds, figures[group]))
         except (BenchError, OSError) as error:
             print(f"\n{group} failed: {error}", file=sys.stderr)
             failed_groups.append(group)
 
-    report = f"{format_tables(figures)}\n\nHardware: {hardware}\n"
+    report = f"{format_tables(figures)}\n\nHardware: {hardware}, load average {first_load:.2f} at the start\n"
     if failed_groups:
         report += f"NOT MEASURED: {', '.join(failed_groups)}\n"
     print(report, end="")
-    report_path = programs.workloads / "figures.md"
-    report_path.write_text(report)
-    print(f"Also written to {report_path}", file=sys.stderr)
+    print(f"Each group's figures are saved in {saved}", file=sys.stderr)
     return 1 if failed_groups or any(figure.missed for group in figures.values() for figure in group) else 0
 
 

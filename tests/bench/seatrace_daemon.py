@@ -31,7 +31,7 @@ class SeatraceDaemon(Tracer):
         return [self.programs.seactl, "run", "--", self.programs.workloads / program, *map(str, arguments)]
 
     def run(self, workload: Workload) -> list[Burst]:
-        return workload.run(self.launcher, self.traced(f"bench_{workload.shape}_itt"))
+        return workload.run(self.launcher, self.traced(workload.program))
 
     def output(self, program: str, *arguments: int) -> str:
         return self.launcher.output(self.traced(program, *arguments))
@@ -73,7 +73,7 @@ class SeatraceDaemon(Tracer):
         return self.launcher.output([self.programs.seactl, *arguments])
 
 
-def _accepts_connections(path: Path) -> bool:
+def accepts_connections(path: Path) -> bool:
     with socket.socket(socket.AF_UNIX) as probe:
         return probe.connect_ex(str(path)) == 0
 
@@ -85,5 +85,5 @@ def seatrace_daemon(programs: Programs) -> Iterator[SeatraceDaemon]:
         state_dir.mkdir()
         launcher = Launcher({"SEATRACE_SOCKET": str(socket_path)})
         command: Command = [programs.seatraced, "--socket", socket_path, "--state-dir", state_dir]
-        with launcher.server(command, lambda: _accepts_connections(socket_path)) as pid:
+        with launcher.server(command, lambda: accepts_connections(socket_path)) as pid:
             yield SeatraceDaemon(pid, programs, launcher)

@@ -1,4 +1,4 @@
-"""Figures as Markdown tables, of which docs/performance.md is the summary."""
+"""Figures as Markdown tables, with every figure that a run has measured."""
 
 import statistics
 from collections.abc import Mapping, Sequence
@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 from figures import Figure
 
 # The groups that `headline` stands for.
-HEADLINE = ["event_cost", "daemon_load", "real_program", "startup", "json_export", "reports"]
+HEADLINE = ["event_cost", "instructions", "daemon_load", "real_program", "end_to_end", "startup", "json_export", "reports"]
 # A group that is not named here goes into the last section.
 SECTIONS: dict[str, list[str]] = {
     "Beside the peers": HEADLINE,
     "Other calls": ["idle_cost", "call_cost", "native_cost", "wine_cost"],
     "Sampling": ["sampling", "python_samples"],
     "Adapters": ["python_calls", "native_adapters", "parallel"],
-    "The daemon": ["scale", "kernel_storm", "flight_recorder", "growth", "soak"],
+    "The daemon": ["scale", "kernel_storm", "kernel_peer", "flight_recorder", "growth", "soak"],
     "Export, import and the viewer": [],
 }
 HEADER = ["| group | figure | median | quartiles | target |", "|---|---|---|---|---|"]

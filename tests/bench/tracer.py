@@ -1,14 +1,14 @@
 """What the benchmark asks of every tracer."""
 
+import shutil
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
 from typing import ClassVar
 
 from machine import CpuMeter
 from processes import BenchError
-from workload import Burst, Workload
+from workload import Burst, Workload, median_ns
 
 
 @dataclass(frozen=True)
@@ -31,11 +31,11 @@ class Recording:
 
     @property
     def event_ns(self) -> float:
-        return median(burst.event_ns for burst in self.bursts)
+        return median_ns(self.bursts)
 
     @property
-    def cpu_tsc_reads_per_event(self) -> float:
-        return self.cpu_ns / self.workload.events / median(burst.tsc_read_ns for burst in self.bursts)
+    def cpu_ns_per_event(self) -> float:
+        return self.cpu_ns / self.workload.events
 
     @property
     def bytes_per_event(self) -> float:
@@ -44,6 +44,12 @@ class Recording:
 
 def folder_bytes(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+def discard(trace: Path) -> None:
+    """LTTng leaves its folder to the kernel, which would write it to the disk in another tracer's turn."""
+    if trace.is_dir():
+        shutil.rmtree(trace)
 
 
 class Tracer(ABC):
@@ -67,8 +73,14 @@ class Tracer(ABC):
     @abstractmethod
     def read(self, session: str) -> Trace: ...
 
-    def record(self, workload: Workload) -> Recording:
+    def read_whole(self, session: str, emitted: int) -> Trace:
         """Fails unless the trace holds every event."""
+        trace = self.read(session)
+        if trace.events != emitted:
+            raise BenchError(f"{self.name} stored {trace.events} of {emitted} events")
+        return trace
+
+    def record(self, workload: Workload) -> Recording:
         return self._record(self.start(), workload)
 
     def _record(self, session: str, workload: Workload) -> Recording:
@@ -76,8 +88,6 @@ class Tracer(ABC):
         bursts = self.run(workload)
         self.end(session)
         cpu_ns = 1e9 * (meter.command_seconds() + meter.background_seconds())
-        trace = self.read(session)
         emitted = workload.events + self.counts_arguments * round(sum(burst.arguments for burst in bursts))
-        if trace.events != emitted:
-            raise BenchError(f"{self.name} stored {trace.events} of {emitted} events")
+        trace = self.read_whole(session, emitted)
         return Recording(workload, bursts, trace.path, trace.size_bytes, cpu_ns - sum(b.untraced_ns for b in bursts))

@@ -1,46 +1,44 @@
 """A billion events from one thread as fast as it can, with default settings: losses, CPU time and memory."""
 
 from dataclasses import dataclass
-from statistics import median
 
 from figures import Figure, Target, memory_figures
+from floor import floor_event_ns
 from machine import CpuMeter, sampling_anonymous_memory
 from processes import BenchError
 from programs import Programs
 from seatrace_daemon import seatrace_daemon
 from workload import Workload
 
-TRIALS = 3
+TRIALS = 2
 EVENTS = 1_000_000_000
-TSC_CALIBRATION = Workload(bursts=9, events_per_burst=8)
 
 
 @dataclass(frozen=True)
 class Load:
     lost: int
     event_ns: float
-    daemon_tsc_reads: float
-    all_tsc_reads: float
+    daemon_floor_events: float
+    all_floor_events: float
     peak_mib: float
 
 
 def _record(programs: Programs, events: int) -> Load:
     # A new daemon each time, so that no peak is inherited.
     with seatrace_daemon(programs) as seatrace:
-        calibration = seatrace.run(TSC_CALIBRATION)
+        floor_before_ns = floor_event_ns(programs)
         session = seatrace.start("drop")
         meter = CpuMeter(seatrace.pid)
         with sampling_anonymous_memory(seatrace.pid) as samples_mib:
             [burst] = seatrace.run(Workload(bursts=1, events_per_burst=events))
             info = seatrace.stop(session)
         daemon_ns, program_ns = 1e9 * meter.background_seconds(), 1e9 * meter.command_seconds() - burst.untraced_ns
-        calibration += seatrace.run(TSC_CALIBRATION)
     if info["events"] + info["lost"] != events:
         raise BenchError(f"the session accounts for {info['events']} + {info['lost']} of {events} events")
     # Per event stored, as a dropped one is cheap.
-    reads_ns = info["events"] * median(each.tsc_read_ns for each in calibration)
+    floor_ns = info["events"] * (floor_before_ns + floor_event_ns(programs)) / 2
     all_ns = daemon_ns + program_ns
-    return Load(info["lost"], burst.event_ns, daemon_ns / reads_ns, all_ns / reads_ns, max(samples_mib))
+    return Load(info["lost"], burst.event_ns, daemon_ns / floor_ns, all_ns / floor_ns, max(samples_mib))
 
 
 def measure(programs: Programs) -> list[Figure]:
@@ -53,7 +51,7 @@ def measure(programs: Programs) -> list[Figure]:
     return [
         Figure(f"{subject}: lost in all trials", "events", [sum(load.lost for load in long)], Target("at most", 0)),
         Figure(f"{subject}: rate", "M events/s", [1000 / load.event_ns for load in long]),
-        Figure(f"{subject}: daemon's CPU", "TSC reads", [load.daemon_tsc_reads for load in long]),
-        Figure(f"{subject}: all CPU", "TSC reads", [load.all_tsc_reads for load in long], Target("at most", 2)),
+        Figure(f"{subject}: daemon's CPU", "floor events", [load.daemon_floor_events for load in long]),
+        Figure(f"{subject}: all CPU", "floor events", [load.all_floor_events for load in long], Target("at most", 2)),
         *memory_figures("daemon memory", EVENTS // 10, *peaks_mib),
     ]

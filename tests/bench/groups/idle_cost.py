@@ -2,15 +2,16 @@
 
 import tempfile
 
-from figures import Figure, Target
+from figures import Figure, Target, ratios
+from floor import floor_event_ns
 from processes import Launcher
 from programs import Programs
 from seatrace_daemon import seatrace_daemon
-from workload import Burst, Workload
+from workload import Burst, Workload, median_ns
 
-TRIALS = 3
+TRIALS = 7
 # Long bursts, so that they include the collector's occasional attempts to connect.
-WORKLOAD = Workload(bursts=10, events_per_burst=8_000_000)
+WORKLOAD = Workload(bursts=4, events_per_burst=8_000_000)
 
 
 def _run_without_daemon(programs: Programs) -> list[Burst]:
@@ -20,12 +21,13 @@ def _run_without_daemon(programs: Programs) -> list[Burst]:
 
 
 def measure(programs: Programs) -> list[Figure]:
-    no_session, no_daemon = [], []
+    no_session, floor, no_daemon = [], [], []
     with seatrace_daemon(programs) as seatrace:
         for _ in range(TRIALS):
-            no_session += [burst.tsc_reads_per_event for burst in seatrace.run(WORKLOAD)]
-            no_daemon += [burst.tsc_reads_per_event for burst in _run_without_daemon(programs)]
+            no_session.append(median_ns(seatrace.run(WORKLOAD)))
+            floor.append(floor_event_ns(programs))
+            no_daemon.append(median_ns(_run_without_daemon(programs)))
     return [
-        Figure("call, daemon up and no session", "TSC reads", no_session, Target("at most", 0.4)),
-        Figure("call, no daemon", "TSC reads", no_daemon, Target("at most", 1.0)),
+        Figure("call, daemon up and no session", "floor events", ratios(no_session, floor), Target("at most", 0.4)),
+        Figure("call, no daemon", "floor events", ratios(no_daemon, floor), Target("at most", 1.0)),
     ]

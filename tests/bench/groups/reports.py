@@ -12,10 +12,10 @@ from seatrace_daemon import SeatraceDaemon, seatrace_daemon
 from tracer import Recording
 from workload import Workload
 
-TRIALS, WINDOW_TRIALS = 9, 41
+TRIALS, WINDOW_TRIALS = 5, 31
 LARGE = Workload(bursts=500, events_per_burst=200_000)
-IRREGULAR = Workload(bursts=50, events_per_burst=1_000_000, shape="irregular")
-# What babeltrace2 decodes in a second.
+IRREGULAR = Workload(bursts=40, events_per_burst=1_000_000, shape="irregular")
+# The start of the same workload, which babeltrace2 decodes in about a second.
 PEER_EVENTS = 2_000_000
 TENTH = replace(LARGE, bursts=LARGE.bursts // 10)
 WINDOW_NS = 10_000_000
@@ -77,7 +77,7 @@ def _speed_figures(seatrace: SeatraceDaemon, lttng: LttngDaemon, recording: Reco
         theirs.append(PEER_EVENTS / 1e6 / lttng.launcher.seconds(decode))
     subject = workload.title
     return [
-        Figure(f"{subject}: report, {workload.events / 1e6:g} M events", "M events/s", ours, Target("at least", 100)),
+        Figure(f"{subject}: report, {workload.events / 1e6:g} M events", "M events/s", ours, Target("at least", 150)),
         Figure(f"{subject}: babeltrace2, decoding only", "M events/s", theirs),
         Figure(f"{subject}: report, faster than that", "times", ratios(ours, theirs), Target("at least", 8)),
     ]

@@ -10,6 +10,7 @@ from programs import Programs
 from seatrace_daemon import SeatraceDaemon, seatrace_daemon
 
 PROCESSES, EVENTS_PER_SECOND, SECONDS = 500, 10_000_000, 10
+IDLE_SECONDS = 5
 SHORT_LIVES = 200
 
 
@@ -38,8 +39,8 @@ def _busy(seatrace: SeatraceDaemon) -> list[Figure]:
 def _idle_percent(seatrace: SeatraceDaemon) -> float:
     time.sleep(1)
     before = cpu_seconds(seatrace.pid)
-    time.sleep(SECONDS)
-    return 100 * (cpu_seconds(seatrace.pid) - before) / SECONDS
+    time.sleep(IDLE_SECONDS)
+    return 100 * (cpu_seconds(seatrace.pid) - before) / IDLE_SECONDS
 
 
 def _idle(seatrace: SeatraceDaemon) -> list[Figure]:

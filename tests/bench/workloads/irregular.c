@@ -122,7 +122,7 @@ int main(int argc, char **argv)
             return EXIT_FAILURE;
     }
     for (uint64_t burst = 0; burst < plan.bursts; burst++) {
-        double tsc_read_ns = await_burst();
+        struct probes probes = await_burst();
         pthread_barrier_wait(&burst_edge);
         pthread_barrier_wait(&burst_edge);
         int64_t traced_ns = 0, untraced_ns = 0;
@@ -132,7 +132,7 @@ int main(int argc, char **argv)
             untraced_ns += workers[i].untraced_ns;
             arguments += workers[i].arguments;
         }
-        report_burst((double)(traced_ns - untraced_ns) / (double)plan.events_per_burst, tsc_read_ns, 2 * untraced_ns,
+        report_burst((double)(traced_ns - untraced_ns) / (double)plan.events_per_burst, probes, 2 * untraced_ns,
                      arguments);
     }
     for (int i = 0; i < THREADS; i++)

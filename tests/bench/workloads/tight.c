@@ -17,10 +17,10 @@ int main(int argc, char **argv)
 {
     struct plan plan = prepare_workload(argc, argv, NAMES);
     for (uint64_t burst = 0; burst < plan.bursts; burst++) {
-        double tsc_read_ns = await_burst();
+        struct probes probes = await_burst();
         int64_t start_ns = thread_cpu_ns();
         emit(plan.events_per_burst / EVENTS_MULTIPLE);
-        report_burst((double)(thread_cpu_ns() - start_ns) / (double)plan.events_per_burst, tsc_read_ns, 0, 0);
+        report_burst((double)(thread_cpu_ns() - start_ns) / (double)plan.events_per_burst, probes, 0, 0);
     }
     return EXIT_SUCCESS;
 }

@@ -1,4 +1,4 @@
-/* timing.h: the clock, and the cost of one TSC read, which is the unit of most figures. */
+/* timing.h: the clocks, and two probes of the processor's speed. */
 #pragma once
 
 #include <stdint.h>
@@ -47,4 +47,19 @@ static inline double time_tsc_read_ns(void)
     for (int i = 0; i < TSC_READS_PER_SAMPLE; i++)
         __asm__ volatile("" : : "r"(read_tsc()));
     return (double)(thread_cpu_ns() - start_ns) / TSC_READS_PER_SAMPLE;
+}
+
+/* Independent additions, as many at once as the core can issue. They slow down when it runs another hardware thread
+ * too, or at a lower frequency. */
+static inline double time_arithmetic_ns(void)
+{
+    enum { STEPS = 200000 };
+    uintptr_t a = 0, b = 0, c = 0, d = 0, e = 0;
+    int64_t start_ns = thread_cpu_ns();
+#pragma GCC unroll 8
+    for (uintptr_t i = 0; i < STEPS; i++) {
+        a += i, b += i, c += i, d += i, e += i;
+        __asm__ volatile("" : "+r"(a), "+r"(b), "+r"(c), "+r"(d), "+r"(e));
+    }
+    return (double)(thread_cpu_ns() - start_ns);
 }

@@ -49,20 +49,35 @@ static inline struct plan prepare_workload(int argc, char **argv, uint32_t names
     return plan;
 }
 
-/* Returns the cost of a TSC read right before the burst, so that a change of CPU speed moves both numbers alike. */
-static inline double await_burst(void)
+/* What the processor was like right before a burst. */
+struct probes {
+    double tsc_read_ns, arithmetic_ns;
+};
+
+/* Waits until the tracer's own threads have caught up. A reader in another process has one pause for that. */
+static inline struct probes await_burst(void)
 {
     const struct timespec pause = { 0, PAUSE_BETWEEN_BURSTS_NS };
-    nanosleep(&pause, NULL);
-    return time_tsc_read_ns();
+    int64_t before_ns;
+    do {
+        before_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+        nanosleep(&pause, NULL);
+    } while (clock_ns(CLOCK_PROCESS_CPUTIME_ID) - before_ns > PAUSE_BETWEEN_BURSTS_NS / 10);
+    struct probes probes;
+    probes.tsc_read_ns = time_tsc_read_ns();
+    probes.arithmetic_ns = time_arithmetic_ns();
+    return probes;
 }
 
 /*
  * Prints nanoseconds per event, nanoseconds per TSC read, the CPU time that the burst would have taken with no tracer
- * (measuring included), and how many tasks had an argument. The rest of the process's CPU time is the tracer's.
+ * (measuring included), how many tasks had an argument, and the time of the arithmetic. The rest of the process's CPU
+ * time is the tracer's.
  */
-static inline void report_burst(double event_ns, double tsc_read_ns, int64_t untraced_ns, uint64_t arguments)
+static inline void report_burst(double event_ns, struct probes probes, int64_t untraced_ns, uint64_t arguments)
 {
-    printf("%.4f %.4f %.0f %llu\n", event_ns, tsc_read_ns, (double)untraced_ns + tsc_read_ns * TSC_READS_PER_SAMPLE,
-           (unsigned long long)arguments);
+    double probing_ns = probes.tsc_read_ns * TSC_READS_PER_SAMPLE + probes.arithmetic_ns;
+    printf("%.4f %.4f %.0f %llu %.0f\n", event_ns, probes.tsc_read_ns, (double)untraced_ns + probing_ns,
+           (unsigned long long)arguments, probes.arithmetic_ns);
+    fflush(stdout);
 }

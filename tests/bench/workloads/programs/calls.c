@@ -1,12 +1,11 @@
-/* Times bursts of each kind of ITT call in turn. Prints a line for each round: nanoseconds per TSC read, then per call.
- */
+/* Times bursts of each kind of ITT call in turn. Prints a line for each round, with the nanoseconds of a call. */
 #include "tests/bench/workloads/timing.h"
 
 #include <ittnotify.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { ROUNDS = 30, CALLS = 100000, CALLS_PER_TASK = 100, FEW_NAMES = 10, MANY_NAMES = 100000, NAME_BYTES = 20 };
+enum { ROUNDS = 3, CALLS = 100000, CALLS_PER_TASK = 100, FEW_NAMES = 10, MANY_NAMES = 100000, NAME_BYTES = 20 };
 
 static __itt_domain *domain;
 static __itt_string_handle *name;
@@ -90,14 +89,13 @@ int main(void)
     look_up_many();
 
     for (int round = 0; round < ROUNDS; round++) {
-        printf("%.4f", time_tsc_read_ns());
         for (size_t kind = 0; kind < sizeof(kinds) / sizeof(*kinds); kind++) {
             nanosleep(&(struct timespec){ .tv_nsec = PAUSE_BETWEEN_BURSTS_NS }, NULL);
             if (kinds[kind] == look_up_many || kinds[kind] == look_up_scattered) /* the pause has emptied the caches */
                 look_up_many();
-            int64_t start_ns = now_ns();
+            int64_t start_ns = thread_cpu_ns();
             kinds[kind]();
-            printf(" %.4f", (double)(now_ns() - start_ns) / CALLS);
+            printf(" %.4f", (double)(thread_cpu_ns() - start_ns) / CALLS);
         }
         putchar('\n');
     }
