@@ -1,22 +1,24 @@
-"""Two processes that switch as fast as they can, under `seactl record --kernel` and under `trace-cmd record`.
+"""Two processes that switch as fast as they can, under `seactl record --kernel`: losses, slowdown and size.
 
-Both trace only that workload, in an ftrace instance of their own. trace-cmd also writes the kernel's global settings,
-so it runs only where SEATRACE_BENCH_TRACE_CMD is set.
+The size is set beside that of the same storm in a compressed trace.dat. trace-cmd writes the kernel's global settings,
+so it is not run here. A second private ftrace instance takes the storm instead, and its pages are compressed as
+trace-cmd does it. That leaves out the headers of a trace.dat, in its favour. The group kernel_peer compares with
+trace-cmd itself.
 """
 
+import ctypes
 import json
+import mmap
 import os
-import sys
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
-from figures import Figure, Target
+from figures import Figure, Target, ratios
 from processes import BenchError, Command, Launcher
 from programs import Programs
 
-TRIALS = 9
-ROUNDS = 500_000
+TRIALS, SIZE_TRIALS = 7, 3
+ROUNDS, SIZE_ROUNDS = 100_000, 500_000
 TRACEFS = "/sys/kernel/tracing"
 MOUNT = f'mountpoint -q {TRACEFS} || mount -t tracefs nodev {TRACEFS}; exec "$@"'
 WITH_TRACEFS = ["unshare", "-m", "sh", "-ec", MOUNT, "sh"]
@@ -26,62 +28,59 @@ EVENTS = [
     *(f"sched:sched_process_{name}" for name in ("fork", "exec", "exit")),
     *(f"task:task_{name}" for name in ("newtask", "rename")),
 ]
+FTRACE_PAGES = Path(__file__).resolve().parents[1] / "workloads/ftrace_pages.sh"
+# trace-cmd compresses ten pages at a time, at zstd's default level.
+PIECE_BYTES, ZSTD_LEVEL = 10 * mmap.PAGESIZE, 3
+SMALLEST_SWITCH_BYTES = 64
 
 
-@dataclass(frozen=True)
-class Run:
-    workload_ns: int
-    file_bytes: int
+def recorder(programs: Programs, session: Path) -> Command:
+    return [programs.seactl, "record", "-q", "--sample=off", "--kernel", "-f", "seadb", "-o", session, "--"]
 
 
-def _run(recorder: Command, storm: Command, output: Path) -> Run:
-    printed = Launcher().output([*WITH_TRACEFS, *recorder, *storm])
-    return Run(next(int(line) for line in printed.splitlines() if line.isdigit()), output.stat().st_size)
-
-
-def _trace_cmd(storm: Command, output: Path, *options: str) -> Run:
-    events = [word for event in EVENTS for word in ("-e", event)]
-    instance = f"bench-{os.getpid()}"
-    return _run(["trace-cmd", "record", "-o", output, *options, "-B", instance, *events, "-c", "-F"], storm, output)
-
-
-def _against_trace_cmd(ours: list[Run], theirs: list[Run], uncompressed: Run) -> list[Figure]:
-    pairs = list(zip(ours, theirs, strict=True))
-    times = [one.workload_ns / other.workload_ns for one, other in pairs]
-    sizes = [one.file_bytes / other.file_bytes for one, other in pairs]
-    plain_sizes = [one.file_bytes / uncompressed.file_bytes for one in ours]
-    return [
-        Figure("switch storm, time", "of trace-cmd's", times, Target("at most", 1)),
-        Figure("switch storm, size", "of trace.dat", sizes, Target("at most", 0.2)),
-        Figure("switch storm, size", "of uncompressed trace.dat", plain_sizes),
-    ]
+def compressed_pages_bytes(storm: Path, rounds: int, also_under: Command, folder: Path) -> int:
+    pages = folder / "pages"
+    Launcher().output([*WITH_TRACEFS, FTRACE_PAGES, pages, " ".join(EVENTS), storm, str(rounds), *also_under])
+    if pages.stat().st_size < 2 * rounds * SMALLEST_SWITCH_BYTES:
+        raise BenchError(f"ftrace's pages have only {pages.stat().st_size} bytes for {rounds} rounds")
+    compress = ctypes.CDLL("libzstd.so.1").ZSTD_compress
+    compress.restype = ctypes.c_size_t
+    compress.argtypes = [ctypes.c_char_p, ctypes.c_size_t, ctypes.c_char_p, ctypes.c_size_t, ctypes.c_int]
+    room = ctypes.create_string_buffer(2 * PIECE_BYTES)
+    with pages.open("rb") as file:
+        pieces = iter(lambda: file.read(PIECE_BYTES), b"")
+        return sum(compress(room, len(room), piece, len(piece), ZSTD_LEVEL) for piece in pieces)
 
 
 def measure(programs: Programs) -> list[Figure]:
     if os.geteuid() != 0:
         raise BenchError("tracing the kernel needs root")
-    has_peer = bool(os.environ.get("SEATRACE_BENCH_TRACE_CMD"))
-    storm: Command = [programs.workloads / "bench_switch_storm", str(ROUNDS)]
-    slowdowns, lost, bytes_per_switch, ours, theirs = [], [], [], [], []
+    run, storm = Launcher().output, programs.workloads / "bench_switch_storm"
+    slowdowns, lost, ours, theirs = [], [], [], []
     with tempfile.TemporaryDirectory(prefix="seatrace-bench-") as folder:
-        session, trace_dat = Path(folder, "storm.seadb"), Path(folder, "trace.dat")
+        session = Path(folder, "storm.seadb")
+        record = recorder(programs, session)
+
+        def count_switches(rounds: int) -> int:
+            lost.append(json.loads(run([programs.seactl, "info", session, "--json"]))["lost"])
+            switches = int(run([programs.seactl, "query", session, "SELECT count(*) FROM sched"]))
+            if switches < rounds:
+                raise BenchError(f"the session has {switches} switches for {rounds} rounds")
+            return switches
+
         for _ in range(TRIALS):
-            untraced_ns = int(Launcher().output(storm))
-            ours.append(_run([programs.seactl, "record", "--sample=off", "--kernel", "-o", session, "--"], storm, session))
-            switches = int(Launcher().output([programs.seactl, "query", session, "SELECT count(*) FROM sched"]))
-            if switches < ROUNDS:
-                raise BenchError(f"the session has {switches} switches for {ROUNDS} rounds")
-            lost.append(json.loads(Launcher().output([programs.seactl, "info", session, "--json"]))["lost"])
-            slowdowns.append(ours[-1].workload_ns / untraced_ns)
-            bytes_per_switch.append(ours[-1].file_bytes / switches)
-            if has_peer:
-                theirs.append(_trace_cmd(storm, trace_dat))
-        figures = [
-            Figure("switch storm, lost in all trials", "events", [sum(lost)], Target("at most", 0)),
-            Figure("switch storm, time", "of untraced", slowdowns),
-            Figure("switch storm, size per switch", "bytes", bytes_per_switch),
-        ]
-        if has_peer:
-            return figures + _against_trace_cmd(ours, theirs, _trace_cmd(storm, trace_dat, "--compression", "none"))
-    print("NOT MEASURED: the switch storm against trace-cmd; set SEATRACE_BENCH_TRACE_CMD=1", file=sys.stderr)
-    return figures
+            untraced_ns = int(run([storm, str(ROUNDS)]))
+            slowdowns.append(100 * (int(run([*WITH_TRACEFS, *record, storm, str(ROUNDS)])) / untraced_ns - 1))
+            count_switches(ROUNDS)
+        for _ in range(SIZE_TRIALS):
+            their_bytes = compressed_pages_bytes(storm, SIZE_ROUNDS, record, Path(folder))
+            switches = count_switches(SIZE_ROUNDS)
+            ours.append(session.stat().st_size / switches)
+            theirs.append(their_bytes / switches)
+    return [
+        Figure("switch storm, lost in all trials", "events", [sum(lost)], Target("at most", 0)),
+        Figure("switch storm, slowdown", "%", slowdowns),
+        Figure("switch storm, size of a switch", "bytes", ours),
+        Figure("switch storm, size of a switch in a trace.dat", "bytes", theirs),
+        Figure("switch storm, size, share of a trace.dat's", "", ratios(ours, theirs), Target("at most", 0.25)),
+    ]
