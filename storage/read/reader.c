@@ -163,6 +163,7 @@ void sea_reader_close(struct sea_reader *reader)
     for (sqlite3_stmt **statement = sea_map_first(&reader->statements); statement; statement = sea_map_next(statement))
         sqlite3_finalize(*statement);
     sea_map_clear(&reader->statements);
+    sea_reader_drop_open_states(reader);
     sqlite3_close(reader->db);
     sea_reader_drop_batches(reader);
     sea_reader_drop_stacks(reader);
@@ -193,6 +194,8 @@ bool sea_reader_has(struct sea_reader *reader, unsigned types)
         sea_reader_select(reader, "SELECT 1 FROM chunk INDEXED BY chunk_by_event WHERE types & ?", types, 0);
     bool has = sqlite3_step(row) == SQLITE_ROW;
     sqlite3_reset(row);
+    for (const struct sea_open_state *state = sea_map_first(&reader->open_states); state; state = sea_map_next(state))
+        has |= (state->types & types) != 0;
     return has;
 }
 

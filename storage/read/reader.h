@@ -2,8 +2,8 @@
  * needs the same memory for any size of session. One thread at a time. */
 #pragma once
 
-#include "storage/format/chunk.h"
-#include "storage/format/schema.h"
+#include "base/map.h"
+#include "storage/format/open_states.h"
 
 struct sea_reader;
 
@@ -11,6 +11,15 @@ int sea_reader_open(const char *path, struct sea_reader **out, struct sea_error 
 /* For a process that has the file open already, and so must not ask whether a recorder holds it. */
 int sea_reader_open_as(const char *path, bool is_locked, struct sea_reader **out, struct sea_error *error);
 void sea_reader_close(struct sea_reader *reader); /* accepts NULL */
+
+/* For a reader that looks at a session once, before it reads any event. If the session still records, scans and pins
+ * then give the state that each thread is in now, and none of the kernel's later events of that thread. */
+void sea_reader_add_open_states(struct sea_reader *reader);
+void sea_reader_drop_open_states(struct sea_reader *reader);
+/* For those who list chunks themselves. Each value is a struct sea_open_state, and counts as a chunk. */
+const struct sea_map *sea_reader_open_states(const struct sea_reader *reader);
+/* The open state that has this id or hides it, or NULL. */
+const struct sea_open_state *sea_reader_open_state_before(const struct sea_reader *reader, int64_t id);
 
 /* For the plain tables. */
 sqlite3 *sea_reader_db(struct sea_reader *reader);

@@ -111,6 +111,9 @@ int sea_reader_load(struct sea_reader *reader, const struct sea_chunk_order *ord
 int sea_reader_load_around(struct sea_reader *reader, int64_t event_id, struct sea_batch *batch,
                            struct sea_error *error)
 {
+    const struct sea_open_state *state = sea_reader_open_state_before(reader, event_id);
+    if (state)
+        return state->id == event_id ? sea_reader_load_open_state(reader, state, batch, error) : 0;
     sqlite3_stmt *row = sea_reader_select(reader,
                                           SELECT_CHUNK "WHERE id = (SELECT id FROM chunk WHERE first_id <= ?1"
                                                        " ORDER BY first_id DESC LIMIT 1) AND first_id + events > ?1",

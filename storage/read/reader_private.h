@@ -19,6 +19,7 @@ struct sea_reader {
     struct sea_map symbols; /* by id */
     struct sea_map ranks;   /* by upid, those that globals give */
     bool knows_ranks;
+    struct sea_map open_states; /* by track */
 };
 
 void sea_reader_drop_batches(struct sea_reader *reader);
@@ -39,6 +40,8 @@ int sea_reader_load(struct sea_reader *reader, const struct sea_chunk_order *ord
                     struct sea_error *error);
 int sea_reader_load_around(struct sea_reader *reader, int64_t event_id, struct sea_batch *batch,
                            struct sea_error *error);
+int sea_reader_load_open_state(const struct sea_reader *reader, const struct sea_open_state *state,
+                               struct sea_batch *batch, struct sea_error *error);
 
 /* Another reader of the same file, to load chunks with. NULL if there can be none. */
 struct sea_reader *sea_reader_twin(struct sea_reader *reader);

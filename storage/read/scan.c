@@ -19,6 +19,9 @@ struct sea_scan {
     void *track_context, *label_context;
     uint8_t labels[SEA_CHUNK_LABEL_BITS / 8]; /* those wanted, as in a chunk's row */
     struct sea_readahead *readahead;
+    bool is_past_chunks;
+    const struct sea_open_state *open_state; /* the next to visit */
+    struct sea_batch open_batch;
 };
 
 #define OVERLAPPING(table) \
@@ -125,8 +128,10 @@ static int advance(struct sea_scan *scan, bool *is_wanted, struct sea_error *err
         return sea_reader_finish(reader, row, rc, error) < 0 ? -1 : scan->is_windowed;
     scan->chunk = sqlite3_column_int64(row, 0);
     scan->chunk_events = sqlite3_column_int64(row, 4);
-    uint32_t track = sea_track_of(sqlite3_column_int64(row, 1));
-    *is_wanted = sqlite3_column_int64(row, 2) & scan->types && may_hold_label(scan, row, 3);
+    int64_t first_id = sqlite3_column_int64(row, 1);
+    uint32_t track = sea_track_of(first_id);
+    *is_wanted = sqlite3_column_int64(row, 2) & scan->types && may_hold_label(scan, row, 3) &&
+                 !sea_reader_open_state_before(reader, first_id);
     sqlite3_reset(row);
     *is_wanted = *is_wanted && (!scan->wants_track || scan->wants_track(scan->track_context, track));
     return scan->is_windowed || scan->chunk > previous
@@ -144,6 +149,19 @@ static int choose_next(void *context, struct sea_chunk_order *order, struct sea_
     return rc;
 }
 
+static int next_open_state(struct sea_scan *scan, const struct sea_batch **batch, struct sea_error *error)
+{
+    for (const struct sea_open_state *state; (state = scan->open_state);) {
+        scan->open_state = sea_map_next(state);
+        if (state->types & scan->types && state->ts <= scan->window.to && state->end_ts >= scan->window.from &&
+            (!scan->wants_track || scan->wants_track(scan->track_context, sea_track_of(state->id)))) {
+            *batch = &scan->open_batch;
+            return sea_reader_load_open_state(scan->reader, state, &scan->open_batch, error);
+        }
+    }
+    return 0;
+}
+
 int sea_scan_next(struct sea_scan *scan, const struct sea_batch **batch, struct sea_error *error)
 {
     if (!scan->readahead) {
@@ -152,8 +170,11 @@ int sea_scan_next(struct sea_scan *scan, const struct sea_batch **batch, struct 
             return -1;
         choose_labels(scan);
         scan->readahead = sea_readahead_new(scan->reader, scan->reads_ahead, choose_next, scan);
+        scan->open_state = sea_map_first(&scan->reader->open_states);
     }
-    return sea_readahead_next(scan->readahead, batch, error);
+    int rc = scan->is_past_chunks ? 0 : sea_readahead_next(scan->readahead, batch, error);
+    scan->is_past_chunks = rc == 0;
+    return rc == 0 ? next_open_state(scan, batch, error) : rc;
 }
 
 double sea_scan_progress(const struct sea_scan *scan)
@@ -168,6 +189,7 @@ void sea_scan_end(struct sea_scan *scan)
     if (!scan)
         return;
     sea_readahead_free(scan->readahead);
+    sea_batch_release(&scan->open_batch);
     arrfree(scan->chunks);
     free(scan);
 }

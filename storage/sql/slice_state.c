@@ -93,6 +93,12 @@ static int close_cursor(sqlite3_vtab_cursor *base)
     return SQLITE_OK;
 }
 
+static void list_chunk(struct cursor *cursor, uint32_t utid, struct chunk chunk)
+{
+    struct chunk **chunks = sea_map_find_or_add(&cursor->chunks_by_utid, &utid, sizeof(utid), sizeof(void *));
+    arrput(*chunks, chunk);
+}
+
 static int list_chunks(struct cursor *cursor)
 {
     sqlite3_stmt *row = sea_reader_select(cursor->reader,
@@ -102,12 +108,16 @@ static int list_chunks(struct cursor *cursor)
                                           SEA_THREAD_STATE_TYPES, SEA_ORDINAL_BITS);
     int rc;
     while ((rc = sqlite3_step(row)) == SQLITE_ROW) {
-        uint32_t utid = (uint32_t)sqlite3_column_int64(row, 0);
-        struct chunk **chunks = sea_map_find_or_add(&cursor->chunks_by_utid, &utid, sizeof(utid), sizeof(void *));
-        arrput(*chunks, ((struct chunk){ sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2) }));
+        struct chunk chunk = { sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2) };
+        if (!sea_reader_open_state_before(cursor->reader, chunk.first_id))
+            list_chunk(cursor, (uint32_t)sqlite3_column_int64(row, 0), chunk);
     }
     rc = rc == SQLITE_DONE ? 0 : sea_fail(&cursor->error, "%s", sqlite3_errmsg(sea_reader_db(cursor->reader)));
     sqlite3_reset(row);
+    for (const struct sea_open_state *state = sea_map_first(sea_reader_open_states(cursor->reader)); state;
+         state = sea_map_next(state))
+        list_chunk(cursor, sea_reader_track(cursor->reader, sea_track_of(state->id))->utid,
+                   (struct chunk){ state->id, state->end_ts });
     sea_map_find_or_add(&cursor->chunks_by_utid, &(uint32_t){ 0 }, sizeof(uint32_t), sizeof(void *)); /* it is listed */
     return rc;
 }

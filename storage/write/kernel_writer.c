@@ -1,7 +1,7 @@
 #include "storage/write/kernel_writer.h"
 
 #include "base/memory.h"
-#include "storage/format/schema.h"
+#include "storage/format/open_states.h"
 #include "storage/write/track_private.h"
 
 #include <utlist.h>
@@ -323,8 +323,8 @@ void sea_kernel_wake(struct sea_kernel *kernel, int64_t ts, uint16_t cpu, struct
     enter(thread, ts, runnable);
 }
 
-void sea_kernel_event(struct sea_kernel *kernel, int64_t ts, uint16_t cpu, struct sea_kernel_thread *thread,
-                      uint32_t label)
+int64_t sea_kernel_event(struct sea_kernel *kernel, int64_t ts, uint16_t cpu, struct sea_kernel_thread *thread,
+                         uint32_t label)
 {
     ts = advance(kernel, ts);
     if (!thread && !kernel->idle)
@@ -332,9 +332,9 @@ void sea_kernel_event(struct sea_kernel *kernel, int64_t ts, uint16_t cpu, struc
     thread = thread ? thread : kernel->idle;
     kernel->last_track = thread->track;
     if (!kernel->last_track)
-        return;
-    kernel->last_id = put_tracepoint(thread->track, &thread->forecast, ts, label, cpu);
+        return 0;
     kernel->stored++;
+    return kernel->last_id = put_tracepoint(thread->track, &thread->forecast, ts, label, cpu);
 }
 
 void sea_kernel_field(struct sea_kernel *kernel, uint32_t key, uint32_t element, struct sea_value value)

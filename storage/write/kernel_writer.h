@@ -11,7 +11,7 @@ struct sea_kernel_thread;
 struct sea_kernel *sea_kernel_open(struct sea_writer *writer);
 /* Removes every thread that is left. Returns as sea_kernel_stored() does. */
 uint64_t sea_kernel_close(struct sea_kernel *kernel, int64_t ts);
-/* Before a commit: notes the state that each thread is in, for a snapshot or in case the session is interrupted. */
+/* Before a commit: notes the state that each thread is in, for readers, snapshots and an interrupted session. */
 void sea_kernel_note_open_states(struct sea_kernel *kernel);
 /* States and tracepoints so far. */
 uint64_t sea_kernel_stored(const struct sea_kernel *kernel);
@@ -60,9 +60,9 @@ void sea_kernel_switch(struct sea_kernel *kernel, int64_t ts, uint16_t cpu, cons
 void sea_kernel_wake(struct sea_kernel *kernel, int64_t ts, uint16_t cpu, struct sea_kernel_thread *thread,
                      const struct sea_kernel_thread *waker, enum sea_cause cause);
 
-/* The label is sea_writer_label(writer, EVENT, SYSTEM, SEA_KERNEL_TRACK, 0). */
-void sea_kernel_event(struct sea_kernel *kernel, int64_t ts, uint16_t cpu, struct sea_kernel_thread *thread,
-                      uint32_t label);
+/* The label is sea_writer_label(writer, EVENT, SYSTEM, SEA_KERNEL_TRACK, 0). Returns the event's id, or 0. */
+int64_t sea_kernel_event(struct sea_kernel *kernel, int64_t ts, uint16_t cpu, struct sea_kernel_thread *thread,
+                         uint32_t label);
 /* A field of the last event. The key is a label; `element` counts from 1 in an array, and is 0 for a plain value. */
 void sea_kernel_field(struct sea_kernel *kernel, uint32_t key, uint32_t element, struct sea_value value);
 

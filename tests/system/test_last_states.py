@@ -1,4 +1,4 @@
-"""The state that a thread hangs in is in a snapshot and in an interrupted session. Only the test's own process is traced."""
+"""The state that a thread hangs in is in a live session, a snapshot and an interrupted session. Only the test's own process is traced."""
 
 import signal
 
@@ -27,6 +27,27 @@ def assert_ends_asleep(session, program):
     assert session.value("SELECT count(*) - count(DISTINCT first_id) FROM chunk") == 0
 
 
+def test_every_reader_of_a_live_session_has_it(sea, daemon):
+    program, session = hang(sea)
+    assert session.rows(LAST.format(program.pid))[0][:2] == ("sleeping", "end")
+    began = session.value(f"SELECT max(ts) FROM thread_state WHERE tid = {program.pid}")
+    assert session.column(f"SELECT state FROM thread_state WHERE tid = {program.pid} AND ts >= {began}") == ["sleeping"]
+    shown = f"select state from thread_state join thread using (utid) where tid = {program.pid} order by ts desc limit 1"
+    for extension in (".pftrace", ".json"):
+        assert perfetto(session.export(extension), shown) == [[("S",)]]
+    program.finish()
+    assert session.stop().rows(f"SELECT state, incomplete FROM thread_state WHERE tid = {program.pid} AND ts = {began}") == [("sleeping", None)]
+
+
+def test_a_task_that_hangs_in_a_live_session_is_seen_to_sleep(sea, daemon):
+    program = sea.spawn("sh", "-c", 'read go; exec seactl run -- "$0" dies 0', sea.program("flight"))
+    session = sea.start("test", "--kernel", "--pid", program.pid)
+    program.resume().reach("alive")
+    last = "SELECT state, t.dur > 1e8 FROM slice s JOIN slice_state t ON slice_id = s.id WHERE name = 'doomed' ORDER BY t.ts DESC LIMIT 1"
+    wait_until(lambda: session.rows(last) == [("sleeping", 1)], "it is seen to sleep")
+    assert str(program.pid) in sea.seactl("report", session.name, "--threads").stdout
+
+
 @pytest.mark.parametrize("options", [(), ("--ring", "16M")])
 def test_a_snapshot_has_it_and_the_session_keeps_it_whole(sea, daemon, options):
     program, session = hang(sea, *options)
@@ -43,6 +64,7 @@ def test_a_snapshot_has_it_and_the_session_keeps_it_whole(sea, daemon, options):
 def test_an_interrupted_session_has_it(sea, daemon):
     program, session = hang(sea)
     daemon.stop(signal.SIGKILL)
+    assert Session(sea, sea.state_dir / "test.seadb").rows(LAST.format(program.pid)) == [("sleeping", "end", 1)]
     sea.start_daemon(wrapper=WITH_TRACEFS)
     assert session.info()["state"] == "interrupted"
     assert_ends_asleep(session, program)

@@ -82,6 +82,8 @@ int sea_open_session(const char *session, struct sea_reader **out, struct sea_er
     }
     sea_reader_close(file);
     free(path);
+    if (rc == 0)
+        sea_reader_add_open_states(*out);
     return rc;
 }
 

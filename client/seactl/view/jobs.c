@@ -70,6 +70,7 @@ static int start_thread(const struct sea_view *view, struct sea_job *job, struct
         (analysis->compares &&
          sea_reader_open_as(view->baseline_path, view->is_baseline_locked, &analysis->baseline, error) < 0))
         return -1;
+    sea_reader_add_open_states(analysis->reader);
     sea_reader_group_numbers(analysis->reader, view->groups_numbers && !analysis->sql);
     if (analysis->baseline)
         sea_reader_group_numbers(analysis->baseline, view->groups_numbers);
