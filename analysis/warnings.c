@@ -41,6 +41,7 @@ static const struct cause {
     { "no_memory", "a process could not share memory, so check its limits, such as ulimit -f and -v" },
     { "no_connection", "a process could not reach the daemon" },
     { "version", "a collector and the daemon are of different versions, so restart the older one" },
+    { "interrupted", "an imported recording was interrupted" },
     { "damaged_input", "part of an imported file could not be read" },
 };
 

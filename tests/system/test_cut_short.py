@@ -8,6 +8,7 @@ import subprocess
 from contextlib import closing
 
 import pytest
+from browsing import open_report, texts, viewing
 from harness import TIMEOUT, Session, wait_until
 from test_no_silent_loss import assert_sound, fill
 
@@ -15,12 +16,15 @@ SMALL_DISK = ("unshare", "-m", "sh", "-c", 'mount -t tmpfs -o size=2m none state
 
 
 def assert_every_reader_says(sea, path, words):
-    for command in (["report", path], ["diff", path, path], ["export", path, "-o", "x.json"], ["export", path, "-o", "x.pftrace"]):
+    exports = (["export", path, "-o", name] for name in ("x.json", "x.pftrace"))
+    for command in (["report", path], ["diff", path, path], ["query", path, "SELECT 1"], *exports):
         said = sea.seactl(*command).stderr
         assert words in said and "--overflow" not in said, command
     assert words in sea.json("report", path)["warnings"][0]
     assert words in json.loads((sea.folder / "x.json").read_text())["metadata"]["warnings"][0]
-    sea.seactl("import", "x.json", "-o", "again.seadb")
+    for source in (path, "x.json"):
+        said = sea.seactl("import", source, "-o", "again.seadb").stderr
+        assert any(cause in said for cause in (words, "the disk was full", "an imported recording was interrupted")), said
     assert Session(sea, "again.seadb").info()["has_uncounted_loss"]
 
 
@@ -73,6 +77,21 @@ def test_record_fails_where_its_disk_fills(sea, quiet):
     result = sea.run(*SMALL_DISK, *command, env={"TMPDIR": str(sea.state_dir)}, status=1)
     assert result.stderr.count("the disk is full") == 1 and "--overflow" not in result.stderr
     assert "the disk is full" in sea.seactl("report", "cut.seadb").stderr
+
+
+@pytest.mark.root
+@pytest.mark.unsanitized
+def test_the_html_report_and_the_viewer_repeat_it(sea, page):
+    sea.state_dir.mkdir()
+    command = ["seactl", "record", "-o", "cut.seadb", "--", sea.program("basic"), "trees", 3_000_000]
+    sea.run(*SMALL_DISK, *command, env={"TMPDIR": str(sea.state_dir)}, status=1)
+    session = Session(sea, sea.folder / "cut.seadb")
+    words = sea.json("report", session.name)["warnings"][0].removeprefix("the")
+    assert "cut short" in words and "the disk is full" in words
+    open_report(page, session)
+    assert words in texts(page, ".warnings li")[0]
+    with viewing(page, session):
+        wait_until(lambda: words in texts(page, "#notice")[0], "the page says so")
 
 
 def test_record_names_the_limit_on_a_files_size(sea):

@@ -130,6 +130,8 @@ static int run(const struct sea_command *command, int argc, char **argv)
     char *input = strcmp(operands[1], "-") == 0 ? sea_zalloc(MAX_SQL_BYTES + 2) : NULL;
     bool has_failed = sea_open_session(operands[0], &reader, &error) < 0 || (input && read_input(input, &error) < 0) ||
                       sea_run_sql(reader, input ? input : operands[1], print_rows, &format, &error) < 0;
+    if (!has_failed && fflush(stdout) == 0)
+        sea_print_warnings(reader);
     sea_reader_close(reader);
     free(input);
     return has_failed ? sea_exit_with(&error) : SEA_EXIT_OK;

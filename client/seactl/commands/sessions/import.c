@@ -53,6 +53,10 @@ static int print_outcome(const char *path, struct sea_error *error)
             summary->processes, summary->processes == 1 ? "process" : "processes", summary->ledger.dropped,
             summary->has_uncounted_loss ? " and an unknown number more" : "");
     sea_end_with_path(stderr, path);
+    /* The importers have told of damage already, but not of an input that says that it was cut short. */
+    if (sea_select_int(sea_reader_db(reader), "SELECT 1 FROM loss WHERE events ISNULL AND reason IN"
+                                              " ('interrupted', 'disk_full', 'quota', 'limit', 'still_running')"))
+        sea_print_warnings(reader);
     sea_reader_close(reader);
     return 0;
 }
