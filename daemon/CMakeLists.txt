@@ -49,6 +49,7 @@ else()
     target_compile_definitions(sea_daemon_os PRIVATE SEA_WITHOUT_SYSTEMD)
 endif()
 sea_link_packages(sea_daemon_kernel PUBLIC libtracefs)
+target_link_libraries(sea_daemon_session PUBLIC sea_daemon_access)
 
 sea_library(sea_daemon_helpers helpers)
 target_link_libraries(sea_daemon_helpers PUBLIC sea_base)

@@ -45,6 +45,7 @@
     X("unrecorded_child", "a child process that had no way to reach the daemon") \
     X("abandoned_call", "a call that a signal handler jumped out of, whose event may be missing") \
     X("never_resumed", "a process of which --start-paused kept nothing, as no event followed a __itt_resume") \
+    X("unknown_end", "a process that may or may not have crashed, as the system does not say how it ended") \
     X("unknown_record", "an event from a newer collector") \
     X("ignored_model", "a model annotation for Advisor") \
     X("ignored_suppress", "a suppression for Inspector") \

@@ -70,11 +70,11 @@ const char *sea_producer_detach(struct sea_producer *producer, const struct sea_
             continue;
         for (uint32_t slot = 0; !cut_reason && slot < arrlenu(contexts); slot++)
             sea_ingest_read_final_state(attachment.ingest, slot, &contexts[slot], ts);
-        /* A forked child leaves by _exit() or exec when its work is done. */
-        bool seems_done =
-            region->control->has_exited || (producer->forked_from && !sea_ingest_is_in_task(attachment.ingest));
+        enum sea_last_sign sign = region->control->has_exited                                          ? SEA_CALLED_EXIT
+                                  : producer->forked_from && !sea_ingest_is_in_task(attachment.ingest) ? SEA_IDLE_CHILD
+                                                                                                       : SEA_NO_SIGN;
         sea_ingest_close(attachment.ingest, ts, cut_reason);
-        sea_triggers_note_departure(attachment.session->triggers, &producer->state.peer, seems_done);
+        sea_triggers_note_departure(attachment.session->triggers, &producer->state.peer, sign);
         attachment.session->processes--;
         arrdel(producer->attachments, i);
     }

@@ -115,6 +115,7 @@ static void poll_session(struct sea_session *session)
     SEA_EACH(source, session->sources)
         if (!source_reason && source->ops->poll)
             source_reason = source->ops->poll(source->state, sea_session_load(session) == SEA_LOAD_LIGHT);
+    sea_triggers_poll(session->triggers, false);
     int64_t now = sea_now_ns();
     struct sea_write_queue_status status = update_size(session);
     session->is_near_limit = is_near_limit(session, status.queued_bytes);

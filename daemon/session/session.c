@@ -125,6 +125,7 @@ void sea_session_finish(struct sea_session *session, const char *reason, const c
         note_running_processes(session);
     for (size_t i = arrlenu(session->sources); i--;)
         session->sources[i].ops->stop(session->sources[i].state, loss_reason);
+    sea_triggers_poll(session->triggers, true);
     session->state = SEA_SESSION_STOPPING;
     session->stop_reason = reason;
     sea_session_commit(session, sea_now_ns());
@@ -157,6 +158,7 @@ static void create_file(uv_work_t *work)
 {
     struct sea_session *session = work->data;
     struct sea_error *error = &session->work_error;
+    sea_triggers_prepare(session->triggers);
     SEA_EACH(source, session->sources)
         if (session->work_result == 0 && source->ops->prepare)
             session->work_result = source->ops->prepare(source->state, error);

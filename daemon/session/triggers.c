@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/os.h"
 #include "base/units.h"
-#include "daemon/os/exit_status.h"
+#include "daemon/session/exit_notices.h"
 #include "options/session.h"
 
 enum {
@@ -12,12 +12,23 @@ enum {
     DEFAULT_INTERVAL_S = 60,
     DEFAULT_KEEP = 20,
     BACKLOG_PATIENCE_S = 2,
+    NOTICE_PATIENCE_MS = 500,
+};
+
+/* Why a snapshot is saved. An end that may have been a crash gets one too, but never at the cost of a likelier one. */
+enum certainty { UNKNOWN_END_OF_CHILD, UNKNOWN_END, HIT, CERTAINTIES };
+
+struct departure {
+    int32_t pid;
+    enum sea_last_sign sign;
+    int64_t ts;
 };
 
 /* A snapshot that a trigger has saved. Its start tells it from a later session of the same name. */
 struct saved {
     char *name;
     int64_t start_wall_ns;
+    enum certainty certainty;
 };
 
 struct sea_triggers {
@@ -25,29 +36,48 @@ struct sea_triggers {
     struct sea_snapshots *snapshots;
     uint64_t ring_bytes;
     struct sea_trigger *conditions;
-    int64_t before_ns, after_ns, interval_ns, quiet_until;
+    int64_t before_ns, after_ns, interval_ns, quiet_until[CERTAINTIES];
     uint64_t hits, accounted_hits;
+
+    size_t crash; /* which trigger that is, or their count */
+    struct sea_exit_notices *notices;
+    struct departure *departures; /* that wait for their notices, oldest first */
 
     /* A snapshot that waits for the time after its hit. Meanwhile the ring evicts nothing. */
     char *reason;
     struct sea_hit hit;
+    enum certainty certainty;
     uint64_t bytes_at_hit;
 
-    unsigned saving;
-    struct saved *saved; /* oldest first */
+    enum certainty *saving; /* of those that are being saved */
+    struct saved *saved;    /* oldest first */
 };
+
+/* Takes `reason`. */
+static void plan_snapshot(struct sea_triggers *triggers, struct sea_hit hit, enum certainty certainty, char *reason)
+{
+    hit.end_ts = SEA_MIN(hit.end_ts, sea_now_ns()); /* a program may give its events any time */
+    triggers->quiet_until[certainty] = hit.end_ts + triggers->interval_ns;
+    triggers->hit = hit;
+    triggers->certainty = certainty;
+    if (!triggers->reason)
+        triggers->bytes_at_hit = sea_writer_chunk_bytes(triggers->snapshots->writer);
+    free(triggers->reason);
+    triggers->reason = reason;
+    sea_writer_hold_ring(triggers->snapshots->writer, true);
+}
+
+static bool wants_snapshot(const struct sea_triggers *triggers, int64_t ts, enum certainty certainty)
+{
+    return (!triggers->reason || certainty > triggers->certainty) && ts >= triggers->quiet_until[certainty];
+}
 
 static void fire(struct sea_triggers *triggers, struct sea_hit hit, const char *detail)
 {
     triggers->hits++;
-    if (triggers->reason || hit.end_ts < triggers->quiet_until)
-        return;
-    hit.end_ts = SEA_MIN(hit.end_ts, sea_now_ns()); /* a program may give its events any time */
-    triggers->quiet_until = hit.end_ts + triggers->interval_ns;
-    triggers->hit = hit;
-    triggers->reason = sea_asprintf("trigger %s%s", triggers->options->triggers[hit.trigger], detail);
-    triggers->bytes_at_hit = sea_writer_chunk_bytes(triggers->snapshots->writer);
-    sea_writer_hold_ring(triggers->snapshots->writer, true);
+    if (wants_snapshot(triggers, hit.end_ts, HIT))
+        plan_snapshot(triggers, hit, HIT,
+                      sea_asprintf("trigger %s%s", triggers->options->triggers[hit.trigger], detail));
 }
 
 static void on_hit(void *context, const struct sea_hit *hit)
@@ -73,11 +103,13 @@ int sea_triggers_new(const Sea__Ctl__Start *options, struct sea_snapshots *snaps
         .before_ns = or_default(options->before_ns, DEFAULT_BEFORE_S),
         .after_ns = or_default(options->after_ns, DEFAULT_AFTER_S),
         .interval_ns = or_default(options->trigger_interval_ns, DEFAULT_INTERVAL_S),
-        .quiet_until = INT64_MIN,
+        .quiet_until = { INT64_MIN, INT64_MIN, INT64_MIN },
     };
     for (size_t i = 0; i < options->n_triggers; i++)
         if (sea_trigger_parse(options->triggers[i], &triggers->conditions[i], error) < 0)
             return -1;
+    while (triggers->crash < options->n_triggers && triggers->conditions[triggers->crash].types)
+        triggers->crash++;
     policy->triggers = triggers->conditions;
     policy->trigger_count = options->n_triggers;
     policy->on_hit = on_hit;
@@ -95,28 +127,71 @@ void sea_triggers_free(struct sea_triggers *triggers)
     SEA_EACH(saved, triggers->saved)
         free(saved->name);
     arrfree(triggers->saved);
+    arrfree(triggers->saving);
+    arrfree(triggers->departures);
+    sea_exit_notices_close(triggers->notices);
     free(triggers->conditions);
     free(triggers->reason);
     free(triggers);
 }
 
-void sea_triggers_note_departure(struct sea_triggers *triggers, const struct sea_peer *peer, bool seems_done)
+static bool awaits_crash(const struct sea_triggers *triggers)
 {
-    if (!triggers)
+    return triggers && triggers->crash < triggers->options->n_triggers;
+}
+
+void sea_triggers_prepare(struct sea_triggers *triggers)
+{
+    if (awaits_crash(triggers))
+        triggers->notices = sea_exit_notices_open();
+}
+
+static void settle(struct sea_triggers *triggers, struct departure departure, enum sea_exit_status status,
+                   const char *cause)
+{
+    struct sea_hit hit = { triggers->crash, 0, departure.ts, departure.ts };
+    if (status == SEA_EXIT_CRASHED) {
+        char *detail = sea_asprintf(" of process %d: %s", departure.pid, cause);
+        fire(triggers, hit, detail);
+        free(detail);
+    } else if (status == SEA_EXIT_UNKNOWN && departure.sign != SEA_CALLED_EXIT) {
+        enum certainty certainty = departure.sign == SEA_IDLE_CHILD ? UNKNOWN_END_OF_CHILD : UNKNOWN_END;
+        sea_writer_add_diagnostic(triggers->snapshots->writer, 0, "unknown_end", 1);
+        if (wants_snapshot(triggers, hit.end_ts, certainty))
+            plan_snapshot(triggers, hit, certainty,
+                          sea_asprintf("process %d ended, and the system does not say how", departure.pid));
+    }
+}
+
+void sea_triggers_note_departure(struct sea_triggers *triggers, const struct sea_peer *peer, enum sea_last_sign sign)
+{
+    if (!awaits_crash(triggers))
         return;
-    size_t crash = 0, count = triggers->options->n_triggers;
-    while (crash < count && triggers->conditions[crash].types)
-        crash++;
-    if (crash == count)
+    const char *cause = NULL;
+    enum sea_exit_status status = sea_peer_exit_status(peer, &cause);
+    struct departure departure = { peer->process.pid, sign, sea_now_ns() };
+    if (status == SEA_EXIT_UNKNOWN && triggers->notices)
+        arrput(triggers->departures, departure);
+    else
+        settle(triggers, departure, status, cause);
+}
+
+void sea_triggers_poll(struct sea_triggers *triggers, bool is_last)
+{
+    if (!triggers || !triggers->notices)
         return;
-    const char *cause = "it ended without calling exit()";
-    enum sea_exit_status exit_status = sea_peer_exit_status(peer, &cause);
-    if (exit_status != SEA_EXIT_CRASHED && (exit_status != SEA_EXIT_UNKNOWN || seems_done))
-        return;
-    char *detail = sea_asprintf(" of process %d: %s", peer->process.pid, cause);
-    int64_t now = sea_now_ns();
-    fire(triggers, (struct sea_hit){ crash, 0, now, now }, detail);
-    free(detail);
+    int64_t overdue_ts = is_last ? INT64_MAX : sea_now_ns() - NOTICE_PATIENCE_MS * SEA_NS_PER_MS;
+    sea_exit_notices_read(triggers->notices);
+    size_t kept = 0;
+    SEA_EACH(departure, triggers->departures) {
+        const char *cause = NULL;
+        enum sea_exit_status status = sea_exit_notices_find(triggers->notices, departure->pid, &cause);
+        if (status == SEA_EXIT_CRASHED || departure->ts <= overdue_ts)
+            settle(triggers, *departure, status, cause);
+        else
+            triggers->departures[kept++] = *departure;
+    }
+    arrsetlen(triggers->departures, kept);
 }
 
 void sea_triggers_flush(struct sea_triggers *triggers)
@@ -157,13 +232,18 @@ static void on_saved(void *context, const Sea__Ctl__Session *snapshot, const str
     struct sea_triggers *triggers = context;
     struct sea_catalog *catalog = triggers->snapshots->original->catalog;
     (void)error; /* it is logged already */
-    triggers->saving--;
+    enum certainty certainty = triggers->saving[0];
+    arrdel(triggers->saving, 0);
     if (snapshot)
-        arrput(triggers->saved, ((struct saved){ sea_strdup(snapshot->name), snapshot->start_wall_ns }));
+        arrput(triggers->saved, ((struct saved){ sea_strdup(snapshot->name), snapshot->start_wall_ns, certainty }));
     if (arrlenu(triggers->saved) <= (triggers->options->trigger_keep ? triggers->options->trigger_keep : DEFAULT_KEEP))
         return;
-    struct saved oldest = triggers->saved[0];
-    arrdel(triggers->saved, 0);
+    size_t least = 0;
+    for (size_t i = 1; i < arrlenu(triggers->saved); i++)
+        if (triggers->saved[i].certainty < triggers->saved[least].certainty)
+            least = i;
+    struct saved oldest = triggers->saved[least];
+    arrdel(triggers->saved, least);
     const Sea__Ctl__Session *found = sea_catalog_find(catalog, oldest.name);
     if (found && found->start_wall_ns == oldest.start_wall_ns)
         sea_catalog_expire(catalog, oldest.name, "--trigger-keep");
@@ -172,17 +252,18 @@ static void on_saved(void *context, const Sea__Ctl__Session *snapshot, const str
 
 void sea_triggers_committed(struct sea_triggers *triggers, int64_t ts, bool has_backlog, bool is_last)
 {
-    if (!triggers || !triggers->reason || (!is_last && (triggers->saving || !is_due(triggers, ts, has_backlog))))
+    if (!triggers || !triggers->reason ||
+        (!is_last && (arrlen(triggers->saving) || !is_due(triggers, ts, has_backlog))))
         return;
     struct sea_snapshot_request request = { .reason = triggers->reason,
                                             .from_ts = triggers->hit.ts - triggers->before_ns,
-                                            .add_meta = describe_hit,
+                                            .add_meta = triggers->certainty == HIT ? describe_hit : NULL,
                                             .completion = { on_saved, triggers } };
     struct sea_error error;
     if (sea_snapshots_save(triggers->snapshots, &request, &error) < 0)
         sea_log("%s is not saved: %s", triggers->reason, error.text);
     else
-        triggers->saving++;
+        arrput(triggers->saving, triggers->certainty);
     free(triggers->reason);
     triggers->reason = NULL;
     sea_writer_hold_ring(triggers->snapshots->writer, false);
@@ -190,5 +271,5 @@ void sea_triggers_committed(struct sea_triggers *triggers, int64_t ts, bool has_
 
 unsigned sea_triggers_saving(const struct sea_triggers *triggers)
 {
-    return triggers ? triggers->saving : 0;
+    return triggers ? (unsigned)arrlenu(triggers->saving) : 0;
 }

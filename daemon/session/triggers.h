@@ -18,8 +18,15 @@ int sea_triggers_new(const Sea__Ctl__Start *options, struct sea_snapshots *snaps
                      struct sea_triggers **out, struct sea_error *error);
 void sea_triggers_free(struct sea_triggers *triggers);
 
+/* Before the session records. May block. */
+void sea_triggers_prepare(struct sea_triggers *triggers);
+
+/* What a process's own events say of its end. A forked child leaves by _exit() when its work is done. */
+enum sea_last_sign { SEA_CALLED_EXIT, SEA_IDLE_CHILD, SEA_NO_SIGN };
 /* Fires the crash trigger if the process has crashed. Call it once the session has all that the process wrote. */
-void sea_triggers_note_departure(struct sea_triggers *triggers, const struct sea_peer *peer, bool seems_done);
+void sea_triggers_note_departure(struct sea_triggers *triggers, const struct sea_peer *peer, enum sea_last_sign sign);
+/* Settles the departures that the system tells of late. After the last poll, none is left. */
+void sea_triggers_poll(struct sea_triggers *triggers, bool is_last);
 /* Writes the number of hits, before a commit. */
 void sea_triggers_flush(struct sea_triggers *triggers);
 /* Whether a snapshot would be saved after a commit at `ts` that leaves no backlog. */

@@ -74,9 +74,6 @@ static void add_rows(struct sea_tasks *tasks, struct sea_known_thread *thread)
 static struct sea_known_thread *add_thread(struct sea_tasks *tasks, struct sea_known_process *process, int32_t tid,
                                            int64_t ts, const char *comm)
 {
-    int32_t *sleeper = sea_map_find(&tasks->sleepers, &tid, sizeof(tid));
-    if (sleeper)
-        sea_map_remove(&tasks->sleepers, sleeper);
     struct sea_known_thread *thread = sea_registry_add_thread(tasks->registry, process, tid, ts, false);
     snprintf(thread->comm, sizeof(thread->comm), "%s", comm);
     sea_registry_name_thread(tasks->registry, thread, *comm ? thread->comm : NULL);
@@ -101,12 +98,11 @@ struct sea_known_thread *sea_tasks_look_up(struct sea_tasks *tasks, int32_t tid,
         add_rows(tasks, thread);
         thread->last_seen_at = ts;
     } else if (!thread || ts - thread->life.ended_at >= DYING_NS) {
-        const int32_t *sleeper = sea_map_find(&tasks->sleepers, &tid, sizeof(tid));
         char comm[SEA_COMM_BYTES] = "";
-        int32_t pid = tasks->lookup.thread(tasks->lookup.context, tid, sleeper ? *sleeper : 0, comm);
+        int32_t pid = tasks->lookup.thread(tasks->lookup.context, tid, comm);
         thread =
             add_thread(tasks, (tasks->follows_all ? followed_process : named_process)(tasks, pid, ts), tid, ts, comm);
-        if (tasks->follows_all) /* those that were busy at the start are known */
+        if (tasks->follows_all) /* those that were listed at the start are known */
             sea_tasks_follow(tasks, thread, tasks->start_ts, SEA_SLEEPING, 0);
     }
     return thread;
@@ -182,12 +178,6 @@ struct sea_known_thread *sea_tasks_add_listed(struct sea_tasks *tasks, int32_t p
     return is_alive(thread) ? thread : add_thread(tasks, process, tid, now, comm);
 }
 
-void sea_tasks_note_sleeper(struct sea_tasks *tasks, int32_t pid, int32_t tid, int64_t now)
-{
-    *(int32_t *)sea_map_find_or_add(&tasks->sleepers, &tid, sizeof(tid), sizeof(pid)) = pid;
-    named_process(tasks, pid, now);
-}
-
 void sea_tasks_prune(struct sea_tasks *tasks, int64_t now)
 {
     struct sea_thread_registry *registry = tasks->registry;
@@ -196,7 +186,7 @@ void sea_tasks_prune(struct sea_tasks *tasks, int64_t now)
         if (!thread->is_followed && now - thread->last_seen_at > KEEP_UNFOLLOWED_NS)
             sea_registry_remove_thread(registry, thread, now);
     }
-    /* No record says that a process has ended, so it goes after its last thread. One with no row has only slept. */
+    /* No record says that a process has ended, so it goes after its last thread. */
     for (struct sea_known_process **place = sea_map_first(&registry->processes); place; place = sea_map_next(place)) {
         struct sea_known_process *process = *place;
         int64_t told_at = SEA_MAX(process->life.first_seen_at, process->registered_at);
@@ -205,9 +195,4 @@ void sea_tasks_prune(struct sea_tasks *tasks, int64_t now)
     }
     registry->now = now;
     sea_registry_prune(registry);
-}
-
-void sea_tasks_release(struct sea_tasks *tasks)
-{
-    sea_map_clear(&tasks->sleepers);
 }

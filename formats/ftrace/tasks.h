@@ -5,25 +5,22 @@
 
 /* What is known of tasks that began before the records did: from /proc, or from a file's own tables. */
 struct sea_task_lookup {
-    /* Returns the thread's pid, or 0. `pid` is that if it is known already, or else 0. */
-    int32_t (*thread)(void *context, int32_t tid, int32_t pid, char comm[SEA_COMM_BYTES]);
+    /* Returns the thread's pid, or 0. */
+    int32_t (*thread)(void *context, int32_t tid, char comm[SEA_COMM_BYTES]);
     /* Each fills in the facts of the process with their pid, or returns false. `name` gives no command line. */
     bool (*name)(void *context, struct sea_process *facts);
     bool (*describe)(void *context, struct sea_process *facts);
     void *context;
 };
 
-/* The caller sets all but `sleepers`, which it zeroes. */
 struct sea_tasks {
     struct sea_thread_registry *registry;
     struct sea_task_lookup lookup;
     bool follows_all;
     int64_t start_ts;
-    bool lacks_states;       /* the source has no kernel events, so threads get no track for them */
-    struct sea_map sleepers; /* the pid of each thread that has slept since the start, and so has no row */
+    bool lacks_states; /* the source has no kernel events, so threads get no track for them */
 };
 
-void sea_tasks_release(struct sea_tasks *tasks);
 /* Frees the threads and processes that have died or not been heard of for long. */
 void sea_tasks_prune(struct sea_tasks *tasks, int64_t now);
 
@@ -54,5 +51,3 @@ void sea_tasks_follow(struct sea_tasks *tasks, struct sea_known_thread *thread, 
 /* For a thread that a listing shows to be alive at `now`: finds or adds it. */
 struct sea_known_thread *sea_tasks_add_listed(struct sea_tasks *tasks, int32_t pid, int32_t tid, const char *comm,
                                               int64_t now);
-/* Remembers a sleeping thread's process, as it may wake only to exit, and be gone when its records are read. */
-void sea_tasks_note_sleeper(struct sea_tasks *tasks, int32_t pid, int32_t tid, int64_t now);

@@ -125,6 +125,7 @@ class Sandbox:
             "TZ": "UTC",
             "SEATRACE_SOCKET": str(self.socket),
             "SEATRACE_OPENER": str(folder / "opener"),
+            "SEATRACE_KPROBE": "0",  # its definition is global, so only tests/service has it
             "ASAN_OPTIONS": f"log_path={folder}/sanitizer:exitcode=99",
             "UBSAN_OPTIONS": f"log_path={folder}/sanitizer:exitcode=99:print_stacktrace=1",
         }

@@ -193,6 +193,12 @@ def test_any_tracepoint_comes_with_its_fields(sea):
     assert session.perfetto(seen) == [[(0,)]]
 
 
+def test_a_pointer_to_a_function_of_the_kernel_has_its_name(sea):
+    session = record_scenario(sea, "naps", kernel="--kernel=timer:hrtimer_start")
+    named = dict(session.rows("SELECT value, key FROM arg JOIN kernel_event e ON e.id = event_id WHERE key GLOB '*_val'"))
+    assert "hrtimer_wakeup" in named and set(named.values()) == {"function_val"}
+
+
 def test_every_group_can_be_recorded(sea):
     session = record_scenario(sea, "rivals", kernel="--kernel=sched,irq,block,power,mm")
     assert session.value("SELECT count(*) FROM kernel_event WHERE system LIKE 'irq%'") > 0

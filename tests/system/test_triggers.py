@@ -110,6 +110,9 @@ def test_a_crash_saves_the_last_events(sea, daemon, number, cause):
         assert saved.rows("SELECT name, incomplete FROM slice WHERE depth = 0") == [("doomed", "end")]
 
 
+UNKNOWN = "process {} ended, and the system does not say how"
+
+
 def test_a_crash_is_seen_after_the_parent_has_collected_the_process(sea, daemon):
     ring = sea.start("flight", "--trigger", "crash", "--after", "1ms")
     program = sea.launch("flight", "dies", int(signal.SIGKILL)).reach("alive")
@@ -120,10 +123,10 @@ def test_a_crash_is_seen_after_the_parent_has_collected_the_process(sea, daemon)
     wait_until(lambda: snapshots(sea), "it is saved")
     ring.stop()
     (saved,) = snapshots(sea)
-    # Only Linux 6.15 and later can tell how a collected process ended.
-    knows_cause = [int(number) for number in re.findall(r"\d+", platform.release())[:2]] >= [6, 15]
-    reason = saved.info()["stop_reason"]
-    assert reason.startswith(f"trigger crash of process {program.pid}") and reason.endswith(": Killed") == knows_cause
+    crash = f"trigger crash of process {program.pid}: Killed"
+    # Before Linux 6.15, only a daemon with privileges can tell how a collected process ended.
+    is_old = [int(number) for number in re.findall(r"\d+", platform.release())[:2]] < [6, 15]
+    assert saved.info()["stop_reason"] in ([crash, UNKNOWN.format(program.pid)] if is_old else [crash])
     assert saved.column("SELECT name FROM instant") == ["last words"]
     assert saved.rows("SELECT name, incomplete, count(*) FROM slice GROUP BY 1, 2") == [("doomed", "end", 1), ("step", None, 1000)]
 
@@ -132,7 +135,7 @@ def test_a_crash_is_seen_after_the_parent_has_collected_the_process(sea, daemon)
 @pytest.mark.parametrize("is_old_kernel", [False, True])
 def test_forked_children_that_end_cleanly_are_no_crash(sea, is_old_kernel):
     daemon = sea.start_daemon(env={"LD_PRELOAD": str(sea.program("old_kernel.so"))} if is_old_kernel else None)
-    ring = sea.start("flight", "--trigger", "crash", "--after", "1ms")
+    ring = sea.start("flight", "--trigger", "crash", "--after", "1ms", "--trigger-keep", 1)
     worker = sea.launch("chaos", "obey").reach("ready")
     daemon.send_signal(signal.SIGSTOP)  # so that their parent collects them first
     worker.stdin.write(b"fffs")
@@ -143,8 +146,31 @@ def test_forked_children_that_end_cleanly_are_no_crash(sea, is_old_kernel):
     daemon.send_signal(signal.SIGSTOP)
     worker.stop(signal.SIGKILL)
     daemon.send_signal(signal.SIGCONT)
-    (saved,) = wait_until(lambda: snapshots(sea), "the crash is saved")
-    assert saved.info()["stop_reason"].startswith(f"trigger crash of process {worker.pid}")
+    wait_until(lambda: not sea.json("status")["processes"], "it has left")
+    ring.stop()
+    reasons = [saved.info()["stop_reason"] for saved in snapshots(sea)]
+    unknown = ring.column("SELECT count FROM diagnostic WHERE what = 'unknown_end'")
+    hits = ring.column("SELECT value FROM meta WHERE key = 'trigger_hits'")
+    if is_old_kernel:  # the children's ends have neither held this snapshot off, nor taken its one place
+        assert (reasons, unknown, hits) == ([UNKNOWN.format(worker.pid)], [4], [])
+    else:
+        assert (reasons, unknown, hits) == ([f"trigger crash of process {worker.pid}: Killed"], [], [1])
+
+
+@pytest.mark.unsanitized
+def test_an_unknown_end_does_not_displace_a_crash(sea):
+    daemon = sea.start_daemon(env={"LD_PRELOAD": str(sea.program("old_kernel.so"))})
+    ring = sea.start("flight", "--trigger", "crash", "--after", "1ms", "--trigger-keep", 1, "--trigger-interval", "1ms")
+    crashed, collected = (sea.launch("flight", "dies", int(signal.SIGKILL)).reach("alive") for _ in range(2))
+    wait_until(lambda: len(sea.json("status")["processes"]) == 2, "they are connected")
+    crashed.resume()
+    wait_until(lambda: snapshots(sea), "the crash is saved")
+    daemon.send_signal(signal.SIGSTOP)
+    collected.resume().wait()
+    daemon.send_signal(signal.SIGCONT)
+    wait_until(lambda: not sea.json("status")["processes"], "it has left")
+    assert ring.stop().rows("SELECT what, count FROM diagnostic") == [("unknown_end", 1)]
+    assert [saved.info()["stop_reason"] for saved in snapshots(sea)] == [f"trigger crash of process {crashed.pid}: Killed"]
 
 
 def test_start_says_how_it_reads_a_trigger(sea, daemon):

@@ -20,11 +20,11 @@ static struct sea_error error;
 static char path[64];
 static int64_t start_ts;
 
-static int32_t find_thread(void *context, int32_t tid, int32_t pid, char comm[SEA_COMM_BYTES])
+static int32_t find_thread(void *context, int32_t tid, char comm[SEA_COMM_BYTES])
 {
     (void)context;
     snprintf(comm, SEA_COMM_BYTES, "sh");
-    return pid ? pid : tid;
+    return tid;
 }
 
 static bool describe(void *context, struct sea_process *facts)

@@ -108,11 +108,10 @@ static bool read_status(int32_t pid, int32_t tid, struct thread_status *status)
     return field != NULL;
 }
 
-static int32_t find_thread(void *context, int32_t tid, int32_t pid, char comm[SEA_COMM_BYTES])
+static int32_t find_thread(void *context, int32_t tid, char comm[SEA_COMM_BYTES])
 {
     (void)context;
-    if (!pid)
-        pid = (int32_t)status_number(tid, "\nTgid:");
+    int32_t pid = (int32_t)status_number(tid, "\nTgid:");
     struct thread_status status;
     if (read_status(pid, tid, &status))
         memcpy(comm, status.name, sizeof(status.name));
@@ -123,17 +122,13 @@ const struct sea_task_lookup sea_proc_lookup = { .thread = find_thread,
                                                  .name = name_process,
                                                  .describe = describe_process };
 
-void sea_proc_follow_process(struct sea_tasks *tasks, int32_t pid, int64_t ts, bool all)
+void sea_proc_follow_process(struct sea_tasks *tasks, int32_t pid, int64_t ts)
 {
     int32_t *tids = NULL;
     sea_proc_list_threads(pid, &tids);
     SEA_EACH(tid, tids) {
         struct thread_status status = { 0 };
-        if (!read_status(pid, *tid, &status) || status.state == SEA_DEAD)
-            continue;
-        if (!all && status.state == SEA_SLEEPING)
-            sea_tasks_note_sleeper(tasks, pid, *tid, sea_now_ns());
-        else
+        if (read_status(pid, *tid, &status) && status.state != SEA_DEAD)
             sea_tasks_follow(tasks, sea_tasks_add_listed(tasks, pid, *tid, status.name, sea_now_ns()), ts, status.state,
                              status.cpu);
     }

@@ -13,5 +13,5 @@ bool sea_proc_describe(struct sea_peer *peer);
 
 extern const struct sea_task_lookup sea_proc_lookup;
 
-/* Follows a process's threads from `ts` on, with their present states. Unless `all`, only those that are busy. */
-void sea_proc_follow_process(struct sea_tasks *tasks, int32_t pid, int64_t ts, bool all);
+/* Follows a process's threads from `ts` on, with their present states. */
+void sea_proc_follow_process(struct sea_tasks *tasks, int32_t pid, int64_t ts);

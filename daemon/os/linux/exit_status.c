@@ -50,6 +50,11 @@ enum sea_exit_status sea_peer_exit_status(const struct sea_peer *peer, const cha
     int status;
     if (peer->exit_fd < 0 || !(status_of_zombie(peer, &status) || status_of_collected(peer, &status)))
         return SEA_EXIT_UNKNOWN;
+    return sea_exit_status_of(status, cause);
+}
+
+enum sea_exit_status sea_exit_status_of(int status, const char **cause)
+{
     int number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     if (!number || number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGPIPE)
         return SEA_EXIT_ORDERLY;

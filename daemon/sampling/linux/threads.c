@@ -24,11 +24,12 @@ struct process {
 };
 
 /* A short-lived thread has gone before /proc is asked, so the event's own facts stand in. */
-static int32_t find_thread(void *context, int32_t tid, int32_t pid, char comm[SEA_COMM_BYTES])
+static int32_t find_thread(void *context, int32_t tid, char comm[SEA_COMM_BYTES])
 {
     const struct sea_sampled_threads *threads = context;
     memcpy(comm, threads->name, SEA_COMM_BYTES);
-    return sea_proc_lookup.thread(NULL, tid, threads->event ? threads->event->pid : pid, comm);
+    int32_t pid = sea_proc_lookup.thread(NULL, tid, comm);
+    return threads->event ? threads->event->pid : pid;
 }
 
 static bool name_process(void *context, struct sea_process *facts)
@@ -65,7 +66,6 @@ void sea_sampled_threads_release(struct sea_sampled_threads *threads)
 {
     for (struct process *process; (process = sea_map_first(&threads->processes));)
         end_process(threads, process);
-    sea_tasks_release(&threads->tasks);
 }
 
 static bool is_wanted(struct sea_sampled_threads *threads, int32_t pid)
@@ -120,7 +120,7 @@ static struct sea_known_thread *thread_of(struct sea_sampled_threads *threads, i
     struct sea_known_thread *thread = sea_registry_find_thread(&threads->sink->threads, tid);
     if (!thread || ts - DYING_NS > thread->life.ended_at) {
         char comm[SEA_COMM_BYTES];
-        find_thread(threads, tid, pid, comm);
+        find_thread(threads, tid, comm);
         thread = sea_tasks_add_listed(&threads->tasks, pid, tid, comm, sea_now_ns());
     }
     thread->last_seen_at = ts;
@@ -261,7 +261,7 @@ void sea_sampled_threads_follow(struct sea_sampled_threads *threads, int32_t pid
 {
     process_of(threads, pid);
     if (threads->keeps_states)
-        sea_proc_follow_process(&threads->tasks, pid, sea_now_ns(), true);
+        sea_proc_follow_process(&threads->tasks, pid, sea_now_ns());
 }
 
 /* The helper tells of the end of those processes only that it has had samples or mappings of. */

@@ -1,6 +1,8 @@
 #include "formats/ftrace/linux/decoder.h"
 
 #include "base/memory.h"
+#include "formats/ftrace/linux/paths.h"
+#include "formats/ftrace/print_format.h"
 
 #include <event-parse.h>
 #include <fnmatch.h>
@@ -19,6 +21,12 @@ struct place {
 /* `at` has a place for each field that the handler's row names. */
 typedef void handler(struct sea_decoder *decoder, const struct sea_raw_record *record, const struct place *at);
 
+/* A field that gets a second, FIELD_val, with what it points to as text. */
+struct pointer {
+    const struct tep_format_field *field;
+    uint32_t key; /* of the second, once it is needed */
+};
+
 struct tracepoint {
     struct tep_event *format;
     uint32_t min_bytes;
@@ -28,6 +36,7 @@ struct tracepoint {
     uint32_t label, *keys; /* once one has been stored */
     uint32_t call_label;   /* likewise, if it is the entry or the exit of a system call that makes a slice */
     bool enters_call;
+    struct pointer *paths, *functions; /* stb_ds arrays; the paths are those whose text it lacks */
 };
 
 struct sea_decoder {
@@ -37,6 +46,10 @@ struct sea_decoder {
     struct place type, flags, pid; /* the same in every record */
     struct tracepoint **by_type;
     struct sea_syscalls *calls;
+    bool wants_paths, has_paths, wants_names;
+    const char *(*name_function)(void *context, uint64_t address);
+    void *name_context;
+    struct sea_map call_paths;
 };
 
 static uint64_t unsigned_at(const uint8_t *data, struct place place)
@@ -113,6 +126,7 @@ static void on_switch(struct sea_decoder *decoder, const struct sea_raw_record *
     if (!previous || change.previous_state != SEA_DEAD)
         return;
     sea_registry_end_thread(decoder->tasks->registry, previous, record->ts);
+    sea_expect_paths(&decoder->call_paths, int_at(record, at[0]), NULL);
     if (decoder->calls)
         sea_syscalls_end_thread(decoder->calls, previous->owner.tid, record->ts);
 }
@@ -163,6 +177,12 @@ static void on_rename(struct sea_decoder *decoder, const struct sea_raw_record *
     take_name(decoder, record, task_at(decoder, record, at[0], false), at[1]);
 }
 
+static void on_path(struct sea_decoder *decoder, const struct sea_raw_record *record, const struct place *at)
+{
+    sea_store_path(&decoder->call_paths, decoder->tasks->registry->writer, int_at(record, decoder->pid),
+                   unsigned_at(record->data, at[0]), text_at(record, locate(record, at[1], false)));
+}
+
 static const struct role {
     const char *name;
     handler *handle;
@@ -176,6 +196,7 @@ static const struct role {
     { "sched:sched_wakeup_new", on_first_waking, { "pid" } },
     { "task:task_newtask", on_new_task, { "pid", "clone_flags" } },
     { "sched:sched_process_exec", on_exec, { "pid", "old_pid", "filename" } },
+    { SEA_PATH_EVENT, on_path, { "pointer", "path" } },
     /* Some kernels do not say whose name it is. The thread's next switch does. */
     { "task:task_rename", on_rename, { "pid", "newcomm" }, .is_optional = true },
 };
@@ -242,6 +263,38 @@ static uint32_t call_label_of(const struct sea_decoder *decoder, struct tracepoi
     return is_paired ? sea_writer_label(decoder->tasks->registry->writer, name, NULL, SEA_SYSCALL_KIND, 0) : 0;
 }
 
+static uint32_t text_key_of(const struct sea_decoder *decoder, struct pointer *pointer)
+{
+    if (!pointer->key) {
+        char *key = sea_asprintf("%s_val", pointer->field->name);
+        pointer->key = sea_writer_label(decoder->tasks->registry->writer, key, NULL, NULL, 0);
+        free(key);
+    }
+    return pointer->key;
+}
+
+static void expect_paths(struct sea_decoder *decoder, struct pointer *paths, const struct sea_raw_record *record,
+                         int64_t event_id)
+{
+    struct sea_call_paths call = { event_id };
+    for (size_t i = 0; i < SEA_MAX_PATHS_PER_CALL && i < arrlenu(paths); i++) {
+        call.arguments[i].pointer = unsigned_at(record->data, place_of(paths[i].field));
+        call.arguments[i].key = text_key_of(decoder, &paths[i]);
+    }
+    sea_expect_paths(&decoder->call_paths, int_at(record, decoder->pid), event_id ? &call : NULL);
+}
+
+static void store_function_names(const struct sea_decoder *decoder, struct pointer *functions,
+                                 const struct sea_raw_record *record)
+{
+    SEA_EACH(function, functions) {
+        const char *name =
+            decoder->name_function(decoder->name_context, unsigned_at(record->data, place_of(function->field)));
+        if (name)
+            sea_kernel_field(decoder->tasks->registry->kernel, text_key_of(decoder, function), 0, sea_text(name));
+    }
+}
+
 static void store(struct sea_decoder *decoder, struct tracepoint *tracepoint, const struct sea_raw_record *record)
 {
     const struct sea_known_thread *task = task_at(decoder, record, decoder->pid, true);
@@ -261,11 +314,16 @@ static void store(struct sea_decoder *decoder, struct tracepoint *tracepoint, co
         sea_syscalls_enter(decoder->calls, writer, &task->owner, record->ts, tracepoint->call_label);
     else if (tracepoint->call_label && task)
         sea_syscalls_exit(decoder->calls, task->owner.tid, record->ts, tracepoint->call_label);
-    sea_kernel_event(decoder->tasks->registry->kernel, record->ts, record->cpu, thread_of(task), tracepoint->label);
+    int64_t id =
+        sea_kernel_event(decoder->tasks->registry->kernel, record->ts, record->cpu, thread_of(task), tracepoint->label);
     const uint32_t *key = tracepoint->keys;
     for (const struct tep_format_field *field = format->format.fields; field && key; field = field->next, key++)
         if (*key && (uint32_t)(field->offset + field->size) <= record->bytes)
             store_field(decoder->tasks->registry->kernel, record, field, *key);
+    if (tracepoint->paths && decoder->has_paths)
+        expect_paths(decoder, tracepoint->paths, record, id);
+    if (tracepoint->functions && decoder->name_function)
+        store_function_names(decoder, tracepoint->functions, record);
 }
 
 bool sea_decoder_take(struct sea_decoder *decoder, const struct sea_raw_record *record)
@@ -308,6 +366,21 @@ static bool take_role(struct tracepoint *tracepoint, const struct role *role)
     return true;
 }
 
+static void find_pointers(struct tracepoint *tracepoint, const char *format_text)
+{
+    bool lacks_paths = strcmp(tracepoint->format->system, "syscalls") == 0 && !strstr(format_text, "_val;\toffset");
+    for (const struct tep_format_field *field = tracepoint->format->format.fields; field; field = field->next) {
+        if (!is_number_size((uint32_t)field->size) || strncmp(field->name, "__", 2) == 0)
+            continue;
+        if (lacks_paths && strcmp(field->type, "const char *") == 0 &&
+            fnmatch("@(filename|path|pathname|oldname|newname)", field->name, FNM_EXTMATCH) == 0)
+            arrput(tracepoint->paths, ((struct pointer){ field }));
+        /* A page fault's `address` is printed in the same way, but is one of data. */
+        else if (strcmp(field->name, "address") != 0 && sea_prints_as_function(format_text, field->name))
+            arrput(tracepoint->functions, ((struct pointer){ field }));
+    }
+}
+
 int sea_decoder_learn(struct sea_decoder *decoder, const char *name, const char *format_text, bool is_stored,
                       struct sea_error *error)
 {
@@ -327,7 +400,33 @@ int sea_decoder_learn(struct sea_decoder *decoder, const char *name, const char 
     for (const struct role *role = roles; role < roles + SEA_COUNT(roles); role++)
         if (strcmp(name, role->name) == 0 && !take_role(tracepoint, role))
             return sea_fail(error, "this kernel's %s lacks a field that Seatrace needs; upgrade Seatrace", name);
+    find_pointers(tracepoint, format_text);
+    decoder->wants_paths |= tracepoint->paths != NULL;
+    decoder->wants_names |= tracepoint->functions != NULL;
+    decoder->has_paths |= tracepoint->handle == on_path;
     return 0;
+}
+
+bool sea_decoder_wants_paths(const struct sea_decoder *decoder)
+{
+    return decoder->wants_paths;
+}
+
+void sea_decoder_forget_paths(struct sea_decoder *decoder)
+{
+    sea_map_clear(&decoder->call_paths);
+}
+
+bool sea_decoder_wants_names(const struct sea_decoder *decoder)
+{
+    return decoder->wants_names;
+}
+
+void sea_decoder_name_functions(struct sea_decoder *decoder, const char *(*name)(void *context, uint64_t address),
+                                void *context)
+{
+    decoder->name_function = name;
+    decoder->name_context = context;
 }
 
 struct sea_decoder *sea_decoder_new(struct sea_tasks *tasks, int32_t bystander)
@@ -346,11 +445,15 @@ void sea_decoder_pair_calls(struct sea_decoder *decoder, struct sea_syscalls *ca
 void sea_decoder_free(struct sea_decoder *decoder)
 {
     SEA_EACH(tracepoint, decoder->by_type) {
-        if (*tracepoint)
-            arrfree((*tracepoint)->keys);
+        if (!*tracepoint)
+            continue;
+        arrfree((*tracepoint)->keys);
+        arrfree((*tracepoint)->paths);
+        arrfree((*tracepoint)->functions);
         free(*tracepoint);
     }
     arrfree(decoder->by_type);
+    sea_map_clear(&decoder->call_paths);
     tep_free(decoder->tep);
     free(decoder);
 }

@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "base/os.h"
 #include "daemon/kernel/common.h"
+#include "daemon/kernel/ftrace/linux/path_probe.h"
+#include "daemon/sampling/access/linux/request.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -14,7 +16,6 @@
 
 #define TRACEFS "/sys/kernel/tracing"
 #define INSTANCES TRACEFS "/instances"
-#define HOST_PID_NAMESPACE "pid:[4026531836]" /* the kernel fixes this number */
 
 enum { MAX_LIST_BYTES = 4 << 20 };
 
@@ -32,8 +33,8 @@ int sea_kernel_check(struct sea_error *error)
                         "--kernel cannot write to " INSTANCES ": %s; run 'sudo systemctl start seatraced' and join "
                         "the group seatrace, or run as root",
                         strerror(errno));
-    char own[sizeof(HOST_PID_NAMESPACE) + 1] = "";
-    if (readlink("/proc/self/ns/pid", own, sizeof(own) - 1) > 0 && strcmp(own, HOST_PID_NAMESPACE) != 0)
+    struct stat pids;
+    if (stat("/proc/self/ns/pid", &pids) == 0 && pids.st_ino != SEA_HOST_PID_NAMESPACE)
         return sea_fail(error, "--kernel cannot match the kernel's pids from inside a pid namespace; use the host's "
                                "seatraced, or start the container with --pid=host");
     return 0;
@@ -46,8 +47,10 @@ static void remove_leftovers(bool also_of_own_pid)
     for (const struct dirent *entry; folder && (entry = readdir(folder));)
         if (sea_kernel_is_leftover(entry->d_name, also_of_own_pid, sea_kernel_is_daemon))
             unlinkat(dirfd(folder), entry->d_name, AT_REMOVEDIR);
-    if (folder)
-        closedir(folder);
+    if (!folder)
+        return;
+    closedir(folder);
+    sea_drop_path_probe();
 }
 
 void sea_kernel_remove_leftovers(void)
@@ -110,6 +113,8 @@ void sea_instance_remove(struct tracefs_instance *instance)
                 tracefs_instance_get_name(instance), strerror(errno));
         tracefs_instance_file_write(instance, "events/enable", "0");
     }
+    if (instance)
+        sea_drop_path_probe();
     tracefs_instance_free(instance);
 }
 

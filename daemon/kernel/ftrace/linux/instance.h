@@ -1,4 +1,4 @@
-/* instance.h: a private ftrace instance. Nothing outside it is ever written, and tracefs is never mounted. */
+/* instance.h: a private ftrace instance. Only path_probe.h writes outside it, and tracefs is never mounted. */
 #pragma once
 
 #include "base/error.h"

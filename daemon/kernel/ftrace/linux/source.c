@@ -6,9 +6,12 @@
 #include "base/units.h"
 #include "daemon/kernel/common.h"
 #include "daemon/kernel/ftrace/linux/pages.h"
+#include "daemon/kernel/ftrace/linux/path_probe.h"
 #include "daemon/kernel/ftrace/linux/selection.h"
 #include "daemon/kernel/linux/proc.h"
 #include "daemon/kernel/linux/search.h"
+#include "daemon/sampling/access/linux/open.h"
+#include "formats/elf/linux/kallsyms.h"
 #include "formats/ftrace/linux/decoder.h"
 
 #include <pthread.h>
@@ -29,6 +32,7 @@ struct sea_kernel_source {
     struct tracefs_instance *instance;
     struct sea_pages *pages;
     struct sea_decoder *decoder;
+    struct sea_kallsyms *functions;
     struct sea_syscalls calls;
     struct sea_sink *sink; /* from the start to the stop */
     struct sea_tasks tasks;
@@ -66,6 +70,7 @@ static void on_overrun(void *context, const struct sea_overrun *overrun)
     struct sea_kernel_source *source = context;
     source->counts.ledger.dropped += overrun->events;
     sea_syscalls_forget(&source->calls, overrun->ts);
+    sea_decoder_forget_paths(source->decoder);
     sea_kernel_lose(source->sink->threads.kernel, overrun->ts, overrun->end_ts, overrun->cpu, overrun->events);
 }
 
@@ -73,7 +78,7 @@ static int enable_events(struct sea_kernel_source *source, struct sea_error *err
 {
     char *list = sea_available_events(), **available = NULL;
     for (char *rest = list, *line; list && (line = strtok_r(rest, "\n", &rest));)
-        if (strchr(line, ':'))
+        if (strchr(line, ':') && strcmp(line, SEA_PATH_EVENT) != 0)
             arrput(available, line);
     struct sea_choice *chosen = NULL;
     int rc = sea_select_events(source->options->kernel, source->options->n_kernel, available, &chosen, error);
@@ -96,6 +101,16 @@ static int enable_events(struct sea_kernel_source *source, struct sea_error *err
     return rc;
 }
 
+static int enable_paths(struct sea_kernel_source *source, struct sea_error *error)
+{
+    if (!sea_decoder_wants_paths(source->decoder))
+        return 0;
+    char *format = sea_enable_path_probe(source->instance);
+    int rc = format ? sea_decoder_learn(source->decoder, SEA_PATH_EVENT, format, false, error) : 0;
+    free(format);
+    return rc;
+}
+
 static int limit_to_caller(const struct sea_kernel_source *source, struct sea_error *error)
 {
     int32_t *tids = NULL;
@@ -103,6 +118,20 @@ static int limit_to_caller(const struct sea_kernel_source *source, struct sea_er
     int rc = sea_instance_add_threads(source->instance, tids, error);
     arrfree(tids);
     return rc;
+}
+
+static const char *name_function(void *functions, uint64_t address)
+{
+    struct sea_code_description found;
+    sea_kallsyms_describe(functions, address, &found);
+    return found.places[0].function;
+}
+
+static void read_function_names(struct sea_kernel_source *source)
+{
+    int fd = sea_open(&(struct sea_open_request){ .kind = SEA_OPEN_KALLSYMS, .uid = SEA_ANY_USER });
+    if (fd >= 0 && (source->functions = sea_kallsyms_read(fd)))
+        sea_decoder_name_functions(source->decoder, name_function, source->functions);
 }
 
 static int prepare(void *context, struct sea_error *error)
@@ -113,8 +142,10 @@ static int prepare(void *context, struct sea_error *error)
     bool has_failed = sea_instance_create(source->options->buffer_bytes, &source->instance, error) < 0 ||
                       sea_pages_open(source->instance, on_overrun, source, &source->pages, error) < 0 ||
                       (source->scope == SEA_CALLERS_CHILDREN && limit_to_caller(source, error) < 0) ||
-                      enable_events(source, error) < 0;
+                      enable_events(source, error) < 0 || enable_paths(source, error) < 0;
     pthread_mutex_unlock(&parser);
+    if (!has_failed && sea_decoder_wants_names(source->decoder))
+        read_function_names(source);
     return has_failed ? -1 : 0;
 }
 
@@ -163,7 +194,7 @@ static void follow(struct sea_kernel_source *source, int32_t *pids)
     } else {
         int64_t now = sea_now_ns();
         SEA_EACH(pid, pids)
-            sea_proc_follow_process(&source->tasks, *pid, now, true);
+            sea_proc_follow_process(&source->tasks, *pid, now);
     }
     arrfree(pids);
 }
@@ -204,7 +235,7 @@ static void on_registered(void *context, int32_t pid)
 {
     struct sea_kernel_source *source = context;
     if (source->scope == SEA_WHOLE_SYSTEM) {
-        sea_proc_follow_process(&source->tasks, pid, source->tasks.start_ts, true);
+        sea_proc_follow_process(&source->tasks, pid, source->tasks.start_ts);
     } else if (source->scope == SEA_FILTERED && !is_followed(&source->sink->threads, pid)) {
         int32_t *pids = NULL;
         arrput(pids, pid);
@@ -236,7 +267,7 @@ static void start(void *context, struct sea_sink *sink)
     else
         sea_proc_list_processes(&pids);
     SEA_EACH(pid, pids)
-        sea_proc_follow_process(tasks, *pid, tasks->start_ts, false);
+        sea_proc_follow_process(tasks, *pid, tasks->start_ts);
     arrfree(pids);
 }
 
@@ -299,7 +330,7 @@ static void free_source(void *context)
     sea_pages_close(source->pages);
     sea_instance_remove(source->instance);
     sea_decoder_free(source->decoder);
-    sea_tasks_release(&source->tasks);
+    sea_kallsyms_free(source->functions);
     sea_search_release(&source->search);
     sea_peer_release(&source->caller);
     free(source);

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "daemon/sampling/access/linux/ask.h"
 #include "daemon/sampling/access/linux/files.h"
+#include "daemon/sampling/access/linux/kernel.h"
 #include "daemon/sampling/unwinder/linux/protocol.h"
 #include "formats/perf/linux/record.h"
 #include "proto/sampling.h"
@@ -121,6 +122,12 @@ static int open_for(int process, const struct sea_open_request *request)
         return sea_open_perf_map(process, request);
     case SEA_OPEN_KALLSYMS:
         return or_errno(open("/proc/kallsyms", O_RDONLY | O_CLOEXEC));
+    case SEA_OPEN_EXIT_NOTICES:
+        return sea_open_exit_notices();
+    case SEA_ADD_PATH_PROBE:
+        return sea_add_path_probe();
+    case SEA_REMOVE_PATH_PROBE:
+        return sea_remove_path_probe();
     }
     return -EINVAL;
 }

@@ -1,5 +1,5 @@
-/* request.h: what sampling needs of other processes, each a descriptor. The daemon opens it if it may, and else asks
- * seatrace-opener, a service that has the privileges and does nothing more.
+/* request.h: what the daemon needs of other processes and the kernel, each a descriptor. It opens that if it may, and
+ * else asks seatrace-opener, a service that has the privileges and does nothing more.
  *
  * SEA_OPENER_SOCKET is a SOCK_SEQPACKET socket. The opener first sends a uint64_t, the challenge. It answers each
  * request with an int32_t, 0 or a negative errno, and the descriptor. The caller reads that before it asks again. */
@@ -11,6 +11,8 @@
 #include <stdint.h>
 
 #define SEA_ANY_USER UINT32_MAX
+#define SEA_HOST_PID_NAMESPACE 4026531836 /* the kernel fixes this inode */
+#define SEA_PATH_PROBE "seatrace/path"
 enum { SEA_OPENER_VERSION = 1, SEA_MAX_STACK_COPY_BYTES = 65528, SEA_MAX_PATH_BYTES = 4096 };
 
 enum sea_open_kind {
@@ -21,7 +23,10 @@ enum sea_open_kind {
     SEA_OPEN_MAPPED_FILE,
     SEA_OPEN_PERF_MAP,
     SEA_OPEN_KALLSYMS,
-    SEA_OPEN_MEMORY, /* which the opener gives to no one */
+    SEA_OPEN_MEMORY,       /* which the opener gives to no one */
+    SEA_OPEN_EXIT_NOTICES, /* a socket of the proc connector, which does not block */
+    SEA_ADD_PATH_PROBE,    /* defines the kprobe SEA_PATH_PROBE, with the fields `pointer` and `path` */
+    SEA_REMOVE_PATH_PROBE,
 };
 
 enum sea_open_flags { SEA_OPEN_WITH_KERNEL = 1, SEA_OPEN_FROM_EXEC = 2 };
