@@ -20,5 +20,3 @@ struct sea_open_state {
 int sea_each_open_state(sqlite3 *db, int (*visit)(void *context, const struct sea_open_state *state), void *context);
 /* The data of a chunk with that one event. */
 struct sea_bytes sea_pack_open_state(struct sea_packer *packer, const struct sea_open_state *state);
-/* Stores each as a chunk, and drops the table. Call it within a transaction. Returns SQLite's code. */
-int sea_store_open_states(sqlite3 *db);

@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "base/os.h"
-#include "storage/format/open_states.h"
 
 #include <errno.h>
 #include <stdio.h>

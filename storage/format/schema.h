@@ -34,6 +34,10 @@ int sea_schema_add_samples(sqlite3 *db);
 /* Opens a session that anyone may have made. Refuses other files, newer formats and anything that would run SQL. */
 int sea_schema_open(const char *path, int flags, sqlite3 **db, struct sea_error *error);
 
+/* Stores each row of `open_state` as a chunk, and drops the table. Call it within a transaction. Returns SQLite's
+ * code. */
+int sea_store_open_states(sqlite3 *db);
+
 /* Leaves a session as one plain file, marked interrupted for `reason` if it was not ended. Returns 1 where all is
  * stored but a reader keeps the write-ahead log from going; a later call removes it. */
 int sea_schema_seal(sqlite3 *db, const char *reason, struct sea_error *error);

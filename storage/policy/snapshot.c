@@ -1,5 +1,4 @@
 /* Copying a session while it is written. A read transaction holds its state, so the writer never waits. */
-#include "storage/format/open_states.h"
 #include "storage/format/schema.h"
 #include "storage/policy/eviction.h"
 #include "storage/policy/policy.h"
