@@ -1,10 +1,12 @@
 """PyTorch training and redis under load: untraced, under a plain `seactl record`, and under perf and py-spy.
 
-All sample 999 times a second, with call stacks: perf copies them for DWARF unwinding and compresses them, and py-spy
-takes only Python's frames. Each trial runs them all in a random order. *Slowdown* is of the wall time of the training
-steps, or of a fixed number of requests. *All CPU* is of the whole command until its file is saved, with the program's
-start, and with the kernel's threads; redis's client is left out. By then Seatrace and py-spy have named their frames,
-while perf has left that to `perf report`. The runs take seconds, so what a tracer does once weighs heavily in it.
+Seatrace and perf sample call stacks 999 times a second; perf copies them for DWARF unwinding and compresses them.
+py-spy has its defaults, which take only Python's frames, 100 times a second. Each trial runs them all in a random order.
+
+*Slowdown* is of the wall time of the training steps, or of a fixed number of requests. *All CPU* is of the whole
+command until its file is saved, with the program's start and the kernel's threads, and without redis's client. By then
+Seatrace and py-spy have named their frames, while perf has left that to `perf report`. The runs take seconds, so what a
+tracer does once weighs heavily in it.
 """
 
 import json
@@ -29,7 +31,7 @@ OURS, UNTRACED = SeatraceDaemon.name, "untraced"
 FILES = {OURS: SESSION, "perf": "run.perf", "py-spy": "run.txt"}
 PERF = ["perf", "record", "-q", "-N", "--no-bpf-event", "-F", "999", "-e", "cpu-clock", "--call-graph", "dwarf", "-z"]
 # The shell waits for the program, so that its time is counted whichever of the two ends first.
-SPY = f'"$@" & "$0" record -r 999 -f raw -o {FILES["py-spy"]} -p $! >/dev/null; wait $!'
+SPY = f'"$@" & "$0" record -f raw -o {FILES["py-spy"]} -p $! >/dev/null; wait $!'
 
 
 @dataclass(frozen=True)
