@@ -38,8 +38,11 @@ enum {
  */
 #define SEA_IN_FLIGHT_SUFFIX ".in-flight"
 
-/* In place of an errno: the daemon has the region, and this connection replaces one that the program has closed. */
-enum { SEA_HELLO_AGAIN = -1 };
+/* In place of an errno. */
+enum {
+    SEA_HELLO_AGAIN = -1, /* the daemon has the region, and this connection replaces one that the program has closed */
+    SEA_HELLO_SPLICED = -2, /* see spliced.h */
+};
 
 /* The first message on a collector's connection. The region's descriptor comes with it. */
 struct sea_hello {
@@ -121,7 +124,7 @@ union sea_gate {
 };
 
 /* What a collector can do that the first ones could not. */
-enum sea_features { SEA_TAKES_COLD_BLOCKS = 1, SEA_TELLS_OF_RESUME = 2 };
+enum sea_features { SEA_TAKES_COLD_BLOCKS = 1, SEA_TELLS_OF_RESUME = 2, SEA_HAS_SPLICED = 128 };
 
 /* A forked child may leave out the definitions that the daemon has from its parent. Whichever side first changes an
  * offer decides. */

@@ -35,6 +35,8 @@ struct sea_offer {
  * process can tell whether this daemon lives. Fails with -ESRCH if the memory is out of reach, which is no fault of
  * the process. */
 int sea_os_region_map(struct sea_region *region, const struct sea_offer *offer, struct sea_error *error);
+/* Returns a descriptor for the offer of a SEA_HELLO_SPLICED, or -1 if that cannot have all of the process's events. */
+int sea_os_receive_spliced(const struct sea_offer *offer);
 void sea_os_region_unmap(struct sea_region *region);
 /* Gives the whole pages in that part of a region back to the system. */
 void sea_os_free_pages(void *start, size_t bytes);

@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "base/units.h"
 #include "daemon/os/os.h"
+#include "daemon/producers/admission.h"
 #include "daemon/producers/connection.h"
 #include "daemon/producers/drain.h"
 

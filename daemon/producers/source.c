@@ -1,6 +1,7 @@
 #include "daemon/producers/source.h"
 
 #include "base/memory.h"
+#include "daemon/producers/admission.h"
 #include "daemon/producers/attachment.h"
 #include "daemon/producers/clock_watch.h"
 #include "daemon/producers/connection.h"

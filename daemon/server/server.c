@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "daemon/os/os.h"
 #include "daemon/os/poll.h"
-#include "daemon/producers/connection.h"
+#include "daemon/producers/admission.h"
 #include "daemon/server/control.h"
 
 #include <errno.h>

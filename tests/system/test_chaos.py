@@ -1,14 +1,16 @@
-"""Random kills, stops, forks, chroots, closed descriptors, jumps out of calls, suspends, refusals and session changes.
-The last daemon's ledger must match each process's own count."""
+"""Random kills, stops, forks (also during a first call), chroots, closed descriptors, jumps out of calls, suspends, refusals,
+session changes, and no room for a descriptor in flight. The last daemon's ledger must match each process's own count."""
 
 import random
 import signal
 import struct
 from collections import Counter
+from contextlib import nullcontext
 
 from fake_client import FakeClient, is_hung_up
 from harness import Session, wait_until
 from test_clock_gaps import sleeping_clock, suspend
+from test_confined import no_places_in_flight
 from test_loss import WRONGLY_NESTED
 
 ROUNDS = 200
@@ -19,6 +21,7 @@ class Chaos:
         self.sea, self.chance = sea, random.Random(seed)
         self.workers, self.killed, self.sessions, self.names = [], set(), [], 0
         self.daemon, self.clock = None, sleeping_clock(sea) if can_preload else None
+        self.first_call = b"n" if can_preload else b"f"  # a sanitizer's own locks do not survive such a fork
 
     def counts(self):
         return {int(path.stem): struct.unpack("<q", path.read_bytes().ljust(8, b"\0"))[0] for path in self.sea.folder.glob("*.count")}
@@ -71,8 +74,9 @@ class Chaos:
 
     def stop_daemon(self):
         self.daemon.send_signal(signal.SIGSTOP)
-        self.give_orders()
-        self.settle()
+        with no_places_in_flight(self.sea) if self.chance.random() < 0.5 else nullcontext():
+            self.give_orders()
+            self.settle()
         self.daemon.send_signal(signal.SIGCONT)
 
     def suspend(self):
@@ -94,7 +98,7 @@ class Chaos:
 
     def give_orders(self):
         for worker in self.workers:
-            worker.stdin.write(self.chance.choice([b"b", b"f", b"bf", b"", b"j", b"bjb", b"c", b"x"]))
+            worker.stdin.write(self.chance.choice([b"b", b"f", b"bf", b"", b"j", b"bjb", b"c", b"x", self.first_call]))
 
 
 def test_the_ledger_balances_after_200_rounds(sea, pytestconfig):

@@ -1,8 +1,10 @@
 """The collector takes little of a process's memory and descriptors, and no process is missing without a word."""
 
+import os
 import resource
 import signal
 import socket
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -87,7 +89,7 @@ def test_exec_ends_a_process_whose_child_still_holds_its_socket(sea):
 
 @pytest.mark.root
 @pytest.mark.unsanitized
-def test_under_a_stopped_daemon_every_process_is_recorded_or_counted_and_others_can_pass_descriptors(sea, daemon):
+def test_under_a_stopped_daemon_every_process_is_recorded_and_others_can_pass_descriptors(sea, daemon):
     user = {"user": 54322, "preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024))}
     session = sea.start()
     program = sea.launch("confined", "many_children", 1100, **user).reach("ready")
@@ -95,8 +97,37 @@ def test_under_a_stopped_daemon_every_process_is_recorded_or_counted_and_others_
     program.resume().reach("done")
     sea.run(sea.program("confined"), "passes_descriptor", **user)
     daemon.send_signal(signal.SIGCONT)
-    recorded = session.stop().value("SELECT count(DISTINCT upid) FROM slice")
-    assert recorded > 700 and session.rows(LOSSES) == [("no_connection", None, 1100 - recorded)]
+    assert session.stop().rows("SELECT count(DISTINCT upid), max(incomplete) FROM slice") == [(1100, None)]
+    assert session.rows(LOSSES) == []
+
+
+@pytest.mark.unsanitized
+def test_with_no_room_for_a_descriptor_a_process_is_recorded_if_it_has_ended_and_else_counted(sea, daemon):
+    session, variables = sea.start(), sea.seactl("env").stdout
+    daemon.send_signal(signal.SIGSTOP)
+    with no_places_in_flight(sea):
+        killed, flooding, living = (sea.spawn("sh", "-c", f'{variables} exec "$0" rounds 2 {count}', sea.program("basic")).reach("ready")
+                                    for count in (100, 100_000, 7))  # fmt: skip
+    for program in killed, flooding, living:
+        program.resume().reach("ready")
+    killed.stop(signal.SIGKILL)
+    flooding.resume().reach("done").finish()
+    daemon.send_signal(signal.SIGCONT)
+    wait_until(lambda: session.value("SELECT count(*) FROM loss WHERE reason = 'no_connection'"), "it is refused")
+    living.resume().reach("done").finish()
+    ledger = {pid: rest for pid, *rest in session.stop().rows("SELECT pid, stored, dropped FROM ledger JOIN process USING (upid)")}
+    assert ledger[killed.pid] == [200, 0] and sum(ledger[flooding.pid]) == 400_000 and ledger[flooding.pid][0] > 16_000
+    assert session.rows("SELECT DISTINCT p.pid FROM loss JOIN process p USING (upid) WHERE events IS NULL") == [(living.pid,)]
+
+
+@contextmanager
+def no_places_in_flight(sea):
+    """As if other processes had taken them, long ago."""
+    with open(f"{sea.socket}.in-flight", "r+b", buffering=0) as fifo:
+        fifo.write(bytes(768))
+        os.utime(fifo.fileno(), (0, 0))
+        yield
+        fifo.read(768)
 
 
 @pytest.mark.unsanitized

@@ -2,25 +2,10 @@
 #pragma once
 
 #include "client/collector/core/dictionary.h"
-#include "client/collector/core/publishing.h"
-#include "proto/environment.h"
+#include "client/collector/core/greeting.h"
 
 /* How often a process with no daemon, or with one that has not answered, looks again. */
 enum { SEA_RETRY_MS = 250 };
-
-/* Never freed, and its control block is never unmapped. The rest stays mapped while any thread holds it. */
-struct sea_link {
-    struct sea_own_region region;
-    struct sea_channel channel;
-    uint32_t holders;
-    struct sea_publisher publisher;
-    _Atomic uint32_t cramped_at_ms; /* when its mapping last failed to grow, or 0 */
-    struct sea_link *older;
-};
-
-/* A front end may register this to give the process a daemon of its own. It is called under the process lock, before
- * each try to connect, and returns NULL to have the usual daemons tried, or an empty path for none. */
-extern const struct sea_endpoint *(*sea_own_daemon_hook)(void);
 
 void sea_link_set_up(void);
 bool sea_link_is_set_up(void);

@@ -22,6 +22,7 @@ struct sea_channel;
  *   struct sea_own_region             the process's view of its region, with a `control` and a `layout`
  *   sea_os_commit(region, offset, n)  must succeed before a part of the region is first written
  *   sea_os_region_at(region, offset)  its address from then on. Only the bytes of one block or slot are contiguous
+ *   sea_os_region_splice(region, ...) sends a part of it as proto/spliced.h says, and limits it to that part
  *   SEA_ANSWER_TIMEOUT_US             how long a new process waits to learn whether it is wanted
  *   SEA_EXIT_TIMEOUT_US               how long one that ends waits for the daemon to take its region
  *   sea_os_alarm_is_quiet()           false if the daemon may have died without marking the gate

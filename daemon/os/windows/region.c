@@ -93,6 +93,12 @@ static int check(HANDLE section, const struct sea_layout *layout, struct sea_err
     return 0;
 }
 
+int sea_os_receive_spliced(const struct sea_offer *offer)
+{
+    (void)offer;
+    return -1;
+}
+
 int sea_os_region_map(struct sea_region *region, const struct sea_offer *offer, struct sea_error *error)
 {
     if (!set_up())

@@ -76,6 +76,31 @@ static void live_as_child(char order)
     _exit(0);
 }
 
+static void *make_first_call(void *unused)
+{
+    emit(50);
+    return unused;
+}
+
+/* In a new program, which has not loaded the collector. The fork comes as soon as that begins to fill in ITT's table.
+ */
+static int fork_in_first_call(void)
+{
+    __typeof__(__itt_domain_create_ptr) stub = __itt_domain_create_ptr;
+    domain = __itt_domain_create("test");
+    open_count();
+    pthread_t thread = start_thread(make_first_call, NULL);
+    while (__atomic_load_n(&__itt_domain_create_ptr, __ATOMIC_RELAXED) == stub)
+        sched_yield();
+    if (fork() == 0) {
+        alarm(60);
+        live_as_child('f');
+    }
+    int status;
+    CHECK(wait(&status) > 0 && status == 0);
+    return pthread_join(thread, NULL);
+}
+
 static void obey(void)
 {
     open_count();
@@ -87,13 +112,21 @@ static void obey(void)
             interrupt_a_call();
         } else if (strchr("fcx", order) && fork() == 0) {
             live_as_child(order);
+        } else if (order == 'n' && fork() == 0) {
+            CHECK(execl("/proc/self/exe", "chaos", "first_call", NULL) == 0);
         } else if (order == 's') {
             emit(1);
-            while (wait(NULL) > 0)
-                continue;
+            for (int status; wait(&status) > 0;)
+                CHECK(status == 0);
             dprintf(STDOUT_FILENO, "ready\n");
         }
     }
 }
 
-SCENARIOS(SCENARIO(obey))
+int main(int argc, char **argv)
+{
+    CHECK(argc > 1);
+    if (strcmp(argv[1], "first_call") == 0)
+        return fork_in_first_call();
+    return run_scenario((const struct scenario[]){ SCENARIO(obey), { 0 } }, argv);
+}

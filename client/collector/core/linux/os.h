@@ -71,6 +71,8 @@ static inline void *sea_os_region_at(const struct sea_own_region *region, size_t
     return region->parts[offset / SEA_PART_BYTES] + offset % SEA_PART_BYTES;
 }
 
+void sea_os_region_splice(struct sea_own_region *region, int region_fd, const struct sea_channel *channel);
+
 /* For one constructor, which must call it. */
 void sea_os_before_fork(void (*hook)(void));
 /* Has forks wait for that constructor. It may be called while the library is being relocated. For glibc alone. */

@@ -90,3 +90,11 @@ bool sea_os_answer_alarm(const struct sea_channel *channel);
 uint32_t sea_os_holder(void);
 bool sea_os_holder_was_killed(uint32_t holder);
 void *sea_os_itt_function(const char *name, void *(*find)(const char *name));
+
+/* No handle is ever in flight, so this follows only a greeting that has failed. */
+static inline void sea_os_region_splice(struct sea_own_region *region, int region_fd, const struct sea_channel *channel)
+{
+    (void)region;
+    (void)region_fd;
+    (void)channel;
+}
