@@ -7,7 +7,13 @@
  *   long    delta    variant   fields   words   kind   0
  *
  * delta is the ticks since the record before. A long record goes on with its label and then with the fields that it
- * names, in the order of enum sea_field. Unknown kinds are skipped by their size. */
+ * names, in the order of their bits but with the data last. Unknown kinds are skipped by their size.
+ *
+ *   bits    59..56      55..46         45..34           33..0
+ *   label   site kind   rest of name   rest of domain   as in a short record
+ *
+ * A name from SEA_MAX_NAMES on is "spelled": it has no definition, and each record that uses it has its text. Only such
+ * a label has a site kind. */
 #pragma once
 
 #include "proto/region.h"
@@ -22,14 +28,16 @@ enum sea_tag { SEA_TAG_LONG, SEA_TAG_BEGIN, SEA_TAG_END, SEA_TAG_MASK };
 enum {
     SEA_VARIANT_SHIFT = 26,
     SEA_DELTA_SHIFT = 34,
+    SEA_SPELLED_SHIFT = 46,
+    SEA_SITE_KIND_SHIFT = 56,
+    SEA_LABEL_BITS = 60,
     SEA_MAX_DELTA = (1 << 30) - 1,
     SEA_MAX_NAMES = 1 << 22,
     SEA_MAX_TEXT_BYTES = 8192,
     SEA_LINK_WORDS = 2,
 };
 
-/* Kinds that are no event have no group. Rows are only appended. A task's begin, a marker and a snapshot whose name is
- * SEA_OVERFLOW_ID may have its text as data. The task's variant is then its sea_site_kind. */
+/* Kinds that are no event have no group. Rows are only appended. */
 #define SEA_NO_GROUP SEA_GROUP_COUNT
 #define SEA_RECORD_KINDS(X) \
     X(LINK, SEA_NO_GROUP)            /* label: the next block */ \
@@ -68,6 +76,7 @@ enum sea_field {
     SEA_FIELD_VALUE = 8,
     SEA_FIELD_PLACE = 16, /* a track definition and, in the upper half, a stack definition; either may be 0 */
     SEA_FIELD_DATA = 32,  /* a word with the size in bytes, then the bytes */
+    SEA_FIELD_NAME = 64,  /* the same for a spelled name, with a final zero; in a sync record, struct sea_open_name */
 };
 
 enum sea_span_kind {
@@ -124,10 +133,11 @@ struct sea_id {
 struct sea_record {
     uint32_t kind, variant, fields;
     uint32_t track, stack;
-    uint32_t data_bytes;
+    uint32_t data_bytes, name_bytes;
     uint64_t label, at, value;
     struct sea_id id, other;
     const void *data;
+    const char *name;
 };
 
 /* For a domain below SEA_SHORT_DOMAINS and a name below SEA_MAX_NAMES. */
@@ -136,10 +146,11 @@ SEA_INLINE uint64_t sea_short_label(uint32_t domain, uint32_t name)
     return ((uint64_t)name * SEA_SHORT_DOMAINS + domain) * 4;
 }
 
-/* A label is laid out like a short record, with the rest of a high domain number in place of the delta. */
+/* For a domain below SEA_MAX_NAMES. */
 SEA_INLINE uint64_t sea_label(uint32_t domain, uint32_t name)
 {
-    return (uint64_t)(domain / SEA_SHORT_DOMAINS) << SEA_DELTA_SHIFT |
+    return (uint64_t)(name / SEA_MAX_NAMES) << SEA_SPELLED_SHIFT |
+           (uint64_t)(domain / SEA_SHORT_DOMAINS) << SEA_DELTA_SHIFT |
            sea_short_label(domain % SEA_SHORT_DOMAINS, name % SEA_MAX_NAMES);
 }
 
@@ -150,13 +161,27 @@ SEA_INLINE uint32_t sea_short_domain(uint64_t word)
 
 SEA_INLINE uint32_t sea_label_domain(uint64_t label)
 {
-    return (uint32_t)(label >> SEA_DELTA_SHIFT) * SEA_SHORT_DOMAINS + sea_short_domain(label);
+    return (uint32_t)(label >> SEA_DELTA_SHIFT) * SEA_SHORT_DOMAINS % SEA_MAX_NAMES + sea_short_domain(label);
 }
 
-/* Of a short record too. */
+SEA_INLINE uint32_t sea_short_name(uint64_t word)
+{
+    return (uint32_t)(word >> 12) % SEA_MAX_NAMES;
+}
+
 SEA_INLINE uint32_t sea_label_name(uint64_t label)
 {
-    return (uint32_t)(label >> 12) % SEA_MAX_NAMES;
+    return (uint32_t)(label >> SEA_SPELLED_SHIFT) * SEA_MAX_NAMES + sea_short_name(label);
+}
+
+SEA_INLINE bool sea_is_spelled(uint64_t label)
+{
+    return label >> SEA_SPELLED_SHIFT;
+}
+
+SEA_INLINE uint32_t sea_label_site_kind(uint64_t label)
+{
+    return (uint32_t)(label >> SEA_SITE_KIND_SHIFT);
 }
 
 SEA_INLINE bool sea_label_is_short_in(uint64_t label, uint32_t domain)
@@ -200,7 +225,8 @@ SEA_INLINE uint32_t sea_record_words(const struct sea_record *record)
     uint32_t fields = record->fields;
     return 2U + (fields & SEA_FIELD_AT ? 1U : 0U) + (fields & SEA_FIELD_ID ? 3U : 0U) +
            (fields & SEA_FIELD_OTHER ? 3U : 0U) + (fields & SEA_FIELD_VALUE ? 1U : 0U) +
-           (fields & SEA_FIELD_PLACE ? 1U : 0U) + (fields & SEA_FIELD_DATA ? 1U + (record->data_bytes + 7) / 8 : 0U);
+           (fields & SEA_FIELD_PLACE ? 1U : 0U) + (fields & SEA_FIELD_NAME ? 1U + (record->name_bytes + 7) / 8 : 0U) +
+           (fields & SEA_FIELD_DATA ? 1U + (record->data_bytes + 7) / 8 : 0U);
 }
 
 SEA_INLINE uint64_t *sea_id_encode(uint64_t *out, const struct sea_id *id)
@@ -229,6 +255,12 @@ SEA_INLINE uint64_t *sea_record_encode(uint64_t *out, const struct sea_record *r
         *out++ = record->value;
     if (record->fields & SEA_FIELD_PLACE)
         *out++ = (uint64_t)record->stack << 32 | record->track;
+    if (record->fields & SEA_FIELD_NAME) {
+        *out++ = record->name_bytes;
+        out[(record->name_bytes - 1) / 8] = 0;
+        memcpy(out, record->name, record->name_bytes - 1);
+        out += (record->name_bytes + 7) / 8;
+    }
     if (record->fields & SEA_FIELD_DATA) {
         end[-1] = 0;
         *out++ = record->data_bytes;
@@ -269,6 +301,15 @@ SEA_INLINE uint32_t sea_record_decode(const uint64_t *in, size_t available, stru
     if (record->fields & SEA_FIELD_PLACE) {
         record->track = (uint32_t)*in;
         record->stack = (uint32_t)(*in++ >> 32);
+    }
+    if (record->fields & SEA_FIELD_NAME) {
+        if (*in - 1 >= (uint64_t)(words - fixed_words) * 8 || *in - 1 > SEA_MAX_TEXT_BYTES ||
+            ((const char *)(in + 1))[*in - 1])
+            return 0;
+        record->name_bytes = (uint32_t)*in++;
+        record->name = (const char *)in;
+        in += (record->name_bytes + 7) / 8;
+        fixed_words += (record->name_bytes + 7) / 8;
     }
     if (record->fields & SEA_FIELD_DATA) {
         if (*in > (uint64_t)(words - fixed_words) * 8 || *in > SEA_MAX_TEXT_BYTES)

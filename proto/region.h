@@ -176,6 +176,24 @@ enum sea_context_flags {
     SEA_CONTEXT_JUMPED = 32, /* a call was left by a jump, so the last record may not agree with the stack */
 };
 
+/* The spelled name of an open task. Its text follows, and then the next one. */
+struct sea_open_name {
+    uint32_t name;
+    uint16_t depth, bytes; /* of the text with its final zero, padded to a multiple of 4 */
+};
+
+/* The text of that name among such ones, or NULL. */
+static inline const char *sea_find_open_name(const char *names, size_t bytes, uint32_t name)
+{
+    for (size_t at = 0; at + sizeof(struct sea_open_name) < bytes;) {
+        const struct sea_open_name *open = (const struct sea_open_name *)(names + at);
+        at += sizeof(*open) + (open->bytes & ~3U);
+        if (open->name == name && open->bytes >= 4 && at <= bytes && !names[at - 1])
+            return (const char *)(open + 1);
+    }
+    return NULL;
+}
+
 /* All that the daemon needs to pick up a thread in mid-flight. Always current in the slot; a sync record is a copy. */
 struct sea_context {
     _Alignas(8) uint64_t dropped; /* by every thread that has had this ring */
@@ -191,6 +209,7 @@ struct sea_context {
     uint32_t kept; /* in a gap: the outer tasks that stayed open all through it */
     uint32_t depth;
     uint64_t stack[SEA_SHADOW_DEPTH]; /* labels of the open tasks, outermost first */
+    _Alignas(4) char open_names[360]; /* the first of the thread's struct sea_open_name */
 };
 _Static_assert(offsetof(struct sea_context, stack) == 80, "the same for 32-bit clients");
 

@@ -181,6 +181,9 @@ SEA_API sea_handle sea_handle_of_source(const char *domain, const char *name, se
                                         uint32_t line) SEA_ELSE(0)
 SEA_API sea_handle sea_handle_of_code(const char *domain, const char *name, sea_region_kind kind, const void *address)
     SEA_ELSE(0)
+/* For a name that comes with each call, and may never come again. The handle holds on this thread alone: for the calls
+ * that follow at once, and to end a region that it has begun. It takes no lasting memory. */
+SEA_API sea_handle sea_handle_for_now(const char *domain, const char *name, sea_region_kind kind) SEA_ELSE(0)
 SEA_API void sea_code_unloaded(void) SEA_ELSE() /* after dlclose(), as an address may then mean other code */
 SEA_API bool sea_is_recording(void) SEA_ELSE(false) /* this thread, now */
 SEA_API sea_status sea_muted(sea_handle function) SEA_ELSE(SEA_OK) /* tells every session that its calls are left out */

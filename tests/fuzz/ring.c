@@ -58,7 +58,9 @@ static uint64_t *put_long_record(struct script *script, uint64_t *out, bool is_s
     } else {
         record.kind = byte(script) % (SEA_RECORD_KIND_COUNT + 2);
         record.variant = byte(script);
-        record.fields = byte(script) % 64;
+        record.fields = byte(script) % (2 * SEA_FIELD_NAME);
+        record.name = "spelled";
+        record.name_bytes = record.fields & SEA_FIELD_NAME ? sizeof("spelled") : 0;
         record.label = sea_label((uint32_t)number(script), (uint32_t)number(script));
         record.data_bytes = record.fields & SEA_FIELD_DATA ? byte(script) : 0;
     }

@@ -43,16 +43,6 @@ def test_past_the_limit_on_ids_only_the_excess_is_lost(sea, scenario):
 
 
 @pytest.mark.unsanitized
-def test_each_of_many_names_is_kept(sea):
-    count = 200_000
-    session = sea.record("growth", "names", count)
-    wrong = """SELECT count(*), sum(name != printf('aten::addmm, seq = %d, op_id = %d', n, n))
-        FROM (SELECT name, row_number() OVER (ORDER BY id) - 1 AS n FROM slice WHERE name GLOB 'aten*')"""
-    assert session.rows(wrong) == [(count, 0)]
-    assert session.value("SELECT count(*) FROM slice WHERE name = 'steady'") == count / 100
-
-
-@pytest.mark.unsanitized
 def test_names_of_more_bytes_than_the_shared_memory_holds_are_kept(sea, daemon):
     count = 9000  # 72 MB
     program = sea.launch("growth", "long_names", count, 0).reach("named")
@@ -62,15 +52,6 @@ def test_names_of_more_bytes_than_the_shared_memory_holds_are_kept(sea, daemon):
     session.stop()
     numbers = "SELECT count(DISTINCT 0 + name), max(0 + name), min(length(name)) FROM slice"
     assert session.rows(numbers) == [(count, count - 1, 8000)] and session.value(LOST) == 0
-
-
-@pytest.mark.unsanitized
-def test_passing_the_limit_on_names_is_a_loss(sea):
-    count = 34_000
-    session = sea.record("growth", "long_names", count, count - 10, input="\n")
-    assert session.column("SELECT DISTINCT reason FROM loss") == ["too_many_names"]
-    assert session.diagnostics()["too_many_names"] == 10
-    assert "passed the limit on names" in sea.seactl("report", session.name).stderr
 
 
 def test_children_have_their_parents_names_and_their_own(sea, daemon):

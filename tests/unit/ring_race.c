@@ -92,7 +92,7 @@ static void *emit(void *unused)
 static void check_batch(const struct sea_ring_batch *batch, const struct sea_definitions *definitions, long *events)
 {
     for (uint32_t at = 0, words; at < batch->count; at += words) {
-        struct sea_record record = { SEA_RECORD_TASK_BEGIN, .label = batch->words[at] };
+        struct sea_record record = { SEA_RECORD_TASK_BEGIN, .label = sea_label(0, sea_short_name(batch->words[at])) };
         words = batch->words[at] & SEA_TAG_MASK ? 1 : sea_record_decode(batch->words + at, batch->count - at, &record);
         if (record.kind < SEA_RECORD_TASK_BEGIN)
             continue;

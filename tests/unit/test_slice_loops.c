@@ -72,7 +72,7 @@ static void write_plainly(struct sea_run *run, const uint64_t *end)
 {
     for (struct sea_track_cursor *cursor = &run->cursor; run->at < end; run->at++) {
         uint64_t word = *run->at, elapsed = run->elapsed + (word >> SEA_DELTA_SHIFT);
-        uint32_t name = sea_label_name(word), tag = word & SEA_TAG_MASK;
+        uint32_t name = sea_short_name(word), tag = word & SEA_TAG_MASK;
         bool is_known = name < NAMES && names[name] && sea_short_domain(word) == DOMAIN;
         if (tag == SEA_TAG_LONG || (tag != SEA_TAG_OTHER && !is_known) || elapsed >= run->segment.span ||
             (tag == SEA_TAG_END && cursor->top == cursor->floor))

@@ -19,7 +19,7 @@ static sea_handle sections[MAX_SECTIONS];
 
 static sea_handle name_of(const char *name, sea_region_kind kind)
 {
-    return sea_handle_of_source(DOMAIN, name ? name : "(unnamed)", kind, NULL, 0);
+    return sea_handle_for_now(DOMAIN, name ? name : "(unnamed)", kind);
 }
 
 /* Or Kokkos would wait for the device around each kernel, which changes the program's timing. */
@@ -57,7 +57,7 @@ CALLBACK(pop_profile_region, void)
 
 CALLBACK(profile_event, const char *name)
 {
-    sea_instant(sea_handle_of_name(DOMAIN, name), NULL, 0);
+    sea_instant(name_of(name, SEA_REGION_TASK), NULL, 0);
 }
 
 CALLBACK(create_profile_section, const char *name, uint32_t *id)

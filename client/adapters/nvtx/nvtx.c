@@ -68,9 +68,19 @@ static sea_handle register_ascii(const struct domain *domain, const char *text)
     return sea_handle_of_name(or_default(domain)->name, text ? text : "(unnamed)");
 }
 
-__attribute__((noinline)) static sea_handle register_wide(const struct domain *domain, const wchar_t *text)
+static sea_handle register_wide(const struct domain *domain, const wchar_t *text)
 {
     return register_ascii(domain, narrow(text, (char[MAX_NAME_BYTES]){ 0 }));
+}
+
+static sea_handle ascii_for_now(const struct domain *domain, const char *text)
+{
+    return sea_handle_for_now(or_default(domain)->name, text ? text : "(unnamed)", SEA_REGION_TASK);
+}
+
+__attribute__((noinline)) static sea_handle wide_for_now(const struct domain *domain, const wchar_t *text)
+{
+    return ascii_for_now(domain, narrow(text, (char[MAX_NAME_BYTES]){ 0 }));
 }
 
 static bool is_whole(const struct attributes *event)
@@ -83,8 +93,8 @@ static sea_handle name_of(const struct domain *domain, const struct attributes *
     int type = is_whole(event) ? event->message_type : 0;
     if (type == REGISTERED && event->message.registered)
         return event->message.registered;
-    return type == WIDE ? register_wide(domain, event->message.wide)
-                        : register_ascii(domain, type == ASCII ? event->message.ascii : NULL);
+    return type == WIDE ? wide_for_now(domain, event->message.wide)
+                        : ascii_for_now(domain, type == ASCII ? event->message.ascii : NULL);
 }
 
 static size_t arguments_of(const struct attributes *event, sea_argument out[static 2])

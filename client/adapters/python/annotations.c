@@ -6,7 +6,7 @@
 #include <dlfcn.h>
 
 #define CALLS(X) \
-    X(sea_handle_of_name) \
+    X(sea_handle_for_now) \
     X(sea_region_begin) \
     X(sea_region_end) \
     X(sea_range_begin) \
@@ -54,6 +54,17 @@ static sea_variant variant_of(PyObject *value, PyObject **keep)
     return sea_of_string(*keep ? PyBytes_AsString(*keep) : "(unprintable)");
 }
 
+static const char *name_text(PyObject *name)
+{
+    const char *text = sea_py_text(name);
+    return text ? text : "(unprintable)";
+}
+
+static sea_handle handle_of(PyObject *name)
+{
+    return collector.sea_handle_for_now(NULL, name_text(name), SEA_REGION_TASK);
+}
+
 struct arguments {
     size_t count;
     sea_argument *each;
@@ -70,8 +81,7 @@ static struct arguments convert(PyObject *keywords)
     PyObject *key, *value;
     for (Py_ssize_t at = 0; all.each && all.kept && all.count < count && PyDict_Next(keywords, &at, &key, &value);
          all.count++)
-        all.each[all.count] = (sea_argument){ collector.sea_handle_of_name(NULL, sea_py_text(key)),
-                                              variant_of(value, &all.kept[all.count]) };
+        all.each[all.count] = (sea_argument){ handle_of(key), variant_of(value, &all.kept[all.count]) };
     return all;
 }
 
@@ -81,12 +91,6 @@ static void release_arguments(struct arguments *all)
         Py_DecRef(all->kept[i]);
     free(all->each);
     free(all->kept);
-}
-
-static const char *name_text(PyObject *name)
-{
-    const char *text = sea_py_text(name);
-    return text ? text : "(unprintable)";
 }
 
 struct region {
@@ -157,7 +161,7 @@ static PyObject *enter_region(PyObject *self, PyObject *unused)
     uint64_t id = range_id(self);
     struct arguments all = convert(region->keywords);
     if (id)
-        collector.sea_range_begin(collector.sea_handle_of_name(NULL, name_text(region->name)), id, all.each, all.count);
+        collector.sea_range_begin(handle_of(region->name), id, all.each, all.count);
     else if (collector.sea_region_begin(name_text(region->name)) == SEA_OK && all.count)
         collector.sea_arguments(all.each, all.count);
     release_arguments(&all);
@@ -170,7 +174,7 @@ static PyObject *exit_region(PyObject *self, PyObject *const *exception, Py_ssiz
     const struct region *region = (const struct region *)self;
     uint64_t id = has_collector ? range_id(self) : 0;
     if (id)
-        collector.sea_range_end(collector.sea_handle_of_name(NULL, name_text(region->name)), id);
+        collector.sea_range_end(handle_of(region->name), id);
     else if (has_collector)
         collector.sea_region_end(name_text(region->name));
     return sea_py_retain(Py_None);
@@ -184,7 +188,7 @@ static PyObject *mark(PyObject *module, PyObject *arguments, PyObject *keywords)
         return NULL;
     if (has_collector && collector.sea_is_recording()) {
         struct arguments all = convert(keywords);
-        collector.sea_instant(collector.sea_handle_of_name(NULL, name_text(name)), all.each, all.count);
+        collector.sea_instant(handle_of(name), all.each, all.count);
         release_arguments(&all);
     }
     return sea_py_retain(Py_None);

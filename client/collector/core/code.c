@@ -75,8 +75,8 @@ static const struct known_mapping *mapping_at(uintptr_t address)
 
 void sea_code_hand_over(struct sea_link *link)
 {
-    for (struct sea_entry *entry = used_modules; entry; entry = ((struct module *)entry->object)->next_used) {
-        struct module *module = (struct module *)entry->object;
+    for (struct sea_entry *entry = used_modules; entry; entry = ((struct module *)sea_object_of(entry))->next_used) {
+        struct module *module = sea_object_of(entry);
         if (module->sent_to == link)
             continue;
         int fd = sea_os_open_module(entry->bytes);
@@ -89,7 +89,7 @@ void sea_code_hand_over(struct sea_link *link)
 
 static void use_module(struct sea_entry *entry)
 {
-    struct module *module = (struct module *)entry->object;
+    struct module *module = sea_object_of(entry);
     if (!module->is_used) {
         module->is_used = true;
         module->next_used = used_modules;
@@ -122,11 +122,11 @@ static void look_up(struct address *known, uintptr_t address)
 
 uint32_t sea_code_id(uintptr_t address)
 {
-    _Static_assert(sizeof(struct address) <= sizeof(((struct sea_entry *)0)->object), "fits in an entry");
+    _Static_assert(sizeof(struct address) <= SEA_OBJECT_BYTES, "fits in an entry");
     struct sea_entry *entry = sea_intern(SEA_PRIVATE_ADDRESS, &address, sizeof(address), NULL);
     if (!entry)
         return 0;
-    struct address *known = (struct address *)entry->object;
+    struct address *known = sea_object_of(entry);
     uint32_t id = known->id;
     if (id)
         return id;

@@ -1,115 +1,71 @@
 #include "client/collector/core/dictionary.h"
 
 #include "client/collector/core/process.h"
-#include "proto/record.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
-enum { FIRST_CELLS = 1024, IDS_PER_PAGE = 2048 };
+enum { IDS_PER_PAGE = 2048, COUNTED_NAMES = 1 << 14, FREQUENT_USES = 8 };
 enum { MAX_TOTAL_BYTES = sizeof(void *) == 8 ? SEA_MAX_DEFINED_BYTES : SEA_MAX_DEFINED_BYTES / 4 };
 
-/* A table of our own, as no library's can be read without a lock, grown without malloc and survive a fork. A cell has
- * the top of a hash above an entry's number, in four bytes, so that 100,000 names fit a second-level cache. */
-struct table {
-    uint32_t mask, used;
-    struct sea_entry **entries; /* numbered from 1 */
-    _Atomic uint32_t cells[];
-};
-
-static struct table *_Atomic table;
-static struct sea_entry *first, *last;
+static _Atomic uint32_t first;
+static struct sea_entry *last;
 static struct sea_entry *overflow[SEA_DEFINE_STRING + 1];
 static uint32_t counts[2]; /* of the other definitions, and of domains */
 static size_t total_bytes;
+static _Atomic uint32_t defined_names, defined_name_bytes;
 static void (*publish)(void);
 sea_entry_builder *sea_text_handle_hook;
-static const struct sea_entry **pages_by_id[SEA_MAX_NAMES / IDS_PER_PAGE];
+static uint32_t *places_by_id[SEA_MAX_NAMES / IDS_PER_PAGE];
 
-static uint32_t hash_of(uint16_t kind, const void *bytes, size_t size)
+bool sea_can_define_name(enum sea_name_need need)
 {
-    return (uint32_t)XXH3_64bits(bytes, size) + kind;
+    static const uint32_t most_names[] = { 1 << 17, 1 << 18 }, most_bytes[] = { 8 << 20, 16 << 20 };
+    return need == SEA_NAME_IS_REQUIRED || (defined_names < most_names[need] && defined_name_bytes < most_bytes[need]);
 }
 
-SEA_INLINE struct sea_entry *find(uint32_t hash, uint16_t kind, const void *bytes, size_t size)
+enum sea_name_need sea_count_use(uint32_t name)
 {
-    /* Both loads pair with the release stores in place() and make_room(), which publish whole entries. */
-    const struct table *current = atomic_load_explicit(&table, memory_order_acquire);
-    for (uint32_t index = hash;; index++) {
-        uint32_t cell = atomic_load_explicit(&current->cells[index & current->mask], memory_order_acquire);
-        if (!cell)
-            return NULL;
-        if ((cell ^ hash) >= SEA_MAX_NAMES)
-            continue;
-        struct sea_entry *entry = current->entries[cell % SEA_MAX_NAMES];
-        if (entry->definition.bytes == size && entry->definition.kind == kind && memcmp(entry->bytes, bytes, size) == 0)
-            return entry;
-    }
+    static _Atomic uint32_t cells[COUNTED_NAMES]; /* a name's hash, with its count in the lowest bits */
+    uint32_t hash = name * 0x9e3779b1U, unused = hash * FREQUENT_USES;
+    _Atomic uint32_t *cell = &cells[hash / (UINT32_MAX / COUNTED_NAMES + 1)];
+    uint32_t uses = atomic_load_explicit(cell, memory_order_relaxed) - unused;
+    if (uses == FREQUENT_USES - 1)
+        return SEA_NAME_IS_FREQUENT;
+    atomic_store_explicit(cell, unused + (uses < FREQUENT_USES ? uses + 1 : 1), memory_order_relaxed);
+    return SEA_NAME_IS_NEW;
 }
 
-static void place(struct table *into, struct sea_entry *entry)
+static bool has_room_to_define(size_t size)
 {
-    uint32_t hash = hash_of(entry->definition.kind, entry->bytes, entry->definition.bytes), index = hash;
-    while (atomic_load_explicit(&into->cells[index & into->mask], memory_order_relaxed))
-        index++;
-    into->entries[into->used + 1] = entry;
-    atomic_signal_fence(memory_order_seq_cst); /* a fork may copy the table between any two stores */
-    into->used++;
-    atomic_store_explicit(&into->cells[index & into->mask], hash - hash % SEA_MAX_NAMES + into->used,
-                          memory_order_release);
-}
-
-static bool make_room(void)
-{
-    struct table *old = table;
-    if (old && old->used < old->mask / 2)
-        return true;
-    uint32_t cells = old ? (old->mask + 1) * 2 : FIRST_CELLS;
-    struct table *grown = sea_allocate(sizeof(*grown) + cells * sizeof(*grown->cells) + cells / 2 * sizeof(void *));
-    if (!grown)
-        return false;
-    grown->mask = cells - 1;
-    grown->entries = (struct sea_entry **)(grown->cells + cells);
-    for (uint32_t number = 1; old && number <= old->used; number++)
-        place(grown, old->entries[number]);
-    /* The old table stays, as a reader may be in it. */
-    atomic_store_explicit(&table, grown, memory_order_release);
-    return true;
-}
-
-static struct sea_entry *new_entry(uint16_t kind, size_t size)
-{
-    static uint32_t entries;
-    if (entries >= SEA_MAX_NAMES - 1 || size > SEA_MAX_DEFINITION_BYTES ||
-        total_bytes + sea_definition_size((uint32_t)size) > MAX_TOTAL_BYTES)
-        return NULL;
-    struct sea_entry *entry = sea_allocate(sizeof(*entry) + size + 4);
-    if (!entry)
-        return NULL;
-    entries++;
-    total_bytes += sea_definition_size((uint32_t)size);
-    entry->definition = (struct sea_definition){ .kind = kind, .bytes = (uint32_t)size };
-    return entry;
+    return counts[0] + counts[1] < SEA_MAX_NAMES - 2 &&
+           total_bytes + sea_definition_size((uint32_t)size) <= MAX_TOTAL_BYTES;
 }
 
 /* An id reaches another thread only through the release stores that publish its entry. */
-static void index_by_id(const struct sea_entry *entry)
+static void index_by_id(uint32_t id, uint32_t place)
 {
-    const struct sea_entry ***page = &pages_by_id[entry->id / IDS_PER_PAGE];
+    uint32_t **page = &places_by_id[id / IDS_PER_PAGE];
     if (*page || (*page = sea_allocate(IDS_PER_PAGE * sizeof(**page))))
-        (*page)[entry->id % IDS_PER_PAGE] = entry;
+        (*page)[id % IDS_PER_PAGE] = place;
 }
 
 const struct sea_entry *sea_entry_at(uint32_t id)
 {
-    const struct sea_entry **page = pages_by_id[id % SEA_MAX_NAMES / IDS_PER_PAGE];
-    return page ? page[id % IDS_PER_PAGE] : NULL;
+    if (id >= SEA_MAX_NAMES) {
+        const struct sea_entry *entry = sea_entry_in(id - SEA_MAX_NAMES);
+        return entry && entry->id == id ? entry : NULL;
+    }
+    const uint32_t *page = places_by_id[id / IDS_PER_PAGE];
+    return page ? sea_entry_in(page[id % IDS_PER_PAGE]) : NULL;
+}
+
+const struct sea_entry *sea_definition_after(const struct sea_entry *entry)
+{
+    return sea_entry_in(entry ? entry->link : first);
 }
 
 /* Ids follow from the order of the list, so its end is found again if an append may have been cut short. */
 void sea_dictionary_recount(void)
 {
-    for (struct sea_entry *each = last ? last : first; each; last = each, each = each->next)
+    for (struct sea_entry *each = last ? last : sea_entry_in(first); each; last = each, each = sea_entry_in(each->link))
         counts[sea_is_domain(each)] = each->id;
 }
 
@@ -120,57 +76,63 @@ static void append(struct sea_entry *entry)
         sea_dictionary_recount();
         counted_in = sea_process_incarnation();
     }
+    uint32_t place = entry->id - SEA_MAX_NAMES, size = sea_definition_size(entry->definition.bytes);
+    total_bytes += size;
+    if (entry->definition.kind == SEA_DEFINE_STRING) {
+        defined_names++;
+        defined_name_bytes += size;
+    }
     entry->id = counts[sea_is_domain(entry)] + 1;
     if (!sea_is_domain(entry))
-        index_by_id(entry);
-    if (last)
-        last->next = entry;
-    else
-        first = entry;
+        index_by_id(entry->id, place);
+    *(last ? &last->link : &first) = place;
     last = entry;
     counts[sea_is_domain(entry)] = entry->id;
     publish();
 }
 
-static struct sea_entry *insert(uint16_t kind, uint16_t flags, const void *bytes, size_t size, sea_entry_builder *build)
+static struct sea_entry *add(uint16_t kind, uint16_t flags, const void *bytes, size_t size, sea_entry_builder *build)
 {
-    struct sea_entry *entry = find(hash_of(kind, bytes, size), kind, bytes, size);
-    if (entry || !make_room() || !(entry = new_entry(kind, size)))
-        return entry;
+    bool defines = kind == SEA_DEFINE_STRING ? sea_can_define_name(SEA_NAME_IS_NEW) && has_room_to_define(size)
+                                             : kind < SEA_PRIVATE_KINDS;
+    if (size > SEA_MAX_DEFINITION_BYTES || (defines && !has_room_to_define(size)))
+        return NULL;
+    struct sea_entry *entry = sea_new_entry(kind, size);
+    if (!entry)
+        return NULL;
+    uint32_t place = entry->id - SEA_MAX_NAMES;
     entry->definition.flags = flags;
     memcpy(entry->bytes, bytes, size);
-    if (kind < SEA_PRIVATE_KINDS)
+    if (defines)
         append(entry);
     if (build)
         build(entry);
-    place(table, entry);
+    sea_list_entry(place);
     return entry;
 }
 
 struct sea_entry *sea_intern_locked(uint16_t kind, const void *bytes, size_t size, sea_entry_builder *build)
 {
-    return insert(kind, 0, bytes, size, build);
+    struct sea_entry *entry = sea_find_entry(kind, bytes, size);
+    return entry ? entry : add(kind, 0, bytes, size, build);
 }
 
-__attribute__((noinline)) static struct sea_entry *lock_and_insert(uint16_t kind, uint16_t flags, const void *bytes,
-                                                                   size_t size, sea_entry_builder *build)
+__attribute__((noinline)) static struct sea_entry *lock_and_add(uint16_t kind, uint16_t flags, const void *bytes,
+                                                                size_t size, sea_entry_builder *build)
 {
     struct sea_critical_section section;
     sea_lock(&section);
-    struct sea_entry *entry = insert(kind, flags, bytes, size, build);
+    struct sea_entry *entry = sea_find_entry(kind, bytes, size);
+    if (!entry)
+        entry = add(kind, flags, bytes, size, build);
     sea_unlock(&section);
     return entry;
 }
 
-struct sea_entry *sea_find_entry(uint16_t kind, const void *bytes, size_t size)
-{
-    return find(hash_of(kind, bytes, size), kind, bytes, size);
-}
-
 struct sea_entry *sea_intern(uint16_t kind, const void *bytes, size_t size, sea_entry_builder *build)
 {
-    struct sea_entry *entry = find(hash_of(kind, bytes, size), kind, bytes, size);
-    return entry ? entry : lock_and_insert(kind, 0, bytes, size, build);
+    struct sea_entry *entry = sea_find_entry(kind, bytes, size);
+    return entry ? entry : lock_and_add(kind, 0, bytes, size, build);
 }
 
 struct sea_entry *sea_intern_text(uint16_t kind, const char *text, size_t max_length)
@@ -179,20 +141,41 @@ struct sea_entry *sea_intern_text(uint16_t kind, const char *text, size_t max_le
     uint16_t flags = size > SEA_MAX_TEXT_BYTES ? SEA_DEFINITION_CUT : 0;
     if (flags)
         size = SEA_MAX_TEXT_BYTES;
-    struct sea_entry *entry = find(hash_of(kind, text, size), kind, text, size);
+    struct sea_entry *entry = sea_find_entry(kind, text, size);
     if (!entry)
-        entry = lock_and_insert(kind, flags, text, size, sea_text_handle_hook);
+        entry = lock_and_add(kind, flags, text, size, sea_text_handle_hook);
     return entry ? entry : overflow[kind];
+}
+
+uint32_t sea_name_id(struct sea_entry *string, enum sea_name_need need)
+{
+    if (string->id < SEA_MAX_NAMES)
+        return string->id;
+    if (!string->link && sea_can_define_name(need)) {
+        struct sea_critical_section section;
+        sea_lock(&section);
+        if (!string->link)
+            string->link = sea_define(SEA_DEFINE_STRING, string->bytes, string->definition.bytes, NULL, 0);
+        sea_unlock(&section);
+    }
+    return string->link ? string->link : need == SEA_NAME_IS_REQUIRED ? SEA_OVERFLOW_ID : string->id;
 }
 
 uint32_t sea_text_id(uint16_t kind, const char *text)
 {
-    return text ? sea_intern_text(kind, text, SIZE_MAX)->id : 0;
+    return text ? sea_name_id(sea_intern_text(kind, text, SIZE_MAX), SEA_NAME_IS_REQUIRED) : 0;
+}
+
+uint32_t sea_lasting_name(const char *text, size_t max_length)
+{
+    return text ? sea_name_id(sea_intern_text(SEA_DEFINE_STRING, text, max_length), SEA_NAME_IS_FREQUENT) : 0;
 }
 
 uint32_t sea_define(uint16_t kind, const void *head, size_t head_size, const void *rest, size_t rest_size)
 {
-    struct sea_entry *entry = new_entry(kind, head_size + rest_size);
+    size_t size = head_size + rest_size;
+    struct sea_entry *entry =
+        size <= SEA_MAX_DEFINITION_BYTES && has_room_to_define(size) ? sea_new_entry(kind, size) : NULL;
     if (!entry)
         return 0;
     memcpy(entry->bytes, head, head_size);
@@ -202,18 +185,11 @@ uint32_t sea_define(uint16_t kind, const void *head, size_t head_size, const voi
     return entry->id;
 }
 
-const struct sea_entry *sea_first_definition(void)
-{
-    return first;
-}
-
 bool sea_dictionary_set_up(void (*on_definition)(void))
 {
     static const char text[] = "(too many names)";
     publish = on_definition;
-    if (!make_room())
-        return false;
     for (unsigned kind = SEA_DEFINE_DOMAIN; kind <= SEA_DEFINE_STRING; kind++)
-        overflow[kind] = insert((uint16_t)kind, 0, text, strlen(text), sea_text_handle_hook);
+        overflow[kind] = add((uint16_t)kind, 0, text, strlen(text), sea_text_handle_hook);
     return overflow[SEA_DEFINE_DOMAIN] && overflow[SEA_DEFINE_STRING];
 }

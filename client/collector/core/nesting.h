@@ -8,7 +8,7 @@
 static inline void sea_write_task(struct sea_thread *thread, const struct sea_record *record, enum sea_tag tag)
 {
     uint32_t domain = sea_label_domain(record->label);
-    if (record->fields || domain >= SEA_SHORT_DOMAINS) {
+    if (record->fields || domain >= SEA_SHORT_DOMAINS || sea_is_spelled(record->label)) {
         sea_ring_write(thread, record);
         return;
     }

@@ -80,6 +80,11 @@ void sea_os_debug(const char *what, int error);
 /* The rest may change errno. Failures are NULL or a negative errno. */
 
 void *sea_os_allocate(size_t bytes);
+/* For a multiple of SEA_HUGE_PAGE_BYTES, in such pages if the system gives them. */
+enum { SEA_HUGE_PAGE_BYTES = 2 << 20 };
+void *sea_os_allocate_huge(size_t bytes);
+/* Gives back the memory of pages that will only be read again. Each then holds what it did, or zeros. */
+void sea_os_discard(void *pages, size_t bytes);
 #ifdef __aarch64__
 #define SEA_LARGEST_PAGE_BYTES 65536
 #else

@@ -43,11 +43,6 @@ static bool publish(struct sea_publisher *publisher, const struct sea_entry *ent
     return true;
 }
 
-static const struct sea_entry *after(const struct sea_entry *entry)
-{
-    return entry ? entry->next : sea_first_definition();
-}
-
 static void note_published(struct sea_publisher *publisher, const struct sea_entry *entry)
 {
     publisher->last_published = entry;
@@ -58,15 +53,16 @@ static void note_published(struct sea_publisher *publisher, const struct sea_ent
 /* Once one does not fit, no later one may: ids follow from the order. */
 void sea_publish_rest(struct sea_publisher *publisher)
 {
-    for (const struct sea_entry *entry; (entry = after(publisher->last_published)) && publish(publisher, entry);)
+    for (const struct sea_entry *entry;
+         (entry = sea_definition_after(publisher->last_published)) && publish(publisher, entry);)
         note_published(publisher, entry);
 }
 
 void sea_publish_after_kill(struct sea_publisher *publisher)
 {
     uint32_t offset = 0;
-    for (const struct sea_entry *entry = after(publisher->last_inherited);
-         entry && offset < publisher->region->control->definition_bytes; entry = entry->next) {
+    for (const struct sea_entry *entry = sea_definition_after(publisher->last_inherited);
+         entry && offset < publisher->region->control->definition_bytes; entry = sea_definition_after(entry)) {
         note_published(publisher, entry);
         offset += sea_definition_size(entry->definition.bytes);
     }

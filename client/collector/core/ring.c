@@ -7,6 +7,7 @@
 enum {
     TIME_WORDS = 3,
     STALL_WORDS = 3,
+    NAME_BESIDE_DATA_BYTES = 1024, /* with the most data, so that a sync record and the record fit in one block */
     NAP_US = 100,
     LONGEST_NAP_US = 20000, /* many threads that poll fast would starve the daemon */
     PATIENCE_MS = 2000,     /* for a daemon that reads nothing */
@@ -214,6 +215,8 @@ static void set_fast_limit(struct sea_thread *thread)
 static bool prepare(struct sea_thread *thread, uint32_t words, uint64_t now, bool may_wait)
 {
     struct sea_record sync = sync_record(thread, now);
+    if (thread->needs_sync)
+        sea_add_open_names(thread, &sync);
     const uint32_t own_words = words + STALL_WORDS;
     words = own_words + (thread->needs_sync ? sea_record_words(&sync) : TIME_WORDS);
     bool stalled = !find_room(thread, words);
@@ -253,6 +256,18 @@ void sea_thread_tally(struct sea_thread *thread, enum sea_tally tally)
     }
     _Atomic uint64_t *count = &thread->slot->tallies[tally];
     atomic_store_explicit(count, atomic_load_explicit(count, memory_order_relaxed) + 1, memory_order_relaxed);
+}
+
+void sea_ring_write_spelled(struct sea_thread *thread, struct sea_record record)
+{
+    if (record.kind != SEA_RECORD_TASK_END && (record.name = sea_text_of(sea_label_name(record.label)))) {
+        size_t length = strlen(record.name), room = SEA_MAX_TEXT_BYTES + NAME_BESIDE_DATA_BYTES - record.data_bytes;
+        if (length > room)
+            sea_thread_tally(thread, SEA_TALLY_CUT_VALUE);
+        record.fields |= SEA_FIELD_NAME;
+        record.name_bytes = (uint32_t)(length < room ? length : room) + 1;
+    }
+    sea_ring_write_as_is(thread, &record);
 }
 
 uint64_t sea_ring_reserve_slowly(struct sea_thread *thread, uint32_t words, const struct sea_record *record)

@@ -1,7 +1,7 @@
 /* ring.h: writing records into the calling thread's ring, and keeping its shadow stack. Between enter and leave. */
 #pragma once
 
-#include "client/collector/core/thread_state.h"
+#include "client/collector/core/spelling.h"
 #include "proto/cycles.h"
 
 #define SEA_DROPPED UINT64_MAX
@@ -113,11 +113,21 @@ SEA_INLINE void sea_set_ids(struct sea_record *record, const struct sea_id *id, 
     }
 }
 
-SEA_INLINE void sea_ring_write(struct sea_thread *thread, const struct sea_record *record)
+SEA_INLINE void sea_ring_write_as_is(struct sea_thread *thread, const struct sea_record *record)
 {
     uint64_t delta = sea_ring_reserve(thread, sea_record_words(record), record);
     if (sea_likely(delta != SEA_DROPPED))
         sea_ring_commit(thread, sea_record_encode(thread->cursor, record, delta), delta);
+}
+
+void sea_ring_write_spelled(struct sea_thread *thread, struct sea_record record);
+
+SEA_INLINE void sea_ring_write(struct sea_thread *thread, const struct sea_record *record)
+{
+    if (sea_unlikely(sea_is_spelled(record->label)))
+        sea_ring_write_spelled(thread, *record);
+    else
+        sea_ring_write_as_is(thread, record);
 }
 
 SEA_INLINE uint32_t sea_shadowed(uint32_t depth)
@@ -127,6 +137,8 @@ SEA_INLINE uint32_t sea_shadowed(uint32_t depth)
 
 SEA_INLINE void sea_shadow_push(struct sea_thread *thread, uint64_t label)
 {
+    if (sea_unlikely(sea_is_spelled(label)))
+        sea_keep_open_name(thread, label);
     uint32_t depth = thread->depth;
     if (sea_likely(depth < SEA_SHADOW_DEPTH))
         thread->slot->context.stack[depth] = thread->stack[depth] = label;

@@ -55,6 +55,7 @@ static void introduce(struct sea_thread *thread)
     context->kept = 0;
     context->depth = thread->depth;
     memcpy(context->stack, thread->stack, sea_shadowed(thread->depth) * sizeof(*thread->stack));
+    sea_share_open_names(thread);
     sea_os_thread_name(context->os_name);
 }
 

@@ -55,7 +55,8 @@ struct sea_thread {
     int32_t tid;
     uint64_t birth;
     struct sea_thread *next;
-    uint64_t last_id; /* of seatrace.h's messages and shared regions; 0 until the first */
+    struct sea_spelling *spelling; /* NULL until it has used a spelled name */
+    uint64_t last_id;              /* of seatrace.h's messages and shared regions; 0 until the first */
 
     /* The slot has a copy for the daemon. This one is private, so that it survives a fork or a new daemon. */
     uint64_t stack[SEA_SHADOW_DEPTH];

@@ -3,12 +3,18 @@
 #include "client/collector/core/process.h"
 #include "client/collector/core/wide_text.h"
 
+/* A spelled string's handle has no id, which keeps it off the fast paths. Its entry lies in the place of `next`, which
+ * only the handles on the static part's list need. */
 static void build_text_handle(struct sea_entry *entry)
 {
-    if (entry->definition.kind == SEA_DEFINE_DOMAIN)
-        *(struct itt_domain *)entry->object = (struct itt_domain){ 1, entry->bytes, .id = (int)entry->id };
-    else
-        *(struct itt_string *)entry->object = (struct itt_string){ entry->bytes, .id = (int)entry->id };
+    _Static_assert(offsetof(struct itt_string, next) == SEA_STRING_OBJECT_BYTES, "the rest fits in an entry");
+    if (sea_is_domain(entry)) {
+        *(struct itt_domain *)sea_object_of(entry) = (struct itt_domain){ 1, entry->bytes, .id = (int)entry->id };
+        return;
+    }
+    struct itt_string *string = sea_object_of(entry);
+    string->text = entry->bytes;
+    atomic_init(&string->id, entry->id < SEA_MAX_NAMES ? (int)entry->id : 0);
 }
 
 SEA_REGISTERS_HOOKS static void register_hook(void)
@@ -22,36 +28,39 @@ const char *sea_own_wide_text(const void *wide)
     return sea_own_string(sea_narrow(&narrow, wide, 0))->text;
 }
 
-static uint32_t adopt(_Atomic int *id, uint16_t kind, const char *text)
+static uint32_t adopt(_Atomic int *id, uint32_t found)
 {
-    uint32_t found = sea_text_id(kind, text);
-    if (found)
+    if (found && found < SEA_MAX_NAMES)
         atomic_store_explicit(id, (int)found, memory_order_release);
     return found;
 }
 
 uint32_t sea_adopt_domain(struct itt_domain *domain)
 {
-    return domain ? adopt(&domain->id, SEA_DEFINE_DOMAIN, sea_domain_text(domain)) : 0;
+    return domain ? adopt(&domain->id, sea_text_id(SEA_DEFINE_DOMAIN, sea_domain_text(domain))) : 0;
 }
 
 uint32_t sea_adopt_string(struct itt_string *string)
 {
-    return string ? adopt(&string->id, SEA_DEFINE_STRING, sea_string_text(string)) : 0;
+    const char *text = sea_string_text(string);
+    if (!text)
+        return 0;
+    struct sea_entry *entry = sea_intern_text(SEA_DEFINE_STRING, text, SIZE_MAX);
+    return adopt(&string->id, sea_name_id(entry, sea_count_use(entry->id)));
 }
 
 void *sea_handle_for(struct sea_handle_key key)
 {
     struct sea_entry *entry = sea_intern(SEA_PRIVATE_HANDLE, &key, sizeof(key), NULL);
-    return entry ? entry->object : NULL;
+    return entry ? sea_object_of(entry) : NULL;
 }
 
 struct itt_domain *sea_own_domain(const char *name)
 {
-    return (struct itt_domain *)sea_intern_text(SEA_DEFINE_DOMAIN, name ? name : "", SIZE_MAX)->object;
+    return sea_object_of(sea_intern_text(SEA_DEFINE_DOMAIN, name ? name : "", SIZE_MAX));
 }
 
 struct itt_string *sea_own_string(const char *text)
 {
-    return (struct itt_string *)sea_intern_text(SEA_DEFINE_STRING, text ? text : "", SIZE_MAX)->object;
+    return sea_object_of(sea_intern_text(SEA_DEFINE_STRING, text ? text : "", SIZE_MAX));
 }

@@ -23,7 +23,8 @@ SEA_INLINE const char *sea_string_text(const struct itt_string *string)
     return string ? sea_either_text(string->text, string->wide_text) : NULL;
 }
 
-/* Handles that the static part made before we were loaded get their id on first use. Null handles give 0. */
+/* Handles that the static part made before we were loaded get their id on first use, and spelled strings theirs once
+ * they are frequent. Null handles give 0. */
 uint32_t sea_adopt_domain(struct itt_domain *domain);
 uint32_t sea_adopt_string(struct itt_string *string);
 
@@ -37,6 +38,12 @@ SEA_INLINE uint32_t sea_string_id(struct itt_string *string)
 {
     int id = string ? atomic_load_explicit(&string->id, memory_order_acquire) : 0;
     return id ? (uint32_t)id : sea_adopt_string(string);
+}
+
+/* For another definition to refer to. */
+static inline uint32_t sea_defined_string_id(const struct itt_string *string)
+{
+    return sea_text_id(SEA_DEFINE_STRING, sea_string_text(string));
 }
 
 /* The one lasting object for a kind of handle and up to three numbers. Zeroed at first; NULL past the limits. */

@@ -4,10 +4,14 @@
 #include <xxhash.h>
 
 enum { SETS = 8192, FRAME_SETS = 64, WAYS = 8 };
-#define NAME_LIMIT ((uint64_t)SEA_MAX_NAMES * SEA_SPAN_SERIALS)
 
 /* Each cell holds the upper bits of a key's hash above a name, so one store changes both. */
 static _Alignas(64) _Atomic uint64_t cells[SETS + FRAME_SETS][WAYS];
+
+static uint64_t name_limit(uint64_t space)
+{
+    return space == SEA_SYNC_SPACE ? SEA_SPAN_NAMES : SEA_SPAN_NAMES * SEA_SPAN_SERIALS;
+}
 
 static uint64_t hash_of(uint64_t space, const struct sea_id *id)
 {
@@ -25,7 +29,7 @@ static _Atomic uint64_t *find(uint64_t space, uint64_t hash, uint64_t *found)
 {
     for (_Atomic uint64_t *cell = set_of(space, hash), *end = cell + WAYS; cell < end; cell++) {
         *found = atomic_load_explicit(cell, memory_order_relaxed);
-        if ((*found ^ hash) < NAME_LIMIT)
+        if ((*found ^ hash) < name_limit(space))
             return cell;
     }
     return NULL;
@@ -34,7 +38,7 @@ static _Atomic uint64_t *find(uint64_t space, uint64_t hash, uint64_t *found)
 void sea_span_name_remember(uint64_t space, const struct sea_id *id, uint64_t name)
 {
     uint64_t hash = hash_of(space, id), found;
-    uint64_t value = hash - hash % NAME_LIMIT + name;
+    uint64_t value = (hash & -name_limit(space)) + name;
     _Atomic uint64_t *set = set_of(space, hash), *cell = find(space, hash, &found);
     for (size_t way = 0; !cell && way < WAYS; way++) {
         uint64_t empty = 0;
@@ -51,5 +55,5 @@ uint64_t sea_span_name_find(uint64_t space, const struct sea_id *id, bool forget
     _Atomic uint64_t *cell = find(space, hash_of(space, id), &found);
     if (cell && forget)
         atomic_store_explicit(cell, 0, memory_order_relaxed);
-    return cell ? found % NAME_LIMIT : 0;
+    return cell ? found & (name_limit(space) - 1) : 0;
 }

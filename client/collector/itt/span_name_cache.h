@@ -4,8 +4,10 @@
 
 #include "proto/record.h"
 
-/* A name may have a serial number added to it, in units of SEA_MAX_NAMES. */
+/* A name may have a serial number added to it, in units of SEA_SPAN_NAMES, unless it is a lock's. */
 enum { SEA_SPAN_SERIALS = 1 << 12 };
+#define SEA_SPAN_NAMES (UINT64_C(1) << 31)
+#define SEA_SYNC_SPACE UINT64_MAX
 
 /* `space` keeps equal ids of different things apart. */
 void sea_span_name_remember(uint64_t space, const struct sea_id *id, uint64_t name);

@@ -1,6 +1,7 @@
 #include "client/collector/mirror/names.h"
 
 #include "client/collector/core/dictionary.h"
+#include "client/collector/core/spelling.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -13,7 +14,7 @@ const char *sea_domain_name(uint64_t label)
     static const struct sea_entry *_Atomic cache[CACHED_DOMAINS];
     const struct sea_entry *entry = cache[id % CACHED_DOMAINS];
     if (id && (!entry || entry->id != id)) {
-        for (entry = sea_first_definition(); entry; entry = entry->next)
+        for (entry = NULL; (entry = sea_definition_after(entry));)
             if (entry->id == id && entry->definition.kind == SEA_DEFINE_DOMAIN)
                 break;
         cache[id % CACHED_DOMAINS] = entry;
@@ -23,6 +24,10 @@ const char *sea_domain_name(uint64_t label)
 
 const char *sea_name_text(uint64_t label, char address[SEA_ADDRESS_BYTES])
 {
+    if (sea_is_spelled(label)) {
+        const char *text = sea_text_of(sea_label_name(label));
+        return text ? text : "";
+    }
     const struct sea_entry *entry = sea_entry_at(sea_label_name(label));
     if (entry && entry->definition.kind == SEA_DEFINE_CODE) {
         snprintf(address, SEA_ADDRESS_BYTES, "0x%" PRIx64, ((const struct sea_code_definition *)entry->bytes)->address);

@@ -4,14 +4,14 @@
 /* A fact reaches every session, however late, but its definition is never freed. */
 enum { MAX_FACTS = 64, ALL_PROPERTIES = SEA_PER_PROCESS | SEA_QUIET | SEA_HIDDEN };
 
-_Static_assert(sizeof(sea_attribute) <= sizeof((struct sea_entry){ 0 }.object), "it lives in its entry");
+_Static_assert(sizeof(sea_attribute) <= SEA_OBJECT_BYTES, "it lives in its entry");
 
 sea_attribute *sea_attribute_find(const char *name)
 {
     if (!name || !sea_native_is_ready())
         return NULL;
     struct sea_entry *entry = sea_find_entry(SEA_PRIVATE_ATTRIBUTE, name, strnlen(name, SEA_MAX_TEXT_BYTES));
-    return entry ? (sea_attribute *)entry->object : NULL;
+    return entry ? sea_object_of(entry) : NULL;
 }
 
 static sea_attribute draft; /* the process lock guards it */
@@ -19,12 +19,12 @@ static sea_attribute draft; /* the process lock guards it */
 static void build(struct sea_entry *entry)
 {
     draft.name = entry->bytes;
-    sea_attribute_store_enrol(memcpy(entry->object, &draft, sizeof(draft)));
+    sea_attribute_store_enrol(memcpy(sea_object_of(entry), &draft, sizeof(draft)));
 }
 
 static sea_attribute *add(const char *name, sea_type type, unsigned properties)
 {
-    uint64_t label = sea_native_label(name);
+    uint64_t label = sea_native_defined_label(name);
     if (!name || !label)
         return NULL;
     bool is_quick = !sea_type_has_bytes(type) && !(properties & (SEA_PER_PROCESS | SEA_HIDDEN));
@@ -41,7 +41,7 @@ static sea_attribute *add(const char *name, sea_type type, unsigned properties)
     sea_unlock(&section);
     if (!entry)
         sea_native_refuse(SEA_ERROR_LIMIT);
-    return entry ? (sea_attribute *)entry->object : NULL;
+    return entry ? sea_object_of(entry) : NULL;
 }
 
 sea_attribute *sea_attribute_create(const char *name, sea_type type, unsigned properties)

@@ -10,7 +10,7 @@ struct counter {
 
 static void build(struct sea_entry *entry)
 {
-    ((struct counter *)entry->object)->id =
+    ((struct counter *)sea_object_of(entry))->id =
         sea_define(SEA_DEFINE_COUNTER, entry->bytes, entry->definition.bytes, NULL, 0);
 }
 
@@ -48,7 +48,7 @@ static sea_status change(const char *name, sea_variant value, bool adds)
 {
     if (value.type < SEA_TYPE_BOOL || value.type > SEA_TYPE_DOUBLE)
         return sea_native_refuse(SEA_ERROR_TYPE);
-    uint64_t label = sea_native_label(name);
+    uint64_t label = sea_native_defined_label(name);
     if (!label)
         return SEA_ERROR_NULL;
     const struct sea_counter_definition definition = { sea_label_name(label), sea_label_domain(label),
@@ -56,10 +56,10 @@ static sea_status change(const char *name, sea_variant value, bool adds)
     struct sea_entry *entry = definition.name != SEA_OVERFLOW_ID
                                   ? sea_intern(SEA_PRIVATE_COUNTER, &definition, sizeof(definition), build)
                                   : NULL;
-    if (!entry || !((struct counter *)entry->object)->id)
+    if (!entry || !((struct counter *)sea_object_of(entry))->id)
         return sea_native_refuse(SEA_ERROR_LIMIT);
     struct sea_thread *thread = sea_enter();
-    write_change(thread, (struct counter *)entry->object, definition.domain, value, adds);
+    write_change(thread, sea_object_of(entry), definition.domain, value, adds);
     if (!thread)
         return SEA_ERROR_BUSY;
     sea_leave(thread);

@@ -8,7 +8,7 @@ static uint32_t domain_id(const char *domain)
 
 sea_handle sea_handle_of_name(const char *domain, const char *name)
 {
-    return sea_native_is_ready() ? sea_label(domain_id(domain), sea_native_name(name)) : 0;
+    return sea_native_is_ready() ? sea_label(domain_id(domain), sea_lasting_name(name, SIZE_MAX)) : 0;
 }
 
 static bool can_describe(sea_region_kind kind, const void *required)
@@ -23,8 +23,16 @@ sea_handle sea_handle_of_source(const char *domain, const char *name, sea_region
 {
     if (!can_describe(kind, name))
         return 0;
+    uint32_t id = file ? sea_text_id(SEA_DEFINE_STRING, name) : sea_lasting_name(name, SIZE_MAX);
     return sea_native_site(domain_id(domain),
-                           (struct sea_site_definition){ sea_native_name(name), kind, sea_native_name(file), line });
+                           (struct sea_site_definition){ id, kind, sea_text_id(SEA_DEFINE_STRING, file), line });
+}
+
+sea_handle sea_handle_for_now(const char *domain, const char *name, sea_region_kind kind)
+{
+    if (!can_describe(kind, name))
+        return 0;
+    return sea_native_site(domain_id(domain), (struct sea_site_definition){ sea_native_name(name), kind });
 }
 
 sea_handle sea_handle_of_code(const char *domain, const char *name, sea_region_kind kind, const void *address)
@@ -32,7 +40,8 @@ sea_handle sea_handle_of_code(const char *domain, const char *name, sea_region_k
     if (!can_describe(kind, name ? name : address))
         return 0;
     uint32_t code = address ? sea_code_id((uintptr_t)address) : 0;
-    return sea_native_site(domain_id(domain), (struct sea_site_definition){ sea_native_name(name), kind, code });
+    return sea_native_site(domain_id(domain),
+                           (struct sea_site_definition){ sea_text_id(SEA_DEFINE_STRING, name), kind, code });
 }
 
 void sea_code_unloaded(void)
@@ -59,7 +68,9 @@ sea_status sea_muted(sea_handle function)
 {
     if (!function || !sea_native_is_ready())
         return sea_native_refuse(SEA_ERROR_NULL);
-    const struct sea_muted_definition muted = { sea_label_domain(function), sea_label_name(function) };
+    struct sea_muted_definition muted = { sea_label_domain(function), sea_label_name(function) };
+    if (sea_is_spelled(function))
+        muted.name = sea_text_id(SEA_DEFINE_STRING, sea_text_of(muted.name));
     return sea_intern(SEA_DEFINE_MUTED, &muted, sizeof(muted), NULL) ? SEA_OK : sea_native_refuse(SEA_ERROR_LIMIT);
 }
 
@@ -154,7 +165,7 @@ sea_status sea_lock_step(sea_lock_event event, const void *lock, sea_handle name
 
 sea_status sea_lock_note(sea_lock_event event, const void *lock, const char *name)
 {
-    return name ? sea_lock_step(event, lock, sea_handle_of_name(NULL, name)) : sea_native_refuse(SEA_ERROR_NULL);
+    return name ? sea_lock_step(event, lock, sea_native_label(name)) : sea_native_refuse(SEA_ERROR_NULL);
 }
 
 sea_status sea_heap_step(sea_heap_event event, sea_handle allocator, const void *block, size_t bytes)
@@ -179,7 +190,7 @@ sea_status sea_heap_step(sea_heap_event event, sea_handle allocator, const void 
 
 sea_status sea_set_thread_name(const char *name)
 {
-    uint32_t id = sea_label_name(sea_native_label(name));
+    uint32_t id = sea_label_name(sea_native_defined_label(name));
     struct sea_thread *thread = id ? sea_enter() : NULL;
     if (!thread)
         return id ? SEA_ERROR_BUSY : SEA_ERROR_NULL;

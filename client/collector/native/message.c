@@ -73,11 +73,9 @@ sea_status sea_message_begin(const char *name, uint64_t id)
 
 sea_status sea_mark(const char *name)
 {
-    return emit(sea_native_spell(
-        &(struct sea_record){ SEA_RECORD_MARKER, SEA_SCOPE_GLOBAL, .label = sea_native_spellable_label(name) }, name));
+    return emit(&(struct sea_record){ SEA_RECORD_MARKER, SEA_SCOPE_GLOBAL, .label = sea_native_label(name) });
 }
 
-/* The text is an argument and no name, as names are never freed. */
 sea_status sea_note(const char *text)
 {
     sea_variant value = sea_of_string(text);

@@ -15,14 +15,20 @@ bool sea_native_is_ready(void)
     return true;
 }
 
-enum { BUDGET_BYTES = 32 << 20, SPELLING_FROM_BYTES = 24 << 20, TABLE_BYTES = 48 };
-static _Atomic size_t spent;
+static bool has_own_state(void)
+{
+    struct sea_thread *thread = sea_tls.owned ? NULL : sea_enter();
+    if (thread)
+        sea_leave(thread);
+    return sea_tls.owned;
+}
 
 /* A definition is never freed, and a program may make up names for ever. */
-static bool can_afford(size_t bytes)
+__attribute__((noinline)) static uint32_t undefined_name(const char *name, size_t length)
 {
-    size_t cost = sizeof(struct sea_entry) + TABLE_BYTES + 2 * bytes; /* the daemon gets a copy */
-    return spent < BUDGET_BYTES && atomic_fetch_add(&spent, cost) + cost <= BUDGET_BYTES;
+    uint32_t id = sea_passing_id(name, length);
+    bool passes = !sea_can_define_name(sea_count_use(id)) && has_own_state() && sea_keep_passing_name(id, name, length);
+    return passes ? id : sea_lasting_name(name, SIZE_MAX);
 }
 
 uint32_t sea_native_name(const char *name)
@@ -30,45 +36,44 @@ uint32_t sea_native_name(const char *name)
     if (!name)
         return 0;
     size_t length = strnlen(name, SEA_MAX_TEXT_BYTES);
-    const struct sea_entry *entry = sea_find_entry(SEA_DEFINE_STRING, name, length);
-    return entry ? entry->id : can_afford(length) ? sea_text_id(SEA_DEFINE_STRING, name) : SEA_OVERFLOW_ID;
+    struct sea_entry *entry = sea_find_entry(SEA_DEFINE_STRING, name, length);
+    return !entry                      ? undefined_name(name, length)
+           : entry->id < SEA_MAX_NAMES ? entry->id
+           : entry->link               ? entry->link
+                                       : sea_name_id(entry, sea_count_use(entry->id));
 }
 
-struct sea_record *sea_native_spell(struct sea_record *record, const char *name)
+/* 0 for a null name. */
+static uint32_t domain_for(const char *name)
 {
-    if (name && sea_label_name(record->label) == SEA_OVERFLOW_ID) {
-        record->fields |= SEA_FIELD_DATA;
-        record->data = name;
-        record->data_bytes = (uint32_t)strnlen(name, SEA_MAX_TEXT_BYTES);
-    }
-    return record;
-}
-
-uint64_t sea_native_site(uint32_t domain, struct sea_site_definition site)
-{
-    const struct sea_entry *entry = sea_find_entry(SEA_DEFINE_SITE, &site, sizeof(site));
-    if (!entry && site.name != SEA_OVERFLOW_ID && can_afford(sizeof(site)))
-        entry = sea_intern(SEA_DEFINE_SITE, &site, sizeof(site), NULL);
-    return sea_label(domain, entry ? entry->id : site.name ? site.name : SEA_OVERFLOW_ID);
+    if (!sea_native_is_ready())
+        return 0;
+    if (!name)
+        sea_tally(SEA_TALLY_NULL_HANDLE);
+    return name ? atomic_load_explicit(&default_domain, memory_order_relaxed) : 0;
 }
 
 uint64_t sea_native_label(const char *name)
 {
-    if (!sea_native_is_ready())
-        return 0;
-    if (!name) {
-        sea_tally(SEA_TALLY_NULL_HANDLE);
-        return 0;
-    }
-    return sea_label(atomic_load_explicit(&default_domain, memory_order_relaxed), sea_native_name(name));
+    uint32_t domain = domain_for(name);
+    return domain ? sea_label(domain, sea_native_name(name)) : 0;
 }
 
-uint64_t sea_native_spellable_label(const char *name)
+uint64_t sea_native_defined_label(const char *name)
 {
-    if (!name || spent < SPELLING_FROM_BYTES ||
-        sea_find_entry(SEA_DEFINE_STRING, name, strnlen(name, SEA_MAX_TEXT_BYTES)))
-        return sea_native_label(name);
-    return sea_label(sea_label_domain(sea_native_label("")), SEA_OVERFLOW_ID);
+    uint32_t domain = domain_for(name);
+    return domain ? sea_label(domain, sea_text_id(SEA_DEFINE_STRING, name)) : 0;
+}
+
+uint64_t sea_native_site(uint32_t domain, struct sea_site_definition site)
+{
+    if (site.name >= SEA_MAX_NAMES)
+        return sea_label(domain, site.name) | (uint64_t)site.kind << SEA_SITE_KIND_SHIFT;
+    if (site.name && site.kind == SEA_SITE_TASK && !site.file)
+        return sea_label(domain, site.name);
+    const struct sea_entry *entry =
+        site.name != SEA_OVERFLOW_ID ? sea_intern(SEA_DEFINE_SITE, &site, sizeof(site), NULL) : NULL;
+    return sea_label(domain, entry ? entry->id : site.name ? site.name : SEA_OVERFLOW_ID);
 }
 
 sea_status sea_native_refuse(sea_status status)

@@ -22,16 +22,14 @@ SEA_INLINE bool sea_native_is_kind(sea_region_kind kind)
     return (unsigned)kind <= SEA_REGION_IDLE || kind == SEA_REGION_WAIT || kind == SEA_REGION_RUNTIME;
 }
 
-/* As sea_native_label(), for a caller of sea_native_spell(). It leaves the rest of the budget to keys and handles. */
-uint64_t sea_native_spellable_label(const char *name);
-/* If the record's label is past the limit on names, gives the record the name's text. Returns the record. */
-struct sea_record *sea_native_spell(struct sea_record *record, const char *name);
-/* The id of a name, or 0 for a null one. Past the limit on names, SEA_OVERFLOW_ID. */
+/* The id of a name for this thread's next calls, or 0 for a null one. It may be a passing one, so nothing grows. */
 uint32_t sea_native_name(const char *name);
-/* The label of a site. Past the limit on names, that of its plain name. */
-uint64_t sea_native_site(uint32_t domain, struct sea_site_definition site);
-/* The label of a name in the default domain. 0 for a null name, which is counted. */
+/* The label of a name in the default domain, with such an id or that of a definition. 0 for a null name, which is
+ * counted. */
 uint64_t sea_native_label(const char *name);
+uint64_t sea_native_defined_label(const char *name);
+/* The label of a site, whose name must have a definition if it has a file. Past the limits, that of its plain name. */
+uint64_t sea_native_site(uint32_t domain, struct sea_site_definition site);
 
 /* Counts the mistake, and returns its status. */
 sea_status sea_native_refuse(sea_status status);
@@ -50,5 +48,5 @@ uint64_t sea_native_new_id(struct sea_thread *thread);
 /* region.c. `sequel` may be NULL, or is a record about the new region. */
 sea_status sea_native_begin(enum sea_site_kind kind, const char *name, const struct sea_record *sequel,
                             const void *caller);
-/* The definition of a task's name, or NULL if it has none. Signal-safe. */
-const struct sea_entry *sea_name_of_task(uint64_t label);
+/* The id of a task's name, for sea_text_of(). Signal-safe. */
+uint32_t sea_name_of_task(uint64_t label);

@@ -11,9 +11,7 @@ static struct sea_record shared_id(uint32_t kind, uint64_t label, uint64_t id)
     return record;
 }
 
-/* `name` and `kind` are for a label that is past the limit on names. */
-static sea_status begin_named(uint64_t label, const char *name, enum sea_site_kind kind, uint64_t parent,
-                              const struct sea_record *sequel, const void *caller)
+static sea_status begin(uint64_t label, uint64_t parent, const struct sea_record *sequel, const void *caller)
 {
     struct sea_thread *thread = sea_enter();
     if (!thread)
@@ -22,8 +20,6 @@ static sea_status begin_named(uint64_t label, const char *name, enum sea_site_ki
     bool is_wanted = sea_wants(thread, SEA_GROUP_TASK, sea_label_domain(label));
     if (is_wanted || thread->always_mirrored & SEA_GROUP_BIT(SEA_GROUP_TASK)) {
         struct sea_record record = shared_id(SEA_RECORD_TASK_BEGIN, label, parent);
-        if (sea_native_spell(&record, name)->data)
-            record.variant = kind;
         if (caller && (thread->groups & SEA_GROUP_BIT(SEA_GROUP_STACKS)) && (record.stack = sea_code_stack(caller)))
             record.fields |= SEA_FIELD_PLACE;
         sea_write_task(thread, &record, SEA_TAG_BEGIN);
@@ -35,11 +31,6 @@ static sea_status begin_named(uint64_t label, const char *name, enum sea_site_ki
         thread->store->cpu_at_begin[depth] = is_wanted ? sea_os_thread_cpu_ns() : 0;
     sea_leave(thread);
     return SEA_OK;
-}
-
-static sea_status begin(uint64_t label, uint64_t parent, const void *caller)
-{
-    return begin_named(label, NULL, SEA_SITE_TASK, parent, NULL, caller);
 }
 
 static uint64_t key_within(uint64_t task, const char *key)
@@ -66,27 +57,28 @@ static void end_innermost(struct sea_thread *thread, uint64_t label)
     sea_cut_stack(thread, thread->depth - 1);
 }
 
-const struct sea_entry *sea_name_of_task(uint64_t label)
+uint32_t sea_name_of_task(uint64_t label)
 {
-    const struct sea_entry *entry = sea_entry_at(sea_label_name(label));
-    if (entry && entry->definition.kind == SEA_DEFINE_SITE)
-        entry = sea_entry_at(((const struct sea_site_definition *)entry->bytes)->name);
-    return entry && entry->definition.kind == SEA_DEFINE_STRING ? entry : NULL;
+    const struct sea_entry *entry = sea_is_spelled(label) ? NULL : sea_entry_at(sea_label_name(label));
+    return entry && entry->definition.kind == SEA_DEFINE_SITE ? ((const struct sea_site_definition *)entry->bytes)->name
+                                                              : sea_label_name(label);
 }
 
 static bool is_named(uint64_t label, const char *name)
 {
-    const struct sea_entry *entry = sea_name_of_task(label);
-    return entry && (entry->id == SEA_OVERFLOW_ID || strncmp(entry->bytes, name, SEA_MAX_TEXT_BYTES) == 0);
+    uint32_t id = sea_name_of_task(label);
+    if (sea_is_passing(id))
+        return id == sea_passing_id(name, strnlen(name, SEA_MAX_TEXT_BYTES));
+    const char *text = sea_text_of(id);
+    return text && (id == SEA_OVERFLOW_ID || strncmp(text, name, SEA_MAX_TEXT_BYTES) == 0);
 }
 
 static void report_mismatch(struct sea_thread *thread, uint64_t label, const char *name)
 {
-    const struct sea_entry *open = thread->depth ? sea_name_of_task(thread->stack[thread->depth - 1]) : NULL;
-    sea_native_write(thread,
-                     &(struct sea_record){ SEA_RECORD_MISMATCH, 0, SEA_FIELD_DATA,
-                                           .label = sea_label(sea_label_domain(label), open ? open->id : 0),
-                                           .data = name, .data_bytes = (uint32_t)strnlen(name, SEA_MAX_TEXT_BYTES) });
+    uint32_t open = thread->depth - 1 < SEA_SHADOW_DEPTH ? sea_name_of_task(thread->stack[thread->depth - 1]) : 0;
+    sea_native_write(thread, &(struct sea_record){ SEA_RECORD_MISMATCH, 0, SEA_FIELD_DATA,
+                                                   .label = sea_label(sea_label_domain(label), open), .data = name,
+                                                   .data_bytes = (uint32_t)strnlen(name, SEA_MAX_TEXT_BYTES) });
 }
 
 /* Ends the innermost region of that name, and gives up those within it. `label` is 0 unless a site is ending. */
@@ -122,7 +114,7 @@ static uint64_t label_of(sea_site *site)
 {
     if (site && known_label(site))
         return known_label(site);
-    uint64_t label = sea_native_label(site ? site->name : NULL);
+    uint64_t label = sea_native_defined_label(site ? site->name : NULL);
     if (!site || !label)
         return 0;
     label = sea_native_site(site->domain ? sea_text_id(SEA_DEFINE_DOMAIN, site->domain) : sea_label_domain(label),
@@ -152,7 +144,7 @@ __attribute__((noinline)) static void begin_site_slowly(sea_site *site, const vo
     uint64_t label = site && known_label(site) ? known_label(site) : label_of(site);
     bool measures_cpu = sea_tls.ready && sea_tls.ready->measures_cpu;
     if (label && (measures_cpu || !sea_try_begin_alone(label)))
-        begin(label, 0, caller);
+        begin(label, 0, NULL, caller);
 }
 
 __attribute__((noinline)) static void end_site_slowly(sea_site *site)
@@ -177,7 +169,7 @@ SEA_STEP_ENTRY void sea_site_end(sea_site *site)
 /* Whatever a caller passes as a handle, only a label's bits reach a record. */
 static uint64_t label_in(sea_handle region)
 {
-    return sea_label(sea_label_domain(region), sea_label_name(region));
+    return region & ((UINT64_C(1) << SEA_LABEL_BITS) - 1 - SEA_TAG_MASK);
 }
 
 SEA_INLINE bool try_handle(sea_handle region, enum sea_tag tag)
@@ -190,15 +182,16 @@ __attribute__((noinline)) static sea_status begin_handle_slowly(sea_handle regio
     if (!label_in(region) || !sea_native_is_ready())
         return sea_native_refuse(SEA_ERROR_NULL);
     bool measures_cpu = sea_tls.ready && sea_tls.ready->measures_cpu;
-    return !measures_cpu && sea_try_begin_alone(label_in(region)) ? SEA_OK : begin(label_in(region), parent, caller);
+    return !measures_cpu && sea_try_begin_alone(label_in(region)) ? SEA_OK
+                                                                  : begin(label_in(region), parent, NULL, caller);
 }
 
 __attribute__((noinline)) static sea_status end_handle_slowly(sea_handle region)
 {
     if (!label_in(region) || !sea_native_is_ready())
         return sea_native_refuse(SEA_ERROR_NULL);
-    const struct sea_entry *name = sea_name_of_task(region);
-    return end(name ? name->bytes : "(a function)", label_in(region));
+    const char *name = sea_text_of(sea_name_of_task(label_in(region)));
+    return end(name ? name : "(a function)", label_in(region));
 }
 
 SEA_STEP_ENTRY void sea_begin(sea_handle region)
@@ -220,12 +213,12 @@ sea_status sea_begin_worker(sea_handle region, uint64_t parent)
 sea_status sea_native_begin(enum sea_site_kind kind, const char *name, const struct sea_record *sequel,
                             const void *caller)
 {
-    uint64_t label = sea_native_spellable_label(name);
+    uint64_t label = sea_native_label(name);
     if (!label)
         return SEA_ERROR_NULL;
     if (kind != SEA_SITE_TASK)
         label = sea_native_site(sea_label_domain(label), (struct sea_site_definition){ sea_label_name(label), kind });
-    return begin_named(label, name, kind, 0, sequel, caller);
+    return begin(label, 0, sequel, caller);
 }
 
 sea_status sea_region_begin(const char *name)
@@ -249,8 +242,8 @@ sea_status sea_iteration_begin(const char *loop, int64_t number)
 
 sea_status sea_worker_begin(const char *name, uint64_t parent)
 {
-    uint64_t label = sea_native_spellable_label(name);
-    return label ? begin_named(label, name, SEA_SITE_TASK, parent, NULL, SEA_CALLER) : SEA_ERROR_NULL;
+    uint64_t label = sea_native_label(name);
+    return label ? begin(label, parent, NULL, SEA_CALLER) : SEA_ERROR_NULL;
 }
 
 sea_status sea_region_end(const char *name)

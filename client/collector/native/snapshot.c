@@ -42,8 +42,8 @@ size_t sea_snapshot_pull(void *buffer, size_t size)
     struct packing packing = { buffer, size, 0 };
     const struct sea_thread *thread = sea_tls.owned;
     for (uint32_t i = 0; thread && i < sea_shadowed(thread->depth); i++) {
-        const struct sea_entry *name = sea_name_of_task(thread->stack[i]);
-        pack(&packing, REGION_KEY, sea_of_string(name ? name->bytes : ""));
+        const char *name = sea_text_of(sea_name_of_task(thread->stack[i]));
+        pack(&packing, REGION_KEY, sea_of_string(name ? name : ""));
     }
     for (uint32_t i = 0; i < sea_attribute_count(); i++) {
         struct sea_cell cell;
@@ -96,12 +96,12 @@ sea_status sea_snapshot_push(const char *name, const sea_pair *extras, size_t co
 {
     if (!name || (count && !extras))
         return sea_native_refuse(SEA_ERROR_NULL);
-    uint64_t label = sea_native_spellable_label(name);
+    uint64_t label = sea_native_label(name);
     struct sea_thread *thread = label ? sea_enter() : NULL;
     if (!thread)
         return SEA_ERROR_BUSY;
     sea_status result = SEA_OK;
-    sea_native_write(thread, sea_native_spell(&(struct sea_record){ SEA_RECORD_SNAPSHOT, .label = label }, name));
+    sea_native_write(thread, &(struct sea_record){ SEA_RECORD_SNAPSHOT, .label = label });
     for (size_t i = 0; i < count; i++) {
         sea_variant value = extras[i].value;
         sea_status status =

@@ -35,8 +35,7 @@ void sea_seapi_filter(struct itt_domain *domain)
 /* A cut is a marker, so that no event falls between two files. sea_runtool converts from one to the next. */
 static void cut(const char *name, size_t length)
 {
-    uint64_t label =
-        sea_label(sea_text_id(SEA_DEFINE_DOMAIN, SEA_CUT_DOMAIN), sea_intern_text(SEA_DEFINE_STRING, name, length)->id);
+    uint64_t label = sea_label(sea_text_id(SEA_DEFINE_DOMAIN, SEA_CUT_DOMAIN), sea_lasting_name(name, length));
     sea_emit(&(struct sea_record){ SEA_RECORD_MARKER, SEA_SCOPE_PROCESS, .label = label }, SEA_NOW, NULL);
 }
 

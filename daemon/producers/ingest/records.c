@@ -40,7 +40,7 @@ static const uint64_t *take_record(struct sea_ingest_ctx *ctx, struct sea_stream
     uint32_t words = 1;
     if (*at & SEA_TAG_MASK)
         *record = (struct sea_record){ *at & SEA_TAG_BEGIN ? SEA_RECORD_TASK_BEGIN : SEA_RECORD_TASK_END,
-                                       .label = sea_label(sea_short_domain(*at), sea_label_name(*at)) };
+                                       .label = sea_label(sea_short_domain(*at), sea_short_name(*at)) };
     else
         words = sea_record_decode(at, (size_t)(end - at), record);
     stream->ticks += *at >> SEA_DELTA_SHIFT;

@@ -163,14 +163,18 @@ static uint32_t count_wanted(const struct sea_ingest_ctx *ctx, const struct sea_
     return wanted;
 }
 
-/* Opens the tasks that the thread is in and our track is not. */
+/* Opens the tasks that the thread is in and our track is not. `names` has the spelled ones. */
 static void reopen(struct sea_ingest_ctx *ctx, struct sea_traced_thread *thread, const struct sea_context *context,
-                   int64_t ts)
+                   const char *names, size_t name_bytes, int64_t ts)
 {
     uint32_t wanted = 0;
-    for (uint32_t i = 0; i < SEA_MIN(context->depth, SEA_SHADOW_DEPTH); i++)
-        if (wants_task(ctx, context->stack[i]) && wanted++ >= sea_track_depth(thread->slice_stack.track))
-            sea_track_begin(thread->slice_stack.track, ts, sea_ingest_task_label(ctx, context->stack[i]), SEA_NO_BEGIN);
+    for (uint32_t i = 0; i < SEA_MIN(context->depth, SEA_SHADOW_DEPTH); i++) {
+        uint64_t label = context->stack[i];
+        if (!wants_task(ctx, label) || wanted++ < sea_track_depth(thread->slice_stack.track))
+            continue;
+        const char *text = sea_is_spelled(label) ? sea_find_open_name(names, name_bytes, sea_label_name(label)) : NULL;
+        sea_track_begin(thread->slice_stack.track, ts, sea_ingest_task_label(ctx, label, text), SEA_NO_BEGIN);
+    }
     thread->unnamed = context->depth - SEA_MIN(context->depth, SEA_SHADOW_DEPTH);
     thread->unnamed_above = sea_track_depth(thread->slice_stack.track);
 }
@@ -264,7 +268,8 @@ void sea_stream_sync(struct sea_ingest_ctx *ctx, struct sea_stream *stream, cons
     if (sea_ingest_starts_paused(ctx) && !stream->thread)
         ctx->blind_until = SEA_MAX(ctx->blind_until, ctx->start_ts);
     if (catch_up(ctx, stream, &context, ts))
-        reopen(ctx, stream->thread, &context, was_silent ? SEA_MIN(ctx->start_ts, ts) : ts);
+        reopen(ctx, stream->thread, &context, record->name, record->name_bytes,
+               was_silent ? SEA_MIN(ctx->start_ts, ts) : ts);
     stream->last_ts = ts;
 }
 
@@ -280,7 +285,8 @@ void sea_stream_conclude(struct sea_ingest_ctx *ctx, struct sea_stream *stream, 
     if (!stream->thread && !has_gap && context->depth &&
         !(context->flags & (SEA_CONTEXT_EXITED | SEA_CONTEXT_IGNORED))) {
         catch_up(ctx, stream, context, ts);
-        reopen(ctx, stream->thread, context, SEA_MIN(ctx->start_ts, ts));
+        reopen(ctx, stream->thread, context, context->open_names, sizeof(context->open_names),
+               SEA_MIN(ctx->start_ts, ts));
         return;
     }
     if (!has_gap || (!has_drops && (!stream->thread || stream->serial != context->serial)))

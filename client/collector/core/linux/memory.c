@@ -16,6 +16,24 @@ void *sea_os_allocate(size_t bytes)
     return memory == MAP_FAILED ? NULL : memory;
 }
 
+void *sea_os_allocate_huge(size_t bytes)
+{
+    char *memory = sea_os_allocate(bytes + SEA_HUGE_PAGE_BYTES);
+    if (!memory)
+        return NULL;
+    size_t before = -(uintptr_t)memory % SEA_HUGE_PAGE_BYTES;
+    if (before)
+        munmap(memory, before);
+    munmap(memory + before + bytes, SEA_HUGE_PAGE_BYTES - before);
+    madvise(memory + before, bytes, MADV_HUGEPAGE);
+    return memory + before;
+}
+
+void sea_os_discard(void *pages, size_t bytes)
+{
+    madvise(pages, bytes, MADV_DONTNEED);
+}
+
 void sea_os_wipe_on_fork(void *pages, size_t bytes)
 {
     madvise(pages, bytes, MADV_WIPEONFORK);

@@ -17,6 +17,17 @@ void *sea_os_allocate(size_t bytes)
     return VirtualAlloc(NULL, bytes, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
 }
 
+/* Large pages need a privilege, and there is no fork to gain from them. */
+void *sea_os_allocate_huge(size_t bytes)
+{
+    return sea_os_allocate(bytes);
+}
+
+void sea_os_discard(void *pages, size_t bytes)
+{
+    VirtualAlloc(pages, bytes, MEM_RESET, PAGE_READWRITE);
+}
+
 /* In the steps that the daemon commits in anyway, which saves most calls. The region's last step is a short one. */
 bool sea_os_commit(const struct sea_own_region *region, size_t offset, size_t bytes)
 {

@@ -78,7 +78,8 @@ static int thr_name_set(const char *name, int length)
         sea_tally(SEA_TALLY_NULL_HANDLE);
         return 0;
     }
-    uint32_t id = sea_intern_text(SEA_DEFINE_STRING, name, length > 0 ? (size_t)length : SIZE_MAX)->id;
+    uint32_t id = sea_name_id(sea_intern_text(SEA_DEFINE_STRING, name, length > 0 ? (size_t)length : SIZE_MAX),
+                              SEA_NAME_IS_REQUIRED);
     struct sea_thread *thread = sea_enter();
     if (!thread)
         return 0;

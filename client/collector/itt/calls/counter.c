@@ -23,7 +23,7 @@ static void build_counter(struct sea_entry *entry)
     struct counter *counter = sea_allocate(sizeof(*counter));
     if (counter)
         *counter = (struct counter){ sea_label(definition->domain, entry->id), definition->type };
-    *(struct counter **)entry->object = counter;
+    *(struct counter **)sea_object_of(entry) = counter;
 }
 
 static struct counter *find_counter(uint32_t domain, uint32_t name, int type)
@@ -34,7 +34,7 @@ static struct counter *find_counter(uint32_t domain, uint32_t name, int type)
     }
     struct sea_counter_definition definition = { name, domain, sea_wire_type_of(type) };
     struct sea_entry *entry = sea_intern(SEA_DEFINE_COUNTER, &definition, sizeof(definition), build_counter);
-    return entry ? *(struct counter **)entry->object : NULL;
+    return entry ? *(struct counter **)sea_object_of(entry) : NULL;
 }
 
 static struct counter *counter_named(const char *name, const char *domain, int type)
@@ -229,7 +229,7 @@ SEA_INLINE struct counter *counter_by_handles(struct itt_domain *domain, struct 
     struct counter *counter = name ? atomic_load_explicit(&name->counter, memory_order_acquire) : NULL;
     if (sea_likely(counter && sea_label_domain(counter->label) == domain_id))
         return counter;
-    counter = find_counter(domain_id, sea_string_id(name), ITT_U64);
+    counter = find_counter(domain_id, sea_defined_string_id(name), ITT_U64);
     if (name)
         atomic_store_explicit(&name->counter, counter, memory_order_release);
     return counter;

@@ -47,7 +47,7 @@ static struct itt_histogram *histogram_create(struct itt_domain *domain, const c
     struct itt_string *own_name = sea_own_string(name);
     struct itt_histogram *histogram = sea_handle_for((struct sea_handle_key){
         SEA_HANDLE_HISTOGRAM,
-        { sea_domain_id(own_domain), sea_string_id(own_name), (uint32_t)x_type << 16 | (uint16_t)y_type } });
+        { sea_domain_id(own_domain), sea_defined_string_id(own_name), (uint32_t)x_type << 16 | (uint16_t)y_type } });
     if (histogram) /* a thread that races with this one writes the same values */
         *histogram = (struct itt_histogram){ own_domain, own_name->text, NULL, x_type, y_type, 0, NULL, NULL };
     return histogram;
@@ -72,7 +72,7 @@ static void histogram_submit(const struct itt_histogram *histogram, size_t lengt
 static int event_create(const char *name, int length)
 {
     if (name)
-        return (int)sea_intern_text(SEA_DEFINE_STRING, name, length > 0 ? (size_t)length : SIZE_MAX)->id;
+        return (int)sea_lasting_name(name, length > 0 ? (size_t)length : SIZE_MAX);
     sea_tally(SEA_TALLY_NULL_HANDLE);
     return 0;
 }
@@ -84,7 +84,7 @@ static int mark_create(const char *name)
 
 static int emit_event(enum sea_record_kind step, enum sea_span_kind kind, int name, const char *parameter)
 {
-    if (name <= 0 || name >= SEA_MAX_NAMES) {
+    if (name <= 0 || (name >= SEA_MAX_NAMES && !sea_text_of((uint32_t)name))) {
         sea_tally(SEA_TALLY_NULL_HANDLE);
         return 0;
     }

@@ -25,7 +25,7 @@ void sea_span_begin(enum sea_span_kind kind, uint64_t label, const struct sea_id
             sea_tls.spans_begun = (uint16_t)sea_cycles();
         set_serial(&record, sea_tls.spans_begun++ % (SEA_SPAN_SERIALS - 1U) + 1);
         sea_span_name_remember(sea_label(sea_label_domain(label), kind), id ? id : &no_id,
-                               record.value * SEA_MAX_NAMES + sea_label_name(label));
+                               record.value * SEA_SPAN_NAMES + sea_label_name(label));
     }
     sea_emit(&record, when, caller);
 }
@@ -34,9 +34,9 @@ void sea_span_end(enum sea_span_kind kind, uint32_t domain, const struct sea_id 
 {
     uint64_t name = sea_span_name_find(sea_label(domain, kind), id ? id : &no_id, true);
     struct sea_record record = { SEA_RECORD_SPAN_END, kind,
-                                 .label = sea_label(domain, (uint32_t)(name % SEA_MAX_NAMES)) };
+                                 .label = sea_label(domain, (uint32_t)(name % SEA_SPAN_NAMES)) };
     sea_set_ids(&record, id, NULL);
-    set_serial(&record, name / SEA_MAX_NAMES);
+    set_serial(&record, name / SEA_SPAN_NAMES);
     sea_emit(&record, when, NULL);
 }
 

@@ -5,8 +5,6 @@
 
 #include <stdio.h>
 
-#define SYNC_SPACE UINT64_MAX
-
 static struct sea_id id_of(const void *object)
 {
     return (struct sea_id){ .d1 = (uintptr_t)object };
@@ -16,10 +14,9 @@ static void name_object(const void *object, const char *name, int length)
 {
     struct sea_id id = id_of(object);
     if (name)
-        sea_span_name_remember(SYNC_SPACE, &id,
-                               sea_intern_text(SEA_DEFINE_STRING, name, length > 0 ? (size_t)length : SIZE_MAX)->id);
+        sea_span_name_remember(SEA_SYNC_SPACE, &id, sea_lasting_name(name, length > 0 ? (size_t)length : SIZE_MAX));
     else
-        sea_span_name_find(SYNC_SPACE, &id, true);
+        sea_span_name_find(SEA_SYNC_SPACE, &id, true);
 }
 
 static int notify_sync_name(void *object, const char *type, int type_length, const char *name, int name_length,
@@ -76,7 +73,7 @@ static void step(const void *object, enum sea_sync_step step)
         return;
     if (thread->groups & SEA_GROUP_BIT(SEA_GROUP_SYNC)) {
         struct sea_id id = id_of(object);
-        uint64_t label = sea_label(0, (uint32_t)sea_span_name_find(SYNC_SPACE, &id, false));
+        uint64_t label = sea_label(0, (uint32_t)sea_span_name_find(SEA_SYNC_SPACE, &id, false));
         if (sea_wants(thread, SEA_GROUP_SYNC, 0))
             sea_ring_write(thread, &(struct sea_record){ SEA_RECORD_SYNC_OBJECT, step, SEA_FIELD_VALUE, .label = label,
                                                          .value = id.d1 });

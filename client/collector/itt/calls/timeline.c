@@ -6,7 +6,7 @@ static struct itt_track_group *track_group_create(struct itt_string *name, int t
 {
     struct itt_string *own_name = sea_own_string(sea_string_text(name));
     struct itt_track_group *group =
-        sea_handle_for((struct sea_handle_key){ SEA_HANDLE_TRACK_GROUP, { sea_string_id(own_name) } });
+        sea_handle_for((struct sea_handle_key){ SEA_HANDLE_TRACK_GROUP, { sea_defined_string_id(own_name) } });
     if (group) {
         group->name = own_name;
         group->type = type;
@@ -19,11 +19,12 @@ static struct itt_track *track_create(struct itt_track_group *group, struct itt_
     if (!name)
         sea_tally(SEA_TALLY_NULL_HANDLE);
     struct itt_string *own_name = sea_own_string(sea_string_text(name));
-    struct sea_track_definition definition = { sea_string_id(own_name), group ? sea_string_id(group->name) : 0 };
+    struct sea_track_definition definition = { sea_defined_string_id(own_name),
+                                               group ? sea_defined_string_id(group->name) : 0 };
     struct sea_entry *entry = sea_intern(SEA_DEFINE_TRACK, &definition, sizeof(definition), NULL);
     if (!entry)
         return NULL;
-    struct itt_track *track = (struct itt_track *)entry->object;
+    struct itt_track *track = sea_object_of(entry);
     *track = (struct itt_track){ own_name, group, type, (int)entry->id, NULL, NULL };
     return track;
 }

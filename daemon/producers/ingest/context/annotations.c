@@ -49,7 +49,7 @@ static bool is_array(const struct sea_record *record)
 void sea_ingest_put_values(struct sea_ingest_ctx *ctx, const struct sea_call *call, int64_t event_id)
 {
     const struct sea_record *record = &call->record;
-    struct sea_annotation annotation = { SEA_ANNOTATION_ARG, sea_ingest_label(ctx, record->label, SEA_KIND_KEY),
+    struct sea_annotation annotation = { SEA_ANNOTATION_ARG, sea_ingest_record_label(ctx, record, SEA_KIND_KEY),
                                          .value = sea_wire_value(record->variant, record->value, record->data,
                                                                  record->data_bytes) };
     if (!is_array(record)) {
@@ -66,7 +66,7 @@ void sea_ingest_put_values(struct sea_ingest_ctx *ctx, const struct sea_call *ca
 int64_t sea_ingest_put_loose_values(struct sea_ingest_ctx *ctx, const struct sea_call *call, enum sea_kind scope)
 {
     struct sea_slice_stack *slice_stack = call->slice_stack;
-    uint32_t label = sea_ingest_label(ctx, call->record.label, scope);
+    uint32_t label = sea_ingest_record_label(ctx, &call->record, scope);
     bool continues =
         is_array(&call->record) && call->record.value && slice_stack->last_loose && slice_stack->loose_key == label;
     if (!continues) {
@@ -79,9 +79,7 @@ int64_t sea_ingest_put_loose_values(struct sea_ingest_ctx *ctx, const struct sea
 
 int64_t sea_ingest_add_instant(struct sea_ingest_ctx *ctx, const struct sea_call *call, enum sea_kind kind)
 {
-    uint32_t label = sea_ingest_spelled_label(ctx, &call->record, kind);
-    return sea_track_instant(call->slice_stack->track, call->ts,
-                             label ? label : sea_ingest_label(ctx, call->record.label, kind));
+    return sea_track_instant(call->slice_stack->track, call->ts, sea_ingest_record_label(ctx, &call->record, kind));
 }
 
 bool sea_ingest_take_current_task(struct sea_ingest_ctx *ctx, struct sea_call *call)

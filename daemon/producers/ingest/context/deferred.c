@@ -22,7 +22,7 @@ struct sea_deferred_state {
 
 static size_t size_of(const struct sea_call *call)
 {
-    return sizeof(struct kept_call) + call->record.data_bytes;
+    return sizeof(struct kept_call) + call->record.data_bytes + call->record.name_bytes;
 }
 
 void sea_ingest_defer(struct sea_ingest_ctx *ctx, const struct sea_call *call, sea_handler *handler)
@@ -38,6 +38,9 @@ void sea_ingest_defer(struct sea_ingest_ctx *ctx, const struct sea_call *call, s
     kept->call = copy;
     if (call->record.data)
         kept->call.record.data = memcpy(kept->data, call->record.data, call->record.data_bytes);
+    if (call->record.name)
+        kept->call.record.name =
+            memcpy((char *)kept->data + call->record.data_bytes, call->record.name, call->record.name_bytes);
     arrput(ctx->deferred->entries, ((struct entry){ call->made_at, ctx->deferred->count++, kept }));
     ctx->deferred->bytes += size_of(call);
 }

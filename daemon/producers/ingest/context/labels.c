@@ -3,7 +3,7 @@
 #include "daemon/producers/ingest/context/openmp_name.h"
 #include "storage/write/recent_names.h"
 
-enum { MAX_TRACKS = 1 << 20, KIND_SHIFT = 56, KIND_BITS = 6, MOST_AGGREGATED_BYTES = 64 << 20 };
+enum { MAX_TRACKS = 1 << 20, KIND_SHIFT = 56, KIND_BITS = 6, MOST_AGGREGATED_BYTES = 32 << 20 };
 
 struct sea_labels_state {
     struct sea_map entries, shared_tracks; /* with labels that last */
@@ -15,7 +15,7 @@ struct sea_labels_state {
     struct sea_map further_labels;
     uint32_t generation;
     struct sea_slice_stack own_slice_stack;
-    uint32_t tracks;
+    uint32_t tracks, last_spelled;
     size_t text_bytes, spelled_bytes;
 };
 
@@ -147,12 +147,12 @@ void sea_ingest_renew_labels(struct sea_ingest_ctx *ctx)
     memset(ctx->known_records, 0, sizeof(ctx->known_records));
 }
 
-/* A name that the process had no room to publish in time is lost like one past the limit. */
+/* A name that the process had no room to publish or to spell is lost like one past the limit. */
 static uint32_t known_name(const struct sea_ingest_ctx *ctx, uint64_t label)
 {
     if (sea_label_name(label) < arrlenu(ctx->task_names))
         return sea_label_name(label);
-    return ctx->producer->region.control->definitions_delayed ? SEA_OVERFLOW_ID : 0;
+    return sea_is_spelled(label) || ctx->producer->region.control->definitions_delayed ? SEA_OVERFLOW_ID : 0;
 }
 
 const struct sea_label_entry *sea_ingest_label_entry(struct sea_ingest_ctx *ctx, uint64_t label, enum sea_kind kind)
@@ -180,8 +180,10 @@ const struct sea_label_entry *sea_ingest_label_entry(struct sea_ingest_ctx *ctx,
     return cached;
 }
 
-uint32_t sea_ingest_task_label(struct sea_ingest_ctx *ctx, uint64_t label)
+uint32_t sea_ingest_task_label(struct sea_ingest_ctx *ctx, uint64_t label, const char *text)
 {
+    if (text)
+        return sea_ingest_spelled_label(ctx, label, text, SEA_KIND_TASK);
     uint32_t id = sea_ingest_label(ctx, label, SEA_KIND_TASK);
     /* Past the limit on names, each use is counted. */
     if (known_name(ctx, label) == SEA_OVERFLOW_ID)
@@ -191,21 +193,28 @@ uint32_t sea_ingest_task_label(struct sea_ingest_ctx *ctx, uint64_t label)
     return id;
 }
 
-uint32_t sea_ingest_spelled_label(struct sea_ingest_ctx *ctx, const struct sea_record *record, enum sea_kind kind)
+uint32_t sea_ingest_spelled_label(struct sea_ingest_ctx *ctx, uint64_t label, const char *text, enum sea_kind kind)
 {
-    if (!record->data || record->kind == SEA_RECORD_ATTRIBUTE || sea_label_name(record->label) != SEA_OVERFLOW_ID)
-        return 0;
-    /* An aggregate forgets no label. */
-    if (ctx->sink->filter.options->aggregate &&
-        (ctx->labels->spelled_bytes += SEA_BYTES_PER_ENTRY + record->data_bytes) > MOST_AGGREGATED_BYTES)
-        return 0;
-    bool is_iteration = kind == SEA_KIND_TASK && record->variant == SEA_SITE_ITERATION;
-    char *name =
-        sea_asprintf("%.*s%s", (int)record->data_bytes, (const char *)record->data, is_iteration ? " iteration" : "");
-    const char *domain = sea_ingest_defined(ctx, SEA_DEFINE_DOMAIN, sea_label_domain(record->label));
-    uint32_t label = sea_writer_recent_label(ctx->writer, name, domain, name_of_kind(kind, record->variant), 0);
-    free(name);
-    return label;
+    struct sea_labels_state *labels = ctx->labels;
+    if (labels->spelled_bytes > MOST_AGGREGATED_BYTES) {
+        sea_ingest_diagnose(ctx, "too_many_names", kind == SEA_KIND_TASK);
+        return sea_ingest_label(ctx, sea_label(sea_label_domain(label), SEA_OVERFLOW_ID), kind);
+    }
+    size_t length = strlen(text);
+    if (length == SEA_MAX_TEXT_BYTES)
+        sea_ingest_diagnose(ctx, "cut_name", 1);
+    uint32_t site_kind = sea_label_site_kind(label);
+    char *iteration = site_kind == SEA_SITE_ITERATION ? sea_asprintf("%s iteration", text) : NULL;
+    const char *domain =
+        kind == SEA_KIND_KEY ? NULL : sea_ingest_defined(ctx, SEA_DEFINE_DOMAIN, sea_label_domain(label));
+    uint32_t id =
+        sea_writer_recent_label(ctx->writer, iteration ? iteration : text, domain, name_of_kind(kind, site_kind), 0);
+    free(iteration);
+    if (ctx->sink->filter.options->aggregate && id > labels->last_spelled) { /* an aggregate forgets no label */
+        labels->last_spelled = id;
+        labels->spelled_bytes += SEA_BYTES_PER_ENTRY + length;
+    }
+    return id;
 }
 
 static size_t held_bytes(const struct sea_ingest_ctx *ctx)

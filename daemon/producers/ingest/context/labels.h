@@ -46,10 +46,10 @@ extern const struct sea_ingest_part sea_labels_part;
 /* Call it before any label is asked for after a commit. Only the labels of keys and counters may be kept across one. */
 void sea_ingest_renew_labels(struct sea_ingest_ctx *ctx);
 const struct sea_label_entry *sea_ingest_label_entry(struct sea_ingest_ctx *ctx, uint64_t label, enum sea_kind kind);
-/* Also enters the label in the hot loops' table. */
-uint32_t sea_ingest_task_label(struct sea_ingest_ctx *ctx, uint64_t label);
-/* The label of a record that has its name as text, or 0. */
-uint32_t sea_ingest_spelled_label(struct sea_ingest_ctx *ctx, const struct sea_record *record, enum sea_kind kind);
+/* Also enters the label in the hot loops' table. `text` is NULL unless the name is spelled. */
+uint32_t sea_ingest_task_label(struct sea_ingest_ctx *ctx, uint64_t label, const char *text);
+/* For a label whose name is spelled. */
+uint32_t sea_ingest_spelled_label(struct sea_ingest_ctx *ctx, uint64_t label, const char *text, enum sea_kind kind);
 uint32_t sea_ingest_add_track(struct sea_ingest_ctx *ctx, const struct sea_owner *owner, const char *kind,
                               const char *name, const char *group_name);
 /* Where a domain's slices of one kind are drawn, if not on their threads. */
@@ -60,4 +60,17 @@ struct sea_slice_stack *sea_ingest_own_slice_stack(struct sea_ingest_ctx *ctx);
 static inline uint32_t sea_ingest_label(struct sea_ingest_ctx *ctx, uint64_t label, enum sea_kind kind)
 {
     return sea_ingest_label_entry(ctx, label, kind)->label;
+}
+
+/* `text` is NULL unless the name is spelled. */
+static inline uint32_t sea_ingest_named_label(struct sea_ingest_ctx *ctx, uint64_t label, const char *text,
+                                              enum sea_kind kind)
+{
+    return text ? sea_ingest_spelled_label(ctx, label, text, kind) : sea_ingest_label(ctx, label, kind);
+}
+
+static inline uint32_t sea_ingest_record_label(struct sea_ingest_ctx *ctx, const struct sea_record *record,
+                                               enum sea_kind kind)
+{
+    return sea_ingest_named_label(ctx, record->label, record->name, kind);
 }

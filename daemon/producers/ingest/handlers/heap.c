@@ -66,8 +66,8 @@ static void attribute(struct sea_ingest_ctx *ctx, const struct sea_call *call, i
 static void add_row(struct sea_ingest_ctx *ctx, const struct sea_call *call, uint64_t address, int64_t change,
                     uint32_t stack)
 {
-    sea_track_heap(call->slice_stack->track, call->ts, sea_ingest_label(ctx, call->record.label, SEA_KIND_HEAP), change,
-                   call->subject.id, (struct sea_heap_detail){ address, stack });
+    sea_track_heap(call->slice_stack->track, call->ts, sea_ingest_record_label(ctx, &call->record, SEA_KIND_HEAP),
+                   change, call->subject.id, (struct sea_heap_detail){ address, stack });
     attribute(ctx, call, change);
 }
 

@@ -8,6 +8,7 @@ enum { MAX_PER_THREAD = 4096, MAX_RECURSION = 32 };
 struct opening {
     int64_t ts, parent_id;
     uint64_t label, nesting_changes;
+    char *name; /* if it is spelled */
 };
 
 struct sea_intervals_state {
@@ -33,10 +34,29 @@ struct sea_held_event {
     uint64_t last_step;
 };
 
-static struct opening opening_of(const struct sea_call *call)
+static char *keep_text(struct sea_ingest_ctx *ctx, const char *text, uint32_t bytes)
+{
+    char *kept = text ? sea_asprintf("%.*s", (int)bytes, text) : NULL;
+    ctx->intervals->text_bytes += kept ? strlen(kept) : 0;
+    return kept;
+}
+
+static void free_text(struct sea_ingest_ctx *ctx, char *text)
+{
+    ctx->intervals->text_bytes -= text ? strlen(text) : 0;
+    free(text);
+}
+
+static uint32_t label_of(struct sea_ingest_ctx *ctx, const struct opening *opening, enum sea_kind kind)
+{
+    return sea_ingest_named_label(ctx, opening->label, opening->name, kind);
+}
+
+static struct opening opening_of(struct sea_ingest_ctx *ctx, const struct sea_call *call)
 {
     const struct sea_frame *task = sea_track_top(call->thread->slice_stack.track);
-    return (struct opening){ call->ts, task ? task->id : 0, call->record.label, call->thread->nesting_changes };
+    return (struct opening){ call->ts, task ? task->id : 0, call->record.label, call->thread->nesting_changes,
+                             keep_text(ctx, call->record.name, call->record.name_bytes) };
 }
 
 /* The anchor is at its end. */
@@ -44,8 +64,8 @@ static struct sea_anchor add_span(struct sea_ingest_ctx *ctx, struct sea_traced_
                                   const struct opening *opening, enum sea_kind kind, int64_t end_ts,
                                   unsigned incomplete)
 {
-    struct sea_span span = { opening->ts, kind == SEA_KIND_MARK ? 0 : opening->parent_id,
-                             sea_ingest_label(ctx, opening->label, kind), sea_ingest_shared_track(ctx, kind, 0) };
+    struct sea_span span = { opening->ts, kind == SEA_KIND_MARK ? 0 : opening->parent_id, label_of(ctx, opening, kind),
+                             sea_ingest_shared_track(ctx, kind, 0) };
     sea_track_begin_span(thread->slice_stack.track, &span);
     sea_writer_end_span(ctx->writer, &span, SEA_MAX(end_ts, opening->ts), incomplete);
     return (struct sea_anchor){ span.id, SEA_MAX(end_ts - 1, opening->ts), true };
@@ -58,7 +78,7 @@ static struct sea_anchor add_wait(struct sea_ingest_ctx *ctx, struct sea_traced_
     if (opening->nesting_changes != thread->nesting_changes)
         return add_span(ctx, thread, opening, SEA_KIND_WAIT, end_ts, incomplete);
     struct sea_track *track = thread->slice_stack.track;
-    int64_t id = sea_track_begin(track, opening->ts, sea_ingest_label(ctx, opening->label, SEA_KIND_WAIT), 0);
+    int64_t id = sea_track_begin(track, opening->ts, label_of(ctx, opening, SEA_KIND_WAIT), 0);
     sea_track_end(track, SEA_MAX(end_ts, opening->ts), incomplete);
     thread->nesting_changes++;
     return (struct sea_anchor){ id, SEA_MAX(end_ts - 1, opening->ts) };
@@ -69,6 +89,7 @@ static struct sea_anchor end_wait(struct sea_ingest_ctx *ctx, struct sea_traced_
 {
     struct sea_anchor anchor = add_wait(ctx, thread, wait, ts, incomplete);
     sea_ingest_add_number(ctx, anchor.id, "object", *(const uint64_t *)sea_map_key(wait));
+    free_text(ctx, wait->name);
     sea_map_remove(&thread->waits, wait);
     ctx->intervals->open--;
     return anchor;
@@ -104,7 +125,7 @@ static void begin_wait(struct sea_ingest_ctx *ctx, struct sea_call *call)
         end_wait(ctx, call->thread, sea_map_first(waits), call->ts, SEA_NO_END);
     }
     *(struct opening *)sea_map_add(waits, &call->record.value, sizeof(uint64_t), sizeof(struct opening)) =
-        opening_of(call);
+        opening_of(ctx, call);
     ctx->intervals->open++;
 }
 
@@ -135,11 +156,10 @@ void sea_on_SYNC_OBJECT(struct sea_ingest_ctx *ctx, struct sea_call *call)
 
 static void finish_event(struct sea_ingest_ctx *ctx, const struct event *event, int64_t id)
 {
-    if (event->parameter) {
+    if (event->parameter)
         sea_ingest_add_arg(ctx, id, "parameter", sea_text(event->parameter));
-        ctx->intervals->text_bytes -= strlen(event->parameter);
-    }
-    free(event->parameter);
+    free_text(ctx, event->parameter);
+    free_text(ctx, event->opening.name);
     ctx->intervals->open--;
 }
 
@@ -164,7 +184,7 @@ void sea_write_held_events(struct sea_ingest_ctx *ctx, struct sea_traced_thread 
             break;
         const struct opening *opening = &held[i].event.opening;
         finish_event(ctx, &held[i].event,
-                     sea_track_begin(track, opening->ts, sea_ingest_label(ctx, opening->label, SEA_KIND_EVENT), 0));
+                     sea_track_begin(track, opening->ts, label_of(ctx, opening, SEA_KIND_EVENT), 0));
         arrput(open, i);
     }
     arrfree(open);
@@ -189,7 +209,7 @@ static void make_instant(struct sea_ingest_ctx *ctx, struct sea_traced_thread *t
     if (is_fresh(thread, event))
         thread->fresh_events--;
     struct sea_slice_stack *slice_stack = thread ? &thread->slice_stack : sea_ingest_own_slice_stack(ctx);
-    uint32_t label = sea_ingest_label(ctx, event->opening.label, thread ? SEA_KIND_THREAD : SEA_KIND_PROCESS);
+    uint32_t label = label_of(ctx, &event->opening, thread ? SEA_KIND_THREAD : SEA_KIND_PROCESS);
     finish_event(ctx, event, sea_track_instant(slice_stack->track, event->opening.ts, label));
 }
 
@@ -223,16 +243,13 @@ void sea_on_event_begin(struct sea_ingest_ctx *ctx, struct sea_call *call)
     starts->has_never_ended |= !thread || arrlen(starts->open) == MAX_RECURSION;
     if (starts->has_never_ended)
         make_instants(ctx, thread, starts);
-    struct event event = { opening_of(call) };
+    struct event event = { opening_of(ctx, call) };
     if (thread) {
         event.first_step = thread->event_steps++;
         thread->fresh_events = thread->fresh_at == thread->nesting_changes ? thread->fresh_events + 1 : 1;
         thread->fresh_at = thread->nesting_changes;
     }
-    if (record->data) {
-        event.parameter = sea_asprintf("%.*s", (int)record->data_bytes, (const char *)record->data);
-        ctx->intervals->text_bytes += strlen(event.parameter);
-    }
+    event.parameter = keep_text(ctx, record->data, record->data_bytes);
     arrput(starts->open, event);
     ctx->intervals->open++;
 }

@@ -73,7 +73,7 @@ static int64_t add_instant(struct sea_ingest_ctx *ctx, const struct sea_call *ca
 static void take_send(struct sea_ingest_ctx *ctx, const struct sea_call *call)
 {
     const struct sea_record *record = &call->record;
-    int64_t id = add_instant(ctx, call, sea_ingest_label(ctx, record->label, SEA_KIND_SEND));
+    int64_t id = add_instant(ctx, call, sea_ingest_record_label(ctx, record, SEA_KIND_SEND));
     sea_ingest_add_number(ctx, id, "bytes", record->id.d1);
     uint32_t count = record->data_bytes / (uint32_t)sizeof(int32_t);
     struct sea_annotation to = { SEA_ANNOTATION_ARG, sea_writer_label(ctx->writer, "to", NULL, NULL, 0) };

@@ -46,7 +46,7 @@ static struct sea_span begin(struct sea_ingest_ctx *ctx, struct sea_call *call, 
 {
     struct sea_span span = {
         .ts = ts,
-        .label = sea_ingest_label(ctx, call->record.label, kind),
+        .label = sea_ingest_record_label(ctx, &call->record, kind),
         .track = sea_ingest_shared_track(ctx, kind, sea_label_domain(call->record.label)),
         .incomplete = incomplete,
     };

@@ -45,9 +45,8 @@ void sea_on_TASK_BEGIN(struct sea_ingest_ctx *ctx, struct sea_call *call)
     call->thread->nesting_changes += is_on_thread(call);
     slice_stack->latest_begin =
         sea_track_depth(slice_stack->track) ? SEA_MAX(slice_stack->latest_begin, call->ts) : call->ts;
-    uint32_t label = call->record.data ? sea_ingest_spelled_label(ctx, &call->record, SEA_KIND_TASK) : 0;
     int64_t id = sea_track_begin(slice_stack->track, call->ts,
-                                 label ? label : sea_ingest_task_label(ctx, call->record.label), 0);
+                                 sea_ingest_task_label(ctx, call->record.label, call->record.name), 0);
     if (call->thread->attributes && is_on_thread(call))
         sea_attributes_stamp(call->thread, id);
     if (!call->record.fields)
@@ -94,7 +93,8 @@ void sea_on_MISMATCH(struct sea_ingest_ctx *ctx, struct sea_call *call)
     const struct sea_record *record = &call->record;
     int64_t id = sea_track_instant(call->slice_stack->track, call->ts,
                                    sea_writer_label(ctx->writer, SEA_MISMATCH_NAME, NULL, "thread", 0));
-    sea_ingest_add_arg(ctx, id, "open", sea_text(sea_ingest_text(ctx, sea_label_name(record->label))));
+    sea_ingest_add_arg(ctx, id, "open",
+                       sea_text(record->name ? record->name : sea_ingest_text(ctx, sea_label_name(record->label))));
     sea_ingest_add_arg(ctx, id, "ended", sea_wire_value(SEA_WIRE_TEXT, 0, record->data, record->data_bytes));
     sea_ingest_diagnose(ctx, "mismatched_end", 1);
 }

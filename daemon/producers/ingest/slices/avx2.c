@@ -161,7 +161,7 @@ static void fill_frames(const struct sea_run *run, struct sea_frame *lowest)
     }
     for (struct sea_frame *frame = lowest; frame < run->cursor.top; frame++) {
         frame->ts = sea_segment_ns(&run->segment, (uint64_t)frame->ts);
-        frame->label = run->names[sea_label_name(frame->label)] >> SEA_TASK_NAME_SHIFT;
+        frame->label = run->names[sea_short_name(frame->label)] >> SEA_TASK_NAME_SHIFT;
     }
 }
 

@@ -12,7 +12,7 @@ void sea_run_write(struct sea_run *run, const uint64_t *end)
     for (; at < end; at++) {
         uint64_t word = *at, next = elapsed + (word >> SEA_DELTA_SHIFT);
         uint32_t takes_id = word & SEA_TAG_BEGIN, closes = (word & SEA_TAG_END) / SEA_TAG_END;
-        uint32_t other = -(takes_id & closes), name = sea_label_name(word) & ~other;
+        uint32_t other = -(takes_id & closes), name = sea_short_name(word) & ~other;
         if (__builtin_expect(!(word & SEA_TAG_MASK) || next >= segment.span || name >= name_count, 0) ||
             __builtin_expect(((names[name] ^ (word | SEA_TAG_MASK)) & SEA_TASK_NAME_CHECK & ~other) != 0, 0))
             break;

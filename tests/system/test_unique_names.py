@@ -1,0 +1,65 @@
+"""Programs that make up names without end: each event keeps its name, and nothing grows that need not."""
+
+import pytest
+from test_native import linked  # noqa: F401
+
+pytestmark = pytest.mark.usefixtures("linked")
+
+PROGRAM = "native_unique_names"
+NAME = "aten::addmm, seq = {0}, op_id = {0}"
+LOST = "SELECT count(*) FROM loss"
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("scenario, most_bytes", [("itt", 85 + len(NAME.format(100_000))), ("regions", 1), ("handles", 1)])
+def test_each_slice_keeps_its_name_and_the_program_only_what_it_must(sea, scenario, most_bytes):
+    count = 270_000
+    session = sea.record(PROGRAM, scenario, count)
+    assert int(session.output) <= most_bytes
+    first = session.value("SELECT min(id) FROM slice") + 1
+    right = f"""SELECT count(*), count(DISTINCT kind) FROM slice
+        WHERE name = printf('aten::addmm, seq = %d, op_id = %d', id - {first}, id - {first})"""
+    assert session.rows(right) == [(count, 1)]
+    assert session.value(LOST) == 0 and session.diagnostics() == {}
+
+
+def test_every_call_gives_the_same_with_a_spelled_name(sea):
+    queries = [
+        "SELECT name, domain, kind, depth, incomplete FROM slice",
+        "SELECT name, domain, scope FROM instant",
+        "SELECT name, value FROM counter",
+        "SELECT key, iif(key = 'object', 0, value) FROM arg",
+        "SELECT name FROM thread",
+        "SELECT what, count FROM diagnostic",
+        LOST,
+    ]
+    defined, spelled = (
+        [sorted(session.rows(sql), key=repr) for sql in queries]
+        for session in (sea.record(PROGRAM, "every_call", uses_up) for uses_up in (0, 1))
+    )
+    assert spelled == defined and len(spelled[0]) == 9 and ("open", "loop") in spelled[3]
+
+
+def test_a_session_that_starts_within_tasks_has_their_spelled_names(sea, daemon):
+    program = sea.launch(PROGRAM, "open_tasks").reach("open")
+    silent = sea.start("silent").stop()
+    assert silent.column("SELECT name FROM slice ORDER BY depth") == ["outer", "inner"]
+    stepping = sea.start("stepping")
+    program.resume().reach("stepped")
+    assert stepping.stop().column("SELECT name FROM slice ORDER BY depth") == ["outer", "inner", "step"]
+    assert silent.value(LOST) == stepping.value(LOST) == 0
+
+
+def test_children_have_their_parents_defined_and_spelled_names(sea):
+    count = 140_000
+    session = sea.record(PROGRAM, "forks", count, input="\n")
+    children = "SELECT name, count(*) FROM slice WHERE upid > (SELECT min(upid) FROM process) GROUP BY name"
+    assert dict(session.rows(children)) == {NAME.format(1): 21, NAME.format(count - 1): 21}
+
+
+@pytest.mark.unsanitized
+def test_a_name_that_there_is_no_memory_for_is_a_loss(sea):
+    session = sea.record(PROGRAM, "no_memory", 10)
+    assert session.column("SELECT DISTINCT reason FROM loss") == ["too_many_names"]
+    assert session.diagnostics()["too_many_names"] == 10
+    assert "passed the limit on names" in sea.seactl("report", session.name).stderr
