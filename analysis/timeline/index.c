@@ -82,16 +82,18 @@ static void add_chunk(struct sea_timeline_index *timeline, sqlite3_stmt *row)
     struct sea_block_list *list = sea_map_find_or_add(&timeline->lists, &track, sizeof(track), sizeof(*list));
     int64_t ts = sea_time_at(row, 3), end_ts = sea_time_at(row, 4);
     struct sea_block *block = arrlen(list->blocks) ? &arrlast(list->blocks) : NULL;
-    if (!block || block->end_id != first_id || block->chunks == BLOCK_CHUNKS ||
-        first_id + events - block->first_id > BLOCK_EVENTS) {
+    /* A chunk that was open comes again at each update, until it is closed. */
+    bool is_known = block && first_id >= block->first_id && first_id < block->end_id;
+    if (!is_known && (!block || block->end_id != first_id || block->chunks == BLOCK_CHUNKS ||
+                      first_id + events - block->first_id > BLOCK_EVENTS)) {
         arrput(list->blocks, ((struct sea_block){ first_id, first_id, ts, ts }));
         block = &arrlast(list->blocks);
     }
     unsigned types = (unsigned)sqlite3_column_int(row, 2);
-    block->end_id += events;
+    block->end_id = SEA_MAX(block->end_id, first_id + events);
     block->ts = SEA_MIN(block->ts, ts);
     block->end_ts = SEA_MAX(block->end_ts, end_ts);
-    block->chunks++;
+    block->chunks += !is_known;
     block->types |= types;
     timeline->types |= types;
     block->may_draw_elsewhere |=
@@ -135,7 +137,7 @@ static int drop_evicted(struct sea_timeline_index *timeline, struct sea_error *e
         for (; seen < arrlenu(list->blocks) && (rc = step_over(rest, &list->blocks[seen])) == SQLITE_ROW; seen++) {
             struct sea_block block = list->blocks[seen];
             int64_t events = sqlite3_column_int64(rest, 0);
-            if (events == block.end_id - block.first_id)
+            if (events >= block.end_id - block.first_id)
                 break;
             sea_block_forget(timeline, &block);
             block.ts = sea_time_at(rest, 1);
@@ -272,13 +274,14 @@ int sea_timeline_update(struct sea_timeline_index *timeline, struct sea_reader *
     bool was_recording = timeline->is_recording;
     timeline->is_recording = strcmp(sea_reader_summary(reader)->state, SEA_STATE_RECORDING) == 0;
     sqlite3_exec(db, "BEGIN", NULL, NULL, NULL);
+    sea_reader_refresh(reader);
     int64_t start_ts = sea_select_int(db, "SELECT value FROM meta WHERE key = 'start_ts'");
     bool failed = (start_ts != timeline->start_ts && drop_evicted(timeline, error) < 0) ||
                   (timeline->last_chunk && follow_late_annotations(timeline, error) < 0) ||
                   add_chunks(timeline, error) < 0 ||
                   follow_crossings(timeline, was_recording && !timeline->is_recording, error) < 0;
     timeline->start_ts = start_ts;
-    timeline->last_chunk = failed ? 0 : sea_select_int(db, "SELECT max(id) FROM chunk");
+    timeline->last_chunk = failed ? 0 : sea_select_int(db, "SELECT max(id) FROM main.chunk");
     timeline->last_late_annotation = sea_select_int(db, "SELECT max(rowid) FROM late_note");
     sqlite3_exec(db, "COMMIT", NULL, NULL, NULL);
     if (failed)

@@ -62,7 +62,7 @@ void sea_session_commit(struct sea_session *session, int64_t ts)
         sea_kernel_note_open_states(session->sink.threads.kernel);
     sea_triggers_flush(session->triggers);
     sea_symbols_resolve(session->sink.symbols);
-    sea_writer_commit(session->sink.writer, ts);
+    sea_writer_commit_with_tail(session->sink.writer, ts);
     session->committed_at = ts;
     update_size(session);
     if (session->state == SEA_SESSION_RECORDING && session->triggers)

@@ -9,7 +9,8 @@ struct sea_symbols;
 
 struct sea_symbols *sea_symbols_new(uv_loop_t *loop, struct sea_writer *writer);
 
-/* Returns the symbol at once, named MODULE+OFFSET until the helper knows better. Borrows `fd`, which may be -1. */
+/* Returns the symbol at once, named MODULE+OFFSET until the helper knows better. The caller holds it. Borrows `fd`,
+ * which may be -1. */
 uint32_t sea_symbols_add(struct sea_symbols *symbols, int fd, const char *module, uint64_t offset);
 /* Starts on what has been added. */
 void sea_symbols_resolve(struct sea_symbols *symbols);

@@ -31,8 +31,7 @@ static void note_chunk(void *context, sqlite3_stmt *row)
 {
     struct merge *merge = context;
     struct chunk chunk = { sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1) };
-    if (sea_export_wants_track(merge->job, sea_track_of(chunk.first_id)) &&
-        !sea_reader_open_state_before(merge->job->reader, chunk.first_id))
+    if (sea_export_wants_track(merge->job, sea_track_of(chunk.first_id)))
         arrput(merge->chunks, chunk);
 }
 
@@ -48,25 +47,12 @@ char *sea_chunks_sql(const struct sea_export *job, unsigned types, const char *c
         columns, (long long)SEA_MAX_TIME, types, to, from, from, order);
 }
 
-static int compare_chunks(const void *first, const void *second)
-{
-    const struct chunk *a = first, *b = second;
-    return a->ts != b->ts ? (a->ts < b->ts ? -1 : 1) : (a->first_id > b->first_id) - (a->first_id < b->first_id);
-}
-
 static int plan(struct merge *merge, struct sea_error *error)
 {
-    const struct sea_export *job = merge->job;
-    unsigned types = merge->timeline->tallies ? ~0U : merge->timeline->types;
-    char *sql = sea_chunks_sql(job, types, "ts, first_id", "id");
-    int rc = sea_export_each_row(job, sql, note_chunk, merge, error);
+    char *sql = sea_chunks_sql(merge->job, merge->timeline->tallies ? ~0U : merge->timeline->types, "ts, first_id",
+                               "ts, first_id");
+    int rc = sea_export_each_row(merge->job, sql, note_chunk, merge, error);
     free(sql);
-    for (const struct sea_open_state *state = sea_map_first(sea_reader_open_states(job->reader)); state;
-         state = sea_map_next(state))
-        if (state->types & types && sea_export_wants_track(job, sea_track_of(state->id)))
-            arrput(merge->chunks, ((struct chunk){ state->ts, state->id }));
-    if (merge->chunks)
-        qsort(merge->chunks, arrlenu(merge->chunks), sizeof(*merge->chunks), compare_chunks);
     return rc;
 }
 

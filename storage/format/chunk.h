@@ -145,6 +145,18 @@ struct sea_chunk_header {
     uint32_t depth, events;
 };
 
+/* All that a chunk's row has, but for its id, its labels and its data. */
+struct sea_chunk_row {
+    struct sea_chunk_header header;
+    unsigned types, codec;
+    int64_t ts, end_ts;
+};
+
+static inline unsigned sea_codec_for(unsigned types)
+{
+    return types & SEA_SAMPLE_TYPES ? SEA_CODEC_SAMPLES : SEA_CODEC_COLUMNS;
+}
+
 /* A decoded chunk. The event at index i has the id first_id + i. The arrays are stb_ds arrays, which each decode
  * reuses. */
 struct sea_batch {

@@ -126,6 +126,8 @@ static inline int64_t sea_event_end(const struct sea_event *event)
 /* The stacks of samples form a tree: each is one frame on top of its caller's stack, which has a smaller id. The ids
  * below this one are for the stacks of arguments and allocations. */
 enum { SEA_FIRST_SAMPLE_STACK = 1000000000 };
+/* A ring takes the ids below this one and those from it on in turn. No stack has a caller on the other side. */
+#define SEA_MIDDLE_SAMPLE_STACK UINT32_C(2647483648)
 
 struct sea_stack_node {
     uint32_t caller /* 0 for an outermost frame */, symbol;

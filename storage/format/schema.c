@@ -30,15 +30,8 @@ static const char tables[] =
     "CREATE TABLE stall(" GAP_COLUMNS ");"
     "CREATE TABLE ledger(upid INTEGER PRIMARY KEY, emitted INTEGER, stored INTEGER, dropped INTEGER,"
     " filtered INTEGER, folded INTEGER, evicted INTEGER);"
-    "CREATE TABLE diagnostic(upid INTEGER, what TEXT, count INTEGER, PRIMARY KEY(upid, what)) WITHOUT ROWID;"
-    "CREATE TABLE chunk(id INTEGER PRIMARY KEY, first_id INTEGER, events INTEGER, types INTEGER, scale INTEGER,"
-    " ts INTEGER, end_ts INTEGER, depth INTEGER, parent_id INTEGER, codec INTEGER, labels BLOB, data BLOB);"
-    "CREATE INDEX chunk_by_time ON chunk(scale, ts, end_ts);"
-    "CREATE INDEX chunk_by_event ON chunk(first_id, events, types, ts, end_ts);"
-    "CREATE TABLE crossing(id INTEGER PRIMARY KEY, scale INTEGER, ts INTEGER, end_ts INTEGER, incomplete INTEGER,"
-    " label INTEGER, track_id INTEGER, depth INTEGER, parent_id INTEGER);"
-    "CREATE INDEX crossing_by_time ON crossing(scale, ts, end_ts);"
-    "CREATE TABLE late_note(event_id INTEGER, data BLOB);"
+    "CREATE TABLE diagnostic(upid INTEGER, what TEXT, count INTEGER, PRIMARY KEY(upid, what)) WITHOUT "
+    "ROWID;" SEA_CREATE_CHUNK_TABLES "CREATE TABLE late_note(event_id INTEGER, data BLOB);"
     "CREATE INDEX late_note_by_event ON late_note(event_id);"
     "INSERT INTO meta VALUES('required_features', 0), ('optional_features', 0);";
 
@@ -163,6 +156,9 @@ int sea_schema_seal(sqlite3 *db, const char *reason, struct sea_error *error)
             "INSERT OR REPLACE INTO meta VALUES('state', %Q), ('stop_reason', %Q); COMMIT;",
             SEA_STATE_INTERRUPTED, reason) < 0)
         return -1;
+    /* On a full disk the tail stays, which readers take too. */
+    if (run(db, error, "BEGIN") < 0 || sea_tail_store(db) != SQLITE_OK || run(db, error, "COMMIT") < 0)
+        run(db, error, "ROLLBACK");
     if (run(db, error, "BEGIN") < 0 || sea_store_open_states(db) != SQLITE_OK || run(db, error, "COMMIT") < 0)
         return sea_fail(error, "cannot store the threads' last states: %s", sqlite3_errmsg(db));
     sqlite3_busy_timeout(db, SEAL_PATIENCE_MS);
@@ -220,14 +216,51 @@ void sea_bind(sqlite3_stmt *statement, int index, const struct sea_value *value)
         sqlite3_bind_int64(statement, index, value->integer);
 }
 
+int sea_run_statement(sqlite3_stmt *statement, const struct sea_value *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        sea_bind(statement, (int)i + 1, &values[i]);
+    sqlite3_step(statement);
+    return sqlite3_reset(statement);
+}
+
 int sea_execute(sqlite3 *db, const char *sql, const struct sea_value *values, size_t count)
 {
     sqlite3_stmt *statement;
     int rc = sqlite3_prepare_v2(db, sql, -1, &statement, NULL);
-    if (rc != SQLITE_OK)
-        return rc;
-    for (size_t i = 0; i < count; i++)
-        sea_bind(statement, (int)i + 1, &values[i]);
-    sqlite3_step(statement);
-    return sqlite3_finalize(statement);
+    if (rc == SQLITE_OK)
+        rc = sea_run_statement(statement, values, count);
+    sqlite3_finalize(statement);
+    return rc;
+}
+
+struct sea_bytes sea_blob_at(sqlite3_stmt *row, int column)
+{
+    const uint8_t *at = sqlite3_column_blob(row, column);
+    return (struct sea_bytes){ at, (size_t)sqlite3_column_bytes(row, column) };
+}
+
+bool sea_has_table(sqlite3 *db, const char *name)
+{
+    char *sql = sqlite3_mprintf("SELECT 1 FROM main.sqlite_schema WHERE name = %Q", name);
+    bool has = sea_select_int(db, sql);
+    sqlite3_free(sql);
+    return has;
+}
+
+void sea_chunk_row_values(int64_t id, const struct sea_chunk_row *row, struct sea_value values[SEA_CHUNK_ROW_VALUES])
+{
+    const struct sea_value all[SEA_CHUNK_ROW_VALUES] = {
+        sea_int(id),
+        sea_int(row->header.first_id),
+        sea_int(row->header.events),
+        sea_int(row->types),
+        sea_int(sea_scale_of(row->ts, row->end_ts)),
+        sea_int(row->ts),
+        sea_int(row->end_ts),
+        sea_int(row->header.depth),
+        sea_int_or_null(row->header.parent_id),
+        sea_int(row->codec),
+    };
+    memcpy(values, all, sizeof(all));
 }

@@ -152,14 +152,20 @@ static void watch_other(const struct sea_watcher *watcher, enum sea_op op, uint3
     }
 }
 
+static const uint8_t *unsaved(const struct sea_track *track, enum sea_column column)
+{
+    return track->columns[column].bytes ? track->columns[column].bytes + track->saved.sizes[column] : NULL;
+}
+
 void sea_watch_chunk(const struct sea_watcher *watcher, struct sea_call_path *root, struct sea_track *track)
 {
-    const uint8_t *ops = track->columns[SEA_OPS].bytes, *ops_end = ops + track->columns[SEA_OPS].size;
-    const uint8_t *times = track->columns[SEA_TIMES].bytes, *details = track->columns[SEA_DETAILS].bytes;
-    int64_t ts = 0, id = track->header.first_id;
+    const uint8_t *ops = unsaved(track, SEA_OPS), *times = unsaved(track, SEA_TIMES);
+    const uint8_t *details = unsaved(track, SEA_DETAILS);
+    const uint8_t *ops_end = track->columns[SEA_OPS].bytes + track->columns[SEA_OPS].size;
+    int64_t ts = track->saved.last_ts, id = track->saved.next_id;
 
     /* Below the outermost slice lies one that stands for the process. */
-    size_t depth = track->header.depth;
+    size_t depth = track->saved.depth;
     if (!track->watched)
         arrput(track->watched, ((struct sea_watched){ .path = root }));
     while (ops < ops_end) {

@@ -1,5 +1,5 @@
-/* chunk_watch.h: triggers and statistics. They read a chunk's columns as it closes, so that the loop which fills the
- * columns knows of neither. */
+/* chunk_watch.h: triggers and statistics. They read a chunk's columns as it closes or is saved, so that the loop which
+ * fills the columns knows of neither. */
 #pragma once
 
 #include "base/map.h"
@@ -24,7 +24,7 @@ void sea_watch_flow(const struct sea_watcher *watcher, int64_t id, int64_t from_
 void sea_watch_chunk(const struct sea_watcher *watcher, struct sea_call_path *root, struct sea_track *track);
 void sea_watch_span(const struct sea_watcher *watcher, struct sea_call_path *root, const struct sea_span *span,
                     int64_t end_ts, unsigned incomplete);
-/* Fires for slices that are long overdue. The track's chunk must be closed. */
+/* Fires for slices that are long overdue. The track's chunk must be closed or saved. */
 void sea_watch_for_hangs(const struct sea_watcher *watcher, struct sea_track *track, int64_t ts);
 void sea_watch_close(struct sea_track *track);
 void sea_watcher_release(struct sea_watcher *watcher);

@@ -65,7 +65,7 @@ static const char evict_notes[] =
 
 static const char *evict_names(sqlite3 *db)
 {
-    bool has_samples = sea_select_int(db, "SELECT 1 FROM sqlite_schema WHERE name = 'stack_row'");
+    bool has_samples = sea_has_table(db, "stack_row");
     return has_samples ? EVICT_NAMES("stack_row") : EVICT_NAMES("stack");
 }
 
@@ -78,7 +78,9 @@ static const char evict_tracks[] = "DELETE FROM thread WHERE utid IN (SELECT uti
                                    "  AND NOT (" UNUSED_TRACKS "));"
                                    "DELETE FROM track WHERE " UNUSED_TRACKS;
 
-static const char evict_stacks[] = "DELETE FROM stack_block WHERE first_id <= " LOGGED(4);
+static const char evict_stacks[] =
+    "DELETE FROM stack_block WHERE first_id IN (SELECT first_id FROM ring_entry CROSS JOIN stack_block"
+    " WHERE epoch <= ?1 AND kind = 4 AND first_id BETWEEN amount AND id)";
 
 /* The counts of all such processes add up under the upid -1. */
 static const char evict_processes[] =
@@ -120,6 +122,7 @@ static const char sweep[] =
     "UPDATE ledger SET dropped = dropped - old.events, evicted = evicted + old.events FROM " OLD_LOSSES " old"
     " WHERE ledger.upid = old.upid;"
     "DELETE FROM loss WHERE " IS_OLD "; DELETE FROM stall WHERE " IS_OLD ";"
+    "DELETE FROM jit_method WHERE end_ts < " START_TS ";"
     "DELETE FROM late_note WHERE event_id >= coalesce((SELECT first_id + events FROM chunk"
     " WHERE first_id <= event_id ORDER BY first_id DESC LIMIT 1), 0);"
     "UPDATE ring_state SET swept_epoch = coalesce((SELECT max(id) FROM ring_epoch), 0)";
@@ -225,20 +228,27 @@ int sea_evict(sqlite3 *db, void *ring_limits)
     while (rc == SQLITE_OK && oldest.id &&
            (oldest.end_ts < limits->from_ts || (!oldest.is_newest && is_too_large(db, limits->bytes)))) {
         rc = evict(db, &oldest, (int64_t)limits->bytes);
+        if (limits->has_unused_symbols && (oldest.ends_stacks || oldest.ends_generation))
+            *limits->has_unused_symbols = true;
         oldest = oldest_epoch(db);
     }
     /* Time in which nothing happened ages too. */
     if (rc == SQLITE_OK && limits->from_ts > -SEA_MAX_TIME)
         rc = sea_eviction_run_sql(db, move_start, oldest.id ? SEA_MIN(oldest.ts, limits->from_ts) : limits->from_ts, 0);
-    if (rc == SQLITE_OK && limits->events)
-        *limits->events = (uint64_t)sea_select_int(db, "SELECT sum(stored) FROM ledger");
     return rc;
+}
+
+int sea_eviction_count(sqlite3 *db, void *events)
+{
+    **(_Atomic uint64_t **)events = (uint64_t)sea_select_int(db, "SELECT sum(stored) FROM ledger");
+    return SQLITE_OK;
 }
 
 int sea_eviction_finish(sqlite3 *db, void *nothing)
 {
-    (void)nothing;
-    int rc = sea_eviction_run_sql(db, sweep, 0, 0);
+    int rc = sea_evict_symbols(db, nothing);
+    if (rc == SQLITE_OK)
+        rc = sea_eviction_run_sql(db, sweep, 0, 0);
     return rc != SQLITE_OK
                ? rc
                : sea_eviction_run_sql(db,

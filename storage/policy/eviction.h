@@ -1,7 +1,8 @@
 /* eviction.h: evicting the oldest events from a session's file. These run on its connection, within a transaction.
  *
- * The unit is an epoch: all that one commit wrote. Its share of each ledger is known exactly, which a single chunk's
- * is not. The tables ring_* say what each epoch holds, and are dropped when the session is complete. */
+ * The unit is an epoch: all up to a commit that leaves no chunk open. Its share of each ledger is known exactly, which
+ * a single chunk's is not. The tables ring_* say what each epoch holds, and are dropped when the session is complete.
+ */
 #pragma once
 
 #include "storage/write/write_queue.h"
@@ -16,7 +17,7 @@ enum sea_eviction_entry {
     SEA_EVICTION_SLICE_END,
     SEA_EVICTION_TRACK_END,
     SEA_EVICTION_PROCESS_END,
-    SEA_EVICTION_STACKS_END,     /* of samples, up to that id */
+    SEA_EVICTION_STACKS_END,     /* of samples, from the amount to that id */
     SEA_EVICTION_GENERATION_END, /* of labels and other stacks: see recent_names.h */
 };
 
@@ -27,13 +28,14 @@ enum sea_eviction_entry {
     " folded = folded + excluded.folded, evicted = evicted + excluded.evicted"
 
 struct sea_eviction_limits {
-    uint64_t bytes;           /* 0 for any size */
-    int64_t from_ts;          /* nothing later is evicted for its age */
-    _Atomic uint64_t *events; /* gets the number that are left, unless it is NULL */
+    uint64_t bytes;                   /* 0 for any size */
+    int64_t from_ts;                  /* nothing later is evicted for its age */
+    _Atomic bool *has_unused_symbols; /* is set if labels or stacks went, unless it is NULL */
 };
 
-/* Each returns SQLite's code. Only sea_evict() takes an argument: the limits. */
-sea_write_task sea_eviction_create, sea_evict, sea_eviction_finish;
+/* Each returns SQLite's code. sea_evict() takes the limits, and needs every chunk closed. sea_eviction_count() takes a
+ * pointer to an atomic uint64_t, which gets the number of events that are left. */
+sea_write_task sea_eviction_create, sea_evict, sea_evict_symbols, sea_eviction_count, sea_eviction_finish;
 
 /* eviction_carry.c. Gives a chunk of its own to each slice that outlives the chunks up to `last_chunk`, until the
  * ring has `most` such slices. The others go with their chunks. */

@@ -2,11 +2,15 @@
  * in eviction.c to evicted. */
 #include "storage/policy/policy.h"
 
+#include "base/units.h"
 #include "storage/policy/chunk_watch.h"
 #include "storage/policy/eviction.h"
 #include "storage/write/track_private.h"
 
-enum { COMMITS_PER_RING = 8, STACK_SETS_PER_RING = 4, GENERATIONS_PER_RING = 16, GENERATION_BYTES = 1 << 20 };
+/* An epoch's end makes a row of each open chunk, so it lasts this long for each of them. */
+#define EPOCH_NS_PER_CHUNK (20 * SEA_NS_PER_MS)
+
+enum { EPOCHS_PER_RING = 8, STACK_SETS_PER_RING = 4, GENERATIONS_PER_RING = 16, GENERATION_BYTES = 1 << 20 };
 
 /* One process's ledger. */
 struct account {
@@ -23,16 +27,19 @@ struct policy {
     struct sea_watcher watcher;
     struct sea_map accounts; /* by upid */
     struct origin {
-        uint32_t upid : 31, is_kernel : 1; /* it holds the kernel's events or samples, and so no slices */
-    } * origins;                           /* by track, from 1 */
-    uint64_t folded, committed_bytes;
-    int64_t committed_at;
+        uint32_t upid;
+        bool is_kernel; /* it holds the kernel's events or samples, and so no slices */
+    } last_origin;      /* of the track that was added last, which is the next to be opened */
+    uint32_t *upids;    /* by track, from 1, if the session aggregates */
+    uint64_t folded;
 
     uint64_t ring_bytes;
     int64_t ring_ns;
-    int64_t epoch; /* counts a ring's commits; 0 without a ring */
+    int64_t epoch, epoch_ts; /* its number, which is 0 without a ring, and its start */
+    uint64_t bytes_before_epoch;
     bool has_kernel_tracks, has_new_entries, is_ring_held;
-    _Atomic uint64_t ring_events; /* set by the write queue's thread, until that is closed */
+    _Atomic uint64_t ring_events;    /* set by the write queue's thread, until that is closed */
+    _Atomic bool has_unused_symbols; /* likewise */
 };
 
 static struct policy *policy_of(const struct sea_writer *writer)
@@ -52,13 +59,13 @@ static struct sea_call_path *root_of(struct policy *policy, uint32_t track)
 {
     if (!policy->watcher.paths)
         return NULL;
-    struct account *account = account_of(policy, policy->origins[track - 1].upid);
+    struct account *account = account_of(policy, policy->upids[track - 1]);
     if (!account->root)
         account->root = sea_paths_add_root(account->upid);
     return account->root;
 }
 
-/* Tells a ring what to do when it evicts the present commit. */
+/* Tells a ring what to do when it evicts the present epoch. */
 static void add_entry(struct sea_writer *writer, enum sea_eviction_entry kind, int64_t id, int64_t amount)
 {
     struct policy *policy = policy_of(writer);
@@ -69,8 +76,10 @@ static void add_entry(struct sea_writer *writer, enum sea_eviction_entry kind, i
                     : kind == SEA_EVICTION_TRACK_END   ? 2
                     : kind == SEA_EVICTION_PROCESS_END ? 4
                                                        : 0;
-    SEA_QUEUE_SQL(writer->write_queue, "INSERT OR IGNORE INTO ring_entry VALUES(?, ?, ?, ?)",
-                  sea_int(policy->epoch + delay), sea_int(kind), sea_int(id), sea_int(amount));
+    SEA_QUEUE_SQL(
+        writer->write_queue,
+        "INSERT INTO ring_entry VALUES(?, ?, ?, ?) ON CONFLICT DO UPDATE SET amount = amount + excluded.amount",
+        sea_int(policy->epoch + delay), sea_int(kind), sea_int(id), sea_int(amount));
     policy->has_new_entries = true;
 }
 
@@ -83,19 +92,24 @@ static void add_label(struct sea_writer *writer, const char *name, const char *k
         sea_watch_label(&policy->watcher, name, kind);
 }
 
-static void add_track(struct sea_writer *writer, uint32_t upid, const char *kind)
+static void add_track(struct sea_writer *writer, uint32_t id, uint32_t upid, const char *kind)
 {
+    struct policy *policy = policy_of(writer);
     bool is_kernel = strcmp(kind, SEA_KERNEL_TRACK) == 0 || strcmp(kind, SEA_SAMPLE_TRACK) == 0;
-    arrput(policy_of(writer)->origins, ((struct origin){ upid & INT32_MAX, is_kernel }));
-    policy_of(writer)->has_kernel_tracks |= is_kernel;
+    policy->last_origin = (struct origin){ upid, is_kernel };
+    policy->has_kernel_tracks |= is_kernel;
+    if (policy->watcher.paths) {
+        arrsetlen(policy->upids, SEA_MAX(arrlenu(policy->upids), id));
+        policy->upids[id - 1] = upid;
+    }
 }
 
 static void open_track(struct sea_track *track)
 {
     struct policy *policy = policy_of(track->writer);
-    struct origin origin = policy->origins[track->id - 1];
-    if (!origin.is_kernel && (policy->folding.min_ns || policy->folding.max_depth))
-        track->fold = sea_fold_new(track, &policy->folding, &account_of(policy, origin.upid)->folded);
+    track->is_watched = !policy->last_origin.is_kernel;
+    if (track->is_watched && (policy->folding.min_ns || policy->folding.max_depth))
+        track->fold = sea_fold_new(track, &policy->folding, &account_of(policy, policy->last_origin.upid)->folded);
 }
 
 static bool watches(const struct policy *policy)
@@ -103,10 +117,10 @@ static bool watches(const struct policy *policy)
     return policy->watcher.paths || policy->watcher.trigger_count;
 }
 
-static void close_chunk(struct sea_track *track)
+static void read_chunk(struct sea_track *track)
 {
     struct policy *policy = policy_of(track->writer);
-    if (watches(policy) && !policy->origins[track->id - 1].is_kernel)
+    if (watches(policy) && track->is_watched)
         sea_watch_chunk(&policy->watcher, root_of(policy, track->id), track);
 }
 
@@ -139,9 +153,9 @@ static void end_crossing(struct sea_writer *writer, int64_t id)
     policy->has_new_entries = true;
 }
 
-static void forget_stacks(struct sea_writer *writer, uint32_t last_id)
+static void forget_stacks(struct sea_writer *writer, uint32_t first_id, uint32_t last_id)
 {
-    add_entry(writer, SEA_EVICTION_STACKS_END, last_id, 0);
+    add_entry(writer, SEA_EVICTION_STACKS_END, last_id, first_id);
 }
 
 static void set_ledger(struct sea_writer *writer, uint32_t upid, const struct sea_ledger *ledger)
@@ -187,15 +201,32 @@ static void end_epoch(struct sea_writer *writer, int64_t ts)
     bool is_used = writer->has_new_events || policy->has_new_entries;
     if (is_used)
         SEA_QUEUE_SQL(writer->write_queue, "INSERT INTO ring_epoch SELECT ?, ?, ?, ?, max(rowid) FROM late_note",
-                      sea_int(policy->epoch), sea_int(policy->committed_at), sea_int(ts), sea_int(writer->last_chunk));
+                      sea_int(policy->epoch), sea_int(policy->epoch_ts), sea_int(ts), sea_int(writer->last_chunk));
     policy->epoch += is_used;
-    policy->has_new_entries = false;
-    /* The file has to hold the next commit as well, before that one evicts. */
-    struct sea_eviction_limits limits = { policy->ring_bytes - policy->ring_bytes / COMMITS_PER_RING,
+    policy->epoch_ts = ts;
+    policy->bytes_before_epoch = writer->chunk_bytes;
+    policy->has_new_entries = writer->has_new_events = false;
+    /* The file has to hold the next epoch as well, before that one evicts. */
+    struct sea_eviction_limits limits = { policy->ring_bytes - policy->ring_bytes / EPOCHS_PER_RING,
                                           policy->ring_ns ? ts - policy->ring_ns : -SEA_MAX_TIME,
-                                          &policy->ring_events };
+                                          &policy->has_unused_symbols };
+    /* The writer has to know when symbols go, so they do not go with their labels and stacks. */
+    if (atomic_exchange(&policy->has_unused_symbols, false)) {
+        writer->symbols.sweeps++;
+        sea_write_queue_call(writer->write_queue, sea_evict_symbols, NULL, 0);
+    }
+    sea_writer_turn_ids(writer);
     if (!policy->is_ring_held)
         sea_write_queue_call(writer->write_queue, sea_evict, &limits, sizeof(limits));
+}
+
+static bool must_close_chunks(const struct sea_writer *writer, int64_t ts, size_t open_chunks)
+{
+    const struct policy *policy = policy_of(writer);
+    int64_t longest_ns = (int64_t)open_chunks * EPOCH_NS_PER_CHUNK;
+    if (policy->ring_ns)
+        longest_ns = SEA_MIN(longest_ns, policy->ring_ns / EPOCHS_PER_RING);
+    return policy->epoch && (ts - policy->epoch_ts >= longest_ns || sea_writer_needs_commit(writer));
 }
 
 static void commit(struct sea_writer *writer, int64_t ts)
@@ -215,10 +246,11 @@ static void commit(struct sea_writer *writer, int64_t ts)
         sea_paths_forget(policy->watcher.paths, account->root);
         sea_map_remove(&policy->accounts, account);
     }
-    if (policy->epoch)
+    if (policy->epoch && !writer->tail.chunks)
         end_epoch(writer, ts);
-    policy->committed_at = ts;
-    policy->committed_bytes = writer->chunk_bytes;
+    if (policy->epoch)
+        sea_write_queue_call(writer->write_queue, sea_eviction_count, &(_Atomic uint64_t *){ &policy->ring_events },
+                             sizeof(void *));
 }
 
 static void close_policy(struct sea_writer *writer)
@@ -235,14 +267,14 @@ static void close_policy(struct sea_writer *writer)
     sea_watcher_release(&policy->watcher);
     arrfree(policy->folding.is_task);
     free(policy->folding.draft);
-    arrfree(policy->origins);
+    arrfree(policy->upids);
 }
 
 static const struct sea_policy_hooks hooks = {
     .add_label = add_label,
     .add_track = add_track,
     .open_track = open_track,
-    .close_chunk = close_chunk,
+    .read_chunk = read_chunk,
     .close_track = close_track,
     .end_span = end_span,
     .add_flow = add_flow,
@@ -250,6 +282,7 @@ static const struct sea_policy_hooks hooks = {
     .set_ledger = set_ledger,
     .end_process = end_process,
     .forget_stacks = forget_stacks,
+    .must_close_chunks = must_close_chunks,
     .commit = commit,
     .close = close_policy,
 };
@@ -277,7 +310,7 @@ void sea_writer_set_policy(struct sea_writer *writer, const struct sea_storage_p
         .folding = { wanted->min_duration_ns, wanted->max_depth },
         .watcher = { wanted->triggers, wanted->trigger_count, wanted->on_hit, wanted->context,
                      wanted->aggregates ? sea_paths_new(writer) : NULL },
-        .committed_at = ts,
+        .epoch_ts = ts,
         .ring_bytes = wanted->ring_bytes,
         .ring_ns = wanted->ring_ns,
         .epoch = is_ring,
@@ -285,6 +318,7 @@ void sea_writer_set_policy(struct sea_writer *writer, const struct sea_storage_p
     writer->policy = &policy->hooks;
     if (!is_ring)
         return;
+    sea_writer_reuse_ids(writer);
     writer->most_stack_bytes = wanted->ring_bytes / STACK_SETS_PER_RING;
     writer->recent.generation_bytes =
         wanted->ring_bytes ? wanted->ring_bytes / GENERATIONS_PER_RING + 1 : GENERATION_BYTES;
@@ -302,7 +336,8 @@ bool sea_writer_needs_commit(const struct sea_writer *writer)
 {
     const struct policy *policy = policy_of(writer);
     return policy && policy->ring_bytes &&
-           writer->chunk_bytes - policy->committed_bytes >= policy->ring_bytes / COMMITS_PER_RING;
+           writer->chunk_bytes - policy->bytes_before_epoch + writer->tail.bytes >=
+               policy->ring_bytes / EPOCHS_PER_RING;
 }
 
 void sea_writer_hold_ring(struct sea_writer *writer, bool is_held)

@@ -22,7 +22,7 @@ struct sea_storage_policy {
 /* Right after sea_writer_start(). */
 void sea_writer_set_policy(struct sea_writer *writer, const struct sea_storage_policy *wanted, int64_t ts);
 
-/* A ring evicts whole commits, so it needs one whenever a small part of it has been filled. */
+/* A ring evicts only at a commit, so it needs one whenever a small part of it has been filled. */
 bool sea_writer_needs_commit(const struct sea_writer *writer);
 bool sea_writer_is_ring(const struct sea_writer *writer);
 /* Suspends eviction, or resumes it. */

@@ -2,6 +2,7 @@
 #include "storage/format/schema.h"
 #include "storage/policy/eviction.h"
 #include "storage/policy/policy.h"
+#include "storage/write/writer_private.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -39,6 +40,7 @@ struct sea_snapshot *sea_snapshot_begin(struct sea_writer *writer, int64_t from_
     snapshot->is_ring = sea_writer_is_ring(writer);
     snapshot->from_ts = from_ts;
     sea_snapshot_set_meta(snapshot, "state", sea_text(SEA_STATE_COMPLETE));
+    sea_writer_close_tail(writer);
     sea_write_queue_call_between(sea_writer_queue(writer), pin, &snapshot, sizeof(struct sea_snapshot *));
     return snapshot;
 }
@@ -75,6 +77,8 @@ static int complete(const struct sea_snapshot *snapshot, sqlite3 *db)
                              (struct sea_value[]){ sea_text(setting->key), setting->value }, 2);
     if (rc == SQLITE_OK && snapshot->is_ring)
         rc = sea_eviction_finish(db, NULL);
+    if (rc == SQLITE_OK)
+        rc = sea_tail_store(db);
     if (rc == SQLITE_OK)
         rc = sea_store_open_states(db);
     return rc == SQLITE_OK ? sea_eviction_run_sql(db, "COMMIT", 0, 0) : rc;

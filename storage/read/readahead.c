@@ -17,7 +17,7 @@ struct slot {
     struct sea_batch batch;
     struct sea_error error;
     int rc;
-    bool is_last, is_loaded;
+    bool is_last, needs_loading, is_loaded;
 };
 
 struct helper {
@@ -49,7 +49,7 @@ static void load_one(struct sea_readahead *readahead, struct sea_reader *reader)
 {
     struct slot *slot = &readahead->slots[readahead->claimed++ % SLOTS];
     uv_mutex_unlock(&readahead->lock);
-    if (!slot->is_last)
+    if (slot->needs_loading)
         slot->rc = sea_reader_load(reader, &slot->order, &slot->batch, &slot->error);
     uv_mutex_lock(&readahead->lock);
     slot->is_loaded = true;
@@ -97,6 +97,11 @@ static void order_one(struct sea_readahead *readahead)
     struct slot *slot = &readahead->slots[readahead->ordered % SLOTS];
     slot->rc = readahead->choose(readahead->context, &slot->order, &slot->error);
     readahead->has_last = slot->is_last = slot->rc <= 0;
+    const struct sea_open_chunks *tail = &readahead->reader->tail;
+    bool is_open = !slot->is_last && tail->is_loaded && slot->order.id > tail->last_stored; /* no twin has it */
+    if (is_open)
+        slot->rc = sea_reader_load(readahead->reader, &slot->order, &slot->batch, &slot->error);
+    slot->needs_loading = !slot->is_last && !is_open;
     uv_mutex_lock(&readahead->lock);
     slot->is_loaded = false;
     readahead->ordered++;

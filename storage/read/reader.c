@@ -115,12 +115,14 @@ int sea_reader_open(const char *path, struct sea_reader **out, struct sea_error 
     return sea_reader_open_as(path, sea_path_is_locked(path), out, error); /* asking later would drop SQLite's locks */
 }
 
-int sea_reader_open_as(const char *path, bool is_locked, struct sea_reader **out, struct sea_error *error)
+static int open_reader(const char *path, bool is_locked, bool has_tail, struct sea_reader **out,
+                       struct sea_error *error)
 {
     struct sea_reader *reader = SEA_NEW(struct sea_reader);
     reader->summary.path = sea_strdup(path);
     if (sea_schema_open(path, SQLITE_OPEN_READONLY, &reader->db, error) < 0 ||
-        sea_add_stack_table(reader->db, reader, error) < 0 || read_summary(reader, is_locked, error) < 0) {
+        sea_add_stack_table(reader->db, reader, error) < 0 || read_summary(reader, is_locked, error) < 0 ||
+        (has_tail && sea_add_tail_tables(reader, error) < 0)) {
         sea_reader_close(reader);
         return -1;
     }
@@ -129,11 +131,16 @@ int sea_reader_open_as(const char *path, bool is_locked, struct sea_reader **out
     return 0;
 }
 
+int sea_reader_open_as(const char *path, bool is_locked, struct sea_reader **out, struct sea_error *error)
+{
+    return open_reader(path, is_locked, true, out, error);
+}
+
 struct sea_reader *sea_reader_twin(struct sea_reader *reader)
 {
     struct sea_reader *twin = NULL;
     int has_moved = 0;
-    if (sea_reader_open_as(reader->summary.path, true, &twin, &(struct sea_error){ 0 }) < 0)
+    if (open_reader(reader->summary.path, true, false, &twin, &(struct sea_error){ 0 }) < 0)
         return NULL;
     sqlite3_file_control(reader->db, "main", SQLITE_FCNTL_HAS_MOVED, &has_moved);
     if (has_moved) { /* its path may lead to another session by now */
@@ -163,8 +170,8 @@ void sea_reader_close(struct sea_reader *reader)
     for (sqlite3_stmt **statement = sea_map_first(&reader->statements); statement; statement = sea_map_next(statement))
         sqlite3_finalize(*statement);
     sea_map_clear(&reader->statements);
-    sea_reader_drop_open_states(reader);
     sqlite3_close(reader->db);
+    sqlite3_close(reader->tail.db);
     sea_reader_drop_batches(reader);
     sea_reader_drop_stacks(reader);
     sea_map_clear(&reader->ranks);
@@ -190,12 +197,9 @@ const struct sea_summary *sea_reader_summary(const struct sea_reader *reader)
 
 bool sea_reader_has(struct sea_reader *reader, unsigned types)
 {
-    sqlite3_stmt *row =
-        sea_reader_select(reader, "SELECT 1 FROM chunk INDEXED BY chunk_by_event WHERE types & ?", types, 0);
+    sqlite3_stmt *row = sea_reader_select(reader, "SELECT 1 FROM chunk WHERE types & ?", types, 0);
     bool has = sqlite3_step(row) == SQLITE_ROW;
     sqlite3_reset(row);
-    for (const struct sea_open_state *state = sea_map_first(&reader->open_states); state; state = sea_map_next(state))
-        has |= (state->types & types) != 0;
     return has;
 }
 

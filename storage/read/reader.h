@@ -2,8 +2,7 @@
  * needs the same memory for any size of session. One thread at a time. */
 #pragma once
 
-#include "base/map.h"
-#include "storage/format/open_states.h"
+#include "storage/format/schema.h"
 
 struct sea_reader;
 
@@ -12,14 +11,16 @@ int sea_reader_open(const char *path, struct sea_reader **out, struct sea_error 
 int sea_reader_open_as(const char *path, bool is_locked, struct sea_reader **out, struct sea_error *error);
 void sea_reader_close(struct sea_reader *reader); /* accepts NULL */
 
-/* For a reader that looks at a session once, before it reads any event. If the session still records, scans and pins
- * then give the state that each thread is in now, and none of the kernel's later events of that thread. */
+/* Of a session that records, a reader shows the events of the commit at which it first read any. This moves on to the
+ * latest, unless a scan or a pinned batch is in use. */
+void sea_reader_refresh(struct sea_reader *reader);
+/* Whether the events of a session that records include the state that each thread is in, unfinished. Not for a reader
+ * that follows the session, as that event changes. No scan or pinned batch may be in use. */
 void sea_reader_add_open_states(struct sea_reader *reader);
 void sea_reader_drop_open_states(struct sea_reader *reader);
-/* For those who list chunks themselves. Each value is a struct sea_open_state, and counts as a chunk. */
-const struct sea_map *sea_reader_open_states(const struct sea_reader *reader);
-/* The open state that has this id or hides it, or NULL. */
-const struct sea_open_state *sea_reader_open_state_before(const struct sea_reader *reader, int64_t id);
+/* Such a reader has tables of its own in the database `temp`. This drops them for whoever replaces or copies that, and
+ * makes them again. Returns SQLite's code. */
+int sea_reader_use_temp_tables(struct sea_reader *reader, bool uses);
 
 /* For the plain tables. */
 sqlite3 *sea_reader_db(struct sea_reader *reader);
@@ -120,3 +121,5 @@ int sea_reader_pin(struct sea_reader *reader, int64_t id, const struct sea_batch
 void sea_reader_unpin(const struct sea_batch *batch); /* accepts NULL */
 /* Unpins a batch that will not be wanted again: its memory is the first to be reused. */
 void sea_reader_discard(const struct sea_batch *batch);
+/* Lets it keep up to that many more, once it has had to load the same ones again. */
+void sea_reader_keep_more_batches(struct sea_reader *reader, size_t count);

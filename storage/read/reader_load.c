@@ -21,9 +21,9 @@ static int end_slice(struct sea_reader *reader, int64_t id, struct sea_event *sl
 {
     sqlite3_stmt *row =
         sea_reader_select(reader,
-                          "SELECT coalesce(end_ts, (SELECT value FROM meta WHERE key = 'end_ts')), incomplete"
-                          " FROM crossing WHERE id = ?",
-                          id, 0);
+                          "SELECT coalesce(end_ts, (SELECT min(value, ?2) FROM meta WHERE key = 'end_ts')), incomplete"
+                          " FROM crossing WHERE id = ?1",
+                          id, reader->tail.is_loaded ? reader->tail.end_ts : INT64_MAX);
     int rc = sqlite3_step(row);
     if (rc == SQLITE_ROW) {
         int64_t end_ts = SEA_MIN(sqlite3_column_int64(row, 0), SEA_MAX_TIME);
@@ -43,12 +43,6 @@ static int end_bare_slices(struct sea_reader *reader, struct sea_batch *batch, s
         sea_bare_set_end(open->slice, slice.ts + slice.dur, slice.incomplete);
     }
     return 0;
-}
-
-struct sea_bytes sea_blob_at(sqlite3_stmt *row, int column)
-{
-    const uint8_t *at = sqlite3_column_blob(row, column);
-    return (struct sea_bytes){ at, (size_t)sqlite3_column_bytes(row, column) };
 }
 
 static int add_late_annotations(struct sea_reader *reader, struct sea_batch *batch, struct sea_error *error)
@@ -111,9 +105,6 @@ int sea_reader_load(struct sea_reader *reader, const struct sea_chunk_order *ord
 int sea_reader_load_around(struct sea_reader *reader, int64_t event_id, struct sea_batch *batch,
                            struct sea_error *error)
 {
-    const struct sea_open_state *state = sea_reader_open_state_before(reader, event_id);
-    if (state)
-        return state->id == event_id ? sea_reader_load_open_state(reader, state, batch, error) : 0;
     sqlite3_stmt *row = sea_reader_select(reader,
                                           SELECT_CHUNK "WHERE id = (SELECT id FROM chunk WHERE first_id <= ?1"
                                                        " ORDER BY first_id DESC LIMIT 1) AND first_id + events > ?1",

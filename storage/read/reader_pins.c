@@ -24,7 +24,7 @@ static struct sea_pinned *take_batch(struct sea_reader *reader, int64_t id)
     for (ptrdiff_t i = 0; found < 0 && i < count; i++)
         if (!reader->pinned[i]->pins && !arrlen(reader->pinned[i]->batch.events))
             found = i;
-    for (ptrdiff_t i = 0; found < 0 && count >= KEPT_BATCHES && i < count; i++)
+    for (ptrdiff_t i = 0; found < 0 && (size_t)count >= KEPT_BATCHES + reader->more_batches && i < count; i++)
         if (!reader->pinned[i]->pins)
             found = i;
     if (found < 0)
@@ -34,6 +34,16 @@ static struct sea_pinned *take_batch(struct sea_reader *reader, int64_t id)
     return pinned;
 }
 
+static void note_load(struct sea_reader *reader, int64_t first_id)
+{
+    if (sea_map_find(&reader->loaded, &first_id, sizeof(first_id)))
+        reader->more_batches++;
+    else
+        sea_map_add(&reader->loaded, &first_id, sizeof(first_id), 0);
+    if (sea_map_count(&reader->loaded) > reader->most_more_batches)
+        sea_map_remove(&reader->loaded, sea_map_first(&reader->loaded));
+}
+
 int sea_reader_pin(struct sea_reader *reader, int64_t id, const struct sea_batch **batch, struct sea_error *error)
 {
     *batch = NULL;
@@ -41,11 +51,14 @@ int sea_reader_pin(struct sea_reader *reader, int64_t id, const struct sea_batch
         return 0;
     struct sea_pinned *pinned = take_batch(reader, id);
     arrput(reader->pinned, pinned);
-    if (!holds(&pinned->batch, id) && sea_reader_load_around(reader, id, &pinned->batch, error) < 0) {
+    bool is_kept = holds(&pinned->batch, id);
+    if (!is_kept && sea_reader_load_around(reader, id, &pinned->batch, error) < 0) {
         sea_batch_release(&pinned->batch);
         return -1;
     }
     if (holds(&pinned->batch, id)) {
+        if (!is_kept && reader->more_batches < reader->most_more_batches)
+            note_load(reader, pinned->batch.first_id);
         pinned->pins++;
         *batch = &pinned->batch;
     }
@@ -65,6 +78,26 @@ void sea_reader_discard(const struct sea_batch *batch)
         sea_array_clear(pinned->batch.events);
 }
 
+bool sea_reader_has_pins(const struct sea_reader *reader)
+{
+    SEA_EACH(pinned, reader->pinned)
+        if ((*pinned)->pins)
+            return true;
+    return false;
+}
+
+void sea_reader_forget_batches(struct sea_reader *reader)
+{
+    SEA_EACH(pinned, reader->pinned)
+        if (!(*pinned)->pins)
+            sea_array_clear((*pinned)->batch.events);
+}
+
+void sea_reader_keep_more_batches(struct sea_reader *reader, size_t count)
+{
+    reader->most_more_batches = count;
+}
+
 void sea_reader_drop_batches(struct sea_reader *reader)
 {
     SEA_EACH(pinned, reader->pinned) {
@@ -72,4 +105,5 @@ void sea_reader_drop_batches(struct sea_reader *reader)
         free(*pinned);
     }
     arrfree(reader->pinned);
+    sea_map_clear(&reader->loaded);
 }

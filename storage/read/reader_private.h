@@ -6,29 +6,44 @@
 
 enum { SEA_CACHED_LABELS = 16384, SEA_CACHED_TRACKS = 4096 };
 
+/* tail_tables.c */
+struct sea_open_chunks {
+    sqlite3 *db;                 /* in memory; NULL if the session is sealed */
+    int64_t last_stored, end_ts; /* of the commit that is shown. The open chunks have the ids after `last_stored`. */
+    bool is_loaded, has_open_states;
+    size_t users; /* scans and cursors, which need those ids to stay */
+};
+int sea_add_tail_tables(struct sea_reader *reader, struct sea_error *error);
+
 struct sea_reader {
     sqlite3 *db;
+    struct sea_open_chunks tail;
     struct sea_summary summary;
     struct sea_map statements;
     bool groups_numbers;
     struct sea_label_info *labels[SEA_CACHED_LABELS]; /* by the id's low bits */
     struct sea_track_info tracks[SEA_CACHED_TRACKS];
-    struct sea_pinned **pinned;    /* the least recently used first */
-    struct sea_stack_node *stacks; /* of samples, from `first_stack` on; loaded when they are first asked for */
-    uint32_t first_stack;
+    size_t more_batches, most_more_batches; /* than usual are kept */
+    struct sea_map loaded;      /* the first ids of the last `most_more_batches` that were loaded to be pinned */
+    struct sea_pinned **pinned; /* the least recently used first */
+    /* Of samples, below SEA_MIDDLE_SAMPLE_STACK and from it on. They are loaded when they are first asked for. */
+    struct sea_stack_run {
+        struct sea_stack_node *nodes;
+        uint32_t first_id;
+    } stacks[2];
     struct sea_map symbols; /* by id */
     struct sea_map ranks;   /* by upid, those that globals give */
     bool knows_ranks;
-    struct sea_map open_states; /* by track */
 };
 
+bool sea_reader_has_pins(const struct sea_reader *reader);
+void sea_reader_forget_batches(struct sea_reader *reader); /* that are not pinned */
 void sea_reader_drop_batches(struct sea_reader *reader);
 void sea_reader_drop_stacks(struct sea_reader *reader);
 
 /* Both return -1 for damage. sea_reader_finish() ends a statement whose last step gave `rc`. */
 int sea_reader_damaged(const struct sea_reader *reader, const char *cause, struct sea_error *error);
 int sea_reader_finish(struct sea_reader *reader, sqlite3_stmt *statement, int rc, struct sea_error *error);
-struct sea_bytes sea_blob_at(sqlite3_stmt *row, int column);
 
 struct sea_chunk_order {
     int64_t id, events;
@@ -40,10 +55,8 @@ int sea_reader_load(struct sea_reader *reader, const struct sea_chunk_order *ord
                     struct sea_error *error);
 int sea_reader_load_around(struct sea_reader *reader, int64_t event_id, struct sea_batch *batch,
                            struct sea_error *error);
-int sea_reader_load_open_state(const struct sea_reader *reader, const struct sea_open_state *state,
-                               struct sea_batch *batch, struct sea_error *error);
 
-/* Another reader of the same file, to load chunks with. NULL if there can be none. */
+/* Another reader of the same file, to load closed chunks with. NULL if there can be none. */
 struct sea_reader *sea_reader_twin(struct sea_reader *reader);
 
 /* Hands out the chunks that `choose` orders, and then the end or a failure, in that order. Only the caller's thread

@@ -19,9 +19,6 @@ struct sea_scan {
     void *track_context, *label_context;
     uint8_t labels[SEA_CHUNK_LABEL_BITS / 8]; /* those wanted, as in a chunk's row */
     struct sea_readahead *readahead;
-    bool is_past_chunks;
-    const struct sea_open_state *open_state; /* the next to visit */
-    struct sea_batch open_batch;
 };
 
 #define OVERLAPPING(table) \
@@ -37,8 +34,10 @@ static int plan(struct sea_scan *scan, struct sea_error *error)
     struct sea_reader *reader = scan->reader;
     scan->is_windowed = !sea_is_all_time(scan->window);
     if (!scan->is_windowed) {
-        scan->last_chunk = sea_select_int(reader->db, "SELECT max(id) FROM chunk");
-        return 0;
+        sqlite3_stmt *last = sea_reader_select(reader, "SELECT max(id) FROM chunk", 0, 0);
+        int status = sqlite3_step(last);
+        scan->last_chunk = sqlite3_column_int64(last, 0);
+        return sea_reader_finish(reader, last, status, error);
     }
     static const char of_begins[] = CHUNKS_IN_WINDOW "ORDER BY 1";
     static const char of_all[] =
@@ -55,6 +54,7 @@ struct sea_scan *sea_scan_start(struct sea_reader *reader, struct sea_window win
 {
     struct sea_scan *scan = SEA_NEW(struct sea_scan);
     *scan = (struct sea_scan){ .reader = reader, .window = window, .types = types };
+    reader->tail.users++;
     return scan;
 }
 
@@ -128,10 +128,8 @@ static int advance(struct sea_scan *scan, bool *is_wanted, struct sea_error *err
         return sea_reader_finish(reader, row, rc, error) < 0 ? -1 : scan->is_windowed;
     scan->chunk = sqlite3_column_int64(row, 0);
     scan->chunk_events = sqlite3_column_int64(row, 4);
-    int64_t first_id = sqlite3_column_int64(row, 1);
-    uint32_t track = sea_track_of(first_id);
-    *is_wanted = sqlite3_column_int64(row, 2) & scan->types && may_hold_label(scan, row, 3) &&
-                 !sea_reader_open_state_before(reader, first_id);
+    uint32_t track = sea_track_of(sqlite3_column_int64(row, 1));
+    *is_wanted = sqlite3_column_int64(row, 2) & scan->types && may_hold_label(scan, row, 3);
     sqlite3_reset(row);
     *is_wanted = *is_wanted && (!scan->wants_track || scan->wants_track(scan->track_context, track));
     return scan->is_windowed || scan->chunk > previous
@@ -149,19 +147,6 @@ static int choose_next(void *context, struct sea_chunk_order *order, struct sea_
     return rc;
 }
 
-static int next_open_state(struct sea_scan *scan, const struct sea_batch **batch, struct sea_error *error)
-{
-    for (const struct sea_open_state *state; (state = scan->open_state);) {
-        scan->open_state = sea_map_next(state);
-        if (state->types & scan->types && state->ts <= scan->window.to && state->end_ts >= scan->window.from &&
-            (!scan->wants_track || scan->wants_track(scan->track_context, sea_track_of(state->id)))) {
-            *batch = &scan->open_batch;
-            return sea_reader_load_open_state(scan->reader, state, &scan->open_batch, error);
-        }
-    }
-    return 0;
-}
-
 int sea_scan_next(struct sea_scan *scan, const struct sea_batch **batch, struct sea_error *error)
 {
     if (!scan->readahead) {
@@ -170,11 +155,8 @@ int sea_scan_next(struct sea_scan *scan, const struct sea_batch **batch, struct 
             return -1;
         choose_labels(scan);
         scan->readahead = sea_readahead_new(scan->reader, scan->reads_ahead, choose_next, scan);
-        scan->open_state = sea_map_first(&scan->reader->open_states);
     }
-    int rc = scan->is_past_chunks ? 0 : sea_readahead_next(scan->readahead, batch, error);
-    scan->is_past_chunks = rc == 0;
-    return rc == 0 ? next_open_state(scan, batch, error) : rc;
+    return sea_readahead_next(scan->readahead, batch, error);
 }
 
 double sea_scan_progress(const struct sea_scan *scan)
@@ -189,7 +171,7 @@ void sea_scan_end(struct sea_scan *scan)
     if (!scan)
         return;
     sea_readahead_free(scan->readahead);
-    sea_batch_release(&scan->open_batch);
+    scan->reader->tail.users--;
     arrfree(scan->chunks);
     free(scan);
 }

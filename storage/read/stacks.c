@@ -7,31 +7,33 @@
 /* A damaged file must not unpack to all of memory. A real one needs days of a busy machine to get here. */
 enum { MOST_STACKS = 1 << 28 };
 
-int sea_reader_load_stacks(struct sea_reader *reader, struct sea_error *error)
+static int load_run(struct sea_reader *reader, bool is_upper, struct sea_error *error)
 {
-    sqlite3_stmt *row =
-        sea_reader_select(reader, "SELECT first_id, data FROM stack_block WHERE first_id BETWEEN ? AND ?",
-                          SEA_MAX(reader->first_stack + arrlen(reader->stacks), SEA_FIRST_SAMPLE_STACK), UINT32_MAX);
+    struct sea_stack_run *run = &reader->stacks[is_upper];
+    int64_t first = is_upper ? SEA_MIDDLE_SAMPLE_STACK : SEA_FIRST_SAMPLE_STACK;
+    sqlite3_stmt *row = sea_reader_select(
+        reader, "SELECT first_id, data FROM stack_block WHERE first_id BETWEEN ? AND ?",
+        SEA_MAX(run->first_id + arrlen(run->nodes), first), is_upper ? UINT32_MAX : SEA_MIDDLE_SAMPLE_STACK - 1);
     if (!row) /* a session without samples has no such table */
         return 0;
     uint8_t *block = sea_zalloc(SEA_STACK_BLOCK_BYTES);
     bool is_damaged = false;
     int rc = SQLITE_DONE;
-    while (!is_damaged && arrlen(reader->stacks) < MOST_STACKS && (rc = sqlite3_step(row)) == SQLITE_ROW) {
+    while (!is_damaged && arrlen(run->nodes) < MOST_STACKS && (rc = sqlite3_step(row)) == SQLITE_ROW) {
         struct sea_bytes packed = sea_blob_at(row, 1);
         size_t size = ZSTD_decompress(block, SEA_STACK_BLOCK_BYTES, packed.at, packed.size);
         if ((is_damaged = ZSTD_isError(size) || !size))
             break;
         int64_t id = sqlite3_column_int64(row, 0);
-        if (id != reader->first_stack + arrlen(reader->stacks)) { /* a ring has evicted those before it */
-            sea_array_clear(reader->stacks);
-            reader->first_stack = (uint32_t)id;
+        if (id != run->first_id + arrlen(run->nodes)) { /* a ring has evicted those before it */
+            sea_array_clear(run->nodes);
+            run->first_id = (uint32_t)id;
         }
         for (struct sea_cursor in = sea_cursor_of((struct sea_bytes){ block, size });
              sea_cursor_left(&in) && !in.is_broken; id++) {
             uint64_t distance = sea_get_varint(&in), symbol = sea_get_varint(&in);
-            bool has_caller = distance && distance <= arrlenu(reader->stacks);
-            arrput(reader->stacks,
+            bool has_caller = distance && distance <= arrlenu(run->nodes);
+            arrput(run->nodes,
                    ((struct sea_stack_node){ has_caller ? (uint32_t)((uint64_t)id - distance) : 0, (uint32_t)symbol }));
             is_damaged = in.is_broken;
         }
@@ -44,12 +46,19 @@ int sea_reader_load_stacks(struct sea_reader *reader, struct sea_error *error)
                       : 0;
 }
 
+int sea_reader_load_stacks(struct sea_reader *reader, struct sea_error *error)
+{
+    return load_run(reader, false, error) < 0 ? -1 : load_run(reader, true, error);
+}
+
 struct sea_stack_node sea_reader_stack(struct sea_reader *reader, uint32_t id)
 {
-    if (id >= SEA_FIRST_SAMPLE_STACK && id >= reader->first_stack + arrlenu(reader->stacks))
-        sea_reader_load_stacks(reader, &(struct sea_error){ 0 });
-    size_t index = (size_t)id - reader->first_stack;
-    return index < arrlenu(reader->stacks) ? reader->stacks[index] : (struct sea_stack_node){ 0 };
+    bool is_upper = id >= SEA_MIDDLE_SAMPLE_STACK;
+    const struct sea_stack_run *run = &reader->stacks[is_upper];
+    if (id >= SEA_FIRST_SAMPLE_STACK && id >= run->first_id + arrlenu(run->nodes))
+        load_run(reader, is_upper, &(struct sea_error){ 0 });
+    size_t index = (size_t)id - run->first_id;
+    return index < arrlenu(run->nodes) ? run->nodes[index] : (struct sea_stack_node){ 0 };
 }
 
 static struct sea_symbol_info *add_symbol(struct sea_reader *reader, uint32_t id, sqlite3_stmt *row)
@@ -91,7 +100,8 @@ void sea_reader_drop_stacks(struct sea_reader *reader)
         free(symbol->module);
     }
     sea_map_clear(&reader->symbols);
-    arrfree(reader->stacks);
+    arrfree(reader->stacks[0].nodes);
+    arrfree(reader->stacks[1].nodes);
 }
 
 void sea_reader_frames(struct sea_reader *reader, uint32_t stack, uint32_t **symbols)

@@ -1,5 +1,7 @@
 #include "storage/sql/columns.h"
 
+#include "base/buffer.h"
+
 #define C(id) SEA_SQL_##id
 #define WHOSE C(UPID), C(UTID), C(PID), C(TID)
 #define NOTED (SEA_TYPE_BIT(SEA_SLICE) | SEA_TYPE_BIT(SEA_INSTANT))
@@ -39,6 +41,26 @@ int sea_sql_type(enum sea_sql_column column)
 {
     const char *type = strchr(sea_sql_declaration(column), ' ');
     return !type ? 0 : strcmp(type, " TEXT") == 0 ? SQLITE_TEXT : SQLITE_INTEGER;
+}
+
+int sea_sql_add_table(sqlite3 *db, const char *name, const enum sea_sql_column *columns,
+                      const struct sea_vtab_kind *kind, struct sea_reader *reader, const void *context,
+                      struct sea_error *error)
+{
+    char *text = NULL;
+    bool has_end = false;
+    for (; *columns; columns++) {
+        /* SQLite takes min() for an order only on a column that cannot be null. */
+        sea_append_format(&text, "%s%s%s", text ? ", " : "", sea_sql_declaration(*columns),
+                          *columns == SEA_SQL_TS ? " NOT NULL" : "");
+        has_end |= *columns == SEA_SQL_DUR;
+    }
+    if (has_end)
+        sea_append_format(&text, ", %s", sea_sql_declaration(SEA_SQL_END));
+    arrput(text, '\0');
+    int rc = sea_vtab_add(db, name, text, kind, reader, context, error);
+    arrfree(text);
+    return rc;
 }
 
 static void give(sqlite3_context *result, struct sea_value value)
@@ -123,6 +145,8 @@ struct sea_value sea_sql_value(struct sea_reader *reader, const struct sea_sql_r
         return sea_int(row->batch->first_id + (int64_t)row->index);
     case SEA_SQL_TS:
         return sea_int(event->ts);
+    case SEA_SQL_END:
+        return sea_int(sea_event_end(event));
     case SEA_SQL_DUR:
     case SEA_SQL_BYTES:
     case SEA_SQL_WEIGHT:

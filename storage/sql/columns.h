@@ -1,7 +1,10 @@
 /* columns.h: what each event table holds. module.c walks the rows. */
 #pragma once
 
-#include "storage/read/reader.h"
+#include "storage/read/virtual_table.h"
+
+/* A table with durations has this hidden column after those that it lists. */
+#define SEA_SQL_END_NAME "ts+dur"
 
 #define SEA_SQL_COLUMNS(X) \
     X(ID, "id INTEGER") \
@@ -42,7 +45,8 @@
     X(CAUSE, "cause TEXT") \
     X(WAKER_UTID, "waker_utid INTEGER") \
     X(PREEMPTER_UTID, "preempter_utid INTEGER") \
-    X(SYSTEM, "system TEXT")
+    X(SYSTEM, "system TEXT") \
+    X(END, "[ts+dur] HIDDEN")
 
 #define SEA_AS_SQL_COLUMN(id, declaration) SEA_SQL_##id,
 enum sea_sql_column { SEA_SQL_NONE, SEA_SQL_COLUMNS(SEA_AS_SQL_COLUMN) };
@@ -56,7 +60,14 @@ struct sea_sql_table {
 };
 
 /* Ends with a null name. */
-extern const struct sea_sql_table sea_sql_tables[];
+enum { SEA_SQL_TABLE_COUNT = 11 };
+extern const struct sea_sql_table sea_sql_tables[SEA_SQL_TABLE_COUNT + 1];
+
+/* By SQLite's number for it. */
+static inline enum sea_sql_column sea_sql_column_at(const struct sea_sql_table *shape, int index)
+{
+    return index < 0 ? SEA_SQL_NONE : shape->columns[index] ? shape->columns[index] : SEA_SQL_END;
+}
 
 struct sea_sql_row {
     const struct sea_batch *batch;
@@ -74,5 +85,9 @@ char *sea_sql_element_key(struct sea_reader *reader, const struct sea_annotation
 void sea_sql_give(sqlite3_context *result, struct sea_reader *reader, const struct sea_sql_row *row,
                   enum sea_sql_column column);
 
-/* The one event table whose rows are not events. Returns SQLite's result code. */
-int sea_sql_add_slice_states(sqlite3 *db, struct sea_reader *reader);
+/* As sea_vtab_add(), with the columns up to the first SEA_SQL_NONE. */
+int sea_sql_add_table(sqlite3 *db, const char *name, const enum sea_sql_column *columns,
+                      const struct sea_vtab_kind *kind, struct sea_reader *reader, const void *context,
+                      struct sea_error *error);
+/* The one event table whose rows are not events. */
+int sea_sql_add_slice_states(sqlite3 *db, struct sea_reader *reader, struct sea_error *error);

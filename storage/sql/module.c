@@ -9,76 +9,51 @@
 #include "storage/sql/join_index.h"
 #include "storage/sql/narrowing.h"
 
-enum plan { BY_SCAN, BY_ID };
+enum {
+    BY_ID = -1,              /* any other plan is an enum sea_time_order */
+    MOST_BATCHES_KEPT = 256, /* for a join that goes back and forth between threads */
+};
 
 struct table {
-    sqlite3_vtab base;
-    const struct sea_sql_table *shape;
-    struct sea_reader *reader;
-    /* By plan, until the last cursor closes. A subquery opens a new cursor for each outer row before it closes the old.
+    struct sea_vtab base; /* its context is its shape */
+    /* Until the last cursor closes. A subquery opens a new cursor for each outer row before it closes the old.
      */
-    struct sea_map indexes;
-    size_t cursors;
+    struct sea_join_indexes indexes;
 };
 
 struct cursor {
-    sqlite3_vtab_cursor base;
+    struct sea_vtab_cursor base;
     struct sea_scan *scan;
     struct sea_narrowing narrowing;
-    struct sea_join_index *index;
-    const struct sea_indexed_row *found[2]; /* what is left of the index's answer */
+    struct sea_index_hits hits;
     const struct sea_batch *pinned;
     struct sea_sql_row row; /* no batch at the end */
     size_t end_index;
+    bool has_begun;
     struct sea_slice_finder *finder; /* once a sample is asked for its slice */
 };
 
 static struct table *table_of(const struct cursor *cursor)
 {
-    return (struct table *)cursor->base.pVtab;
+    return (struct table *)cursor->base.base.pVtab;
 }
 
-static int connect_table(sqlite3 *db, void *reader, int argc, const char *const *argv, sqlite3_vtab **out,
-                         char **message)
+static const struct sea_sql_table *shape_of(const struct cursor *cursor)
 {
-    (void)argc, (void)message;
-    const struct sea_sql_table *shape = sea_sql_tables;
-    while (strcmp(shape->name, argv[0]) != 0)
-        shape++;
-    sqlite3_str *text = sqlite3_str_new(db);
-    for (const enum sea_sql_column *column = shape->columns; *column; column++)
-        sqlite3_str_appendf(text, "%s%s", column == shape->columns ? "CREATE TABLE x(" : ",",
-                            sea_sql_declaration(*column));
-    sqlite3_str_appendall(text, ")");
-    char *declaration = sqlite3_str_finish(text);
-    int rc = sqlite3_declare_vtab(db, declaration);
-    sqlite3_free(declaration);
-    if (rc != SQLITE_OK)
-        return rc;
-    struct table *table = SEA_NEW(struct table);
-    table->shape = shape;
-    table->reader = reader;
-    *out = &table->base;
-    return SQLITE_OK;
-}
-
-static int disconnect_table(sqlite3_vtab *table)
-{
-    free(table);
-    return SQLITE_OK;
+    return table_of(cursor)->base.context;
 }
 
 static bool names_event(const struct sea_sql_table *shape, const struct sqlite3_index_constraint *constraint)
 {
-    if (!constraint->usable || constraint->iColumn < 0 || constraint->op != SQLITE_INDEX_CONSTRAINT_EQ)
+    if (!constraint->usable || constraint->op != SQLITE_INDEX_CONSTRAINT_EQ)
         return false;
-    enum sea_sql_column column = shape->columns[constraint->iColumn];
+    enum sea_sql_column column = sea_sql_column_at(shape, constraint->iColumn);
     return column == SEA_SQL_ID || column == SEA_SQL_EVENT_ID || column == SEA_SQL_TO_ID;
 }
 
 static int choose_plan(sqlite3_vtab *base, sqlite3_index_info *info)
 {
-    const struct sea_sql_table *shape = ((struct table *)base)->shape;
+    const struct sea_sql_table *shape = ((struct sea_vtab *)base)->context;
     for (int i = 0; i < info->nConstraint && info->idxNum != BY_ID; i++) {
         if (names_event(shape, &info->aConstraint[i])) {
             info->aConstraintUsage[i].argvIndex = 1;
@@ -87,13 +62,11 @@ static int choose_plan(sqlite3_vtab *base, sqlite3_index_info *info)
     }
     info->estimatedRows = info->idxNum == BY_ID ? 1 : sea_narrowing_plan(shape, info);
     info->estimatedCost = (double)info->estimatedRows;
-    return SQLITE_OK;
-}
-
-static int open_cursor(sqlite3_vtab *table, sqlite3_vtab_cursor **out)
-{
-    ((struct table *)table)->cursors++;
-    *out = &SEA_NEW(struct cursor)->base;
+    struct table *table = (struct table *)base;
+    info->orderByConsumed = info->idxNum != BY_ID && sea_narrowing_seeks_neighbour(shape, info) &&
+                            sea_join_indexes_fit(&table->indexes, table->base.reader, shape);
+    if (info->orderByConsumed)
+        info->idxNum = info->aOrderBy->desc ? SEA_DESCENDING : SEA_ASCENDING;
     return SQLITE_OK;
 }
 
@@ -102,34 +75,23 @@ static void rewind_cursor(struct cursor *cursor)
     sea_scan_end(cursor->scan);
     sea_narrowing_release(&cursor->narrowing);
     sea_reader_unpin(cursor->pinned);
-    *cursor = (struct cursor){ .base = cursor->base, .finder = cursor->finder };
+    arrfree(cursor->hits.earlier);
+    *cursor = (struct cursor){ .base = cursor->base, .finder = cursor->finder, .has_begun = cursor->has_begun };
 }
 
-static int close_cursor(sqlite3_vtab_cursor *base)
+static void release_cursor(sqlite3_vtab_cursor *base)
 {
     rewind_cursor((struct cursor *)base);
     sea_slice_finder_free(((struct cursor *)base)->finder);
     struct table *table = (struct table *)base->pVtab;
-    if (--table->cursors == 0) {
-        for (struct sea_join_index *index = sea_map_first(&table->indexes); index; index = sea_map_next(index))
-            arrfree(index->rows);
-        sea_map_clear(&table->indexes);
-    }
-    free(base);
-    return SQLITE_OK;
-}
-
-static int fail(struct cursor *cursor, const struct sea_error *error)
-{
-    sqlite3_free(cursor->base.pVtab->zErrMsg);
-    cursor->base.pVtab->zErrMsg = sqlite3_mprintf("%s", error->text);
-    return SQLITE_CORRUPT_VTAB;
+    if (!table->base.cursors)
+        sea_join_indexes_clear(&table->indexes);
 }
 
 static const struct sea_annotation *note_from(const struct cursor *cursor, uint32_t number)
 {
     const struct sea_annotation *annotation = sea_batch_annotation(cursor->row.batch, number);
-    while (annotation && annotation->type != table_of(cursor)->shape->annotation_type)
+    while (annotation && annotation->type != shape_of(cursor)->annotation_type)
         annotation = sea_batch_annotation(cursor->row.batch, annotation->next);
     return annotation;
 }
@@ -138,7 +100,7 @@ static const struct sea_annotation *note_from(const struct cursor *cursor, uint3
 static int move_to(struct cursor *cursor, int64_t id, struct sea_error *error)
 {
     sea_reader_unpin(cursor->pinned);
-    int rc = sea_reader_pin(table_of(cursor)->reader, id, &cursor->pinned, error);
+    int rc = sea_reader_pin(cursor->base.reader, id, &cursor->pinned, error);
     cursor->row = (struct sea_sql_row){ cursor->pinned, cursor->pinned ? (size_t)(id - cursor->pinned->first_id) : 0 };
     cursor->end_index = cursor->row.index + 1;
     return rc;
@@ -147,25 +109,22 @@ static int move_to(struct cursor *cursor, int64_t id, struct sea_error *error)
 /* Returns as sea_scan_next() does. */
 static int load_more(struct cursor *cursor, struct sea_error *error)
 {
-    if (cursor->found[0] != cursor->found[1]) {
-        int64_t id = cursor->found[0]->event_id;
-        while (cursor->found[0] != cursor->found[1] && cursor->found[0]->event_id == id) /* once for each annotation */
-            cursor->found[0]++;
+    int64_t id = sea_index_hits_next(&cursor->hits);
+    if (id)
         return move_to(cursor, id, error) < 0 ? -1 : 1;
-    }
     int rc = cursor->scan ? sea_scan_next(cursor->scan, &cursor->row.batch, error) : 0;
     if (rc <= 0)
         return rc;
     cursor->row.index = 0;
     cursor->end_index = arrlenu(cursor->row.batch->events);
-    cursor->index->scanned += (int64_t)cursor->end_index;
+    table_of(cursor)->indexes.scanned += (int64_t)cursor->end_index;
     return rc;
 }
 
 /* Moves to the first row at or after the current event. */
 static int settle(struct cursor *cursor)
 {
-    const struct sea_sql_table *shape = table_of(cursor)->shape;
+    const struct sea_sql_table *shape = shape_of(cursor);
     struct sea_sql_row *row = &cursor->row;
     for (;;) {
         for (; row->batch && row->index < cursor->end_index; row->index++) {
@@ -178,18 +137,20 @@ static int settle(struct cursor *cursor)
         int rc = load_more(cursor, &error);
         if (rc <= 0) {
             row->batch = NULL;
-            return rc < 0 ? fail(cursor, &error) : SQLITE_OK;
+            return rc < 0 ? sea_vtab_fail(&cursor->base.base, error.text) : SQLITE_OK;
         }
     }
 }
 
-static int search(struct cursor *cursor, const char *plan, sqlite3_value **parameters, struct sea_error *error)
+static int search(struct cursor *cursor, const char *plan, sqlite3_value **parameters, enum sea_time_order order,
+                  struct sea_error *error)
 {
     struct table *table = table_of(cursor);
-    cursor->index = sea_map_find_or_add(&table->indexes, plan, strlen(plan) + 1, sizeof(*cursor->index));
-    int rc = sea_join_index_find(cursor->index, table->reader, table->shape, plan, parameters, cursor->found, error);
+    int rc = sea_join_index_find(&table->indexes, table->base.reader, shape_of(cursor), plan, parameters, order,
+                                 &cursor->hits, error);
     if (rc == 0)
-        cursor->scan = sea_narrowing_scan(&cursor->narrowing, table->reader, table->shape->types, plan, parameters);
+        cursor->scan =
+            sea_narrowing_scan(&cursor->narrowing, table->base.reader, shape_of(cursor)->types, plan, parameters);
     return rc;
 }
 
@@ -199,9 +160,12 @@ static int filter(sqlite3_vtab_cursor *base, int plan, const char *plan_text, in
     struct cursor *cursor = (struct cursor *)base;
     struct sea_error error;
     rewind_cursor(cursor);
+    if (!cursor->has_begun)
+        sea_reader_refresh(cursor->base.reader);
+    cursor->has_begun = true;
     int rc = plan == BY_ID ? move_to(cursor, sqlite3_value_int64(*argv), &error)
-                           : search(cursor, plan_text ? plan_text : "", argv, &error);
-    return rc < 0 ? fail(cursor, &error) : settle(cursor);
+                           : search(cursor, plan_text ? plan_text : "", argv, (enum sea_time_order)plan, &error);
+    return rc < 0 ? sea_vtab_fail(&cursor->base.base, error.text) : settle(cursor);
 }
 
 static int next(sqlite3_vtab_cursor *base)
@@ -220,14 +184,14 @@ static int is_at_end(sqlite3_vtab_cursor *base)
 
 static int give_enclosing_slice(struct cursor *cursor, sqlite3_context *result)
 {
-    struct sea_reader *reader = table_of(cursor)->reader;
+    struct sea_reader *reader = cursor->base.reader;
     const struct sea_event *sample = &cursor->row.batch->events[cursor->row.index];
     const struct sea_enclosing_slice *slice;
     struct sea_error error;
     if (!cursor->finder)
         cursor->finder = sea_slice_finder_new(reader);
     if (sea_find_slice(cursor->finder, sea_reader_track(reader, sample->track)->utid, sample->ts, &slice, &error) < 0)
-        return fail(cursor, &error);
+        return sea_vtab_fail(&cursor->base.base, error.text);
     if (slice)
         sqlite3_result_int64(result, slice->id);
     return SQLITE_OK;
@@ -236,10 +200,10 @@ static int give_enclosing_slice(struct cursor *cursor, sqlite3_context *result)
 static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int index)
 {
     struct cursor *cursor = (struct cursor *)base;
-    enum sea_sql_column column = table_of(cursor)->shape->columns[index];
+    enum sea_sql_column column = sea_sql_column_at(shape_of(cursor), index);
     if (column == SEA_SQL_ENCLOSING_ID)
         return give_enclosing_slice(cursor, result);
-    sea_sql_give(result, table_of(cursor)->reader, &cursor->row, column);
+    sea_sql_give(result, cursor->base.reader, &cursor->row, column);
     return SQLITE_OK;
 }
 
@@ -258,27 +222,19 @@ static int give_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
 
 int sea_sql_add_tables_to(sqlite3 *db, struct sea_reader *reader, struct sea_error *error)
 {
-    static const sqlite3_module module = {
-        .xConnect = connect_table,
-        .xBestIndex = choose_plan,
-        .xDisconnect = disconnect_table,
-        .xOpen = open_cursor,
-        .xClose = close_cursor,
-        .xFilter = filter,
-        .xNext = next,
-        .xEof = is_at_end,
-        .xColumn = give_column,
-        .xRowid = give_rowid,
+    static const struct sea_vtab_kind kind = {
+        { SEA_VTAB_METHODS }, sizeof(struct table), sizeof(struct cursor), .release_cursor = release_cursor
     };
+    sea_reader_keep_more_batches(reader, MOST_BATCHES_KEPT);
     for (const struct sea_sql_table *shape = sea_sql_tables; shape->name; shape++)
-        if (sqlite3_create_module(db, shape->name, &module, reader) != SQLITE_OK)
-            return sea_fail(error, "cannot add the table %s: %s", shape->name, sqlite3_errmsg(db));
+        if (sea_sql_add_table(db, shape->name, shape->columns, &kind, reader, shape, error) < 0)
+            return -1;
     if (db != sea_reader_db(reader) && sea_add_stack_table(db, reader, error) < 0)
         return -1;
     if (db != sea_reader_db(reader) && sea_add_group_numbers(db) != SQLITE_OK)
         return sea_fail(error, "cannot add group_numbers(): %s", sqlite3_errmsg(db));
-    if (sea_sql_add_slice_states(db, reader) != SQLITE_OK)
-        return sea_fail(error, "cannot add the table slice_state: %s", sqlite3_errmsg(db));
+    if (sea_sql_add_slice_states(db, reader, error) < 0)
+        return -1;
     return sea_sql_add_percentiles(db) == SQLITE_OK
                ? 0
                : sea_fail(error, "cannot add percentile(): %s", sqlite3_errmsg(db));

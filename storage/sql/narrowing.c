@@ -6,6 +6,7 @@
 enum subject {
     OTHER = 'o',
     TIME = 't',
+    END = 'e',
     NAME = 'n',
     DOMAIN = 'd',
     KIND = 'k',
@@ -25,19 +26,24 @@ struct sea_condition {
 static enum subject subject_of(enum sea_sql_column column)
 {
     static const uint8_t subjects[] = {
-        [SEA_SQL_TS] = TIME,       [SEA_SQL_NAME] = NAME, [SEA_SQL_DOMAIN] = DOMAIN,
-        [SEA_SQL_SYSTEM] = DOMAIN, [SEA_SQL_KIND] = KIND, [SEA_SQL_UPID] = UPID,
-        [SEA_SQL_UTID] = UTID,     [SEA_SQL_PID] = PID,   [SEA_SQL_TID] = TID,
+        [SEA_SQL_TS] = TIME,   [SEA_SQL_NAME] = NAME, [SEA_SQL_DOMAIN] = DOMAIN, [SEA_SQL_SYSTEM] = DOMAIN,
+        [SEA_SQL_KIND] = KIND, [SEA_SQL_UPID] = UPID, [SEA_SQL_UTID] = UTID,     [SEA_SQL_PID] = PID,
+        [SEA_SQL_TID] = TID,   [SEA_SQL_END] = END,
     };
     if (column < SEA_COUNT(subjects) && subjects[column])
         return subjects[column];
     /* sea_sql_value() does not give these two as SQL sees them. */
-    return sea_sql_type(column) && column != SEA_SQL_KEY && column != SEA_SQL_ENCLOSING_ID ? OTHER : 0;
+    return column && column != SEA_SQL_KEY && column != SEA_SQL_ENCLOSING_ID ? OTHER : 0;
 }
 
 static bool is_of_label(enum subject subject)
 {
     return subject == NAME || subject == DOMAIN || subject == KIND;
+}
+
+static bool is_time(enum subject subject)
+{
+    return subject == TIME || subject == END;
 }
 
 static enum test test_of(sqlite3_index_info *info, int index, enum subject subject)
@@ -48,13 +54,13 @@ static enum test test_of(sqlite3_index_info *info, int index, enum subject subje
             return 0;
         if (subject == OTHER)
             return sqlite3_vtab_in(info, index, -1) ? 0 : EQUALS;
-        return subject != TIME && sqlite3_vtab_in(info, index, 1) ? IS_IN : EQUALS;
+        return !is_time(subject) && sqlite3_vtab_in(info, index, 1) ? IS_IN : EQUALS;
     case SQLITE_INDEX_CONSTRAINT_GE:
     case SQLITE_INDEX_CONSTRAINT_GT:
-        return subject == TIME ? FROM : 0;
+        return is_time(subject) ? FROM : 0;
     case SQLITE_INDEX_CONSTRAINT_LE:
     case SQLITE_INDEX_CONSTRAINT_LT:
-        return subject == TIME ? UNTIL : 0;
+        return is_time(subject) ? UNTIL : 0;
     case SQLITE_INDEX_CONSTRAINT_GLOB:
         return is_of_label(subject) ? GLOB : 0;
     case SQLITE_INDEX_CONSTRAINT_LIKE:
@@ -66,7 +72,8 @@ static enum test test_of(sqlite3_index_info *info, int index, enum subject subje
 
 enum sea_sql_column sea_narrowing_key(const char *letters)
 {
-    return letters[0] != TIME && letters[1] == EQUALS ? (enum sea_sql_column)(letters[2] - '0') : SEA_SQL_NONE;
+    return !is_time((enum subject)letters[0]) && letters[1] == EQUALS ? (enum sea_sql_column)(letters[2] - '0')
+                                                                      : SEA_SQL_NONE;
 }
 
 /* A name or an owner leaves many rows, so it must not look worth a search for each row of another table. It lowers the
@@ -77,26 +84,44 @@ int64_t sea_narrowing_plan(const struct sea_sql_table *shape, sqlite3_index_info
     int64_t divisor = 1;
     sqlite3_str *plan = sqlite3_str_new(NULL);
     int parameters = 0;
-    bool has_start = false, has_end = false;
+    bool has_start = false, has_end = false, has_value = false;
     for (int i = 0; i < info->nConstraint; i++) {
         const struct sqlite3_index_constraint *constraint = &info->aConstraint[i];
-        enum subject subject =
-            constraint->usable && constraint->iColumn >= 0 ? subject_of(shape->columns[constraint->iColumn]) : 0;
+        enum sea_sql_column column = sea_sql_column_at(shape, constraint->iColumn);
+        bool is_value = column == SEA_SQL_ARG_VALUE || column == SEA_SQL_COUNTER_VALUE;
+        enum subject subject = constraint->usable && !(is_value && has_value) ? subject_of(column) : 0;
         enum test test = subject ? test_of(info, i, subject) : 0;
         if (!test)
             continue;
-        enum sea_sql_column column = shape->columns[constraint->iColumn];
-        bool is_link = column == SEA_SQL_PARENT_ID || column == SEA_SQL_FROM_ID || column == SEA_SQL_SLICE_ID;
+        has_value |= is_value; /* an index has room for one column without a type */
+        bool is_link =
+            is_value || column == SEA_SQL_PARENT_ID || column == SEA_SQL_FROM_ID || column == SEA_SQL_SLICE_ID;
         sqlite3_str_appendf(plan, "%c%c%c", subject, test, '0' + column);
-        if (test == EQUALS && subject != TIME)
+        if (test == EQUALS && !is_time(subject))
             divisor = SEA_MIN(divisor * (is_link ? 1024 : 2), 8192);
         info->aConstraintUsage[i].argvIndex = ++parameters;
-        has_start |= subject == TIME && test != UNTIL;
-        has_end |= subject == TIME && test != FROM;
+        has_start |= is_time(subject) && test != UNTIL;
+        has_end |= is_time(subject) && test != FROM;
     }
     info->idxStr = sqlite3_str_finish(plan);
     info->needToFreeIdxStr = true;
     return rows_by_time_bounds[has_start + has_end] / divisor;
+}
+
+bool sea_narrowing_seeks_neighbour(const struct sea_sql_table *shape, sqlite3_index_info *info)
+{
+    bool has_key = false, has_moving_bound = false;
+    for (int i = 0; i < info->nConstraint; i++) {
+        size_t parameter = (size_t)info->aConstraintUsage[i].argvIndex;
+        const char *letters = parameter ? info->idxStr + (parameter - 1) * SEA_PLAN_LETTERS : NULL;
+        if (letters && *letters == END)
+            return false;
+        has_key |= letters && sea_narrowing_key(letters);
+        has_moving_bound |=
+            letters && *letters == TIME && sqlite3_vtab_rhs_value(info, i, &(sqlite3_value *){ NULL }) != SQLITE_OK;
+    }
+    return has_key && has_moving_bound && info->nOrderBy == 1 &&
+           sea_sql_column_at(shape, info->aOrderBy->iColumn) == SEA_SQL_TS;
 }
 
 /* SQLite does not tell of a collation within `IN (SELECT ...)`, so this is true wherever BINARY, NOCASE or RTRIM would
@@ -171,40 +196,48 @@ static bool add_condition(struct sea_narrowing *narrowing, struct sea_condition 
     return rc == SQLITE_DONE;
 }
 
-static void narrow_time(struct sea_window *window, enum test test, sqlite3_value *value)
+/* No duration is negative, so what ends by some time also begins by then. */
+static void narrow_time(int64_t *from, int64_t *to, enum test test, sqlite3_value *value)
 {
     int type = sqlite3_value_numeric_type(value);
     if (type != SQLITE_INTEGER && type != SQLITE_FLOAT)
         return;
     int64_t ts = SEA_MAX(SEA_MIN(sqlite3_value_int64(value), SEA_MAX_TIME - 1), 1 - SEA_MAX_TIME);
     if (test != UNTIL)
-        window->from = SEA_MAX(window->from, ts - 1);
+        *from = SEA_MAX(*from, ts - 1);
     if (test != FROM)
-        window->to = SEA_MIN(window->to, ts + 1);
+        *to = SEA_MIN(*to, ts + 1);
 }
 
-struct sea_window sea_narrowing_window(const char *plan, sqlite3_value **parameters)
+struct sea_time_bounds sea_narrowing_bounds(const char *plan, sqlite3_value **parameters)
 {
-    struct sea_window window = SEA_ALL_TIME;
+    struct sea_time_bounds bounds = { SEA_ALL_TIME, -SEA_MAX_TIME };
     for (; *plan; plan += SEA_PLAN_LETTERS, parameters++)
-        if (plan[0] == TIME)
-            narrow_time(&window, (enum test)plan[1], *parameters);
-    return window;
+        if (is_time((enum subject)plan[0]))
+            narrow_time(plan[0] == END ? &bounds.least_end : &bounds.begin.from, &bounds.begin.to, (enum test)plan[1],
+                        *parameters);
+    return bounds;
 }
 
 struct sea_scan *sea_narrowing_scan(struct sea_narrowing *narrowing, struct sea_reader *reader, unsigned types,
                                     const char *plan, sqlite3_value **parameters)
 {
     narrowing->reader = reader;
-    struct sea_window window = sea_narrowing_window(plan, parameters);
+    struct sea_time_bounds bounds = sea_narrowing_bounds(plan, parameters);
     bool has_labels = false, has_tracks = false;
     for (; *plan; plan += SEA_PLAN_LETTERS, parameters++) {
         struct sea_condition condition = { (enum subject)plan[0], (enum test)plan[1] };
-        if (condition.subject != TIME && condition.subject != OTHER && add_condition(narrowing, condition, *parameters))
+        if (!is_time(condition.subject) && condition.subject != OTHER &&
+            add_condition(narrowing, condition, *parameters))
             *(is_of_label(condition.subject) ? &has_labels : &has_tracks) = true;
     }
+    /* What begins by one time and ends after a later one is going on at the first. */
+    bool is_by_end = bounds.least_end > bounds.begin.from;
+    struct sea_window window = { is_by_end ? SEA_MIN(bounds.least_end, bounds.begin.to) : bounds.begin.from,
+                                 bounds.begin.to };
     struct sea_scan *scan = sea_scan_start(reader, window, types);
-    sea_scan_only_begins(scan);
+    if (!is_by_end)
+        sea_scan_only_begins(scan);
     if (has_labels)
         sea_scan_only_labels(scan, wants_label, narrowing);
     if (has_tracks)

@@ -1,27 +1,21 @@
 /* The table slice_state: the states of each slice's thread, clipped to the slice. A join of slice and thread_state
- * gives the same rows, but reads all earlier states for each slice, where this finds them by bisection. */
+ * gives the same rows, but needs an index in memory. */
 #include "storage/sql/columns.h"
 
+#include "base/binary_search.h"
 #include "base/map.h"
-#include "base/memory.h"
 
 static const enum sea_sql_column columns[] = {
-    SEA_SQL_SLICE_ID, SEA_SQL_TS,    SEA_SQL_DUR,        SEA_SQL_STATE,
-    SEA_SQL_CPU,      SEA_SQL_CAUSE, SEA_SQL_WAKER_UTID, SEA_SQL_PREEMPTER_UTID,
+    SEA_SQL_SLICE_ID,       SEA_SQL_TS,   SEA_SQL_DUR, SEA_SQL_STATE, SEA_SQL_CPU, SEA_SQL_CAUSE, SEA_SQL_WAKER_UTID,
+    SEA_SQL_PREEMPTER_UTID, SEA_SQL_NONE,
 };
 
 struct chunk {
     int64_t first_id, end_ts;
 };
 
-struct table {
-    sqlite3_vtab base;
-    struct sea_reader *reader;
-};
-
 struct cursor {
-    sqlite3_vtab_cursor base;
-    struct sea_reader *reader;
+    struct sea_vtab_cursor base;
     struct sea_map chunks_by_utid; /* stb_ds arrays of those that hold states, in order */
 
     struct sea_scan *scan; /* of all slices, unless one was named */
@@ -34,45 +28,10 @@ struct cursor {
     struct sea_error error;
 };
 
-static int connect_table(sqlite3 *db, void *reader, int argc, const char *const *argv, sqlite3_vtab **out,
-                         char **message)
-{
-    (void)argc, (void)argv, (void)message;
-    int rc = sqlite3_declare_vtab(db, "CREATE TABLE x(slice_id INTEGER, ts INTEGER, dur INTEGER, state TEXT,"
-                                      " cpu INTEGER, cause TEXT, waker_utid INTEGER, preempter_utid INTEGER)");
-    if (rc == SQLITE_OK) {
-        struct table *table = SEA_NEW(struct table);
-        table->reader = reader;
-        *out = &table->base;
-    }
-    return rc;
-}
-
-static int free_table(sqlite3_vtab *table)
-{
-    free(table);
-    return SQLITE_OK;
-}
-
 static int choose_plan(sqlite3_vtab *table, sqlite3_index_info *info)
 {
     (void)table;
-    for (int i = 0; i < info->nConstraint && !info->idxNum; i++) {
-        const struct sqlite3_index_constraint *constraint = &info->aConstraint[i];
-        if (constraint->usable && constraint->iColumn == 0 && constraint->op == SQLITE_INDEX_CONSTRAINT_EQ)
-            info->idxNum = info->aConstraintUsage[i].argvIndex = 1;
-    }
-    info->estimatedRows = info->idxNum ? 2 : 100000000;
-    info->estimatedCost = (double)info->estimatedRows;
-    return SQLITE_OK;
-}
-
-static int open_cursor(sqlite3_vtab *table, sqlite3_vtab_cursor **out)
-{
-    struct cursor *cursor = SEA_NEW(struct cursor);
-    cursor->reader = ((struct table *)table)->reader;
-    *out = &cursor->base;
-    return SQLITE_OK;
+    return sea_vtab_plan_by_key(info, 0, 2);
 }
 
 static void leave_batch(struct cursor *cursor)
@@ -81,7 +40,7 @@ static void leave_batch(struct cursor *cursor)
     cursor->row = (struct sea_sql_row){ 0 };
 }
 
-static int close_cursor(sqlite3_vtab_cursor *base)
+static void release_cursor(sqlite3_vtab_cursor *base)
 {
     struct cursor *cursor = (struct cursor *)base;
     leave_batch(cursor);
@@ -89,35 +48,23 @@ static int close_cursor(sqlite3_vtab_cursor *base)
     for (struct chunk **chunks = sea_map_first(&cursor->chunks_by_utid); chunks; chunks = sea_map_next(chunks))
         arrfree(*chunks);
     sea_map_clear(&cursor->chunks_by_utid);
-    free(cursor);
-    return SQLITE_OK;
-}
-
-static void list_chunk(struct cursor *cursor, uint32_t utid, struct chunk chunk)
-{
-    struct chunk **chunks = sea_map_find_or_add(&cursor->chunks_by_utid, &utid, sizeof(utid), sizeof(void *));
-    arrput(*chunks, chunk);
 }
 
 static int list_chunks(struct cursor *cursor)
 {
-    sqlite3_stmt *row = sea_reader_select(cursor->reader,
+    sqlite3_stmt *row = sea_reader_select(cursor->base.reader,
                                           "SELECT k.utid, c.first_id, c.end_ts FROM track k JOIN chunk c"
                                           " ON c.first_id >= k.id << ?2 AND c.first_id < (k.id + 1) << ?2"
                                           " WHERE k.kind = '" SEA_KERNEL_TRACK "' AND c.types & ?1 ORDER BY c.first_id",
                                           SEA_THREAD_STATE_TYPES, SEA_ORDINAL_BITS);
     int rc;
     while ((rc = sqlite3_step(row)) == SQLITE_ROW) {
-        struct chunk chunk = { sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2) };
-        if (!sea_reader_open_state_before(cursor->reader, chunk.first_id))
-            list_chunk(cursor, (uint32_t)sqlite3_column_int64(row, 0), chunk);
+        uint32_t utid = (uint32_t)sqlite3_column_int64(row, 0);
+        struct chunk **chunks = sea_map_find_or_add(&cursor->chunks_by_utid, &utid, sizeof(utid), sizeof(void *));
+        arrput(*chunks, ((struct chunk){ sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2) }));
     }
-    rc = rc == SQLITE_DONE ? 0 : sea_fail(&cursor->error, "%s", sqlite3_errmsg(sea_reader_db(cursor->reader)));
+    rc = rc == SQLITE_DONE ? 0 : sea_fail(&cursor->error, "%s", sqlite3_errmsg(sea_reader_db(cursor->base.reader)));
     sqlite3_reset(row);
-    for (const struct sea_open_state *state = sea_map_first(sea_reader_open_states(cursor->reader)); state;
-         state = sea_map_next(state))
-        list_chunk(cursor, sea_reader_track(cursor->reader, sea_track_of(state->id))->utid,
-                   (struct chunk){ state->id, state->end_ts });
     sea_map_find_or_add(&cursor->chunks_by_utid, &(uint32_t){ 0 }, sizeof(uint32_t), sizeof(void *)); /* it is listed */
     return rc;
 }
@@ -127,7 +74,7 @@ static void take_slice(struct cursor *cursor, const struct sea_batch *batch, siz
 {
     const struct sea_event *slice = &batch->events[index];
     uint32_t utid = slice->type == SEA_SLICE && slice->track == sea_track_of(batch->first_id)
-                        ? sea_reader_track(cursor->reader, slice->track)->utid
+                        ? sea_reader_track(cursor->base.reader, slice->track)->utid
                         : 0;
     struct chunk **chunks = utid ? sea_map_find(&cursor->chunks_by_utid, &utid, sizeof(utid)) : NULL;
     if (!chunks)
@@ -135,22 +82,15 @@ static void take_slice(struct cursor *cursor, const struct sea_batch *batch, siz
     cursor->slice_id = batch->first_id + (int64_t)index;
     cursor->from = slice->ts;
     cursor->to = sea_event_end(slice);
-    cursor->chunk = *chunks;
+    cursor->chunk = *chunks + SEA_COUNT_UNTIL(*chunks, end_ts, cursor->from);
     cursor->chunks_end = *chunks + arrlen(*chunks);
-    for (const struct chunk *high = cursor->chunks_end; cursor->chunk < high;) {
-        const struct chunk *middle = cursor->chunk + (high - cursor->chunk) / 2;
-        if (middle->end_ts <= cursor->from)
-            cursor->chunk = middle + 1;
-        else
-            high = middle;
-    }
 }
 
 /* A kernel track's events are in the order of their ends. */
 static int enter_chunk(struct cursor *cursor)
 {
     struct sea_sql_row *row = &cursor->row;
-    if (sea_reader_pin(cursor->reader, cursor->chunk++->first_id, &row->batch, &cursor->error) < 0)
+    if (sea_reader_pin(cursor->base.reader, cursor->chunk++->first_id, &row->batch, &cursor->error) < 0)
         return -1;
     for (size_t high = row->batch ? arrlenu(row->batch->events) : 0; row->index < high;) {
         size_t middle = row->index + (high - row->index) / 2;
@@ -192,11 +132,7 @@ static int settle(struct cursor *cursor, int rc)
             cursor->next_slice = 0;
         }
     }
-    if (rc >= 0)
-        return SQLITE_OK;
-    sqlite3_free(cursor->base.pVtab->zErrMsg);
-    cursor->base.pVtab->zErrMsg = sqlite3_mprintf("%s", cursor->error.text);
-    return SQLITE_CORRUPT_VTAB;
+    return rc < 0 ? sea_vtab_fail(&cursor->base.base, cursor->error.text) : SQLITE_OK;
 }
 
 static int filter(sqlite3_vtab_cursor *base, int is_one_slice, const char *plan, int argc, sqlite3_value **argv)
@@ -205,14 +141,18 @@ static int filter(sqlite3_vtab_cursor *base, int is_one_slice, const char *plan,
     struct cursor *cursor = (struct cursor *)base;
     leave_batch(cursor);
     sea_scan_end(cursor->scan);
-    cursor->scan = is_one_slice ? NULL : sea_scan_start(cursor->reader, SEA_ALL_TIME, SEA_TYPE_BIT(SEA_SLICE));
+    cursor->scan = NULL;
     cursor->slices = NULL;
     cursor->chunk = cursor->chunks_end = NULL;
     int64_t id = is_one_slice ? sqlite3_value_int64(*argv) : 0;
     const struct sea_batch *batch;
+    if (!sea_map_count(&cursor->chunks_by_utid))
+        sea_reader_refresh(cursor->base.reader);
     if ((!sea_map_count(&cursor->chunks_by_utid) && list_chunks(cursor) < 0) ||
-        sea_reader_pin(cursor->reader, id, &batch, &cursor->error) < 0)
+        sea_reader_pin(cursor->base.reader, id, &batch, &cursor->error) < 0)
         return settle(cursor, -1);
+    if (!is_one_slice)
+        cursor->scan = sea_scan_start(cursor->base.reader, SEA_ALL_TIME, SEA_TYPE_BIT(SEA_SLICE));
     if (batch)
         take_slice(cursor, batch, (size_t)(id - batch->first_id));
     sea_reader_unpin(batch);
@@ -242,8 +182,10 @@ static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int i
     const int64_t own[] = { cursor->slice_id, ts, SEA_MIN(sea_event_end(state), cursor->to) - ts };
     if ((size_t)index < SEA_COUNT(own))
         sqlite3_result_int64(result, own[index]);
+    else if (!columns[index])
+        sqlite3_result_int64(result, own[1] + own[2]);
     else
-        sea_sql_give(result, cursor->reader, &cursor->row, columns[index]);
+        sea_sql_give(result, cursor->base.reader, &cursor->row, columns[index]);
     return SQLITE_OK;
 }
 
@@ -257,17 +199,10 @@ static int give_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
     return SQLITE_OK;
 }
 
-int sea_sql_add_slice_states(sqlite3 *db, struct sea_reader *reader)
+int sea_sql_add_slice_states(sqlite3 *db, struct sea_reader *reader, struct sea_error *error)
 {
-    static const sqlite3_module module = { .xConnect = connect_table,
-                                           .xDisconnect = free_table,
-                                           .xBestIndex = choose_plan,
-                                           .xFilter = filter,
-                                           .xOpen = open_cursor,
-                                           .xClose = close_cursor,
-                                           .xEof = is_at_end,
-                                           .xNext = next,
-                                           .xRowid = give_rowid,
-                                           .xColumn = give_column };
-    return sqlite3_create_module(db, "slice_state", &module, reader);
+    static const struct sea_vtab_kind kind = {
+        { SEA_VTAB_METHODS }, sizeof(struct sea_vtab), sizeof(struct cursor), .release_cursor = release_cursor
+    };
+    return sea_sql_add_table(db, "slice_state", columns, &kind, reader, NULL, error);
 }

@@ -1,7 +1,7 @@
 #include "storage/write/kernel_writer.h"
 
 #include "base/memory.h"
-#include "storage/format/open_states.h"
+#include "storage/format/schema.h"
 #include "storage/write/track_private.h"
 
 #include <utlist.h>

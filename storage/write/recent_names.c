@@ -7,7 +7,9 @@
 
 enum {
     MOST_KNOWN_BYTES = 16 << 20, /* for labels, and again for stacks */
-    ENTRY_BYTES = 96,            /* of a map, beside the key */
+    LEAST_KNOWN_BYTES = 1 << 20,
+    KNOWN_GENERATIONS = 8, /* in a ring, so that a small one needs little memory */
+    ENTRY_BYTES = 96,      /* of a map, beside the key */
     BATCH_BYTES = 32 << 10,
     ROW_BYTES = 24, /* in the file, beside the text */
     FRAME_BYTES = 12,
@@ -113,6 +115,10 @@ void sea_recent_names_flush(struct sea_writer *writer)
 static void add_row(struct sea_writer *writer, const struct known *known, bool is_stack)
 {
     char **batch = &writer->recent.batch;
+    for (size_t at = 0; at < (is_stack ? known->key_bytes : sizeof(uint32_t)); at += sizeof(uint32_t)) {
+        uint32_t symbol = (uint32_t)sea_number_at((const uint8_t *)sea_map_key(known) + at, sizeof(symbol));
+        sea_writer_use_symbol(writer, symbol);
+    }
     if (!arrlen(*batch))
         (void)arraddnptr(*batch, sizeof(struct batch_head));
     sea_append(batch, &(struct row){ known->id, known->key_bytes, is_stack }, sizeof(struct row));
@@ -123,12 +129,12 @@ static void add_row(struct sea_writer *writer, const struct known *known, bool i
 }
 
 /* Those that a ring keeps using keep their ids, as small ones are quicker to write. */
-static void forget_most(struct sea_known_names *names, uint32_t generation)
+static void forget_most(struct sea_known_names *names, uint32_t generation, size_t most_bytes)
 {
     names->bytes = 0;
     for (struct known *known = sea_map_first(&names->map), *next; known; known = next) {
         next = sea_map_next(known);
-        if (known->recurs && generation - known->generation <= 1 && names->bytes < MOST_KNOWN_BYTES / 2)
+        if (known->recurs && generation - known->generation <= 1 && names->bytes < most_bytes / 2)
             names->bytes += ENTRY_BYTES + known->key_bytes;
         else
             sea_map_remove(&names->map, known);
@@ -142,8 +148,10 @@ static struct known *look_up(struct sea_recent_names *recent, struct sea_known_n
     struct known *known = sea_map_find(&names->map, key, key_bytes);
     if (known)
         return known;
-    if (names->bytes >= MOST_KNOWN_BYTES)
-        forget_most(names, recent->generation);
+    uint64_t share = SEA_MAX(KNOWN_GENERATIONS * recent->generation_bytes, LEAST_KNOWN_BYTES);
+    size_t most_bytes = recent->generation_bytes ? SEA_MIN(share, MOST_KNOWN_BYTES) : MOST_KNOWN_BYTES;
+    if (names->bytes >= most_bytes)
+        forget_most(names, recent->generation, most_bytes);
     names->bytes += ENTRY_BYTES + key_bytes;
     known = sea_map_add(&names->map, key, key_bytes, sizeof(*known));
     known->key_bytes = (uint32_t)key_bytes;
@@ -190,7 +198,7 @@ uint32_t sea_writer_recent_stack(struct sea_writer *writer, const uint32_t *symb
 {
     struct known *known = look_up(&writer->recent, &writer->recent.stacks, symbols, count * sizeof(*symbols));
     if (!known->id)
-        add_new(writer, known, sea_writer_next_stack(writer), true);
+        add_new(writer, known, sea_id_pool_next(&writer->stack_ids), true);
     return renew(writer, known, true);
 }
 
@@ -214,6 +222,12 @@ bool sea_recent_names_end_generation(struct sea_writer *writer)
     recent->generation++;
     sea_folds_hold_names(writer);
     return true;
+}
+
+void sea_recent_names_forget_stacks(struct sea_recent_names *recent)
+{
+    sea_map_clear(&recent->stacks.map);
+    recent->stacks.bytes = 0;
 }
 
 void sea_recent_names_release(struct sea_recent_names *recent)

@@ -13,7 +13,6 @@ enum {
     LEAST_KNOWN_STACKS = 1 << 10,
     ZSTD_LEVEL = 7,  /* blocks are small and few, and recursion repeats itself at length */
     STACK_BYTES = 4, /* in a block that does not compress */
-    IDS_IN_RESERVE = 1 << 28,
 };
 
 struct sea_sample_writer {
@@ -23,7 +22,8 @@ struct sea_sample_writer {
         uint32_t id; /* 0 in a free place */
     } * known;
     size_t known_count, capacity;
-    uint32_t last_id;
+    uint32_t first_known_id;
+    uint64_t earlier_symbol_bytes; /* that were stored before that stack */
     uint32_t block_first_id;
     uint8_t *block; /* the stacks that are not stored yet */
     struct frame {
@@ -56,7 +56,6 @@ static struct sea_sample_writer *samples_of(struct sea_writer *writer)
 {
     if (!writer->samples) {
         writer->samples = SEA_NEW(struct sea_sample_writer);
-        writer->samples->last_id = SEA_FIRST_SAMPLE_STACK - 1;
         sea_write_queue_call(writer->write_queue, add_tables, &writer->discards_events, sizeof(bool));
     }
     return writer->samples;
@@ -117,9 +116,11 @@ static uint32_t stack_of(struct sea_writer *writer, struct sea_stack_node node)
     if (*id)
         return *id;
     place->node = node;
-    samples->known_count++;
-    *id = ++samples->last_id;
-    writer->is_short_of_ids |= *id > UINT32_MAX - IDS_IN_RESERVE;
+    if (!(*id = sea_id_pool_next(&writer->sample_stack_ids)))
+        return 0;
+    if (!samples->known_count++)
+        samples->first_known_id = *id;
+    sea_writer_use_symbol(writer, node.symbol);
     if (!arrlen(samples->block))
         samples->block_first_id = *id;
     uint8_t *at = arraddnptr(samples->block, 2 * SEA_MAX_VARINT);
@@ -200,20 +201,33 @@ static void write_weights(struct sea_writer *writer)
     samples->shortened = 0;
 }
 
+/* A ring can evict only the stacks that the writer has forgotten, so those in use get a small part of it, with their
+ * symbols. */
+static bool knows_enough(const struct sea_writer *writer)
+{
+    const struct sea_sample_writer *samples = writer->samples;
+    uint64_t bytes = samples->known_count * STACK_BYTES + writer->symbols.stored_bytes - samples->earlier_symbol_bytes;
+    return samples->known_count >= MOST_KNOWN_STACKS || (writer->most_stack_bytes && bytes >= writer->most_stack_bytes);
+}
+
 void sea_samples_commit(struct sea_writer *writer)
 {
     struct sea_sample_writer *samples = writer->samples;
     write_block(writer);
     write_weights(writer);
-    /* A ring can evict only the stacks that the writer has forgotten, so those in use get a small part of it. */
-    uint64_t most = writer->most_stack_bytes ? writer->most_stack_bytes / STACK_BYTES : MOST_KNOWN_STACKS;
-    if (writer->discards_events || samples->known_count < SEA_MIN(SEA_MAX(most, LEAST_KNOWN_STACKS), MOST_KNOWN_STACKS))
+    uint32_t last_id = writer->sample_stack_ids.last;
+    bool turns =
+        writer->reuses_ids &&
+        sea_id_pool_turn(&writer->sample_stack_ids, writer->write_queue,
+                         "SELECT first_id FROM stack_block WHERE first_id BETWEEN ? AND ?", 0) == SEA_POOL_TURNS;
+    if (writer->discards_events || !samples->known_count || !(turns || knows_enough(writer)))
         return;
+    samples->earlier_symbol_bytes = writer->symbols.stored_bytes;
     memset(samples->known, 0, samples->capacity * sizeof(*samples->known));
     samples->known_count = 0;
     sea_array_clear(samples->recent);
     if (writer->policy)
-        writer->policy->forget_stacks(writer, samples->last_id);
+        writer->policy->forget_stacks(writer, samples->first_known_id, last_id);
 }
 
 void sea_samples_free(struct sea_sample_writer *samples)

@@ -1,23 +1,18 @@
-/* A track's open chunk and its nested slices, and when the writer closes chunks. */
+/* A track's open chunk and its nested slices. */
 #include "storage/write/track_private.h"
 
-#include "base/os.h"
 #include "storage/format/schema.h"
 
 #include <utlist.h>
 
 enum {
-    /* Large enough to compress well, and small enough that a decoded chunk stays in the cache. */
-    TARGET_EVENTS = 16384,
-    TARGET_BYTES = 256 << 10,
-    OPEN_BYTES_IN_ALL = 16 << 20,
     OP_BYTES = 5,
     CROSSING_BYTES = 80, /* in the file, with its index */
 };
 
 #define LAST_SAFE_ORDINAL (sea_first_id_of(1) - UINT32_MAX)
 
-static size_t open_bytes(const struct sea_track *track)
+size_t sea_track_open_bytes(const struct sea_track *track)
 {
     size_t bytes = 0;
     for (size_t i = 0; i < SEA_COLUMN_COUNT; i++)
@@ -33,9 +28,9 @@ static int64_t id_below(const struct sea_track *track, size_t depth)
 static void add_crossing(struct sea_track *track, const struct sea_span *span)
 {
     track->writer->chunk_bytes += CROSSING_BYTES;
-    SEA_QUEUE_SQL(track->writer->write_queue, "INSERT INTO crossing VALUES(?, ?, ?, NULL, ?, ?, ?, ?, ?)",
-                  sea_int(span->id), sea_int(SEA_OPEN_SCALE), sea_int(span->ts), sea_int(span->incomplete | SEA_NO_END),
-                  sea_int(span->label), sea_int(span->track), sea_int(span->depth), sea_int_or_null(span->parent_id));
+    SEA_QUEUE_SQL(track->writer->write_queue, SEA_INSERT_CROSSING, sea_int(span->id), sea_int(SEA_OPEN_SCALE),
+                  sea_int(span->ts), sea_int(span->incomplete | SEA_NO_END), sea_int(span->label), sea_int(span->track),
+                  sea_int(span->depth), sea_int_or_null(span->parent_id));
 }
 
 void sea_writer_end_crossing(struct sea_writer *writer, int64_t id, int64_t ts, int64_t end_ts, unsigned incomplete)
@@ -46,6 +41,16 @@ void sea_writer_end_crossing(struct sea_writer *writer, int64_t id, int64_t ts, 
         writer->policy->end_crossing(writer, id);
     SEA_QUEUE_SQL(writer->write_queue, "UPDATE crossing SET scale = ?, end_ts = ?, incomplete = ? WHERE id = ?",
                   sea_int(sea_scale_of(ts, end_ts)), sea_int(SEA_MAX(ts, end_ts)), sea_int(incomplete), sea_int(id));
+}
+
+struct sea_chunk_row sea_track_chunk_row(const struct sea_track *track, struct sea_bytes columns[SEA_COLUMN_COUNT])
+{
+    for (size_t i = 0; i < SEA_COLUMN_COUNT; i++)
+        columns[i] = (struct sea_bytes){ track->columns[i].bytes, track->columns[i].size };
+    struct sea_chunk_row row = { track->header, track->types | (track->spans ? 0 : SEA_CHUNK_NO_SPANS),
+                                 sea_codec_for(track->types), track->min_ts, track->max_ts };
+    row.header.events = (uint32_t)(track->next_id - track->header.first_id);
+    return row;
 }
 
 static void write_chunk(struct sea_track *track)
@@ -60,20 +65,14 @@ static void write_chunk(struct sea_track *track)
             add_crossing(track, span);
 
     struct sea_bytes columns[SEA_COLUMN_COUNT];
-    for (size_t i = 0; i < SEA_COLUMN_COUNT; i++)
-        columns[i] = (struct sea_bytes){ track->columns[i].bytes, track->columns[i].size };
-    struct sea_chunk_row row = { track->header, track->types | (track->spans ? 0 : SEA_CHUNK_NO_SPANS),
-                                 track->types & SEA_SAMPLE_TYPES ? SEA_CODEC_SAMPLES : SEA_CODEC_COLUMNS, track->min_ts,
-                                 track->max_ts };
-    row.header.events = (uint32_t)(track->next_id - track->header.first_id);
+    struct sea_chunk_row row = sea_track_chunk_row(track, columns);
     sea_writer_put_chunk(track->writer, &row, columns);
 }
 
-/* A busy track keeps its buffers for the next chunk. */
-static void close_chunk(struct sea_track *track, bool keeps_buffers)
+void sea_track_close_chunk(struct sea_track *track, bool keeps_buffers)
 {
     if (track->writer->policy && track->columns[SEA_OPS].size)
-        track->writer->policy->close_chunk(track);
+        track->writer->policy->read_chunk(track);
     /* Ends alone are in the crossing rows already. */
     if (track->next_id != track->header.first_id && !track->writer->discards_events)
         write_chunk(track);
@@ -95,56 +94,20 @@ static void close_chunk(struct sea_track *track, bool keeps_buffers)
     track->max_ts = INT64_MIN;
     track->last_noted_id = track->next_id;
     track->types = 0;
+    track->writer->tail.chunks -= track->saved.bytes != 0;
+    track->writer->tail.chunk_bytes -= track->saved.bytes;
+    track->saved = (struct sea_saved_part){ track->next_id, 0, track->depth };
     if (track->is_dirty && !keeps_buffers) {
         DL_DELETE(track->writer->dirty, track);
         track->is_dirty = false;
     }
 }
 
-static void close_all_chunks(struct sea_writer *writer)
-{
-    struct sea_track *track, *next;
-    DL_FOREACH_SAFE(writer->dirty, track, next)
-        close_chunk(track, false);
-}
-
-void sea_writer_trim(struct sea_writer *writer)
-{
-    struct sea_track *track;
-    size_t total = 0;
-    DL_FOREACH(writer->dirty, track) {
-        size_t bytes = open_bytes(track);
-        if (bytes >= TARGET_BYTES || track->next_id - track->header.first_id >= TARGET_EVENTS)
-            close_chunk(track, true);
-        else
-            total += bytes;
-    }
-    /* All at once: if only those past the limit closed, they would close again after every few events. */
-    if (total > OPEN_BYTES_IN_ALL)
-        close_all_chunks(writer);
-}
-
-void sea_writer_commit(struct sea_writer *writer, int64_t ts)
-{
-    if (writer->policy)
-        sea_folds_commit(writer, ts);
-    close_all_chunks(writer);
-    sea_recent_names_flush(writer);
-    if (writer->samples)
-        sea_samples_commit(writer);
-    if (writer->policy)
-        writer->policy->commit(writer, ts);
-    writer->has_new_events = false;
-    sea_writer_set_meta(writer, "end_ts", sea_int(ts));
-    sea_writer_set_meta(writer, "end_wall_ns", sea_int(sea_wall_ns() - (sea_now_ns() - ts)));
-    sea_write_queue_commit(writer->write_queue);
-}
-
 void sea_track_make_room(struct sea_track *track, size_t events, size_t bytes)
 {
     if ((size_t)(track->next_id - track->header.first_id) + events > SEA_MAX_CHUNK_EVENTS ||
-        open_bytes(track) + bytes > SEA_MAX_COLUMN_BYTES)
-        close_chunk(track, true);
+        sea_track_open_bytes(track) + bytes > SEA_MAX_COLUMN_BYTES)
+        sea_track_close_chunk(track, true);
     if (!track->is_dirty) {
         DL_APPEND(track->writer->dirty, track);
         track->is_dirty = true;
@@ -156,8 +119,8 @@ struct sea_track *sea_track_open(struct sea_writer *writer, uint32_t id)
     struct sea_track *track = sea_map_add(&writer->tracks, &id, sizeof(id), sizeof(*track));
     track->writer = writer;
     track->id = id;
-    track->next_id = track->header.first_id = sea_first_id_of(id);
-    close_chunk(track, false);
+    track->next_id = track->header.first_id = sea_first_id_of(id) + writer->track_ids.rounds * SEA_EVENTS_PER_ROUND;
+    sea_track_close_chunk(track, false);
     if (writer->policy)
         writer->policy->open_track(track);
     return track;
@@ -169,7 +132,7 @@ void sea_track_close(struct sea_track *track, int64_t ts)
         sea_track_end(track, ts, SEA_NO_END);
     if (track->fold)
         sea_fold_close(track->fold);
-    close_chunk(track, false);
+    sea_track_close_chunk(track, false);
     if (track->writer->policy)
         track->writer->policy->close_track(track);
     free(track->stack);

@@ -5,7 +5,7 @@
 
 struct sea_track;
 
-/* `id` is from sea_writer_add_track(). */
+/* `id` is from sea_writer_add_track(), and in a session with a policy from its last call. */
 struct sea_track *sea_track_open(struct sea_writer *writer, uint32_t id);
 /* Slices that are still open end at `ts`, unfinished. Spans may outlive their track. */
 void sea_track_close(struct sea_track *track, int64_t ts);

@@ -116,6 +116,9 @@ void sea_writer_end_span(struct sea_writer *writer, const struct sea_span *span,
     }
     *sea_track_duration_at(track, span->index) = (uint64_t)SEA_MAX(ts - span->ts, 0) << 2 | incomplete;
     track->max_ts = SEA_MAX(track->max_ts, ts);
+    size_t *saved_bytes = &track->saved.sizes[SEA_DURATIONS];
+    *saved_bytes = SEA_MIN(*saved_bytes, span->index * sizeof(uint64_t));
+    sea_track_make_room(track, 0, 0);
 }
 
 static void put_annotation(struct sea_track *track, int64_t id, const struct sea_annotation *annotation, size_t bytes)
@@ -124,6 +127,12 @@ static void put_annotation(struct sea_track *track, int64_t id, const struct sea
     sea_column_advance(
         annotations, sea_put_annotation(sea_column_reserve(annotations, bytes), track->last_noted_id, id, annotation));
     track->last_noted_id = id;
+}
+
+/* A reader that follows a session looks only in late_note for what is new about an event that it has seen end. */
+static bool takes_annotation(const struct sea_track *track, int64_t id)
+{
+    return id >= track->saved.next_id || (track->depth > track->floor && id == track->stack[track->depth - 1].id);
 }
 
 static void add_annotation(struct sea_writer *writer, struct sea_track *track, int64_t id,
@@ -140,7 +149,7 @@ static void add_annotation(struct sea_writer *writer, struct sea_track *track, i
     size_t bytes = SEA_MAX_ANNOTATION_BYTES + (annotation->type == SEA_ANNOTATION_ARG ? annotation->value.bytes : 0);
     if (track)
         sea_track_make_room(track, 0, bytes);
-    if (track && id >= track->header.first_id) {
+    if (track && takes_annotation(track, id)) {
         put_annotation(track, id, annotation, bytes);
         return;
     }

@@ -1,5 +1,5 @@
-/* track_private.h: what track.c shares with track_events.c, with fold.c, which keeps small and deep tasks out of a
- * chunk, and with a policy, which reads a chunk as it closes. */
+/* track_private.h: what track.c shares with track_events.c and commit.c, with fold.c, which keeps small and deep tasks
+ * out of a chunk, and with a policy, which reads a chunk as it closes. */
 #pragma once
 
 #include "storage/write/track.h"
@@ -10,6 +10,14 @@ struct sea_growing_column {
     size_t size, capacity;
 };
 
+/* The part of an open chunk that the tail has. */
+struct sea_saved_part {
+    int64_t next_id, last_ts;
+    size_t depth;
+    size_t bytes; /* 0 if the tail has none */
+    size_t sizes[SEA_COLUMN_COUNT];
+};
+
 struct sea_track {
     struct sea_writer *writer;
     uint32_t id;
@@ -17,7 +25,8 @@ struct sea_track {
     struct sea_frame *stack;
     size_t depth, stack_capacity;
     struct sea_fold *fold;
-    struct sea_watched *watched; /* the policy's: the slices that were open when the last chunk closed */
+    bool is_watched;             /* by the policy, as it may hold slices */
+    struct sea_watched *watched; /* the policy's: the slices that were open when it last read a chunk */
 
     /* The open chunk. */
     bool is_dirty;
@@ -29,6 +38,7 @@ struct sea_track {
     int64_t last_weight, last_stack; /* of samples */
     unsigned types;
     struct sea_span *spans; /* one for each duration */
+    struct sea_saved_part saved;
 };
 
 enum { SEA_DETAIL_BYTES = 4 * SEA_MAX_VARINT }; /* the most for one event */
@@ -69,6 +79,11 @@ SEA_HOT uint64_t sea_take_own_varint(const uint8_t **at)
 
 /* track.c. Keeps the chunk within the format's limits, whatever is written between two trims. */
 void sea_track_make_room(struct sea_track *track, size_t events, size_t bytes);
+size_t sea_track_open_bytes(const struct sea_track *track);
+/* The open chunk, whose columns are borrowed. */
+struct sea_chunk_row sea_track_chunk_row(const struct sea_track *track, struct sea_bytes columns[SEA_COLUMN_COUNT]);
+/* A busy track keeps its buffers for the next chunk, and stays dirty. */
+void sea_track_close_chunk(struct sea_track *track, bool keeps_buffers);
 void sea_writer_end_crossing(struct sea_writer *writer, int64_t id, int64_t ts, int64_t end_ts, unsigned incomplete);
 /* As their namesakes in track.h, but straight into the chunk. */
 struct sea_track_cursor sea_track_take_chunk_cursor(struct sea_track *track, size_t events, int64_t first_ts);

@@ -5,6 +5,13 @@
 #include "storage/format/schema.h"
 
 enum { IDS_IN_RESERVE = 1 << 26 }; /* for the time that a session takes to stop */
+enum { MOST_IDS_IN_USE = 1 << 22 };
+
+#define POOLS(writer) \
+    { \
+        &(writer)->track_ids, &(writer)->symbol_ids, &(writer)->stack_ids, &(writer)->sample_stack_ids \
+    }
+#define IDS_OF(table) "SELECT DISTINCT id FROM " table " WHERE id BETWEEN ? AND ? ORDER BY id DESC"
 
 int sea_writer_create(const char *path, struct sea_writer **out, struct sea_error *error)
 {
@@ -13,6 +20,10 @@ int sea_writer_create(const char *path, struct sea_writer **out, struct sea_erro
         return -1;
     *out = SEA_NEW(struct sea_writer);
     (*out)->write_queue = write_queue;
+    sea_id_pool_init(&(*out)->track_ids, 1, SEA_MAX_TRACKS - 1);
+    sea_id_pool_init(&(*out)->symbol_ids, 1, UINT32_MAX);
+    sea_id_pool_init(&(*out)->stack_ids, 1, SEA_FIRST_SAMPLE_STACK - 1);
+    sea_id_pool_init(&(*out)->sample_stack_ids, SEA_FIRST_SAMPLE_STACK, UINT32_MAX);
     return 0;
 }
 
@@ -24,6 +35,10 @@ int sea_writer_close(struct sea_writer *writer, struct sea_error *error)
     sea_map_clear(&writer->labels);
     sea_map_clear(&writer->stacks);
     sea_recent_names_release(&writer->recent);
+    sea_writer_free_symbols(writer);
+    struct sea_id_pool *pools[] = POOLS(writer);
+    for (size_t i = 0; i < SEA_COUNT(pools); i++)
+        sea_id_pool_release(pools[i]);
     sea_samples_free(writer->samples);
     arrfree(writer->key);
     free(writer->policy);
@@ -59,7 +74,30 @@ void sea_writer_end(struct sea_writer *writer, const char *reason)
 
 bool sea_writer_is_full(const struct sea_writer *writer)
 {
-    return writer->is_short_of_ids || writer->last_track > SEA_MAX_TRACKS / 2;
+    const struct sea_id_pool *pools[] = POOLS(writer);
+    for (size_t i = 0; i < SEA_COUNT(pools); i++)
+        if (sea_id_pool_is_short(pools[i]))
+            return true;
+    return writer->is_short_of_ids || writer->track_ids.rounds >= SEA_TRACK_ROUNDS;
+}
+
+void sea_writer_reuse_ids(struct sea_writer *writer)
+{
+    struct sea_id_pool *pools[] = POOLS(writer);
+    for (size_t i = 0; i < SEA_COUNT(pools); i++)
+        sea_id_pool_reuse(pools[i]);
+    writer->reuses_ids = true;
+}
+
+void sea_writer_turn_ids(struct sea_writer *writer)
+{
+    struct sea_write_queue *queue = writer->write_queue;
+    sea_id_pool_turn(&writer->track_ids, queue, IDS_OF("track"), MOST_IDS_IN_USE);
+    if (sea_id_pool_turn(&writer->symbol_ids, queue, IDS_OF("symbol"), MOST_IDS_IN_USE) == SEA_POOL_TURNS)
+        sea_writer_forget_symbols(writer);
+    const char *stacks = writer->samples ? IDS_OF("stack_row") : IDS_OF("stack");
+    if (sea_id_pool_turn(&writer->stack_ids, queue, stacks, MOST_IDS_IN_USE) == SEA_POOL_ASKS)
+        sea_recent_names_forget_stacks(&writer->recent);
 }
 
 struct sea_write_queue_status sea_writer_status(struct sea_writer *writer)
@@ -75,23 +113,12 @@ struct sea_write_queue *sea_writer_queue(const struct sea_writer *writer)
 void sea_writer_put_chunk(struct sea_writer *writer, const struct sea_chunk_row *row,
                           const struct sea_bytes columns[SEA_COLUMN_COUNT])
 {
-    const struct sea_value values[] = {
-        sea_int(++writer->last_chunk),
-        sea_int(row->header.first_id),
-        sea_int(row->header.events),
-        sea_int(row->types),
-        sea_int(sea_scale_of(row->ts, row->end_ts)),
-        sea_int(row->ts),
-        sea_int(row->end_ts),
-        sea_int(row->header.depth),
-        sea_int_or_null(row->header.parent_id),
-        sea_int(row->codec),
-    };
+    struct sea_value values[SEA_CHUNK_ROW_VALUES];
+    sea_chunk_row_values(++writer->last_chunk, row, values);
     for (size_t i = 0; i < SEA_COLUMN_COUNT; i++)
         writer->chunk_bytes += columns[i].size;
     writer->has_new_events = true;
-    sea_write_queue_put_chunk(writer->write_queue, "INSERT INTO chunk VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                              values, SEA_COUNT(values), columns);
+    sea_write_queue_put_chunk(writer->write_queue, SEA_INSERT_CHUNK, values, SEA_COUNT(values), columns);
 }
 
 uint32_t sea_writer_add_process(struct sea_writer *writer, const struct sea_process *process)
@@ -135,11 +162,11 @@ void sea_writer_rename_thread(struct sea_writer *writer, uint32_t utid, uint32_t
 uint32_t sea_writer_add_track(struct sea_writer *writer, const struct sea_owner *owner, const char *kind,
                               const char *name, const char *group_name)
 {
-    if (writer->last_track == SEA_MAX_TRACKS - 1)
+    uint32_t id = sea_id_pool_next(&writer->track_ids);
+    if (!id)
         return 0;
-    uint32_t id = ++writer->last_track;
     if (writer->policy)
-        writer->policy->add_track(writer, owner->upid, kind);
+        writer->policy->add_track(writer, id, owner->upid, kind);
     SEA_QUEUE_SQL(writer->write_queue, "INSERT INTO track VALUES(?, ?, ?, ?, ?, ?)", sea_int(id), sea_text(name),
                   sea_text(kind), sea_int_or_null(owner->upid), sea_int_or_null(owner->utid), sea_text(group_name));
     return id;
@@ -170,12 +197,6 @@ uint32_t sea_writer_next_label(struct sea_writer *writer, const char *name, cons
     return ++writer->last_label;
 }
 
-uint32_t sea_writer_next_stack(struct sea_writer *writer)
-{
-    writer->is_short_of_ids |= writer->last_stack > SEA_FIRST_SAMPLE_STACK - IDS_IN_RESERVE;
-    return ++writer->last_stack;
-}
-
 uint32_t sea_writer_label(struct sea_writer *writer, const char *name, const char *domain, const char *kind,
                           uint32_t symbol)
 {
@@ -183,32 +204,20 @@ uint32_t sea_writer_label(struct sea_writer *writer, const char *name, const cha
     uint32_t *id = sea_map_find_or_add(&writer->labels, writer->key, arrlenu(writer->key), sizeof(*id));
     if (!*id) {
         *id = sea_writer_next_label(writer, name, kind);
+        sea_writer_use_symbol(writer, symbol);
         SEA_QUEUE_SQL(writer->write_queue, "INSERT INTO label VALUES(?, ?, ?, ?, ?)", sea_int(*id), sea_text(name),
                       sea_text(domain), sea_text(kind), sea_int_or_null(symbol));
     }
     return *id;
 }
 
-uint32_t sea_writer_add_symbol(struct sea_writer *writer, const struct sea_symbol *symbol)
-{
-    uint32_t id = ++writer->last_symbol;
-    SEA_QUEUE_SQL(writer->write_queue, "INSERT INTO symbol VALUES(?, ?, ?, ?, ?, ?)", sea_int(id),
-                  sea_text(symbol->name), sea_text(symbol->file), sea_int_or_null(symbol->line),
-                  sea_text(symbol->module), sea_int((int64_t)symbol->offset));
-    return id;
-}
-
-void sea_writer_resolve_symbol(struct sea_writer *writer, uint32_t id, const struct sea_symbol *symbol)
-{
-    SEA_QUEUE_SQL(writer->write_queue, "UPDATE symbol SET name = coalesce(?, name), file = ?, line = ? WHERE id = ?",
-                  sea_text(symbol->name), sea_text(symbol->file), sea_int_or_null(symbol->line), sea_int(id));
-}
-
 uint32_t sea_writer_stack(struct sea_writer *writer, const uint32_t *symbols, size_t count)
 {
     uint32_t *id = sea_map_find_or_add(&writer->stacks, symbols, count * sizeof(*symbols), sizeof(*id));
     if (!*id) {
-        *id = sea_writer_next_stack(writer);
+        *id = sea_id_pool_next(&writer->stack_ids);
+        for (size_t depth = 0; depth < count; depth++)
+            sea_writer_use_symbol(writer, symbols[depth]);
         for (size_t depth = 0; depth < count; depth++)
             SEA_QUEUE_SQL(writer->write_queue,
                           writer->samples ? "INSERT INTO stack_row VALUES(?, ?, ?)"

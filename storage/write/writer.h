@@ -18,20 +18,17 @@ void sea_writer_end(struct sea_writer *writer, const char *reason);
 
 /* Makes all written so far durable together. The session is known to reach up to `ts`. */
 void sea_writer_commit(struct sea_writer *writer, int64_t ts);
+/* The same for a session that goes on. Small chunks stay open, so that a quiet track gets no row for each commit. */
+void sea_writer_commit_with_tail(struct sea_writer *writer, int64_t ts);
 /* Closes the chunks that are large enough. Call it when late annotations are least likely to follow. */
 void sea_writer_trim(struct sea_writer *writer);
-/* Whether the ids of its tracks, or of one track's events, are about to run out. */
+/* Whether the ids of its tracks, labels, stacks or symbols, or of one track's events, are about to run out. */
 bool sea_writer_is_full(const struct sea_writer *writer);
 struct sea_write_queue_status sea_writer_status(struct sea_writer *writer);
 /* For statements that have no function here. They run in order with the writer's own. */
 struct sea_write_queue *sea_writer_queue(const struct sea_writer *writer);
 
 /* Stores a chunk, which need not come from a sea_track. The columns are copied. */
-struct sea_chunk_row {
-    struct sea_chunk_header header;
-    unsigned types, codec;
-    int64_t ts, end_ts;
-};
 void sea_writer_put_chunk(struct sea_writer *writer, const struct sea_chunk_row *row,
                           const struct sea_bytes columns[SEA_COLUMN_COUNT]);
 
@@ -62,7 +59,13 @@ struct sea_symbol {
     uint32_t line;
     uint64_t offset;
 };
+/* Each gives a symbol that the caller holds. Equal arguments share one from the second, which must not be resolved. */
 uint32_t sea_writer_add_symbol(struct sea_writer *writer, const struct sea_symbol *symbol);
+uint32_t sea_writer_symbol(struct sea_writer *writer, const struct sea_symbol *symbol);
+/* In a ring, a symbol takes memory for as long as anyone holds it, and only until then may it go into a label or a
+ * stack. Both accept 0. The first returns the id. */
+uint32_t sea_writer_hold_symbol(struct sea_writer *writer, uint32_t id);
+void sea_writer_release_symbol(struct sea_writer *writer, uint32_t id);
 void sea_writer_resolve_symbol(struct sea_writer *writer, uint32_t id, const struct sea_symbol *symbol);
 /* Innermost first. Equal symbols give one stack. */
 uint32_t sea_writer_stack(struct sea_writer *writer, const uint32_t *symbols, size_t count);

@@ -49,6 +49,8 @@ target_link_libraries(bench_growth PRIVATE itt_static)
 
 add_bench_program(bench_write_samples ../tools/write_samples.c)
 target_link_libraries(bench_write_samples PRIVATE sea_storage)
+add_bench_program(bench_write_requests ../tools/write_requests.c)
+target_link_libraries(bench_write_requests PRIVATE sea_storage)
 
 # Each C file in workloads/programs/ is a whole program, bench_NAME.
 sea_sources(programs workloads/programs)

@@ -85,15 +85,20 @@ class CpuMeter:
         return self._commands() - self._commands_before
 
 
+def anonymous_memory_mib(pid: int) -> float:
+    """RssAnon, which leaves out shared memory."""
+    return _size_mib(f"/proc/{pid}/status", "RssAnon")
+
+
 @contextmanager
 def sampling_anonymous_memory(pid: int) -> Iterator[list[float]]:
-    """Collects RssAnon in MiB, which leaves out shared memory. The kernel keeps no peak of it."""
+    """Collects anonymous_memory_mib(), of which the kernel keeps no peak."""
     samples_mib: list[float] = []
     finished = Event()
 
     def sample() -> None:
         while not finished.wait(MEMORY_SAMPLE_INTERVAL_S):
-            samples_mib.append(_size_mib(f"/proc/{pid}/status", "RssAnon"))
+            samples_mib.append(anonymous_memory_mib(pid))
 
     with ThreadPoolExecutor(max_workers=1) as pool:
         sampler = pool.submit(sample)

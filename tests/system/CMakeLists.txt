@@ -21,9 +21,11 @@ if(TARGET itt_static)
     endforeach()
 endif()
 
-add_executable(write_samples ../tools/write_samples.c)
-set_target_properties(write_samples PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/producers)
-target_link_libraries(write_samples PRIVATE sea_storage)
+foreach(tool write_samples write_requests)
+    add_executable(${tool} ../tools/${tool}.c)
+    set_target_properties(${tool} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/producers)
+    target_link_libraries(${tool} PRIVATE sea_storage)
+endforeach()
 
 add_subdirectory(sampled)
 

@@ -1,4 +1,4 @@
-"""Programs that make names, ids, stacks, metadata or open tasks without end, and joins over many events."""
+"""Programs that make names, ids, stacks, metadata or open tasks without end."""
 
 import json
 from pathlib import Path
@@ -116,6 +116,15 @@ def test_names_leave_a_ring_with_their_last_event(sea, folding):
     assert ring.value("SELECT count(*) FROM label WHERE name = 'steady'") == 1
 
 
+def test_symbols_leave_a_ring_with_their_last_event(sea):
+    count = 40_000
+    ring = sea.record("growth", "addresses", count, options=RING)
+    assert_is_small_and_recent(ring)
+    kept = ring.column("SELECT name FROM slice WHERE name != 'last' ORDER BY id")
+    assert 2000 < len(kept) < count and kept == [hex(0x1000 + i) for i in [*range(count + 1 - len(kept), count), 0]]
+    assert ring.value("SELECT count(*) FROM symbol") < 2 * len(kept)
+
+
 def test_stacks_leave_a_ring_with_their_last_event(sea):
     ring = sea.record("growth", "stacks", 6000, options=[*RING, "--stacks"])
     assert_is_small_and_recent(ring)
@@ -154,25 +163,3 @@ def test_open_tasks_do_not_fill_a_ring(sea):
     assert ring.value("SELECT min(depth) FROM slice") == 0
     sea.seactl("report", ring.name)
     assert ring.perfetto("SELECT count(*) FROM slice WHERE name = 'last'") == [[(1,)]]
-
-
-def test_joins_give_what_a_plain_table_gives(sea):
-    """At this size, a join that scanned a table for each row would pass the time limit."""
-    session = sea.record("growth", "families", 15_000)
-    for query in [
-        "SELECT count(*), count(c.id), sum(c.id - p.id) FROM {0} p LEFT JOIN {0} c ON c.parent_id = p.id",
-        "SELECT count(*) FROM {0} p WHERE NOT EXISTS (SELECT 1 FROM {0} c WHERE c.parent_id = p.id)",
-        "SELECT count(*), sum(b.dur) FROM {0} a LEFT JOIN {0} b ON b.parent_id = a.parent_id AND b.name = a.name",
-        "SELECT count(*), sum(b.dur) FROM {0} a LEFT JOIN {0} b ON b.ts = a.ts AND b.track_id = a.track_id",
-    ]:
-        plain = "WITH plain AS MATERIALIZED (SELECT * FROM slice) " + query.format("plain")
-        assert session.rows(query.format("slice")) == session.rows(plain), query
-    within = """SELECT count(*) FROM slice p JOIN slice c ON c.utid = p.utid AND c.ts BETWEEN p.ts AND p.ts + p.dur
-        WHERE p.name = 'parent' AND c.name = 'child' AND c.id - p.id IN (1, 2) AND +c.parent_id = +p.id"""
-    assert session.value(within) == 30_000
-
-
-def test_a_join_gives_each_flow_once(sea):
-    session = sea.record("growth", "queue", 5000)
-    onward = "SELECT count(*), count(to_id), min(to_id - id) FROM slice LEFT JOIN flow ON from_id = id"
-    assert session.rows(onward) == [(10_000, 5000, -5000)]

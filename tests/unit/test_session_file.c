@@ -8,6 +8,7 @@
 
 #include <stdio.h>
 #include <unistd.h>
+#include <uv.h>
 
 enum { STEPS = 40000, TEXT_BYTES = 40 };
 
@@ -20,6 +21,7 @@ struct expected {
 
 struct model {
     struct sea_writer *writer;
+    struct sea_reader *live;
     struct sea_track *track;
     struct expected *events;
     size_t *open;
@@ -99,33 +101,6 @@ static void end_slice(struct model *model, bool is_span)
     event->incomplete |= incomplete;
 }
 
-static void write_session(struct model *model, const char *path)
-{
-    struct sea_error error;
-    ck_assert_int_eq(sea_writer_create(path, &model->writer, &error), 0);
-    sea_writer_start(model->writer, "random", 0);
-    model->track = sea_track_open(model->writer,
-                                  sea_writer_add_track(model->writer, &(struct sea_owner){ 0 }, "thread", "t", NULL));
-    model->first_id = sea_first_id_of(sea_track_id(model->track));
-    add_event(model);
-    for (int step = 0; step < STEPS || arrlen(model->open) || arrlen(model->spans); step++) {
-        uint32_t choice = sea_random_below(1000);
-        model->now += (int64_t)sea_random_bits(24);
-        if (choice < 3)
-            sea_writer_commit(model->writer, model->now);
-        else if (choice < 200)
-            add_annotation(model);
-        else if (choice < 650 && step < STEPS)
-            add_event(model);
-        else if (choice < 900 ? arrlen(model->open) : arrlen(model->spans))
-            end_slice(model, choice >= 900);
-    }
-    sea_track_close(model->track, model->now);
-    sea_writer_end(model->writer, "done");
-    sea_writer_commit(model->writer, model->now);
-    ck_assert_int_eq(sea_writer_close(model->writer, &error), 0);
-}
-
 static void compare(const struct sea_batch *batch, const struct sea_event *event, const struct expected *expected)
 {
     const struct sea_event *wanted = &expected->event;
@@ -155,6 +130,81 @@ static void check_window(struct sea_reader *reader, const struct model *model, s
     }
     sea_scan_end(scan);
     ck_assert_uint_eq(found, wanted);
+}
+
+static int signal_done(sqlite3 *db, void *done)
+{
+    (void)db;
+    uv_sem_post(*(uv_sem_t **)done);
+    return SQLITE_OK;
+}
+
+static void set_open(struct model *model, size_t index, bool is_open)
+{
+    struct sea_event *event = &model->events[index].event;
+    event->dur = is_open ? model->now - event->ts : 0;
+    event->incomplete = is_open ? event->incomplete | SEA_NO_END : event->incomplete & SEA_NO_BEGIN;
+}
+
+/* A reader sees all so far, with the open slices clipped to the commit. */
+static void check_live(struct model *model)
+{
+    for (int is_open = 1; is_open >= 0; is_open--) {
+        SEA_EACH(index, model->open)
+            set_open(model, *index, is_open);
+        SEA_EACH(span, model->spans)
+            set_open(model, (size_t)(span->id - model->first_id), is_open);
+        if (is_open) {
+            check_window(model->live, model, SEA_ALL_TIME);
+            check_window(model->live, model, (struct sea_window){ model->now - 1000, model->now });
+        }
+    }
+}
+
+static void commit_with_tail(struct model *model, const char *path)
+{
+    sea_writer_commit_with_tail(model->writer, model->now);
+    if (sea_random_below(30))
+        return;
+    uv_sem_t done;
+    uv_sem_init(&done, 0);
+    sea_write_queue_call_between(sea_writer_queue(model->writer), signal_done, &(uv_sem_t *){ &done }, sizeof(void *));
+    uv_sem_wait(&done);
+    uv_sem_destroy(&done);
+    if (!model->live)
+        ck_assert_int_eq(sea_reader_open_as(path, true, &model->live, &(struct sea_error){ 0 }), 0);
+    sea_reader_refresh(model->live);
+    check_live(model);
+}
+
+static void write_session(struct model *model, const char *path)
+{
+    struct sea_error error;
+    ck_assert_int_eq(sea_writer_create(path, &model->writer, &error), 0);
+    sea_writer_start(model->writer, "random", 0);
+    model->track = sea_track_open(model->writer,
+                                  sea_writer_add_track(model->writer, &(struct sea_owner){ 0 }, "thread", "t", NULL));
+    model->first_id = sea_first_id_of(sea_track_id(model->track));
+    add_event(model);
+    for (int step = 0; step < STEPS || arrlen(model->open) || arrlen(model->spans); step++) {
+        uint32_t choice = sea_random_below(1000);
+        model->now += (int64_t)sea_random_bits(24);
+        if (choice < 1)
+            sea_writer_commit(model->writer, model->now);
+        else if (choice < 30)
+            commit_with_tail(model, path);
+        else if (choice < 200)
+            add_annotation(model);
+        else if (choice < 650 && step < STEPS)
+            add_event(model);
+        else if (choice < 900 ? arrlen(model->open) : arrlen(model->spans))
+            end_slice(model, choice >= 900);
+    }
+    sea_reader_close(model->live);
+    sea_track_close(model->track, model->now);
+    sea_writer_end(model->writer, "done");
+    sea_writer_commit(model->writer, model->now);
+    ck_assert_int_eq(sea_writer_close(model->writer, &error), 0);
 }
 
 START_TEST(random_events_are_read_back_whole_and_by_window)

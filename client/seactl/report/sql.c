@@ -82,7 +82,8 @@ int sea_run_sql(struct sea_reader *reader, const char *sql, int (*take_rows)(sql
     sqlite3_limit(db, SQLITE_LIMIT_ATTACHED, 0);
     for (const char *start = sql, *rest; rc == 0 && *start; start = rest) {
         sqlite3_stmt *statement;
-        if (sqlite3_prepare_v2(db, start, -1, &statement, &rest) != SQLITE_OK)
+        sea_reader_use_temp_tables(reader, true); /* PRAGMA temp_store drops them */
+        if (sea_sql_prepare(db, start, &statement, &rest) != SQLITE_OK)
             rc = explain_error(db, sql, start, error);
         else if (statement && !sqlite3_stmt_readonly(statement))
             rc = sea_fail(error, IS_READ_ONLY);

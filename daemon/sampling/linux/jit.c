@@ -87,7 +87,10 @@ void sea_jit_names_close(struct sea_jit_names *names)
         if (function)
             sea_writer_resolve_symbol(writer, each->symbol, &(struct sea_symbol){ function->name, function->file });
         names->given_up += !function;
+        sea_writer_release_symbol(writer, each->symbol);
     }
+    SEA_EACH(function, names->map.functions)
+        sea_writer_release_symbol(writer, function->symbol);
     if (names->given_up)
         sea_writer_add_diagnostic(writer, 0, "symbol_jit_unnamed", names->given_up);
     if (names->fd)

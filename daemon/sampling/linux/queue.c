@@ -135,6 +135,7 @@ void sea_sample_queue_add_function(struct sea_sample_queue *queue, uint32_t numb
         arrput(queue->functions, 0);
     struct sea_symbol in_module = *symbol;
     in_module.module = PYTHON_MODULE;
+    sea_writer_release_symbol(queue->sink->writer, queue->functions[number]);
     queue->functions[number] = sea_symbols_intern(queue->sink->symbols, &in_module);
 }
 

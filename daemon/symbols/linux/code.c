@@ -25,6 +25,10 @@ void sea_code_file_close(struct sea_code_file *file)
     if (file->waiting)
         return;
     sea_os_close(file->fd);
+    for (const struct sea_code_address *each = sea_map_first(&file->addresses); each; each = sea_map_next(each))
+        sea_writer_release_symbol(file->symbols->writer, each->provisional);
+    SEA_EACH(symbol, file->frames)
+        sea_writer_release_symbol(file->symbols->writer, *symbol);
     sea_map_clear(&file->addresses);
     arrfree(file->frames);
     free(file->module);
@@ -95,18 +99,7 @@ void sea_code_address_append(struct sea_code_address *address, uint32_t **symbol
 
 uint32_t sea_symbols_intern(struct sea_symbols *symbols, const struct sea_symbol *symbol)
 {
-    const char *texts[] = { symbol->name, symbol->file, symbol->module };
-    const uint64_t numbers[] = { symbol->line, symbol->offset };
-    sea_array_clear(symbols->key);
-    sea_append(&symbols->key, numbers, sizeof(numbers));
-    for (size_t i = 0; i < SEA_COUNT(texts); i++) {
-        sea_append_text(&symbols->key, texts[i] ? texts[i] : "");
-        arrput(symbols->key, '\0');
-    }
-    uint32_t *id = sea_map_find_or_add(&symbols->interned, symbols->key, arrlenu(symbols->key), sizeof(*id));
-    if (!*id)
-        *id = sea_writer_add_symbol(symbols->writer, symbol);
-    return *id;
+    return sea_writer_symbol(symbols->writer, symbol);
 }
 
 static const char *get_text(struct sea_cursor *in)

@@ -23,7 +23,7 @@ bool sea_code_address_is_named(const struct sea_code_address *address);
  * MODULE+OFFSET until the helper knows better. */
 void sea_code_address_append(struct sea_code_address *address, uint32_t **symbols);
 
-/* The same facts give the same symbol. */
+/* As sea_writer_symbol(). */
 uint32_t sea_symbols_intern(struct sea_symbols *symbols, const struct sea_symbol *symbol);
 
 /* For the end of a session: calls back once no address waits for its name, perhaps before it returns. */

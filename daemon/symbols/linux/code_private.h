@@ -31,8 +31,7 @@ struct sea_code_file {
 struct sea_symbols {
     uv_loop_t *loop;
     struct sea_writer *writer;
-    struct sea_map interned, borrowed_files;
-    char *key;
+    struct sea_map borrowed_files;
     uint64_t file_count, open_borrowed;
     struct sea_code_file *queue; /* a utlist list */
     const char *give_up_reason;  /* of the addresses that `given_up` counts */

@@ -13,6 +13,7 @@
 
 enum {
     MAX_OPEN_BORROWED = 1024,
+    MAX_KNOWN_BORROWED = 1024,  /* past this, the oldest file's addresses get new symbols when they are used again */
     PATIENCE_MS = 30000,        /* for one request */
     FINAL_PATIENCE_MS = 120000, /* for all that is left at the end */
     ATTEMPTS = 2,               /* the second leaves out DWARF, which is what takes long or crashes */
@@ -52,6 +53,11 @@ uint32_t sea_symbols_add(struct sea_symbols *symbols, int fd, const char *module
         sea_symbols_count(symbols, "symbol_file_unreadable");
         return sea_symbol_by_offset(symbols->writer, module, offset);
     }
+    if (sea_map_count(&symbols->borrowed_files) > MAX_KNOWN_BORROWED) {
+        struct sea_code_file **oldest = sea_map_first(&symbols->borrowed_files);
+        sea_code_file_close(*oldest);
+        sea_map_remove(&symbols->borrowed_files, oldest);
+    }
     struct sea_code_file **place = sea_map_find_or_add(&symbols->borrowed_files, &id, sizeof(id), sizeof(*place));
     struct sea_code_file *file = *place = *place ? *place : sea_code_file_open(symbols, -1, module, false);
     file->is_borrowed = true;
@@ -63,7 +69,7 @@ uint32_t sea_symbols_add(struct sea_symbols *symbols, int fd, const char *module
     struct sea_code_address *address = sea_code_address_of(file, offset);
     if (!address->provisional)
         address->provisional = sea_symbol_by_offset(symbols->writer, module, offset);
-    return address->provisional;
+    return sea_writer_hold_symbol(symbols->writer, address->provisional);
 }
 
 static void end_request(struct sea_symbols *symbols)
@@ -190,8 +196,6 @@ static void release(void *context)
     for (struct sea_code_file **file = sea_map_first(&symbols->borrowed_files); file; file = sea_map_next(file))
         sea_code_file_close(*file);
     sea_map_clear(&symbols->borrowed_files);
-    sea_map_clear(&symbols->interned);
-    arrfree(symbols->key);
     uv_close((uv_handle_t *)&symbols->timer, on_closed);
     symbols->on_finished(symbols->finished_context);
 }

@@ -1,5 +1,6 @@
 #include "formats/elf/linux/ranges.h"
 
+#include "base/binary_search.h"
 #include "base/memory.h"
 
 static int compare(const void *first, const void *second)
@@ -16,13 +17,6 @@ void sea_ranges_sort(struct sea_address_range *ranges)
 
 const struct sea_address_range *sea_ranges_find(const struct sea_address_range *ranges, uint64_t address)
 {
-    size_t low = 0, high = arrlenu(ranges);
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (ranges[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = SEA_COUNT_UNTIL(ranges, start, address);
     return low && address < ranges[low - 1].end ? &ranges[low - 1] : NULL;
 }

@@ -1,5 +1,6 @@
 #include "formats/elf/linux/symbolizer.h"
 
+#include "base/binary_search.h"
 #include "base/memory.h"
 #include "formats/elf/linux/compressed.h"
 #include "formats/elf/linux/debug_info.h"
@@ -148,14 +149,7 @@ static uint64_t start_by_frame_index(const struct sea_symbolizer *symbolizer, ui
 {
     const struct frame_index *index = symbolizer->frame_index;
     int64_t wanted = (int64_t)(address - symbolizer->frame_index_address);
-    size_t low = 0, high = index ? index->count : 0;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (index->table[middle].start <= wanted)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = index ? SEA_COUNT_FIRST_UNTIL(index->table, index->count, start, wanted) : 0;
     return low ? symbolizer->frame_index_address + (uint64_t)(int64_t)index->table[low - 1].start : 0;
 }
 

@@ -78,6 +78,7 @@ static void begin(struct sea_part *part)
     const struct sea_summary *summary = sea_reader_summary(part->reader);
     sea_reader_drop_open_states(part->reader); /* a later part has them, once they have ended */
     sea_part_run(part, "BEGIN");
+    sea_reader_refresh(part->reader);
     bool is_unfinished = sea_part_select(part, "SELECT " META("state") " = '" SEA_STATE_RECORDING "'");
     part->is_running = is_unfinished && strcmp(summary->state, SEA_STATE_RECORDING) == 0;
     /* A copy of a running session leaves the rest to that session. */

@@ -17,11 +17,11 @@ static const char create_state[] =
     "CREATE TEMP TABLE IF NOT EXISTS shipped_open(id INTEGER PRIMARY KEY, events);"
     "CREATE TEMP TABLE IF NOT EXISTS shipped_late(event_id INTEGER PRIMARY KEY, notes, parents)";
 
-static const char update_state[] =
-    "REPLACE INTO shipped_id SELECT first_id >> 40, max(first_id + events) FROM chunk"
-    " WHERE first_id >= " NEXT_ID("first_id") " GROUP BY 1;"
-                                              "DELETE FROM shipped_id WHERE track NOT IN (SELECT id FROM track);"
-                                              "DELETE FROM shipped_late; INSERT INTO shipped_late " LATE_NOTES;
+static const char update_state[] = "REPLACE INTO shipped_id SELECT first_id >> 40, max(first_id + events) FROM chunk"
+                                   " WHERE first_id + events > " NEXT_ID(
+                                       "first_id") " GROUP BY 1;"
+                                                   "DELETE FROM shipped_id WHERE track NOT IN (SELECT id FROM track);"
+                                                   "DELETE FROM shipped_late; INSERT INTO shipped_late " LATE_NOTES;
 
 /* NULL if a ring has evicted the event. */
 static const struct sea_batch *pin(struct sea_part *part, int64_t id)
@@ -84,10 +84,13 @@ static bool holds_back(struct sea_part *part, const struct sea_batch *batch, siz
     return sqlite3_changes(sea_reader_db(part->reader));
 }
 
-static void add_chunk(struct sea_part *part, struct sea_event_tables *tables, const struct sea_batch *batch)
+/* An earlier part has the start of a chunk that was open then. */
+static void add_chunk(struct sea_part *part, struct sea_event_tables *tables, const struct sea_batch *batch,
+                      int64_t next_id)
 {
-    size_t first = 0, count = arrlenu(batch->events);
-    for (size_t i = 0; part->is_running && i < count; i++) {
+    size_t count = arrlenu(batch->events);
+    size_t first = next_id > batch->first_id ? SEA_MIN((size_t)(next_id - batch->first_id), count) : 0;
+    for (size_t i = first; part->is_running && i < count; i++) {
         if (holds_back(part, batch, i)) {
             sea_event_tables_add(tables, batch, first, i);
             first = i + 1;
@@ -98,13 +101,14 @@ static void add_chunk(struct sea_part *part, struct sea_event_tables *tables, co
 
 static void add_new_chunks(struct sea_part *part, struct sea_event_tables *tables)
 {
-#define NEW_CHUNKS "FROM chunk WHERE first_id >= " NEXT_ID("first_id")
+#define NEW_CHUNKS "FROM chunk WHERE first_id + events > " NEXT_ID("first_id")
     double done = 0, count = (double)sea_part_select(part, "SELECT count(*) " NEW_CHUNKS);
-    sqlite3_stmt *row = sea_reader_select(part->reader, "SELECT first_id " NEW_CHUNKS " ORDER BY id", 0, 0);
+    sqlite3_stmt *row =
+        sea_reader_select(part->reader, "SELECT first_id, " NEXT_ID("first_id") " " NEW_CHUNKS " ORDER BY id", 0, 0);
     while (sea_part_next_row(part, row)) {
         const struct sea_batch *batch = pin(part, sqlite3_column_int64(row, 0));
         if (batch)
-            add_chunk(part, tables, batch);
+            add_chunk(part, tables, batch, sqlite3_column_int64(row, 1));
         sea_reader_discard(batch);
         if (!part->set->progress(++done / count))
             sea_part_fail(part, "interrupted");

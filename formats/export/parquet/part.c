@@ -83,12 +83,16 @@ static int load(struct sea_part *part, const char *path)
     sqlite3 *file, *db = sea_reader_db(part->reader);
     int rc = sqlite3_open_v2(path, &file, SQLITE_OPEN_READONLY, NULL);
     if (rc == SQLITE_OK)
+        rc = sea_reader_use_temp_tables(part->reader, false);
+    if (rc == SQLITE_OK)
         rc = copy_database(db, "temp", file, "main");
     sqlite3_close(file);
     /* Others can write the folder, and SQLite would run a temporary trigger. An empty file would start all over. */
     static const char is_state[] = "SELECT NOT EXISTS (SELECT 1 FROM temp.sqlite_schema WHERE type NOT IN ('table', "
                                    "'index') OR tbl_name NOT GLOB 'shipped_*') FROM shipped_mark";
-    return rc != SQLITE_OK || sea_select_int(db, is_state) ? rc : SQLITE_CORRUPT;
+    if (rc != SQLITE_OK)
+        return rc;
+    return sea_select_int(db, is_state) ? sea_reader_use_temp_tables(part->reader, true) : SQLITE_CORRUPT;
 }
 
 void sea_part_load_state(struct sea_part *part, const char *path)
@@ -108,7 +112,11 @@ void sea_part_save_state(struct sea_part *part, const char *path)
     if (rc == SQLITE_OK) /* it counts only once the whole part is synced and committed */
         rc = sqlite3_exec(file, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF", NULL, NULL, NULL);
     if (rc == SQLITE_OK)
+        rc = sea_reader_use_temp_tables(part->reader, false);
+    if (rc == SQLITE_OK)
         rc = copy_database(file, "main", sea_reader_db(part->reader), "temp");
+    if (rc == SQLITE_OK)
+        rc = sea_reader_use_temp_tables(part->reader, true);
     sqlite3_close(file);
     if (rc != SQLITE_OK)
         sea_part_fail(part, "cannot write to %s: %s; nothing was added, so mend that and run this again",

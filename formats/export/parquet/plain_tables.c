@@ -168,6 +168,19 @@ static sqlite3_stmt *select_new_ids(struct sea_part *part, const char *table)
     return prepare(part->names, sqlite3_mprintf("SELECT * FROM %s WHERE id > %lld AND id <= %lld", table, from, to));
 }
 
+/* A ring may evict a symbol before it is shipped, and store it again after later ones are. */
+static void put_returned_symbols(struct sea_part *part, struct sea_part_table *table, struct layout layout,
+                                 int64_t until)
+{
+    sea_part_run(part, "CREATE TEMP TABLE IF NOT EXISTS shipped_symbol(id INTEGER PRIMARY KEY)");
+    sqlite3_stmt *row =
+        prepare(part->reader, sqlite3_mprintf("SELECT * FROM symbol WHERE id <= %lld AND id NOT IN shipped_symbol",
+                                              (long long)until));
+    put_rows(table, layout, row);
+    sqlite3_finalize(row);
+    sea_part_run(part, "INSERT OR IGNORE INTO shipped_symbol SELECT id FROM symbol");
+}
+
 static void add_table(struct sea_part *part, struct rule rule)
 {
     const char *name = rule.table, *source = rule.source ? rule.source : name;
@@ -177,6 +190,9 @@ static void add_table(struct sea_part *part, struct rule rule)
     struct layout layout = add_fields(&table, row);
     sqlite3_finalize(row);
 
+    if (strcmp(name, "symbol") == 0 && !table.is_left_out &&
+        sea_part_select(part, "SELECT " META("recording_start_ts") " NOTNULL"))
+        put_returned_symbols(part, &table, layout, sea_part_mark(part, name));
     bool is_copied = !rule.only_grows && !rule.notes;
     if (is_copied) /* a table may first appear in a later part */
         sea_part_run(part, "CREATE TEMP TABLE IF NOT EXISTS shipped_%s AS SELECT * FROM %s WHERE 0", name, name);

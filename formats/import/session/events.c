@@ -1,6 +1,8 @@
 /* Writes another session's events again, track by track in their order, so that their new ids are known beforehand. */
 #include "formats/import/session/session.h"
 
+#include "base/binary_search.h"
+
 #include "storage/read/stacks.h"
 #include "storage/write/kernel_writer.h"
 #include "storage/write/samples.h"
@@ -20,14 +22,7 @@ struct stack {
 /* 0 for an event that the input no longer has. */
 static int64_t new_id(const struct sea_copy *copy, int64_t id)
 {
-    size_t low = 0, high = arrlenu(copy->runs);
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (copy->runs[middle].first_id <= id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = SEA_COUNT_UNTIL(copy->runs, first_id, id);
     const struct sea_id_run *run = low ? &copy->runs[low - 1] : NULL;
     return run && id - run->first_id < run->events ? run->new_first_id + (id - run->first_id) : 0;
 }

@@ -1,5 +1,6 @@
 #include "formats/perf/linux/processes.h"
 
+#include "base/binary_search.h"
 #include "base/memory.h"
 
 struct file {
@@ -62,15 +63,7 @@ static struct file *file_of(struct sea_processes *processes, int32_t pid, const 
 /* The index of the first mapping that ends after the address. */
 static size_t search(const struct mapping *mappings, uint64_t address)
 {
-    size_t low = 0, high = arrlenu(mappings);
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (mappings[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return SEA_COUNT_UNTIL(mappings, end, address);
 }
 
 void sea_processes_map(struct sea_processes *processes, int32_t pid, const struct sea_perf_mapping *mapping)

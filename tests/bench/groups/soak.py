@@ -1,11 +1,13 @@
-"""A ring that records short processes and threads with new names, stacks and samples must stop growing."""
+"""A ring that records short processes and threads with new names, symbols, stacks and samples must stop growing."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor, wait
+import subprocess
+import time
 from pathlib import Path
 
 from figures import MEMORY_GROWTH_LIMIT_MIB, Figure, Target
-from machine import sampling_anonymous_memory
+from machine import anonymous_memory_mib, cpu_seconds
+from processes import BenchError, Command
 from programs import Programs
 from seatrace_daemon import seatrace_daemon
 
@@ -13,26 +15,45 @@ IS_OPTIONAL = True
 SECONDS = int(os.environ.get("SEATRACE_SOAK_SECONDS", 1200))
 
 
-def measure(programs: Programs) -> list[Figure]:
-    """Compares the peaks of the first two minutes, or half of a shorter run, with those of all of it."""
-    with seatrace_daemon(programs) as seatrace, ThreadPoolExecutor(max_workers=1) as pool:
-        seatrace.seactl("start", "soak", "--ring", "4M", "--stacks", "--sample", "--process", "bench_growth")
-        path = Path(seatrace.info("soak")["path"])
-        command = [str(programs.seactl), "run", "--", str(programs.workloads / "bench_growth"), "churn", str(SECONDS)]
-        file_mib = []
-        with sampling_anonymous_memory(seatrace.pid) as memory_mib:
-            running = pool.submit(seatrace.launcher.seconds, command)
-            while wait([running], 1).not_done:
-                file_mib.append(path.stat().st_size / (1 << 20))
-            running.result()
-        seatrace.end("soak")
-    early = min(120 / SECONDS, 0.5)
-    early_memory, early_file = (max(samples[: int(len(samples) * early) + 1]) for samples in (memory_mib, file_mib))
-    subject = f"ring of 4 MiB for {SECONDS} s"
-    memory_limit = Target("at most", MEMORY_GROWTH_LIMIT_MIB)
+def _helpers(daemon: int) -> list[int]:
+    return list(map(int, Path(f"/proc/{daemon}/task/{daemon}/children").read_text().split()))
+
+
+def _growth(subject: str, mib: list[float], most_mib: float) -> list[Figure]:
+    """Compares the peak of the first two minutes, or half of a shorter run, with that of all of it."""
+    early = max(mib[: min(120, SECONDS // 2)])
     return [
-        Figure(f"{subject}, daemon memory", "MiB", [max(memory_mib)]),
-        Figure(f"{subject}, daemon memory, growth", "MiB", [max(memory_mib) - early_memory], memory_limit),
-        Figure(f"{subject}, file", "MiB", [max(file_mib)]),
-        Figure(f"{subject}, file, growth", "x", [max(file_mib) / early_file], Target("at most", 1.1)),
+        Figure(subject, "MiB", [max(mib)]),
+        Figure(f"{subject}, growth", "MiB", [max(mib) - early], Target("at most", most_mib)),
+    ]
+
+
+def measure(programs: Programs) -> list[Figure]:
+    daemon_mib, helpers_mib, file_mib = [], [], []
+    with seatrace_daemon(programs) as seatrace:
+        command: Command = [programs.seactl, "run", "--", programs.workloads / "bench_growth", "churn", str(SECONDS)]
+        environment = {**os.environ, **seatrace.launcher.variables}
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment) as program:
+            assert program.stdin and program.stdout
+            pid = program.stdout.readline().decode().strip()
+            seatrace.seactl("start", "soak", "--ring", "4M", "--stacks", "--sample", "--pid", pid)
+            path = Path(seatrace.info("soak")["path"])
+            program.stdin.close()
+            while program.poll() is None:
+                daemon_mib.append(anonymous_memory_mib(seatrace.pid))
+                helpers_mib.append(sum(map(anonymous_memory_mib, _helpers(seatrace.pid))))
+                file_mib.append(path.stat().st_size / (1 << 20))
+                time.sleep(1)
+        cores = sum(map(cpu_seconds, [seatrace.pid, *_helpers(seatrace.pid)])) / SECONDS
+        seatrace.end("soak")
+        seatrace.read("soak")
+        kept = "SELECT (SELECT count(*) FROM sample) AND (SELECT max(ts) FROM slice) > value - 5e9 FROM meta WHERE key = 'end_ts'"
+        if program.returncode or seatrace.seactl("query", "soak", kept).strip() != "1":
+            raise BenchError("the ring does not have samples and the last slices")
+    subject = f"ring of 4 MiB for {SECONDS} s"
+    return [
+        *_growth(f"{subject}, daemon", daemon_mib, MEMORY_GROWTH_LIMIT_MIB / 4),
+        *_growth(f"{subject}, helpers", helpers_mib, MEMORY_GROWTH_LIMIT_MIB / 4),
+        *_growth(f"{subject}, file", file_mib, 0.4),
+        Figure(f"{subject}, CPU of the daemon and its helpers", "% of a core", [100 * cores]),
     ]

@@ -154,47 +154,108 @@ static void open_tasks(void)
     task("last");
 }
 
-static void *grow_families(void *nothing)
+/* An address in no module, which gets a symbol of its own. */
+static void task_at(long number)
 {
-    for (long i = 0; i < number_argument(0); i++) {
-        begin("parent");
-        tasks("child", i % 3);
-        end();
-    }
-    return nothing;
+    __itt_task_begin_fn(domain, __itt_null, __itt_null, (void *)(0x1000 + (uintptr_t)number));
+    end();
 }
 
-/* On two threads, tasks with no, one and two children in turn. */
-static void families(void)
+/* The first address comes again at the end. */
+static void addresses(void)
 {
-    pthread_t other = start_thread(grow_families, NULL);
-    grow_families(NULL);
-    pthread_join(other, NULL);
+    for (long i = 0; i < number_argument(0); i++)
+        task_at(i);
+    task_at(0);
+    task("last");
 }
 
-static void *visit(void *number)
+enum { THREADS_PER_CHILD = 4, VISITS = 8 };
+
+static void *visit(void *first)
 {
-    for (long i = 0; i < 20; i++) {
-        numbered_task(*(long *)number * 20 + i);
-        descend(*(long *)number * 20 + i, 20);
+    for (long number = *(long *)first * VISITS, i = 0; i < VISITS; i++, number++) {
+        numbered_task(number);
+        task_at(number);
+        descend(number, 20);
     }
     return NULL;
 }
 
-/* For that many seconds, short processes whose short threads have new names and stacks. */
+/* Prints its pid and waits. Then, for that many seconds, short processes whose short threads have new names, symbols
+ * and stacks, and which run long enough to be sampled. */
 static void churn(void)
 {
+    printf("%d\n", getpid());
+    fflush(stdout);
+    getchar();
     long number = 0;
-    for (int64_t until = now_ns() + number_argument(0) * 1000000000; now_ns() < until; number += 10) {
+    for (int64_t until = now_ns() + number_argument(0) * 1000000000; now_ns() < until; number += THREADS_PER_CHILD) {
         pid_t child = fork();
-        for (int i = 0; child == 0 && i < 10; i++, number++)
+        for (int i = 0; child == 0 && i < THREADS_PER_CHILD; i++, number++)
             run_in_thread(visit, &number);
+        for (int64_t busy_until = now_ns() + 1500000; child == 0 && now_ns() < busy_until;)
+            continue;
         if (child == 0)
             _exit(0);
         waitpid(child, NULL, 0);
-        usleep(50000);
+        usleep(100000);
     }
 }
 
+static void *tick(void *nothing)
+{
+    begin("main");
+    for (long i = 0; i < number_argument(0); i++) {
+        task("tick");
+        usleep((useconds_t)number_argument(2) * 1000);
+    }
+    end();
+    return nothing;
+}
+
+/* That many tasks on each of that many threads, that many milliseconds apart. */
+static void quiet(void)
+{
+    pthread_t *threads = calloc((size_t)number_argument(1), sizeof(*threads));
+    for (long i = 0; i < number_argument(1); i++)
+        threads[i] = start_thread(tick, NULL);
+    for (long i = 0; i < number_argument(1); i++)
+        pthread_join(threads[i], NULL);
+    free(threads);
+}
+
+static pthread_barrier_t in_step;
+
+static void *step_with_others(void *nothing)
+{
+    begin("main");
+    for (long i = 0; i < number_argument(1); i++) {
+        task("step");
+        pthread_barrier_wait(&in_step);
+        pthread_barrier_wait(&in_step);
+    }
+    end();
+    return nothing;
+}
+
+/* That many threads each have one task before each of that many checkpoints. */
+static void steps(void)
+{
+    pthread_barrier_init(&in_step, NULL, (unsigned)number_argument(0) + 1);
+    pthread_t *threads = calloc((size_t)number_argument(0), sizeof(*threads));
+    for (long i = 0; i < number_argument(0); i++)
+        threads[i] = start_thread(step_with_others, NULL);
+    for (long i = 0; i < number_argument(1); i++) {
+        pthread_barrier_wait(&in_step);
+        checkpoint("stepped");
+        pthread_barrier_wait(&in_step);
+    }
+    for (long i = 0; i < number_argument(0); i++)
+        pthread_join(threads[i], NULL);
+    free(threads);
+}
+
 SCENARIOS(SCENARIO(names), SCENARIO(long_names), SCENARIO(heirs), SCENARIO(queue), SCENARIO(promises), SCENARIO(stacks),
-          SCENARIO(metadata), SCENARIO(open_tasks), SCENARIO(families), SCENARIO(churn))
+          SCENARIO(metadata), SCENARIO(open_tasks), SCENARIO(addresses), SCENARIO(churn), SCENARIO(quiet),
+          SCENARIO(steps))

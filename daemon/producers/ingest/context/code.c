@@ -72,6 +72,9 @@ static size_t held_bytes(const struct sea_ingest_ctx *ctx)
 
 static void close_part(struct sea_ingest_ctx *ctx)
 {
+    for (const struct resolved *each = sea_map_first(&ctx->code->resolved); each; each = sea_map_next(each))
+        if (sea_ingest_defined(ctx, SEA_DEFINE_CODE, *(const uint32_t *)sea_map_key(each)))
+            sea_writer_release_symbol(ctx->writer, each->id);
     sea_map_clear(&ctx->code->resolved);
 }
 

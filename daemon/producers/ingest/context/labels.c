@@ -78,7 +78,7 @@ static uint32_t site_label(struct sea_ingest_ctx *ctx, const struct sea_site_def
     const char *given = sea_ingest_text(ctx, site->name), *file = sea_ingest_text(ctx, site->file);
     char *name =
         sea_asprintf("%s%s", given ? given : "(unnamed)", site->kind == SEA_SITE_ITERATION ? " iteration" : "");
-    uint32_t symbol = file ? sea_writer_add_symbol(ctx->writer, &(struct sea_symbol){ name, file, .line = site->line })
+    uint32_t symbol = file ? sea_writer_symbol(ctx->writer, &(struct sea_symbol){ name, file, .line = site->line })
                            : sea_ingest_symbol(ctx, site->file);
     uint32_t label =
         make_label(ctx, given || !symbol ? name : NULL, domain, name_of_kind(kind, site->kind), symbol, lasts);

@@ -1,5 +1,6 @@
 #include "daemon/sampling/unwinder/python/linux/interpreter.h"
 
+#include "base/binary_search.h"
 #include "base/memory.h"
 #include "base/units.h"
 
@@ -205,15 +206,7 @@ static bool name_code(const struct sea_python_memory *memory, struct sea_python_
 /* The index of the first that ends after the address. */
 static size_t search(const struct sea_python_code *codes, uint64_t address)
 {
-    size_t low = 0, high = arrlenu(codes);
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (codes[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return SEA_COUNT_UNTIL(codes, end, address);
 }
 
 const struct sea_python_code *sea_python_code_at(struct sea_python_memory *memory, uint64_t address)
