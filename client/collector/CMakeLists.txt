@@ -76,6 +76,8 @@ if(SEATRACE_MUSL_SPECS AND CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT SEATRACE_SAN
    (CMAKE_SYSROOT OR NOT CMAKE_CROSSCOMPILING))
     file(READ ${SEATRACE_MUSL_SPECS} specs)
     string(REPLACE /usr/ ${CMAKE_SYSROOT}/usr/ specs "${specs}")
+    # Debian's libc.so lies in /lib. Where that is not /usr/lib, the linker would take libc.a.
+    string(REPLACE "\n-L" "\n-L${CMAKE_SYSROOT}/lib/${CMAKE_SYSTEM_PROCESSOR}-linux-musl -L" specs "${specs}")
     file(CONFIGURE OUTPUT musl-gcc.specs CONTENT "${specs}" @ONLY)
     set(musl -specs=${CMAKE_CURRENT_BINARY_DIR}/musl-gcc.specs -idirafter${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
              -idirafter${CMAKE_SYSROOT}/usr/include)

@@ -15,7 +15,7 @@ SYSROOT = Path(os.environ["SEATRACE_SYSROOT"])
 HOST, BUILD = ROOT / "build/release/stage", ROOT / "build/arm64"
 WORK = BUILD / "guest"
 TOOLS = "busybox-static dash dpkg libc-bin perl-base usr-is-merged dropbear-bin python3-minimal musl".split()
-MODULES = "virtio virtio_ring virtio_mmio failover net_failover virtio_net".split()  # each after those that it needs
+MODULES = "virtio_ring virtio virtio_mmio failover net_failover virtio_net".split()  # each after those that it needs
 TIMEOUT = 600
 
 

@@ -6,7 +6,7 @@
  * any value that is no older than the newest that its thread knows of. Touching a location whose bit the thread lacks is
  * a data race, which on AArch64 is a torn, stale or overwritten record. */
 
-#define HEAD_RELEASE 0        /* sea_ring_publish() */
+#define HEAD_RELEASE 0        /* sea_ring_publish(), and the addl of sea_ring_publish_next() */
 #define HEAD_ACQUIRE 1        /* sea_ring_reader_begin() */
 #define RETURNED_RELEASE 2    /* sea_block_pool_return() */
 #define RETURNED_ACQUIRE 3    /* take_returned() */
