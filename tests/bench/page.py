@@ -17,7 +17,7 @@ from saved import Measurement, load
 
 HERE = Path(__file__).resolve().parent
 PARTS, PAGE, CHART = HERE / "page_parts.md", HERE.parents[1] / "docs/performance.md", HERE.parents[1] / "docs/performance.svg"
-MARKED = re.compile(r"^(<!-- (\w+) -->\n)(.*?)(?=^<!-- end -->$)", re.MULTILINE | re.DOTALL)
+MARKED = re.compile(r"^(<!-- (?!end )(\w+) -->\n)(.*?)(?=^<!-- end -->$)", re.MULTILINE | re.DOTALL)
 REFERENCE = re.compile(r"\{(\w+)/([^/}]+)(?:/(target|interval))?\}")
 # The page's own words say what these are shares of.
 SILENT_UNITS = {"", "x", "times the floor", "stored events", "floor events", "instructions"}

@@ -1,4 +1,7 @@
-"""A billion events from one thread as fast as it can, with default settings: losses, CPU time and memory."""
+"""A billion events from one thread as fast as it can, with default settings: losses, CPU time and memory.
+
+The daemon's memory leaves out the rings, which it shares.
+"""
 
 from dataclasses import dataclass
 

@@ -31,8 +31,8 @@ from tracer import discard
 
 PROGRAM, LAYERS, BATCH = "bench_onednn", 4, 16
 UNTRACED = "untraced"
-ALL_TRIALS_S, TIMED_S, WARM_UP_S = 50, 0.02, 0.005
-LONG_RUNS, LONG_RUN_S = 3, 5
+ALL_TRIALS_S, TIMED_S, WARM_UP_S = 45, 0.02, 0.005
+LONG_RUNS, LONG_RUN_S = 3, 4
 CALIBRATION_ROUNDS = 200
 
 Daemon = SeatraceDaemon | LttngDaemon

@@ -1,4 +1,4 @@
-"""Hundreds of processes: busy, idle, and short-lived."""
+"""Hundreds of processes: busy, idle, and short-lived. Attaching is the time of a process's first task."""
 
 import json
 import time
