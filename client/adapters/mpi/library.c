@@ -46,13 +46,15 @@ static bool choose_abi(const void *init, char *version)
                                     .in_place = 1,
                                     .any_source = -1,
                                     .any_tag = -1,
+                                    .root = -4,
+                                    .cartesian = 1,
                                     .handle_bytes = 8,
                                     .status_bytes = 24 };
     else if (major < 0 && (strstr(version, "MPICH") || strstr(version, "MVAPICH") || strstr(version, "Intel(R) MPI")))
         sea_mpi = (struct sea_mpi){ 0x44000000,       0x44000001,    0x04000000,           0x4c00010d,
                                     0x1c000000,       0x54000001,    .in_place = (word)-1, .status_ignore = 1,
                                     .any_source = -2, .any_tag = -1, .handle_bytes = 4,    .status_bytes = 20,
-                                    .source_at = 8 };
+                                    .source_at = 8,   .root = -3,    .cartesian = 2 };
     return sea_mpi.world;
 }
 

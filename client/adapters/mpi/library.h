@@ -8,7 +8,7 @@
 /* Any argument of an MPI call. The upper half of one that holds an int is undefined. */
 typedef uintptr_t word;
 
-enum { SEA_MPI_MAX_STATUS_BYTES = 32 };
+enum { SEA_MPI_MAX_STATUS_BYTES = 32, SEA_MPI_COUNT_ERROR = 2, SEA_MPI_OTHER_ERROR = 16 };
 struct sea_mpi_status {
     _Alignas(8) char bytes[SEA_MPI_MAX_STATUS_BYTES];
 };
@@ -18,17 +18,22 @@ struct sea_mpi_status {
     X(Comm_rank) X(Comm_size) X(Comm_group) X(Comm_remote_group) X(Comm_test_inter) X(Comm_dup) X(Comm_free) \
     X(Comm_get_errhandler) X(Comm_set_errhandler) X(Errhandler_free) X(Group_size) X(Group_translate_ranks) \
     X(Group_free) X(Type_size_x) X(Get_elements_x) X(Test_cancelled) X(Query_thread) X(Publish_name) X(Lookup_name) \
-    X(Send) X(Recv) X(Iprobe)
+    X(Send) X(Recv) X(Iprobe) X(Get_count) X(Comm_remote_size) X(Topo_test) X(Cartdim_get) X(Graph_neighbors_count) \
+    X(Dist_graph_neighbors_count)
 /* clang-format on */
 
 #define SEA_AS_MPI_HELPER(name) int (*name)(word, word, word, word, word, word, word);
 extern struct sea_mpi {
     word world, self, null_comm, byte, null_info, errors_return, in_place, status_ignore;
     int any_source, any_tag;
+    int root, cartesian;                          /* for narrow.c, which the MPI 5 ABI never needs */
     size_t handle_bytes, status_bytes, source_at; /* a status has its tag after its source */
     int rank, size;
     uint64_t job;
     bool has_threads;
+    struct sea_mpi_keys {
+        sea_handle peer, tag, comm, bytes, root, collective, completes, message;
+    } keys;
     SEA_MPI_HELPERS(SEA_AS_MPI_HELPER)
 } sea_mpi;
 

@@ -3,24 +3,11 @@
 #include "client/adapters/common/hash.h"
 #include "client/adapters/mpi/table.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static struct sea_table comms, requests;
+pthread_mutex_t sea_mpi_mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct sea_table comms /* and windows */, requests;
 static struct sea_table counts; /* of messages by channel, and of communicators by their members */
-
-void sea_mpi_lock(void)
-{
-    if (sea_mpi.has_threads)
-        pthread_mutex_lock(&mutex);
-}
-
-void sea_mpi_unlock(void)
-{
-    if (sea_mpi.has_threads)
-        pthread_mutex_unlock(&mutex);
-}
 
 static uint64_t count_one(uint64_t key)
 {
@@ -83,10 +70,31 @@ struct sea_comm *sea_comm_add(word handle)
     return add(handle, true);
 }
 
-struct sea_comm *sea_comm_of(word handle)
+struct sea_comm *sea_window_of(word handle)
 {
     const struct sea_table_entry *entry = sea_table_find(&comms, handle);
-    return entry ? entry->pointer : add(handle, false);
+    return entry ? entry->pointer : NULL;
+}
+
+struct sea_comm *sea_comm_of(word handle)
+{
+    struct sea_comm *known = sea_window_of(handle);
+    return known ? known : add(handle, false);
+}
+
+void sea_window_add(word handle, const struct sea_comm *comm, uint64_t id)
+{
+    size_t rank_bytes = (size_t)comm->size * sizeof(int);
+    struct sea_comm *window = malloc(sizeof(*window) + rank_bytes);
+    struct sea_table_entry *entry = window ? sea_table_add(&comms, handle) : NULL;
+    if (!entry) {
+        free(window);
+        return;
+    }
+    *window = (struct sea_comm){ id, .references = 1, .size = comm->size };
+    memcpy(window->ranks, comm->ranks, rank_bytes);
+    release(entry->pointer);
+    entry->pointer = window;
 }
 
 void sea_comm_forget(word handle)
@@ -98,49 +106,61 @@ void sea_comm_forget(word handle)
     sea_table_remove(&comms, entry);
 }
 
-int sea_world_rank(const struct sea_comm *comm, int rank)
+/* 0 if it has no one peer and tag. */
+static uint64_t channel_of(const struct sea_transfer *transfer)
 {
-    return comm && rank >= 0 && rank < comm->size && comm->ranks[rank] >= 0 ? comm->ranks[rank] : -1;
+    int peer = sea_world_rank(transfer->comm, transfer->peer);
+    if (peer < 0 || transfer->tag < 0)
+        return 0;
+    uint64_t from = (uint32_t)(transfer->is_send ? sea_mpi.rank : peer),
+             to = (uint32_t)(transfer->is_send ? peer : sea_mpi.rank);
+    return sea_hash_pair(sea_hash_pair(sea_mpi.job + transfer->comm->id, from << 32 | to),
+                         (uint64_t)transfer->partitioning << 32 | (uint32_t)transfer->tag);
 }
 
 /* A rank may send to itself, so each end counts under a key of its own. */
 static void take_number(struct sea_transfer *transfer)
 {
-    int peer = sea_world_rank(transfer->comm, transfer->peer);
-    transfer->channel = transfer->number = 0;
-    if (peer < 0 || transfer->tag < 0)
-        return;
-    uint64_t from = (uint32_t)(transfer->is_send ? sea_mpi.rank : peer),
-             to = (uint32_t)(transfer->is_send ? peer : sea_mpi.rank);
-    transfer->channel =
-        sea_hash_pair(sea_hash_pair(sea_mpi.job + transfer->comm->id, from << 32 | to), (uint32_t)transfer->tag);
-    transfer->number = count_one(transfer->channel + transfer->is_send);
+    transfer->channel = channel_of(transfer);
+    transfer->number = transfer->channel ? count_one(transfer->channel + transfer->is_send) : 0;
 }
 
-static bool has_wildcard(const struct sea_transfer *transfer)
+void sea_transfer_partition(struct sea_transfer *transfer)
 {
-    return transfer->peer == sea_mpi.any_source || transfer->tag == sea_mpi.any_tag;
+    transfer->partitioning = UINT32_MAX;
+    take_number(transfer);
+    transfer->partitioning = (uint32_t)transfer->number;
 }
 
-void sea_transfer_start(struct sea_transfer *transfer)
+/* A wildcard may take the next message, and so may another thread's blocking receive. Behind those the order of posting
+ * does not tell. The order of completing may swap two messages, but never has one arrive before it was sent. */
+static bool must_wait_for_place(const struct sea_transfer *transfer, bool blocks)
 {
-    static sea_handle message;
+    return !transfer->partitioning && (transfer->peer == sea_mpi.any_source || transfer->tag == sea_mpi.any_tag ||
+                                       transfer->comm->unplaced || (blocks && sea_mpi.has_threads));
+}
+
+static void note_collective(sea_handle key, uint64_t id)
+{
+    sea_arguments(&(sea_argument){ key, sea_of_int((int64_t)id) }, 1);
+}
+
+void sea_transfer_start(struct sea_transfer *transfer, bool blocks)
+{
     if (!transfer->comm)
         return;
     transfer->is_active = !transfer->is_send;
     transfer->is_cancelled = false;
     transfer->number = 0;
-    /* An earlier wildcard may take the next message, so a receive behind one gets its place when it completes. */
-    if (!transfer->is_send && has_wildcard(transfer))
-        transfer->comm->wildcards++;
-    else if (transfer->is_send || !transfer->comm->wildcards)
+    if (transfer->collective)
+        note_collective(sea_mpi.keys.collective, transfer->collective = sea_hash_pair(transfer->collective, 1));
+    else if (!transfer->is_send && (transfer->is_unplaced = must_wait_for_place(transfer, blocks)))
+        transfer->comm->unplaced++;
+    else
         take_number(transfer);
-    if (!transfer->is_send || !transfer->number)
-        return;
-    if (!message)
-        message = sea_handle_of_name(SEA_MPI_DOMAIN, "MPI message");
-    sea_send(message, sea_hash_pair(transfer->channel, transfer->number), transfer->bytes,
-             &transfer->comm->ranks[transfer->peer], 1);
+    if (transfer->is_send && transfer->number)
+        sea_send(sea_mpi.keys.message, sea_hash_pair(transfer->channel, transfer->number), transfer->bytes,
+                 &transfer->comm->ranks[transfer->peer], 1);
 }
 
 /* The receives behind one that took no message move up. */
@@ -154,12 +174,22 @@ static void give_number_back(const struct sea_transfer *transfer)
     }
 }
 
-void sea_transfer_finish(struct sea_transfer *transfer, const void *status)
+static uint64_t received_bytes(const void *status)
+{
+    int count = 0;
+    SEA_MPI(Get_count, status, sea_mpi.byte, &count);
+    int64_t bytes = count;
+    if (count < 0) /* too many for an int */
+        SEA_MPI(Get_elements_x, status, sea_mpi.byte, &bytes);
+    return bytes > 0 ? (uint64_t)bytes : 0;
+}
+
+void sea_transfer_finish(struct sea_transfer *transfer, const void *status, bool describes)
 {
     if (!transfer->is_active)
         return;
     transfer->is_active = false;
-    transfer->comm->wildcards -= has_wildcard(transfer);
+    transfer->comm->unplaced -= transfer->is_unplaced;
     int is_cancelled = 0;
     if (status && transfer->is_cancelled)
         SEA_MPI(Test_cancelled, status, &is_cancelled);
@@ -167,24 +197,28 @@ void sea_transfer_finish(struct sea_transfer *transfer, const void *status)
         give_number_back(transfer);
     if (!status || is_cancelled)
         return;
-    struct sea_transfer found = *transfer;
-    int64_t bytes = 0;
-    memcpy(&found.peer, (const char *)status + sea_mpi.source_at, sizeof(int));
-    memcpy(&found.tag, (const char *)status + sea_mpi.source_at + sizeof(int), sizeof(int));
-    if (!found.number && (has_wildcard(transfer) || transfer->peer >= 0))
-        take_number(&found);
-    if (!found.number)
-        return;
-    sea_receive(sea_hash_pair(found.channel, found.number));
-    if (transfer->is_persistent)
-        return;
-    SEA_MPI(Get_elements_x, status, sea_mpi.byte, &bytes);
-    found.bytes = bytes > 0 ? (uint64_t)bytes : 0;
-    *transfer = found;
+    if (transfer->collective)
+        note_collective(sea_mpi.keys.completes, transfer->collective);
+    struct sea_transfer copy, *found = transfer;
+    if (transfer->is_persistent && transfer->is_unplaced) /* it keeps its wildcards */
+        found = memcpy(&copy, transfer, sizeof(copy));
+    if (found->peer == sea_mpi.any_source)
+        memcpy(&found->peer, (const char *)status + sea_mpi.source_at, sizeof(int));
+    if (found->tag == sea_mpi.any_tag)
+        memcpy(&found->tag, (const char *)status + sea_mpi.source_at + sizeof(int), sizeof(int));
+    if (found->is_unplaced)
+        take_number(found);
+    if (found->number)
+        sea_receive(sea_hash_pair(found->channel, found->number));
+    if (found->number && describes)
+        found->bytes = received_bytes(status);
 }
 
 void sea_request_keep(word request, const struct sea_transfer *transfer)
 {
+    struct sea_transfer *stale = sea_request_find(request);
+    if (stale && !stale->is_awaited)
+        sea_request_forget(request, stale);
     struct sea_transfer *kept = transfer->comm ? malloc(sizeof(*kept)) : NULL;
     struct sea_table_entry *entry = kept ? sea_table_add(&requests, request) : NULL;
     if (!entry) {
@@ -208,7 +242,8 @@ void sea_request_forget(word request, struct sea_transfer *transfer)
     struct sea_table_entry *entry = sea_table_find(&requests, request);
     if (entry && entry->pointer == transfer)
         sea_table_remove(&requests, entry);
-    sea_transfer_finish(transfer, NULL);
+    sea_transfer_finish(transfer, NULL, false);
     release(transfer->comm);
+    free(transfer->arrays);
     free(transfer);
 }

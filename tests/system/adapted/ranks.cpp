@@ -1,13 +1,29 @@
-/* For three ranks. Each passes 8 messages of 100 ints to the next, each in another way, and then waits for a late one.
- */
+/* For three ranks. Each passes 8 messages of 100 ints to the next, each in another way, and then waits for late ones.
+ * With MPI 4, two more go from rank 1 to rank 0. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { COUNT = 100, NAP_US = 200000 };
+enum { COUNT = 100, NAP_US = 150000 };
 
 static int out[COUNT], in[4][COUNT];
+static double outside;
+
+#if MPI_VERSION < 4 /* as mpi4py does, it uses these if the loader finds them */
+extern "C" __attribute__((weak)) int MPI_Gatherv_c(const void *, MPI_Count, MPI_Datatype, void *, const MPI_Count *,
+                                                   const MPI_Aint *, MPI_Datatype, int, MPI_Comm);
+extern "C" __attribute__((weak)) int MPI_Ineighbor_alltoallv_c(const void *, const MPI_Count *, const MPI_Aint *,
+                                                               MPI_Datatype, void *, const MPI_Count *,
+                                                               const MPI_Aint *, MPI_Datatype, MPI_Comm, MPI_Request *);
+#endif
+
+static void nap_if(bool is_late)
+{
+    outside -= MPI_Wtime();
+    usleep(is_late ? NAP_US : 0);
+    outside += MPI_Wtime();
+}
 
 static void pass_around(MPI_Comm comm, int next, int previous)
 {
@@ -64,8 +80,59 @@ static void write_and_put(int rank)
     MPI_Win_allocate(sizeof(out), 1, MPI_INFO_NULL, MPI_COMM_WORLD, &memory, &window);
     MPI_Win_fence(0, window);
     MPI_Put(out, COUNT, MPI_INT, (rank + 1) % 3, 0, COUNT, MPI_INT, window);
+    nap_if(rank == 2);
     MPI_Win_fence(0, window);
     MPI_Win_free(&window);
+}
+
+static void use_long_counts(int rank)
+{
+    const MPI_Count counts[] = { 1, 1, 1 };
+    const MPI_Aint places[] = { 2, 1, 0 };
+    int got[3] = { -1, -1, -1 }, three = 3, yes = 1, own[3] = { rank, rank, rank };
+    MPI_Gatherv_c(&rank, 1, MPI_INT, got, rank ? (MPI_Count *)8 : counts, places, MPI_INT, 0, MPI_COMM_WORLD);
+    if (!rank && (got[0] != 2 || got[1] != 1 || got[2] != 0))
+        abort();
+    MPI_Comm ring;
+    MPI_Request request;
+    MPI_Cart_create(MPI_COMM_WORLD, 1, &three, &yes, 0, &ring);
+    MPI_Ineighbor_alltoallv_c(own, counts, places, MPI_INT, got, counts, places, MPI_INT, ring, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (got[2] != (rank + 2) % 3 || got[1] != (rank + 1) % 3)
+        abort();
+}
+
+/* Rank 1 is late for the second start of a persistent collective, or else for a non-blocking one. */
+static void start_and_complete(int rank)
+{
+    MPI_Request request;
+#if MPI_VERSION >= 4
+    if (rank < 2) {
+        MPI_Isendrecv(out, 1, MPI_INT, rank ? 0 : MPI_PROC_NULL, 8, in[0], 1, MPI_INT, rank ? MPI_PROC_NULL : 1, 8,
+                      MPI_COMM_WORLD, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        if (rank)
+            MPI_Psend_init(out, 4, 5, MPI_INT, 0, 7, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+        else
+            MPI_Precv_init(in[0], 4, 5, MPI_INT, 1, 7, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+        MPI_Start(&request);
+        if (rank)
+            MPI_Pready_range(0, 3, request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        MPI_Request_free(&request);
+    }
+    MPI_Allreduce_init(out, in[0], 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+    for (int round = 0; round < 2; round++) {
+        nap_if(round && rank == 1);
+        MPI_Start(&request);
+        MPI_Waitsome(1, &request, &in[1][0], &in[1][1], MPI_STATUSES_IGNORE);
+    }
+    MPI_Request_free(&request);
+#else
+    nap_if(rank == 1);
+    MPI_Iallreduce(out, in[0], 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
+    MPI_Waitsome(1, &request, &in[1][0], &in[1][1], MPI_STATUSES_IGNORE);
+#endif
 }
 
 int main(int argc, char **argv)
@@ -80,14 +147,13 @@ int main(int argc, char **argv)
     pass_around(reversed, (reversed_rank + 2) % 3, (reversed_rank + 1) % 3);
     MPI_Comm_free(&reversed);
     write_and_put(rank);
+    if (argc > 1)
+        use_long_counts(rank);
+    start_and_complete(rank);
 
-    double outside = -MPI_Wtime();
-    usleep(rank == 2 ? NAP_US : 0);
-    outside += MPI_Wtime();
+    nap_if(rank == 2);
     MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-    outside -= MPI_Wtime();
-    usleep(rank == 1 ? NAP_US : 0);
-    outside += MPI_Wtime();
+    nap_if(rank == 1);
     if (rank == 1)
         MPI_Send(&sum, 1, MPI_INT, 0, 7, MPI_COMM_WORLD);
     if (rank == 0)
