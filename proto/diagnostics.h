@@ -34,6 +34,8 @@
     X("symbol_debuginfod_failed", "an address named without its debug file, as debuginfod was slow or missing") \
     X("symbol_jit_unnamed", "an address in generated code that no perf map or JIT call named") \
     X("etw_event_late", "a kernel event that ETW delivered after later ones had been stored") \
+    X("clock_shifted_ns", "added to all its times, so that no MPI message arrives before it was sent") \
+    X("clock_stepped_ns", "added for that to calls that received messages, and to all that followed each") \
     X("lone_flow", "the end of an imported flow that lies in no slice, stored as an instant") \
     X("invalid_value", "an imported value that is not valid JSON, stored as text") \
     X("overwritten_event", "an imported event whose names or times a ring had overwritten") \

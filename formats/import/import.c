@@ -150,6 +150,18 @@ static int write_in_place(sqlite3 *db, void *unused)
     return sqlite3_exec(db, "PRAGMA journal_mode = DELETE", NULL, NULL, NULL);
 }
 
+static int prepare(struct sea_target *target, const struct sea_importer *format, const struct planned *all,
+                   struct sea_error *error)
+{
+    const char **paths = NULL;
+    SEA_EACH(planned, all)
+        if (planned->format == format && !planned->input)
+            arrput(paths, planned->source.path);
+    int rc = format->prepare(target, paths, error);
+    arrfree(paths);
+    return rc;
+}
+
 static int write_session(struct sea_target *target, struct planned *all, struct sea_error *error)
 {
     if (sea_writer_create(target->job->path, &target->writer, error) < 0)
@@ -159,6 +171,8 @@ static int write_session(struct sea_target *target, struct planned *all, struct 
     target->threads.writer = target->writer;
     target->input_count = arrlenu(all);
     int rc = 0;
+    for (const struct sea_importer *const *format = sea_importers; rc == 0 && *format; format++)
+        rc = (*format)->prepare ? prepare(target, *format, all, error) : 0;
     for (int round = 0; round <= 2; round++) /* those that know more of their threads are joined by the others */
         SEA_EACH(planned, all)
             if (rc == 0 && round == (planned->format->copy ? 0 : planned->format->is_read_last ? 2 : 1))
@@ -168,6 +182,9 @@ static int write_session(struct sea_target *target, struct planned *all, struct 
     if (target->message_ends)
         sea_sorter_free(target->message_ends);
     sea_map_clear(&target->job_shifts);
+    for (struct sea_clock_fix *fix = sea_map_first(&target->clock_fixes); fix; fix = sea_map_next(fix))
+        arrfree(fix->steps);
+    sea_map_clear(&target->clock_fixes);
     if (rc == 0 && !target->has_events)
         rc = sea_fail(error, "%s has no events; check how it was recorded",
                       arrlen(all) == 1 ? all->source.path : "each input");

@@ -33,6 +33,8 @@ struct sea_importer {
     /* It has one of two ways to read: into an import buffer, in any order, or straight into the session. */
     int (*buffer)(struct sea_import_buffer *buffer, struct sea_input *input, struct sea_error *error);
     int (*copy)(struct sea_target *target, const struct sea_input *input, struct sea_error *error);
+    /* May be NULL. Before any input, with an stb_ds array of the format's plain files. */
+    int (*prepare)(struct sea_target *target, const char **paths, struct sea_error *error);
     int (*finish)(struct sea_target *target, struct sea_error *error); /* may be NULL; after all inputs */
     bool is_read_last; /* it has every thread of a machine, and so joins those of the other inputs */
 };

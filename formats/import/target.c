@@ -58,11 +58,11 @@ static enum sea_reference common_reference(const struct sea_input_clock *ours, c
 static int64_t shift_within_job(struct sea_target *target, const struct sea_job_clock *clock, int64_t shift)
 {
     int64_t *known = sea_map_find(&target->job_shifts, &clock->job, sizeof(clock->job));
-    if (known)
-        return *known + clock->ahead_ns;
-    known = sea_map_add(&target->job_shifts, &clock->job, sizeof(clock->job), sizeof(*known));
-    *known = sea_clamp_time(shift) - clock->ahead_ns;
-    return shift;
+    if (!known) {
+        known = sea_map_add(&target->job_shifts, &clock->job, sizeof(clock->job), sizeof(*known));
+        *known = sea_clamp_time(shift) - clock->ahead_ns;
+    }
+    return *known;
 }
 
 void sea_target_align(struct sea_target *target, const struct sea_input_clock *clock, int64_t start_ts, int64_t end_ts)

@@ -1,8 +1,8 @@
 /* target.h: the session that is being made, as its inputs see it. */
 #pragma once
 
+#include "base/binary_search.h"
 #include "base/map.h"
-#include "base/memory.h"
 #include "formats/import/job.h"
 #include "formats/import/sorter.h"
 #include "storage/write/thread_registry.h"
@@ -13,12 +13,33 @@ enum sea_reference { SEA_MONOTONIC, SEA_SEAPI_CLOCK, SEA_QPC, SEA_WALL, SEA_REFE
 #define SEA_QPC_CLOCK_NAME "QPC"
 #define SEA_SEAPI_CLOCK_NAME "CLOCK_MONOTONIC_RAW"
 
+/* What a clock gains beyond its measured offset and drift, so that no message arrives before it was sent. */
+struct sea_clock_fix {
+    int64_t shift_ns;
+    struct sea_clock_step {
+        int64_t ts, ns; /* from this time on rank 0's clock, so much more in all */
+    } * steps;          /* an stb_ds array, in order */
+};
+
 /* At `at_ts`, the clock of the job's rank 0 was so far ahead, and from then on it gained `drift` of each nanosecond. */
 struct sea_job_clock {
     uint64_t job; /* 0 for none */
     int64_t at_ts, ahead_ns;
     double drift;
+    struct sea_clock_fix fix; /* borrowed */
 };
+
+/* As measured. */
+static inline int64_t sea_job_time(const struct sea_job_clock *clock, int64_t ts)
+{
+    return ts + (int64_t)(clock->drift * (double)(ts - clock->at_ts)) + clock->ahead_ns;
+}
+
+static inline int64_t sea_fixed_time(const struct sea_clock_fix *fix, int64_t job_ts)
+{
+    size_t steps = SEA_COUNT_UNTIL(fix->steps, ts, job_ts);
+    return job_ts + fix->shift_ns + (steps ? fix->steps[steps - 1].ns : 0);
+}
 
 /* All that an input says of its clock. Empty when zeroed. */
 struct sea_input_clock {
@@ -46,7 +67,8 @@ struct sea_target {
     struct sea_map rows;                /* of the processes and threads of inputs that name their boot */
     struct sea_map boots;               /* by tid, the boot of those threads, or "" if they are of several */
     struct sea_map ledgers;
-    struct sea_map job_shifts; /* from the clock of each job's rank 0 to the session's */
+    struct sea_map job_shifts;  /* from the clock of each job's rank 0 to the session's */
+    struct sea_map clock_fixes; /* by an input's path */
     struct sea_sorter *message_ends;
     uint64_t steps;
 
@@ -64,7 +86,7 @@ static inline int64_t sea_target_time(const struct sea_target *target, int64_t t
 {
     ts = sea_clamp_time(ts);
     if (target->job_clock.job)
-        ts += (int64_t)(target->job_clock.drift * (double)(ts - target->job_clock.at_ts));
+        ts = sea_fixed_time(&target->job_clock.fix, sea_job_time(&target->job_clock, ts));
     return sea_clamp_time(ts + target->shift_ns);
 }
 

@@ -25,6 +25,16 @@ def compile_program(sea, compiler, source, *flags, output="program"):
     return sea.folder / output
 
 
+def compile_once(sea, *arguments, built={}):
+    """As compile_program(), for one that several tests build alike."""
+    program = sea.folder / "program"
+    if arguments not in built:
+        built[arguments] = compile_program(sea, *arguments).read_bytes()
+    program.write_bytes(built[arguments])
+    program.chmod(0o755)
+    return program
+
+
 def record(sea, options, *command, **run_options):
     """`options` is text. The session has the program's `output` and what it `said` on standard error."""
     path = sea.folder / f"adapted{len(list(sea.folder.glob('adapted*.seadb')))}.seadb"
@@ -40,4 +50,4 @@ def counts(session, where="1"):
 
 def compile_annotated(sea, source):
     library = sea.prefix / "lib"
-    return compile_program(sea, "g++", source, f"-I{sea.prefix}/include", f"-L{library}", f"-Wl,-rpath,{library}", "-lseatrace")
+    return compile_once(sea, "g++", source, f"-I{sea.prefix}/include", f"-L{library}", f"-Wl,-rpath,{library}", "-lseatrace")

@@ -3,7 +3,7 @@
 
 #include "formats/import/sorter.h"
 
-enum { SORTER_BYTES = 64 << 20, FLOWS_PER_STEP = 4096 };
+enum { FLOWS_PER_STEP = 4096 };
 
 static bool is(const char *text, const char *expected)
 {
@@ -73,22 +73,28 @@ struct end {
     size_t input;
 };
 
+bool sea_is_message_end(struct sea_reader *reader, const struct sea_event *event,
+                        const struct sea_annotation *annotation, int64_t *ts)
+{
+    if (!is_number(reader, annotation, "message"))
+        return false;
+    const char *kind = sea_reader_label(reader, event->label)->kind;
+    /* A call that waits for a message has it at its end. */
+    *ts = is(kind, "wait") || is(kind, "runtime") ? sea_event_end(event) : event->ts;
+    return event->type == SEA_SLICE || is(kind, "send");
+}
+
 void sea_note_message_end(struct sea_copy *copy, const struct sea_event *event, int64_t id,
                           const struct sea_annotation *annotation)
 {
     struct sea_target *target = copy->target;
-    if (target->input_count == 1 || !is_number(copy->reader, annotation, "message"))
+    int64_t ts;
+    if (target->input_count == 1 || !sea_is_message_end(copy->reader, event, annotation, &ts))
         return;
-    const char *kind = sea_reader_label(copy->reader, event->label)->kind;
-    bool is_receive = event->type == SEA_SLICE;
-    if (!is_receive && !is(kind, "send"))
-        return;
-    /* A call that waits for a message has it at its end. */
-    int64_t ts = is(kind, "wait") || is(kind, "runtime") ? sea_event_end(event) : event->ts;
     if (!target->message_ends)
-        target->message_ends = sea_sorter_new(target->job->path, SORTER_BYTES);
+        target->message_ends = sea_sorter_new(target->job->path, SEA_MESSAGE_SORTER_BYTES);
     *(struct end *)sea_sorter_add(target->message_ends, sizeof(struct end)) =
-        (struct end){ { annotation->value.integer, is_receive, (uint64_t)id },
+        (struct end){ { annotation->value.integer, event->type == SEA_SLICE, (uint64_t)id },
                       { id, sea_target_time(target, ts) },
                       target->inputs_done };
 }
@@ -115,7 +121,7 @@ int sea_join_messages(struct sea_target *target, struct sea_error *error)
 {
     if (!target->message_ends)
         return 0;
-    struct sea_sorter *flows = sea_sorter_new(target->job->path, SORTER_BYTES);
+    struct sea_sorter *flows = sea_sorter_new(target->job->path, SEA_MESSAGE_SORTER_BYTES);
     match_ends(target->message_ends, flows);
     int rc = sea_sorter_check(target->message_ends, error);
     uint32_t kind = sea_writer_label(target->writer, "message", NULL, NULL, 0);

@@ -45,7 +45,13 @@ static void copy_process(struct sea_copy *copy, sqlite3_stmt *row)
     char **texts[] = { &process.name, &process.cmdline, &process.host, &process.cgroup, &process.unit };
     for (size_t i = 0; i < SEA_COUNT(texts); i++)
         *texts[i] = (char *)text_at(row, 5 + (int)i);
-    define(copy, SEA_UPID, sqlite3_column_int64(row, 0), sea_target_add_process(copy->target, &process));
+    uint32_t upid = sea_target_add_process(copy->target, &process);
+    define(copy, SEA_UPID, sqlite3_column_int64(row, 0), upid);
+    const struct sea_clock_fix *fix = &copy->target->job_clock.fix;
+    if (fix->shift_ns)
+        sea_writer_add_diagnostic(copy->writer, upid, "clock_shifted_ns", (uint64_t)fix->shift_ns);
+    if (fix->steps)
+        sea_writer_add_diagnostic(copy->writer, upid, "clock_stepped_ns", (uint64_t)arrlast(fix->steps).ns);
 }
 
 static void copy_thread(struct sea_copy *copy, sqlite3_stmt *row)
@@ -196,10 +202,13 @@ static int copy_table(struct sea_copy *copy, const struct table *table, struct s
     return rc;
 }
 
-static void align(struct sea_copy *copy)
+static void align(struct sea_copy *copy, const char *path)
 {
     const struct sea_summary *summary = sea_reader_summary(copy->reader);
     struct sea_input_clock clock = { .of_job = sea_find_job_clock(copy->reader) };
+    const struct sea_clock_fix *fix = sea_map_find(&copy->target->clock_fixes, path, strlen(path));
+    if (fix)
+        clock.of_job.fix = *fix;
     sea_clock_set_name(&clock, summary->clock);
     snprintf(clock.boot_id, sizeof(clock.boot_id), "%s", summary->boot_id);
     snprintf(clock.host, sizeof(clock.host), "%s", summary->host);
@@ -223,7 +232,7 @@ static int copy_session(struct sea_target *target, const struct sea_input *input
         return -1;
     /* One snapshot, as the session may still be recording. */
     sqlite3_exec(sea_reader_db(copy.reader), "BEGIN", NULL, NULL, NULL);
-    align(&copy);
+    align(&copy, input->path);
     int rc = 0;
     if (sea_select_int(sea_reader_db(copy.reader), "SELECT value FROM meta WHERE key = 'aggregate'"))
         rc = sea_fail(error, "%s has statistics and no events, so it cannot be merged; use 'seactl report' on it",
@@ -250,5 +259,6 @@ const struct sea_importer sea_session_importer = {
     .help = "a .seadb file, or a name from 'seactl list'",
     .recognises = is_session,
     .copy = copy_session,
+    .prepare = sea_order_messages,
     .finish = sea_join_messages,
 };
