@@ -18,7 +18,7 @@ SOURCE = Path(__file__).parents[1] / "workloads/parallel/calls.c"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "seatrace"
 MPIRUN = (
     "mpirun.openmpi --allow-run-as-root --oversubscribe --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo"
-    " --mca mpi_yield_when_idle 1 --mca plm_rsh_agent false -n"
+    " --mca mpi_yield_when_idle 0 --mca plm_rsh_agent false -n"
 ).split()
 
 
@@ -54,8 +54,8 @@ def measure(programs: Programs) -> list[Figure]:
     with seatrace_daemon(programs) as seatrace, tempfile.TemporaryDirectory() as directory:
         folder, run = Path(directory), seatrace.launcher.output
         for name, compiler in {
-            "mpi": ["mpicc.openmpi", "-DWITH_MPI"],
-            "short": ["mpicc.openmpi", "-DWITH_MPI", "-DSTEPS=50"],
+            "mpi": ["mpicc.openmpi", "-DWITH_MPI", "-DSTEPS=200", "-DROUNDS=200", "-DPAUSE_US=2000"],
+            "short": ["mpicc.openmpi", "-DWITH_MPI", "-DSTEPS=50", "-DROUNDS=15", "-DPAUSE_US=0"],
             "openmp": ["clang", "-fopenmp"],
             "nvtx": ["cc", "-DWITH_NVTX", f"-I{headers.parent}"],
         }.items():
@@ -63,6 +63,8 @@ def measure(programs: Programs) -> list[Figure]:
         session = seatrace.start("drop")
         task_ns = statistics.median(float(line.split()[0]) for line in seatrace.output("bench_native_calls").splitlines())
         seatrace.stop(session)
+        # The bursts are short, so that the daemon drains between most of them and takes no core from two polling ranks.
+        # A call of the ping-pong lasts as long as one way, which has both a send's cost and a receive's.
         figures = [
             Figure(f"added to an MPI call, {shape}", "ns", _added_ns(seatrace, "mpi", [*MPIRUN, ranks, folder / "mpi"]), Target("at most", 100))
             for shape, ranks in (("ping-pong", "2"), ("to the rank itself", "1"))

@@ -4,10 +4,12 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { ROUNDS = 15, EVENTS_PER_STEP = 2, PAUSE_US = 20000 };
+enum { EVENTS_PER_STEP = 2 };
 
 #ifndef STEPS
 #define STEPS 5000
+#define ROUNDS 15
+#define PAUSE_US 20000
 #endif
 
 static int rank;
