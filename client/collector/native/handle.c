@@ -99,17 +99,45 @@ static sea_status write_arguments(struct sea_thread *thread, struct sea_record a
     return result;
 }
 
+/* A task's argument has no time of its own, so this reads no clock. It stops before the first that needs more care. */
+static size_t write_numbers(struct sea_thread *thread, uint32_t domain, const sea_argument *arguments, size_t count)
+{
+    enum { WORDS = 3, MOST = 64 };
+    if (!arguments || count > MOST || !sea_ring_has_room(thread, (uint32_t)count * WORDS) ||
+        !sea_wants(thread, SEA_GROUP_METADATA, domain))
+        return 0;
+    uint64_t *end = thread->cursor, in_domain = sea_label(domain, 0);
+    /* As at a task's begin, which sends for too little of the ring for a task with arguments. */
+    __builtin_prefetch(end + 40, 1);
+    __builtin_prefetch(end + 48, 1);
+    __builtin_prefetch(end + 56, 1);
+    const sea_argument *argument = arguments;
+    for (; argument < arguments + count; argument++) {
+        uint32_t type = argument->value.type;
+        if (!argument->key || sea_is_spelled(argument->key) || type == SEA_TYPE_NONE || sea_type_has_bytes(type))
+            break;
+        const struct sea_record record = { SEA_RECORD_ARG, SEA_ARG_VARIANT(sea_wire_variant(type), SEA_SCOPE_TASK),
+                                           SEA_FIELD_VALUE,
+                                           .label = in_domain | sea_label(0, sea_label_name(argument->key)),
+                                           .value = argument->value.as.u };
+        end = sea_record_encode(end, &record, 0);
+    }
+    sea_ring_commit(thread, end, 0);
+    return (size_t)(argument - arguments);
+}
+
 sea_status sea_arguments(const sea_argument *arguments, size_t count)
 {
     struct sea_thread *thread = sea_native_enter();
     if (!thread)
         return SEA_ERROR_BUSY;
-    struct sea_record about = { SEA_RECORD_ARG, SEA_ARG_VARIANT(0, SEA_SCOPE_TASK) };
-    sea_status status = SEA_ERROR_UNBALANCED;
-    if (thread->depth) {
-        about.label = thread->stack[sea_shadowed(thread->depth) - 1];
-        status = write_arguments(thread, about, arguments, count);
-    }
+    sea_status status = thread->depth ? SEA_OK : SEA_ERROR_UNBALANCED;
+    uint64_t task = thread->depth ? thread->stack[sea_shadowed(thread->depth) - 1] : 0;
+    size_t done = thread->depth ? write_numbers(thread, sea_label_domain(task), arguments, count) : count;
+    if (done < count)
+        status = write_arguments(
+            thread, (struct sea_record){ SEA_RECORD_ARG, SEA_ARG_VARIANT(0, SEA_SCOPE_TASK), .label = task },
+            done ? arguments + done : arguments, count - done);
     sea_leave(thread);
     return status == SEA_ERROR_UNBALANCED ? sea_native_refuse(status) : status;
 }

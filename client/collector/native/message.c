@@ -24,8 +24,36 @@ static sea_status emit(const struct sea_record *record)
     return record->label ? sea_native_emit(record) : SEA_ERROR_NULL;
 }
 
+SEA_INLINE struct sea_record send_record(sea_handle name, uint64_t id, uint64_t bytes, const int32_t *to,
+                                         uint32_t count)
+{
+    return (struct sea_record){ SEA_RECORD_MESSAGE,
+                                SEA_MESSAGE_SEND,
+                                SEA_FIELD_VALUE | SEA_FIELD_ID | (count ? SEA_FIELD_DATA : 0U),
+                                .data_bytes = count * (uint32_t)sizeof(*to),
+                                .label = name,
+                                .value = id,
+                                .id = { bytes },
+                                .data = count ? to : NULL };
+}
+
+/* The usual send, for which the record's layout is known here. */
+static sea_status send_to_one(sea_handle name, uint64_t id, uint64_t bytes, const int32_t *to)
+{
+    struct sea_thread *thread = sea_native_enter();
+    if (!thread)
+        return SEA_ERROR_BUSY;
+    const struct sea_record record = send_record(name, id, bytes, to, 1);
+    if (sea_needs_record(thread, SEA_GROUP_RELATION, sea_label_domain(name)))
+        sea_ring_write(thread, &record);
+    sea_leave(thread);
+    return SEA_OK;
+}
+
 sea_status sea_send(sea_handle name, uint64_t message_id, uint64_t bytes, const int32_t *to, int count)
 {
+    if (name && to && count == 1)
+        return send_to_one(name, message_id, bytes, to);
     if (!name || !sea_native_is_ready())
         return sea_native_refuse(SEA_ERROR_NULL);
     if (count < SEA_BROADCAST || (count > 0 && !to))
@@ -34,17 +62,8 @@ sea_status sea_send(sea_handle name, uint64_t message_id, uint64_t bytes, const 
     if (count > MAX_DESTINATIONS)
         sea_native_refuse(SEA_ERROR_LIMIT);
     bool is_broadcast = count == SEA_BROADCAST || count > MAX_DESTINATIONS;
-    struct sea_record record = { SEA_RECORD_MESSAGE,
-                                 is_broadcast ? SEA_MESSAGE_BROADCAST : SEA_MESSAGE_SEND,
-                                 SEA_FIELD_VALUE | SEA_FIELD_ID,
-                                 .label = name,
-                                 .value = message_id,
-                                 .id = { bytes } };
-    if (count && !is_broadcast) {
-        record.fields |= SEA_FIELD_DATA;
-        record.data = to;
-        record.data_bytes = (uint32_t)count * (uint32_t)sizeof(*to);
-    }
+    struct sea_record record = send_record(name, message_id, bytes, to, is_broadcast ? 0 : (uint32_t)count);
+    record.variant = is_broadcast ? SEA_MESSAGE_BROADCAST : SEA_MESSAGE_SEND;
     return emit(&record);
 }
 
