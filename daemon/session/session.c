@@ -18,7 +18,8 @@ static void release(struct sea_session *session)
 {
     sea_triggers_free(session->triggers);
     sea_filter_release(&session->sink.filter);
-    sea_map_clear(&session->sink.messages);
+    sea_map_clear(&session->sink.messages.recent);
+    sea_old_ids_release(&session->sink.messages.old);
     sea__ctl__start__free_unpacked(session->options, NULL);
     sea_map_clear(&session->missed);
     arrfree(session->on_stopped);

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "daemon/session/filter.h"
+#include "daemon/session/old_ids.h"
 #include "daemon/symbols/symbols.h"
 #include "storage/write/thread_registry.h"
 
@@ -12,7 +13,12 @@ struct sea_sink {
     struct sea_thread_registry threads;
     struct sea_filter filter;
     int64_t start_ts;
-    struct sea_map messages;  /* messages that wait for their other end */
+    struct sea_waiting_messages { /* for their other end */
+        struct sea_map recent;
+        struct sea_old_ids old;
+        uint32_t first_upid; /* to have had one */
+        bool has_two_processes;
+    } messages;
     uint64_t stored, dropped; /* as of the last commit */
 
     /* Set by the source that samples. */

@@ -238,7 +238,54 @@ START_TEST(a_message_may_be_read_after_its_processing)
     finish();
     expect("SELECT a.name, flow.kind, b.name FROM flow JOIN instant a ON a.id = from_id JOIN slice b ON b.id = to_id",
            "outer message inner;");
-    ck_assert_uint_eq(sea_map_count(&sink.messages), 0);
+    ck_assert_uint_eq(sea_map_count(&sink.messages.recent), 0);
+}
+END_TEST
+
+/* One end of each of so many messages, and then the other end, the last first. */
+static void give_backlog(uint64_t count, bool receives_first)
+{
+    GIVE(1, 10, TASK_BEGIN, .label = inner);
+    for (uint64_t i = 0; i < 2 * count; i++) {
+        uint64_t id = i < count ? i + 1 : 2 * count - i;
+        if ((i < count) == receives_first)
+            GIVE(1, 20, MESSAGE, SEA_MESSAGE_PROCESS, .value = id);
+        else
+            GIVE(0, 20, MESSAGE, SEA_MESSAGE_SEND, .label = outer, .value = id);
+    }
+}
+
+static void check_backlog(bool receives_first)
+{
+    start();
+    producer.spare_bytes = 1 << 30;
+    producer.peer.process.rank = -1;
+    give_backlog(136000, receives_first);
+    ck_assert_uint_gt(sink.messages.old.next, 0);
+    ck_assert_uint_eq(sea_map_count(&sink.messages.recent), 0);
+    finish();
+    expect("SELECT count(*), (SELECT count(*) FROM diagnostic) FROM flow", "136000 0;");
+}
+
+START_TEST(a_long_backlog_of_sends_keeps_its_flows)
+{
+    check_backlog(false);
+}
+END_TEST
+
+START_TEST(a_long_backlog_of_receives_keeps_its_flows)
+{
+    check_backlog(true);
+}
+END_TEST
+
+START_TEST(messages_past_the_room_for_them_are_counted)
+{
+    start();
+    producer.peer.process.rank = -1;
+    give_backlog(136000, false);
+    finish();
+    expect("SELECT count < 136000 - 131072, count + (SELECT count(*) FROM flow) FROM diagnostic", "1 136000;");
 }
 END_TEST
 
@@ -279,5 +326,7 @@ SEA_TEST_MAIN(tasks_nest_and_an_extra_end_is_counted, a_span_ends_though_its_end
               closing_ends_what_is_still_open, a_relation_waits_for_the_event_that_bears_its_id,
               a_block_may_be_freed_by_another_thread, a_wait_is_joined_to_the_release_that_ended_it,
               a_limit_counts_the_tasks_that_it_skips, only_the_outermost_task_gets_an_attribute,
-              a_message_may_be_read_after_its_processing, an_address_names_the_method_that_was_there_at_the_time,
+              a_message_may_be_read_after_its_processing, a_long_backlog_of_sends_keeps_its_flows,
+              a_long_backlog_of_receives_keeps_its_flows, messages_past_the_room_for_them_are_counted,
+              an_address_names_the_method_that_was_there_at_the_time,
               the_size_grows_with_live_blocks_and_falls_with_frees)

@@ -1,6 +1,6 @@
 #include "daemon/producers/ingest/handlers/ids.h"
 
-#include "daemon/producers/ingest/handlers/old_ids.h"
+#include "daemon/session/old_ids.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -91,7 +91,7 @@ static void give_up_oldest(struct sea_ingest_ctx *ctx, bool is_for_room)
 
 /* A session that must not grow spares no more than its own size. Passing the quota would end the process's recording.
  */
-static size_t room_for_old_ids(const struct sea_ingest_ctx *ctx)
+size_t sea_room_for_old_ids(const struct sea_ingest_ctx *ctx)
 {
     const Sea__Ctl__Start *options = ctx->sink->filter.options;
     size_t most = options->aggregate    ? 0
@@ -138,7 +138,7 @@ static void make_room(struct sea_ingest_ctx *ctx, int64_t ts)
             sea_ingest_diagnose(ctx, "too_many_open", 1);
         end_life(ctx, oldest, NULL, ts, SEA_NO_END);
         if (oldest->bearer.id)
-            sea_old_ids_add(&ctx->ids->old, sea_map_key(oldest), oldest->bearer, room_for_old_ids(ctx));
+            sea_old_ids_add(&ctx->ids->old, sea_map_key(oldest), oldest->bearer, sea_room_for_old_ids(ctx));
         sea_map_remove(&ctx->ids->entries, oldest);
     }
 }
@@ -167,7 +167,7 @@ static void relate(struct sea_ingest_ctx *ctx, struct relation relation)
         draw(ctx, &relation);
         return;
     }
-    size_t most = SEA_MIN(SEA_MAX(room_for_old_ids(ctx) / WAITING_BYTES, SEA_MAX_OPEN), MOST_WAITING);
+    size_t most = SEA_MIN(SEA_MAX(sea_room_for_old_ids(ctx) / WAITING_BYTES, SEA_MAX_OPEN), MOST_WAITING);
     if (ctx->ids->open_relations >= most)
         give_up_oldest(ctx, true);
     struct relation **waiting = sea_map_find_or_add(&ctx->ids->waiting, missing, sizeof(*missing), sizeof(void *));

@@ -1,27 +1,44 @@
 #include "daemon/producers/ingest/handlers/messages.h"
 
+#include "daemon/producers/ingest/handlers/ids.h"
+
 enum { EVERYONE = UINT32_MAX };
 
 /* The key is the id and a place: 0 for the send, and from 1 on for the receivers that were read before it. */
 struct end {
     struct sea_anchor anchor;
     uint32_t receivers; /* place 0: those that are still to come or, with no anchor yet, those that wait */
+    bool may_be_remote; /* it is a rank's, and not a send to that rank itself */
 };
 
 static struct end *find(struct sea_ingest_ctx *ctx, uint64_t id, uint64_t place, bool may_add)
 {
     const uint64_t key[] = { id, place };
-    return may_add ? sea_map_find_or_add(&ctx->sink->messages, key, sizeof(key), sizeof(struct end))
-                   : sea_map_find(&ctx->sink->messages, key, sizeof(key));
+    struct sea_map *recent = &ctx->sink->messages.recent;
+    return may_add ? sea_map_find_or_add(recent, key, sizeof(key), sizeof(struct end))
+                   : sea_map_find(recent, key, sizeof(key));
 }
 
+/* An old send has no room for its count of receivers, only for whether it has several. */
+#define HAS_SEVERAL is_off_thread
+
+/* A rank that is recorded alone never sees the other ends, which an import joins. */
 static void make_room(struct sea_ingest_ctx *ctx)
 {
-    while (sea_map_count(&ctx->sink->messages) > SEA_MAX_OPEN) {
-        struct end *oldest = sea_map_first(&ctx->sink->messages);
-        if (oldest->anchor.id && oldest->receivers != EVERYONE)
-            sea_ingest_diagnose(ctx, "too_many_open", 1);
-        sea_map_remove(&ctx->sink->messages, oldest);
+    struct sea_waiting_messages *messages = &ctx->sink->messages;
+    messages->first_upid = messages->first_upid ? messages->first_upid : ctx->owner.upid;
+    messages->has_two_processes |= messages->first_upid != ctx->owner.upid;
+    while (sea_map_count(&messages->recent) > SEA_MAX_OPEN) {
+        struct end *oldest = sea_map_first(&messages->recent);
+        const uint64_t *key = sea_map_key(oldest);
+        oldest->anchor.HAS_SEVERAL = oldest->receivers > 1;
+        if (oldest->anchor.id && (!oldest->may_be_remote || messages->has_two_processes)) {
+            struct sea_anchor forgotten = sea_old_ids_add(&messages->old, &(struct sea_id){ key[0], key[1] },
+                                                          oldest->anchor, sea_room_for_old_ids(ctx));
+            if (forgotten.id)
+                sea_ingest_diagnose(ctx, "too_many_open", 1);
+        }
+        sea_map_remove(&messages->recent, oldest);
     }
 }
 
@@ -34,7 +51,24 @@ static void deliver(struct sea_ingest_ctx *ctx, struct end *send, struct sea_anc
 static void forget_if_delivered(struct sea_ingest_ctx *ctx, struct end *send)
 {
     if (!send->receivers)
-        sea_map_remove(&ctx->sink->messages, send);
+        sea_map_remove(&ctx->sink->messages.recent, send);
+}
+
+/* Returns whether any receiver waited at that place. */
+static bool deliver_to_place(struct sea_ingest_ctx *ctx, struct end *send, uint64_t id, uint64_t place, bool is_recent)
+{
+    struct sea_waiting_messages *messages = &ctx->sink->messages;
+    struct end *receiver = is_recent ? find(ctx, id, place, false) : NULL;
+    bool is_found = receiver;
+    if (receiver) {
+        deliver(ctx, send, receiver->anchor);
+        sea_map_remove(&messages->recent, receiver);
+    }
+    for (struct sea_anchor old; (old = sea_old_ids_take(&messages->old, &(struct sea_id){ id, place })).id;) {
+        deliver(ctx, send, old);
+        is_found = true;
+    }
+    return is_found;
 }
 
 static void join_send(struct sea_ingest_ctx *ctx, uint64_t id, struct end sent)
@@ -42,25 +76,40 @@ static void join_send(struct sea_ingest_ctx *ctx, uint64_t id, struct end sent)
     struct end *send = find(ctx, id, 0, true);
     uint32_t waiting = send->anchor.id ? 0 : send->receivers;
     *send = sent;
-    for (uint32_t place = 1; place <= waiting; place++) {
-        struct end *receiver = find(ctx, id, place, false);
-        if (receiver) {
-            deliver(ctx, send, receiver->anchor);
-            sea_map_remove(&ctx->sink->messages, receiver);
-        }
-    }
+    sea_old_ids_take(&ctx->sink->messages.old, &(struct sea_id){ id }); /* an id that is used again */
+    bool may_have_lost_count = ctx->sink->messages.old.capacity;
+    for (uint32_t place = 1;
+         deliver_to_place(ctx, send, id, place, place <= waiting || may_have_lost_count) || place < waiting; place++)
+        continue;
     forget_if_delivered(ctx, send);
+}
+
+static bool join_old_send(struct sea_ingest_ctx *ctx, uint64_t id, struct sea_anchor receiver)
+{
+    struct sea_old_ids *old = &ctx->sink->messages.old;
+    struct sea_anchor send = sea_old_ids_find(old, &(struct sea_id){ id });
+    if (!send.id)
+        return false;
+    if (!send.HAS_SEVERAL)
+        sea_old_ids_take(old, &(struct sea_id){ id });
+    sea_ingest_add_flow(ctx, (struct sea_anchor){ send.id, send.ts }, receiver, "message");
+    return true;
 }
 
 static void join_receiver(struct sea_ingest_ctx *ctx, uint64_t id, struct sea_anchor receiver)
 {
-    struct end *send = find(ctx, id, 0, true);
+    if (join_old_send(ctx, id, receiver))
+        return;
+    struct end *send = find(ctx, id, 0, true), *place;
     if (send->anchor.id) {
         deliver(ctx, send, receiver);
         forget_if_delivered(ctx, send);
-    } else {
-        find(ctx, id, ++send->receivers, true)->anchor = receiver;
+        return;
     }
+    do
+        place = find(ctx, id, ++send->receivers, true);
+    while (place->anchor.id);
+    *place = (struct end){ receiver, .may_be_remote = ctx->producer->peer.process.rank >= 0 };
 }
 
 static int64_t add_instant(struct sea_ingest_ctx *ctx, const struct sea_call *call, uint32_t label)
@@ -77,9 +126,12 @@ static void take_send(struct sea_ingest_ctx *ctx, const struct sea_call *call)
     sea_ingest_add_number(ctx, id, "bytes", record->id.d1);
     uint32_t count = record->data_bytes / (uint32_t)sizeof(int32_t);
     struct sea_annotation to = { SEA_ANNOTATION_ARG, sea_writer_label(ctx->writer, "to", NULL, NULL, 0) };
+    int32_t own_rank = ctx->producer->peer.process.rank;
+    bool may_be_remote = own_rank >= 0 && (count || record->variant == SEA_MESSAGE_BROADCAST);
     for (uint32_t i = 0; i < count; i++) {
         int32_t rank;
         memcpy(&rank, (const char *)record->data + i * sizeof(rank), sizeof(rank));
+        may_be_remote &= rank != own_rank;
         to.element = count > 1 ? i + 1 : 0;
         to.value = sea_int(rank);
         sea_track_add_annotation(call->slice_stack->track, id, &to);
@@ -88,7 +140,8 @@ static void take_send(struct sea_ingest_ctx *ctx, const struct sea_call *call)
     if (is_broadcast)
         sea_ingest_add_arg(ctx, id, "to", sea_text("all"));
     if (id > 0)
-        join_send(ctx, record->value, (struct end){ { id, call->ts }, is_broadcast ? EVERYONE : SEA_MAX(count, 1) });
+        join_send(ctx, record->value,
+                  (struct end){ { id, call->ts }, is_broadcast ? EVERYONE : SEA_MAX(count, 1), may_be_remote });
 }
 
 static void take_processing(struct sea_ingest_ctx *ctx, struct sea_call *call)

@@ -1,6 +1,6 @@
 /* Hash chains through a circular buffer, newest first. Nothing is unlinked: a chain ends where it leads to an entry
  * that has been overwritten since. */
-#include "daemon/producers/ingest/handlers/old_ids.h"
+#include "daemon/session/old_ids.h"
 
 #include "base/memory.h"
 
@@ -47,30 +47,53 @@ static void make_room(struct sea_old_ids *ids, size_t most_bytes)
         link_in(ids, index);
 }
 
-void sea_old_ids_add(struct sea_old_ids *ids, const struct sea_id *id, struct sea_anchor bearer, size_t most_bytes)
+static struct sea_anchor bearer_in(const struct sea_old_id *entry)
+{
+    return entry ? (struct sea_anchor){ entry->event_id, entry->ts_and_place >> 1, entry->ts_and_place & 1 }
+                 : (struct sea_anchor){ 0 };
+}
+
+struct sea_anchor sea_old_ids_add(struct sea_old_ids *ids, const struct sea_id *id, struct sea_anchor bearer,
+                                  size_t most_bytes)
 {
     if (ids->next == ids->capacity)
         make_room(ids, most_bytes);
     struct sea_old_id *entry = &ids->entries[ids->next];
+    struct sea_anchor forgotten = bearer_in(ids->has_forgotten ? entry : NULL);
     *entry = entry_for(id);
     entry->event_id = bearer.id;
     entry->ts_and_place = 2 * bearer.ts + bearer.is_off_thread;
     link_in(ids, ids->next++);
+    return forgotten;
+}
+
+static struct sea_old_id *find(const struct sea_old_ids *ids, const struct sea_id *id)
+{
+    if (!ids->capacity)
+        return NULL;
+    struct sea_old_id wanted = entry_for(id);
+    uint32_t bucket = wanted.bucket_hash % ids->capacity, link = ids->newest[bucket];
+    for (int steps = 0; link && steps < LONGEST_CHAIN; steps++) {
+        struct sea_old_id *entry = &ids->entries[link - 1];
+        if (entry->hash == wanted.hash && entry->bucket_hash == wanted.bucket_hash && entry->event_id)
+            return entry;
+        link = entry->bucket_hash % ids->capacity == bucket ? entry->older : 0;
+    }
+    return NULL;
 }
 
 struct sea_anchor sea_old_ids_find(const struct sea_old_ids *ids, const struct sea_id *id)
 {
-    if (!ids->capacity)
-        return (struct sea_anchor){ 0 };
-    struct sea_old_id wanted = entry_for(id);
-    uint32_t bucket = wanted.bucket_hash % ids->capacity, link = ids->newest[bucket];
-    for (int steps = 0; link && steps < LONGEST_CHAIN; steps++) {
-        const struct sea_old_id *entry = &ids->entries[link - 1];
-        if (entry->hash == wanted.hash && entry->bucket_hash == wanted.bucket_hash)
-            return (struct sea_anchor){ entry->event_id, entry->ts_and_place >> 1, entry->ts_and_place & 1 };
-        link = entry->bucket_hash % ids->capacity == bucket ? entry->older : 0;
-    }
-    return (struct sea_anchor){ 0 };
+    return bearer_in(find(ids, id));
+}
+
+struct sea_anchor sea_old_ids_take(struct sea_old_ids *ids, const struct sea_id *id)
+{
+    struct sea_old_id *entry = find(ids, id);
+    struct sea_anchor bearer = bearer_in(entry);
+    if (entry)
+        entry->event_id = 0;
+    return bearer;
 }
 
 size_t sea_old_ids_bytes(const struct sea_old_ids *ids)

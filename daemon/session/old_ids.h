@@ -12,9 +12,13 @@ struct sea_old_ids {
     bool has_forgotten;
 };
 
-/* Forgets the oldest id once there is no room for more within `most_bytes`. */
-void sea_old_ids_add(struct sea_old_ids *ids, const struct sea_id *id, struct sea_anchor bearer, size_t most_bytes);
+/* Forgets the oldest id once there is no room for more within `most_bytes`, and returns its bearer if it was not taken.
+ */
+struct sea_anchor sea_old_ids_add(struct sea_old_ids *ids, const struct sea_id *id, struct sea_anchor bearer,
+                                  size_t most_bytes);
 /* The last bearer that was added for the id. Its own id is 0 if there is none. */
 struct sea_anchor sea_old_ids_find(const struct sea_old_ids *ids, const struct sea_id *id);
+/* The same, and it is not found again. */
+struct sea_anchor sea_old_ids_take(struct sea_old_ids *ids, const struct sea_id *id);
 size_t sea_old_ids_bytes(const struct sea_old_ids *ids);
 void sea_old_ids_release(struct sea_old_ids *ids);
