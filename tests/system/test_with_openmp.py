@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from adapting import CACHE, compile_program, counts, record
+from adapting import CACHE, compile_once, compile_program, counts, record
 from harness import missing
 
 pytestmark = pytest.mark.unsanitized  # the programs have no sanitizer's runtime
@@ -12,7 +12,7 @@ PASSIVE = {"OMP_WAIT_POLICY": "passive"}
 
 @pytest.mark.parametrize("compiler, preloaded", [("gcc", None), ("clang", None), ("gcc", "libomp.so.5")])
 def test_the_report_names_the_thread_that_the_team_waited_for(sea, compiler, preloaded):
-    program = compile_program(sea, compiler, "team.c", "-O2", "-fopenmp", "-fno-optimize-sibling-calls")
+    program = compile_once(sea, compiler, "team.c", "-O2", "-fopenmp", "-fno-optimize-sibling-calls")
     session = record(sea, "--with openmp", program, env={**PASSIVE, "LD_PRELOAD": preloaded})
     assert session.output == "10 45\n" and session.diagnostics() == {}
     assert session.column("SELECT DISTINCT domain FROM slice") == ["openmp"]
@@ -57,7 +57,9 @@ def test_nvtx_is_recorded_unasked_unless_another_tool_is_named(sea):
         ("step", "solver", "overlapped", 0, None),
     ]
     assert session.column("SELECT value FROM arg WHERE key = 'payload'") == [1.5, 1.5]
-    assert session.column("SELECT name FROM instant") == ["checkpoint"] and session.column("SELECT name FROM thread") == ["trainer"]
+    assert set(session.column("SELECT value FROM arg WHERE key = 'category'")) == {"physics", 4}
+    marks = session.rows("SELECT i.name, t.name FROM instant i JOIN thread t USING (utid) ORDER BY ts")
+    assert marks == [("checkpoint", "trainer"), ("batch 0", "loader"), ("batch 1", "loader")]
     assert counts(record(sea, "", program, env={"NVTX_INJECTION64_PATH": "libm.so.6"})) == {}
 
 
@@ -72,3 +74,4 @@ def test_kokkos(sea):
     for named in "KOKKOS_PROFILE_LIBRARY", "KOKKOS_TOOLS_LIBS", None:
         shown = sea.seactl("run", "--", "env", env={named: "other.so"} if named else {}).stdout
         assert ("libseatrace-kokkos" in shown) == (not named)
+    assert "KOKKOS_PROFILE_LIBRARY" not in shown  # which a later Kokkos would warn of

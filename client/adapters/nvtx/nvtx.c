@@ -1,8 +1,7 @@
 /* libseatrace-nvtx.so: a tool for NVTX 3, whose first call in each library loads it from NVTX_INJECTION64_PATH. */
 #include "client/adapters/common/ranges.h"
+#include "client/adapters/nvtx/names.h"
 
-#include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <wchar.h>
 
@@ -73,14 +72,9 @@ static sea_handle register_wide(const struct domain *domain, const wchar_t *text
     return register_ascii(domain, narrow(text, (char[MAX_NAME_BYTES]){ 0 }));
 }
 
-static sea_handle ascii_for_now(const struct domain *domain, const char *text)
-{
-    return sea_handle_for_now(or_default(domain)->name, text ? text : "(unnamed)", SEA_REGION_TASK);
-}
-
 __attribute__((noinline)) static sea_handle wide_for_now(const struct domain *domain, const wchar_t *text)
 {
-    return ascii_for_now(domain, narrow(text, (char[MAX_NAME_BYTES]){ 0 }));
+    return sea_handle_for_now(or_default(domain)->name, narrow(text, (char[MAX_NAME_BYTES]){ 0 }), SEA_REGION_TASK);
 }
 
 static bool is_whole(const struct attributes *event)
@@ -88,23 +82,35 @@ static bool is_whole(const struct attributes *event)
     return event && event->size >= sizeof(*event);
 }
 
-static sea_handle name_of(const struct domain *domain, const struct attributes *event)
+static inline void take_thread_name(void)
 {
+    if (SEA_UNLIKELY(atomic_load_explicit(&sea_nvtx_thread_names, memory_order_relaxed)))
+        sea_nvtx_take_thread_name();
+}
+
+static inline sea_handle name_of(const struct domain *domain, const struct attributes *event)
+{
+    take_thread_name();
     int type = is_whole(event) ? event->message_type : 0;
     if (type == REGISTERED && event->message.registered)
         return event->message.registered;
-    return type == WIDE ? wide_for_now(domain, event->message.wide)
-                        : ascii_for_now(domain, type == ASCII ? event->message.ascii : NULL);
+    if (type == WIDE)
+        return wide_for_now(domain, event->message.wide);
+    return sea_nvtx_handle(or_default(domain)->name,
+                           type == ASCII && event->message.ascii ? event->message.ascii : "(unnamed)");
 }
 
-static size_t arguments_of(const struct attributes *event, sea_argument out[static 2])
+static inline size_t arguments_of(const struct domain *domain, const struct attributes *event,
+                                  sea_argument out[static 2])
 {
     if (!is_whole(event))
         return 0;
     size_t count = 0;
     int type = event->payload_type;
+    const char *category = event->category ? sea_nvtx_category(domain, event->category) : NULL;
     if (event->category)
-        out[count++] = (sea_argument){ category_key, sea_of_uint(event->category) };
+        out[count++] =
+            (sea_argument){ category_key, category ? sea_of_string(category) : sea_of_uint(event->category) };
     if (type == UINT64 || type == UINT32)
         out[count++] =
             (sea_argument){ payload_key, sea_of_uint(type == UINT64 ? event->payload.uint64 : event->payload.uint32) };
@@ -120,7 +126,7 @@ static size_t arguments_of(const struct attributes *event, sea_argument out[stat
 static void mark(const struct domain *domain, const struct attributes *event)
 {
     sea_argument arguments[2];
-    sea_instant(name_of(domain, event), arguments, arguments_of(event, arguments));
+    sea_instant(name_of(domain, event), arguments, arguments_of(domain, event, arguments));
 }
 
 static uint64_t start(const struct domain *domain, const struct attributes *event)
@@ -128,7 +134,7 @@ static uint64_t start(const struct domain *domain, const struct attributes *even
     static _Atomic uint64_t last_id;
     sea_argument arguments[2];
     uint64_t id = ++last_id;
-    sea_range_begin(name_of(domain, event), id, arguments, arguments_of(event, arguments));
+    sea_range_begin(name_of(domain, event), id, arguments, arguments_of(domain, event, arguments));
     return id;
 }
 
@@ -137,11 +143,11 @@ static void end(const struct domain *domain, uint64_t id)
     sea_range_end(or_default(domain)->itself, id);
 }
 
-static int push(const struct domain *domain, const struct attributes *event)
+__attribute__((always_inline)) static inline int push(const struct domain *domain, const struct attributes *event)
 {
     sea_argument arguments[2];
     int depth = sea_push_range(domain, name_of(domain, event));
-    size_t count = arguments_of(event, arguments);
+    size_t count = arguments_of(domain, event, arguments);
     if (count)
         sea_arguments(arguments, count);
     return depth;
@@ -175,21 +181,35 @@ static void end_default(uint64_t id)
     end(NULL, id);
 }
 
-static int pop_default(void)
+static int pop(const struct domain *domain)
 {
-    return sea_pop_range(NULL);
+    take_thread_name();
+    return sea_pop_range(domain);
 }
 
-/* A thread can name only itself. Python's and pthreads' id for it is taken too. */
-static void name_thread_ascii(uint32_t thread, const char *name)
+static int pop_default(void)
 {
-    if (name && (thread == (uint32_t)gettid() || thread == (uint32_t)pthread_self()))
-        sea_set_thread_name(name);
+    return pop(NULL);
 }
 
 static void name_thread_wide(uint32_t thread, const wchar_t *name)
 {
-    name_thread_ascii(thread, narrow(name, (char[MAX_NAME_BYTES]){ 0 }));
+    sea_nvtx_name_thread(thread, narrow(name, (char[MAX_NAME_BYTES]){ 0 }));
+}
+
+static void name_category_wide(const struct domain *domain, uint32_t category, const wchar_t *name)
+{
+    sea_nvtx_name_category(domain, category, narrow(name, (char[MAX_NAME_BYTES]){ 0 }));
+}
+
+static void name_default_category_ascii(uint32_t category, const char *name)
+{
+    sea_nvtx_name_category(NULL, category, name);
+}
+
+static void name_default_category_wide(uint32_t category, const wchar_t *name)
+{
+    name_category_wide(NULL, category, name);
 }
 
 static struct domain *create_ascii(const char *name)
@@ -238,15 +258,34 @@ int InitializeInjectionNvtx2(const void *(*get_exports)(uint32_t id))
 {
     enum { CALLBACKS = 1, CORE = 1, DOMAINS = 5 };
     static const callback core[] = {
-        [1] = (callback)mark_event, (callback)mark_ascii, (callback)mark_wide,   (callback)start_event,
-        (callback)start_ascii,      (callback)start_wide, (callback)end_default, (callback)push_event,
-        (callback)push_ascii,       (callback)push_wide,  (callback)pop_default, [14] = (callback)name_thread_ascii,
+        [1] = (callback)mark_event,
+        (callback)mark_ascii,
+        (callback)mark_wide,
+        (callback)start_event,
+        (callback)start_ascii,
+        (callback)start_wide,
+        (callback)end_default,
+        (callback)push_event,
+        (callback)push_ascii,
+        (callback)push_wide,
+        (callback)pop_default,
+        (callback)name_default_category_ascii,
+        (callback)name_default_category_wide,
+        (callback)sea_nvtx_name_thread,
         (callback)name_thread_wide,
     };
     static const callback with_domain[] = {
-        [1] = (callback)mark,    (callback)start,         (callback)end,
-        (callback)push,          (callback)sea_pop_range, [10] = (callback)register_ascii,
-        (callback)register_wide, (callback)create_ascii,  (callback)create_wide,
+        [1] = (callback)mark,
+        (callback)start,
+        (callback)end,
+        (callback)push,
+        (callback)pop,
+        [8] = (callback)sea_nvtx_name_category,
+        (callback)name_category_wide,
+        (callback)register_ascii,
+        (callback)register_wide,
+        (callback)create_ascii,
+        (callback)create_wide,
     };
     const struct exports *exports = get_exports(CALLBACKS);
     if (!exports || exports->size < sizeof(*exports))

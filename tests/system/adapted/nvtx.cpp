@@ -1,7 +1,20 @@
 #include <nvtx3/nvToolsExt.h>
+#include <pthread.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+static sem_t named;
+
+static void *load(void *)
+{
+    sem_wait(&named);
+    char text[] = "batch 0";
+    for (; text[6] < '2'; text[6]++)
+        nvtxMarkA(text);
+    return NULL;
+}
 
 int main(void)
 {
@@ -12,6 +25,9 @@ int main(void)
     event.message.registered = nvtxDomainRegisterStringA(domain, "step");
     event.payloadType = NVTX_PAYLOAD_TYPE_DOUBLE;
     event.payload.dValue = 1.5;
+    event.category = 3;
+    nvtxNameCategoryA(3, "of the default domain");
+    nvtxDomainNameCategoryA(domain, 3, "physics");
     nvtxRangeId_t loading = nvtxRangeStartA("load");
     int outer = nvtxRangePushA("epoch"), inner = nvtxRangePushW(L"gr\u00f6\u00dfe \u4e2d");
     nvtxRangeEnd(loading);
@@ -20,6 +36,13 @@ int main(void)
     nvtxDomainRangePop(domain);
     nvtxRangePop();
     nvtxRangePop();
+    event.category = 4;
     nvtxDomainRangeEnd(domain, nvtxDomainRangeStartEx(domain, &event));
+    pthread_t loader;
+    sem_init(&named, 0, 0);
+    pthread_create(&loader, NULL, load, NULL);
+    nvtxNameOsThreadA((uint32_t)loader, "loader");
+    sem_post(&named);
+    pthread_join(loader, NULL);
     printf("%d %d %d %d\n", outer, inner, own, nvtxRangePop());
 }
