@@ -8,7 +8,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-enum { MOST_EVENTS = 1 << 25, SEARCH_COST = 2000 }; /* finding a scan's chunks takes as long as that many events */
+enum { MOST_EVENTS = 1 << 25, ROWS_PER_BUCKET = 8 };
+enum { SEARCH_COST = 2000 }; /* finding a scan's chunks takes as long as that many events */
 
 /* In the order of keys, and then of times. */
 struct sea_indexed_row {
@@ -21,7 +22,7 @@ struct sea_indexed_row {
 
 struct index {
     struct sea_indexed_row *rows;
-    bool is_built;
+    uint32_t *starts; /* of each bucket of keys and past the last, so that a search meets few rows; NULL until it is built */
 };
 
 static uint32_t hash_of(enum sea_sql_column column, const void *bytes, size_t size)
@@ -108,6 +109,29 @@ static int compare(const void *left, const void *right)
     return a->ts != b->ts ? (a->ts < b->ts ? -1 : 1) : (a->event_id > b->event_id) - (a->event_id < b->event_id);
 }
 
+static size_t bucket_of(const struct index *index, uint32_t key)
+{
+    return (size_t)(key * (uint64_t)(arrlenu(index->starts) - 1) >> 32);
+}
+
+static void sort(struct index *index)
+{
+    size_t count = arrlenu(index->rows), buckets = count / ROWS_PER_BUCKET + 1;
+    memset(arraddnptr(index->starts, buckets + 1), 0, (buckets + 1) * sizeof(*index->starts));
+    SEA_EACH(row, index->rows)
+        index->starts[bucket_of(index, row->key)]++;
+    for (size_t i = 1; i <= buckets; i++)
+        index->starts[i] += index->starts[i - 1];
+    struct sea_indexed_row *sorted = NULL;
+    arrsetlen(sorted, count);
+    for (size_t i = count; i--;)
+        sorted[--index->starts[bucket_of(index, index->rows[i].key)]] = index->rows[i];
+    arrfree(index->rows);
+    index->rows = sorted;
+    for (size_t i = 0; count && i < buckets; i++)
+        qsort(sorted + index->starts[i], index->starts[i + 1] - index->starts[i], sizeof(*sorted), compare);
+}
+
 static int build(struct index *index, struct sea_reader *reader, const struct sea_sql_table *shape, const char *plan,
                  struct sea_error *error)
 {
@@ -117,17 +141,17 @@ static int build(struct index *index, struct sea_reader *reader, const struct se
     for (const struct sea_batch *batch; (rc = sea_scan_next(scan, &batch, error)) > 0;)
         add_batch(index, reader, shape, plan, batch);
     sea_scan_end(scan);
+    if (rc < 0)
+        return rc;
+    sort(index);
     struct sea_indexed_row *rows = index->rows;
-    if (rows)
-        qsort(rows, arrlenu(rows), sizeof(*rows), compare);
     for (ptrdiff_t i = 0; i < arrlen(rows); i++) {
         ptrdiff_t outer = i - 1;
         while (outer >= 0 && rows[outer].end_ts <= rows[i].end_ts)
             outer -= rows[outer].to_outer;
         rows[i].to_outer = (uint32_t)(i - outer);
     }
-    index->is_built = rc == 0;
-    return rc;
+    return 0;
 }
 
 bool sea_join_indexes_fit(struct sea_join_indexes *indexes, struct sea_reader *reader,
@@ -145,8 +169,9 @@ bool sea_join_indexes_fit(struct sea_join_indexes *indexes, struct sea_reader *r
 /* The number of rows before this key and time. */
 static ptrdiff_t count_before(const struct index *index, uint32_t key, int64_t ts)
 {
-    ptrdiff_t low = 0;
-    for (ptrdiff_t high = arrlen(index->rows); low < high;) {
+    const uint32_t *start = &index->starts[bucket_of(index, key)];
+    ptrdiff_t low = start[0];
+    for (ptrdiff_t high = start[1]; low < high;) {
         ptrdiff_t middle = (low + high) / 2;
         if (compare(&index->rows[middle], &(struct sea_indexed_row){ key, .ts = ts, .event_id = INT64_MIN }) < 0)
             low = middle + 1;
@@ -213,14 +238,14 @@ int sea_join_index_find(struct sea_join_indexes *indexes, struct sea_reader *rea
     if (!order && !has_key && sea_is_all_time(bounds.begin) && bounds.least_end <= -SEA_MAX_TIME)
         return 0;
     struct index *index = sea_map_find_or_add(&indexes->by_plan, plan, strlen(plan) + 1, sizeof(*index));
-    if (!order && !index->is_built) {
+    if (!order && !index->starts) {
         bool is_first = !indexes->scanned;
         indexes->scanned += SEARCH_COST;
         if (is_first || !sea_join_indexes_fit(indexes, reader, shape) ||
             indexes->scanned < indexes->table_events * (int64_t)sea_map_count(&indexes->by_plan))
             return 0;
     }
-    if (!index->is_built && build(index, reader, shape, plan, error) < 0)
+    if (!index->starts && build(index, reader, shape, plan, error) < 0)
         return -1;
     hits->is_descending = order == SEA_DESCENDING;
     search(index, key, bounds, hits);
@@ -244,8 +269,10 @@ int64_t sea_index_hits_next(struct sea_index_hits *hits)
 
 void sea_join_indexes_clear(struct sea_join_indexes *indexes)
 {
-    for (struct index *index = sea_map_first(&indexes->by_plan); index; index = sea_map_next(index))
+    for (struct index *index = sea_map_first(&indexes->by_plan); index; index = sea_map_next(index)) {
         arrfree(index->rows);
+ arrfree(index->starts);
+}
     sea_map_clear(&indexes->by_plan);
     *indexes = (struct sea_join_indexes){ 0 };
 }

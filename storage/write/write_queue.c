@@ -23,14 +23,14 @@ enum {
     FRAME_BYTES = 4096 + 24,
 };
 
-/* Followed by its values, and then by the bytes that they and the columns point to. */
+/* Followed by its values and its columns, and then by the bytes that they and the columns point to. */
 struct job {
     struct job *next;
     const char *sql;      /* with neither this nor a task, it commits */
     sea_write_task *task; /* whose argument is where the values would be */
     size_t bytes, count;
-    bool has_chunk, is_between;
-    struct sea_bytes columns[SEA_COLUMN_COUNT];
+    bool is_between;
+    struct sea_bytes *columns; /* NULL unless it is a chunk that is not packed yet */
     struct sea_value values[];
 };
 
@@ -117,10 +117,10 @@ static int execute(struct sea_write_queue *write_queue, const struct job *job)
     if (!*statement && sqlite3_prepare_v2(write_queue->db, job->sql, -1, statement, NULL) != SQLITE_OK)
         return SQLITE_ERROR;
     struct packed packed;
-    if (job->has_chunk)
+    if (job->columns)
         pack(write_queue->packer, job->columns, &packed);
     write_queue->unmeasured_bytes += sizeof(*job) / 4;
-    for (size_t i = 0; i < job->count + (job->has_chunk ? SEA_COUNT(packed.values) : 0); i++) {
+    for (size_t i = 0; i < job->count + (job->columns ? SEA_COUNT(packed.values) : 0); i++) {
         const struct sea_value *value = i < job->count ? &job->values[i] : &packed.values[i - job->count];
         sea_bind(*statement, (int)i + 1, value);
         write_queue->unmeasured_bytes += has_bytes(value) ? value->bytes : sizeof(*value) / 4;
@@ -266,7 +266,7 @@ static size_t job_bytes(const struct sea_value *values, size_t count, const stru
     for (size_t i = 0; i < count; i++)
         bytes += has_bytes(&values[i]) ? values[i].bytes : 0;
     for (size_t i = 0; columns && i < SEA_COLUMN_COUNT; i++)
-        bytes += columns[i].size;
+        bytes += sizeof(*columns) + columns[i].size;
     return bytes;
 }
 
@@ -275,8 +275,12 @@ static struct job *new_job(const char *sql, const struct sea_value *values, size
 {
     size_t bytes = job_bytes(values, count, columns);
     struct job *job = sea_realloc(NULL, bytes);
-    *job = (struct job){ .sql = sql, .bytes = bytes, .count = count, .has_chunk = columns != NULL };
+    *job = (struct job){ .sql = sql, .bytes = bytes, .count = count };
     char *copy = (char *)(job->values + count);
+    if (columns) {
+ job->columns = (struct sea_bytes *)copy;
+ copy += SEA_COLUMN_COUNT * sizeof(*columns);
+}
     for (size_t i = 0; i < count; i++) {
         job->values[i] = values[i];
         if (has_bytes(&values[i])) {
@@ -285,8 +289,7 @@ static struct job *new_job(const char *sql, const struct sea_value *values, size
         }
     }
     for (size_t i = 0; columns && i < SEA_COLUMN_COUNT; i++) {
-        if (columns[i].size)
-            job->columns[i] = (struct sea_bytes){ memcpy(copy, columns[i].at, columns[i].size), columns[i].size };
+        job->columns[i] = (struct sea_bytes){ columns[i].size ? memcpy(copy, columns[i].at, columns[i].size) : NULL, columns[i].size };
         copy += columns[i].size;
     }
     return job;
