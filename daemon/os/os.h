@@ -25,6 +25,9 @@ ssize_t sea_os_receive(int fd, void *bytes, size_t size, int *attached);
 /* Never waits, whatever a client has made of the descriptor. Accepts -1. */
 void sea_os_close(int fd);
 
+/* Gives the heap's free pages back to the system. */
+void sea_os_trim_heap(void);
+
 /* The memory that a process offers with the hello that has just been read. */
 struct sea_offer {
     const struct sea_peer *peer;

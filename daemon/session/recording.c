@@ -4,10 +4,12 @@
 #include "base/memory.h"
 #include "base/os.h"
 #include "base/units.h"
+#include "daemon/os/os.h"
 #include "storage/format/reasons.h"
 
 enum {
-    COMMIT_MS = 400, /* with the longest sleep, at most half a second */
+    COMMIT_MS = 400,  /* with the longest sleep, at most half a second */
+    TRIM_HEAP_S = 10, /* or the daemon would keep the memory of its largest backlog */
     LEASE_MS = 5000,
     SMALL_QUEUE_BYTES = 64 << 10,
     HEAVY_QUEUE_BYTES = 12 << 20,
@@ -63,6 +65,9 @@ void sea_session_commit(struct sea_session *session, int64_t ts)
     sea_triggers_flush(session->triggers);
     sea_symbols_resolve(session->sink.symbols);
     sea_writer_commit_with_tail(session->sink.writer, ts);
+    if (session->committed_at &&
+        ts / (TRIM_HEAP_S * SEA_NS_PER_SECOND) != session->committed_at / (TRIM_HEAP_S * SEA_NS_PER_SECOND))
+        sea_os_trim_heap();
     session->committed_at = ts;
     update_size(session);
     if (session->state == SEA_SESSION_RECORDING && session->triggers)

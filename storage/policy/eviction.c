@@ -127,25 +127,10 @@ static const char sweep[] =
     " WHERE first_id <= event_id ORDER BY first_id DESC LIMIT 1), 0);"
     "UPDATE ring_state SET swept_epoch = coalesce((SELECT max(id) FROM ring_epoch), 0)";
 
-int sea_eviction_run_sql(sqlite3 *db, const char *sql, int64_t first, int64_t second)
-{
-    int rc = SQLITE_OK;
-    for (sqlite3_stmt *statement; rc == SQLITE_OK && *sql;) {
-        if ((rc = sqlite3_prepare_v2(db, sql, -1, &statement, &sql)) != SQLITE_OK)
-            break;
-        for (int i = 1; i <= sqlite3_bind_parameter_count(statement); i++)
-            sqlite3_bind_int64(statement, i, i == 1 ? first : second);
-        while (sqlite3_step(statement) == SQLITE_ROW)
-            continue;
-        rc = sqlite3_finalize(statement);
-    }
-    return rc;
-}
-
 int sea_eviction_create(sqlite3 *db, void *nothing)
 {
     (void)nothing;
-    return sea_eviction_run_sql(
+    return sea_run_prepared(
         db,
         "PRAGMA secure_delete = OFF;" /* or each page is written a second time, as zeros */
         "CREATE TABLE ring_epoch(id INTEGER PRIMARY KEY, ts INTEGER, end_ts INTEGER, last_chunk INTEGER,"
@@ -173,23 +158,23 @@ static struct epoch oldest_epoch(sqlite3 *db)
 {
     struct epoch epoch = { 0 };
     sqlite3_stmt *row;
-    if (sqlite3_prepare_v2(db,
-                           "SELECT id, ts, end_ts, last_chunk,"
-                           " (SELECT e.id > id - 8 AND e.last_chunk = last_chunk FROM ring_epoch ORDER BY id DESC),"
-                           " id < (SELECT swept_epoch FROM ring_state),"
-                           " EXISTS (SELECT 1 FROM ring_entry WHERE epoch = e.id AND kind = 2),"
-                           " EXISTS (SELECT 1 FROM ring_entry WHERE epoch = e.id AND kind = 3),"
-                           " EXISTS (SELECT 1 FROM ring_entry WHERE epoch = e.id AND kind = 4),"
-                           " EXISTS (SELECT 1 FROM ring_entry WHERE epoch = e.id AND kind = 5)"
-                           " FROM ring_epoch e ORDER BY id LIMIT 1",
-                           -1, &row, NULL) == SQLITE_OK &&
+    if (sea_prepare_once(db,
+                         "SELECT id, ts, end_ts, last_chunk,"
+                         " (SELECT e.id > id - 8 AND e.last_chunk = last_chunk FROM ring_epoch ORDER BY id DESC),"
+                         " id < (SELECT swept_epoch FROM ring_state),"
+                         " EXISTS (SELECT 1 FROM ring_entry WHERE epoch = e.id AND kind = 2),"
+                         " EXISTS (SELECT 1 FROM ring_entry WHERE epoch = e.id AND kind = 3),"
+                         " EXISTS (SELECT 1 FROM ring_entry WHERE epoch = e.id AND kind = 4),"
+                         " EXISTS (SELECT 1 FROM ring_entry WHERE epoch = e.id AND kind = 5)"
+                         " FROM ring_epoch e ORDER BY id LIMIT 1",
+                         &row, NULL) == SQLITE_OK &&
         sqlite3_step(row) == SQLITE_ROW)
         epoch =
             (struct epoch){ sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2),
                             sqlite3_column_int64(row, 3), sqlite3_column_int(row, 4),   sqlite3_column_int(row, 5),
                             sqlite3_column_int(row, 6),   sqlite3_column_int(row, 7),   sqlite3_column_int(row, 8),
                             sqlite3_column_int(row, 9) };
-    sqlite3_finalize(row);
+    sqlite3_reset(row);
     return epoch;
 }
 
@@ -201,23 +186,24 @@ static int evict(sqlite3 *db, const struct epoch *epoch, int64_t ring_bytes)
                             epoch->ends_stacks ? evict_stacks : "",
                             epoch->ends_generation ? evict_names(db) : "",
                             forget_epochs };
-    int rc = sea_eviction_run_sql(db, evict_ends, epoch->id, 0);
+    int rc = sea_run_prepared(db, evict_ends, epoch->id, 0);
     if (rc == SQLITE_OK)
         rc = sea_eviction_carry(db, epoch->last_chunk, ring_bytes ? ring_bytes / BYTES_PER_CARRIED_SLICE : INT64_MAX);
     if (rc == SQLITE_OK)
-        rc = sea_eviction_run_sql(db, evict_notes, epoch->id,
-                                  ring_bytes ? ring_bytes / BYTES_PER_CARRIED_NOTE : CARRIED_NOTES);
+        rc = sea_run_prepared(db, evict_notes, epoch->id,
+                              ring_bytes ? ring_bytes / BYTES_PER_CARRIED_NOTE : CARRIED_NOTES);
     for (size_t i = 0; rc == SQLITE_OK && i < SEA_COUNT(steps); i++)
-        rc = sea_eviction_run_sql(db, steps[i], epoch->id, epoch->last_chunk);
+        rc = sea_run_prepared(db, steps[i], epoch->id, epoch->last_chunk);
     if (rc == SQLITE_OK)
-        rc = sea_eviction_run_sql(db, move_start, epoch->end_ts, 0);
-    return rc == SQLITE_OK && !epoch->is_swept ? sea_eviction_run_sql(db, sweep, 0, 0) : rc;
+        rc = sea_run_prepared(db, move_start, epoch->end_ts, 0);
+    return rc == SQLITE_OK && !epoch->is_swept ? sea_run_prepared(db, sweep, 0, 0) : rc;
 }
 
 static bool is_too_large(sqlite3 *db, uint64_t bytes)
 {
-    return bytes && (uint64_t)sea_select_int(db, "SELECT (page_count - freelist_count) * page_size FROM"
-                                                 " pragma_page_count, pragma_freelist_count, pragma_page_size") > bytes;
+    int64_t pages =
+        bytes ? sea_select_prepared(db, "PRAGMA page_count") - sea_select_prepared(db, "PRAGMA freelist_count") : 0;
+    return pages && (uint64_t)(pages * sea_select_prepared(db, "PRAGMA page_size")) > bytes;
 }
 
 int sea_evict(sqlite3 *db, void *ring_limits)
@@ -234,13 +220,13 @@ int sea_evict(sqlite3 *db, void *ring_limits)
     }
     /* Time in which nothing happened ages too. */
     if (rc == SQLITE_OK && limits->from_ts > -SEA_MAX_TIME)
-        rc = sea_eviction_run_sql(db, move_start, oldest.id ? SEA_MIN(oldest.ts, limits->from_ts) : limits->from_ts, 0);
+        rc = sea_run_prepared(db, move_start, oldest.id ? SEA_MIN(oldest.ts, limits->from_ts) : limits->from_ts, 0);
     return rc;
 }
 
 int sea_eviction_count(sqlite3 *db, void *events)
 {
-    **(_Atomic uint64_t **)events = (uint64_t)sea_select_int(db, "SELECT sum(stored) FROM ledger");
+    **(_Atomic uint64_t **)events = (uint64_t)sea_select_prepared(db, "SELECT sum(stored) FROM ledger");
     return SQLITE_OK;
 }
 
@@ -248,12 +234,11 @@ int sea_eviction_finish(sqlite3 *db, void *nothing)
 {
     int rc = sea_evict_symbols(db, nothing);
     if (rc == SQLITE_OK)
-        rc = sea_eviction_run_sql(db, sweep, 0, 0);
-    return rc != SQLITE_OK
-               ? rc
-               : sea_eviction_run_sql(db,
-                                      "DROP TABLE ring_epoch; DROP TABLE ring_entry; DROP TABLE ring_carried;"
-                                      "DROP TABLE ring_state; DROP TABLE ring_name;"
-                                      "DROP INDEX ring_track_by_thread; PRAGMA incremental_vacuum",
-                                      0, 0);
+        rc = sea_run_prepared(db, sweep, 0, 0);
+    return rc != SQLITE_OK ? rc
+                           : sea_run_prepared(db,
+                                              "DROP TABLE ring_epoch; DROP TABLE ring_entry; DROP TABLE ring_carried;"
+                                              "DROP TABLE ring_state; DROP TABLE ring_name;"
+                                              "DROP INDEX ring_track_by_thread; PRAGMA incremental_vacuum",
+                                              0, 0);
 }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "storage/write/statements.h"
 #include "storage/write/write_queue.h"
 
 #include <stdatomic.h>
@@ -40,6 +41,3 @@ sea_write_task sea_eviction_create, sea_evict, sea_evict_symbols, sea_eviction_c
 /* eviction_carry.c. Gives a chunk of its own to each slice that outlives the chunks up to `last_chunk`, until the
  * ring has `most` such slices. The others go with their chunks. */
 int sea_eviction_carry(sqlite3 *db, int64_t last_chunk, int64_t most);
-
-/* Runs each statement, with the numbers as its ?1 and ?2. */
-int sea_eviction_run_sql(sqlite3 *db, const char *sql, int64_t first, int64_t second);

@@ -96,17 +96,15 @@ static int carry(struct carrier *carrier, int64_t id, bool has_begin)
     if (rc != SQLITE_OK)
         return rc;
     /* Its epoch's events have just been counted as evicted. These are stored after all. */
-    rc =
-        sea_eviction_run_sql(carrier->db,
-                             "UPDATE ring_state SET last_carried = last_carried + 1, carried = carried + 1;"
-                             "INSERT INTO ring_carried SELECT ?1, last_carried, upid, coalesce(min(?2, evicted), 0), 0"
-                             " FROM ring_state LEFT JOIN ledger ON upid = (SELECT upid FROM track WHERE id = ?1 >> 40);"
-                             "UPDATE ledger SET stored = stored + c.events, evicted = evicted - c.events"
-                             " FROM ring_carried c WHERE c.id = ?1 AND ledger.upid = c.upid",
-                             id, events);
+    rc = sea_run_prepared(carrier->db,
+                          "UPDATE ring_state SET last_carried = last_carried + 1, carried = carried + 1;"
+                          "INSERT INTO ring_carried SELECT ?1, last_carried, upid, coalesce(min(?2, evicted), 0), 0"
+                          " FROM ring_state LEFT JOIN ledger ON upid = (SELECT upid FROM track WHERE id = ?1 >> 40);"
+                          "UPDATE ledger SET stored = stored + c.events, evicted = evicted - c.events"
+                          " FROM ring_carried c WHERE c.id = ?1 AND ledger.upid = c.upid",
+                          id, events);
     return rc == SQLITE_OK && carrier->stack
-               ? sea_eviction_run_sql(carrier->db, "UPDATE ring_carried SET stack = ?2 WHERE id = ?1", id,
-                                      carrier->stack)
+               ? sea_run_prepared(carrier->db, "UPDATE ring_carried SET stack = ?2 WHERE id = ?1", id, carrier->stack)
                : rc;
 }
 
@@ -122,14 +120,14 @@ static const char drop_uncarried[] =
 
 int sea_eviction_carry(sqlite3 *db, int64_t last_chunk, int64_t most)
 {
-    int64_t room = most - sea_select_int(db, "SELECT carried FROM ring_state");
+    int64_t room = most - sea_select_prepared(db, "SELECT carried FROM ring_state");
     struct carrier carrier = { db };
     sqlite3_stmt *row;
-    int rc = sqlite3_prepare_v2(db,
-                                "SELECT c.id, x.id, x.incomplete FROM chunk c CROSS JOIN crossing x"
-                                " WHERE c.id BETWEEN ? AND ? AND x.id >= c.first_id AND x.id < c.first_id + c.events"
-                                " ORDER BY c.id, x.id",
-                                -1, &row, NULL);
+    int rc = sea_prepare_once(db,
+                              "SELECT c.id, x.id, x.incomplete FROM chunk c CROSS JOIN crossing x"
+                              " WHERE c.id BETWEEN ? AND ? AND x.id >= c.first_id AND x.id < c.first_id + c.events"
+                              " ORDER BY c.id, x.id",
+                              &row, NULL);
     if (rc != SQLITE_OK)
         return rc;
     sqlite3_bind_int64(row, 1, SEA_RING_FIRST_CHUNK);
@@ -141,11 +139,10 @@ int sea_eviction_carry(sqlite3 *db, int64_t last_chunk, int64_t most)
         if (rc == SQLITE_OK && carrier.batch.events)
             rc = carry(&carrier, sqlite3_column_int64(row, 1), !(sqlite3_column_int(row, 2) & SEA_NO_BEGIN));
     }
-    int ending = sqlite3_finalize(row);
+    int ending = sqlite3_reset(row);
     sea_batch_release(&carrier.batch);
     if (carrier.packer)
         sea_packer_free(carrier.packer);
     rc = rc == SQLITE_OK ? ending : rc;
-    return rc == SQLITE_OK && room < 0 ? sea_eviction_run_sql(db, drop_uncarried, last_chunk, SEA_RING_FIRST_CHUNK)
-                                       : rc;
+    return rc == SQLITE_OK && room < 0 ? sea_run_prepared(db, drop_uncarried, last_chunk, SEA_RING_FIRST_CHUNK) : rc;
 }

@@ -27,8 +27,7 @@ static int pin(sqlite3 *db, void *argument)
     struct sea_snapshot *snapshot = *(struct sea_snapshot **)argument;
     int rc = sqlite3_open_v2(sqlite3_db_filename(db, "main"), &snapshot->source,
                              SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, NULL);
-    snapshot->pin_result =
-        rc == SQLITE_OK ? sea_eviction_run_sql(snapshot->source, "BEGIN; SELECT 1 FROM meta", 0, 0) : rc;
+    snapshot->pin_result = rc == SQLITE_OK ? sea_run_prepared(snapshot->source, "BEGIN; SELECT 1 FROM meta", 0, 0) : rc;
     uv_sem_post(&snapshot->is_pinned);
     return SQLITE_OK;
 }
@@ -65,10 +64,10 @@ static int copy(sqlite3 *source, sqlite3 *db)
 static int complete(const struct sea_snapshot *snapshot, sqlite3 *db)
 {
     /* The copy inherits WAL mode. It is of no use until it is whole, so it needs no journal at all. */
-    int rc = sea_eviction_run_sql(db,
-                                  "SELECT 1 FROM meta; PRAGMA journal_mode = OFF; PRAGMA secure_delete = OFF;"
-                                  "PRAGMA synchronous = FULL; BEGIN",
-                                  0, 0);
+    int rc = sea_run_prepared(db,
+                              "SELECT 1 FROM meta; PRAGMA journal_mode = OFF; PRAGMA secure_delete = OFF;"
+                              "PRAGMA synchronous = FULL; BEGIN",
+                              0, 0);
     if (rc == SQLITE_OK && snapshot->is_ring)
         rc = sea_evict(db, &(struct sea_eviction_limits){ .from_ts = snapshot->from_ts });
     SEA_EACH(setting, snapshot->meta)
@@ -81,7 +80,7 @@ static int complete(const struct sea_snapshot *snapshot, sqlite3 *db)
         rc = sea_tail_store(db);
     if (rc == SQLITE_OK)
         rc = sea_store_open_states(db);
-    return rc == SQLITE_OK ? sea_eviction_run_sql(db, "COMMIT", 0, 0) : rc;
+    return rc == SQLITE_OK ? sea_run_prepared(db, "COMMIT", 0, 0) : rc;
 }
 
 static int write_file(struct sea_snapshot *snapshot, const char *path, struct sea_error *error)
@@ -93,12 +92,13 @@ static int write_file(struct sea_snapshot *snapshot, const char *path, struct se
     sqlite3 *db;
     int rc = sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
     if (rc == SQLITE_OK)
-        rc = sea_eviction_run_sql(db, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF", 0, 0);
+        rc = sea_run_prepared(db, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF", 0, 0);
     if (rc == SQLITE_OK)
         rc = copy(snapshot->source, db);
-    sea_eviction_run_sql(snapshot->source, "COMMIT", 0, 0); /* the session's log grows for as long as this waits */
+    sea_run_prepared(snapshot->source, "COMMIT", 0, 0); /* the session's log grows for as long as this waits */
     if (rc == SQLITE_OK)
         rc = complete(snapshot, db);
+    sea_finalize_statements(db);
     sqlite3_close(db);
     if (rc == SQLITE_OK)
         return 0;
@@ -112,6 +112,7 @@ int sea_snapshot_save(struct sea_snapshot *snapshot, const char *path, struct se
     int rc = snapshot->pin_result == SQLITE_OK
                  ? write_file(snapshot, path, error)
                  : sea_fail(error, "cannot read the session: %s", sqlite3_errstr(snapshot->pin_result));
+    sea_finalize_statements(snapshot->source);
     sqlite3_close(snapshot->source);
     uv_sem_destroy(&snapshot->is_pinned);
     SEA_EACH(setting, snapshot->meta)

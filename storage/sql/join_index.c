@@ -22,7 +22,8 @@ struct sea_indexed_row {
 
 struct index {
     struct sea_indexed_row *rows;
-    uint32_t *starts; /* of each bucket of keys and past the last, so that a search meets few rows; NULL until it is built */
+    uint32_t
+        *starts; /* of each bucket of keys and past the last, so that a search meets few rows; NULL until it is built */
 };
 
 static uint32_t hash_of(enum sea_sql_column column, const void *bytes, size_t size)
@@ -271,8 +272,8 @@ void sea_join_indexes_clear(struct sea_join_indexes *indexes)
 {
     for (struct index *index = sea_map_first(&indexes->by_plan); index; index = sea_map_next(index)) {
         arrfree(index->rows);
- arrfree(index->starts);
-}
+        arrfree(index->starts);
+    }
     sea_map_clear(&indexes->by_plan);
     *indexes = (struct sea_join_indexes){ 0 };
 }

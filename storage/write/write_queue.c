@@ -6,6 +6,7 @@
 #include "storage/format/label_bits.h"
 #include "storage/format/reasons.h"
 #include "storage/format/schema.h"
+#include "storage/write/statements.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,7 +21,8 @@ enum {
     LAGGING_BYTES = 1 << 20,
     CHECKPOINT_FRAMES = 1000, /* as SQLite's own */
     SPARE_FRAMES = 16,        /* of the log: enough to mark the session as interrupted */
-    FRAME_BYTES = 4096 + 24,
+    FRAME_HEADER_BYTES = 24,
+    PADDING_BYTES = 64 << 10, /* in one write */
 };
 
 /* Followed by its values and its columns, and then by the bytes that they and the columns point to. */
@@ -60,6 +62,7 @@ struct sea_write_queue {
     struct sea_map statements;
     struct sea_packer *packer;
     size_t unmeasured_bytes;
+    uint32_t page_bytes;
     int log_frames; /* as of the last commit */
     struct sea_error failure;
 };
@@ -75,8 +78,7 @@ static void splice_in(struct queue *onto, struct queue from)
 static void measure(struct sea_write_queue *write_queue)
 {
     write_queue->unmeasured_bytes = 0;
-    uint64_t file_bytes = (uint64_t)sea_select_int(write_queue->db, "SELECT page_count * page_size"
-                                                                    " FROM pragma_page_count, pragma_page_size");
+    uint64_t file_bytes = (uint64_t)sea_select_prepared(write_queue->db, "PRAGMA page_count") * write_queue->page_bytes;
     write_queue->file_bytes = file_bytes;
     uv_fs_t request;
     uint64_t in_main_file = uv_fs_stat(NULL, &request, write_queue->path, NULL) == 0 ? request.statbuf.st_size : 0;
@@ -150,18 +152,19 @@ static int on_committed(void *context, sqlite3 *db, const char *name, int frames
  * disk has no block left or the file may grow no more. */
 static int commit(struct sea_write_queue *write_queue)
 {
-    static const uint8_t zeros[FRAME_BYTES];
+    static uint8_t zeros[PADDING_BYTES]; /* not const, so that they take no room in the program's file */
+    const sqlite3_int64 frame_bytes = write_queue->page_bytes + FRAME_HEADER_BYTES;
     int frames = 0, rc = sqlite3_db_cacheflush(write_queue->db);
     sqlite3_db_status(write_queue->db, SQLITE_DBSTATUS_CACHE_WRITE, &frames, &(int){ 0 }, true);
-    sqlite3_int64 bytes = 0, wanted = (sqlite3_int64)(write_queue->log_frames + frames + SPARE_FRAMES) * FRAME_BYTES;
+    sqlite3_int64 bytes = 0, wanted = (write_queue->log_frames + frames + SPARE_FRAMES) * frame_bytes;
     sqlite3_file *log = log_of(write_queue);
     if (rc == SQLITE_OK)
         rc = log->pMethods->xFileSize(log, &bytes);
     /* A log that has started again from its beginning is shorter than counted, and has the room already. */
-    wanted = SEA_MIN(wanted, bytes + (sqlite3_int64)SPARE_FRAMES * FRAME_BYTES);
-    for (; rc == SQLITE_OK && bytes < wanted; bytes += FRAME_BYTES)
-        rc = log->pMethods->xWrite(log, zeros, FRAME_BYTES, bytes);
-    return rc == SQLITE_OK ? sqlite3_exec(write_queue->db, "COMMIT", NULL, NULL, NULL) : rc;
+    wanted = SEA_MIN(wanted, bytes + SPARE_FRAMES * frame_bytes);
+    for (; rc == SQLITE_OK && bytes < wanted; bytes += PADDING_BYTES)
+        rc = log->pMethods->xWrite(log, zeros, (int)SEA_MIN(wanted - bytes, PADDING_BYTES), bytes);
+    return rc == SQLITE_OK ? sea_run_prepared(write_queue->db, "COMMIT", 0, 0) : rc;
 }
 
 static void fail(struct sea_write_queue *write_queue, int rc)
@@ -183,8 +186,7 @@ static void fail(struct sea_write_queue *write_queue, int rc)
 
 static void perform(struct sea_write_queue *write_queue, struct job *job)
 {
-    int rc =
-        sqlite3_get_autocommit(write_queue->db) ? sqlite3_exec(write_queue->db, "BEGIN", NULL, NULL, NULL) : SQLITE_OK;
+    int rc = sqlite3_get_autocommit(write_queue->db) ? sea_run_prepared(write_queue->db, "BEGIN", 0, 0) : SQLITE_OK;
     if (rc == SQLITE_OK && job->task)
         rc = job->task(write_queue->db, job->values);
     else if (rc == SQLITE_OK)
@@ -278,9 +280,9 @@ static struct job *new_job(const char *sql, const struct sea_value *values, size
     *job = (struct job){ .sql = sql, .bytes = bytes, .count = count };
     char *copy = (char *)(job->values + count);
     if (columns) {
- job->columns = (struct sea_bytes *)copy;
- copy += SEA_COLUMN_COUNT * sizeof(*columns);
-}
+        job->columns = (struct sea_bytes *)copy;
+        copy += SEA_COLUMN_COUNT * sizeof(*columns);
+    }
     for (size_t i = 0; i < count; i++) {
         job->values[i] = values[i];
         if (has_bytes(&values[i])) {
@@ -289,7 +291,8 @@ static struct job *new_job(const char *sql, const struct sea_value *values, size
         }
     }
     for (size_t i = 0; columns && i < SEA_COLUMN_COUNT; i++) {
-        job->columns[i] = (struct sea_bytes){ columns[i].size ? memcpy(copy, columns[i].at, columns[i].size) : NULL, columns[i].size };
+        job->columns[i] = (struct sea_bytes){ columns[i].size ? memcpy(copy, columns[i].at, columns[i].size) : NULL,
+                                              columns[i].size };
         copy += columns[i].size;
     }
     return job;
@@ -374,8 +377,10 @@ int sea_write_queue_create(const char *path, struct sea_write_queue **out, struc
     int rc = sqlite3_open_v2(path, &write_queue->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK
                  ? sea_schema_create(write_queue->db, error)
                  : sea_fail(error, "%s", sqlite3_errmsg(write_queue->db));
-    if (rc == 0)
+    if (rc == 0) {
+        write_queue->page_bytes = (uint32_t)sea_select_int(write_queue->db, "PRAGMA page_size");
         sqlite3_wal_hook(write_queue->db, on_committed, write_queue);
+    }
     if (rc == 0 && (rc = uv_thread_create(&write_queue->thread, work, write_queue)) < 0)
         sea_error_set(error, "%s", uv_strerror(rc));
     if (rc == 0) {
@@ -391,9 +396,7 @@ int sea_write_queue_close(struct sea_write_queue *write_queue, struct sea_error 
 {
     hand_over(write_queue, true);
     uv_thread_join(&write_queue->thread);
-    for (sqlite3_stmt **statement = sea_map_first(&write_queue->statements); statement;
-         statement = sea_map_next(statement))
-        sqlite3_finalize(*statement);
+    sea_finalize_statements(write_queue->db);
     sea_map_clear(&write_queue->statements);
 
     int rc = sea_schema_seal(write_queue->db, write_queue->failure.text, error);

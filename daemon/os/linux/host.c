@@ -5,10 +5,16 @@
 #include "base/os.h"
 #include "proto/cycles.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
+
+void sea_os_trim_heap(void)
+{
+    malloc_trim(0);
+}
 
 enum sea_clock_kind sea_os_best_clock(void)
 {

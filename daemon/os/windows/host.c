@@ -10,6 +10,11 @@
 
 enum { MAX_HANDLES = 1 << 20 };
 
+void sea_os_trim_heap(void)
+{
+    HeapCompact(GetProcessHeap(), 0);
+}
+
 static char shared_folder[MAX_PATH]; /* empty in a console */
 
 enum sea_clock_kind sea_os_best_clock(void)

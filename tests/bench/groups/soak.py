@@ -1,11 +1,12 @@
 """A ring that records short processes and threads with new names, symbols, stacks and samples must stop growing."""
 
 import os
+import statistics
 import subprocess
 import time
 from pathlib import Path
 
-from figures import MEMORY_GROWTH_LIMIT_MIB, Figure, Target
+from figures import Figure, Target
 from machine import anonymous_memory_mib, cpu_seconds
 from processes import BenchError, Command
 from programs import Programs
@@ -13,18 +14,21 @@ from seatrace_daemon import seatrace_daemon
 
 IS_OPTIONAL = True
 SECONDS = int(os.environ.get("SEATRACE_SOAK_SECONDS", 1200))
+NOISE = 0.1  # of a size; the daemon's caches fill and empty, and the ring evicts in steps
 
 
 def _helpers(daemon: int) -> list[int]:
     return list(map(int, Path(f"/proc/{daemon}/task/{daemon}/children").read_text().split()))
 
 
-def _growth(subject: str, mib: list[float], most_mib: float) -> list[Figure]:
-    """Compares the peak of the first two minutes, or half of a shorter run, with that of all of it."""
-    early = max(mib[: min(120, SECONDS // 2)])
+def _growth(subject: str, mib: list[float]) -> list[Figure]:
+    """Compares the last minute with the second, or the last quarter of a short run with its second."""
+    span = min(60, len(mib) // 4)
+    early, late = statistics.median(mib[span : 2 * span]), statistics.median(mib[-span:])
     return [
-        Figure(subject, "MiB", [max(mib)]),
-        Figure(f"{subject}, growth", "MiB", [max(mib) - early], Target("at most", most_mib)),
+        Figure(f"{subject}, peak", "MiB", [max(mib)]),
+        Figure(f"{subject}, at the end", "MiB", [late]),
+        Figure(f"{subject}, growth", "MiB", [late - early], Target("at most", NOISE * early)),
     ]
 
 
@@ -52,8 +56,8 @@ def measure(programs: Programs) -> list[Figure]:
             raise BenchError("the ring does not have samples and the last slices")
     subject = f"ring of 4 MiB for {SECONDS} s"
     return [
-        *_growth(f"{subject}, daemon", daemon_mib, MEMORY_GROWTH_LIMIT_MIB / 4),
-        *_growth(f"{subject}, helpers", helpers_mib, MEMORY_GROWTH_LIMIT_MIB / 4),
-        *_growth(f"{subject}, file", file_mib, 0.4),
+        *_growth(f"{subject}, daemon", daemon_mib),
+        *_growth(f"{subject}, helpers", helpers_mib),
+        *_growth(f"{subject}, file", file_mib),
         Figure(f"{subject}, CPU of the daemon and its helpers", "% of a core", [100 * cores]),
     ]
