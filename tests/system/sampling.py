@@ -19,7 +19,7 @@ def need_perf_events():
 
 
 def record(sea, method, *command, options=(), wrapper=(), user=USER, **run_options):
-    """The session's `output` is what the command printed."""
+    """The session's `output` is what the command printed, and `errors` its standard error and seactl's."""
     if method == "perf_events":
         need_perf_events()
     else:
@@ -27,7 +27,7 @@ def record(sea, method, *command, options=(), wrapper=(), user=USER, **run_optio
     path = sea.folder / f"sampled{len(list(sea.folder.glob('sampled*.seadb')))}.seadb"
     result = sea.run(*wrapper, "seactl", "record", "-o", path, *options, "--", *command, user=user, **run_options)
     session = Session(sea, path)
-    session.output = result.stdout
+    session.output, session.errors = result.stdout, result.stderr
     assert session.value("SELECT value FROM meta WHERE key = 'sample_method'") == method
     return session
 

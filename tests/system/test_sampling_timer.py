@@ -1,6 +1,7 @@
 """The CPU-time timer, which runs inside the program where perf events are denied, harms nothing."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -62,6 +63,13 @@ def test_the_weights_add_up_to_the_cpu_time(sea):
     found = stacks(session)
     assert 0.9 < ms_in(found, "") / int(session.output) < 1.05
     assert is_about(ms_in(found, "^hot "), 100) and ms_in(found, r"^\[kernel\]$") > 110
+    assert "the samples stand for" not in session.errors
+
+
+def test_record_says_how_much_cpu_time_the_samples_miss(sea):
+    session = record(sea, "cpu_timer", "sh", "-c", '"$0" resets; LD_PRELOAD= "$0" waits', sea.program("touchy"))
+    sampled, used = re.search(r"the samples stand for (\S+) ms of the command's (\S+) ms", session.errors).groups()
+    assert is_about(float(sampled), 100) and is_about(float(used), 400)
 
 
 def test_the_timer_stops_in_a_process_that_outlives_the_recording(sea):

@@ -10,6 +10,7 @@
 #include "client/seactl/recording/ending.h"
 #include "client/seactl/recording/private_daemon.h"
 #include "client/seactl/recording/remote.h"
+#include "client/seactl/recording/unsampled.h"
 #include "client/seactl/report/views.h"
 #include "client/seactl/sessions/exporting.h"
 #include "client/seactl/sessions/session.h"
@@ -34,6 +35,7 @@ struct recording {
     struct sea_private_daemon daemon;
     char *session_path;   /* once it is complete */
     char *shared_session; /* its name, if it is the system's daemon that has it */
+    int64_t timed_cpu_ns; /* the command's, if the CPU timer samples it */
     int status;
 };
 
@@ -75,6 +77,7 @@ static int run_in_session(struct recording *recording, struct sea_error *error)
     bool has_run = sea_os_run(recording->program, strcmp(recording->output, "-") == 0, &recording->status);
     if (recording->waits)
         sea_wait_for_processes(session->name);
+    recording->timed_cpu_ns = *session->timer_setting ? sea_children_cpu_ns() : 0;
     sea_end_recording(session);
     if (has_run)
         recording->session_path = sea_strdup(session->path);
@@ -170,6 +173,7 @@ static int write_output(struct recording *recording, struct sea_error *error)
         return -1;
     if (!recording->remote.destination) /* there, the other seactl has done so */
         sea_explain_silent_adapters(&recording->adapters, job.reader);
+    sea_explain_unsampled(job.reader, recording->timed_cpu_ns);
     sea_os_forget_interrupts(); /* those so far were meant to end the recording, not to discard it */
     sea_os_mute_messages(recording->is_quiet);
     int rc = sea_write_export(job, recording->format, recording->output, error);
