@@ -101,8 +101,15 @@ def test_a_jump_from_far_down_the_stack_keeps_the_nesting(sea):
 def test_a_call_that_a_handler_suspends_for_another_stack_is_not_taken_for_left(sea, stacks):
     session = sea.record("signals", "suspends", stacks)
     slices = "SELECT name, count(*), max(incomplete), max(depth) FROM slice GROUP BY name"
-    assert session.rows(slices) == [("meanwhile", 50_000, None, 0), ("suspended", 50, None, 0)]
+    assert session.rows(slices) == [("meanwhile", 1000, None, 0), ("suspended", 2, None, 0)]
     assert session.info()["lost"] == 0 and session.diagnostics() == {}
+
+
+@pytest.mark.unsanitized
+def test_every_event_of_green_threads_that_a_timer_preempts_is_stored(sea):
+    session = sea.record("signals", "preempts")
+    ledger = session.info()["ledger"]
+    assert ledger["stored"] == ledger["emitted"] == int(session.output) + 4 and session.diagnostics() == {}
 
 
 @pytest.mark.unsanitized

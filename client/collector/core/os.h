@@ -67,10 +67,13 @@ void sea_os_watch_threads(void (*on_exit)(void *));
 void sea_os_watch_this_thread(void);
 void sea_os_on_fork(void (*in_child)(void));
 
-/* Whether the thread, now at `here`, has left the call at `frame` by a jump, and is not in a handler that interrupts
- * it.
- */
-bool sea_os_has_left(uintptr_t frame, uintptr_t here);
+/* What has become of the call at `frame`, now that its thread is at `here`. */
+enum sea_call_state {
+    SEA_CALL_LEFT,        /* by a jump */
+    SEA_CALL_INTERRUPTED, /* by a handler, which will return to it */
+    SEA_CALL_SUSPENDED,   /* it seems to be on another stack, and may go on at any time */
+};
+enum sea_call_state sea_os_call_state(uintptr_t frame, uintptr_t here);
 /* Whether reading the byte would not fault. */
 bool sea_os_is_readable(const void *address);
 /* Return addresses, innermost first. The first call loads the unwinder, which allocates. */

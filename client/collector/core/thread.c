@@ -202,7 +202,7 @@ __attribute__((noinline)) static void free_abandoned(struct sea_thread *outermos
     struct sea_critical_section section;
     sea_lock(&section);
     for (struct sea_thread *thread = outermost; thread; thread = thread->inner) {
-        if (!thread->claimed_at || !sea_os_has_left(thread->claimed_at, here))
+        if (!thread->claimed_at || sea_os_call_state(thread->claimed_at, here) != SEA_CALL_LEFT)
             continue;
         if (thread->incarnation == sea_process_incarnation()) {
             sea_ring_mend(thread);
@@ -211,6 +211,17 @@ __attribute__((noinline)) static void free_abandoned(struct sea_thread *outermos
         thread->claimed_at = 0;
     }
     sea_unlock(&section);
+}
+
+/* The fast paths test and claim a state in two steps, between which a green thread may be suspended. So a thread that
+ * is found to switch stacks in a handler does without them. */
+static void meet_other_call(struct sea_thread *thread, uintptr_t frame, uintptr_t here)
+{
+    enum sea_call_state state = sea_os_call_state(frame, here);
+    if (state == SEA_CALL_LEFT)
+        free_abandoned(thread, here);
+    else if (state == SEA_CALL_SUSPENDED)
+        sea_set_ready(&sea_no_thread);
 }
 
 static void follow(struct sea_thread *inner, const struct sea_thread *outer)
@@ -235,8 +246,8 @@ struct sea_thread *sea_enter_slowly(void)
             return NULL;
         }
         uintptr_t frame = thread->claimed_at;
-        if (frame && sea_os_has_left(frame, here))
-            free_abandoned(thread, here);
+        if (frame)
+            meet_other_call(thread, frame, here);
         /* The old frame stays if it is near, so that a hook which calls us from within us cannot do so for ever. */
         frame = frame - here <= SEA_FRAME_SLACK ? frame : here;
         /* In one step, as a handler may switch to a green thread that claims the state and is suspended in its turn. */

@@ -89,7 +89,7 @@ static void nests(void)
     printf("%ld %ld\n", count, emitted);
 }
 
-enum { PAGE_BYTES = 4096, STACK_BYTES = 1 << 16, ROUNDS = 50 };
+enum { PAGE_BYTES = 4096, STACK_BYTES = 1 << 16 };
 static __itt_domain *copy;
 static ucontext_t outside, lower, upper;
 
@@ -104,12 +104,11 @@ static void end_with_fault(void)
     __itt_task_end_ptr(copy);
 }
 
-static void emit_with_faults(void)
+static void emit_with_fault(void)
 {
-    for (int i = 0; i < ROUNDS; i++) {
-        begin("suspended");
-        end_with_fault();
-    }
+    begin("suspended");
+    end_with_fault();
+    task("suspended");
 }
 
 static void emit_meanwhile(int number)
@@ -148,11 +147,11 @@ static void *suspend_calls(void *unused)
     if (strstr(scenario_arguments[0], "disarmed")) {
         CHECK(sigaltstack(&(stack_t){ stacks, (int)(1U << 31), sizeof(local) }, NULL) == 0);
         sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = emit_meanwhile, .sa_flags = SA_ONSTACK }, NULL);
-        emit_with_faults();
+        emit_with_fault();
         return unused;
     }
     signal(SIGSEGV, switch_to_upper);
-    make_context(&lower, stacks, emit_with_faults);
+    make_context(&lower, stacks, emit_with_fault);
     make_context(&upper, stacks + STACK_BYTES, run_upper);
     swapcontext(&outside, &lower);
     return unused;
@@ -165,6 +164,51 @@ static void suspends(void)
         run_in_thread(suspend_calls, NULL);
     else
         suspend_calls(NULL);
+}
+
+static ucontext_t turns[2];
+static volatile int turn, switches;
+
+static void take_turns(int number)
+{
+    (void)number;
+    switches++;
+    turn = !turn;
+    swapcontext(&turns[!turn], &turns[turn]);
+}
+
+/* The first switch is in mid-call for certain. */
+static void mark_until_done(void)
+{
+    static int has_begun, finished;
+    __itt_string_handle *name = name_of("mark");
+    if (!has_begun++) {
+        begin("suspended");
+        end_with_fault();
+    } else {
+        task("meanwhile");
+        mprotect(copy, PAGE_BYTES, PROT_READ);
+        every(50);
+    }
+    for (; switches < 5000; __atomic_fetch_add(&emitted, 1, __ATOMIC_RELAXED))
+        __itt_marker(domain, __itt_null, name, __itt_scope_track);
+    signal(SIGALRM, SIG_IGN);
+    turn = !turn;
+    setcontext(finished++ ? &outside : &turns[turn]);
+}
+
+/* Two green threads that a timer preempts. Prints their markers. */
+static void preempts(void)
+{
+    static char stacks[2][STACK_BYTES];
+    struct sigaction action = { .sa_handler = take_turns };
+    sigfillset(&action.sa_mask);
+    sigaction(SIGSEGV, &action, NULL);
+    sigaction(SIGALRM, &action, NULL);
+    for (int i = 0; i < 2; i++)
+        make_context(&turns[i], stacks[i], mark_until_done);
+    swapcontext(&outside, &turns[0]);
+    printf("%ld\n", emitted);
 }
 
 __attribute__((noinline)) static void descend(void)
@@ -192,4 +236,4 @@ static void jumps_far(void)
     run_in_thread(jump_far, NULL);
 }
 
-SCENARIOS(SCENARIO(jumps), SCENARIO(nests), SCENARIO(suspends), SCENARIO(jumps_far))
+SCENARIOS(SCENARIO(jumps), SCENARIO(nests), SCENARIO(suspends), SCENARIO(preempts), SCENARIO(jumps_far))

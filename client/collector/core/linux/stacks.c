@@ -81,18 +81,18 @@ static bool share_own_stack(uintptr_t frame, uintptr_t here)
     return false;
 }
 
-bool sea_os_has_left(uintptr_t frame, uintptr_t here)
+enum sea_call_state sea_os_call_state(uintptr_t frame, uintptr_t here)
 {
     if (here + SEA_FRAME_SLACK - frame <= (uintptr_t)2 * SEA_FRAME_SLACK) /* this call runs over that one's frame */
-        return true;
+        return SEA_CALL_LEFT;
     if (frame - here < NEAR_BYTES)
-        return false;
+        return SEA_CALL_INTERRUPTED;
     stack_t handlers = { 0 };
     int cause = errno;
     sigaltstack(NULL, &handlers);
     errno = cause;
     bool was_there = frame - (uintptr_t)handlers.ss_sp < handlers.ss_size, is_there = handlers.ss_flags & SS_ONSTACK;
     if (was_there || is_there)
-        return was_there && (!is_there || here > frame);
-    return here > frame && share_own_stack(frame, here);
+        return was_there && (!is_there || here > frame) ? SEA_CALL_LEFT : SEA_CALL_INTERRUPTED;
+    return here > frame && share_own_stack(frame, here) ? SEA_CALL_LEFT : SEA_CALL_SUSPENDED;
 }

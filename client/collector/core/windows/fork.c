@@ -26,9 +26,9 @@ uint32_t sea_os_image(void)
     return 0;
 }
 
-bool sea_os_has_left(uintptr_t frame, uintptr_t here)
+enum sea_call_state sea_os_call_state(uintptr_t frame, uintptr_t here)
 {
-    return false;
+    return SEA_CALL_INTERRUPTED;
 }
 
 /* The other threads are gone before the library learns that the process ends. */
