@@ -24,7 +24,7 @@ int sea_filter_init(struct sea_filter *filter, const Sea__Ctl__Start *options, c
 
 void sea_filter_release(struct sea_filter *filter)
 {
-    sea_map_clear(&filter->matched);
+    free(filter->matched);
 }
 
 static bool matches_any(char *const *patterns, size_t count, const char *text)
@@ -139,6 +139,22 @@ static bool is_in_group(const Sea__Ctl__Start *options, const char *cgroup)
     return is_in_unit(options, cgroup);
 }
 
+static bool has_matched(const struct sea_filter *filter, uint64_t process)
+{
+    for (size_t i = 0; i < SEA_MIN(filter->matches, MAX_MATCHED); i++)
+        if (filter->matched[i] == process)
+            return true;
+    return false;
+}
+
+static void add_match(struct sea_filter *filter, uint64_t process)
+{
+    if (!filter->matched)
+        filter->matched = sea_zalloc(MAX_MATCHED * sizeof(*filter->matched));
+    if (!has_matched(filter, process))
+        filter->matched[filter->matches++ % MAX_MATCHED] = process;
+}
+
 bool sea_filter_wants_process(struct sea_filter *filter, const struct sea_peer *peer, int32_t forked_from)
 {
     const Sea__Ctl__Start *options = filter->options;
@@ -149,13 +165,10 @@ bool sea_filter_wants_process(struct sea_filter *filter, const struct sea_peer *
         return true;
 
     /* A pid from another namespace means nothing here, and there no orphan leaves its ancestors. */
-    const uint32_t parent[] = { process->uid, (uint32_t)forked_from },
-                   self[] = { process->uid, (uint32_t)process->pid };
-    bool is_child = !peer->has_own_pids && sea_map_find(&filter->matched, parent, sizeof(parent));
+    uint64_t user = (uint64_t)process->uid << 32;
+    bool is_child = !peer->has_own_pids && forked_from && has_matched(filter, user | (uint32_t)forked_from);
     if (!is_child && !descends_from_named(filter, process) && !is_in_group(options, process->cgroup))
         return false;
-    if (sea_map_count(&filter->matched) == MAX_MATCHED)
-        sea_map_remove(&filter->matched, sea_map_first(&filter->matched));
-    sea_map_find_or_add(&filter->matched, self, sizeof(self), 0);
+    add_match(filter, user | (uint32_t)process->pid);
     return true;
 }

@@ -9,7 +9,9 @@ struct sea_filter {
     uint32_t owner;
     bool sees_all_users;
     uint32_t groups;
-    struct sea_map matched; /* so that a child is followed after its parent has gone */
+    /* The uid and pid of the latest matches, so that a child is followed after its parent has gone. */
+    uint64_t *matched; /* a circular buffer */
+    size_t matches;    /* so far */
 };
 
 int sea_filter_init(struct sea_filter *filter, const Sea__Ctl__Start *options, const struct sea_peer *owner,

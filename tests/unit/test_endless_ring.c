@@ -75,6 +75,7 @@ static void write_steps(void)
             sea_track_sample(samples, &(struct sea_sample){ ts, 1, stack });
             sea_writer_release_symbol(writer, *symbols);
         }
+        sea_writer_end_method(writer, sea_writer_add_method(writer, &(struct sea_jit_method){ 0 }), step * STEP_NS);
         sea_track_close(thread, (step + 1) * STEP_NS);
         sea_track_close(samples, (step + 1) * STEP_NS);
         commit((step + 1) * STEP_NS);
@@ -129,6 +130,7 @@ START_TEST(ids_go_round_and_symbols_leave_with_their_events)
     sea_scan_end(scan);
     ck_assert_int_eq(events, 2 * SAMPLES * (KEPT_STEPS + 1) + 1);
     ck_assert_int_lt(sea_select_int(sea_reader_db(reader), "SELECT count(*) FROM symbol"), events);
+    ck_assert_int_eq(sea_select_int(sea_reader_db(reader), "SELECT count(*) FROM jit_method"), KEPT_STEPS + 1);
     ck_assert_int_gt(sea_select_int(sea_reader_db(reader), "SELECT max(first_id % (1 << 40)) FROM chunk"), 0);
     sea_reader_close(reader);
     unlink(path);
