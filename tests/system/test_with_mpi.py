@@ -69,6 +69,7 @@ def test_one_record_has_every_message_and_names_the_late_ranks(sea, mpi):
     assert 0.5 < report["efficiency"][0]["load_balance"] < 0.8
     rows = sea.json("report", session.name, "--by", "rank,name,arg:bytes", "--name", "MPI_Put", "--name", "MPI_File_write_at")["rows"]
     assert sorted((row["rank"], row["count"], row["arg:bytes"]) for row in rows) == sorted([(rank, 1, "400") for rank in range(3)] * 2)
+    assert "RANK" in sea.seactl("info", session.name).stdout
     assert "rank 2" in sea.seactl("report", session.name, "--by", "process").stdout
     for name, rank in ("MPI_Allreduce", 2), ("MPI_Recv", 1), ("MPI_Waitsome", 1):
         wait = session.value(f"SELECT id FROM slice JOIN process USING (upid) WHERE slice.name = '{name}' AND rank = 0 ORDER BY ts DESC LIMIT 1")

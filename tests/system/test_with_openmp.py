@@ -67,7 +67,7 @@ def test_kokkos(sea):
     if not Path("/usr/include/trilinos/Kokkos_Core.hpp").exists():
         missing("libtrilinos-kokkos-dev")
     program = compile_program(sea, "g++", "kokkos.cpp", "-g0", "-I/usr/include/trilinos", "-ltrilinos_kokkoscore")
-    session = record(sea, "--with kokkos", program)
+    session = record(sea, "", "env", program)
     assert session.output == sea.run(program).stdout == "sum 4950\n" and session.diagnostics() == {}
     assert session.column("SELECT name FROM slice WHERE parent_id = (SELECT id FROM slice WHERE name = 'solve') ORDER BY ts") == ["fill", "deep_copy", "sum"]
     assert session.column("SELECT value FROM arg WHERE key = 'bytes'") == [400]

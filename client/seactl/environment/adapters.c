@@ -21,9 +21,8 @@ const struct sea_adapter sea_adapters[] = {
       .if_silent = "the program must be linked dynamically with OpenMP, and run a parallel region" },
     { PRELOADED("atrace") },
     { "nvtx", "libseatrace-nvtx.so", "NVTX_INJECTION64_PATH", .is_default = true },
-    /* Kokkos reads the second before 3.7. Later ones warn of it, and stop if the two differ. */
-    { "kokkos", "libseatrace-kokkos.so", "KOKKOS_TOOLS_LIBS", .is_default = true, .alias = "KOKKOS_PROFILE_LIBRARY" },
-    { "kokkos", "libseatrace-kokkos.so", "KOKKOS_PROFILE_LIBRARY", .is_list = false },
+    { "kokkos", "libseatrace-kokkos.so", SEA_KOKKOS_VARIABLE, .is_default = true, .alias = SEA_OLD_KOKKOS_VARIABLE },
+    { "kokkos", "libseatrace-kokkos.so", SEA_OLD_KOKKOS_VARIABLE, .is_list = false },
     { 0 },
 };
 

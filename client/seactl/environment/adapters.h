@@ -10,6 +10,11 @@ struct sea_adapter_choice {
 };
 
 /* One thing to load. An adapter that needs several has a row for each. */
+/* Kokkos reads only the old one before 3.7. Later ones warn of it, and stop if the two differ, so it is set unasked
+ * only for a command that is seen to need it. */
+#define SEA_KOKKOS_VARIABLE "KOKKOS_TOOLS_LIBS"
+#define SEA_OLD_KOKKOS_VARIABLE "KOKKOS_PROFILE_LIBRARY"
+
 struct sea_adapter {
     const char *name;
     const char *file;      /* in the folder of libraries */

@@ -205,6 +205,15 @@ int sea_set_collector_variables(const char *socket_path, const char *command, co
     return 0;
 }
 
+void sea_set_kokkos_variable(char *const *command)
+{
+    char *ours = sea_find_library("libseatrace-kokkos.so");
+    const char *tool = getenv(SEA_KOKKOS_VARIABLE), *old = getenv(SEA_OLD_KOKKOS_VARIABLE);
+    if (ours && tool && strcmp(tool, ours) == 0 && !(old && *old) && sea_starts_old_kokkos(command))
+        uv_os_setenv(SEA_OLD_KOKKOS_VARIABLE, ours);
+    free(ours);
+}
+
 bool sea_is_collector(const char *path)
 {
     const char *name = sea_file_name(path);

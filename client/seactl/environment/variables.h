@@ -26,6 +26,8 @@ void sea_variables_free(struct sea_variable *variables);
 /* Sets them for this process and its children, unless the command could not start with them. */
 int sea_set_collector_variables(const char *socket_path, const char *command, const struct sea_adapter_choice *adapters,
                                 struct sea_error *error);
+/* After that: sets the old variable too, if the command needs it and no other tool is named. */
+void sea_set_kokkos_variable(char *const *command);
 
 /* By the file's name alone. */
 bool sea_is_collector(const char *path);

@@ -12,6 +12,8 @@ struct sea_platform {
 struct sea_platform sea_platform_of(const char *path);
 /* Whether the command, found as exec would find it, needs the collector for musl. A script's interpreter decides. */
 bool sea_needs_musl_collector(const char *command);
+/* Whether any word of the command, as after mpirun, is a program with a Kokkos that lacks KOKKOS_TOOLS_LIBS. */
+bool sea_starts_old_kokkos(char *const *command);
 
 /* Linux only. */
 

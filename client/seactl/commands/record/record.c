@@ -64,6 +64,7 @@ static int run_in_session(struct recording *recording, struct sea_error *error)
     sea_find_daemon(&socket_path);
     if (sea_set_collector_variables(socket_path, recording->program[0], &recording->adapters, error) < 0)
         return -1;
+    sea_set_kokkos_variable(recording->program);
     Sea__Ctl__Reply *started = sea_start_session(recording->start, error);
     if (!started)
         return -1;

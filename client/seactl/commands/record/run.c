@@ -16,6 +16,7 @@ static int run(const struct sea_command *command, int argc, char **argv)
         sea_log("no daemon answers at %s, so nothing is recorded until one starts; 'seactl record' needs none",
                 socket_path);
     int rc = sea_set_collector_variables(has_daemon ? socket_path : "", program[0], &adapters, &error);
+    sea_set_kokkos_variable(program);
     sea_adapter_choice_free(&adapters);
     return rc < 0 ? sea_exit_with(&error) : sea_os_exec(program);
 }

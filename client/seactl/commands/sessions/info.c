@@ -24,8 +24,9 @@ static const struct detail {
       " SELECT p.pid, CASE upid WHEN 0 THEN iif((SELECT max(samples) FROM seen), '(samples, kernel)', '(kernel)')"
       " WHEN -1 THEN '(evicted)' ELSE p.name END AS name,"
       " (SELECT count(*) FROM thread t WHERE t.upid = p.upid) AS threads, coalesce(l.stored, 0) AS events,"
-      " coalesce(l.dropped, 0) AS lost, coalesce(samples, 0) AS samples, coalesce(kernel_events, 0) AS kernel_events"
-      " FROM (SELECT upid FROM ledger UNION SELECT upid FROM seen UNION SELECT upid FROM track WHERE upid AND kind = "
+      " coalesce(l.dropped, 0) AS lost, coalesce(samples, 0) AS samples, coalesce(kernel_events, 0) AS kernel_events,"
+      " p.rank FROM (SELECT upid FROM ledger UNION SELECT upid FROM seen UNION SELECT upid FROM track WHERE upid AND "
+      "kind = "
       "'" SEA_SAMPLE_TRACK "')"
       " LEFT JOIN ledger l USING (upid) LEFT JOIN seen USING (upid) LEFT JOIN process p USING (upid) ORDER BY upid" },
     { "sampling", "Sampling",
@@ -42,9 +43,8 @@ static const struct detail {
                    " FROM diagnostic d LEFT JOIN process p USING (upid) ORDER BY d.upid, d.what" },
 };
 
-static void add_cells(struct sea_table *table, sqlite3_stmt *row)
+static void add_cells(struct sea_table *table, sqlite3_stmt *row, int columns)
 {
-    int columns = sqlite3_column_count(row);
     for (int i = (int)arrlen(table->columns); i < columns; i++) {
         char *title = sea_strdup(sqlite3_column_name(row, i));
         for (char *letter = title; *letter; letter++)
@@ -65,6 +65,7 @@ static int show_detail(struct sea_reader *reader, const struct detail *detail, c
     sqlite3_stmt *row;
     struct sea_table table = { 0 };
     int rc = sqlite3_prepare_v2(db, detail->sql, -1, &row, NULL);
+    bool hides_rank = detail == details && !sea_select_int(db, "SELECT 1 FROM process WHERE rank NOTNULL");
     while (row && (rc = sqlite3_step(row)) == SQLITE_ROW) {
         if (array) {
             sea_json_open(array, NULL, '{');
@@ -74,7 +75,7 @@ static int show_detail(struct sea_reader *reader, const struct detail *detail, c
         }
         if (!table.columns)
             printf("\n%s:\n", detail->title);
-        add_cells(&table, row);
+        add_cells(&table, row, sqlite3_column_count(row) - hides_rank);
     }
     sea_table_finish(&table);
     rc = sea_reader_check(reader, rc, error);

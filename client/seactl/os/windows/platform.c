@@ -5,3 +5,9 @@ bool sea_needs_musl_collector(const char *command)
     (void)command;
     return false;
 }
+
+bool sea_starts_old_kokkos(char *const *command)
+{
+    (void)command;
+    return false;
+}
