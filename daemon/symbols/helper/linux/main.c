@@ -7,13 +7,20 @@
 #include "formats/elf/linux/kallsyms.h"
 
 #include <malloc.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Past either limit, the files that were used longest ago are closed. */
 enum { MAX_OPEN_FILES = 128, MAX_HEAP_BYTES = 128 << 20, FLUSH_BYTES = 64 << 10 };
 
+/* The daemon gives a file a new number when it comes back to it, and another for each source of addresses. */
+struct identity {
+    uint64_t type, device, inode, changed_s, changed_ns; /* all 0 if it is not known */
+};
+
 struct file {
     uint64_t number;
+    struct identity identity;
     struct sea_symbolizer *elf;
     struct sea_kallsyms *kernel;
     bool lacks_debug_file;
@@ -28,12 +35,22 @@ static bool is_crowded(void)
     return arrlen(files) >= MAX_OPEN_FILES || (arrlen(files) && heap.uordblks + heap.hblkhd > MAX_HEAP_BYTES);
 }
 
+static struct identity identify(uint32_t type, int fd)
+{
+    struct stat status;
+    if (type == SEA_NAME_IN_KERNEL || fstat(fd, &status) < 0)
+        return (struct identity){ 0 };
+    return (struct identity){ type, status.st_dev, status.st_ino, (uint64_t)status.st_ctim.tv_sec,
+                              (uint64_t)status.st_ctim.tv_nsec };
+}
+
 /* Takes `fd`. */
 static const struct file *open_file(uint64_t number, uint32_t type, int fd)
 {
+    struct identity identity = identify(type, fd);
     for (size_t i = 0; i < arrlenu(files); i++) {
         struct file file = files[i];
-        if (file.number == number) {
+        if (file.number == number || (identity.inode && memcmp(&file.identity, &identity, sizeof(identity)) == 0)) {
             close(fd);
             arrdel(files, i);
             arrput(files, file);
@@ -45,7 +62,7 @@ static const struct file *open_file(uint64_t number, uint32_t type, int fd)
         sea_kallsyms_free(files->kernel);
         arrdel(files, 0);
     }
-    struct file file = { number };
+    struct file file = { number, identity };
     if (type != SEA_NAME_IN_KERNEL)
         file.elf = sea_symbolizer_open(fd, type == SEA_NAME_WITH_DWARF, sea_debuginfod_fetch);
     else if (lseek(fd, 0, SEEK_SET) == 0)
