@@ -7,8 +7,9 @@
 #include <zstd.h>
 
 enum {
-    /* Past this many the writer forgets its stacks, and stores those that recur a second time. */
-    MOST_KNOWN_STACKS = 1 << 17,
+    /* Past this many the writer forgets its stacks, and stores those that recur a second time. It leaves a
+     * commit's worth of room in a table of 1.5 MiB. */
+    MOST_KNOWN_STACKS = 90000,
     MOST_AGGREGATED_STACKS = 1 << 19,
     LEAST_KNOWN_STACKS = 1 << 10,
     ZSTD_LEVEL = 7,  /* blocks are small and few, and recursion repeats itself at length */
