@@ -1,6 +1,7 @@
 #include "analysis/distribution.h"
 
 #include "base/memory.h"
+#include "storage/format/own_varint.h"
 
 #include <math.h>
 
@@ -74,7 +75,7 @@ static void sort_values(const struct sea_distribution *distribution)
 
 void sea_distribution_add_bucket(struct sea_distribution *distribution, uint32_t bucket, uint64_t count)
 {
-    if (distribution->values)
+    if (arrlen(distribution->values))
         widen(distribution, sea_bucket_of(distribution->min), sea_bucket_of(distribution->max));
     SEA_EACH(value, distribution->values)
         count_in_bucket(distribution, sea_bucket_of(*value), 1);
@@ -107,6 +108,60 @@ void sea_distribution_merge(struct sea_distribution *into, const struct sea_dist
     into->count += from->count;
     into->squares += from->squares;
     sea_accumulate(&into->sum, from->sum);
+}
+
+void sea_distribution_pack(uint8_t **bytes, const struct sea_distribution *distribution)
+{
+    enum { NUMBERS = 8 };
+    size_t count = arrlenu(distribution->values) + distribution->bucket_count;
+    size_t most_bytes = (NUMBERS + count) * SEA_MAX_VARINT;
+    uint8_t *out = arraddnptr(*bytes, most_bytes);
+    out = sea_put_varint(out, arrlenu(distribution->values) << 1 | (distribution->buckets != NULL));
+    SEA_EACH(value, distribution->values)
+        out = sea_put_varint(out, (uint64_t)*value);
+    if (distribution->buckets) {
+        const uint64_t numbers[] = { distribution->count,         (uint64_t)distribution->sum,
+                                     (uint64_t)distribution->min, (uint64_t)distribution->max,
+                                     distribution->first_bucket,  distribution->bucket_count };
+        for (size_t i = 0; i < SEA_COUNT(numbers); i++)
+            out = sea_put_varint(out, numbers[i]);
+        for (uint32_t i = 0; i < distribution->bucket_count; i++)
+            out = sea_put_varint(out, count_at(distribution, i));
+    }
+    if (distribution->count > 1) /* the sum depends on the order that the values came in */
+        out = (uint8_t *)memcpy(out, &distribution->squares, sizeof(double)) + sizeof(double);
+    stbds_header(*bytes)->length = (size_t)(out - *bytes);
+}
+
+const uint8_t *sea_distribution_unpack(const uint8_t *at, struct sea_distribution *distribution)
+{
+    uint64_t head = sea_take_own_varint(&at);
+    for (uint64_t i = 0; i < head >> 1; i++)
+        sea_distribution_add(distribution, (int64_t)sea_take_own_varint(&at));
+    if (head & 1) {
+        arrfree(distribution->values);
+        distribution->count = sea_take_own_varint(&at);
+        int64_t *numbers[] = { &distribution->sum, &distribution->min, &distribution->max };
+        for (size_t i = 0; i < SEA_COUNT(numbers); i++)
+            *numbers[i] = (int64_t)sea_take_own_varint(&at);
+        distribution->first_bucket = (uint32_t)sea_take_own_varint(&at);
+        distribution->bucket_count = (uint32_t)sea_take_own_varint(&at);
+        distribution->buckets = sea_zalloc(distribution->bucket_count);
+        for (uint32_t i = 0; i < distribution->bucket_count; i++)
+            count_in_bucket(distribution, distribution->first_bucket + i, sea_take_own_varint(&at));
+    }
+    if (distribution->count <= 1)
+        return at;
+    memcpy(&distribution->squares, at, sizeof(double));
+    return at + sizeof(double);
+}
+
+void sea_distribution_clear(struct sea_distribution *distribution)
+{
+    free(distribution->buckets);
+    free(distribution->carries);
+    sea_array_clear(distribution->values);
+    *distribution = (struct sea_distribution){ .values = distribution->values };
 }
 
 void sea_distribution_release(struct sea_distribution *distribution)

@@ -57,6 +57,11 @@ SEA_HOT void sea_distribution_prefetch(const struct sea_distribution *distributi
 /* Changes the buckets alone: the caller sets the count, the sums and the extremes. */
 void sea_distribution_add_bucket(struct sea_distribution *distribution, uint32_t bucket, uint64_t count);
 void sea_distribution_merge(struct sea_distribution *into, const struct sea_distribution *from);
+/* Appends to an stb_ds array what the second reads back into an empty distribution. That returns where it stopped. */
+void sea_distribution_pack(uint8_t **bytes, const struct sea_distribution *distribution);
+const uint8_t *sea_distribution_unpack(const uint8_t *at, struct sea_distribution *distribution);
+/* Empties it, but keeps the memory for its exact values. */
+void sea_distribution_clear(struct sea_distribution *distribution);
 void sea_distribution_release(struct sea_distribution *distribution);
 
 /* Each gives 0 for an empty distribution. */

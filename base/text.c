@@ -31,8 +31,8 @@ static char *escape(const char *text, size_t bytes, bool doubles_backslashes)
 {
     char *result = sea_zalloc(4 * bytes + 1), *out = result;
     for (const char *end = text + bytes; text < end;) {
-        int32_t point;
-        size_t taken = decode(text, end, &point);
+        int32_t point = (uint8_t)*text;
+        size_t taken = point < 0x80 ? 1 : decode(text, end, &point);
         if (point == '\t' || point == '\n' || point == '\r' || (point == '\\' && doubles_backslashes)) {
             *out++ = '\\';
             *out++ = (char)(point == '\t' ? 't' : point == '\n' ? 'n' : point == '\r' ? 'r' : '\\');
@@ -62,6 +62,10 @@ char *sea_text_valid(const char *text)
     const char *end = text + strlen(text);
     char *result = sea_zalloc(3 * (size_t)(end - text) + 1), *out = result;
     while (text < end) {
+        if ((uint8_t)*text < 0x80) {
+            *out++ = *text++;
+            continue;
+        }
         int32_t point;
         text += decode(text, end, &point);
         out += utf8proc_encode_char(point == INVALID ? 0xfffd : point, (uint8_t *)out);

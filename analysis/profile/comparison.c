@@ -1,6 +1,5 @@
 #include "analysis/profile/comparison.h"
 
-#include "base/map.h"
 #include "base/memory.h"
 
 #include <math.h>
@@ -17,46 +16,20 @@
 /* A larger change is not called the same, though it may be noise. */
 #define MOST_RELATIVE_SAMENESS 0.1
 
-static void append_text(char **identity, const char *text)
-{
-    arrput(*identity, text != NULL);
-    if (text)
-        sea_append(identity, text, strlen(text) + 1);
-}
-
-/* An stb_ds array. */
-static char *identity_of(const struct sea_key *key)
-{
-    const char *texts[] = { key->name,   key->domain, key->kind,   key->process,
-                            key->thread, key->file,   key->module, key->slice };
-    char *identity = NULL;
-    for (size_t i = 0; i < SEA_COUNT(texts) + SEA_MAX_ARG_KEYS; i++)
-        append_text(&identity, i < SEA_COUNT(texts) ? texts[i] : key->args[i - SEA_COUNT(texts)]);
-    sea_append(&identity, &key->line, sizeof(key->line));
-    sea_append(&identity, &(int64_t){ key->upid ? 0 : key->rank_from_1 }, sizeof(int64_t));
-    return identity;
-}
-
 static int64_t for_one_run(const struct sea_profile *profile, int64_t ns)
 {
     return profile->runs > 1 ? llround((double)ns / profile->runs) : ns;
 }
 
-static void gather(struct sea_map *changes, const struct sea_profile *profile, bool is_after)
+/* It borrows the node's durations. */
+static struct sea_change_side side_of(const struct sea_profile *profile, const struct sea_node *node)
 {
-    SEA_EACH(node, profile->nodes[0]->children) {
-        char *identity = identity_of((*node)->key);
-        struct sea_change *change = sea_map_find_or_add(changes, identity, arrlenu(identity), sizeof(*change));
-        arrfree(identity);
-        change->key = (*node)->key;
-        struct sea_change_side *side = is_after ? &change->after : &change->before;
-        side->count += (*node)->count;
-        side->runs = profile->runs;
-        side->is_of_samples = profile->is_of_samples;
-        sea_accumulate(&side->total, for_one_run(profile, (*node)->total));
-        sea_accumulate(&side->self, for_one_run(profile, (*node)->self));
-        sea_distribution_merge(&side->durations, &(*node)->durations);
-    }
+    return (struct sea_change_side){ node->count,
+                                     for_one_run(profile, node->total),
+                                     for_one_run(profile, node->self),
+                                     node->durations,
+                                     .runs = profile->runs,
+                                     profile->is_of_samples };
 }
 
 static double calls_per_run(const struct sea_change_side *side)
@@ -123,57 +96,88 @@ static void judge(struct sea_change *change, enum sea_metric metric)
         change->verdict = SEA_VERDICT_SAME;
 }
 
-/* One rerun is one sample of how runs differ, and the next may differ by more. */
-static void widen_noise(struct sea_map *changes, const struct sea_profile *rerun, enum sea_metric metric)
+static double value_of(const struct sea_profile *profile, const struct sea_node *node, enum sea_metric metric)
 {
-    struct sea_map rerun_rows = { 0 };
-    gather(&rerun_rows, rerun, false);
-    for (struct sea_change *row = sea_map_first(&rerun_rows); row; row = sea_map_next(row)) {
-        char *identity = identity_of(row->key);
-        struct sea_change *change = sea_map_find(changes, identity, arrlenu(identity));
-        arrfree(identity);
-        double margins[2];
-        estimate(&row->before, metric, margins);
-        if (change) {
-            estimate(&change->before, metric, margins);
-            change->noise = fmax(change->noise, 2 * fabs(row->before.value - change->before.value));
-        }
-        sea_distribution_release(&row->before.durations);
-    }
-    sea_map_clear(&rerun_rows);
+    struct sea_change_side side = side_of(profile, node);
+    estimate(&side, metric, (double[2]){ 0 });
+    return side.value;
 }
 
-static int weightiest_first(const void *left, const void *right)
+static struct sea_change change_of(const struct sea_comparison *comparison, const struct sea_node nodes[2],
+                                   double noise)
 {
-    const struct sea_change *a = left, *b = right;
-    if (a->moved != b->moved)
-        return a->moved < b->moved ? 1 : -1;
-    return (a->after.value < b->after.value) - (a->after.value > b->after.value);
+    struct sea_change change = { nodes->key, side_of(comparison->profiles[0], &nodes[0]),
+                                 side_of(comparison->profiles[1], &nodes[1]), noise };
+    judge(&change, comparison->metric);
+    return change;
 }
 
-struct sea_change *sea_compare(struct sea_profile *const *profiles, size_t count, enum sea_metric metric)
+static bool is_before(const struct sea_sorted_row *row, struct sea_sort_key order)
 {
-    struct sea_map gathered = { 0 };
-    gather(&gathered, profiles[0], false);
-    gather(&gathered, profiles[1], true);
-    for (size_t i = 2; i < count; i++)
-        widen_noise(&gathered, profiles[i], metric);
-    struct sea_change *changes = NULL;
-    for (struct sea_change *change = sea_map_first(&gathered); change; change = sea_map_next(change)) {
-        judge(change, metric);
-        arrput(changes, *change);
-    }
-    sea_map_clear(&gathered);
-    if (changes)
-        qsort(changes, arrlenu(changes), sizeof(*changes), weightiest_first);
-    return changes;
+    return row && (row->order.ts != order.ts ? row->order.ts < order.ts : row->order.tie < order.tie);
 }
 
-void sea_changes_free(struct sea_change *changes)
+static bool is_at(const struct sea_sorted_row *row, struct sea_sort_key order)
 {
-    SEA_EACH(change, changes) {
-        sea_distribution_release(&change->before.durations);
-        sea_distribution_release(&change->after.durations);
+    return row && row->order.ts == order.ts && row->order.tie == order.tie;
+}
+
+/* Adds the change that the first of the profiles' next rows belongs to. */
+static void add_change(struct sea_comparison *comparison, const struct sea_sorted_row **rows)
+{
+    struct sea_profile *const *profiles = comparison->profiles;
+    const struct sea_sorted_row *first = rows[!rows[0] || is_before(rows[1], rows[0]->order)];
+    const struct sea_sort_key order = first->order;
+    struct sea_node nodes[2];
+    for (size_t i = 0; i < 2; i++)
+        nodes[i] = is_at(rows[i], order) ? *rows[i]->nodes : (struct sea_node){ .key = &first->key };
+    /* One rerun is one sample of how runs differ, and the next may differ by more. */
+    double noise = 0;
+    for (size_t i = 2; i < comparison->count; i++) {
+        while (is_before(rows[i], order))
+            rows[i] = sea_profile_next_row(profiles[i], true);
+        if (is_at(rows[i], order))
+            noise = fmax(noise, 2 * fabs(value_of(profiles[i], rows[i]->nodes, comparison->metric) -
+                                         value_of(profiles[0], nodes, comparison->metric)));
     }
-    arrfree(changes);
+    struct sea_change change = change_of(comparison, nodes, noise);
+    if (comparison->observe)
+        comparison->observe(comparison->context, &change);
+    sea_row_sorter_add_ranked(comparison->sorter, (struct sea_rank){ change.moved, change.after.value }, nodes, 2,
+                              noise);
+    for (size_t i = 0; i < 2; i++)
+        if (is_at(rows[i], order))
+            rows[i] = sea_profile_next_row(profiles[i], true);
+}
+
+int sea_compare(struct sea_comparison *comparison, struct sea_error *error)
+{
+    comparison->sorter = sea_row_sorter_new(comparison->limit);
+    const struct sea_sorted_row **rows = sea_zalloc(comparison->count * sizeof(*rows));
+    for (size_t i = 0; i < comparison->count; i++)
+        rows[i] = sea_profile_next_row(comparison->profiles[i], true);
+    while (rows[0] || rows[1])
+        add_change(comparison, rows);
+    free(rows);
+    comparison->changes = sea_row_sorter_count(comparison->sorter);
+    for (size_t i = 0; i < comparison->count; i++)
+        if (sea_profile_check_rows(comparison->profiles[i], error) < 0)
+            return -1;
+    return sea_row_sorter_check(comparison->sorter, error);
+}
+
+struct sea_change sea_next_change(struct sea_comparison *comparison)
+{
+    if (sea_row_sorter_next(comparison->sorter, &comparison->row))
+        return change_of(comparison, comparison->row.nodes, comparison->row.extra);
+    static const struct sea_key no_key;
+    return (struct sea_change){ &no_key };
+}
+
+int sea_comparison_end(struct sea_comparison *comparison, struct sea_error *error)
+{
+    int rc = comparison->sorter ? sea_row_sorter_check(comparison->sorter, error) : 0;
+    sea_row_sorter_free(comparison->sorter);
+    sea_sorted_row_release(&comparison->row);
+    return rc;
 }

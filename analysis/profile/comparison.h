@@ -1,7 +1,7 @@
 /* comparison.h: what changed between two flat profiles, and whether it is more than noise. */
 #pragma once
 
-#include "analysis/profile/profile.h"
+#include "analysis/profile/row_sorter.h"
 
 #define SEA_METRICS(X) X(P50, "p50") X(P90, "p90") X(P99, "p99") X(MEAN, "mean") X(TOTAL, "total") X(SELF, "self")
 #define SEA_AS_METRIC(id, name) SEA_METRIC_##id,
@@ -37,7 +37,22 @@ struct sea_change {
     enum sea_verdict verdict;
 };
 
-/* The profiles are of before, of after, and of any reruns of before. Gives an stb_ds array, which borrows from them, by
- * the time gained or lost. Profiles of samples have only the metrics SEA_METRIC_TOTAL and SEA_METRIC_SELF. */
-struct sea_change *sea_compare(struct sea_profile *const *profiles, size_t count, enum sea_metric metric);
-void sea_changes_free(struct sea_change *changes);
+struct sea_comparison {
+    struct sea_profile *const *profiles; /* of before, of after, and of any reruns of before; their rows are used up */
+    size_t count;
+    enum sea_metric metric; /* profiles of samples have only SEA_METRIC_TOTAL and SEA_METRIC_SELF */
+    size_t limit;           /* of the changes that will be asked for */
+    void (*observe)(void *context, const struct sea_change *change); /* sees each in any order, unless it is NULL */
+    void *context;
+
+    size_t changes; /* once it is made */
+    struct sea_row_sorter *sorter;
+    struct sea_sorted_row row;
+};
+
+/* Makes a comparison whose first part is filled in. Whatever it returns, sea_comparison_end() must follow. */
+int sea_compare(struct sea_comparison *comparison, struct sea_error *error);
+/* By the time gained or lost. Each lasts until the next call. It is blank at the end, and after a failure. */
+struct sea_change sea_next_change(struct sea_comparison *comparison);
+/* Reports such a failure. */
+int sea_comparison_end(struct sea_comparison *comparison, struct sea_error *error);

@@ -204,6 +204,43 @@ SEA_HOT struct run start_run(const struct pass *pass, struct stack *stack)
                          .context = stack->frames->context };
 }
 
+static void carry_frame(struct pass *pass, struct frame *frame)
+{
+    if (frame->nodes[0]->key)
+        frame->nodes[0] = sea_rows_carry_node(pass->rows, frame->nodes[0]);
+    if (pass->has_hooks || !frame->level)
+        frame->context = sea_rows_carry_context(pass->rows, frame->context);
+}
+
+static size_t carry_stacks(void *context)
+{
+    struct pass *pass = context;
+    size_t frames = 0;
+    for (struct stack *stack = sea_map_first(&pass->stacks); stack; stack = sea_map_next(stack)) {
+        for (size_t i = 0; i < stack->count; i++)
+            carry_frame(pass, &stack->frames[i]);
+        SEA_EACH(span, stack->spans)
+            carry_frame(pass, span);
+        frames += stack->count + arrlenu(stack->spans);
+    }
+    return frames;
+}
+
+/* Returns whether the stacks have new nodes. */
+static bool spill_if_due(struct pass *pass)
+{
+    bool is_due = sea_rows_must_spill(pass->rows);
+    if (is_due)
+        sea_rows_spill(pass->rows, carry_stacks, pass);
+    return is_due;
+}
+
+/* How many of that many events a run takes, so that rows can be spilled between runs. */
+static ptrdiff_t run_length(const struct pass *pass, const struct stack *stack, ptrdiff_t left)
+{
+    return pass->rows->profile.has_spilled ? SEA_MIN(left, SEA_FEWEST_HELD + (ptrdiff_t)stack->count) : left;
+}
+
 /* Goes on until a slice is on another track, or the stack is full or of another nest, and returns where it stopped. */
 static const struct sea_event *visit_events(struct pass *pass, struct stack *stack, const struct sea_batch *batch,
                                             const struct sea_event *event)
@@ -211,7 +248,8 @@ static const struct sea_event *visit_events(struct pass *pass, struct stack *sta
     struct run run = start_run(pass, stack);
     run.is_off_thread = event->track != sea_track_of(batch->first_id);
     run.has_hooks = pass->has_hooks;
-    const struct sea_event *first = event, *end = batch->events + arrlen(batch->events);
+    const struct sea_event *first = event,
+                           *end = event + run_length(pass, stack, batch->events + arrlen(batch->events) - event);
     for (uint32_t track = event->track; event < end && run.top < run.last; event++) {
         if (event->type != SEA_SLICE || !sea_window_holds(run.window, event))
             continue;
@@ -270,7 +308,10 @@ __attribute__((noinline)) static void visit_bare(struct pass *pass, uint32_t tra
 {
     struct stack *stack = stack_of(pass, track, track);
     mark_open(stack, pass->rows->request->shape);
-    for (const struct sea_bare_slice *end = slice + arrlen(slice); stack->is_selected && slice < end;) {
+    for (const struct sea_bare_slice *last = slice + arrlen(slice); stack->is_selected && slice < last;) {
+        if (spill_if_due(pass))
+            mark_open(stack, SEA_FLAT);
+        const struct sea_bare_slice *end = slice + run_length(pass, stack, last - slice);
         struct run run = start_run(pass, stack);
         run.prefetches = run.shape == SEA_FLAT && arrlen(pass->rows->profile.nodes) >= LEAST_NODES_PREFETCHED;
         if (run.has_window || run.states || run.shape == SEA_CALLS)
@@ -298,12 +339,14 @@ static int visit_batch(void *context, const struct sea_batch *batch, struct sea_
                 event++;
             continue;
         }
+        spill_if_due(pass);
         if (event->depth && event->track != sea_track_of(batch->first_id))
             restack(stack, event->parent_id);
         mark_open(stack, request->shape);
         event = visit_events(pass, stack, batch, event);
     }
-    return pass->rows->is_full ? sea_rows_finish(pass->rows, error) : 0;
+    return pass->rows->is_full ? sea_rows_finish(pass->rows, error)
+                               : sea_profile_check_rows(&pass->rows->profile, error);
 }
 
 static int read_slices(struct sea_rows *rows, struct sea_error *error)
@@ -338,18 +381,13 @@ int sea_profile_build(struct sea_reader *reader, const struct sea_profile_reques
         return sea_fail(error, "at most %d arguments can group or select; use 'seactl query'", SEA_MAX_ARG_KEYS);
     struct sea_rows *rows = sea_rows_new(reader, request);
     struct sea_profile *profile = &rows->profile;
-    if ((request->measure           ? sea_rows_read_samples
+    if (sea_rows_choose_names(rows, error) < 0 ||
+        (request->measure           ? sea_rows_read_samples
          : sea_is_aggregate(reader) ? sea_rows_read_aggregate
                                     : read_slices)(rows, error) < 0 ||
         sea_rows_finish(rows, error) < 0) {
         sea_profile_free(profile);
         return -1;
-    }
-    SEA_EACH(node, profile->nodes) {
-        if (!request->measure && (request->shape == SEA_TREE || (*node)->depth == 1)) {
-            profile->slices += (*node)->count;
-            profile->unfinished += (*node)->unfinished;
-        }
     }
     *out = profile;
     return 0;

@@ -5,7 +5,8 @@
 #include "analysis/distribution.h"
 #include "analysis/states.h"
 
-enum { SEA_MAX_NODES = 1 << 20 };
+enum { SEA_MAX_NODES = 1 << 20, SEA_MOST_NAMES = 200000 };
+#define SEA_OTHER_NAMES "[other names]"
 
 enum sea_shape {
     SEA_FLAT,  /* the root's children are the rows */
@@ -51,6 +52,13 @@ struct sea_profile_request {
                     const struct sea_node *node);
     void *context;
     enum sea_measure measure;
+
+    /* For SEA_FLAT without `observe`: any number of rows, which must be read with sea_profile_next_row(). */
+    bool spills;
+    /* Otherwise only this many names of slices stay apart, or SEA_MOST_NAMES for 0: those with the most time, and any
+     * that match a kept pattern. The others become SEA_OTHER_NAMES. */
+    size_t most_names;
+    const char *kept_names[2];
 };
 
 /* What the request does not group by is null or 0. Equal keys are the same pointer. */
@@ -64,6 +72,13 @@ struct sea_key {
     uint32_t is_off_thread; /* such slices overlap a thread's own, so they never share a row with those */
     int64_t rank_from_1;    /* also by process or thread */
 };
+
+enum { SEA_KEY_TEXTS = offsetof(struct sea_key, upid) / sizeof(char *) };
+
+static inline const char **sea_key_text(struct sea_key *key, size_t index)
+{
+    return (const char **)((char *)key + index * sizeof(char *));
+}
 
 struct sea_node {
     /* Nanoseconds within the window. `total` leaves out slices inside another of the same node, so recursion counts
@@ -86,7 +101,9 @@ struct sea_profile {
      * first has the weight of the selected ones. A span that a tool has put around its whole trace is left out. */
     int64_t covered[2];
     uint64_t slices /* or samples */, unfinished;
+    size_t other_names;
     bool has_states, is_of_samples;
+    bool has_spilled; /* so the nodes are only a part of the rows */
     bool shows_where; /* some rows make sense only with `is_off_thread` */
     double runs;      /* what a comparison divides totals by; 1 unless the caller sets it */
 };
@@ -102,6 +119,13 @@ enum sea_measure sea_default_measure(struct sea_reader *reader);
 int sea_profile_build(struct sea_reader *reader, const struct sea_profile_request *request, struct sea_profile **out,
                       struct sea_error *error);
 void sea_profile_free(struct sea_profile *profile); /* accepts NULL */
+
+/* A flat profile's rows, once, in the order of sea_row_sorter_add_by_key(). Each lasts until the next call, and
+ * `shows_where` holds after the last. With `merges_owners`, rows that differ only by an owner are one. NULL at the end
+ * or after a failure, which the second reports. */
+struct sea_sorted_row;
+const struct sea_sorted_row *sea_profile_next_row(struct sea_profile *profile, bool merges_owners);
+int sea_profile_check_rows(const struct sea_profile *profile, struct sea_error *error);
 
 /* The selected samples by their stacks, which are whole, where a large SEA_TREE leaves out its rarest paths. `symbols`
  * is an stb_ds array with the innermost first, and never empty. */

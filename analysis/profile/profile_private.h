@@ -5,7 +5,7 @@
 #include "analysis/profile/profile.h"
 #include "base/map.h"
 
-enum { SEA_CACHED_ROWS = 1 << 16 };
+enum { SEA_CACHED_ROWS = 1 << 16, SEA_FEWEST_HELD = 512 };
 /* Stands for the frames that a tree of samples leaves out. */
 #define SEA_RARE_CALLS_SYMBOL UINT32_MAX
 
@@ -28,13 +28,35 @@ struct sea_rows {
     struct sea_reader *reader;
     const struct sea_profile_request *request;
     struct sea_map texts, keys, contexts, nodes, ranks;
-    bool is_full;
+    struct sea_node root;
+    struct sea_spill *spill; /* NULL until rows go to a sorter */
+    bool is_full, has_off_thread;
+    size_t look_ups;
+    struct sea_cached_row *filled[4 * SEA_FEWEST_HELD]; /* by the first of those since it started afresh */
     struct sea_cached_row cache[SEA_CACHED_ROWS];
 };
 
 struct sea_rows *sea_rows_new(struct sea_reader *reader, const struct sea_profile_request *request);
 /* Sorts the children, or fails if there were too many nodes. */
 int sea_rows_finish(struct sea_rows *rows, struct sea_error *error);
+
+/* Adds the nodes' slices to the profile's counts. */
+void sea_rows_count_slices(struct sea_rows *rows);
+
+/* Frees a flat profile's nodes and contexts. Before that, `carry_all` replaces each that is still in use with what
+ * the other two give for it. A node starts again from zero. Both return how many places that had to visit. */
+typedef size_t sea_carrier(void *context);
+size_t sea_rows_start_afresh(struct sea_rows *rows, sea_carrier *carry_all, void *context);
+const struct sea_profile_context *sea_rows_carry_context(struct sea_rows *rows, const struct sea_profile_context *old);
+struct sea_node *sea_rows_carry_node(struct sea_rows *rows, const struct sea_node *old);
+
+/* spill.c */
+bool sea_rows_must_spill(const struct sea_rows *rows);
+/* Writes the rows to the sorter, and starts afresh. */
+void sea_rows_spill(struct sea_rows *rows, sea_carrier *carry_all, void *context);
+void sea_spill_free(struct sea_spill *spill); /* accepts NULL */
+/* Before the first row: finds the names that stay apart, if there are too many. */
+int sea_rows_choose_names(struct sea_rows *rows, struct sea_error *error);
 
 const struct sea_profile_context *sea_rows_context(struct sea_rows *rows, uint32_t upid, uint32_t utid);
 const struct sea_profile_context *sea_rows_off_thread(struct sea_rows *rows, uint32_t upid);

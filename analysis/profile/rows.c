@@ -31,9 +31,9 @@ struct sea_rows *sea_rows_new(struct sea_reader *reader, const struct sea_profil
     rows->request = request;
     rows->profile.is_of_samples = request->measure;
     rows->profile.runs = 1;
-    struct sea_node *root = sea_map_add(&rows->nodes, "", 1, sizeof(*root));
-    root->key = intern(&rows->keys, &(struct sea_key){ 0 }, sizeof(struct sea_key));
-    arrput(rows->profile.nodes, root);
+    static const struct sea_key no_key;
+    rows->root.key = &no_key;
+    arrput(rows->profile.nodes, &rows->root);
     return rows;
 }
 
@@ -98,7 +98,7 @@ static void apply_arg(struct sea_rows *rows, struct sea_profile_context *context
 const struct sea_profile_context *sea_rows_apply_args(struct sea_rows *rows, const struct sea_profile_context *context,
                                                       const struct sea_batch *batch, const struct sea_event *event)
 {
-    if (sea_map_count(&rows->contexts) > SEA_MAX_NODES) {
+    if (!rows->request->spills && sea_map_count(&rows->contexts) > SEA_MAX_NODES) {
         rows->is_full = true;
         return context;
     }
@@ -141,6 +141,14 @@ static void describe_function(struct sea_rows *rows, uint32_t id, struct sea_key
     key->line = key->file ? symbol->line : 0;
 }
 
+static const char *name_or_other(const struct sea_rows *rows, const char *name)
+{
+    const char *const *kept = rows->request->kept_names;
+    bool stays = !rows->profile.other_names || sea_map_find(&rows->texts, name, strlen(name) + 1) ||
+                 (kept[0] && sea_pattern_matches(kept[0], name)) || (kept[1] && sea_pattern_matches(kept[1], name));
+    return stays ? name : SEA_OTHER_NAMES;
+}
+
 /* Returns whether it is selected. */
 static bool describe_slice(struct sea_rows *rows, struct sea_cached_row *row, struct sea_key *key)
 {
@@ -149,36 +157,99 @@ static bool describe_slice(struct sea_rows *rows, struct sea_cached_row *row, st
     row->is_counted = is_selected || sea_selects_label(&(struct sea_selection){ 0 }, label);
     if (!is_selected || row->context->unmatched_args)
         return false;
-    key->name = text_if(rows, SEA_BY_NAME, label->name ? label->name : "");
+    key->name = text_if(rows, SEA_BY_NAME, name_or_other(rows, label->name ? label->name : ""));
     key->domain = text_if(rows, SEA_BY_DOMAIN, label->domain);
     key->kind = text_if(rows, SEA_BY_KIND, label->kind);
     return true;
 }
 
-void sea_rows_look_up(struct sea_rows *rows, struct sea_cached_row *row)
+static struct sea_node *node_for(struct sea_rows *rows, struct sea_node *parent, struct sea_key key, uint32_t label)
 {
-    struct sea_key key = row->context->key;
-    rows->is_full |= arrlen(rows->profile.nodes) > SEA_MAX_NODES;
-    if (rows->is_full || (!rows->request->measure && !describe_slice(rows, row, &key)))
-        return;
-    if (rows->request->measure)
-        describe_function(rows, row->label, &key);
-    const void *place[] = { row->parent, intern(&rows->keys, &key, sizeof(key)) };
-    struct sea_node *node = row->node = sea_map_find_or_add(&rows->nodes, place, sizeof(place), sizeof(*node));
+    const void *place[] = { parent, intern(&rows->keys, &key, sizeof(key)) };
+    struct sea_node *node = sea_map_find_or_add(&rows->nodes, place, sizeof(place), sizeof(*node));
     if (node->key)
-        return;
+        return node;
     rows->profile.shows_where |= key.is_off_thread && rows->request->by & SEA_BY_THREAD;
+    rows->has_off_thread |= key.is_off_thread;
     key.is_off_thread = !key.is_off_thread;
-    rows->profile.shows_where |= sea_map_find(&rows->keys, &key, sizeof(key)) != NULL;
-    struct sea_node *parent = rows->profile.nodes[row->parent->index];
+    rows->profile.shows_where |= rows->has_off_thread && sea_map_find(&rows->keys, &key, sizeof(key));
     *node = (struct sea_node){ .key = place[1],
                                .parent = parent,
                                .index = (uint32_t)arrlenu(rows->profile.nodes),
                                .depth = parent->depth + 1,
-                               .label = row->label,
+                               .label = label,
                                .is_off_thread = !rows->request->measure };
     arrput(parent->children, node);
     arrput(rows->profile.nodes, node);
+    return node;
+}
+
+void sea_rows_look_up(struct sea_rows *rows, struct sea_cached_row *row)
+{
+    if (rows->look_ups++ < SEA_COUNT(rows->filled))
+        rows->filled[rows->look_ups - 1] = row;
+    struct sea_key key = row->context->key;
+    rows->is_full |= arrlen(rows->profile.nodes) > SEA_MAX_NODES && (!rows->request->spills || rows->request->measure);
+    if (rows->is_full || (!rows->request->measure && !describe_slice(rows, row, &key)))
+        return;
+    if (rows->request->measure)
+        describe_function(rows, row->label, &key);
+    row->node = node_for(rows, rows->profile.nodes[row->parent->index], key, row->label);
+}
+
+static void carry_key(struct sea_rows *rows, struct sea_key *key)
+{
+    for (size_t i = 0; i < SEA_KEY_TEXTS; i++)
+        *sea_key_text(key, i) = intern_text(rows, *sea_key_text(key, i));
+}
+
+const struct sea_profile_context *sea_rows_carry_context(struct sea_rows *rows, const struct sea_profile_context *old)
+{
+    struct sea_profile_context context = *old;
+    carry_key(rows, &context.key);
+    return intern(&rows->contexts, &context, sizeof(context));
+}
+
+struct sea_node *sea_rows_carry_node(struct sea_rows *rows, const struct sea_node *old)
+{
+    struct sea_key key = *old->key;
+    carry_key(rows, &key);
+    return node_for(rows, &rows->root, key, old->label);
+}
+
+static void release_nodes(const struct sea_rows *rows)
+{
+    SEA_EACH(node, rows->profile.nodes) {
+        sea_distribution_release(&(*node)->durations);
+        arrfree((*node)->children);
+    }
+}
+
+size_t sea_rows_start_afresh(struct sea_rows *rows, sea_carrier *carry_all, void *context)
+{
+    release_nodes(rows);
+    arrsetlen(rows->profile.nodes, 1);
+    if (rows->look_ups > SEA_COUNT(rows->filled))
+        memset(rows->cache, 0, sizeof(rows->cache));
+    for (size_t i = 0; i < SEA_MIN(rows->look_ups, SEA_COUNT(rows->filled)); i++)
+        *rows->filled[i] = (struct sea_cached_row){ 0 };
+    rows->look_ups = 0;
+    struct sea_map old[] = { rows->texts, rows->keys, rows->contexts, rows->nodes };
+    rows->texts = rows->keys = rows->contexts = rows->nodes = (struct sea_map){ 0 };
+    size_t carried = carry_all(context);
+    for (size_t i = 0; i < SEA_COUNT(old); i++)
+        sea_map_clear(&old[i]);
+    return carried;
+}
+
+void sea_rows_count_slices(struct sea_rows *rows)
+{
+    SEA_EACH(node, rows->profile.nodes) {
+        if (!rows->request->measure && (rows->request->shape == SEA_TREE || (*node)->depth == 1)) {
+            rows->profile.slices += (*node)->count;
+            rows->profile.unfinished += (*node)->unfinished;
+        }
+    }
 }
 
 static int largest_first(const void *left, const void *right)
@@ -194,6 +265,9 @@ int sea_rows_finish(struct sea_rows *rows, struct sea_error *error)
                         "there are more than %d rows or call paths; group by less or with --group-numbers, or select "
                         "less with --from, --to or another filter",
                         SEA_MAX_NODES);
+    sea_rows_count_slices(rows);
+    if (rows->profile.has_spilled)
+        return 0;
     SEA_EACH(each, rows->profile.nodes) {
         struct sea_node *node = *each;
         node->self = SEA_MAX(node->self, 0); /* an imported slice may outlast its parent */
@@ -207,12 +281,10 @@ void sea_profile_free(struct sea_profile *profile)
 {
     if (!profile)
         return;
-    SEA_EACH(node, profile->nodes) {
-        sea_distribution_release(&(*node)->durations);
-        arrfree((*node)->children);
-    }
-    arrfree(profile->nodes);
     struct sea_rows *rows = (struct sea_rows *)profile;
+    release_nodes(rows);
+    arrfree(profile->nodes);
+    sea_spill_free(rows->spill);
     struct sea_map *maps[] = { &rows->texts, &rows->keys, &rows->contexts, &rows->nodes, &rows->ranks };
     for (size_t i = 0; i < SEA_COUNT(maps); i++)
         sea_map_clear(maps[i]);

@@ -2,8 +2,8 @@
  * are sorted, nested, paired and written to the session (buffer_flush.c). */
 #pragma once
 
+#include "base/sorter.h"
 #include "formats/import/importer.h"
-#include "formats/import/sorter.h"
 #include "storage/write/kernel_writer.h"
 
 /* The process of threads whose process is not known. */

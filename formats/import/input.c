@@ -1,7 +1,7 @@
 #include "formats/import/input.h"
 
 #include "base/buffer.h"
-#include "formats/import/sorter.h"
+#include "base/sorter.h"
 
 #include <errno.h>
 #include <sys/stat.h>

@@ -3,8 +3,8 @@
 
 #include "base/binary_search.h"
 #include "base/map.h"
+#include "base/sorter.h"
 #include "formats/import/job.h"
-#include "formats/import/sorter.h"
 #include "storage/write/thread_registry.h"
 
 /* Clocks that two inputs may have in common, the most exact first. */

@@ -7,8 +7,6 @@
 
 #include <sys/stat.h>
 
-enum { LABELS_READ_AHEAD = 255 };
-
 sqlite3_stmt *sea_reader_select(struct sea_reader *reader, const char *sql, int64_t first, int64_t second)
 {
     sqlite3_stmt **statement = sea_map_find_or_add(&reader->statements, &sql, sizeof(sql), sizeof(void *));
@@ -152,17 +150,6 @@ struct sea_reader *sea_reader_twin(struct sea_reader *reader)
     return twin;
 }
 
-static void free_label(struct sea_label_info *label)
-{
-    if (!label)
-        return;
-    free(label->name);
-    free(label->domain);
-    free(label->kind);
-    free(label->file);
-    free(label);
-}
-
 void sea_reader_close(struct sea_reader *reader)
 {
     if (!reader)
@@ -176,7 +163,7 @@ void sea_reader_close(struct sea_reader *reader)
     sea_reader_drop_stacks(reader);
     sea_map_clear(&reader->ranks);
     for (size_t i = 0; i < SEA_CACHED_LABELS; i++)
-        free_label(reader->labels[i]);
+        free(reader->labels[i]);
     struct sea_summary *summary = &reader->summary;
     char *texts[] = { summary->path, summary->name,  summary->state,  summary->stop_reason,
                       summary->host, summary->clock, summary->boot_id };
@@ -214,56 +201,6 @@ int64_t sea_reader_origin(struct sea_reader *reader)
         sqlite3_reset(row);
     }
     return origin;
-}
-
-void sea_reader_group_numbers(struct sea_reader *reader, bool groups)
-{
-    reader->groups_numbers = groups;
-}
-
-bool sea_reader_has_numbered_names(struct sea_reader *reader)
-{
-    return !reader->groups_numbers &&
-           sea_select_int(reader->db,
-                          "SELECT count(DISTINCT name) >= 1000 AND count(DISTINCT group_numbers(name)) < 500"
-                          " FROM (SELECT name FROM label ORDER BY id DESC LIMIT 2000)");
-}
-
-static bool is_cached(const struct sea_reader *reader, uint32_t id)
-{
-    const struct sea_label_info *label = reader->labels[id % SEA_CACHED_LABELS];
-    return label && label->id == id;
-}
-
-static void cache_label(struct sea_reader *reader, struct sea_label_info label)
-{
-    struct sea_label_info **cached = &reader->labels[label.id % SEA_CACHED_LABELS];
-    if (reader->groups_numbers && label.kind && strcmp(label.kind, "key") != 0)
-        sea_group_numbers(label.name);
-    free_label(*cached);
-    *cached = SEA_NEW(struct sea_label_info);
-    **cached = label;
-}
-
-const struct sea_label_info *sea_reader_label(struct sea_reader *reader, uint32_t id)
-{
-    if (is_cached(reader, id))
-        return reader->labels[id % SEA_CACHED_LABELS];
-    /* Names that are used once come in the order of their ids, and each statement costs several system calls. */
-    int64_t last = id + (int64_t)(id > SEA_CACHED_LABELS && is_cached(reader, id - 1) ? LABELS_READ_AHEAD : 0);
-    sqlite3_stmt *row =
-        sea_reader_select(reader,
-                          "SELECT coalesce(l.name, s.name), l.domain, l.kind, s.file, s.line, l.id"
-                          " FROM label l LEFT JOIN symbol s ON s.id = l.symbol_id WHERE l.id BETWEEN ? AND ?",
-                          id, SEA_MIN(last, UINT32_MAX));
-    while (sqlite3_step(row) == SQLITE_ROW)
-        cache_label(reader, (struct sea_label_info){ (uint32_t)sqlite3_column_int64(row, 5),
-                                                     (uint32_t)sqlite3_column_int64(row, 4), text_at(row, 0),
-                                                     text_at(row, 1), text_at(row, 2), text_at(row, 3) });
-    sqlite3_reset(row);
-    if (!is_cached(reader, id))
-        cache_label(reader, (struct sea_label_info){ id });
-    return reader->labels[id % SEA_CACHED_LABELS];
 }
 
 const struct sea_track_info *sea_reader_track(struct sea_reader *reader, uint32_t id)

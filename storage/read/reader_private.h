@@ -21,7 +21,8 @@ struct sea_reader {
     struct sea_summary summary;
     struct sea_map statements;
     bool groups_numbers;
-    struct sea_label_info *labels[SEA_CACHED_LABELS]; /* by the id's low bits */
+    struct sea_label_info *labels[SEA_CACHED_LABELS]; /* by the id's low bits; each is one block with its texts */
+    uint32_t last_label_read, labels_read_ahead;
     struct sea_track_info tracks[SEA_CACHED_TRACKS];
     size_t more_batches, most_more_batches; /* than usual are kept */
     struct sea_map loaded;      /* the first ids of the last `most_more_batches` that were loaded to be pinned */

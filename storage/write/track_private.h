@@ -2,6 +2,7 @@
  * out of a chunk, and with a policy, which reads a chunk as it closes. */
 #pragma once
 
+#include "storage/format/own_varint.h"
 #include "storage/write/track.h"
 #include "storage/write/writer_private.h"
 
@@ -60,21 +61,6 @@ static inline void sea_column_advance(struct sea_growing_column *column, const u
 static inline uint64_t *sea_track_duration_at(const struct sea_track *track, size_t index)
 {
     return (uint64_t *)track->columns[SEA_DURATIONS].bytes + index;
-}
-
-/* Only for bytes that this writer has just made. */
-SEA_HOT uint64_t sea_take_own_varint(const uint8_t **at)
-{
-    uint64_t value = *(*at)++;
-    if (__builtin_expect(value < 0x80, 1))
-        return value;
-    value &= 0x7f;
-    for (unsigned shift = 7;; shift += 7) {
-        uint64_t byte = *(*at)++;
-        value |= (byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return value;
-    }
 }
 
 /* track.c. Keeps the chunk within the format's limits, whatever is written between two trims. */

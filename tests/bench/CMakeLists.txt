@@ -47,6 +47,9 @@ add_bench_program(bench_peak_rss workloads/peak_rss.c)
 add_bench_program(bench_growth ../system/producers/growth.c)
 target_link_libraries(bench_growth PRIVATE itt_static)
 
+add_bench_program(bench_unique_names ../system/producers/native_unique_names.c)
+target_link_libraries(bench_unique_names PRIVATE itt_static seatrace)
+
 add_bench_program(bench_write_samples ../tools/write_samples.c)
 target_link_libraries(bench_write_samples PRIVATE sea_storage)
 add_bench_program(bench_write_requests ../tools/write_requests.c)

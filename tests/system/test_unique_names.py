@@ -1,7 +1,11 @@
 """Programs that make up names without end: each event keeps its name, and nothing grows that need not."""
 
+import csv
+import io
+
 import pytest
 from test_native import linked  # noqa: F401
+from viewing import Viewer
 
 pytestmark = pytest.mark.usefixtures("linked")
 
@@ -52,7 +56,7 @@ def test_a_session_that_starts_within_tasks_has_their_spelled_names(sea, daemon)
 
 def test_children_have_their_parents_defined_and_spelled_names(sea):
     count = 140_000
-    session = sea.record(PROGRAM, "forks", count, input="\n")
+    session = sea.record(PROGRAM, "forks", count, 0)
     children = "SELECT name, count(*) FROM slice WHERE upid > (SELECT min(upid) FROM process) GROUP BY name"
     assert dict(session.rows(children)) == {NAME.format(1): 21, NAME.format(count - 1): 21}
 
@@ -63,3 +67,27 @@ def test_a_name_that_there_is_no_memory_for_is_a_loss(sea):
     assert session.column("SELECT DISTINCT reason FROM loss") == ["too_many_names"]
     assert session.diagnostics()["too_many_names"] == 10
     assert "passed the limit on names" in sea.seactl("report", session.name).stderr
+
+
+@pytest.mark.unsanitized
+def test_a_report_of_more_rows_than_memory_holds_agrees_with_sql(sea):
+    names = 40_000
+    session = sea.record(PROGRAM, "recurring", 5 * names // 2, names)
+    truth = session.rows("""SELECT name, count(*), sum(dur), min(dur), max(dur) FROM slice WHERE depth = 1
+        GROUP BY name ORDER BY 3 DESC, 1""")
+    main, *rows = csv.DictReader(io.StringIO(sea.seactl("report", session.name, "--csv").stdout))
+    assert [(row["name"], *(int(row[key]) for key in ("count", "total_ns", "min_ns", "max_ns"))) for row in rows] == truth
+    assert main["name"] == "main" and int(main["self_ns"]) == int(main["total_ns"]) - sum(row[2] for row in truth)
+    first = sea.json("report", session.name, "--limit", "2500", "--by", "name,thread")["rows"]
+    assert [row["name"] for row in first[1:]] == [row[0] for row in truth[:2499]]
+    lines = sea.seactl("report", session.name, "--sort", "name", "--limit", "4500").stdout.splitlines()
+    assert [line.split("  ")[0] for line in lines[1:]] == sorted(row[0] for row in truth)[:4500]
+
+    other = sea.record(PROGRAM, "recurring", names + 1, names + 1)
+    changes = csv.DictReader(io.StringIO(sea.seactl("diff", session.name, other.name, "--csv").stdout))
+    counts = {row["name"]: (int(row["count_a"]), int(row["count_b"])) for row in changes}
+    assert counts == {"main": (1, 1), NAME.format(100_000 + names): (0, 1)} | {row[0]: (row[1], 1) for row in truth}
+
+    with Viewer(session, "--no-open") as viewer:
+        rows = {row["name"]: row["total"] for row in viewer.ask("profile")["rows"]}
+    assert rows["[other names]"] == sum(row[2] for row in truth[19_999:]) and rows[truth[0][0]] == truth[0][2]

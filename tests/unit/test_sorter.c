@@ -1,4 +1,4 @@
-#include "formats/import/sorter.h"
+#include "base/sorter.h"
 #include "tests/unit/suite.h"
 
 #include <malloc.h>

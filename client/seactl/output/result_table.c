@@ -2,10 +2,10 @@
 
 #include "analysis/values.h"
 #include "base/csv.h"
+#include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -40,11 +40,18 @@ bool sea_result_table_shows(const struct sea_result_table *table, size_t column)
     return is_wanted && table->columns[column].title;
 }
 
-void sea_result_table_release(struct sea_result_table *table)
+static void clear_cells(struct sea_result_table *table)
 {
     SEA_EACH(cell, table->cells)
         if (cell->type == SEA_TEXT)
             free((char *)cell->text);
+    sea_array_clear(table->cells);
+}
+
+void sea_result_table_release(struct sea_result_table *table)
+{
+    clear_cells(table);
+    free(table->widths);
     SEA_EACH(column, table->columns) {
         free((char *)column->key);
         free((char *)column->title);
@@ -53,74 +60,126 @@ void sea_result_table_release(struct sea_result_table *table)
     arrfree(table->columns);
 }
 
-static void print_plain(struct sea_value value)
+static void append_plain(char **out, struct sea_value value)
 {
     if (value.type == SEA_INT)
-        printf("%" PRId64, value.integer);
+        sea_json_int(out, value.integer);
     else if (value.type == SEA_REAL)
-        fputs(sea_real_text(value.real).text, stdout);
+        sea_append_text(out, sea_real_text(value.real).text);
     for (uint32_t i = 0; value.type == SEA_BLOB && i < value.bytes; i++)
-        printf("%02x", (uint8_t)value.text[i]);
+        sea_append_format(out, "%02x", (uint8_t)value.text[i]);
+}
+
+static void append_csv(char **out, struct sea_value value)
+{
+    char *field = value.type == SEA_TEXT ? sea_csv_field(value.text, value.bytes) : NULL;
+    if (field)
+        sea_append_text(out, field);
+    else
+        append_plain(out, value);
+    free(field);
+}
+
+static void append_json(char **out, struct sea_value value)
+{
+    if (value.type == SEA_TEXT) {
+        sea_json_value(out, &value);
+    } else if (value.type == SEA_NULL || (value.type == SEA_REAL && !isfinite(value.real))) {
+        sea_append_text(out, "null");
+    } else {
+        sea_append_text(out, value.type == SEA_BLOB ? "\"" : "");
+        append_plain(out, value);
+        sea_append_text(out, value.type == SEA_BLOB ? "\"" : "");
+    }
+}
+
+static void print_and_free(char *text)
+{
+    if (text)
+        fwrite(text, 1, arrlenu(text), stdout);
+    arrfree(text);
 }
 
 void sea_print_csv_value(struct sea_value value)
 {
-    char *field = value.type == SEA_TEXT ? sea_csv_field(value.text, value.bytes) : NULL;
-    if (field)
-        fputs(field, stdout);
-    else
-        print_plain(value);
-    free(field);
+    char *text = NULL;
+    append_csv(&text, value);
+    print_and_free(text);
 }
 
 void sea_print_json_value(struct sea_value value)
 {
-    char *json = NULL;
-    if (value.type == SEA_TEXT) {
-        sea_json_value(&json, &value);
-        fwrite(json, 1, arrlenu(json), stdout);
-    } else if (value.type == SEA_NULL || (value.type == SEA_REAL && !isfinite(value.real))) {
-        fputs("null", stdout);
-    } else {
-        fputs(value.type == SEA_BLOB ? "\"" : "", stdout);
-        print_plain(value);
-        fputs(value.type == SEA_BLOB ? "\"" : "", stdout);
-    }
-    arrfree(json);
+    char *text = NULL;
+    append_json(&text, value);
+    print_and_free(text);
 }
 
-void sea_result_table_print_csv(const struct sea_result_table *table)
+/* What a column has written for the row above. Sorted rows repeat their numbers, and real ones are slow to format. */
+struct above {
+    struct sea_value value;
+    size_t start, end;
+};
+
+static void append_cell(char **out, enum sea_style style, const char *key, struct sea_value value, struct above *above)
 {
-    size_t columns = arrlenu(table->columns);
-    for (size_t line = 0; line <= (table->is_blank ? 0 : table->rows); line++) {
-        const char *separator = "";
+    size_t start = arrlenu(*out), bytes = above->end - above->start;
+    if (bytes && value.type == above->value.type && value.type <= SEA_REAL && value.bits == above->value.bits) {
+        char *copy = arraddnptr(*out, bytes);
+        memcpy(copy, *out + above->start, bytes);
+        return;
+    }
+    if (style == SEA_STYLE_JSON) {
+        append_json(out, sea_text(key));
+        sea_append_text(out, ": ");
+    }
+    (style == SEA_STYLE_JSON ? append_json : append_csv)(out, value);
+    *above = (struct above){ value, start, arrlenu(*out) };
+}
+
+static void append_csv_header(char **out, const struct sea_result_table *table)
+{
+    SEA_EACH(column, table->columns) {
+        sea_append_text(out, column->key && *out ? "," : "");
+        append_csv(out, sea_text(column->key));
+    }
+    arrput(*out, '\n');
+}
+
+static void print_data(const struct sea_result_table *table, enum sea_style style)
+{
+    bool is_json = style == SEA_STYLE_JSON;
+    size_t columns = arrlenu(table->columns), cells = table->is_blank ? 0 : arrlenu(table->cells);
+    struct above *above = sea_zalloc((columns + 1) * sizeof(*above));
+    char *out = NULL;
+    if (!table->printed_rows && is_json)
+        arrput(out, '[');
+    else if (!table->printed_rows)
+        append_csv_header(&out, table);
+    for (size_t row = 0; row < cells; row += columns) {
+        const char *separator = !is_json ? "" : row || table->printed_rows ? ",\n    {" : "\n    {";
         for (size_t i = 0; i < columns; i++) {
             if (!table->columns[i].key)
                 continue;
-            fputs(separator, stdout);
-            sea_print_csv_value(line ? table->cells[(line - 1) * columns + i] : sea_text(table->columns[i].key));
-            separator = ",";
+            sea_append_text(&out, separator);
+            append_cell(&out, style, table->columns[i].key, table->cells[row + i], &above[i]);
+            separator = is_json ? ", " : ",";
         }
-        putchar('\n');
+        arrput(out, is_json ? '}' : '\n');
     }
+    if (is_json && !table->is_long)
+        sea_append_text(&out, table->rows && !table->is_blank ? "\n  ]" : "]");
+    print_and_free(out);
+    free(above);
 }
 
-void sea_result_table_print_json(const struct sea_result_table *table)
+void sea_result_table_print(struct sea_result_table *table, enum sea_style style, int64_t origin)
 {
-    size_t columns = arrlenu(table->columns), rows = table->is_blank ? 0 : table->rows;
-    putchar('[');
-    for (size_t row = 0; row < rows; row++) {
-        const char *separator = row ? ",\n    {" : "\n    {";
-        for (size_t i = 0; i < columns; i++) {
-            if (!table->columns[i].key)
-                continue;
-            fputs(separator, stdout);
-            sea_print_json_value(sea_text(table->columns[i].key));
-            fputs(": ", stdout);
-            sea_print_json_value(table->cells[row * columns + i]);
-            separator = ", ";
-        }
-        putchar('}');
-    }
-    fputs(rows ? "\n  ]" : "]", stdout);
+    if (style == SEA_STYLE_TABLE)
+        sea_result_table_align(table, origin);
+    else
+        print_data(table, style);
+    if (style == SEA_STYLE_TABLE && !table->is_long)
+        sea_table_finish(&table->aligned);
+    table->printed_rows = table->rows;
+    clear_cells(table);
 }

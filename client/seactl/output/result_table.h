@@ -1,6 +1,7 @@
 /* result_table.h: a result's rows, printed as a table that fits the terminal, as CSV or as JSON. */
 #pragma once
 
+#include "client/seactl/output/table.h"
 #include "storage/read/reader.h"
 
 enum sea_style { SEA_STYLE_TABLE, SEA_STYLE_CSV, SEA_STYLE_JSON };
@@ -21,9 +22,14 @@ struct sea_result_column {
 struct sea_result_table {
     const char *key, *caption;
     struct sea_result_column *columns;
-    struct sea_value *cells;
-    size_t rows;
+    struct sea_value *cells; /* of the rows that are not printed yet */
+    size_t rows, printed_rows;
     bool is_blank;
+    bool is_long; /* so it is printed in parts, and more may follow */
+
+    /* As aligned text. */
+    struct sea_table aligned;
+    size_t *widths, most_words;
 };
 
 void sea_result_table_begin_row(struct sea_result_table *table);
@@ -51,11 +57,11 @@ static inline struct sea_value sea_cell_if(bool is_known, struct sea_value value
 
 /* Whether a table that has the room shows the column. */
 bool sea_result_table_shows(const struct sea_result_table *table, size_t column);
-/* A table shows moments from `origin`. */
-void sea_result_table_print(const struct sea_result_table *table, int64_t origin);
-void sea_result_table_print_csv(const struct sea_result_table *table);
-/* An array of objects, one to a line. */
-void sea_result_table_print_json(const struct sea_result_table *table);
+/* Prints the rows that it holds and lets go of them, and then ends the table unless it is long. JSON is an array of
+ * objects, one to a line. Aligned text shows moments from `origin`. */
+void sea_result_table_print(struct sea_result_table *table, enum sea_style style, int64_t origin);
+/* For that function. */
+void sea_result_table_align(struct sea_result_table *table, int64_t origin);
 void sea_result_table_release(struct sea_result_table *table);
 
 /* One value, with nothing after it. */

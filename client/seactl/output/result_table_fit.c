@@ -4,32 +4,52 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "client/seactl/output/table.h"
 #include "client/seactl/output/terminal.h"
 
 #include <inttypes.h>
 
-enum { GAP = 2, ROOMY_WORDS = 28, LONG_WORDS = 64, LEAST_WORDS = 6 };
+enum { GAP = 2, ROOMY_WORDS = 28, LONG_WORDS = 64, LEAST_WORDS = 6, KNOWN_NUMBERS = 256 };
 #define ELLIPSIS "~"
 
-static char *cell_text(struct sea_value value, enum sea_unit unit, int64_t origin)
+static struct sea_short_text number_text(struct sea_value value, enum sea_unit unit, int64_t origin)
+{
+    double real = value.type == SEA_REAL ? value.real : (double)value.integer;
+    struct sea_short_text out;
+    if (unit == SEA_NS)
+        out = sea_duration_text(value.integer);
+    else if (unit == SEA_BYTES)
+        out = sea_size_text(value.bits);
+    else if (unit == SEA_MOMENT)
+        snprintf(out.text, sizeof(out.text), "%.6fs", (double)(value.integer - origin) / (double)SEA_NS_PER_SECOND);
+    else if (unit == SEA_FRACTION || unit == SEA_CHANGE)
+        snprintf(out.text, sizeof(out.text), unit == SEA_CHANGE ? "%+.1f%%" : "%.1f%%", 100 * real);
+    else if (value.type == SEA_REAL)
+        snprintf(out.text, sizeof(out.text), "%.1f", real);
+    else
+        snprintf(out.text, sizeof(out.text), "%" PRId64, value.integer);
+    return out;
+}
+
+/* Sorted rows repeat their numbers, and formatting them would take most of a long report's time. */
+struct numbers {
+    int64_t origin;
+    struct known_number {
+        uint64_t bits;
+        unsigned form; /* its type and unit, or 0 */
+        struct sea_short_text text;
+    } known[KNOWN_NUMBERS];
+};
+
+/* It lasts until the next call, and is not yet safe to print. */
+static const char *cell_text(struct numbers *numbers, struct sea_value value, enum sea_unit unit)
 {
     if (value.type == SEA_NULL || value.type == SEA_TEXT)
-        return sea_text_printable(value.type == SEA_TEXT ? value.text : "-");
-    double real = value.type == SEA_REAL ? value.real : (double)value.integer;
-    switch (unit) {
-    case SEA_NS:
-        return sea_strdup(sea_duration_text(value.integer).text);
-    case SEA_MOMENT:
-        return sea_asprintf("%.6fs", (double)(value.integer - origin) / (double)SEA_NS_PER_SECOND);
-    case SEA_BYTES:
-        return sea_strdup(sea_size_text(value.bits).text);
-    case SEA_FRACTION:
-    case SEA_CHANGE:
-        return sea_asprintf(unit == SEA_CHANGE ? "%+.1f%%" : "%.1f%%", 100 * real);
-    default:
-        return value.type == SEA_REAL ? sea_asprintf("%.1f", real) : sea_asprintf("%" PRId64, value.integer);
-    }
+        return value.type == SEA_TEXT ? value.text : "-";
+    unsigned form = value.type | unit << 8;
+    struct known_number *known = &numbers->known[((value.bits + unit) * 0x9e3779b97f4a7c15U >> 32) % KNOWN_NUMBERS];
+    if (known->bits != value.bits || known->form != form)
+        *known = (struct known_number){ value.bits, form, number_text(value, unit, numbers->origin) };
+    return known->text.text;
 }
 
 /* Cuts valid UTF-8 between characters. */
@@ -83,35 +103,60 @@ static size_t fit(const struct sea_result_table *table, size_t *widths, size_t l
     return most_words;
 }
 
-void sea_result_table_print(const struct sea_result_table *table, int64_t origin)
+static size_t width_of(const char *text)
+{
+    char *printable = sea_text_printable(text);
+    size_t width = sea_text_width(printable);
+    free(printable);
+    return width;
+}
+
+/* A long table's first rows settle which columns it has, and how wide text may be. */
+static void lay_out(struct sea_result_table *table, struct numbers *numbers)
 {
     size_t columns = arrlenu(table->columns), limit = sea_output_columns();
-    size_t *widths = sea_zalloc(columns * sizeof(*widths));
-    char **texts = NULL;
-    for (size_t i = 0; i < columns * (table->rows + 1); i++) {
-        const struct sea_result_column *column = &table->columns[i % columns];
-        char *text = !column->title ? NULL
-                                    : cell_text(i < columns ? sea_text(column->title) : table->cells[i - columns],
-                                                column->unit, origin);
-        if (text)
-            widths[i % columns] = SEA_MAX(widths[i % columns], sea_text_width(text));
-        arrput(texts, text);
+    size_t *widths = table->widths = sea_zalloc(columns * sizeof(*widths));
+    for (size_t i = 0; i < columns; i++) {
+        const struct sea_result_column *column = &table->columns[i];
+        if (!(table->is_long ? column->title != NULL : sea_result_table_shows(table, i)))
+            continue;
+        widths[i] = width_of(column->title);
+        for (size_t cell = i; cell < arrlenu(table->cells); cell += columns) {
+            size_t width = width_of(cell_text(numbers, table->cells[cell], column->unit));
+            widths[i] = SEA_MAX(widths[i], width);
+        }
     }
-    for (size_t i = 0; i < columns; i++)
-        widths[i] = sea_result_table_shows(table, i) ? widths[i] : 0;
-    size_t most_words = limit ? fit(table, widths, limit) : SIZE_MAX;
-    struct sea_table aligned = { .most_padded = limit };
-    for (size_t i = 0; i < arrlenu(texts); i++) {
-        bool is_words = table->columns[i % columns].unit == SEA_WORDS, is_shown = texts[i] && widths[i % columns];
-        if (is_shown && is_words)
-            shorten(texts[i], most_words);
-        if (is_shown && i < columns)
-            sea_table_column(&aligned, texts[i], !is_words);
-        else if (is_shown)
-            sea_table_cell(&aligned, "%s", texts[i]);
-        free(texts[i]);
+    table->most_words = limit ? fit(table, widths, limit) : 0;
+    table->aligned.most_padded = limit;
+}
+
+static void add_text(struct sea_result_table *table, enum sea_unit unit, const char *text, bool is_title)
+{
+    char *cut = unit == SEA_WORDS && table->most_words ? sea_text_printable(text) : NULL;
+    if (cut)
+        shorten(cut, table->most_words);
+    if (is_title)
+        sea_table_column(&table->aligned, cut ? cut : text, unit != SEA_WORDS);
+    else
+        sea_table_text(&table->aligned, cut ? cut : text);
+    free(cut);
+}
+
+void sea_result_table_align(struct sea_result_table *table, int64_t origin)
+{
+    size_t columns = arrlenu(table->columns);
+    struct numbers numbers = { origin };
+    if (!table->widths) {
+        lay_out(table, &numbers);
+        for (size_t i = 0; i < columns; i++)
+            if (table->widths[i])
+                add_text(table, table->columns[i].unit, table->columns[i].title, true);
     }
-    sea_table_finish(&aligned);
-    arrfree(texts);
-    free(widths);
+    for (size_t row = 0; row < arrlenu(table->cells); row += columns) {
+        for (size_t i = 0; i < columns; i++) {
+            enum sea_unit unit = table->columns[i].unit;
+            if (table->widths[i])
+                add_text(table, unit, cell_text(&numbers, table->cells[row + i], unit), false);
+        }
+    }
 }

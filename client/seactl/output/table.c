@@ -4,36 +4,54 @@
 #include "base/text.h"
 
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 
 enum { ROWS_HELD = 2000, GAP = 2, MOST_PADDED = 72 };
 
+static void append_spaces(char **lines, size_t count)
+{
+    if (count)
+        memset(arraddnptr(*lines, count), ' ', count);
+}
+
 static void print_held(struct sea_table *table)
 {
-    size_t columns = arrlenu(table->columns);
-    for (size_t i = 0; columns && i < arrlenu(table->cells); i++) {
-        const struct sea_table_column *column = &table->columns[i % columns];
-        bool is_last = i % columns == columns - 1;
-        int padding = (int)(column->width - SEA_MIN(sea_text_width(table->cells[i]), column->width));
-        if (column->is_right_aligned)
-            printf("%*s%s%*s", padding, "", table->cells[i], is_last ? 0 : GAP, "");
-        else
-            printf("%s%*s", table->cells[i], is_last ? 0 : padding + GAP, "");
+    char *lines = NULL;
+    const char *text = table->texts;
+    const struct sea_table_column *column = table->columns;
+    SEA_EACH(cell, table->cells) {
+        bool is_last = column == &arrlast(table->columns);
+        size_t padding = column->width - SEA_MIN(cell->width, column->width);
+        append_spaces(&lines, column->is_right_aligned ? padding : 0);
+        sea_append(&lines, text, cell->bytes);
         if (is_last)
-            putchar('\n');
-        free(table->cells[i]);
+            arrput(lines, '\n');
+        else
+            append_spaces(&lines, column->is_right_aligned ? GAP : padding + GAP);
+        text += cell->bytes;
+        column = is_last ? table->columns : column + 1;
     }
+    if (lines)
+        fwrite(lines, 1, arrlenu(lines), stdout);
+    arrfree(lines);
     sea_array_clear(table->cells);
+    sea_array_clear(table->texts);
 }
 
 static void add(struct sea_table *table, struct sea_table_column *column, const char *text)
 {
-    char *cell = sea_text_printable(text);
-    size_t width = sea_text_width(cell);
+    size_t plain = 0; /* printable ASCII needs no escape, and is as wide as it is long */
+    while (text[plain] >= ' ' && text[plain] <= '~')
+        plain++;
+    char *escaped = text[plain] ? sea_text_printable(text) : NULL;
+    const struct sea_table_cell cell = { escaped ? strlen(escaped) : plain, escaped ? sea_text_width(escaped) : plain };
     /* One long name pushes the rest of its own row aside, and does not widen every other. */
-    if (width <= MOST_PADDED || width <= table->most_padded)
-        column->width = SEA_MAX(column->width, width);
+    if (cell.width <= MOST_PADDED || cell.width <= table->most_padded)
+        column->width = SEA_MAX(column->width, cell.width);
     arrput(table->cells, cell);
+    sea_append(&table->texts, escaped ? escaped : text, cell.bytes);
+    free(escaped);
 }
 
 void sea_table_column(struct sea_table *table, const char *title, bool is_right_aligned)
@@ -51,24 +69,32 @@ void sea_table_columns(struct sea_table *table, ...)
     va_end(titles);
 }
 
+void sea_table_text(struct sea_table *table, const char *text)
+{
+    uint32_t columns = (uint32_t)arrlenu(table->columns);
+    if (!columns)
+        abort();
+    add(table, &table->columns[(uint32_t)arrlenu(table->cells) % columns], text);
+    if (arrlenu(table->cells) == (size_t)ROWS_HELD * columns)
+        print_held(table);
+}
+
 void sea_table_cell(struct sea_table *table, const char *format, ...)
 {
-    size_t columns = arrlenu(table->columns);
     va_list values;
     va_start(values, format);
     char *text;
-    if (!columns || vasprintf(&text, format, values) < 0)
+    if (vasprintf(&text, format, values) < 0)
         abort();
     va_end(values);
-    add(table, &table->columns[arrlenu(table->cells) % columns], text);
+    sea_table_text(table, text);
     free(text);
-    if (arrlenu(table->cells) == ROWS_HELD * columns)
-        print_held(table);
 }
 
 void sea_table_finish(struct sea_table *table)
 {
     print_held(table);
     arrfree(table->cells);
+    arrfree(table->texts);
     arrfree(table->columns);
 }

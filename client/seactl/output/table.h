@@ -12,7 +12,10 @@ struct sea_table {
         size_t width;
         bool is_right_aligned;
     } * columns;
-    char **cells;
+    struct sea_table_cell {
+        size_t bytes, width;
+    } * cells;
+    char *texts;        /* of the cells, one after another */
     size_t most_padded; /* if set, cells up to this width are aligned even if they are long */
 };
 
@@ -21,4 +24,5 @@ void sea_table_column(struct sea_table *table, const char *title, bool is_right_
 void sea_table_columns(struct sea_table *table, ...) __attribute__((sentinel));
 /* Cells fill the rows from left to right. A long table is printed as it grows. */
 void sea_table_cell(struct sea_table *table, const char *format, ...) SEA_PRINTF(2);
+void sea_table_text(struct sea_table *table, const char *text);
 void sea_table_finish(struct sea_table *table);

@@ -2,6 +2,7 @@
 #include "client/seactl/report/views.h"
 
 #include "analysis/profile/imbalance.h"
+#include "analysis/profile/row_sorter.h"
 #include "base/memory.h"
 
 #include <math.h>
@@ -14,8 +15,7 @@ struct row {
     const struct sea_node *node;
     const struct sea_key *key;
     const char *relation;
-    double rank;
-    bool breaks_ties_by_total; /* for functions, of which many have no time of their own */
+    struct sea_rank rank;
 };
 
 void sea_put_durations(struct sea_result_table *table, const struct sea_distribution *durations)
@@ -66,13 +66,21 @@ static double rank_of(const struct sea_node *node, enum order order)
     }
 }
 
+/* Functions go by their total next, as many have no time of their own. */
+static struct sea_rank rank_in(const struct sea_report *report, const struct sea_node *node)
+{
+    bool breaks_ties_by_total = report->result->request.measure && report->order == BY_SELF;
+    return (struct sea_rank){ rank_of(node, (enum order)report->order),
+                              breaks_ties_by_total ? (double)node->total : 0 };
+}
+
 static int highest_first(const void *left, const void *right)
 {
     const struct row *a = left, *b = right;
-    if (a->rank != b->rank)
-        return a->rank < b->rank ? 1 : -1;
-    if (a->breaks_ties_by_total && a->node->total != b->node->total)
-        return a->node->total < b->node->total ? 1 : -1;
+    if (a->rank.first != b->rank.first)
+        return a->rank.first < b->rank.first ? 1 : -1;
+    if (a->rank.second != b->rank.second)
+        return a->rank.second < b->rank.second ? 1 : -1;
     int by_name = a->key->name && b->key->name ? strcmp(a->key->name, b->key->name) : 0;
     return by_name ? by_name : (a->node->index > b->node->index) - (a->node->index < b->node->index);
 }
@@ -80,10 +88,8 @@ static int highest_first(const void *left, const void *right)
 /* Puts the rows from `first` on in the report's order. */
 static void sort(const struct sea_report *report, struct row *rows, size_t first)
 {
-    for (size_t i = first; i < arrlenu(rows); i++) {
-        rows[i].rank = rank_of(rows[i].node, (enum order)report->order);
-        rows[i].breaks_ties_by_total = report->result->request.measure && report->order == BY_SELF;
-    }
+    for (size_t i = first; i < arrlenu(rows); i++)
+        rows[i].rank = rank_in(report, rows[i].node);
     if (first < arrlenu(rows))
         qsort(rows + first, arrlenu(rows) - first, sizeof(*rows), highest_first);
 }
@@ -161,11 +167,6 @@ static void put_row(struct sea_report *report, const struct sea_profile *profile
         SEA_PUT(table, sea_text(row->key->is_off_thread ? "off threads" : "on threads"), "where", "WHERE");
 }
 
-static void list_flat(const struct sea_report *report, const struct sea_profile *profile, struct row **rows)
-{
-    add_children(report, rows, profile->nodes[0], NULL);
-}
-
 /* A node has no more time than its parent, so the heaviest ones make a tree. */
 static double least_total_shown(const struct sea_profile *profile, size_t limit)
 {
@@ -174,9 +175,10 @@ static double least_total_shown(const struct sea_profile *profile, size_t limit)
     size_t count = arrlenu(profile->nodes);
     struct row *all = sea_zalloc(count * sizeof(*all));
     for (size_t i = 0; i < count; i++)
-        all[i] = (struct row){ profile->nodes[i], profile->nodes[i]->key, .rank = (double)profile->nodes[i]->total };
+        all[i] =
+            (struct row){ profile->nodes[i], profile->nodes[i]->key, .rank = { (double)profile->nodes[i]->total } };
     qsort(all, count, sizeof(*all), highest_first);
-    double least = all[limit - 1].rank;
+    double least = all[limit - 1].rank.first;
     free(all);
     return least;
 }
@@ -206,7 +208,7 @@ static void list_tree(const struct sea_report *report, const struct sea_profile 
 static void list_calls(const struct sea_report *report, const struct sea_profile *profile, struct row **rows)
 {
     struct row *subjects = NULL;
-    list_flat(report, profile, &subjects);
+    add_children(report, &subjects, profile->nodes[0], NULL);
     SEA_EACH(subject, subjects) {
         bool shows_callers = report->callers && sea_pattern_matches(report->callers, subject->key->name);
         bool shows_callees = report->callees && sea_pattern_matches(report->callees, subject->key->name);
@@ -225,11 +227,31 @@ static void list_calls(const struct sea_report *report, const struct sea_profile
     arrfree(subjects);
 }
 
-static int build(struct sea_report *report, struct sea_profile **profile, struct sea_error *error)
+static void check_profile(struct sea_result *result, const struct sea_profile *profile)
 {
-    if (sea_profile_build(report->reader, &report->result->request, profile, error) < 0)
+    sea_result_check_unfinished(result, profile->unfinished, "");
+    if (profile->other_names)
+        sea_result_warn(result, "the %zu names with the least time are shown as one, " SEA_OTHER_NAMES,
+                        profile->other_names);
+}
+
+static int build(struct sea_report *report, enum sea_shape shape, struct sea_profile **profile, struct sea_error *error)
+{
+    struct sea_profile_request *request = &report->result->request;
+    request->shape = shape;
+    request->by |= shape == SEA_FLAT ? 0 : SEA_BY_NAME;
+    if (request->measure && request->by & SEA_BY_NAME)
+        request->by |= SEA_BY_MODULE;
+    request->splits_states = true;
+    request->spills = shape == SEA_FLAT;
+    request->kept_names[0] = report->callers;
+    request->kept_names[1] = report->callees;
+    if (sea_profile_build(report->reader, request, profile, error) < 0)
         return -1;
-    sea_result_check_unfinished(report->result, (*profile)->unfinished, "");
+    check_profile(report->result, *profile);
+    if (report->wants_summary && !(*profile)->has_spilled)
+        sea_summarize(report, *profile);
+    report->result->prints_early = report->is_printed;
     return 0;
 }
 
@@ -238,13 +260,8 @@ static int show(struct sea_report *report, enum sea_shape shape,
                 struct sea_error *error)
 {
     struct sea_result *result = report->result;
-    result->request.shape = shape;
-    result->request.by |= shape == SEA_FLAT ? 0 : SEA_BY_NAME;
-    if (result->request.measure && result->request.by & SEA_BY_NAME)
-        result->request.by |= SEA_BY_MODULE;
-    result->request.splits_states = true;
     struct sea_profile *profile;
-    if (build(report, &profile, error) < 0)
+    if (build(report, shape, &profile, error) < 0)
         return -1;
     struct row *rows = NULL;
     list(report, profile, &rows);
@@ -252,15 +269,30 @@ static int show(struct sea_report *report, enum sea_shape shape,
     for (size_t i = 0; sea_result_wants_row(result, result->tables, arrlenu(rows)); i++)
         put_row(report, profile, rows ? &rows[i] : &blank);
     arrfree(rows);
-    if (report->wants_summary)
-        sea_summarize(report, profile);
     sea_profile_free(profile);
     return 0;
 }
 
 int sea_view_flat(struct sea_report *report, struct sea_error *error)
 {
-    return show(report, SEA_FLAT, list_flat, error);
+    struct sea_result *result = report->result;
+    struct sea_profile *profile;
+    if (build(report, SEA_FLAT, &profile, error) < 0)
+        return -1;
+    struct sea_row_sorter *sorter = sea_row_sorter_new(result->limit);
+    for (const struct sea_sorted_row *row; (row = sea_profile_next_row(profile, false));)
+        sea_row_sorter_add_ranked(sorter, rank_in(report, row->nodes), row->nodes, 1, 0);
+    int rc = sea_profile_check_rows(profile, error) < 0 ? -1 : sea_row_sorter_check(sorter, error);
+    struct sea_sorted_row row = { .nodes[0].key = &row.key };
+    while (rc == 0 && sea_result_wants_row(result, result->tables, sea_row_sorter_count(sorter))) {
+        if (!sea_row_sorter_next(sorter, &row))
+            rc = sea_row_sorter_check(sorter, error);
+        put_row(report, profile, &(struct row){ row.nodes, &row.key });
+    }
+    sea_sorted_row_release(&row);
+    sea_row_sorter_free(sorter);
+    sea_profile_free(profile);
+    return rc;
 }
 
 int sea_view_tree(struct sea_report *report, struct sea_error *error)
@@ -279,7 +311,7 @@ int sea_view_imbalance(struct sea_report *report, struct sea_error *error)
     struct sea_imbalances found;
     if (sea_find_imbalance(report->reader, &result->request, &found, error) < 0)
         return -1;
-    sea_result_check_unfinished(result, found.profile->unfinished, "");
+    check_profile(result, found.profile);
     bool by_thread = result->request.by & SEA_BY_THREAD;
     const struct sea_imbalance blank = { found.profile->nodes[0]->key };
     struct sea_result_table *table = result->tables;

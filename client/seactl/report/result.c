@@ -3,14 +3,55 @@
 #include "base/memory.h"
 #include "base/os.h"
 #include "base/text.h"
+#include "client/seactl/output/progress.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+
+enum { ROWS_HELD = 2000 };
+
+static void print_json_texts(const char *key, char **texts)
+{
+    printf("  \"%s\": [", key);
+    SEA_EACH(text, texts) {
+        fputs(text == texts ? "" : ", ", stdout);
+        sea_print_json_value(sea_text(*text));
+    }
+    putchar(']');
+}
+
+static void print_part(struct sea_result *result, struct sea_result_table *table, int64_t origin)
+{
+    bool is_first = table == result->tables, is_json = result->style == SEA_STYLE_JSON;
+    if (!table->printed_rows && is_first && is_json) {
+        puts("{");
+        if (result->summary) {
+            print_json_texts("summary", result->summary);
+            puts(",");
+        }
+    } else if (!table->printed_rows && is_first && result->style == SEA_STYLE_TABLE) {
+        sea_result_print_summary(result);
+    }
+    if (result->style == SEA_STYLE_TABLE && (!table->rows || table->is_blank))
+        return;
+    if (!table->printed_rows && is_json)
+        printf("  \"%s\": ", table->key);
+    else if (!is_first && !is_json)
+        printf("\n%s:\n", table->caption);
+    sea_result_table_print(table, result->style, origin);
+    if (is_json && !table->is_long)
+        puts(",");
+}
 
 bool sea_result_wants_row(struct sea_result *result, struct sea_result_table *table, size_t count)
 {
     table->is_blank = !count;
     if (table->rows < SEA_MIN(SEA_MAX(count, 1), result->limit)) {
+        if (result->prints_early && table->rows - table->printed_rows == ROWS_HELD) {
+            sea_progress_end();
+            table->is_long = true;
+            print_part(result, table, 0);
+        }
         sea_result_table_begin_row(table);
         return true;
     }
@@ -78,32 +119,6 @@ void sea_result_put_code(const struct sea_result *result, struct sea_result_tabl
     SEA_GIVE(table, key->file ? sea_asprintf("%s:%" PRIu32, sea_file_name(key->file), key->line) : NULL, NULL, "LINE");
 }
 
-static void print_json_texts(const char *key, char **texts)
-{
-    printf("  \"%s\": [", key);
-    SEA_EACH(text, texts) {
-        fputs(text == texts ? "" : ", ", stdout);
-        sea_print_json_value(sea_text(*text));
-    }
-    putchar(']');
-}
-
-static void print_json(const struct sea_result *result)
-{
-    puts("{");
-    if (result->summary) {
-        print_json_texts("summary", result->summary);
-        puts(",");
-    }
-    for (size_t i = 0; i < SEA_COUNT(result->tables) && result->tables[i].key; i++) {
-        printf("  \"%s\": ", result->tables[i].key);
-        sea_result_table_print_json(&result->tables[i]);
-        puts(",");
-    }
-    print_json_texts("warnings", result->warnings);
-    puts("\n}");
-}
-
 void sea_result_print_summary(const struct sea_result *result)
 {
     SEA_EACH(sentence, result->summary) {
@@ -113,21 +128,15 @@ void sea_result_print_summary(const struct sea_result *result)
     }
 }
 
-void sea_result_print(const struct sea_result *result, int64_t origin)
+void sea_result_print(struct sea_result *result, int64_t origin)
 {
-    if (result->style == SEA_STYLE_JSON)
-        print_json(result);
-    else if (result->style == SEA_STYLE_CSV)
-        sea_result_table_print_csv(&result->tables[0]);
-    else
-        sea_result_print_summary(result);
-    for (size_t i = 0; result->style == SEA_STYLE_TABLE && i < SEA_COUNT(result->tables); i++) {
-        const struct sea_result_table *table = &result->tables[i];
-        if (!table->rows || table->is_blank)
-            continue;
-        if (i)
-            printf("\n%s:\n", table->caption);
-        sea_result_table_print(table, origin);
+    size_t count = result->style == SEA_STYLE_CSV ? 1 : SEA_COUNT(result->tables);
+    result->tables->is_long = false;
+    for (size_t i = 0; i < count && result->tables[i].key; i++)
+        print_part(result, &result->tables[i], origin);
+    if (result->style == SEA_STYLE_JSON) {
+        print_json_texts("warnings", result->warnings);
+        puts("\n}");
     }
     fflush(stdout);
     if (result->tables[0].is_blank)

@@ -14,6 +14,7 @@ struct sea_result {
     enum sea_style style;
     size_t limit; /* of rows; SIZE_MAX for none */
     bool is_limit_given, is_grouping_given, groups_numbers;
+    bool prints_early;                 /* the first table, as it grows, once the summary is known; it has no moments */
     struct sea_result_table tables[4]; /* CSV has the first alone */
     char **summary;                    /* sentences that go before the tables */
     char **warnings;
@@ -46,5 +47,5 @@ void sea_result_put_groups(const struct sea_result *result, struct sea_result_ta
 void sea_result_put_code(const struct sea_result *result, struct sea_result_table *table, const struct sea_key *key);
 
 void sea_result_print_summary(const struct sea_result *result);
-void sea_result_print(const struct sea_result *result, int64_t origin);
+void sea_result_print(struct sea_result *result, int64_t origin);
 void sea_result_end(struct sea_result *result);

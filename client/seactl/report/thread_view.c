@@ -93,7 +93,7 @@ bool sea_print_top_rows(struct sea_reader *reader)
     if (has_rows) {
         putchar('\n');
         sea_result_print_summary(&result);
-        sea_result_table_print(result.tables, 0);
+        sea_result_table_print(result.tables, SEA_STYLE_TABLE, 0);
     }
     sea_result_end(&result);
     return has_rows;

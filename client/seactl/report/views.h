@@ -11,6 +11,7 @@ struct sea_report {
     int64_t budget, slice_id;
     int order; /* an index into sea_report_orders, or into the view's tables */
     bool wants_summary;
+    bool is_printed; /* by sea_result_print(), so that a long table need not wait for its end */
 };
 
 extern const char *const sea_report_orders[], *const sea_message_tables[], *const sea_parallel_tables[];

@@ -60,7 +60,7 @@ static struct sea_short_text rate_text(uint64_t count, int64_t ns)
 static void print_table(struct sea_result_table *table)
 {
     if (table->rows)
-        sea_result_table_print(table, 0);
+        sea_result_table_print(table, SEA_STYLE_TABLE, 0);
     sea_result_table_release(table);
 }
 

@@ -163,7 +163,7 @@ static void add_rows(char **out, const struct source *source, enum sea_shape sha
     sea_json_open(out, "rows", '[');
     size_t added = shape == SEA_TREE ? add_tree(out, source) : add_table(out, source);
     sea_json_close(out, ']');
-    sea_json_add(out, "leftOut", arrlenu(source->profile->nodes) - 1 - added);
+    sea_json_add(out, "leftOut", arrlenu(source->profile->nodes) - 1 - added + source->profile->other_names);
     sea_json_add(out, "slices", source->profile->slices);
 }
 
@@ -191,7 +191,8 @@ int sea_json_add_profile(char **out, const char *key, struct sea_reader *reader,
                          struct sea_error *error)
 {
     struct sea_result result = { { request.selection, request.shape, SEA_BY_NAME,
-                                   .splits_states = request.shape == SEA_FLAT, .measure = request.measure } };
+                                   .splits_states = request.shape == SEA_FLAT, .measure = request.measure,
+                                   .most_names = SEA_VIEW_MOST_NAMES } };
     if (request.measure)
         sea_result_choose_measure(&result, reader);
     struct sea_profile_request by_line = result.request;

@@ -16,6 +16,8 @@
 #include <event2/keyvalq_struct.h>
 #include <uv.h>
 
+enum { SEA_VIEW_MOST_NAMES = 20000 }; /* in a profile, which is more than the page shows */
+
 enum { SEA_MAX_SELECTED_TRACKS = 1 << 17 };
 
 /* The events that match the text in the page's search box. */

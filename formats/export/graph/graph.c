@@ -138,6 +138,7 @@ static int add_tasks(struct builder *builder, struct sea_error *error)
                                            .context = builder };
     if (builder->only_tasks)
         request.selection.kinds = builder->kinds;
+    request.most_names = SEA_MAX_NODES / 2;
     struct sea_profile *profile;
     if (sea_profile_build(builder->job->reader, &request, &profile, error) < 0)
         return -1;

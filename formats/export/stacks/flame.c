@@ -67,6 +67,7 @@ static int add_time(struct builder *builder, struct sea_error *error)
     const struct sea_export *job = builder->job;
     struct sea_profile_request request = { job->state->selection, SEA_TREE, SEA_BY_NAME, .keeps = keeps,
                                            .context = (void *)job };
+    request.most_names = SEA_MAX_NODES / 2;
     struct sea_profile *profile;
     if (sea_profile_build(job->reader, &request, &profile, error) < 0)
         return -1;

@@ -4,7 +4,7 @@
 #include "formats/import/etl/order.h"
 
 #include "base/queue.h"
-#include "formats/import/sorter.h"
+#include "base/sorter.h"
 #include "storage/format/model.h"
 
 #include <string.h>

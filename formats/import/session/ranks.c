@@ -1,7 +1,7 @@
 /* What joins the files of a job's ranks: the clock offsets that --with mpi measured, and the messages between them. */
 #include "formats/import/session/session.h"
 
-#include "formats/import/sorter.h"
+#include "base/sorter.h"
 
 enum { FLOWS_PER_STEP = 4096 };
 

@@ -79,8 +79,10 @@ static void handles(void)
 /* As many slices as itt(), with names of the same length that come round again after the second argument. */
 static void recurring(void)
 {
+    begin("main");
     for (long i = 0; i < number_argument(0); i++)
         by_itt(100000 + i % number_argument(1));
+    end();
 }
 
 /* Prints the median time from a fork until the child has recorded a task and ended, in nanoseconds. */
@@ -88,7 +90,7 @@ static void forks(void)
 {
     for (long i = 0; i < number_argument(0); i++)
         by_itt(i);
-    checkpoint("named");
+    sleep(number_argument(1)); /* for the daemon to catch up */
     int64_t times[FORKS];
     for (int i = 0; i < FORKS; i++) {
         int64_t began = now_ns();

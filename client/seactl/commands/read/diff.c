@@ -124,19 +124,41 @@ static void put_change(struct sea_result *result, const struct sea_change *chang
         SEA_PUT(table, sea_int(fails(change, gate)), "fails");
 }
 
-static int show(struct sea_result *result, struct sea_profile *const *profiles, enum sea_metric metric,
-                struct gate gate, struct sea_error *error)
+struct findings {
+    struct gate gate;
+    size_t counts[SEA_COUNT(verdicts)], failures;
+    char *worst; /* the name of the failure that lost the most time */
+    double worst_moved;
+};
+
+static void note_change(void *context, const struct sea_change *change)
 {
-    struct sea_change *changes = sea_compare(profiles, arrlenu(profiles), metric);
-    const struct sea_change blank = { &(struct sea_key){ 0 } }, *first_failure = NULL;
-    for (size_t i = 0; sea_result_wants_row(result, result->tables, arrlenu(changes)); i++)
-        put_change(result, changes ? &changes[i] : &blank, metrics[metric], gate);
-    size_t counts[SEA_COUNT(verdicts)] = { 0 }, failures = 0;
-    SEA_EACH(change, changes) {
-        counts[change->verdict]++;
-        if (fails(change, gate) && !failures++)
-            first_failure = change;
+    struct findings *findings = context;
+    findings->counts[change->verdict]++;
+    if (fails(change, findings->gate) && (!findings->failures++ || change->moved > findings->worst_moved)) {
+        free(findings->worst);
+        findings->worst = sea_strdup(change->key->name);
+        findings->worst_moved = change->moved;
     }
+}
+
+static int list_changes(struct sea_result *result, struct sea_profile *const *profiles, enum sea_metric metric,
+                        struct findings *findings, struct sea_error *error)
+{
+    struct sea_comparison comparison = { profiles, arrlenu(profiles), metric, result->limit, note_change, findings };
+    int rc = sea_compare(&comparison, error);
+    result->prints_early = true;
+    while (rc == 0 && sea_result_wants_row(result, result->tables, comparison.changes)) {
+        struct sea_change change = sea_next_change(&comparison);
+        put_change(result, &change, metrics[metric], findings->gate);
+    }
+    return sea_comparison_end(&comparison, error) < 0 ? -1 : rc;
+}
+
+static int show(struct sea_result *result, const struct findings *findings, struct sea_error *error)
+{
+    const size_t *counts = findings->counts, failures = findings->failures;
+    const struct gate gate = findings->gate;
     const char *units = result->request.measure ? "samples" : "finished slices";
     if (counts[SEA_VERDICT_UNSURE])
         sea_result_warn(result, "rows that are 'unsure' have fewer than %d %s, too few to tell a change from noise",
@@ -146,17 +168,15 @@ static int show(struct sea_result *result, struct sea_profile *const *profiles, 
     sea_result_print(result, 0);
 
     int rc = 0;
-    if (first_failure)
+    if (failures)
         rc = sea_fail(error, "%zu %s slower by more than %s%s%s", failures, failures == 1 ? "row is" : "rows are",
-                      gate.text, first_failure->key->name ? ", first " : "",
-                      first_failure->key->name ? first_failure->key->name : "");
+                      gate.text, findings->worst ? ", first " : "", findings->worst ? findings->worst : "");
     else if (gate.text && !counts[SEA_VERDICT_SLOWER] && !counts[SEA_VERDICT_FASTER] && !counts[SEA_VERDICT_NOISY] &&
              !counts[SEA_VERDICT_SAME])
         rc = sea_fail(error,
                       "nothing could be judged, as no row has %d %s in both sessions; check the filters, "
                       "or record more",
                       SEA_FEWEST_TO_JUDGE, units);
-    sea_changes_free(changes);
     return rc;
 }
 
@@ -178,6 +198,7 @@ static int run(const struct sea_command *command, int argc, char **argv)
     };
     char **sessions = sea_parse_options(command, argc, argv, options, 2, 2);
     struct sea_result *result = sea_result_begin(command);
+    result->request.spills = true;
     enum sea_metric metric = metric_name ? (enum sea_metric)sea_choose(command, "metric", metric_name, metrics)
                              : per       ? SEA_METRIC_TOTAL
                                          : SEA_METRIC_P50;
@@ -198,7 +219,10 @@ static int run(const struct sea_command *command, int argc, char **argv)
         has_failed =
             sea_fail(&error, "samples have no %s, as they do not show single calls; use --metric self or total",
                      metric_name) < 0;
-    has_failed = has_failed || show(result, profiles, metric, gate, &error) < 0;
+    struct findings findings = { gate };
+    has_failed = has_failed || list_changes(result, profiles, metric, &findings, &error) < 0 ||
+                 show(result, &findings, &error) < 0;
+    free(findings.worst);
     SEA_EACH(profile, profiles)
         sea_profile_free(*profile);
     arrfree(profiles);

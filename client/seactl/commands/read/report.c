@@ -166,7 +166,7 @@ static int show(const struct view *view, struct sea_report *report, struct sea_e
 
 static int run(const struct sea_command *command, int argc, char **argv)
 {
-    struct sea_report report = { 0 };
+    struct sea_report report = { .is_printed = true };
     struct choices choices = { 0 };
     const struct sea_option options[] = {
         { "sort", "COLUMN", "total (the default), self, count, mean, p50, p99, max or name", .text = &choices.order },

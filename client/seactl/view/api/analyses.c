@@ -194,33 +194,38 @@ static void add_side(char **out, const char *key, const struct sea_change_side *
 
 #define AS_NAME(id, name) (name),
 
-static void add_changes(char **out, struct sea_profile *const *profiles, enum sea_metric metric)
+static int add_changes(char **out, struct sea_profile *const *profiles, enum sea_metric metric, struct sea_error *error)
 {
     static const char *const verdicts[] = { SEA_VERDICTS(AS_NAME) };
-    struct sea_change *changes = sea_compare(profiles, 2, metric);
-    size_t count = SEA_MIN(arrlenu(changes), MAX_CHANGES);
+    struct sea_comparison comparison = { profiles, 2, metric, MAX_CHANGES };
+    int rc = sea_compare(&comparison, error);
+    size_t count = SEA_MIN(comparison.changes, MAX_CHANGES);
     sea_json_open(out, "rows", '[');
     for (size_t i = 0; i < count; i++) {
+        struct sea_change change = sea_next_change(&comparison);
         sea_json_open(out, NULL, '{');
-        sea_json_add(out, "name", changes[i].key->name);
-        add_side(out, "before", &changes[i].before);
-        add_side(out, "after", &changes[i].after);
-        sea_json_add(out, "noise", changes[i].noise);
-        sea_json_add(out, "verdict", verdicts[changes[i].verdict]);
+        sea_json_add(out, "name", change.key->name);
+        add_side(out, "before", &change.before);
+        add_side(out, "after", &change.after);
+        sea_json_add(out, "noise", change.noise);
+        sea_json_add(out, "verdict", verdicts[change.verdict]);
         sea_json_close(out, '}');
     }
     sea_json_close(out, ']');
-    sea_json_add(out, "leftOut", arrlenu(changes) - count);
-    sea_changes_free(changes);
+    sea_json_add(out, "leftOut", comparison.changes - count);
+    return sea_comparison_end(&comparison, error) < 0 ? -1 : rc;
 }
 
 static int analyse_diff(const struct sea_analysis *analysis, char **out, struct sea_error *error)
 {
     struct sea_reader *const readers[] = { analysis->baseline, analysis->reader };
     struct sea_profile *profiles[2] = { 0 };
+    struct sea_profile_request request = analysis->request;
+    request.spills = request.shape == SEA_FLAT;
+    request.most_names = SEA_VIEW_MOST_NAMES;
     int rc = 0;
     for (size_t i = 0; rc == 0 && i < 2; i++)
-        rc = sea_profile_build(readers[i], &analysis->request, &profiles[i], error);
+        rc = sea_profile_build(readers[i], &request, &profiles[i], error);
     sea_json_open(out, NULL, '{');
     for (size_t i = 0; rc == 0 && i < 2; i++) {
         sea_json_open(out, i ? "after" : "before", '{');
@@ -230,7 +235,7 @@ static int analyse_diff(const struct sea_analysis *analysis, char **out, struct 
         sea_json_close(out, '}');
     }
     if (rc == 0 && analysis->request.shape == SEA_FLAT)
-        add_changes(out, profiles, analysis->metric);
+        rc = add_changes(out, profiles, analysis->metric, error);
     sea_json_close(out, '}');
     sea_profile_free(profiles[0]);
     sea_profile_free(profiles[1]);

@@ -1,4 +1,4 @@
-#include "formats/import/sorter.h"
+#include "base/sorter.h"
 
 #include "base/memory.h"
 
@@ -34,7 +34,7 @@ struct sea_sorter {
     size_t count, given;
     uint64_t total;
     struct place *places, *spare;
-    bool is_reading;
+    bool is_reading, uses_text;
 
     uv_file file;
     int failure;
@@ -70,26 +70,33 @@ void sea_sorter_free(struct sea_sorter *sorter)
     free(sorter);
 }
 
-static int compare_keys(const struct sea_sort_key *a, const struct sea_sort_key *b)
+void sea_sorter_use_text(struct sea_sorter *sorter)
+{
+    sorter->uses_text = true;
+}
+
+static int compare_keys(const struct sea_sorter *sorter, const struct sea_sort_key *a, const struct sea_sort_key *b)
 {
     if (a->ts != b->ts)
         return a->ts < b->ts ? -1 : 1;
     if (a->tie != b->tie)
         return a->tie < b->tie ? -1 : 1;
-    return (a->order > b->order) - (a->order < b->order);
+    int by_text = sorter->uses_text ? strcmp((const char *)(a + 1), (const char *)(b + 1)) : 0;
+    return by_text ? by_text : (a->order > b->order) - (a->order < b->order);
 }
 
-static bool is_before(const struct place *a, const struct place *b)
+static bool is_before(const struct sea_sorter *sorter, const struct place *a, const struct place *b)
 {
-    return a->ts != b->ts ? a->ts < b->ts : compare_keys(&a->record->key, &b->record->key) < 0;
+    return a->ts != b->ts ? a->ts < b->ts : compare_keys(sorter, &a->record->key, &b->record->key) < 0;
 }
 
 /* Two sorted stretches that meet at `middle`. */
-static void merge(const struct place *left, const struct place *middle, const struct place *end, struct place *out)
+static void merge(const struct sea_sorter *sorter, const struct place *left, const struct place *middle,
+                  const struct place *end, struct place *out)
 {
     const struct place *right = middle;
     while (left < middle && right < end) {
-        bool takes_right = is_before(right, left);
+        bool takes_right = is_before(sorter, right, left);
         *out++ = *(takes_right ? right : left);
         right += takes_right;
         left += !takes_right;
@@ -106,7 +113,7 @@ static void sort_held(struct sea_sorter *sorter)
     SEA_EACH(place, sorter->places) {
         const struct record *record = (const struct record *)at;
         *place = (struct place){ record->key.ts, record };
-        if (place > sorter->places && is_before(place, place - 1))
+        if (place > sorter->places && is_before(sorter, place, place - 1))
             arrput(ends, (size_t)(place - sorter->places));
         at += record->bytes;
     }
@@ -116,7 +123,7 @@ static void sort_held(struct sea_sorter *sorter)
         arrsetlen(sorter->spare, sorter->count);
         for (size_t i = 0, start = 0; i < stretches; i += 2) {
             size_t end = ends[SEA_MIN(i + 1, stretches - 1)];
-            merge(from + start, from + ends[i], from + end, sorter->spare + start);
+            merge(sorter, from + start, from + ends[i], from + end, sorter->spare + start);
             start = ends[i / 2] = end;
         }
         sorter->places = sorter->spare;
@@ -233,8 +240,8 @@ static void sift_down(struct sea_sorter *sorter, size_t parent)
     struct run *runs = sorter->runs;
     for (size_t child; !sorter->failure && (child = 2 * parent + 1) < arrlenu(runs); parent = child) {
         if (child + 1 < arrlenu(runs))
-            child += compare_keys(&first_of(&runs[child + 1])->key, &first_of(&runs[child])->key) < 0;
-        if (compare_keys(&first_of(&runs[parent])->key, &first_of(&runs[child])->key) <= 0)
+            child += compare_keys(sorter, &first_of(&runs[child + 1])->key, &first_of(&runs[child])->key) < 0;
+        if (compare_keys(sorter, &first_of(&runs[parent])->key, &first_of(&runs[child])->key) <= 0)
             return;
         struct run moved = runs[parent];
         runs[parent] = runs[child];
@@ -299,6 +306,17 @@ const void *sea_sorter_next(struct sea_sorter *sorter)
     else if (arrlenu(sorter->runs) && !sorter->failure)
         advance(sorter);
     return arrlenu(sorter->runs) && !sorter->failure ? &first_of(sorter->runs)->key : NULL;
+}
+
+size_t sea_sorter_bytes(const void *record)
+{
+    size_t head = offsetof(struct record, key);
+    return (size_t)((const struct record *)((const char *)record - head))->bytes - head;
+}
+
+int sea_sorter_failure(const struct sea_sorter *sorter)
+{
+    return sorter->failure;
 }
 
 int sea_sorter_check(const struct sea_sorter *sorter, struct sea_error *error)
