@@ -22,7 +22,7 @@ struct sea_label_triggers {
     bool is_request;
 };
 
-void sea_watch_label(struct sea_watcher *watcher, const char *name, const char *kind)
+void sea_watch_label(struct sea_watcher *watcher, uint32_t id, const char *name, const char *kind)
 {
     struct sea_label_triggers label = { UINT64_MAX };
     for (size_t i = 0; i < watcher->trigger_count; i++) {
@@ -36,7 +36,13 @@ void sea_watch_label(struct sea_watcher *watcher, const char *name, const char *
     label.is_request = label.bits && kind && strcmp(kind, "message") == 0;
     if (label.is_request && !watcher->sends)
         watcher->sends = SEA_NEW(struct sea_map);
-    arrput(watcher->labels, label);
+    size_t class = 0;
+    while (class < arrlenu(watcher->classes) &&
+           (watcher->classes[class].bits != label.bits || watcher->classes[class].is_request != label.is_request))
+        class ++;
+    if (class == arrlenu(watcher->classes) && class < UINT16_MAX)
+        arrput(watcher->classes, label);
+    sea_set_label_class(&watcher->labels, id, (uint16_t)(class + 1));
 }
 
 void sea_watch_flow(const struct sea_watcher *watcher, int64_t id, int64_t from_ts)
@@ -60,7 +66,8 @@ static uint64_t take_queued_ns(const struct sea_watcher *watcher, const struct s
 
 static struct sea_label_triggers triggers_of(const struct sea_watcher *watcher, uint32_t label)
 {
-    return label - 1 < arrlenu(watcher->labels) ? watcher->labels[label - 1] : (struct sea_label_triggers){ 0 };
+    uint16_t class = sea_label_class(watcher->labels, label);
+    return class ? watcher->classes[class - 1] : (struct sea_label_triggers){ 0 };
 }
 
 static bool test(const struct sea_watcher *watcher, uint32_t triggers, enum sea_event_type type, long double amount,
@@ -211,7 +218,8 @@ void sea_watch_close(struct sea_track *track)
 
 void sea_watcher_release(struct sea_watcher *watcher)
 {
-    arrfree(watcher->labels);
+    sea_free_label_classes(watcher->labels);
+    arrfree(watcher->classes);
     if (watcher->sends)
         sea_map_clear(watcher->sends);
     free(watcher->sends);

@@ -53,12 +53,17 @@ static const char evict_notes[] =
     "  WHERE n.event_id = noted.event_id AND n.rowid >= first_gone AND n.rowid <= " LAST_NOTE ");"
     "UPDATE ring_state SET last_note = coalesce(" LAST_NOTE ", 0)";
 
-/* A carried slice keeps its label and its stack, until a later generation finds it gone. */
+/* A carried slice keeps its label, its keys and its stack, until a later generation finds it gone. */
 #define ENDED_GENERATION "(SELECT max(id) FROM ring_entry WHERE epoch <= ?1 AND kind = 5)"
-#define UNUSED_LABELS "is_stack = 0 AND generation <= " ENDED_GENERATION " AND id NOT IN (SELECT label FROM crossing)"
-#define UNUSED_STACKS \
-    "is_stack = 1 AND generation <= " ENDED_GENERATION " AND id NOT IN (SELECT stack FROM ring_carried)"
+#define UNUSED_LABELS \
+    "type = 0 AND generation <= " ENDED_GENERATION \
+    " AND id NOT IN (SELECT label FROM crossing UNION ALL SELECT label FROM ring_key)"
+#define UNUSED_COUNTERS "type = 2 AND generation <= " ENDED_GENERATION
+#define UNUSED_STACKS "type = 1 AND generation <= " ENDED_GENERATION " AND id NOT IN (SELECT stack FROM ring_carried)"
 #define EVICT_NAMES(stack_table) \
+    "DELETE FROM ring_key WHERE id NOT IN (SELECT id FROM ring_carried);" \
+    "DELETE FROM track WHERE id IN (SELECT id FROM ring_name WHERE " UNUSED_COUNTERS ");" \
+    "DELETE FROM ring_name WHERE " UNUSED_COUNTERS ";" \
     "DELETE FROM label WHERE id IN (SELECT id FROM ring_name WHERE " UNUSED_LABELS ");" \
     "DELETE FROM " stack_table " WHERE id IN (SELECT id FROM ring_name WHERE " UNUSED_STACKS ");" \
     "DELETE FROM ring_name WHERE " UNUSED_LABELS "; DELETE FROM ring_name WHERE " UNUSED_STACKS
@@ -139,8 +144,9 @@ int sea_eviction_create(sqlite3 *db, void *nothing)
         " PRIMARY KEY(epoch, kind, id)) WITHOUT ROWID;"
         "CREATE TABLE ring_carried(id INTEGER PRIMARY KEY, chunk INTEGER, upid INTEGER, events INTEGER,"
         " stack INTEGER);"
-        "CREATE TABLE ring_name(is_stack INTEGER, id INTEGER, generation INTEGER, PRIMARY KEY(is_stack, id))"
+        "CREATE TABLE ring_name(type INTEGER, id INTEGER, generation INTEGER, PRIMARY KEY(type, id))"
         " WITHOUT ROWID;"
+        "CREATE TABLE ring_key(id INTEGER, label INTEGER, PRIMARY KEY(id, label)) WITHOUT ROWID;"
         "CREATE TABLE ring_state(last_carried INTEGER, swept_epoch INTEGER, carried INTEGER, last_note INTEGER);"
         "CREATE INDEX ring_track_by_thread ON track(utid);"
         "INSERT INTO ring_state VALUES(0, 0, 0, 0)",
@@ -192,6 +198,8 @@ static int evict(sqlite3 *db, const struct epoch *epoch, int64_t ring_bytes)
     if (rc == SQLITE_OK)
         rc = sea_run_prepared(db, evict_notes, epoch->id,
                               ring_bytes ? ring_bytes / BYTES_PER_CARRIED_NOTE : CARRIED_NOTES);
+    if (rc == SQLITE_OK && epoch->ends_generation)
+        rc = sea_eviction_hold_late_keys(db);
     for (size_t i = 0; rc == SQLITE_OK && i < SEA_COUNT(steps); i++)
         rc = sea_run_prepared(db, steps[i], epoch->id, epoch->last_chunk);
     if (rc == SQLITE_OK)
@@ -238,7 +246,7 @@ int sea_eviction_finish(sqlite3 *db, void *nothing)
     return rc != SQLITE_OK ? rc
                            : sea_run_prepared(db,
                                               "DROP TABLE ring_epoch; DROP TABLE ring_entry; DROP TABLE ring_carried;"
-                                              "DROP TABLE ring_state; DROP TABLE ring_name;"
+                                              "DROP TABLE ring_state; DROP TABLE ring_name; DROP TABLE ring_key;"
                                               "DROP INDEX ring_track_by_thread; PRAGMA incremental_vacuum",
                                               0, 0);
 }

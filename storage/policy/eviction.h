@@ -41,3 +41,5 @@ sea_write_task sea_eviction_create, sea_evict, sea_evict_symbols, sea_eviction_c
 /* eviction_carry.c. Gives a chunk of its own to each slice that outlives the chunks up to `last_chunk`, until the
  * ring has `most` such slices. The others go with their chunks. */
 int sea_eviction_carry(sqlite3 *db, int64_t last_chunk, int64_t most);
+/* Notes in ring_key the keys of the arguments that carried slices got late, as carrying does for the others. */
+int sea_eviction_hold_late_keys(sqlite3 *db);

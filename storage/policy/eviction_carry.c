@@ -1,4 +1,5 @@
 /* A slice that reaches into a ring stays whole, with its id and its arguments, when the chunk of its begin goes. */
+#include "storage/format/own_varint.h"
 #include "storage/format/schema.h"
 #include "storage/policy/eviction.h"
 #include "storage/write/writer_private.h"
@@ -77,6 +78,29 @@ static struct sea_bytes encode(struct carrier *carrier, int64_t id, const struct
     return data;
 }
 
+static int hold_key(sqlite3 *db, int64_t id, uint32_t key)
+{
+    return sea_run_prepared(db, "INSERT OR IGNORE INTO ring_key VALUES(?, ?)", id, key);
+}
+
+int sea_eviction_hold_late_keys(sqlite3 *db)
+{
+    sqlite3_stmt *row;
+    int rc = sqlite3_prepare_v2(db, "SELECT event_id, data FROM ring_carried CROSS JOIN late_note ON event_id = id", -1,
+                                &row, NULL);
+    int64_t last_id = 0;
+    for (uint32_t last_key = 0; rc == SQLITE_OK && sqlite3_step(row) == SQLITE_ROW;) {
+        const uint8_t *note = sqlite3_column_blob(row, 1);
+        if (!note || sea_take_own_varint(&note) % 8 != SEA_ANNOTATION_ARG)
+            continue;
+        uint32_t key = (uint32_t)sea_take_own_varint(&note);
+        if (key != last_key || sqlite3_column_int64(row, 0) != last_id)
+            rc = hold_key(db, last_id = sqlite3_column_int64(row, 0), last_key = key);
+    }
+    int ending = sqlite3_finalize(row);
+    return rc == SQLITE_OK ? ending : rc;
+}
+
 static int carry(struct carrier *carrier, int64_t id, bool has_begin)
 {
     const struct sea_event *slice = &carrier->batch.events[id - carrier->batch.first_id];
@@ -93,6 +117,10 @@ static int carry(struct carrier *carrier, int64_t id, bool has_begin)
                          "INSERT INTO chunk SELECT last_carried + 1, ?1, 1, ?2, 0, ?3, ?3, 0, NULL, ?4, NULL, ?5"
                          " FROM ring_state",
                          values, SEA_COUNT(values));
+    for (const struct sea_annotation *annotation = sea_batch_annotation(&carrier->batch, slice->first_annotation);
+         annotation && rc == SQLITE_OK; annotation = sea_batch_annotation(&carrier->batch, annotation->next))
+        if (annotation->type == SEA_ANNOTATION_ARG)
+            rc = hold_key(carrier->db, id, annotation->label);
     if (rc != SQLITE_OK)
         return rc;
     /* Its epoch's events have just been counted as evicted. These are stored after all. */

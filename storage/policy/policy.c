@@ -83,13 +83,13 @@ static void add_entry(struct sea_writer *writer, enum sea_eviction_entry kind, i
     policy->has_new_entries = true;
 }
 
-static void add_label(struct sea_writer *writer, const char *name, const char *kind)
+static void add_label(struct sea_writer *writer, uint32_t id, const char *name, const char *kind)
 {
     struct policy *policy = policy_of(writer);
     if (policy->folding.min_ns || policy->folding.max_depth)
-        arrput(policy->folding.is_task, kind && strcmp(kind, "task") == 0);
+        sea_set_label_class(&policy->folding.is_task, id, kind && strcmp(kind, "task") == 0);
     if (policy->watcher.trigger_count)
-        sea_watch_label(&policy->watcher, name, kind);
+        sea_watch_label(&policy->watcher, id, name, kind);
 }
 
 static void add_track(struct sea_writer *writer, uint32_t id, uint32_t upid, const char *kind)
@@ -265,7 +265,7 @@ static void close_policy(struct sea_writer *writer)
     sea_map_clear(&policy->accounts);
     free(policy->watcher.paths);
     sea_watcher_release(&policy->watcher);
-    arrfree(policy->folding.is_task);
+    sea_free_label_classes(policy->folding.is_task);
     free(policy->folding.draft);
     arrfree(policy->upids);
 }

@@ -123,7 +123,7 @@ SEA_HOT int64_t begin(struct sea_fold *fold, int64_t ts, uint32_t label, unsigne
     struct level *level = &fold->levels[fold->depth];
     *level = (struct level){ { draft_id, ts, label, incomplete }, draft_id, arrlenu(fold->annotations), !incomplete };
     *fold->folded += level->events;
-    bool is_task = label - 1 < arrlenu(fold->folding->is_task) && fold->folding->is_task[label - 1];
+    bool is_task = sea_label_class(fold->folding->is_task, label);
     if (!is_task || (!fold->min_ns && fold->depth <= fold->max_depth))
         keep(fold, fold->depth);
     return level->frame.id;
@@ -267,9 +267,11 @@ void sea_folds_hold_names(struct sea_writer *writer)
             continue;
         for (size_t depth = track->depth + 1; depth <= fold->depth; depth++)
             sea_recent_names_hold(writer, false, fold->levels[depth].frame.label);
-        SEA_EACH(annotation, fold->annotations)
+        SEA_EACH(annotation, fold->annotations) {
+            sea_recent_names_hold(writer, false, annotation->label);
             if (sea_annotation_stack(annotation))
                 sea_recent_names_hold(writer, true, sea_annotation_stack(annotation));
+        }
     }
 }
 

@@ -1,5 +1,5 @@
-/* In a ring, the table ring_name has the last generation that used each label and stack. A generation ends when enough
- * new ones have come, so a program with a fixed set of names pays nothing. */
+/* In a ring, the table ring_name has the last generation that used each label, stack and track of a counter. A
+ * generation ends when enough new ones have come, so a program with a fixed set of names pays nothing. */
 #include "storage/write/recent_names.h"
 
 #include "storage/format/schema.h"
@@ -15,6 +15,8 @@ enum {
     FRAME_BYTES = 12,
 };
 
+enum type { LABEL, STACK, TRACK }; /* as in ring_name */
+
 struct known {
     uint32_t id, generation, key_bytes;
     bool recurs; /* in more than one generation */
@@ -28,7 +30,7 @@ struct batch_head {
 };
 
 struct row {
-    uint32_t id, key_bytes, is_stack;
+    uint32_t id, key_bytes, type;
 };
 
 static size_t padded(size_t bytes)
@@ -70,12 +72,22 @@ static int store_stack(sqlite3_stmt *insert, const struct row *row)
     return rc;
 }
 
+/* The key is a upid, a number and a name. */
+static int store_track(sqlite3_stmt *insert, const struct row *row)
+{
+    const uint32_t *numbers = (const uint32_t *)(row + 1);
+    sqlite3_bind_int64(insert, 1, row->id);
+    sqlite3_bind_text(insert, 2, (const char *)(numbers + 2), -1, SQLITE_STATIC);
+    sqlite3_bind_int64(insert, 3, *numbers);
+    return run(insert);
+}
+
 #define NOTE_USE "INSERT OR REPLACE INTO ring_name VALUES(?, ?, ?)"
 
 static int store_batch(sqlite3 *db, void *batch)
 {
     const struct batch_head *head = batch;
-    sqlite3_stmt *label = NULL, *stack = NULL, *use = NULL;
+    sqlite3_stmt *label = NULL, *stack = NULL, *track = NULL, *use = NULL;
     int rc = sqlite3_prepare_v2(db, "INSERT OR IGNORE INTO label VALUES(?, ?, ?, ?, nullif(?, 0))", -1, &label, NULL);
     if (rc == SQLITE_OK)
         rc = sqlite3_prepare_v2(db,
@@ -84,19 +96,25 @@ static int store_batch(sqlite3 *db, void *batch)
                                 -1, &stack, NULL);
     if (rc == SQLITE_OK && head->is_ring)
         rc = sqlite3_prepare_v2(db, NOTE_USE, -1, &use, NULL);
+    if (rc == SQLITE_OK && head->is_ring)
+        rc = sqlite3_prepare_v2(db, "INSERT OR IGNORE INTO track VALUES(?, ?, 'counter', ?, NULL, NULL)", -1, &track,
+                                NULL);
     for (size_t at = sizeof(*head); rc == SQLITE_OK && at < head->bytes;) {
         const struct row *row = (const struct row *)((const char *)batch + at);
         at += sizeof(*row) + padded(row->key_bytes);
-        rc = row->is_stack ? store_stack(stack, row) : store_label(label, row);
+        rc = row->type == STACK   ? store_stack(stack, row)
+             : row->type == TRACK ? store_track(track, row)
+                                  : store_label(label, row);
         if (rc != SQLITE_OK || !use)
             continue;
-        sqlite3_bind_int64(use, 1, row->is_stack);
+        sqlite3_bind_int64(use, 1, row->type);
         sqlite3_bind_int64(use, 2, row->id);
         sqlite3_bind_int64(use, 3, head->generation);
         rc = run(use);
     }
     sqlite3_finalize(label);
     sqlite3_finalize(stack);
+    sqlite3_finalize(track);
     sqlite3_finalize(use);
     return rc;
 }
@@ -112,16 +130,19 @@ void sea_recent_names_flush(struct sea_writer *writer)
     sea_array_clear(recent->batch);
 }
 
-static void add_row(struct sea_writer *writer, const struct known *known, bool is_stack)
+static void add_row(struct sea_writer *writer, const struct known *known, enum type type)
 {
     char **batch = &writer->recent.batch;
-    for (size_t at = 0; at < (is_stack ? known->key_bytes : sizeof(uint32_t)); at += sizeof(uint32_t)) {
+    for (size_t at = 0; at < (type == STACK   ? known->key_bytes
+                              : type == LABEL ? sizeof(uint32_t)
+                                              : 0);
+         at += sizeof(uint32_t)) {
         uint32_t symbol = (uint32_t)sea_number_at((const uint8_t *)sea_map_key(known) + at, sizeof(symbol));
         sea_writer_use_symbol(writer, symbol);
     }
     if (!arrlen(*batch))
         (void)arraddnptr(*batch, sizeof(struct batch_head));
-    sea_append(batch, &(struct row){ known->id, known->key_bytes, is_stack }, sizeof(struct row));
+    sea_append(batch, &(struct row){ known->id, known->key_bytes, type }, sizeof(struct row));
     sea_append(batch, sea_map_key(known), known->key_bytes);
     sea_append(batch, "\0\0", padded(known->key_bytes) - known->key_bytes);
     if (arrlenu(*batch) >= BATCH_BYTES)
@@ -158,23 +179,23 @@ static struct known *look_up(struct sea_recent_names *recent, struct sea_known_n
     return known;
 }
 
-static void add_new(struct sea_writer *writer, struct known *known, uint32_t id, bool is_stack)
+static void add_new(struct sea_writer *writer, struct known *known, uint32_t id, enum type type)
 {
-    size_t bytes = ROW_BYTES + (is_stack ? known->key_bytes / sizeof(uint32_t) * FRAME_BYTES : known->key_bytes);
+    size_t bytes = ROW_BYTES + (type == STACK ? known->key_bytes / sizeof(uint32_t) * FRAME_BYTES : known->key_bytes);
     writer->recent.new_bytes += bytes;
     writer->chunk_bytes += bytes;
     known->id = id;
     known->generation = writer->recent.generation;
-    add_row(writer, known, is_stack);
+    add_row(writer, known, type);
 }
 
 /* The ring may have evicted its rows, so they are stored again unless they are there. */
-static uint32_t renew(struct sea_writer *writer, struct known *known, bool is_stack)
+static uint32_t renew(struct sea_writer *writer, struct known *known, enum type type)
 {
     if (known->generation != writer->recent.generation) {
         known->generation = writer->recent.generation;
         known->recurs = true;
-        add_row(writer, known, is_stack);
+        add_row(writer, known, type);
     }
     return known->id;
 }
@@ -190,16 +211,28 @@ uint32_t sea_writer_recent_label(struct sea_writer *writer, const char *name, co
         return *lasting;
     struct known *known = look_up(&writer->recent, &writer->recent.labels, writer->key, arrlenu(writer->key));
     if (!known->id)
-        add_new(writer, known, sea_writer_next_label(writer, name, kind), false);
-    return renew(writer, known, false);
+        add_new(writer, known, sea_writer_next_label(writer, name, kind), LABEL);
+    return renew(writer, known, LABEL);
 }
 
 uint32_t sea_writer_recent_stack(struct sea_writer *writer, const uint32_t *symbols, size_t count)
 {
     struct known *known = look_up(&writer->recent, &writer->recent.stacks, symbols, count * sizeof(*symbols));
     if (!known->id)
-        add_new(writer, known, sea_id_pool_next(&writer->stack_ids), true);
-    return renew(writer, known, true);
+        add_new(writer, known, sea_id_pool_next(&writer->stack_ids), STACK);
+    return renew(writer, known, STACK);
+}
+
+uint32_t sea_writer_recent_counter(struct sea_writer *writer, uint32_t upid, uint32_t number, const char *name)
+{
+    sea_array_clear(writer->key);
+    sea_append(&writer->key, (uint32_t[]){ upid, number }, 2 * sizeof(uint32_t));
+    sea_append(&writer->key, name, strlen(name) + 1);
+    struct known *known = look_up(&writer->recent, &writer->recent.tracks, writer->key, arrlenu(writer->key));
+    uint32_t id = known->id ? known->id : sea_writer_next_track(writer, upid, "counter");
+    if (id && !known->id)
+        add_new(writer, known, id, TRACK);
+    return id ? renew(writer, known, TRACK) : 0;
 }
 
 uint32_t sea_writer_generation(const struct sea_writer *writer)
@@ -209,8 +242,8 @@ uint32_t sea_writer_generation(const struct sea_writer *writer)
 
 void sea_recent_names_hold(struct sea_writer *writer, bool is_stack, uint32_t id)
 {
-    SEA_QUEUE_SQL(writer->write_queue, "UPDATE ring_name SET generation = ? WHERE is_stack = ? AND id = ?",
-                  sea_int(writer->recent.generation), sea_int(is_stack), sea_int(id));
+    SEA_QUEUE_SQL(writer->write_queue, "UPDATE ring_name SET generation = ? WHERE type = ? AND id = ?",
+                  sea_int(writer->recent.generation), sea_int(is_stack ? STACK : LABEL), sea_int(id));
 }
 
 bool sea_recent_names_end_generation(struct sea_writer *writer)
@@ -224,15 +257,16 @@ bool sea_recent_names_end_generation(struct sea_writer *writer)
     return true;
 }
 
-void sea_recent_names_forget_stacks(struct sea_recent_names *recent)
+void sea_forget_known_names(struct sea_known_names *names)
 {
-    sea_map_clear(&recent->stacks.map);
-    recent->stacks.bytes = 0;
+    sea_map_clear(&names->map);
+    names->bytes = 0;
 }
 
 void sea_recent_names_release(struct sea_recent_names *recent)
 {
     sea_map_clear(&recent->labels.map);
     sea_map_clear(&recent->stacks.map);
+    sea_map_clear(&recent->tracks.map);
     arrfree(recent->batch);
 }

@@ -1,5 +1,5 @@
-/* recent_names.h: labels and stacks that a program may make without end. The writer remembers only the recent ones, and
- * a ring evicts them with their last event. */
+/* recent_names.h: labels, stacks and counters' tracks that a program may make without end. The writer remembers only
+ * the recent ones, and a ring evicts them with their last event. */
 #pragma once
 
 #include "storage/write/writer.h"
@@ -9,6 +9,8 @@
 uint32_t sea_writer_recent_label(struct sea_writer *writer, const char *name, const char *domain, const char *kind,
                                  uint32_t symbol);
 uint32_t sea_writer_recent_stack(struct sea_writer *writer, const uint32_t *symbols, size_t count);
+/* The same for the track of a process's counter, in a ring. `number` tells it from others with its name. */
+uint32_t sea_writer_recent_counter(struct sea_writer *writer, uint32_t upid, uint32_t number, const char *name);
 
 /* Changes only at a commit, and only in a ring. */
 uint32_t sea_writer_generation(const struct sea_writer *writer);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "storage/format/own_varint.h"
+#include "storage/write/label_classes.h"
 #include "storage/write/track.h"
 #include "storage/write/writer_private.h"
 
@@ -78,10 +79,10 @@ void sea_track_write_end(struct sea_track *track, int64_t ts, unsigned incomplet
 
 /* fold.c. A task is held back until it is known to stay. Until then it has a draft id, which is negative. */
 struct sea_folding {
-    int64_t min_ns;          /* or 0 */
-    uint32_t max_depth;      /* or 0 */
-    bool *is_task;           /* an stb_ds array by label, from 1; no other slice folds */
-    struct sea_draft *draft; /* scratch space for all tracks, which the owner frees */
+    int64_t min_ns;                 /* or 0 */
+    uint32_t max_depth;             /* or 0 */
+    struct sea_class_page *is_task; /* no other slice folds */
+    struct sea_draft *draft;        /* scratch space for all tracks, which the owner frees */
 };
 /* Borrows `folding`, and `folded`, where it counts the events that it holds back or has folded. */
 struct sea_fold *sea_fold_new(struct sea_track *track, struct sea_folding *folding, uint64_t *folded);

@@ -4,12 +4,12 @@
 #include "base/os.h"
 #include "storage/format/schema.h"
 
-enum { IDS_IN_RESERVE = 1 << 26 }; /* for the time that a session takes to stop */
 enum { MOST_IDS_IN_USE = 1 << 22 };
 
 #define POOLS(writer) \
     { \
-        &(writer)->track_ids, &(writer)->symbol_ids, &(writer)->stack_ids, &(writer)->sample_stack_ids \
+        &(writer)->label_ids, &(writer)->track_ids, &(writer)->symbol_ids, &(writer)->stack_ids, \
+            &(writer)->sample_stack_ids \
     }
 #define IDS_OF(table) "SELECT DISTINCT id FROM " table " WHERE id BETWEEN ? AND ? ORDER BY id DESC"
 
@@ -20,6 +20,7 @@ int sea_writer_create(const char *path, struct sea_writer **out, struct sea_erro
         return -1;
     *out = SEA_NEW(struct sea_writer);
     (*out)->write_queue = write_queue;
+    sea_id_pool_init(&(*out)->label_ids, 1, UINT32_MAX);
     sea_id_pool_init(&(*out)->track_ids, 1, SEA_MAX_TRACKS - 1);
     sea_id_pool_init(&(*out)->symbol_ids, 1, UINT32_MAX);
     sea_id_pool_init(&(*out)->stack_ids, 1, SEA_FIRST_SAMPLE_STACK - 1);
@@ -92,12 +93,15 @@ void sea_writer_reuse_ids(struct sea_writer *writer)
 void sea_writer_turn_ids(struct sea_writer *writer)
 {
     struct sea_write_queue *queue = writer->write_queue;
-    sea_id_pool_turn(&writer->track_ids, queue, IDS_OF("track"), MOST_IDS_IN_USE);
+    if (sea_id_pool_turn(&writer->label_ids, queue, IDS_OF("label"), MOST_IDS_IN_USE) == SEA_POOL_ASKS)
+        sea_forget_known_names(&writer->recent.labels);
+    if (sea_id_pool_turn(&writer->track_ids, queue, IDS_OF("track"), MOST_IDS_IN_USE) == SEA_POOL_ASKS)
+        sea_forget_known_names(&writer->recent.tracks);
     if (sea_id_pool_turn(&writer->symbol_ids, queue, IDS_OF("symbol"), MOST_IDS_IN_USE) == SEA_POOL_TURNS)
         sea_writer_forget_symbols(writer);
     const char *stacks = writer->samples ? IDS_OF("stack_row") : IDS_OF("stack");
     if (sea_id_pool_turn(&writer->stack_ids, queue, stacks, MOST_IDS_IN_USE) == SEA_POOL_ASKS)
-        sea_recent_names_forget_stacks(&writer->recent);
+        sea_forget_known_names(&writer->recent.stacks);
 }
 
 struct sea_write_queue_status sea_writer_status(struct sea_writer *writer)
@@ -159,14 +163,22 @@ void sea_writer_rename_thread(struct sea_writer *writer, uint32_t utid, uint32_t
     SEA_QUEUE_SQL(writer->write_queue, "UPDATE track SET name = ? WHERE id = ?", sea_text(name), sea_int(track));
 }
 
-uint32_t sea_writer_add_track(struct sea_writer *writer, const struct sea_owner *owner, const char *kind,
-                              const char *name, const char *group_name)
+uint32_t sea_writer_next_track(struct sea_writer *writer, uint32_t upid, const char *kind)
 {
     uint32_t id = sea_id_pool_next(&writer->track_ids);
     if (!id)
         return 0;
     if (writer->policy)
-        writer->policy->add_track(writer, id, owner->upid, kind);
+        writer->policy->add_track(writer, id, upid, kind);
+    return id;
+}
+
+uint32_t sea_writer_add_track(struct sea_writer *writer, const struct sea_owner *owner, const char *kind,
+                              const char *name, const char *group_name)
+{
+    uint32_t id = sea_writer_next_track(writer, owner->upid, kind);
+    if (!id)
+        return 0;
     SEA_QUEUE_SQL(writer->write_queue, "INSERT INTO track VALUES(?, ?, ?, ?, ?, ?)", sea_int(id), sea_text(name),
                   sea_text(kind), sea_int_or_null(owner->upid), sea_int_or_null(owner->utid), sea_text(group_name));
     return id;
@@ -191,10 +203,10 @@ void sea_writer_make_key(struct sea_writer *writer, const char *name, const char
 
 uint32_t sea_writer_next_label(struct sea_writer *writer, const char *name, const char *kind)
 {
+    uint32_t id = sea_id_pool_next(&writer->label_ids);
     if (writer->policy)
-        writer->policy->add_label(writer, name, kind);
-    writer->is_short_of_ids |= writer->last_label > UINT32_MAX - IDS_IN_RESERVE;
-    return ++writer->last_label;
+        writer->policy->add_label(writer, id, name, kind);
+    return id;
 }
 
 uint32_t sea_writer_label(struct sea_writer *writer, const char *name, const char *domain, const char *kind,

@@ -15,7 +15,7 @@ struct sea_track;
 
 /* The first member of a policy's state. No hook runs for each nested slice, instant or counter. */
 struct sea_policy_hooks {
-    void (*add_label)(struct sea_writer *writer, const char *name, const char *kind);
+    void (*add_label)(struct sea_writer *writer, uint32_t id, const char *name, const char *kind);
     void (*add_track)(struct sea_writer *writer, uint32_t id, uint32_t upid, const char *kind);
     void (*open_track)(struct sea_track *track); /* may make the track fold */
     void (*read_chunk)(struct sea_track *track); /* before it is stored or saved; what follows `saved` is new */
@@ -38,7 +38,7 @@ struct sea_recent_names {
     struct sea_known_names {
         struct sea_map map;
         size_t bytes;
-    } labels, stacks;
+    } labels, stacks, tracks;
     char *batch; /* rows that are not queued yet */
     uint32_t generation;
     uint64_t new_bytes, generation_bytes; /* in this generation, and how many end one; 0 outside a ring */
@@ -48,7 +48,7 @@ void sea_recent_names_flush(struct sea_writer *writer);
 bool sea_recent_names_end_generation(struct sea_writer *writer);
 /* Lets an event of the new generation have a label or stack of the one before. */
 void sea_recent_names_hold(struct sea_writer *writer, bool is_stack, uint32_t id);
-void sea_recent_names_forget_stacks(struct sea_recent_names *recent);
+void sea_forget_known_names(struct sea_known_names *names);
 void sea_recent_names_release(struct sea_recent_names *recent);
 
 /* symbols.c */
@@ -69,8 +69,8 @@ struct sea_writer {
     struct sea_recent_names recent;
     char *key; /* scratch space for a key of `labels` */
     struct sea_writer_symbols symbols;
-    uint32_t last_label, last_upid, last_utid, last_method;
-    struct sea_id_pool track_ids, symbol_ids, stack_ids, sample_stack_ids;
+    uint32_t last_upid, last_utid, last_method;
+    struct sea_id_pool label_ids, track_ids, symbol_ids, stack_ids, sample_stack_ids;
     bool reuses_ids; /* it is a ring */
     int64_t last_chunk;
     uint64_t chunk_bytes; /* and those of the other rows that come with events */
@@ -97,6 +97,7 @@ struct sea_writer {
 /* writer.c. A label's key is its symbol, and for each text a byte that says whether it follows, with its zero. */
 void sea_writer_make_key(struct sea_writer *writer, const char *name, const char *domain, const char *kind,
                          uint32_t symbol);
+uint32_t sea_writer_next_track(struct sea_writer *writer, uint32_t upid, const char *kind);
 uint32_t sea_writer_next_label(struct sea_writer *writer, const char *name, const char *kind);
 /* For a ring, before its first track. */
 void sea_writer_reuse_ids(struct sea_writer *writer);

@@ -4,6 +4,7 @@ import csv
 import io
 
 import pytest
+from harness import wait_until
 from test_native import linked  # noqa: F401
 from viewing import Viewer
 
@@ -91,3 +92,36 @@ def test_a_report_of_more_rows_than_memory_holds_agrees_with_sql(sea):
     with Viewer(session, "--no-open") as viewer:
         rows = {row["name"]: row["total"] for row in viewer.ask("profile")["rows"]}
     assert rows["[other names]"] == sum(row[2] for row in truth[19_999:]) and rows[truth[0][0]] == truth[0][2]
+
+
+def assert_is_small(ring, table, most_rows):
+    assert ring.info()["size_bytes"] < 1.5 * (1 << 20) and ring.value(LOST) == 0
+    assert ring.value(f"SELECT count(*) FROM {table}") < most_rows
+
+
+@pytest.mark.parametrize("folding", [(), ("--max-depth", "5")])
+def test_keys_leave_a_ring_with_their_last_event(sea, daemon, folding):
+    count = 40_000
+    ring = sea.start("ring", "--ring", "1M", "--overflow", "wait", *folding)
+    program = sea.launch(PROGRAM, "keys", count).reach("begun")
+    wait_until(lambda: ring.value("SELECT count(*) FROM slice WHERE name = 'main'"), "the task's begin is stored")
+    program.resume().finish()
+    ring.stop()
+    args = "SELECT key, value FROM slice JOIN arg ON event_id = id WHERE name = '{}' ORDER BY id, value"
+    assert ring.rows(args.format("main")) == [("early", 1), ("late", 2)]
+    kept = ring.rows(args.format("step"))
+    assert 4000 < len(kept) < count / 2
+    assert kept == [(f"a key with the number {i}", i) for i in range(count - len(kept), count)]
+    assert_is_small(ring, "label", 2 * len(kept))
+
+
+def test_counters_leave_a_ring_with_their_last_event(sea):
+    count = 30_000
+    ring = sea.record(PROGRAM, "counters", count, options=["--ring", "1M"])
+    samples = "SELECT c.name, t.name, value FROM counter c LEFT JOIN track t ON t.id = track_id WHERE c.name {} ORDER BY c.id"
+    kept = ring.rows(samples.format("GLOB 'a counter*'"))
+    assert 2000 < len(kept) < count / 2
+    assert kept == [(f"a counter with the number {i}",) * 2 + (i,) for i in range(count - len(kept), count)]
+    assert ring.rows(samples.format("= 'rare'")) == [("rare", "rare", 2)]
+    assert ring.value("SELECT count(*) FROM track WHERE name = 'steady'") == 1
+    assert_is_small(ring, "track", 2 * len(kept))

@@ -48,7 +48,9 @@ static int64_t number_of(uint32_t symbol)
 
 static void begin_with_stack(struct sea_track *track, int64_t ts, uint32_t symbol)
 {
-    int64_t id = sea_track_begin(track, ts, sea_writer_label(writer, "task", NULL, "task", 0), 0);
+    char name[32];
+    snprintf(name, sizeof(name), "%lld", (long long)ts);
+    int64_t id = sea_track_begin(track, ts, sea_writer_recent_label(writer, name, NULL, "task", 0), 0);
     struct sea_value stack = { SEA_STACK, .bits = sea_writer_recent_stack(writer, &symbol, 1) };
     sea_track_add_annotation(track, id, &(struct sea_annotation){ SEA_ANNOTATION_ARG, 1, .value = stack });
 }
@@ -58,7 +60,7 @@ static struct sea_track *open_thread(void)
     return sea_track_open(writer, sea_writer_add_track(writer, &(struct sea_owner){ 0 }, "thread", NULL, NULL));
 }
 
-/* Each event's innermost symbol is called by its time. A sample's outer one is used only now and then. */
+/* Each event's label and innermost symbol are called by its time. A sample's outer one is used only now and then. */
 static void write_steps(void)
 {
     uint32_t rare = symbol_for(-1), first = symbol_for(1);
@@ -93,6 +95,7 @@ static void check_event(const struct sea_batch *batch, const struct sea_event *e
             ck_assert_int_eq(number_of(sea_reader_stack(reader, node.caller).symbol), -1);
         return;
     }
+    ck_assert_int_eq(strtoll(sea_reader_label(reader, event->label)->name, NULL, 10), event->ts);
     sqlite3_stmt *row = sea_reader_select(reader, "SELECT symbol_id FROM stack WHERE id = ?",
                                           sea_batch_annotation(batch, event->first_annotation)->value.integer, 0);
     ck_assert_int_eq(sqlite3_step(row), SQLITE_ROW);
@@ -108,6 +111,7 @@ START_TEST(ids_go_round_and_symbols_leave_with_their_events)
     /* The samples' ids lie around the middle of their range, where a reader divides them. */
     const uint32_t half = 6000;
     sea_id_pool_init(&writer->track_ids, 1, 400);
+    sea_id_pool_init(&writer->label_ids, 1, 2 * half);
     sea_id_pool_init(&writer->symbol_ids, 1, 2 * half);
     sea_id_pool_init(&writer->stack_ids, 1, 2 * half);
     sea_id_pool_init(&writer->sample_stack_ids, SEA_MIDDLE_SAMPLE_STACK - half, SEA_MIDDLE_SAMPLE_STACK + half - 1);
@@ -115,8 +119,8 @@ START_TEST(ids_go_round_and_symbols_leave_with_their_events)
     sea_writer_set_policy(writer, &(struct sea_storage_policy){ .ring_ns = (int64_t)KEPT_STEPS * STEP_NS }, 0);
     writer->recent.generation_bytes = writer->most_stack_bytes = 16 << 10;
     write_steps();
-    ck_assert(writer->track_ids.rounds && writer->symbol_ids.rounds && writer->stack_ids.rounds &&
-              writer->sample_stack_ids.rounds);
+    ck_assert(writer->label_ids.rounds && writer->track_ids.rounds && writer->symbol_ids.rounds &&
+              writer->stack_ids.rounds && writer->sample_stack_ids.rounds);
     sea_writer_end(writer, SEA_STOPPED_ON_REQUEST);
     sea_writer_commit(writer, (int64_t)(STEPS + 1) * STEP_NS);
     ck_assert_msg(sea_writer_close(writer, &error) == 0 && sea_reader_open(path, &reader, &error) == 0, "%s",

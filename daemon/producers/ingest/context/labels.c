@@ -1,9 +1,16 @@
 #include "daemon/producers/ingest/context/labels.h"
 
 #include "daemon/producers/ingest/context/openmp_name.h"
+#include "storage/policy/policy.h"
 #include "storage/write/recent_names.h"
 
-enum { MAX_TRACKS = 1 << 20, KIND_SHIFT = 56, KIND_BITS = 6, MOST_AGGREGATED_BYTES = 32 << 20 };
+enum {
+    MAX_COUNTERS = 1 << 20,
+    MAX_TRACKS = 2 * MAX_COUNTERS,
+    KIND_SHIFT = 56,
+    KIND_BITS = 6,
+    MOST_AGGREGATED_BYTES = 32 << 20
+};
 
 struct sea_labels_state {
     struct sea_map entries, shared_tracks; /* with labels that last */
@@ -12,15 +19,25 @@ struct sea_labels_state {
         uint32_t domain_and_kind, label;
     } * first_labels;     /* by name */
     uint32_t *used_names; /* that have one */
-    struct sea_map further_labels;
+    struct sea_map further_labels, counter_entries;
     uint32_t generation;
     struct sea_slice_stack own_slice_stack;
-    uint32_t tracks, last_spelled;
+    uint32_t tracks, counters, last_spelled;
     size_t text_bytes, spelled_bytes;
 };
 
 #define AS_NAME(id, name) name,
 static const char *const kind_names[] = { SEA_KINDS(AS_NAME) };
+
+static bool is_key(enum sea_kind kind)
+{
+    return !kind_names[kind];
+}
+
+static bool is_ring(const struct sea_ingest_ctx *ctx)
+{
+    return sea_writer_is_ring(ctx->writer);
+}
 
 uint32_t sea_ingest_add_track(struct sea_ingest_ctx *ctx, const struct sea_owner *owner, const char *kind,
                               const char *name, const char *group_name)
@@ -48,11 +65,13 @@ struct sea_slice_stack *sea_ingest_own_slice_stack(struct sea_ingest_ctx *ctx)
     return own;
 }
 
-/* Keys and counters are held for long, and a site's file adds a symbol whenever its label is made. */
+/* Attributes' keys and, but for a ring, counters are held for long, and a site's file adds a symbol whenever its label
+ * is made. */
 static bool needs_lasting_label(const struct sea_ingest_ctx *ctx, uint32_t name, enum sea_kind kind)
 {
     const struct sea_site_definition *site = sea_ingest_defined(ctx, SEA_DEFINE_SITE, name);
-    return kind == SEA_KIND_KEY || kind == SEA_KIND_COUNTER || (site && sea_ingest_text(ctx, site->file));
+    return kind == SEA_KIND_LASTING_KEY || (kind == SEA_KIND_COUNTER && !is_ring(ctx)) ||
+           (site && sea_ingest_text(ctx, site->file));
 }
 
 static uint32_t make_label(struct sea_ingest_ctx *ctx, const char *name, const char *domain, const char *kind,
@@ -94,7 +113,7 @@ static void fill_entry(struct sea_ingest_ctx *ctx, struct sea_label_entry *entry
     const char *domain = sea_ingest_defined(ctx, SEA_DEFINE_DOMAIN, domain_id),
                *name = sea_ingest_text(ctx, counter ? counter->name : name_id);
     const struct sea_site_definition *site = sea_ingest_defined(ctx, SEA_DEFINE_SITE, name_id);
-    if (site && kind != SEA_KIND_KEY) {
+    if (site && !is_key(kind)) {
         entry->label = site_label(ctx, site, domain, kind, lasts);
         return;
     }
@@ -104,11 +123,16 @@ static void fill_entry(struct sea_ingest_ctx *ctx, struct sea_label_entry *entry
     if (!name && !symbol)
         name = kind == SEA_KIND_FRAME && domain ? domain : kind >= SEA_KIND_OBJECT ? kind_names[kind] : "(unnamed)";
     char text[SEA_OPENMP_NAME_BYTES];
-    if (name && kind != SEA_KIND_TASK && kind != SEA_KIND_KEY)
+    if (name && kind != SEA_KIND_TASK && !is_key(kind))
         name = sea_openmp_name(name, text);
-    entry->label = make_label(ctx, name, kind == SEA_KIND_KEY ? NULL : domain, kind_names[kind], symbol, lasts);
+    entry->label = make_label(ctx, name, is_key(kind) ? NULL : domain, kind_names[kind], symbol, lasts);
     if (counter && kind == SEA_KIND_COUNTER) {
-        entry->track = sea_ingest_add_track(ctx, &ctx->owner, kind_names[kind], name, NULL);
+        if (!lasts)
+            entry->track = sea_writer_recent_counter(ctx->writer, ctx->owner.upid, name_id, name);
+        else if (ctx->labels->counters++ < MAX_COUNTERS)
+            entry->track = sea_ingest_add_track(ctx, &ctx->owner, kind_names[kind], name, NULL);
+        else
+            sea_ingest_diagnose(ctx, "too_many_names", 1);
         entry->type = counter->type == SEA_WIRE_REAL ? SEA_REAL : counter->type == SEA_WIRE_UINT ? SEA_UINT : SEA_INT;
     }
 }
@@ -143,6 +167,7 @@ void sea_ingest_renew_labels(struct sea_ingest_ctx *ctx)
     }
     sea_array_clear(labels->used_names);
     sea_map_clear(&labels->further_labels);
+    sea_map_clear(&labels->counter_entries);
     memset(ctx->cached_labels, 0, sizeof(ctx->cached_labels));
     memset(ctx->known_records, 0, sizeof(ctx->known_records));
 }
@@ -163,7 +188,8 @@ const struct sea_label_entry *sea_ingest_label_entry(struct sea_ingest_ctx *ctx,
     struct sea_label_entry *cached = &ctx->cached_labels[(name + 31 * domain + 67 * kind) % SEA_CACHED_LABELS];
     if (cached->key == key)
         return cached;
-    if (!needs_lasting_label(ctx, name, kind)) {
+    bool lasts = needs_lasting_label(ctx, name, kind);
+    if (!lasts && kind != SEA_KIND_COUNTER) {
         uint32_t *recent = place_of_recent(ctx->labels, domain, name, kind);
         *cached = (struct sea_label_entry){ key, *recent };
         if (!*recent)
@@ -171,10 +197,11 @@ const struct sea_label_entry *sea_ingest_label_entry(struct sea_ingest_ctx *ctx,
         *recent = cached->label;
         return cached;
     }
-    struct sea_label_entry *entry = sea_map_find_or_add(&ctx->labels->entries, &key, sizeof(key), sizeof(*entry));
+    struct sea_label_entry *entry = sea_map_find_or_add(lasts ? &ctx->labels->entries : &ctx->labels->counter_entries,
+                                                        &key, sizeof(key), sizeof(*entry));
     if (!entry->key) {
         entry->key = key;
-        fill_entry(ctx, entry, domain, name, kind, true);
+        fill_entry(ctx, entry, domain, name, kind, lasts);
     }
     *cached = *entry;
     return cached;
@@ -203,10 +230,12 @@ uint32_t sea_ingest_spelled_label(struct sea_ingest_ctx *ctx, uint64_t label, co
     size_t length = strlen(text);
     if (length == SEA_MAX_TEXT_BYTES)
         sea_ingest_diagnose(ctx, "cut_name", 1);
+    char readable[SEA_OPENMP_NAME_BYTES];
+    if (kind != SEA_KIND_TASK && !is_key(kind))
+        text = sea_openmp_name(text, readable);
     uint32_t site_kind = sea_label_site_kind(label);
     char *iteration = site_kind == SEA_SITE_ITERATION ? sea_asprintf("%s iteration", text) : NULL;
-    const char *domain =
-        kind == SEA_KIND_KEY ? NULL : sea_ingest_defined(ctx, SEA_DEFINE_DOMAIN, sea_label_domain(label));
+    const char *domain = is_key(kind) ? NULL : sea_ingest_defined(ctx, SEA_DEFINE_DOMAIN, sea_label_domain(label));
     uint32_t id =
         sea_writer_recent_label(ctx->writer, iteration ? iteration : text, domain, name_of_kind(kind, site_kind), 0);
     free(iteration);
@@ -221,7 +250,7 @@ static size_t held_bytes(const struct sea_ingest_ctx *ctx)
 {
     const struct sea_labels_state *labels = ctx->labels;
     size_t entries = sea_map_count(&labels->entries) + sea_map_count(&labels->shared_tracks) +
-                     sea_map_count(&labels->further_labels);
+                     sea_map_count(&labels->further_labels) + sea_map_count(&labels->counter_entries);
     size_t name_bytes = sizeof(sea_task_name) + sizeof(*labels->first_labels) + sizeof(*labels->used_names);
     return entries * SEA_BYTES_PER_ENTRY + labels->text_bytes + arrlenu(ctx->task_names) * name_bytes;
 }
@@ -233,6 +262,7 @@ static void close_part(struct sea_ingest_ctx *ctx)
     sea_map_clear(&ctx->labels->entries);
     sea_map_clear(&ctx->labels->shared_tracks);
     sea_map_clear(&ctx->labels->further_labels);
+    sea_map_clear(&ctx->labels->counter_entries);
     arrfree(ctx->labels->first_labels);
     arrfree(ctx->labels->used_names);
     arrfree(ctx->task_names);

@@ -31,7 +31,8 @@
     X(METADATA, "metadata") \
     X(RUN, "run") \
     X(SEND, "send") \
-    X(MUTED, "muted")
+    X(MUTED, "muted") \
+    X(LASTING_KEY, NULL)
 
 #define SEA_AS_KIND(id, name) SEA_KIND_##id,
 enum sea_kind { SEA_KINDS(SEA_AS_KIND) };
@@ -43,7 +44,7 @@ static inline enum sea_kind sea_kind_of_scope(uint32_t scope)
 
 extern const struct sea_ingest_part sea_labels_part;
 
-/* Call it before any label is asked for after a commit. Only the labels of keys and counters may be kept across one. */
+/* Call it before any label is asked for after a commit. Only a SEA_KIND_LASTING_KEY may be kept across one. */
 void sea_ingest_renew_labels(struct sea_ingest_ctx *ctx);
 const struct sea_label_entry *sea_ingest_label_entry(struct sea_ingest_ctx *ctx, uint64_t label, enum sea_kind kind);
 /* Also enters the label in the hot loops' table. `text` is NULL unless the name is spelled. */

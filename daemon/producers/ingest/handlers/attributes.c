@@ -36,7 +36,7 @@ void sea_attributes_take(struct sea_ingest_ctx *ctx, struct sea_traced_thread *t
 {
     if (!sea_ingest_wants_group(ctx, SEA_GROUP_METADATA))
         return;
-    uint32_t key = sea_ingest_label(ctx, record->label, SEA_KIND_KEY);
+    uint32_t key = sea_ingest_label(ctx, record->label, SEA_KIND_LASTING_KEY);
     SEA_EACH(attribute, thread->attributes) {
         if (attribute->key == key) {
             change(attribute, value_of(record));
@@ -66,7 +66,7 @@ void sea_on_ATTRIBUTE(struct sea_ingest_ctx *ctx, struct sea_call *call)
         return;
     }
     int64_t id = sea_ingest_add_instant(ctx, call, SEA_KIND_ATTRIBUTE);
-    put(call->thread, id, sea_ingest_label(ctx, record->label, SEA_KIND_KEY), value_of(record));
+    put(call->thread, id, sea_ingest_label(ctx, record->label, SEA_KIND_LASTING_KEY), value_of(record));
 }
 
 void sea_on_SNAPSHOT(struct sea_ingest_ctx *ctx, struct sea_call *call)
