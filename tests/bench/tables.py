@@ -13,7 +13,7 @@ SECTIONS: dict[str, list[str]] = {
     "Other calls": ["idle_cost", "call_cost", "native_cost", "wine_cost"],
     "Sampling": ["sampling", "python_samples"],
     "Adapters": ["python_calls", "native_adapters", "parallel"],
-    "The daemon": ["scale", "kernel_storm", "kernel_peer", "flight_recorder", "growth", "soak"],
+    "The daemon": ["scale", "kernel_storm", "kernel_peer", "flight_recorder", "growth", "unique_names", "soak"],
     "Export, import and the viewer": [],
 }
 HEADER = ["| group | figure | median | quartiles | target |", "|---|---|---|---|---|"]
