@@ -12,6 +12,7 @@ enum { WRITE_BYTES = 256 << 10, MIN_READ_BYTES = 4 << 10, MAX_READ_BYTES = 256 <
 struct record {
     uint64_t bytes; /* with this header */
     struct sea_sort_key key;
+    char rest[];
 };
 
 /* The time is repeated here so that most comparisons touch nothing else. */
@@ -75,19 +76,19 @@ void sea_sorter_use_text(struct sea_sorter *sorter)
     sorter->uses_text = true;
 }
 
-static int compare_keys(const struct sea_sorter *sorter, const struct sea_sort_key *a, const struct sea_sort_key *b)
+SEA_HOT int compare(const struct sea_sorter *sorter, const struct record *a, const struct record *b)
 {
-    if (a->ts != b->ts)
-        return a->ts < b->ts ? -1 : 1;
-    if (a->tie != b->tie)
-        return a->tie < b->tie ? -1 : 1;
-    int by_text = sorter->uses_text ? strcmp((const char *)(a + 1), (const char *)(b + 1)) : 0;
-    return by_text ? by_text : (a->order > b->order) - (a->order < b->order);
+    if (a->key.ts != b->key.ts)
+        return a->key.ts < b->key.ts ? -1 : 1;
+    if (a->key.tie != b->key.tie)
+        return a->key.tie < b->key.tie ? -1 : 1;
+    int by_text = sorter->uses_text ? strcmp(a->rest, b->rest) : 0;
+    return by_text ? by_text : (a->key.order > b->key.order) - (a->key.order < b->key.order);
 }
 
-static bool is_before(const struct sea_sorter *sorter, const struct place *a, const struct place *b)
+SEA_HOT bool is_before(const struct sea_sorter *sorter, const struct place *a, const struct place *b)
 {
-    return a->ts != b->ts ? a->ts < b->ts : compare_keys(sorter, &a->record->key, &b->record->key) < 0;
+    return a->ts != b->ts ? a->ts < b->ts : compare(sorter, a->record, b->record) < 0;
 }
 
 /* Two sorted stretches that meet at `middle`. */
@@ -240,8 +241,8 @@ static void sift_down(struct sea_sorter *sorter, size_t parent)
     struct run *runs = sorter->runs;
     for (size_t child; !sorter->failure && (child = 2 * parent + 1) < arrlenu(runs); parent = child) {
         if (child + 1 < arrlenu(runs))
-            child += compare_keys(sorter, &first_of(&runs[child + 1])->key, &first_of(&runs[child])->key) < 0;
-        if (compare_keys(sorter, &first_of(&runs[parent])->key, &first_of(&runs[child])->key) <= 0)
+            child += compare(sorter, first_of(&runs[child + 1]), first_of(&runs[child])) < 0;
+        if (compare(sorter, first_of(&runs[parent]), first_of(&runs[child])) <= 0)
             return;
         struct run moved = runs[parent];
         runs[parent] = runs[child];
@@ -262,6 +263,8 @@ static void advance(struct sea_sorter *sorter)
 {
     struct run *run = sorter->runs;
     run->at += first_of(run)->bytes;
+    for (size_t ahead = 64; ahead <= 256 && run->at + ahead < run->held; ahead += 64)
+        __builtin_prefetch(run->buffer + run->at + ahead); /* the processor cannot follow so many runs itself */
     if (run->at < run->held || run->offset < run->end) {
         load_first(sorter, run);
     } else {

@@ -87,6 +87,12 @@ size_t sea_text_width(const char *text)
 void sea_text_append_json(char **array, const char *text, size_t bytes)
 {
     for (const char *end = text + bytes; text < end;) {
+        const char *plain = text;
+        while (text < end && *text >= ' ' && *text <= '~' && *text != '"' && *text != '\\')
+            text++;
+        sea_append(array, plain, (size_t)(text - plain));
+        if (text == end)
+            break;
         int32_t point = (uint8_t)*text;
         size_t taken = point < 0x80 ? 1 : decode(text, end, &point), length = taken;
         char escaped[LONGEST_ESCAPE];

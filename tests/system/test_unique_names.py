@@ -118,7 +118,7 @@ def test_keys_leave_a_ring_with_their_last_event(sea, daemon, folding):
 def test_counters_leave_a_ring_with_their_last_event(sea):
     count = 30_000
     ring = sea.record(PROGRAM, "counters", count, options=["--ring", "1M"])
-    samples = "SELECT c.name, t.name, value FROM counter c LEFT JOIN track t ON t.id = track_id WHERE c.name {} ORDER BY c.id"
+    samples = "SELECT c.name, t.name, value FROM counter c LEFT JOIN track t ON t.id = track_id WHERE c.name {} ORDER BY ts"
     kept = ring.rows(samples.format("GLOB 'a counter*'"))
     assert 2000 < len(kept) < count / 2
     assert kept == [(f"a counter with the number {i}",) * 2 + (i,) for i in range(count - len(kept), count)]

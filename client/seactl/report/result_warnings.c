@@ -66,7 +66,9 @@ static void check_muted(struct sea_result *result, struct sea_reader *reader, co
     enum { NAMED = 5 };
     int64_t count = sea_select_int(sea_reader_db(reader), "SELECT count(*) FROM (" MUTED_NAMES ")");
     char *names =
-        sea_select_text(reader, "SELECT group_concat(substr(name, 1, 50), ', ') FROM (" MUTED_NAMES " LIMIT ?)", NAMED);
+        !count ? NULL
+               : sea_select_text(
+                     reader, "SELECT group_concat(substr(name, 1, 50), ', ') FROM (" MUTED_NAMES " LIMIT ?)", NAMED);
     if (count)
         sea_result_warn(result,
                         "%s%" PRId64
