@@ -137,8 +137,9 @@ struct sea_control {
     _Atomic uint32_t clock;
     _Atomic uint32_t buffer_words; /* the most that one thread may have pending */
     _Atomic uint32_t wait_when_full;
-    _Atomic uint32_t is_cut_off;    /* the owner is gone because it refuses this process */
-    _Atomic uint32_t awaits_resume; /* no session wants anything from before the program's first resume */
+    _Atomic uint32_t is_cut_off;       /* the owner is gone because it refuses this process */
+    _Atomic uint32_t awaits_resume;    /* no session wants anything from before the program's first resume */
+    _Atomic uint32_t keeps_every_task; /* no session leaves out tasks, or a domain */
     _Alignas(64) _Atomic uint8_t domain_off[SEA_SHORT_DOMAINS];
     _Alignas(64) _Atomic uint32_t blocks_returned; /* the free queue's write position */
     _Atomic uint32_t wake_wanted;                  /* set before a long sleep; a thread that clears it sends a notice */

@@ -111,12 +111,13 @@ void sea_producer_apply(struct sea_producer *producer)
     struct sea_control *control = producer->state.region.control;
     uint32_t groups = 0;
     uint64_t buffer_bytes = SEA_MIN_BUFFER_BYTES;
-    bool waits = false, drops = false, awaits_resume = true;
+    bool waits = false, drops = false, awaits_resume = true, keeps_every_task = true;
     SEA_EACH(attachment, producer->attachments) {
         const struct sea_session *session = attachment->session;
         groups |= session->sink.filter.groups;
         buffer_bytes = SEA_MAX(buffer_bytes, session->buffer_bytes);
         awaits_resume &= session->options->start_paused != 0;
+        keeps_every_task &= session->sink.filter.groups & SEA_GROUP_BIT(SEA_GROUP_TASK) && !session->options->n_domains;
         waits |= session->options->wait_when_full != 0;
         drops |= !session->options->wait_when_full && !session->options->transient; /* `top` has no say */
     }
@@ -125,6 +126,7 @@ void sea_producer_apply(struct sea_producer *producer)
     switch_domains(producer);
     control->groups = groups;
     control->awaits_resume = awaits_resume;
+    control->keeps_every_task = keeps_every_task;
     control->clock = producer->all->clock.kind;
     control->buffer_words = producer->buffer_words = (uint32_t)(buffer_bytes / sizeof(uint64_t));
     control->wait_when_full = producer->waits_when_full;

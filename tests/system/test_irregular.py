@@ -36,3 +36,11 @@ def test_a_jumble_of_events_is_stored_call_for_call(sea, daemon):
         samples = [(domain, number) for kind, domain, number in wanted if kind == "counter"]
         assert sorted(session.rows("SELECT domain, value FROM counter")) == sorted(samples)
     assert sorted(plain.rows(TIMES), key=str) == sorted(folding.rows(TIMES), key=str)
+
+
+def test_an_argument_has_its_own_time_where_its_task_is_left_out(sea, daemon):
+    plain, filtered = sea.start("plain"), sea.start("filtered", "--domain=aside")
+    times = [int(line) for line in sea.launch("irregular", "late_argument").finish().splitlines()]
+    assert plain.stop().rows(ARGS) == [("task", 7)] * 3
+    stored = filtered.stop().column("SELECT ts FROM instant ORDER BY ts")
+    assert [ts > before - 1_000_000 for ts, before in zip(stored, times, strict=True)] == [True] * 3

@@ -112,12 +112,13 @@ SEA_INLINE bool sea_try_step(struct sea_thread *thread, struct sea_nesting_step 
  * cost. */
 SEA_INLINE bool sea_try_begin_alone(uint64_t label)
 {
-    struct sea_thread *thread = sea_ready();
-    if (!thread || thread->mode != SEA_MODE_ALONE || !thread->ends_quietly || !sea_is_current(thread) ||
-        sea_poll_is_due(thread))
+    struct sea_thread *thread = sea_claim_briefly();
+    if (!thread)
         return false;
-    sea_claim_briefly();
-    sea_shadow_push(thread, label);
+    bool done =
+        thread->mode == SEA_MODE_ALONE && thread->ends_quietly && sea_is_current(thread) && !sea_poll_is_due(thread);
+    if (done)
+        sea_shadow_push(thread, label);
     sea_leave_briefly(thread);
-    return true;
+    return done;
 }

@@ -4,7 +4,7 @@
 #include "client/collector/core/os.h"
 
 struct sea_tls_words {
-    struct sea_thread *ready; /* see sea_ready() */
+    struct sea_thread *ready; /* see sea_claim_briefly() */
     struct sea_thread *owned;
     bool holds_lock;
     uint16_t spans_begun;

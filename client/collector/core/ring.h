@@ -48,12 +48,26 @@ SEA_INLINE bool sea_ring_has_room(const struct sea_thread *thread, uint32_t word
     return (uintptr_t)thread->cursor + words * sizeof(uint64_t) <= (uintptr_t)thread->fast_limit;
 }
 
+/* Such an argument is stored without a time. Where a session leaves its task out, it is an event of its own. */
+SEA_INLINE bool sea_is_arg_of_open_task(const struct sea_thread *thread, const struct sea_record *record)
+{
+    return record->kind == SEA_RECORD_ARG && (record->variant & ~SEA_ARG_IS_BLOB) >> 2 == SEA_SCOPE_TASK &&
+           !(record->fields & (SEA_FIELD_ID | SEA_FIELD_PLACE)) && sea_likely(thread->depth) &&
+           sea_likely(thread->keeps_every_task);
+}
+
+/* Reads the clock, if the record needs it. `record` may be NULL. */
+SEA_INLINE uint64_t sea_ring_delta(const struct sea_thread *thread, const struct sea_record *record)
+{
+    return record && sea_is_arg_of_open_task(thread, record) ? 0 : sea_cycles() - thread->last_ticks;
+}
+
 /* Reads the clock and makes room at the cursor. Returns the record's delta, or SEA_DROPPED, which is counted if a
  * session wanted the record. The mirrors get `record`, unless it is NULL. */
 SEA_INLINE uint64_t sea_ring_reserve(struct sea_thread *thread, uint32_t words, const struct sea_record *record)
 {
     if (sea_likely(sea_ring_has_room(thread, words))) {
-        uint64_t delta = sea_cycles() - thread->last_ticks;
+        uint64_t delta = sea_ring_delta(thread, record);
         if (sea_likely(delta <= SEA_MAX_DELTA))
             return delta;
     }

@@ -91,6 +91,7 @@ static void read_settings(struct sea_thread *thread)
     thread->polls = seen.generation == 0;
     thread->buffer_words = control->buffer_words;
     thread->waits_when_full = control->wait_when_full;
+    thread->keeps_every_task = control->keeps_every_task;
     thread->slot->context.generation = seen.generation;
     thread->clock = control->clock == SEA_CLOCK_CYCLES ? SEA_CLOCK_CYCLES : SEA_CLOCK_MONOTONIC;
 
@@ -255,8 +256,7 @@ struct sea_thread *sea_enter_slowly(void)
             place = &thread->inner;
             continue;
         }
-        if (!SEA_HAS_SIGNALS)
-            sea_claim(thread);
+        sea_claim(thread);
         if (!sea_is_current(thread) || (thread->polls && sea_poll_is_due(thread)))
             sea_thread_refresh(thread);
         if (level)

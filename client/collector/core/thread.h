@@ -11,7 +11,7 @@ void sea_thread_refresh(struct sea_thread *thread);
  * A signal handler that has interrupted a call gets an inner state, with a ring and a stack of its own. */
 SEA_INLINE struct sea_thread *sea_enter(void)
 {
-    struct sea_thread *thread = sea_ready();
+    struct sea_thread *thread = sea_claim_briefly();
     if (sea_unlikely(!thread))
         return sea_enter_slowly();
     sea_claim(thread);

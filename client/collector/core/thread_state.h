@@ -35,6 +35,7 @@ struct sea_thread {
     bool begins_quietly, ends_quietly; /* a task needs only its place on the shadow stack */
     bool polls;                        /* nothing will change the gate, so the clock says when to look again */
     bool measures_cpu;                 /* of seatrace.h's regions */
+    bool keeps_every_task;             /* as in the control block */
     uint32_t dropped_groups;           /* these find no room for as long as the daemon's progress stays at full_at */
     uint32_t full_at;
     uint32_t polled_at_ms;
@@ -63,23 +64,29 @@ struct sea_thread {
     struct sea_slot own_slot; /* stands in while there is no shared one */
 };
 
-/* The caller's state, or NULL if it has none yet or is in a call. */
-SEA_INLINE struct sea_thread *sea_ready(void)
+/* Claims the caller's state for code that calls nothing, which only a signal handler could enter a second time. NULL if
+ * there is no state yet, or it is in a call. */
+SEA_INLINE struct sea_thread *sea_claim_briefly(void)
 {
     struct sea_thread *thread = sea_os_ready();
     if (!SEA_HAS_SIGNALS)
         return thread;
     if (!thread)
         __builtin_unreachable();
-    return sea_likely(!thread->claimed_at) ? thread : NULL;
+    if (sea_unlikely(thread->claimed_at)) /* two steps, as even an unlocked cmpxchg is much slower */
+        return NULL;
+    sea_os_note_frame(thread->claimed_at);
+    atomic_signal_fence(memory_order_seq_cst);
+    return thread;
 }
 
+/* Extends a brief claim to any code. */
 SEA_INLINE void sea_claim(struct sea_thread *thread)
 {
+    if (SEA_HAS_SIGNALS)
+        return;
     sea_os_note_frame(thread->claimed_at);
-    if (!SEA_HAS_SIGNALS)
-        sea_set_ready(NULL);
-    atomic_signal_fence(memory_order_seq_cst);
+    sea_set_ready(NULL);
 }
 
 SEA_INLINE void sea_leave(struct sea_thread *thread)
@@ -88,13 +95,6 @@ SEA_INLINE void sea_leave(struct sea_thread *thread)
     thread->claimed_at = 0;
     if (!SEA_HAS_SIGNALS)
         sea_set_ready(thread);
-}
-
-/* sea_claim() and sea_leave() for code that calls nothing, which only a signal handler could enter a second time. */
-SEA_INLINE void sea_claim_briefly(void)
-{
-    if (SEA_HAS_SIGNALS)
-        sea_claim(sea_os_ready());
 }
 
 SEA_INLINE void sea_leave_briefly(struct sea_thread *thread)

@@ -70,13 +70,12 @@ SEA_INLINE bool sea_is_clear_for(const struct sea_thread *thread, const struct s
 /* The common case of sea_emit(), for the frequent calls: it calls nothing. False means that nothing was done. */
 SEA_INLINE bool sea_try_emit(const struct sea_record *record)
 {
-    struct sea_thread *thread = sea_ready();
+    struct sea_thread *thread = sea_claim_briefly();
     if (sea_unlikely(!thread))
         return false;
-    sea_claim_briefly();
     bool done = sea_is_current(thread);
     if (done && sea_is_clear_for(thread, record)) {
-        uint64_t delta = sea_cycles() - thread->last_ticks;
+        uint64_t delta = sea_ring_delta(thread, record);
         done = sea_likely(delta <= SEA_MAX_DELTA);
         if (done)
             sea_ring_append(thread, record, delta);

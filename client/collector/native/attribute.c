@@ -171,10 +171,10 @@ SEA_INLINE bool try_set(struct sea_thread *thread, const sea_attribute *attribut
 
 sea_status sea_attribute_set(sea_attribute *attribute, sea_variant value)
 {
-    struct sea_thread *thread = sea_ready();
-    if (sea_likely(thread) && sea_likely(attribute) && sea_likely(attribute->quick_type == value.type) &&
-        sea_likely(value.type != UINT32_MAX)) {
-        sea_claim_briefly();
+    bool is_quick = sea_likely(attribute) && sea_likely(attribute->quick_type == value.type) &&
+                    sea_likely(value.type != UINT32_MAX);
+    struct sea_thread *thread = is_quick ? sea_claim_briefly() : NULL;
+    if (sea_likely(thread)) {
         bool done = try_set(thread, attribute, value);
         sea_leave_briefly(thread);
         if (sea_likely(done))

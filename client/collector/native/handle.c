@@ -103,8 +103,8 @@ static sea_status write_arguments(struct sea_thread *thread, struct sea_record a
 static size_t write_numbers(struct sea_thread *thread, uint32_t domain, const sea_argument *arguments, size_t count)
 {
     enum { WORDS = 3, MOST = 64 };
-    if (!arguments || count > MOST || !sea_ring_has_room(thread, (uint32_t)count * WORDS) ||
-        !sea_wants(thread, SEA_GROUP_METADATA, domain))
+    if (!arguments || count > MOST || !thread->keeps_every_task ||
+        !sea_ring_has_room(thread, (uint32_t)count * WORDS) || !sea_wants(thread, SEA_GROUP_METADATA, domain))
         return 0;
     uint64_t *end = thread->cursor, in_domain = sea_label(domain, 0);
     /* As at a task's begin, which sends for too little of the ring for a task with arguments. */

@@ -9,7 +9,7 @@ bool sea_native_is_ready(void);
 /* sea_enter() for a call that may be the process's first. */
 SEA_INLINE struct sea_thread *sea_native_enter(void)
 {
-    return sea_ready() || sea_native_is_ready() ? sea_enter() : NULL;
+    return sea_tls.owned || sea_native_is_ready() ? sea_enter() : NULL;
 }
 
 /* The third word of an id, which tells ours from those that the program gives to ITT. */

@@ -127,10 +127,9 @@ static uint64_t label_of(sea_site *site)
 
 SEA_INLINE bool try_step(uint64_t label, enum sea_tag tag)
 {
-    struct sea_thread *thread = sea_ready();
-    if (sea_unlikely(!thread) || sea_unlikely(!label))
+    struct sea_thread *thread = sea_likely(label) ? sea_claim_briefly() : NULL;
+    if (sea_unlikely(!thread))
         return false;
-    sea_claim_briefly();
     uint32_t place = thread->depth - (tag == SEA_TAG_END);
     bool done = sea_likely(place < SEA_SHADOW_DEPTH) && sea_likely(!thread->measures_cpu) &&
                 (tag == SEA_TAG_BEGIN || sea_likely(thread->stack[place] == label)) &&

@@ -51,4 +51,18 @@ static void jumble(void)
     }
 }
 
-SCENARIOS(SCENARIO(jumble))
+/* Prints the time before an argument, which is of another domain than its task. */
+static void late_argument(void)
+{
+    __itt_domain *aside = __itt_domain_create("aside");
+    int64_t number = 7;
+    for (int i = 0; i < 3; i++) {
+        begin("task");
+        usleep(5000);
+        printf("%lld\n", (long long)now_ns());
+        __itt_metadata_add(aside, __itt_null, name_of("size"), __itt_metadata_s64, 1, &number);
+        end();
+    }
+}
+
+SCENARIOS(SCENARIO(jumble), SCENARIO(late_argument))

@@ -188,9 +188,8 @@ SEA_INLINE bool try_unrecorded(struct sea_thread *thread, struct counter *counte
 
 SEA_INLINE void change(struct counter *counter, uint64_t amount, bool subtracts)
 {
-    struct sea_thread *thread = sea_ready();
-    if (sea_likely(thread) && sea_likely(counter)) {
-        sea_claim_briefly();
+    struct sea_thread *thread = sea_likely(counter) ? sea_claim_briefly() : NULL;
+    if (sea_likely(thread)) {
         bool done = sea_likely(has_short_label(counter)) && sea_is_current(thread) &&
                     (sea_likely(try_change(thread, counter, amount, subtracts)) ||
                      try_unrecorded(thread, counter, amount, subtracts));

@@ -113,9 +113,8 @@ SEA_STEP_ENTRY static void task_begin(struct itt_domain *domain, struct sea_id i
         return;
     }
     uint64_t label = sea_short_label(domain_id, name_id);
-    struct sea_thread *thread = sea_ready();
+    struct sea_thread *thread = sea_claim_briefly();
     if (sea_likely(thread)) {
-        sea_claim_briefly();
         size_t depth = thread->depth;
         bool done = sea_likely(depth < SEA_SHADOW_DEPTH) &&
                     sea_try_step(thread, (struct sea_nesting_step){ SEA_TAG_BEGIN, label, domain_id, depth,
@@ -132,9 +131,8 @@ SEA_STEP_ENTRY static void task_begin(struct itt_domain *domain, struct sea_id i
 
 SEA_STEP_ENTRY static void task_end(struct itt_domain *domain)
 {
-    struct sea_thread *thread = sea_ready();
+    struct sea_thread *thread = sea_claim_briefly();
     if (sea_likely(thread)) {
-        sea_claim_briefly();
         bool done = try_end(thread, domain);
         sea_leave_briefly(thread);
         if (sea_likely(done))
