@@ -107,6 +107,11 @@ enum sea_wire_type { SEA_WIRE_INT, SEA_WIRE_UINT, SEA_WIRE_REAL, SEA_WIRE_TEXT }
 #define SEA_ARG_VARIANT(type, scope) ((uint32_t)(type) | (uint32_t)(scope) << 2)
 enum { SEA_ARG_IS_BLOB = 32 }; /* added to the variant of text */
 
+SEA_INLINE uint32_t sea_arg_scope(uint32_t variant)
+{
+    return (variant & ~(uint32_t)SEA_ARG_IS_BLOB) >> 2;
+}
+
 /* In place of the scope. */
 enum sea_attribute_flags { SEA_ATTRIBUTE_IS_QUIET = 4 };
 enum { SEA_MAX_ATTRIBUTES = 256, SEA_MAX_ATTRIBUTE_BYTES = 255 };

@@ -20,7 +20,7 @@ enum {
     SEA_ABI_VERSION = 1,
     SEA_BLOCK_WORDS = 2048,
     SEA_BLOCK_BYTES = SEA_BLOCK_WORDS * 8,
-    SEA_WAKE_WORDS = 4 * SEA_BLOCK_WORDS, /* a thread with this much pending wakes a daemon that has asked for it */
+    SEA_WAKE_WORDS = 16 * SEA_BLOCK_WORDS,
     SEA_MAX_BLOCKS = 4096,
     SEA_MIN_BLOCKS = 16,
     SEA_SLOT_BYTES = 4096,
@@ -32,6 +32,12 @@ enum {
     SEA_DEFAULT_BUFFER_BYTES = 32 << 20,
     SEA_MAX_BUFFER_BYTES = SEA_MAX_BLOCKS * SEA_BLOCK_BYTES,
 };
+
+/* A thread with this much pending wakes a daemon that has asked for it. */
+static inline uint32_t sea_wake_words(uint32_t buffer_words)
+{
+    return buffer_words / 4 < SEA_WAKE_WORDS ? buffer_words / 4 : SEA_WAKE_WORDS;
+}
 
 /* A FIFO beside the socket holds a byte for each descriptor that was sent and is not yet received. Linux lets no
  * program pass one while its user has more in flight than its RLIMIT_NOFILE, so a stopped daemon must not collect them.

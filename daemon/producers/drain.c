@@ -4,11 +4,12 @@
 #include "base/os.h"
 #include "daemon/producers/surplus.h"
 
+#include <math.h>
+
 enum {
     BATCHES_PER_RING = 16,
-    BATCHES_PER_PRODUCER = 64,       /* in one pass, so that one process cannot starve another */
-    BUSY_WORDS = SEA_WAKE_WORDS / 2, /* so that at a steady rate no thread has to wake us */
-    ROOMY_BUFFER_WORDS = 4 * SEA_WAKE_WORDS,
+    BATCHES_PER_PRODUCER = 64, /* in one pass, so that one process cannot starve another */
+    ROOMY_BUFFER_WORDS = 16 * SEA_BLOCK_WORDS,
     MODEST_WORDS = 4 * SEA_BLOCK_WORDS,
 };
 
@@ -140,6 +141,14 @@ static bool cannot_be_left_waiting(const struct sea_producer *producer)
     return producer->state.peer.has_own_pids || producer->fd < 0 || producer->buffer_words < ROOMY_BUFFER_WORDS;
 }
 
+/* A pass should find half of what has a thread wake us, so that at a steady rate none has to. */
+static double fill_of(const struct sea_producer *producer, uint32_t pending)
+{
+    if (pending && cannot_be_left_waiting(producer))
+        return INFINITY;
+    return 2.0 * pending / sea_wake_words(producer->buffer_words);
+}
+
 const char *sea_drain_share(struct sea_producer *producer, struct sea_drain_findings *findings)
 {
     findings->has_unreachable |= producer->fd < 0;
@@ -151,7 +160,8 @@ const char *sea_drain_share(struct sea_producer *producer, struct sea_drain_find
     SEA_EACH(ring, producer->rings)
         most_pending = SEA_MAX(most_pending, sea_ring_pending(ring));
     if (!cut_reason && must_hold_off(producer, most_pending)) {
-        findings->has_events = findings->is_busy = true;
+        findings->has_events = true;
+        findings->fill = INFINITY;
         return NULL;
     }
     if (!cut_reason)
@@ -163,7 +173,7 @@ const char *sea_drain_share(struct sea_producer *producer, struct sea_drain_find
     if (!producer->attachments && !producer->has_backlog)
         sea_surplus_release(producer);
     findings->has_events |= most_pending != 0;
-    findings->is_busy |= most_pending >= (cannot_be_left_waiting(producer) ? 1 : BUSY_WORDS);
+    findings->fill = SEA_MAX(findings->fill, fill_of(producer, most_pending));
     findings->is_urgent |=
         producer->has_backlog || (producer->waits_when_full && most_pending >= producer->buffer_words / 2);
     if (most_pending > SEA_BLOCK_WORDS)

@@ -6,7 +6,8 @@
 
 /* What a pass over the producers has found, which decides when the next one comes. */
 struct sea_drain_findings {
-    bool has_events, is_busy, is_urgent, has_unreachable;
+    bool has_events, is_urgent, has_unreachable;
+    double fill; /* of the fullest ring, where 1 is as much as a pass should find */
 };
 
 /* Reads the producer's share of one pass, and adds to the findings. */

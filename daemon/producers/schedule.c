@@ -11,7 +11,6 @@
 #include <utlist.h>
 
 enum {
-    TRICKLE_MS = 32, /* while few events come: each pass takes a core from the program for a moment */
     LONGEST_MS = 100,
     UNREACHABLE_MS = 4, /* while a process that closed our socket has no way to wake us */
     PASS_MS = 10,       /* so that no pass keeps a request waiting */
@@ -52,6 +51,15 @@ static uint64_t ms_until(int64_t ts)
     return left_ns > 0 ? (uint64_t)(left_ns / SEA_NS_PER_MS) + 1 : 0;
 }
 
+/* Each pass takes a core from the program for a moment, so they come only as often as the rings fill. */
+static uint64_t next_interval_ms(uint64_t last_ms, const struct sea_drain_findings *findings)
+{
+    const double most_growth = 4;
+    double ms = findings->is_urgent ? 0 : (double)last_ms / SEA_MAX(findings->fill, 1 / most_growth);
+    return SEA_MAX(SEA_MIN((uint64_t)ms, findings->has_unreachable ? UNREACHABLE_MS : LONGEST_MS),
+                   SEA_SHORTEST_DRAIN_MS);
+}
+
 static void on_idle(uv_idle_t *idle);
 
 static void pass(uv_timer_t *timer)
@@ -62,9 +70,7 @@ static void pass(uv_timer_t *timer)
     drain_all(producers, &findings);
     int64_t next_poll_ts = sea_sessions_poll(producers->sessions);
 
-    uint64_t longest_ms = findings.has_unreachable ? UNREACHABLE_MS : findings.has_events ? TRICKLE_MS : LONGEST_MS;
-    producers->interval_ms = findings.is_busy || findings.is_urgent ? SEA_SHORTEST_DRAIN_MS
-                                                                    : SEA_MIN(2 * producers->interval_ms, longest_ms);
+    producers->interval_ms = next_interval_ms(producers->interval_ms, &findings);
     if (producers->interval_ms > SEA_SHORTEST_DRAIN_MS)
         ask_to_be_woken(producers);
     uv_timer_stop(timer);

@@ -239,8 +239,7 @@ static bool prepare(struct sea_thread *thread, uint32_t words, uint64_t now, boo
         put(thread, &(struct sea_record){ SEA_RECORD_STALL, .fields = SEA_FIELD_VALUE, .value = read_clock(thread) });
     sea_ring_commit(thread, thread->cursor, 0);
 
-    uint32_t pending = pending_words(thread);
-    if (pending >= SEA_WAKE_WORDS || pending >= thread->buffer_words / 4)
+    if (pending_words(thread) >= sea_wake_words(thread->buffer_words))
         wake_daemon(thread);
     set_fast_limit(thread);
     return true;

@@ -51,7 +51,7 @@ SEA_INLINE bool sea_ring_has_room(const struct sea_thread *thread, uint32_t word
 /* Such an argument is stored without a time. Where a session leaves its task out, it is an event of its own. */
 SEA_INLINE bool sea_is_arg_of_open_task(const struct sea_thread *thread, const struct sea_record *record)
 {
-    return record->kind == SEA_RECORD_ARG && (record->variant & ~SEA_ARG_IS_BLOB) >> 2 == SEA_SCOPE_TASK &&
+    return record->kind == SEA_RECORD_ARG && sea_arg_scope(record->variant) == SEA_SCOPE_TASK &&
            !(record->fields & (SEA_FIELD_ID | SEA_FIELD_PLACE)) && sea_likely(thread->depth) &&
            sea_likely(thread->keeps_every_task);
 }

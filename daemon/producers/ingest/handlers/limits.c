@@ -56,7 +56,7 @@ static bool is_about_current_task(const struct sea_record *record)
     return record->kind == SEA_RECORD_LIMIT ||
            (record->kind == SEA_RECORD_MESSAGE && record->variant == SEA_MESSAGE_PROCESS) ||
            (record->kind == SEA_RECORD_ARG && !(record->fields & SEA_FIELD_ID) &&
-            (record->variant & ~(uint32_t)SEA_ARG_IS_BLOB) >> 2 == SEA_SCOPE_TASK);
+            sea_arg_scope(record->variant) == SEA_SCOPE_TASK);
 }
 
 bool sea_limits_skip(struct sea_ingest_ctx *ctx, struct sea_call *call)

@@ -111,7 +111,7 @@ void sea_on_COUNTER(struct sea_ingest_ctx *ctx, struct sea_call *call)
 
 void sea_on_ARG(struct sea_ingest_ctx *ctx, struct sea_call *call)
 {
-    uint32_t scope = (call->record.variant & ~(uint32_t)SEA_ARG_IS_BLOB) >> 2;
+    uint32_t scope = sea_arg_scope(call->record.variant);
     const struct sea_frame *task = sea_track_top(call->slice_stack->track);
     if (call->record.fields & SEA_FIELD_ID)
         sea_ingest_defer(ctx, call, sea_on_arg_with_id);
