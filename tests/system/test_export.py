@@ -373,7 +373,7 @@ def check_timelines(session, *options, where="1"):
 
 
 def test_threads_and_chunks_are_merged_by_time(sea):
-    session = record(sea, "threads", 40)
+    session = record(sea, "threads", 300)  # a commit leaves smaller chunks open
     assert session.value("SELECT count(*) FROM chunk") > 3
     check_timelines(session)
     last = session.value("SELECT max(ts) FROM slice WHERE name = 'outer'")
