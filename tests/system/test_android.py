@@ -12,10 +12,10 @@ pytestmark = pytest.mark.unsanitized
 IN_BIONIC = set("""
 abort access clock_gettime clone close connect dl_iterate_phdr dlerror dlsym fcntl free fstat ftruncate getauxval getcwd getenv
 geteuid getpagesize getpid getprogname getrlimit getsockopt ioctl madvise malloc memchr memcmp memcpy memfd_create memmove memset
-mkdir mmap mremap munlock munmap open poll prctl pthread_atfork pthread_key_create pthread_mutex_init pthread_mutexattr_init
-pthread_mutexattr_settype pthread_self pthread_setspecific read recv sendmsg sigaltstack sigdelset sigfillset sigprocmask snprintf
-socket socketpair strchr strcmp strcspn strlen strncmp strnlen strrchr strspn strtol strtoul strtoull syscall time vsnprintf
-waitpid write
+mkdir mmap mremap munlock munmap nanosleep open poll prctl pthread_atfork pthread_key_create pthread_mutex_init
+pthread_mutexattr_init pthread_mutexattr_settype pthread_self pthread_setspecific read recv sendfile sendmsg setsockopt sigaddset
+sigaltstack sigdelset sigemptyset sigfillset sigismember sigpending sigprocmask sigtimedwait snprintf socket socketpair strchr
+strcmp strcspn strlen strncmp strnlen strrchr strspn strtol strtoul strtoull syscall time vsnprintf waitpid write
 """.split())  # fmt: skip
 # What the headers and the start files of each C library bring in for themselves.
 OF_MUSL = {"__errno_location", "__cxa_finalize", "__register_frame_info", "__deregister_frame_info", "__tls_get_addr"}
