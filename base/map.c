@@ -7,9 +7,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-/* Keys come from traced programs. A secret seed keeps them from choosing ones that collide. */
-static uint64_t seed;
-#define HASH_FUNCTION(key, bytes, hash) ((hash) = (unsigned)XXH3_64bits_withSeed(key, bytes, seed))
+uint64_t sea_hash_seed;
+#define HASH_FUNCTION(key, bytes, hash) ((hash) = (unsigned)XXH3_64bits_withSeed(key, bytes, sea_hash_seed))
 #define uthash_malloc(bytes) sea_zalloc(bytes)
 #include <uthash.h>
 
@@ -20,7 +19,7 @@ struct sea_map_item {
 
 __attribute__((constructor)) static void choose_seed(void)
 {
-    uv_random(NULL, NULL, &seed, sizeof(seed), 0, NULL);
+    uv_random(NULL, NULL, &sea_hash_seed, sizeof(sea_hash_seed), 0, NULL);
 }
 
 static struct sea_map_item *item_of(const void *value)

@@ -84,11 +84,16 @@ static void write_block(struct sea_writer *writer)
     free(packed);
 }
 
+static size_t first_place_of(const struct sea_sample_writer *samples, struct sea_stack_node node)
+{
+    uint64_t hash = ((uint64_t)node.caller << 32 | node.symbol) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash >> (64 - __builtin_ctzll(samples->capacity));
+}
+
 /* The node's place, or the free one that it would take. */
 static struct known_stack *place_of(const struct sea_sample_writer *samples, struct sea_stack_node node)
 {
-    uint64_t hash = ((uint64_t)node.caller << 32 | node.symbol) * UINT64_C(0x9e3779b97f4a7c15);
-    for (size_t at = hash >> (64 - __builtin_ctzll(samples->capacity));; at++) {
+    for (size_t at = first_place_of(samples, node);; at++) {
         struct known_stack *place = &samples->known[at & (samples->capacity - 1)];
         if (!place->id || (place->node.caller == node.caller && place->node.symbol == node.symbol))
             return place;
@@ -132,6 +137,15 @@ static uint32_t stack_of(struct sea_writer *writer, struct sea_stack_node node)
     return *id;
 }
 
+/* What a new stack calls is new too, and gets the next ids, so all those cache misses can be had at once. GCC
+ * drops a call that only prefetches, unless it is inlined. */
+SEA_HOT void prefetch_callees(const struct sea_sample_writer *samples, uint32_t caller, const uint32_t *symbols,
+                              size_t count)
+{
+    for (; count--; caller++)
+        __builtin_prefetch(&samples->known[first_place_of(samples, (struct sea_stack_node){ caller, symbols[count] })]);
+}
+
 uint32_t sea_writer_sample_stack(struct sea_writer *writer, const uint32_t *symbols, size_t count)
 {
     struct sea_sample_writer *samples = samples_of(writer);
@@ -143,13 +157,14 @@ uint32_t sea_writer_sample_stack(struct sea_writer *writer, const uint32_t *symb
         depth++;
     arrsetlen(samples->recent, depth);
     uint32_t id = depth ? samples->recent[depth - 1].id : 0;
-    for (; depth < count; depth++) {
+    for (uint32_t first_new = writer->sample_stack_ids.last + 1; depth < count; depth++) {
         struct sea_stack_node node = { id, symbols[count - 1 - depth] };
         if (is_full && !place_of(samples, node)->id) {
             samples->shortened++;
             return stack_of(writer, (struct sea_stack_node){ 0, *symbols });
         }
-        id = stack_of(writer, node);
+        if ((id = stack_of(writer, node)) == first_new)
+            prefetch_callees(samples, id, symbols, count - 1 - depth);
         arrput(samples->recent, ((struct frame){ node.symbol, id }));
     }
     return id;

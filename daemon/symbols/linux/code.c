@@ -25,11 +25,15 @@ void sea_code_file_close(struct sea_code_file *file)
     if (file->waiting)
         return;
     sea_os_close(file->fd);
-    for (const struct sea_code_address *each = sea_map_first(&file->addresses); each; each = sea_map_next(each))
-        sea_writer_release_symbol(file->symbols->writer, each->provisional);
+    for (size_t i = 0; i < file->addresses.capacity; i++) {
+        struct sea_code_address *address = (void *)(uintptr_t)file->addresses.slots[i].value;
+        if (address)
+            sea_writer_release_symbol(file->symbols->writer, address->provisional);
+        free(address);
+    }
     SEA_EACH(symbol, file->frames)
         sea_writer_release_symbol(file->symbols->writer, *symbol);
-    sea_map_clear(&file->addresses);
+    sea_number_map_clear(&file->addresses);
     arrfree(file->frames);
     free(file->module);
     free(file);
@@ -55,15 +59,12 @@ void sea_code_file_leave_queue(struct sea_code_file *file)
 
 struct sea_code_address *sea_code_address_of(struct sea_code_file *file, uint64_t offset)
 {
-    struct sea_recent_address *recent =
-        &file->symbols->recent[offset * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SEA_RECENT_ADDRESS_BITS)];
-    if (recent->file == file->number && recent->offset == offset)
-        return recent->address;
-    struct sea_code_address *address = sea_map_find_or_add(&file->addresses, &offset, sizeof(offset), sizeof(*address));
-    *recent = (struct sea_recent_address){ file->number, offset, address };
-    if (address->file)
+    struct sea_code_address *address = (void *)(uintptr_t)sea_number_map_find(&file->addresses, offset);
+    if (address)
         return address;
-    address->file = file;
+    address = SEA_NEW(struct sea_code_address);
+    *address = (struct sea_code_address){ file, offset };
+    sea_number_map_add(&file->addresses, offset, (uintptr_t)address);
     if (file->fd < 0) {
         sea_code_address_give_up(address, "symbol_file_unreadable");
         return address;
@@ -89,8 +90,7 @@ void sea_code_address_append(struct sea_code_address *address, uint32_t **symbol
     /* A kernel address is not stored, as it would give away where the kernel was loaded. */
     const struct sea_symbol kernel = { file->module, .module = file->module };
     if (!address->provisional && !file->is_kernel)
-        address->provisional =
-            sea_symbol_by_offset(file->symbols->writer, file->module, *(const uint64_t *)sea_map_key(address));
+        address->provisional = sea_symbol_by_offset(file->symbols->writer, file->module, address->offset);
     else if (!address->provisional)
         address->provisional = address->is_named ? sea_symbols_intern(file->symbols, &kernel)
                                                  : sea_writer_add_symbol(file->symbols->writer, &kernel);

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/number_map.h"
 #include "daemon/helpers/linux/process.h"
 #include "daemon/symbols/linux/code.h"
 
-enum { SEA_RECENT_ADDRESS_BITS = 12 };
-
 struct sea_code_address {
     struct sea_code_file *file;
+    uint64_t offset;
     uint32_t first, count; /* in the file's `frames` */
     uint32_t provisional;  /* a symbol that was given out before the answer */
     bool is_named;
@@ -22,7 +22,7 @@ struct sea_code_file {
     bool is_kernel, is_closed;
     bool is_borrowed; /* by sea_symbols_add(): it needs no frames, and has a descriptor only while addresses wait */
     unsigned failures;
-    struct sea_map addresses;
+    struct sea_number_map addresses; /* pointers, by offset */
     uint32_t *frames;
     struct sea_code_address **waiting;
     struct sea_code_file *prev, *next; /* in the queue, while addresses wait */
@@ -43,13 +43,6 @@ struct sea_symbols {
     void (*on_idle)(void *context), (*on_finished)(void *context);
     void *idle_context, *finished_context;
     uint64_t give_up_at_ms;
-
-    /* A cache in front of the files' maps, as each frame of each sample is looked up. No file's number is used twice.
-     */
-    struct sea_recent_address {
-        uint64_t file, offset;
-        struct sea_code_address *address;
-    } recent[1 << SEA_RECENT_ADDRESS_BITS];
 };
 
 /* Returns false if the answer is malformed. */

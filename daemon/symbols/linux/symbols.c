@@ -61,8 +61,7 @@ uint32_t sea_symbols_add(struct sea_symbols *symbols, int fd, const char *module
     struct sea_code_file **place = sea_map_find_or_add(&symbols->borrowed_files, &id, sizeof(id), sizeof(*place));
     struct sea_code_file *file = *place = *place ? *place : sea_code_file_open(symbols, -1, module, false);
     file->is_borrowed = true;
-    if (file->fd < 0 && symbols->open_borrowed < MAX_OPEN_BORROWED &&
-        !sea_map_find(&file->addresses, &offset, sizeof(offset))) {
+    if (file->fd < 0 && symbols->open_borrowed < MAX_OPEN_BORROWED && !sea_number_map_find(&file->addresses, offset)) {
         file->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
         symbols->open_borrowed += file->fd >= 0;
     }
@@ -140,7 +139,7 @@ static void ask(struct sea_symbols *symbols, const struct sea_code_file *file)
     request.file = file->number;
     symbols->asked = SEA_MIN(arrlenu(file->waiting), SEA_ADDRESSES_PER_REQUEST);
     for (size_t i = 0; i < symbols->asked; i++)
-        request.addresses[i] = *(const uint64_t *)sea_map_key(file->waiting[i]);
+        request.addresses[i] = file->waiting[i]->offset;
     uint32_t type = file->is_kernel  ? SEA_NAME_IN_KERNEL
                     : file->failures ? SEA_NAME_WITHOUT_DWARF
                                      : SEA_NAME_WITH_DWARF;

@@ -1,22 +1,19 @@
 #include "formats/elf/linux/cfi.h"
 
+#include "base/map.h"
 #include "base/memory.h"
+#include "base/number_map.h"
 #include "formats/elf/linux/segments.h"
+#include "formats/elf/linux/thread_state.h"
 
 #include <dwarf.h>
 #include <unistd.h>
 
 enum {
-    FIRST_CAPACITY = 256,
-    MAX_CAPACITY = 1 << 18, /* 14 MiB; a cache that would outgrow it starts again */
+    MAX_OFFSETS = 3 << 16, /* 4 MiB; a cache that would outgrow it starts again */
     ENTRY_CODE_BYTES = 64,
     /* libdw inflates every debug section to get at .debug_frame, and samples would be lost meanwhile. */
     MAX_FILE_BYTES_FOR_DEBUG_FRAME = 16 << 20,
-};
-
-struct entry {
-    uint64_t key; /* the offset plus 1, or 0 if the entry is free */
-    struct sea_rule rule;
 };
 
 struct sea_cfi {
@@ -28,8 +25,8 @@ struct sea_cfi {
     Dwarf_CFI *eh_frame;
     Dwarf *dwarf;
     bool has_tried_dwarf;
-    struct entry *entries;
-    size_t capacity, count;
+    struct sea_number_map rule_at; /* by offset */
+    struct sea_map rules;          /* a set, as most offsets share a few hundred */
 };
 
 struct sea_cfi *sea_cfi_open(int fd)
@@ -44,19 +41,16 @@ struct sea_cfi *sea_cfi_open(int fd)
     }
     cfi->image = elf_rawfile(cfi->elf, &cfi->image_bytes);
     cfi->eh_frame = dwarf_getcfi_elf(cfi->elf);
-    cfi->capacity = FIRST_CAPACITY;
-    cfi->entries = sea_zalloc(cfi->capacity * sizeof(*cfi->entries));
     return cfi;
 }
 
 static void forget_rules(struct sea_cfi *cfi)
 {
-    for (size_t i = 0; i < cfi->capacity; i++) {
-        if (cfi->entries[i].rule.kind == SEA_RULE_GENERAL)
-            free(cfi->entries[i].rule.frame);
-        cfi->entries[i] = (struct entry){ 0 };
-    }
-    cfi->count = 0;
+    for (struct sea_rule *rule = sea_map_first(&cfi->rules); rule; rule = sea_map_next(rule))
+        if (rule->kind == SEA_RULE_GENERAL)
+            free(rule->frame);
+    sea_map_clear(&cfi->rules);
+    sea_number_map_clear(&cfi->rule_at);
 }
 
 void sea_cfi_close(struct sea_cfi *cfi)
@@ -64,7 +58,6 @@ void sea_cfi_close(struct sea_cfi *cfi)
     if (!cfi)
         return;
     forget_rules(cfi);
-    free(cfi->entries);
     dwarf_cfi_end(cfi->eh_frame);
     dwarf_end(cfi->dwarf);
     elf_end(cfi->elf);
@@ -83,12 +76,6 @@ static Dwarf_Frame *find_frame(struct sea_cfi *cfi, uint64_t address)
     return dwarf_cfi_addrframe(dwarf_getcfi(cfi->dwarf), address, &frame) == 0 ? frame : NULL;
 }
 
-/* The registers that a function keeps for its caller, and the return address, as bits by DWARF number. */
-static uint32_t kept_registers(unsigned machine)
-{
-    return machine == EM_AARCH64 ? 0x7ff80000 : machine == EM_X86_64 ? 0x1f048 : 0x1e8;
-}
-
 /* False if the frame needs more than offsets. */
 static bool take_offsets(const struct sea_cfi *cfi, Dwarf_Frame *frame, struct sea_rule *rule)
 {
@@ -99,7 +86,8 @@ static bool take_offsets(const struct sea_cfi *cfi, Dwarf_Frame *frame, struct s
         return false;
     rule->cfa_register = (uint8_t)ops->number;
     rule->cfa_offset = (int32_t)ops->number2;
-    for (uint32_t left = kept_registers(cfi->header.e_machine); left; left &= left - 1) {
+    for (uint32_t left = sea_kept_registers(cfi->header.e_machine) | 1U << rule->return_register; left;
+         left &= left - 1) {
         int number = __builtin_ctz(left);
         if (dwarf_frame_register(frame, number, room, &ops, &count) < 0)
             return false;
@@ -107,7 +95,7 @@ static bool take_offsets(const struct sea_cfi *cfi, Dwarf_Frame *frame, struct s
             continue;
         int64_t offset = count == 2 ? (int64_t)ops[1].number : 0;
         if (count > 2 || ops[0].atom != DW_OP_call_frame_cfa || (count == 2 && ops[1].atom != DW_OP_plus_uconst) ||
-            offset != (int16_t)offset)
+            offset != (int16_t)offset || rule->saved_count == SEA_MAX_SAVED_REGISTERS)
             return false;
         rule->saved[rule->saved_count] = (uint8_t)number;
         rule->saved_at[rule->saved_count++] = (int16_t)offset;
@@ -152,41 +140,17 @@ static struct sea_rule make_rule(struct sea_cfi *cfi, uint64_t offset)
     return rule;
 }
 
-static struct entry *entry_for(const struct sea_cfi *cfi, uint64_t key)
-{
-    for (size_t at = key * UINT64_C(0x9e3779b97f4a7c15) >> 40;; at++) {
-        struct entry *entry = &cfi->entries[at & (cfi->capacity - 1)];
-        if (entry->key == key || !entry->key)
-            return entry;
-    }
-}
-
-static void make_room(struct sea_cfi *cfi)
-{
-    if (cfi->capacity == MAX_CAPACITY) {
-        forget_rules(cfi);
-        return;
-    }
-    struct entry *old = cfi->entries;
-    cfi->capacity *= 2;
-    cfi->entries = sea_zalloc(cfi->capacity * sizeof(*old));
-    for (size_t i = 0; i < cfi->capacity / 2; i++)
-        if (old[i].key)
-            *entry_for(cfi, old[i].key) = old[i];
-    free(old);
-}
-
 const struct sea_rule *sea_cfi_rule(struct sea_cfi *cfi, uint64_t offset)
 {
-    uint64_t key = SEA_MAX(offset + 1, 1);
-    struct entry *entry = entry_for(cfi, key);
-    if (entry->key)
-        return &entry->rule;
-    if (cfi->count >= cfi->capacity / 4 * 3) {
-        make_room(cfi);
-        entry = entry_for(cfi, key);
-    }
-    cfi->count++;
-    *entry = (struct entry){ key, make_rule(cfi, offset) };
-    return &entry->rule;
+    struct sea_rule *rule = (struct sea_rule *)(uintptr_t)sea_number_map_find(&cfi->rule_at, offset);
+    if (rule)
+        return rule;
+    if (cfi->rule_at.count == MAX_OFFSETS)
+        forget_rules(cfi);
+    const struct sea_rule made = make_rule(cfi, offset);
+    rule = sea_map_find_or_add(&cfi->rules, &made, offsetof(struct sea_rule, saved_at) + sizeof(made.saved_at),
+                               sizeof(made));
+    *rule = made;
+    sea_number_map_add(&cfi->rule_at, offset, (uintptr_t)rule);
+    return rule;
 }

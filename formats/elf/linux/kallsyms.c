@@ -3,9 +3,10 @@
 #include "base/memory.h"
 #include "formats/elf/linux/ranges.h"
 
+#include <ctype.h>
 #include <unistd.h>
 
-enum { MAX_FUNCTION_BYTES = 1 << 20 };
+enum { MAX_FUNCTION_BYTES = 1 << 20, READ_BYTES = 16 << 10 };
 
 struct sea_kallsyms {
     struct sea_address_range *functions; /* values are offsets in `names` */
@@ -15,9 +16,11 @@ struct sea_kallsyms {
 /* ADDRESS TYPE NAME, and perhaps a tab and a module. */
 static void add_line(struct sea_kallsyms *kallsyms, const char *line)
 {
-    char *rest;
-    uint64_t address = strtoull(line, &rest, 16);
-    if (!address || strlen(rest) < 4 || !strchr("tTwW", rest[1]))
+    uint64_t address = 0;
+    const char *rest = line;
+    for (; isxdigit((unsigned char)*rest); rest++) /* strtoull() would be a third of the work */
+        address = address << 4 | (uint64_t)((*rest & 15) + (*rest > '9' ? 9 : 0));
+    if (!address || strnlen(rest, 4) < 4 || !strchr("tTwW", rest[1]))
         return;
     const char *name = rest + 3;
     arrput(kallsyms->functions, ((struct sea_address_range){ address, address + MAX_FUNCTION_BYTES,
@@ -34,7 +37,9 @@ struct sea_kallsyms *sea_kallsyms_read(int fd)
         return NULL;
     }
     struct sea_kallsyms *kallsyms = SEA_NEW(struct sea_kallsyms);
-    for (char line[1024]; fgets(line, sizeof(line), file);)
+    char room[READ_BYTES]; /* for a file in /proc, libc would take 1 KiB at a time */
+    setvbuf(file, room, _IOFBF, sizeof(room));
+    for (char line[1024]; fgets_unlocked(line, sizeof(line), file);)
         add_line(kallsyms, line);
     fclose(file);
     sea_ranges_sort(kallsyms->functions);

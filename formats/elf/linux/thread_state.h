@@ -28,6 +28,12 @@ static inline unsigned sea_fp_register(unsigned machine)
     return machine == EM_AARCH64 ? 29 : machine == EM_X86_64 ? 6 : 5;
 }
 
+/* The registers that a function keeps for its caller, as bits by DWARF number. */
+static inline uint32_t sea_kept_registers(unsigned machine)
+{
+    return machine == EM_AARCH64 ? 0x3ff80000 : machine == EM_X86_64 ? 0xf048 : 0xe8;
+}
+
 static inline unsigned sea_word_bytes(unsigned machine)
 {
     return machine == EM_386 ? 4 : 8;

@@ -7,6 +7,8 @@
 /* In AArch64's struct rt_sigframe, x0 to x30, sp and pc follow the siginfo, the ucontext's head and a fault address. */
 enum { SIGFRAME_REGISTERS_AT = 128 + 176 + 8 };
 
+enum { CACHE_LINE_BYTES = 64, PREFETCHED_BYTES = 2048 };
+
 enum step { FAILED, RETURNED, INTERRUPTED /* so the pc is not a return address */, FINISHED };
 
 static enum step step_by_offsets(struct sea_thread_state *state, const struct sea_rule *rule)
@@ -107,6 +109,9 @@ size_t sea_unwind(struct sea_thread_state *state, sea_locate_code *locate, void 
     enum step last = INTERRUPTED;
     bool follows_chain = false;
     size_t count = 0;
+    /* Another core has written the copy, and each step needs what the one before has read. */
+    for (size_t at = 0; at < state->stack_bytes && at < PREFETCHED_BYTES; at += CACHE_LINE_BYTES)
+        __builtin_prefetch(state->stack + at);
     while (count < capacity && (last == RETURNED || last == INTERRUPTED)) {
         uint64_t pc = state->pc, old_sp = *sp;
         struct sea_code_frame *frame = &frames[count];

@@ -18,7 +18,10 @@ struct mapping {
 /* Sorted, and none overlaps another. */
 static struct mapping **mappings_of(struct sea_processes *processes, int32_t pid)
 {
-    return sea_map_find_or_add(&processes->by_pid, &pid, sizeof(pid), sizeof(struct mapping *));
+    if (!processes->recent || processes->recent_pid != pid)
+        processes->recent = sea_map_find_or_add(&processes->by_pid, &pid, sizeof(pid), sizeof(struct mapping *));
+    processes->recent_pid = pid;
+    return processes->recent;
 }
 
 void sea_processes_release(struct sea_processes *processes)
@@ -119,6 +122,7 @@ void sea_processes_forget(struct sea_processes *processes, int32_t pid)
     struct mapping **mappings = mappings_of(processes, pid);
     arrfree(*mappings);
     sea_map_remove(&processes->by_pid, mappings);
+    processes->recent = NULL;
 }
 
 void sea_processes_sweep(struct sea_processes *processes)

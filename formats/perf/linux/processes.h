@@ -28,6 +28,8 @@ struct sea_processes {
     /* The rest starts zeroed. */
     struct sea_map by_pid, files;
     uint32_t file_count;
+    int32_t recent_pid;
+    void *recent; /* the value in `by_pid` that was used last, or NULL */
 };
 
 void sea_processes_release(struct sea_processes *processes);

@@ -10,6 +10,7 @@
 #include <zstd.h>
 
 enum { PIPE_HEADER_BYTES = 16, MAX_PART_BYTES = 64 << 20, MAX_WAITING_BYTES = 96 << 20, FEATURE_COUNT = 256 };
+enum { MAX_RUN_BYTES = 64 << 10 };
 enum { FIRST_OWN_TYPE = 64, ATTRIBUTES = 64, TRACING_DATA = 66, BUILD_ID, ROUND_END, AUXILIARY = 71, FEATURE = 80 };
 enum { COMPRESSED = 81, COMPRESSED_WITH_SIZE = 83 };
 
@@ -23,14 +24,21 @@ struct header {
     uint64_t features[FEATURE_COUNT / 64];
 };
 
+/* Records that came in the order of time. Each follows its time, and is padded to whole words. */
+struct run {
+    uint64_t *words;
+    size_t taken;
+};
+
 struct reading {
     struct sea_perf_data data;
     struct sea_input *input;
     struct sea_error *error;
-    struct sea_queued *waiting;
+    struct sea_queued *waiting; /* runs, by their next record */
+    uint64_t *growing;          /* the words of the last run, which is not among those yet */
     size_t waiting_bytes, unstepped_bytes;
-    uint64_t records;
-    int64_t latest_ts, last_round_ts;
+    uint64_t run_count;
+    int64_t previous_ts, latest_ts, last_round_ts;
     ZSTD_DStream *zstd;
     char *unpacked;
     const char *fault;
@@ -52,33 +60,59 @@ static struct sea_perf_event *parse(struct sea_perf_data *data, const struct per
     return sea_perf_parse(&event->layout, header, record) ? event : NULL;
 }
 
+static size_t bytes_of(const struct run *run)
+{
+    return arrcap(run->words) * sizeof(*run->words) + sizeof(*run) + sizeof(struct sea_queued);
+}
+
+static void end_run(struct reading *reading)
+{
+    if (!arrlen(reading->growing))
+        return;
+    struct run *run = SEA_NEW(struct run);
+    size_t count = arrlenu(reading->growing);
+    memcpy(arraddnptr(run->words, count), reading->growing, count * sizeof(*run->words));
+    sea_array_clear(reading->growing);
+    reading->waiting_bytes += bytes_of(run);
+    sea_queue_add(&reading->waiting, (struct sea_queued){ (int64_t)*run->words, reading->run_count++, run });
+}
+
 static void take_waiting(struct reading *reading, int64_t until)
 {
+    end_run(reading);
     while (arrlen(reading->waiting) && (reading->waiting->ts <= until || reading->waiting_bytes > MAX_WAITING_BYTES)) {
-        struct perf_event_header *header = reading->waiting->item;
+        struct run *run = reading->waiting->item;
+        const struct perf_event_header *header = (const struct perf_event_header *)&run->words[run->taken + 1];
         struct sea_perf_record record;
         const struct sea_perf_event *event = reading->has_failed ? NULL : parse(&reading->data, header, &record);
         if (event)
             sea_perf_take_record(&reading->data, event, &record);
+        if ((run->taken += 1 + (header->size + 7U) / 8) < arrlenu(run->words)) {
+            sea_queue_replace_first(
+                reading->waiting, (struct sea_queued){ (int64_t)run->words[run->taken], reading->waiting->order, run });
+            continue;
+        }
         sea_queue_remove_first(reading->waiting);
-        reading->waiting_bytes -= header->size + sizeof(*reading->waiting);
-        free(header);
+        reading->waiting_bytes -= bytes_of(run);
+        arrfree(run->words);
+        free(run);
     }
 }
 
 static void hold(struct reading *reading, struct sea_bytes bytes)
 {
-    struct perf_event_header *header = memcpy(sea_realloc(NULL, bytes.size), bytes.at, bytes.size);
+    uint64_t words[1 + (UINT16_MAX + 7) / 8];
+    size_t count = 1 + (bytes.size + 7) / 8;
     struct sea_perf_record record;
-    if (!parse(&reading->data, header, &record)) {
+    if (!parse(&reading->data, memcpy(words + 1, bytes.at, bytes.size), &record)) {
         reading->data.buffer->stats[SEA_STAT_MALFORMED]++;
-        free(header);
         return;
     }
+    if (record.ts < reading->previous_ts || arrlenu(reading->growing) * sizeof(*words) > MAX_RUN_BYTES)
+        take_waiting(reading, INT64_MIN);
+    *words = (uint64_t)(reading->previous_ts = record.ts);
     reading->latest_ts = SEA_MAX(reading->latest_ts, record.ts);
-    reading->waiting_bytes += bytes.size + sizeof(*reading->waiting);
-    sea_queue_add(&reading->waiting, (struct sea_queued){ record.ts, reading->records++, header });
-    take_waiting(reading, INT64_MIN);
+    memcpy(arraddnptr(reading->growing, count), words, count * sizeof(*words));
 }
 
 /* `bytes` are a whole record. */
@@ -244,6 +278,7 @@ int sea_read_perf_data(struct sea_import_buffer *buffer, struct sea_input *input
     sea_map_clear(&data->threads);
     tep_free(data->layouts);
     arrfree(reading.waiting);
+    arrfree(reading.growing);
     arrfree(reading.unpacked);
     ZSTD_freeDStream(reading.zstd);
     return rc;

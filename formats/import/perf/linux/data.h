@@ -2,6 +2,7 @@
  * reads what describes the recording, events.c stores what the kernel said, and names.c names frames. */
 #pragma once
 
+#include "base/number_map.h"
 #include "formats/import/ftrace/linux/records.h"
 #include "formats/import/perf/perf.h"
 #include "formats/perf/linux/processes.h"
@@ -16,7 +17,8 @@ struct sea_perf_event {
 struct sea_perf_names {
     struct sea_processes processes;
     struct sea_perf_file *files; /* by number, from SEA_FIRST_FILE */
-    struct sea_map build_ids, places, jit_maps;
+    struct sea_map build_ids, jits;
+    struct sea_number_map kernel_places, unknown_places;
     uint32_t *symbols;
     uint64_t kernel_start;
     struct sea_kallsyms *kallsyms;

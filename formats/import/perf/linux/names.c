@@ -17,10 +17,18 @@ enum { MAX_UNWOUND_FRAMES = 1024, MAX_JIT_MAP_BYTES = 256 << 20 };
 
 #define KERNEL_MODULE "[kernel]"
 
+/* A place is where the symbols of an address begin in `symbols`, in the high half, and their count. */
 struct sea_perf_file {
     char *path;
+    struct sea_number_map places;
     struct sea_symbolizer *symbolizer;
     bool is_opened;
+};
+
+/* A process's generated code. */
+struct jit {
+    struct sea_jit_map map;
+    struct sea_number_map places;
 };
 
 static int open_plain(const char *path, struct stat *status)
@@ -91,15 +99,19 @@ void sea_perf_names_close(struct sea_perf_data *data)
     struct sea_perf_names *names = &data->names;
     SEA_EACH(file, names->files) {
         sea_symbolizer_close(file->symbolizer);
+        sea_number_map_clear(&file->places);
         free(file->path);
     }
-    for (struct sea_jit_map *map = sea_map_first(&names->jit_maps); map; map = sea_map_next(map))
-        sea_jit_map_release(map);
+    for (struct jit *jit = sea_map_first(&names->jits); jit; jit = sea_map_next(jit)) {
+        sea_jit_map_release(&jit->map);
+        sea_number_map_clear(&jit->places);
+    }
     sea_processes_release(&names->processes);
     sea_kallsyms_free(names->kallsyms);
     sea_map_clear(&names->build_ids);
-    sea_map_clear(&names->places);
-    sea_map_clear(&names->jit_maps);
+    sea_number_map_clear(&names->kernel_places);
+    sea_number_map_clear(&names->unknown_places);
+    sea_map_clear(&names->jits);
     arrfree(names->files);
     arrfree(names->symbols);
 }
@@ -155,11 +167,11 @@ static void describe_in_kernel(struct sea_perf_data *data, uint64_t address, str
         sea_kallsyms_describe(names->kallsyms, address, out);
 }
 
-static const char *generated_name(struct sea_perf_data *data, int32_t pid, uint64_t address)
+static struct jit *jit_of(struct sea_perf_data *data, int32_t pid)
 {
-    struct sea_jit_map *map = sea_map_find(&data->names.jit_maps, &pid, sizeof(pid));
-    if (!map) {
-        map = sea_map_add(&data->names.jit_maps, &pid, sizeof(pid), sizeof(*map));
+    struct jit *jit = sea_map_find(&data->names.jits, &pid, sizeof(pid));
+    if (!jit) {
+        jit = sea_map_add(&data->names.jits, &pid, sizeof(pid), sizeof(*jit));
         char *path = sea_asprintf("/tmp/perf-%d.map", pid);
         struct stat status;
         size_t bytes;
@@ -167,41 +179,48 @@ static const char *generated_name(struct sea_perf_data *data, int32_t pid, uint6
                          ? sea_read_file(path, SEA_MIN((size_t)status.st_size, MAX_JIT_MAP_BYTES), &bytes)
                          : NULL;
         if (text)
-            sea_jit_map_parse(map, text, bytes, 0);
+            sea_jit_map_parse(&jit->map, text, bytes, 0);
         free(text);
         free(path);
     }
-    const struct sea_jit_function *function = sea_jit_map_find(map, address, INT64_MAX);
-    return function ? function->name : "[generated code]";
+    return jit;
+}
+
+static uint64_t new_place(struct sea_perf_data *data, int32_t pid, const struct sea_code_frame *frame)
+{
+    struct sea_perf_names *names = &data->names;
+    struct sea_code_description code = { frame->address, 1 };
+    const char *module = NULL;
+    if (frame->file >= SEA_FIRST_FILE) {
+        module = names->files[frame->file - SEA_FIRST_FILE].path;
+        describe_in_file(data, frame, &code);
+    } else if (frame->file == SEA_IN_KERNEL) {
+        module = KERNEL_MODULE;
+        describe_in_kernel(data, frame->address, &code);
+    } else if (frame->file == SEA_IN_ANONYMOUS) {
+        const struct sea_jit_function *function = sea_jit_map_find(&jit_of(data, pid)->map, frame->address, INT64_MAX);
+        code.places->function = function ? function->name : "[generated code]";
+    }
+    uint64_t place = (uint64_t)arrlenu(names->symbols) << 32 | code.count;
+    for (const struct sea_source_place *each = code.places; each < code.places + code.count; each++)
+        arrput(names->symbols,
+               sea_buffer_code(data->buffer, (struct sea_symbol){ each->function, each->file, module, each->line,
+                                                                  module ? code.function_offset : 0 }));
+    return place;
 }
 
 static void push(struct sea_perf_data *data, int32_t pid, const struct sea_code_frame *frame)
 {
     struct sea_perf_names *names = &data->names;
-    const uint64_t key[] = { frame->file == SEA_IN_NOTHING ? 0 : frame->address,
-                             frame->file | (frame->file == SEA_IN_ANONYMOUS ? (uint64_t)pid << 32 : 0) };
-    struct place {
-        size_t first, count;
-    } *place = sea_map_find_or_add(&names->places, key, sizeof(key), sizeof(*place));
-    if (!place->count) {
-        struct sea_code_description code = { frame->address, 1 };
-        const char *module = frame->file >= SEA_FIRST_FILE  ? names->files[frame->file - SEA_FIRST_FILE].path
-                             : frame->file == SEA_IN_KERNEL ? KERNEL_MODULE
-                                                            : NULL;
-        if (frame->file >= SEA_FIRST_FILE)
-            describe_in_file(data, frame, &code);
-        else if (frame->file == SEA_IN_KERNEL)
-            describe_in_kernel(data, frame->address, &code);
-        else if (frame->file == SEA_IN_ANONYMOUS)
-            code.places->function = generated_name(data, pid, frame->address);
-        *place = (struct place){ arrlenu(names->symbols), code.count };
-        for (const struct sea_source_place *each = code.places; each < code.places + code.count; each++)
-            arrput(names->symbols,
-                   sea_buffer_code(data->buffer, (struct sea_symbol){ each->function, each->file, module, each->line,
-                                                                      module ? code.function_offset : 0 }));
-    }
-    for (size_t i = 0; i < place->count; i++)
-        sea_buffer_push_frame(data->buffer, names->symbols[place->first + i]);
+    struct sea_number_map *places = frame->file >= SEA_FIRST_FILE  ? &names->files[frame->file - SEA_FIRST_FILE].places
+                                    : frame->file == SEA_IN_KERNEL ? &names->kernel_places
+                                    : frame->file == SEA_IN_ANONYMOUS ? &jit_of(data, pid)->places
+                                                                      : &names->unknown_places;
+    uint64_t key = frame->file == SEA_IN_NOTHING ? 0 : frame->address, place = sea_number_map_find(places, key);
+    if (!place)
+        place = sea_number_map_add(places, key, new_place(data, pid, frame));
+    for (uint32_t i = 0; i < (uint32_t)place; i++)
+        sea_buffer_push_frame(data->buffer, names->symbols[(place >> 32) + i]);
 }
 
 static void push_address(struct sea_perf_data *data, int32_t pid, uint64_t address, bool is_in_kernel)
