@@ -9,6 +9,7 @@ enum {
     SEA_IN_ANONYMOUS, /* generated code */
     SEA_IN_KERNEL,
     SEA_IN_PYTHON, /* the address is the number of a function, or 0 for frames that were not seen */
+    SEA_IN_GAP,    /* stands for any number of frames, beyond which the callers are inferred */
     SEA_FIRST_FILE,
 };
 

@@ -33,6 +33,17 @@ def test_a_known_split_is_found_within_three_points(sea, method):
 
 
 @both_methods
+def test_the_callers_of_a_deep_stack_are_inferred_only_from_one_that_it_meets(sea, method):
+    found = stacks(busy(sea, method, "goes_deep"))
+    assert is_about(ms_in(found, rf"^hot( < descends)+ < \[inferred\]( < descends)+ < goes_deep {TO_START}"), 100)
+    assert is_about(ms_in(found, r"^hot( < recurses)+ < \[cut\]$"), 100)
+    assert not ms_in(found, r"descends.*\[cut\]|recurses.*\[inferred\]")
+    # Until there are too many to keep, no caller is missing: the program stops at every fourth.
+    depths = {stack.count("descends") for stack in found if re.match(r"half .*\[inferred\]", stack)}
+    assert {depth % 4 for depth in depths if depth < 128} == {1}
+
+
+@both_methods
 def test_stacks_pass_inlined_functions_signals_and_the_vdso_and_say_when_they_are_cut(sea, method):
     session = busy(sea, method, "frames")
     found = stacks(session)

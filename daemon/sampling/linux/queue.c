@@ -25,7 +25,7 @@ enum item_type { SAMPLE, END_OF_THREAD, END_OF_PROCESS, END_OF_FILE };
 struct frame {
     struct sea_code_address *code; /* NULL outside files and the kernel */
     uint64_t generated;            /* the address in generated code, or 0 if it is in no known code */
-    uint32_t symbol;               /* of a frame of Python's */
+    uint32_t symbol;               /* of a frame that has no address */
 };
 
 struct item {
@@ -164,6 +164,8 @@ void sea_sample_queue_add(struct sea_sample_queue *queue, const struct sea_owner
             item->frames[i].code = sea_code_address_of(file, frame->address);
         } else if (frame->file == SEA_IN_PYTHON) {
             item->frames[i].symbol = function_of(queue, frame->address);
+        } else if (frame->file == SEA_IN_GAP) {
+            item->frames[i].symbol = sea_symbols_intern(queue->sink->symbols, &(struct sea_symbol){ "[inferred]" });
         } else if (frame->file == SEA_IN_ANONYMOUS) {
             item->frames[i].generated = frame->address;
             item->not_before = event->ts + WAIT_FOR_JIT_MS * SEA_NS_PER_MS;

@@ -111,6 +111,27 @@ static void frames(char **arguments)
     recurses(40);
 }
 
+FUNCTION void descends(int depth)
+{
+    volatile char room[1024];
+    room[0] = 1;
+    if (depth % 4 == 0)
+        half(5);
+    if (depth)
+        descends(depth - 1);
+    else
+        hot(100);
+    room[1] = 1;
+}
+
+/* The first is sampled on its way down, and the second is not. */
+FUNCTION void goes_deep(char **arguments)
+{
+    descends(160);
+    recurses(40);
+    STAY_ON_STACK();
+}
+
 /* The process ends without running any destructor. */
 static void plugins(char **paths)
 {
@@ -248,6 +269,7 @@ int main(int argc, char **argv)
     return name(argv + 2), 0
     SCENARIO(split);
     SCENARIO(frames);
+    SCENARIO(goes_deep);
     SCENARIO(plugins);
     SCENARIO(family);
     SCENARIO(reads_zeros);

@@ -41,7 +41,7 @@ static _Noreturn void serve(const struct sea_unwinder_setup *setup)
             sea_processes_sweep(&sea_sampled_processes);
         for (; syncs; syncs--)
             sea_emit(SEA_SAMPLING_SYNCED, (struct sea_sampling_event){ 0 }, NULL, 0);
-        sea_flush_events();
+        sea_end_batch();
     }
 }
 

@@ -1,25 +1,39 @@
 #include "daemon/sampling/unwinder/linux/output.h"
 
 #include "base/buffer.h"
+#include "base/os.h"
+#include "base/units.h"
 #include "daemon/helpers/linux/message.h"
+#include "daemon/sampling/unwinder/linux/callers.h"
 #include "daemon/sampling/unwinder/python/linux/python.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <unistd.h>
 
-enum { FLUSH_BYTES = 64 << 10, NAME_BYTES = 16, READ_BYTES = 64 << 10, MAX_MAPS_BYTES = 64 << 20, NO_ANSWER = -2 };
+/* Waking the daemon costs as much as ten samples, so those wait for company. */
+enum { FLUSH_BYTES = 128 << 10, FLUSH_EVERY_MS = 100 };
+enum { NAME_BYTES = 16, READ_BYTES = 64 << 10, MAX_MAPS_BYTES = 64 << 20, NO_ANSWER = -2 };
 
 static char *events;
+static int64_t flush_at; /* 0 if an event is held that cannot wait */
 static unsigned syncs;
 static bool has_end;
 static struct sea_map trusted, reread; /* sets of pids; `reread` is for this batch */
 
+static void flush_events(void)
+{
+    sea_helper_flush(events);
+    flush_at = sea_now_ns() + FLUSH_EVERY_MS * SEA_NS_PER_MS;
+}
+
 void sea_emit(enum sea_sampling_type type, struct sea_sampling_event event, const void *tail, size_t tail_bytes)
 {
     sea_message_append(&events, type, &event, sizeof(event), tail, tail_bytes);
+    if (type > SEA_SAMPLING_SWITCH_OUT && type != SEA_SAMPLING_PYTHON_FUNCTION)
+        flush_at = 0; /* the daemon looks up a new thread or file while it is still there */
     if (arrlen(events) >= FLUSH_BYTES)
-        sea_flush_events();
+        flush_events();
 }
 
 void sea_emit_name(enum sea_sampling_type type, struct sea_sampling_event event, const char *name)
@@ -29,9 +43,10 @@ void sea_emit_name(enum sea_sampling_type type, struct sea_sampling_event event,
     sea_emit(type, event, padded, sizeof(padded));
 }
 
-void sea_flush_events(void)
+void sea_end_batch(void)
 {
-    sea_helper_flush(events);
+    if (arrlen(events) && sea_now_ns() >= flush_at)
+        flush_events();
 }
 
 int sea_receive_command(void)
@@ -62,7 +77,7 @@ unsigned sea_take_syncs(bool *is_end)
 static int ask_for(enum sea_sampling_type type, struct sea_sampling_event event)
 {
     sea_emit(type, event, NULL, 0);
-    sea_flush_events();
+    flush_events();
     int fd;
     while ((fd = sea_receive_command()) == NO_ANSWER)
         continue;
@@ -123,11 +138,17 @@ static void find_mappings(void *context, int32_t pid)
         sea_read_mappings(pid);
 }
 
+static void note_frame(const struct sea_code_frame *frame, const struct sea_thread_state *state)
+{
+    sea_callers_note_frame(state);
+    sea_python_note_frame(frame, state);
+}
+
 static const struct sea_process_hooks hooks = { .add_file = add_file,
                                                 .open_file = open_file,
                                                 .remove_file = remove_file,
                                                 .find_mappings = find_mappings,
-                                                .note_frame = sea_python_note_frame };
+                                                .note_frame = note_frame };
 struct sea_processes sea_sampled_processes = { &hooks };
 
 static int open_memory(int32_t pid)
@@ -165,7 +186,15 @@ size_t sea_unwind_sample(int32_t pid, int32_t tid, struct sea_thread_state *stat
 {
     static const struct sea_python_hooks python = { open_memory, tell_of_unknown_python, name_python_function };
     size_t count = sea_processes_unwind(&sea_sampled_processes, pid, state, frames, capacity, is_cut);
-    return sea_python_splice(&python, pid, tid, frames, count, capacity, is_cut);
+    const struct sea_code_frame *outer;
+    size_t outer_count = sea_callers_take_sample(tid, frames, count, *is_cut, &outer);
+    if (sea_python_splice(&python, pid, tid, frames, &count, capacity, is_cut) || !outer_count)
+        return count;
+    count = SEA_MIN(count, capacity - outer_count - 1);
+    frames[count++] = (struct sea_code_frame){ .file = SEA_IN_GAP };
+    memcpy(frames + count, outer, outer_count * sizeof(*frames));
+    *is_cut = false;
+    return count + outer_count;
 }
 
 void sea_forget_process(int32_t pid)

@@ -10,7 +10,8 @@ extern struct sea_processes sea_sampled_processes;
 
 void sea_emit(enum sea_sampling_type type, struct sea_sampling_event event, const void *tail, size_t tail_bytes);
 void sea_emit_name(enum sea_sampling_type type, struct sea_sampling_event event, const char *name);
-void sea_flush_events(void);
+/* Sends the events that have waited long enough. Call it after each batch of samples. */
+void sea_end_batch(void);
 
 /* Blocks. Returns the descriptor of a SEA_UNWINDER_FILE, or else notes the command and returns -2. */
 int sea_receive_command(void);
@@ -18,7 +19,7 @@ int sea_receive_command(void);
 unsigned sea_take_syncs(bool *is_end);
 bool sea_has_syncs(void);
 
-/* As sea_processes_unwind(), and with Python's frames. */
+/* As sea_processes_unwind(), and with Python's frames or inferred callers. `capacity` is several hundred. */
 size_t sea_unwind_sample(int32_t pid, int32_t tid, struct sea_thread_state *state, struct sea_code_frame *frames,
                          size_t capacity, bool *is_cut);
 /* For an exec, or a pid that is used again. */

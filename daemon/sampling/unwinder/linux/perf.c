@@ -1,6 +1,7 @@
 #include "daemon/sampling/unwinder/linux/perf.h"
 
 #include "base/memory.h"
+#include "daemon/sampling/unwinder/linux/callers.h"
 #include "daemon/sampling/unwinder/linux/output.h"
 #include "daemon/sampling/unwinder/linux/rings.h"
 #include "daemon/sampling/unwinder/python/linux/python.h"
@@ -163,6 +164,7 @@ static void take_loss(const struct sea_perf_record *record, uint32_t ring, int64
 {
     if (!is_for_switches(ring)) {
         sea_trust_no_mappings();
+        sea_callers_forget();
         for (struct thread *thread = sea_map_first(&threads); thread; thread = sea_map_next(thread))
             thread->running_since = thread->blocked.ts = 0;
     }

@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "base/units.h"
 #include "daemon/helpers/linux/message.h"
+#include "daemon/sampling/unwinder/linux/callers.h"
 #include "daemon/sampling/unwinder/linux/output.h"
 #include "proto/timer.h"
 
@@ -112,8 +113,10 @@ static void count_losses(struct process *process, int64_t now)
     uint64_t lost = process->region_untrusted->lost, missed = process->region_untrusted->missed_threads;
     struct sea_sampling_event event = { process->read_at, process->pid, process->pid,
                                         (uint32_t)(lost - process->lost) };
-    if (event.value)
+    if (event.value) {
         sea_emit(SEA_SAMPLING_LOST, event, &now, sizeof(now));
+        sea_callers_forget();
+    }
     if ((event.value = (uint32_t)(missed - process->missed_threads)))
         sea_emit(SEA_SAMPLING_MISSED, event, NULL, 0);
     process->lost = lost;

@@ -93,13 +93,6 @@ int sea_python_patience_ms(uint64_t period_ns, int longest_ms)
     return (int)SEA_MIN(SEA_MAX(ns / SEA_NS_PER_MS, 1), (int64_t)longest_ms);
 }
 
-/* Outside the innermost frame, only these have the values that they had there. */
-static bool survives_calls(unsigned machine, unsigned number)
-{
-    return machine == EM_AARCH64 ? number >= 19 && number <= 29
-                                 : number == 3 || number == 6 || (number >= 12 && number <= 15);
-}
-
 void sea_python_note_frame(const struct sea_code_frame *frame, const struct sea_thread_state *state)
 {
     uint64_t sp = state->registers[sea_sp_register(state->machine)];
@@ -119,9 +112,10 @@ void sea_python_note_frame(const struct sea_code_frame *frame, const struct sea_
             continue;
         struct loop *loop = arraddnptr(loops, 1);
         *loop = (struct loop){ frame, interpreter, sp, .word_count = SEA_REGISTER_COUNT };
+        /* Outside the innermost frame, only the kept registers have the values that they had there. */
+        uint32_t known = frame->stack_offset ? sea_kept_registers(state->machine) : UINT32_MAX;
         for (unsigned number = 0; number < SEA_REGISTER_COUNT; number++)
-            loop->words[number] =
-                !frame->stack_offset || survives_calls(state->machine, number) ? state->registers[number] : 0;
+            loop->words[number] = known >> number & 1 ? state->registers[number] : 0;
     }
 }
 
@@ -334,16 +328,16 @@ static struct process *process_of(const struct sea_python_hooks *hooks, int32_t 
     return process->memory.fd >= 0 && process->memory.layout == layout ? process : NULL;
 }
 
-size_t sea_python_splice(const struct sea_python_hooks *hooks, int32_t pid, int32_t tid, struct sea_code_frame *frames,
-                         size_t count, size_t capacity, bool *is_cut)
+bool sea_python_splice(const struct sea_python_hooks *hooks, int32_t pid, int32_t tid, struct sea_code_frame *frames,
+                       size_t *count, size_t capacity, bool *is_cut)
 {
     static struct sea_code_frame *out;
     size_t whole =
-        arrlen(loops) && !arrlast(loops).end ? (size_t)(arrpop(loops).frame - frames) : count; /* not cut off */
+        arrlen(loops) && !arrlast(loops).end ? (size_t)(arrpop(loops).frame - frames) : *count; /* not cut off */
     struct process *process = arrlen(loops) ? process_of(hooks, pid) : NULL;
     if (!process) {
         sea_array_clear(loops);
-        return count;
+        return false;
     }
     last_sample_ts = batch_ts;
     if (sea_map_count(&process->threads) > MAX_THREADS) /* the timer does not tell of their ends */
@@ -363,8 +357,8 @@ size_t sea_python_splice(const struct sea_python_hooks *hooks, int32_t pid, int3
         put_outer_frames(process, thread, &out, is_cut);
     sea_array_clear(loops);
     *is_cut |= arrlenu(out) > capacity;
-    count = SEA_MIN(arrlenu(out), capacity);
-    if (count)
-        memcpy(frames, out, count * sizeof(*frames));
-    return count;
+    *count = SEA_MIN(arrlenu(out), capacity);
+    if (*count)
+        memcpy(frames, out, *count * sizeof(*frames));
+    return true;
 }

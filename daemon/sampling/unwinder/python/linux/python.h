@@ -32,6 +32,6 @@ int sea_python_patience_ms(uint64_t period_ns, int longest_ms);
 
 /* For each frame of a sample in turn, with the registers as they are there. */
 void sea_python_note_frame(const struct sea_code_frame *frame, const struct sea_thread_state *state);
-/* Then changes those frames, and returns how many there are now. */
-size_t sea_python_splice(const struct sea_python_hooks *hooks, int32_t pid, int32_t tid, struct sea_code_frame *frames,
-                         size_t count, size_t capacity, bool *is_cut);
+/* Then changes those frames and their count. False, with nothing changed, unless they are Python's and can be read. */
+bool sea_python_splice(const struct sea_python_hooks *hooks, int32_t pid, int32_t tid, struct sea_code_frame *frames,
+                       size_t *count, size_t capacity, bool *is_cut);
