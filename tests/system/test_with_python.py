@@ -46,6 +46,15 @@ def test_short_and_frequent_functions_are_muted_and_named(sea, python):
     assert counts(session, "name IN ('tiny', 'slow', 'sum')") == {"tiny": 9000, "sum": 2500} and session.diagnostics() == {}
 
 
+@pytest.mark.parametrize("options", ["", "--no-mute"])
+def test_a_frequent_call_of_whatever_is_given_is_watched_for_extensions_or_named(sea, python, options):
+    script = "import time\ndef call(f): f(0)\ndef idle(n): pass\nfor _ in range(30_000): call(idle)\ncall(time.sleep)"
+    session = record(sea, f"--with python {options}", python, "-c", script)
+    is_named = "extensions called by call" in session.column("SELECT name FROM instant WHERE scope = 'muted'")
+    assert is_named == (not options and sea.run(python, "-V").stdout.split(".")[1] != "11")
+    assert ("time.sleep" in counts(session)) != is_named
+
+
 def test_a_function_that_is_muted_while_it_recurses_still_ends_on_time(sea, python):
     script = "import time\ndef fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)\nfib(25); time.sleep(0.001); fib(25)"
     session = record(sea, "--with python", python, "-c", script)

@@ -130,6 +130,17 @@ struct sea_py_function *sea_py_add_function(PyObject *code)
     return function;
 }
 
+bool sea_py_mute_native_calls(PyObject *code)
+{
+    SEA_OWNED qualified_name = sea_py_attribute(code, "co_qualname");
+    const char *caller = sea_py_text(qualified_name);
+    char name[MAX_NAME_BYTES];
+    snprintf(name, sizeof(name), "extensions called by %s", caller ? caller : "(unprintable)");
+    struct sea_py_function *function = function_for(name, NULL, 0, NULL, false);
+    sea_callee_mute(&function->callee);
+    return function != &ignored;
+}
+
 /* `owner` is a class, or NULL for a function of the module. */
 static struct sea_py_function *native_named(PyObject *owner, PyObject *module_name, const char *own_name)
 {

@@ -37,5 +37,7 @@ static inline struct sea_py_function *sea_py_known_function(PyObject *code)
 
 /* For code that is running in the innermost frame. Never NULL. */
 struct sea_py_function *sea_py_add_function(PyObject *code);
+/* Tells the session that some of this code's calls of extensions will be missed. False if that cannot be done. */
+bool sea_py_mute_native_calls(PyObject *code);
 /* NULL unless the callable is a function of an extension or a builtin. */
 struct sea_py_function *sea_py_native_function(PyObject *callable);

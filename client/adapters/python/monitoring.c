@@ -4,7 +4,10 @@
 
 #include <dlfcn.h>
 #include <structmember.h>
+#include <time.h>
 
+/* The rate of a frequent site is that of a frequent function. */
+enum { FREQUENT_CALLS = 10000, FREQUENT_SECONDS = 2 };
 enum { SITE_SLOTS = 4096, SETTLED_CALLS = 64, HAVE_VECTORCALL = 1 << 11 };
 
 /* Python calls such an object straight, with no check for deep recursion that could raise in the program. */
@@ -68,19 +71,45 @@ static bool names_callee(PyObject *code, PyObject *callable)
     return is_named;
 }
 
-/* For a call that needs no slice from us. An instruction that keeps calling one function by its name is left alone. */
-static PyObject *settle(PyObject *const *arguments, PyObject *callable, const void *identity)
+/* What an instruction has called of late. */
+static struct site {
+    uintptr_t key;
+    const void *identity;
+    uint32_t same_calls;       /* of that one in a row */
+    uint32_t calls, since_s;   /* that needed no slice from us */
+    bool has_called_extension; /* one that did */
+} sites[SITE_SLOTS];
+
+static struct site *site_of(PyObject *const *arguments)
 {
-    static struct site {
-        uintptr_t key;
-        const void *identity;
-        uint32_t calls;
-    } sites[SITE_SLOTS];
     uintptr_t key = site_key(arguments);
     struct site *site = &sites[(key ^ key >> 20) / 16 % SITE_SLOTS];
-    if (site->key != key || site->identity != identity)
-        *site = (struct site){ key, identity };
-    return ++site->calls == SETTLED_CALLS && names_callee(arguments[0], callable) ? disable : Py_None;
+    if (site->key != key)
+        *site = (struct site){ key };
+    return site;
+}
+
+static bool is_frequent(struct site *site)
+{
+    if (!sea_mutes_calls || site->has_called_extension || site->calls++ % FREQUENT_CALLS)
+        return false;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    uint32_t since_s = site->since_s;
+    site->since_s = (uint32_t)now.tv_sec;
+    return site->calls > 1 && site->since_s - since_s <= FREQUENT_SECONDS;
+}
+
+/* For a call that needs no slice from us. An instruction that keeps calling one function by its name is left alone; for
+ * that it needs an `identity`. So is one that is frequent, but as it may yet call anything, the session says so. */
+static PyObject *settle(PyObject *const *arguments, PyObject *callable, const void *identity)
+{
+    struct site *site = site_of(arguments);
+    site->same_calls = site->identity == identity ? site->same_calls + 1 : 1;
+    site->identity = identity;
+    if (identity && site->same_calls == SETTLED_CALLS && names_callee(arguments[0], callable))
+        return disable;
+    return is_frequent(site) && sea_py_mute_native_calls(arguments[0]) ? disable : Py_None;
 }
 
 /* A method's name may mean an extension's method for the next object, so its callers are watched until it is muted. */
@@ -99,19 +128,19 @@ HANDLER(on_call)
         callable = ((const struct method *)callable)->function;
     if ((PyObject *)Py_TYPE(callable) == function_type) {
         const struct function *function = (const struct function *)callable;
-        return can_settle_on(function) ? settle(arguments, callable, function->code) : Py_None;
+        return settle(arguments, callable, can_settle_on(function) ? function->code : NULL);
     }
     if (PyType_Check(callable))
         return settle(arguments, callable, callable);
     struct sea_py_function *function = sea_py_native_function(callable);
-    if (!function)
-        return Py_None;
-    if (!function->callee.is_off)
-        sea_py_begin(function, site_key(arguments));
-    else if (!function->open)
+    if (!function || (function->callee.is_off && !function->open))
         return settle(arguments, callable, function);
-    else if (sea_py_is_innermost(site_key(arguments)))
+    if (!function->callee.is_off) {
+        site_of(arguments)->has_called_extension = true;
+        sea_py_begin(function, site_key(arguments));
+    } else if (sea_py_is_innermost(site_key(arguments))) {
         sea_calls.top->skipped++;
+    }
     return Py_None;
 }
 
