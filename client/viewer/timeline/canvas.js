@@ -45,12 +45,12 @@ export function colorOf(name, isPale = false) {
 
 export class Surface {
     /** @param {HTMLElement} element a canvas @param {Span} span the time from its left edge to its right */
-    constructor(element, span) {
+    constructor(element, span, width = element.clientWidth, height = element.clientHeight) {
         this.canvas = /** @type {HTMLCanvasElement} */ (element);
         this.context = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext('2d', { alpha: false }));
         this.span = span;
-        this.width = element.clientWidth;
-        this.height = element.clientHeight;
+        this.width = width;
+        this.height = height;
         this.pixelsPerNs = this.width / (span.to - span.from);
         this.fill = '';
     }
@@ -86,6 +86,12 @@ export class Surface {
     box(color, x, y, width, height) {
         this.use(color);
         this.context.fillRect(x, y, width, height);
+    }
+
+    /** Pixel for pixel. @param {HTMLCanvasElement} canvas @param {number} y */
+    image(canvas, y) {
+        const scale = devicePixelRatio;
+        this.context.drawImage(canvas, 0, Math.round(y * scale) / scale, canvas.width / scale, canvas.height / scale);
     }
 
     /** @param {number} alpha @param {() => void} draw */

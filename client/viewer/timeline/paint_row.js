@@ -4,7 +4,7 @@ import { state } from '../core/state.js';
 import { colorOf, colors } from './canvas.js';
 import { counterAt, paintCounter } from './counters.js';
 import { PADDING, STATES, TRACEPOINTS, frameOffset, lanePlan } from './layout.js';
-import { lossAt, paintLosses } from './losses.js';
+import { lossAt } from './losses.js';
 import { NARROWEST_TEXT, NO_BEGIN, NO_END, Shape, isPlaceholder, pictures } from './pictures.js';
 import { threadName, tracksOf } from './rows.js';
 
@@ -125,7 +125,6 @@ export function paintRow(surface, screenRow) {
         paintMarks(surface, screenRow, track, picture.marks, picture.search ? colorInSearch : colorOfMark);
         paintMarks(surface, screenRow, track, picture.matches, colorOfMark, NARROW_PX);
     }
-    paintLosses(surface, screenRow);
 }
 
 /** @param {Surface} surface @param {ScreenRow} screenRow @param {number} x @param {number} y

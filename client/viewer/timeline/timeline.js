@@ -5,7 +5,9 @@ import { state } from '../core/state.js';
 import { paintCriticalPath, paintMessages, paintSelected } from './arrows.js';
 import { Surface, colors } from './canvas.js';
 import { RULER, scrolledTop, visibleRows } from './layout.js';
+import { paintLosses } from './losses.js';
 import { paintRow } from './paint_row.js';
+import { paintScrolledRows } from './row_images.js';
 
 const TICK_SPACING = 115;
 
@@ -25,8 +27,8 @@ export function ticksOf({ span, pixelsPerNs }) {
 }
 
 /** @param {Surface} surface @param {ScreenRow} screenRow */
-function paintRowAndRange(surface, screenRow) {
-    paintRow(surface, screenRow);
+function paintOverRow(surface, screenRow) {
+    paintLosses(surface, screenRow);
     const { range } = state, { row, y } = screenRow;
     if (range && (!range.rows.length || range.rows.includes(row.key) || range.rows.includes(row.group?.key ?? ''))) {
         const left = surface.x(range.from);
@@ -50,13 +52,22 @@ function paintRangeEnds(surface, range) {
 
 /** @param {Surface} surface */
 export function paintTimeline(surface) {
-    const { width, height } = surface, ticks = ticksOf(surface), rows = visibleRows();
-    surface.clear();
-    for (const { ts } of ticks)
-        surface.box(colors.grid, Math.floor(surface.x(ts)), 0, 1, height);
-    rows.filter(({ row }) => !row.isFixed).forEach(each => paintRowAndRange(surface, each));
+    const { width } = surface, ticks = ticksOf(surface), rows = visibleRows();
+    const scrolled = rows.filter(({ row }) => !row.isFixed);
+    /** @param {Surface} part */
+    const paintBackground = part => {
+        part.clear();
+        for (const { ts } of ticks)
+            part.box(colors.grid, Math.floor(part.x(ts)), 0, 1, part.height);
+    };
+    paintBackground(surface);
+    paintScrolledRows(surface, scrolled, paintBackground);
+    scrolled.forEach(each => paintOverRow(surface, each));
     surface.box(colors.page, 0, 0, width, scrolledTop());
-    rows.filter(({ row }) => row.isFixed).forEach(each => paintRowAndRange(surface, each));
+    for (const each of rows.filter(({ row }) => row.isFixed)) {
+        paintRow(surface, each);
+        paintOverRow(surface, each);
+    }
     surface.box(colors.line, 0, scrolledTop() - 1, width, scrolledTop() > RULER ? 2 : 1);
     paintMessages(surface);
     if (state.event)
