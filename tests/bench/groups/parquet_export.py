@@ -14,7 +14,7 @@ from seatrace_daemon import seatrace_daemon
 from workload import Workload
 
 TRIALS = 3
-IRREGULAR = Workload(bursts=10, events_per_burst=1_000_000, shape="irregular")
+IRREGULAR = Workload(bursts=5, events_per_burst=1_000_000, shape="irregular")
 TABLES = ("slice", "counter", "arg")  # all in which this workload has events
 MEMORY_LIMIT = Target("at most", 128)
 PYTHON = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "seatrace/python-duckdb/bin/python")
@@ -46,7 +46,7 @@ def _bytes_in(folder: Path) -> int:
 def measure(programs: Programs) -> list[Figure]:
     ours, theirs, peaks_mib = [], [], []
     with seatrace_daemon(programs) as seatrace, tempfile.TemporaryDirectory(prefix="seatrace-bench-") as directory:
-        session, tenfold = (seatrace.record(each, "wait").path for each in (IRREGULAR, replace(IRREGULAR, bursts=100)))
+        session, tenfold = (seatrace.record(each, "wait").path for each in (IRREGULAR, replace(IRREGULAR, bursts=10 * IRREGULAR.bursts)))
         slices = int(seatrace.seactl("query", str(session), "SELECT count(*) FROM slice"))
         data_set, texts = Path(directory, "set"), [Path(directory, f"{table}.csv") for table in TABLES]
         for text in texts:

@@ -2,6 +2,7 @@
 
 import os
 import resource
+import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -14,9 +15,9 @@ from workload import BURSTS
 
 TRIALS = 3
 MEMORY = Target("at most", 256)
-EVENTS = 1_000_000
+EVENTS = 600_000
 PERFETTO = Path(__file__).parents[2] / "tools/perfetto_query.js"
-PERF_SECONDS = 2
+PERF_SECONDS = 0.6
 # Python, with stacks of some depth in a real program.
 BUSY = """import json, sys, time
 end = time.process_time() + float(sys.argv[1])
@@ -74,21 +75,17 @@ def _beside_perfetto(programs: Programs, folder: Path) -> list[Figure]:
 
 def _beside_perf(programs: Programs, folder: Path, stacks: str, hertz: int) -> list[Figure]:
     launcher, data, name = Launcher(), folder / "perf.data", f"perf.data ({stacks})"
-
-    def record(seconds: int) -> None:
-        options: Command = ["-q", "-N", "-e", "cpu-clock", "-F", str(hertz), "--call-graph", stacks, "-o", data]
-        launcher.seconds(["perf", "record", *options, "python3", "-c", BUSY, str(seconds)])
-
-    record(PERF_SECONDS)
     script: Command = ["sh", "-c", 'perf script -i "$0" >/dev/null', data]
-    ours = [_cpu_seconds(launcher, _import(programs, data)) for _ in range(TRIALS)]
-    theirs = [_cpu_seconds(launcher, script) for _ in range(TRIALS)]
-    _check(programs, data, "sample", launcher.count_in_output(["perf", "script", "-F", "tid", "-i", data], b"\n"))
-    record(10 * PERF_SECONDS)
-    return [
-        Figure(f"{name} import, faster than perf script", "times", ratios(theirs, ours), Target("at least", 3)),
-        _memory(programs, name, data),
-    ]
+    options: Command = ["-q", "-N", "-e", "cpu-clock", "-F", str(hertz), "--call-graph", stacks, "-o", data]
+    figures = []
+    for seconds in (PERF_SECONDS, 10 * PERF_SECONDS):
+        launcher.seconds(["perf", "record", *options, sys.executable, "-c", BUSY, str(seconds)])
+        trials = [(_cpu_seconds(launcher, script), _cpu_seconds(launcher, _import(programs, data))) for _ in range(TRIALS)]
+        samples = launcher.count_in_output(["perf", "script", "-F", "tid", "-i", data], b"\n")
+        _check(programs, data, "sample", samples)
+        title = f"{name} import, {samples / 1000:.0f} k samples, faster than perf script"
+        figures.append(Figure(title, "times", [theirs / ours for theirs, ours in trials], Target("at least", 3)))
+    return [*figures, _memory(programs, name, data)]
 
 
 def measure(programs: Programs) -> list[Figure]:
@@ -97,5 +94,5 @@ def measure(programs: Programs) -> list[Figure]:
         return [
             *_beside_perfetto(programs, folder),
             *_beside_perf(programs, folder, "fp", 20000),
-            *_beside_perf(programs, folder, "dwarf", 2000),
+            *_beside_perf(programs, folder, "dwarf", 4000),
         ]

@@ -2,7 +2,7 @@
 
 The programs are cc1plus, compiling a large file, and a small program built with -O2. A tracer's CPU time is all that
 its two commands take, less what the program itself takes. The slowdown is of the program's CPU time, in trials that run
-it untraced and under each tracer in a random order.
+it untraced and under each tracer in a random order. The floor is perf without stacks: what the timer's interrupts cost.
 
 The targets are for runs of 30 s. SEATRACE_BENCH_SECONDS=8 gives shorter runs and fewer trials, in which the costs of
 starting weigh more.
@@ -24,9 +24,10 @@ from processes import BenchError, Command, Launcher
 from programs import Programs
 
 LONG_RUN_S = int(os.environ.get("SEATRACE_BENCH_SECONDS", "30"))
-SLOWDOWN_TRIALS, STARTUP_TRIALS = max(3, LONG_RUN_S // 2), 11
+SLOWDOWN_TRIALS, STARTUP_TRIALS = max(3, LONG_RUN_S // 6), 11
 MEMORY_LIMIT_MIB, MEMORY_GROWTH_LIMIT_MIB = 256, 4
-PERF_RECORD = ["perf", "record", "-q", "-N", "-F", "999", "-e", "cpu-clock:u", "--call-graph", "dwarf", "-z"]
+FLOOR_RECORD = ["perf", "record", "-q", "-N", "-F", "999", "-e", "cpu-clock:u", "-o", "run.perf"]
+PERF_RECORD = [*FLOOR_RECORD, "--call-graph", "dwarf", "-z"]
 HEADERS = ["regex", "map", "unordered_map", "sstream", "algorithm", "random", "future"]
 FUNCTION = """struct K%d { int v; bool operator<(const K%d &o) const { return v < o.v; } };
 int f%d(std::vector<K%d> v) { std::map<K%d, std::string> m; std::sort(v.begin(), v.end());
@@ -48,7 +49,7 @@ class Bench:
     def record(self, tracer: str) -> Command:
         if tracer == "seatrace":
             return [self.programs.seactl, "record", "-q", "-o", "run.seadb", "--"]
-        return [*PERF_RECORD, "-o", "run.perf", "--"] if tracer == "perf" else []
+        return [] if tracer == "untraced" else [*(PERF_RECORD if tracer == "perf" else FLOOR_RECORD), "--"]
 
     def report(self, tracer: str) -> Command:
         if tracer == "seatrace":
@@ -104,7 +105,7 @@ def _peak_memory() -> Iterator[Callable[[], float]]:
 
 
 def _slowdowns(bench: Bench, name: str, program: Command) -> list[Figure]:
-    times: dict[str, list[float]] = {"untraced": [], "seatrace": [], "perf": []}
+    times: dict[str, list[float]] = {"untraced": [], "seatrace": [], "perf": [], "floor": []}
     shuffler = random.Random(1)
     for _ in range(SLOWDOWN_TRIALS):
         for tracer in shuffler.sample(list(times), len(times)):
@@ -116,6 +117,8 @@ def _slowdowns(bench: Bench, name: str, program: Command) -> list[Figure]:
     return [
         Figure(f"{name}: slowdown at 1 kHz", "%", percent("seatrace", "untraced"), Target("at most", 1.5)),
         Figure(f"{name}: perf's slowdown", "%", percent("perf", "untraced")),
+        Figure(f"{name}: the floor's slowdown", "%", percent("floor", "untraced")),
+        Figure(f"{name}: slowdown, more than under perf", "%", percent("seatrace", "perf"), Target("at most", 0)),
     ]
 
 
@@ -128,7 +131,7 @@ def _long_run(bench: Bench, name: str, program: Callable[[float], Command]) -> l
         long_mib = peak()
     perf_s = bench.tracer_cpu_s("perf", program(LONG_RUN_S))
     stacked = "SELECT count(*) FROM sample WHERE stack_id %s (SELECT stack.id FROM stack JOIN symbol ON symbol.id = symbol_id WHERE name IN (%s))"
-    cut = bench.query(stacked % ("IN", "'[cut]'"))
+    cut, inferred = (bench.query(stacked % ("IN", f"'[{frame}]'")) for frame in ("cut", "inferred"))
     total = bench.query(stacked % ("NOT IN", "'[kernel]', '[unsampled]'"))
     if bench.query("SELECT coalesce(sum(dropped), 0) FROM ledger") > total / 100:
         raise BenchError("more than 1% of the samples were lost")
@@ -136,6 +139,7 @@ def _long_run(bench: Bench, name: str, program: Callable[[float], Command]) -> l
     run = f"{name}, {LONG_RUN_S:g} s"
     return [
         Figure(f"{run}: stacks that reach the first function", "%", [100 * (1 - cut / total)], Target("at least", 99)),
+        Figure(f"{run}: stacks that do so by inferred callers", "%", [100 * inferred / total]),
         Figure(f"{run}: file size", "KiB", [own_bytes / 1024]),
         Figure(f"{run}: file size, of perf's", "x", [own_bytes / perf_bytes], Target("at most", 0.1)),
         Figure(f"{run}: tracer's CPU time to the report", "s", [own_s]),

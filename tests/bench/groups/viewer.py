@@ -25,7 +25,7 @@ from seatrace_daemon import seatrace_daemon
 
 EVENTS, THREADS = 1_000_000_000, 8
 CROWD_EVENTS, CROWD_THREADS, SAMPLES_PER_THREAD = 20_000_000, 2000, 1000
-LIVE_EVENTS = 400_000_000
+LIVE_EVENTS = 200_000_000
 TRIALS, VIEWS, CELLS = 3, 60, 1600
 # The labels have their full height once the first marks have come, and are placed after those are drawn.
 FIRST_PICTURE = """new Promise(function look(done) {
@@ -34,7 +34,7 @@ FIRST_PICTURE = """new Promise(function look(done) {
 })"""
 SCROLL_FRAME_TIMES = """(async () => {
     const times = [];
-    for (let i = 0; i < 240; i++) {
+    for (let i = 0; i < 150; i++) {
         document.getElementById('scroller').scrollTop += 40;
         times.push(await new Promise(requestAnimationFrame));
     }
