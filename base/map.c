@@ -1,6 +1,7 @@
 #include "base/map.h"
 
 #include "base/memory.h"
+#include "base/number_map.h"
 
 #include <uv.h>
 

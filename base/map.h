@@ -3,10 +3,6 @@
 
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
-
-/* Keys come from traced programs. A secret seed keeps them from choosing ones that collide. */
-extern uint64_t sea_hash_seed;
 
 /* Empty when zeroed. */
 struct sea_map {

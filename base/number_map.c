@@ -1,6 +1,5 @@
 #include "base/number_map.h"
 
-#include "base/map.h"
 #include "base/memory.h"
 
 enum { FIRST_CAPACITY = 16 };

@@ -5,6 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Keys come from traced programs. A secret seed, here and in map.c, keeps them from choosing ones that collide. */
+extern uint64_t sea_hash_seed;
+
 struct sea_number_slot {
     uint64_t key, value; /* the value is 0 in a free slot */
 };
