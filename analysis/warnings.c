@@ -79,7 +79,7 @@ static void warn_of_end(char ***warnings, const struct sea_summary *summary)
 
 /* The rows of `loss` or `stall` that concern the selection. */
 struct gaps {
-    int64_t events, ns;
+    int64_t events, ns, skipped_ns;
     bool has_any, has_uncounted;
     bool has_cause[SEA_COUNT(causes)];
     uint64_t clock_gaps, clock_changes, still_running;
@@ -87,7 +87,7 @@ struct gaps {
 };
 
 #define SELECT_GAPS(table) \
-    "SELECT events, dur, upid, utid, coalesce(reason, ''), pid FROM " table \
+    "SELECT events, dur, upid, utid, coalesce(reason, ''), pid, " SEA_SKIPPED_NS " FROM " table \
     " WHERE coalesce(ts <= ?2 AND ts + dur >= ?1, ts <= ?2, 1)"
 
 static void name_process(struct gaps *gaps, struct sea_reader *reader, uint32_t upid, int pid)
@@ -129,6 +129,7 @@ static struct gaps find_gaps(struct sea_reader *reader, const char *sql, const s
         if (marks_end || !sea_selects_owner(&owners, reader, upid, utid))
             continue;
         const char *reason = (const char *)sqlite3_column_text(row, 4);
+        sea_accumulate(&gaps.skipped_ns, sqlite3_column_int64(row, 6));
         if (strcmp(reason, SEA_LOSS_STILL_RUNNING) == 0)
             name_process(&gaps, reader, upid, sqlite3_column_int(row, 5));
         else if (strcmp(reason, SEA_LOSS_CLOCK_GAP) == 0)
@@ -180,8 +181,9 @@ static char **warn_of_losses(struct sea_reader *reader, const struct sea_selecti
     if (lost.clock_gaps)
         WARN(&warnings,
              "the machine was suspended, or its clock jumped, %" PRIu64
-             " %s; durations leave that time out, and the table loss says when",
-             lost.clock_gaps, lost.clock_gaps == 1 ? "time" : "times");
+             " %s; durations leave out %s, and the table loss says when",
+             lost.clock_gaps, lost.clock_gaps == 1 ? "time" : "times",
+             lost.skipped_ns > 0 ? sea_duration_text(lost.skipped_ns).text : "that time");
     if (lost.clock_changes)
         WARN(&warnings,
              "the kernel changed its clock source, so times just before that may be off; the table loss says when");

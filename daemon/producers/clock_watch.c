@@ -4,13 +4,21 @@
 #include "daemon/os/os.h"
 #include "storage/format/reasons.h"
 
+#include <inttypes.h>
+
 enum { ASK_KERNEL_EVERY_MS = 500 }; /* as often as the kernel checks its source */
 
 static void note(const struct sea_producers *producers, struct sea_clock_gap gap, const char *reason)
 {
-    for (const struct sea_session *session = producers->sessions->list; session; session = session->next)
-        if (session->state == SEA_SESSION_RECORDING && gap.ts >= session->sink.start_ts)
-            sea_writer_add_loss(session->sink.writer, &(struct sea_owner){ 0 }, gap.ts, gap.end_ts, 0, reason);
+    char *key = sea_asprintf(SEA_SKIPPED_KEY "%" PRId64, gap.ts);
+    for (const struct sea_session *session = producers->sessions->list; session; session = session->next) {
+        if (session->state != SEA_SESSION_RECORDING || gap.ts < session->sink.start_ts)
+            continue;
+        sea_writer_add_loss(session->sink.writer, &(struct sea_owner){ 0 }, gap.ts, gap.end_ts, 0, reason);
+        if (gap.skipped_ns)
+            sea_writer_set_meta(session->sink.writer, key, sea_int(gap.skipped_ns));
+    }
+    free(key);
 }
 
 void sea_producers_watch_clock(struct sea_producers *producers, bool asks_kernel_now)

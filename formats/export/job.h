@@ -123,7 +123,7 @@ static inline const char *sea_or_empty(const char *text)
 struct sea_gap {
     const char *name, *reason;
     int64_t ts, end_ts;
-    struct sea_value events, tid; /* integers or null */
+    struct sea_value events, tid, skipped_ns; /* integers or null */
     struct sea_track_info process;
     bool is_loss;
 };

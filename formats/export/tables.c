@@ -1,5 +1,6 @@
 /* What the formats take from the session's plain tables. */
 #include "formats/export/job.h"
+#include "storage/format/reasons.h"
 
 #include <inttypes.h>
 
@@ -84,16 +85,17 @@ static void visit_gap(void *context, sqlite3_stmt *row)
                            .is_loss = sqlite3_column_int(row, 5),
                            .reason = sea_column_text(row, 6),
                            .events = integer_at(row, 7),
-                           .tid = integer_at(row, 8) };
-    gap.name = gap.is_loss ? "lost events" : "waited for the daemon";
+                           .tid = integer_at(row, 8),
+                           .skipped_ns = integer_at(row, 9) };
+    gap.name = sea_gap_name(gap.is_loss, gap.reason);
     if (gap.ts <= job->window.to && gap.end_ts >= job->window.from &&
         (!gap.process.upid || sea_export_wants_process(job, gap.process.upid)))
         visit->gap(visit->context, &gap);
 }
 
 #define GAPS(table, is_loss, events) \
-    "SELECT " PROCESS_COLUMNS ", ts, dur, " is_loss ", reason, " events ", tid" \
-    " FROM " table " g LEFT JOIN process p ON p.upid = g.upid"
+    "SELECT " PROCESS_COLUMNS ", ts, dur, " is_loss ", reason, " events ", tid, " SEA_SKIPPED_NS " FROM " table \
+    " g LEFT JOIN process p ON p.upid = g.upid"
 
 int sea_export_each_gap(const struct sea_export *job, void (*visit)(void *context, const struct sea_gap *gap),
                         void *context, struct sea_error *error)
@@ -105,10 +107,11 @@ int sea_export_each_gap(const struct sea_export *job, void (*visit)(void *contex
     if (strcmp(sea_reader_summary(job->reader)->state, SEA_STATE_INTERRUPTED) != 0)
         return 0;
     /* No daemon has got round to marking this file's tail yet. */
-    return sea_export_each_row(job,
-                               "SELECT 0, 0, 0, value, 0, 1, 'interrupted', NULL, NULL FROM meta WHERE key = 'end_ts'"
-                               " AND NOT EXISTS (SELECT 1 FROM loss WHERE reason = 'interrupted')",
-                               visit_gap, &each, error);
+    return sea_export_each_row(
+        job,
+        "SELECT 0, 0, 0, value, 0, 1, 'interrupted', NULL, NULL, NULL FROM meta WHERE key = 'end_ts'"
+        " AND NOT EXISTS (SELECT 1 FROM loss WHERE reason = 'interrupted')",
+        visit_gap, &each, error);
 }
 
 int64_t sea_shown_pid(const struct sea_track_info *track)

@@ -1,5 +1,7 @@
 """Times across a suspend and a change of the kernel's clock source. tests/unit/test_clock.c has the counter's jumps."""
 
+import json
+import re
 import signal
 import struct
 import time
@@ -7,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from harness import wait_until
+from harness import Session, wait_until
 
 pytestmark = pytest.mark.unsanitized
 
@@ -65,7 +67,15 @@ def test_times_are_right_on_both_sides_of_a_suspend(sea, source):
     assert_times_are_the_programs_own(session.stop(), output)
     assert session.rows(GAPS) == [("clock_gap", 0)]
     said = sea.seactl("report", session.name).stderr
-    assert "was suspended" in said and "lost" not in said
+    assert "was suspended" in said and re.search(r"durations leave out [\d.]+ s", said) and "lost" not in said
+    (slept,) = struct.unpack("q", (sea.folder / "slept").read_bytes())
+    skipped = session.value("SELECT value FROM loss JOIN meta ON key = 'skipped_ns_at_' || ts")
+    assert skipped == pytest.approx(slept, abs=5e6)
+    (drawn,) = (event for event in json.loads(session.export().read_text())["traceEvents"] if event.get("cat") == "seatrace")
+    assert (drawn["name"], drawn["args"]["skipped_ns"]) == ("clock gap", skipped)
+    for extension in (".json", ".pftrace"):
+        sea.seactl("import", session.export(extension), "-o", "again.seadb")
+        assert Session(sea, "again.seadb").rows(GAPS) == [("clock_gap", 0)]
 
 
 @pytest.mark.root

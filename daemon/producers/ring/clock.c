@@ -76,9 +76,12 @@ static void add_knot(struct sea_clock *clock, struct sea_knot knot)
         arrput(clock->knots, knot);
 }
 
-static void note_gap(struct sea_clock *clock, int64_t ts, int64_t end_ts)
+static void note_gap(struct sea_clock *clock, int64_t ts, int64_t end_ts, int64_t skipped_ns)
 {
-    clock->gap = (struct sea_clock_gap){ clock->gap.end_ts ? clock->gap.ts : ts, end_ts };
+    if (!clock->gap.end_ts)
+        clock->gap = (struct sea_clock_gap){ ts };
+    clock->gap.end_ts = end_ts;
+    clock->gap.skipped_ns += SEA_MAX(skipped_ns, 0);
 }
 
 /* The gap lies somewhere between the last two measurements. Ticks from before it count on from the first, and ticks
@@ -107,7 +110,8 @@ static void bridge_gap(struct sea_clock *clock)
     }
     after.is_edge = true;
     add_knot(clock, after);
-    note_gap(clock, before.ns, after.ns);
+    double counted_ns = has_gone_back ? 0 : (double)(after.ticks - before.ticks) / rate_before;
+    note_gap(clock, before.ns, after.ns, (int64_t)SEA_MIN(counted_ns - elapsed_ns, (double)INT64_MAX / 4));
 }
 
 static void extend(struct sea_clock *clock)
@@ -133,20 +137,21 @@ static void extend(struct sea_clock *clock)
                                        SEA_MAX(now.ns + AHEAD_NS, last.ns) });
 }
 
-/* Whether the system has slept since the last call. Time passes between two readings, so each is only a bound. */
-static bool has_slept(struct sea_clock *clock)
+/* How long the system has slept since the last call. Time passes between two readings, so each is only a bound. */
+static int64_t take_sleep(struct sea_clock *clock)
 {
     int64_t before = sea_now_ns(), since_boot = sea_boot_ns(), after = sea_now_ns();
     bool has_grown = since_boot - after - SMALLEST_GAP_NS > clock->most_asleep_ns;
+    int64_t slept_ns = has_grown ? since_boot - after - clock->most_asleep_ns : 0;
     if (has_grown || since_boot - before < clock->most_asleep_ns)
         clock->most_asleep_ns = since_boot - before;
-    return has_grown;
+    return slept_ns;
 }
 
 void sea_clock_start_with(struct sea_clock *clock, enum sea_clock_kind kind, struct sea_knot (*measure_now)(void))
 {
     *clock = (struct sea_clock){ .kind = kind, .measure = measure_now, .most_asleep_ns = INT64_MAX };
-    has_slept(clock);
+    take_sleep(clock);
     restart(clock);
     add_knot(clock, clock->baseline);
     extend(clock);
@@ -165,14 +170,16 @@ void sea_clock_release(struct sea_clock *clock)
 
 bool sea_clock_take_gap(struct sea_clock *clock, struct sea_clock_gap *gap)
 {
-    bool was_asleep = has_slept(clock);
+    int64_t slept_ns = take_sleep(clock);
     int64_t checked_at = clock->checked_at;
     extend(clock);
     clock->checked_at = clock->latest.ns;
     if (clock->kind != SEA_CLOCK_CYCLES) /* nobody reads the counter, which may be unfit */
         clock->gap.end_ts = 0;
-    if (was_asleep && !clock->gap.end_ts && !clock->has_just_had_gap)
-        note_gap(clock, checked_at, clock->checked_at);
+    if (slept_ns && !clock->gap.end_ts && !clock->has_just_had_gap)
+        note_gap(clock, checked_at, clock->checked_at, 0);
+    if (slept_ns)
+        clock->gap.skipped_ns = slept_ns;
     *gap = clock->gap;
     clock->gap.end_ts = 0;
     return clock->has_just_had_gap = gap->end_ts != 0;

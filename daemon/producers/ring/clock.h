@@ -17,6 +17,7 @@ struct sea_knot {
 /* The two moments between which a gap lies. */
 struct sea_clock_gap {
     int64_t ts, end_ts;
+    int64_t skipped_ns; /* the time asleep, or else how far the counter has run ahead; 0 if it is not known */
 };
 
 struct sea_clock {

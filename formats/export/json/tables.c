@@ -78,6 +78,8 @@ static void put_gap(void *context, const struct sea_gap *gap)
     sea_json_string(&json->out, gap->reason);
     if (gap->events.type != SEA_NULL)
         sea_append_format(&json->out, ",\"events\":%" PRId64, gap->events.integer);
+    if (gap->skipped_ns.type != SEA_NULL)
+        sea_append_format(&json->out, ",\"skipped_ns\":%" PRId64, gap->skipped_ns.integer);
     if (gap->tid.type != SEA_NULL)
         sea_append_format(&json->out, ",\"tid\":%" PRId64, gap->tid.integer);
     sea_append_text(&json->out, "}}");

@@ -149,6 +149,7 @@ static void put_gap(void *context, const struct sea_gap *gap)
             sea_perfetto_annotate(out, "reason", sea_text(gap->reason));
             sea_perfetto_annotate(out, "events", gap->events);
             sea_perfetto_annotate(out, "tid", gap->tid);
+            sea_perfetto_annotate(out, "skipped_ns", gap->skipped_ns);
         }
         sea_pb_close(out, event);
         sea_pb_close(out, packet);

@@ -1,6 +1,8 @@
 /* The processes and threads of Chrome JSON, and their gaps. */
 #include "formats/import/json/json.h"
 
+#include "storage/format/reasons.h"
+
 #include <stdio.h>
 
 enum { MADE_UP_IDS = 1 << 22 };
@@ -103,8 +105,8 @@ bool sea_json_take_own_gap(struct sea_json_import *json, char phase, int64_t ts)
 {
     if (strcmp(TEXT(cat), "seatrace") != 0)
         return false;
-    bool is_stall = strcmp(TEXT(name), "waited for the daemon") == 0;
-    if (!is_stall && strcmp(TEXT(name), "lost events") != 0)
+    bool is_stall = strcmp(TEXT(name), SEA_STALL_NAME) == 0;
+    if (!is_stall && !sea_names_loss(TEXT(name)))
         return false;
     if (phase != 'e') {
         const char *reason = arg_text(json, "reason");

@@ -1,6 +1,8 @@
 /* Track events: slices, instants, counters and flows. */
 #include "formats/import/perfetto/perfetto.h"
 
+#include "storage/format/reasons.h"
+
 #include <inttypes.h>
 
 enum {
@@ -244,8 +246,8 @@ static bool take_own_gap(struct sea_perfetto_import *import, const struct event 
     if (event->type != BEGIN || !(event->has & BIT(CATEGORY)) ||
         strcmp(domain_of(import, event, domain), "seatrace") != 0)
         return false;
-    bool is_stall = strcmp(name_of(import, event, name), "waited for the daemon") == 0;
-    if (!is_stall && strcmp(name, "lost events") != 0)
+    bool is_stall = strcmp(name_of(import, event, name), SEA_STALL_NAME) == 0;
+    if (!is_stall && !sea_names_loss(name))
         return false;
     struct sea_value events = sea_buffer_find_arg(buffer, "events"), reason = sea_buffer_find_arg(buffer, "reason");
     struct sea_buffered_process *process = event->track->stack->process;
