@@ -2,8 +2,7 @@
 #pragma once
 
 #include "formats/import/buffer.h"
-
-#define SEA_CUT_DOMAIN "__sea_cut"
+#include "proto/channel.h"
 
 enum sea_seapi_type {
     SEA_SEAPI_BEGIN,
