@@ -2,11 +2,12 @@
 
 import json
 import signal
+import subprocess
 from collections import Counter
 
 import pytest
 from harness import Session, wait_until
-from wine import digest
+from wine import digest, windows_path
 
 ROUNDS = 20000
 PER_PROCESS = "SELECT name, count(*), count(incomplete) FROM slice GROUP BY upid, name ORDER BY upid, name"
@@ -80,6 +81,17 @@ def test_record_needs_no_daemon_and_gives_the_commands_status(sea, status):
     sea.seactl("record", "-o", "out.seadb", "--", program, ROUNDS, status, input="", status=status & 0xFF)
     assert Session(sea, "out.seadb").rows(PER_PROCESS) == rows_of(ROUNDS)
     assert leftovers(sea) == []
+
+
+def test_record_can_wait_for_a_process_that_has_not_connected_yet(sea):
+    worker = windows_path(sea.program("worker"))
+    (sea.folder / "late.bat").write_text(f'@echo off\nset /p go=\n"{worker}" 3 <nul\n')
+    (sea.folder / "early.bat").write_text("@echo off\nstart /b cmd /c late.bat\necho ending\n")
+    recorder = sea.spawn("seactl", "record", "--wait", "-o", "out.seadb", "--", "cmd", "/c", "early.bat").reach("ending")
+    with pytest.raises(subprocess.TimeoutExpired):
+        recorder.wait(1)
+    recorder.resume().finish()
+    assert Session(sea, "out.seadb").rows(PER_PROCESS) == rows_of(3)
 
 
 def test_record_keeps_the_commands_output_out_of_its_own(sea):

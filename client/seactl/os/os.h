@@ -29,7 +29,7 @@ int sea_os_exec(char **command);
  * few seconds is left running. False if it never ran. */
 bool sea_os_run(char **command, bool output_to_stderr, int *status);
 
-/* From now on, descendants whose parents end become this process's children. Windows has no such thing. */
+/* From now on, descendants whose parents end become this process's children, or on Windows stay in its job. */
 void sea_os_adopt_orphans(void);
 /* Collects those that have ended, and says whether any still runs. */
 bool sea_os_has_orphans(void);

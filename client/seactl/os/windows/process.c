@@ -51,13 +51,24 @@ void sea_os_mute_messages(bool mutes)
     close(replacement);
 }
 
+static HANDLE descendants;
+
+/* Children inherit this process's job. One that asks to leave it must not fail for that. */
 void sea_os_adopt_orphans(void)
 {
+    JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits = { .BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_BREAKAWAY_OK };
+    descendants = CreateJobObjectW(NULL, NULL);
+    if (!SetInformationJobObject(descendants, JobObjectExtendedLimitInformation, &limits, sizeof(limits)) ||
+        !AssignProcessToJobObject(descendants, GetCurrentProcess()))
+        sea_log("--wait knows only the processes that have connected, as Windows refuses a job object here");
 }
 
 bool sea_os_has_orphans(void)
 {
-    return false;
+    JOBOBJECT_BASIC_ACCOUNTING_INFORMATION job;
+    return descendants &&
+           QueryInformationJobObject(descendants, JobObjectBasicAccountingInformation, &job, sizeof(job), NULL) &&
+           job.ActiveProcesses > 1;
 }
 
 bool sea_os_may_trace_kernel(void)
