@@ -59,8 +59,17 @@ static struct site *site_of(struct pass *pass, uint32_t upid, uint32_t allocator
     return site;
 }
 
-static void track_block(struct pass *pass, const struct sea_event *event, uint64_t address, struct site *site,
-                        bool is_selected)
+/* Positive for an allocation and negative for a free. A block of 0 bytes has that as its one argument, if the session
+ * is recent enough. */
+static int64_t direction_of(const struct sea_batch *batch, const struct sea_event *event)
+{
+    const struct sea_annotation *blocks = event->change ? NULL : sea_batch_annotation(batch, event->first_annotation);
+    return blocks && blocks->type == SEA_ANNOTATION_ARG && blocks->value.type == SEA_INT ? blocks->value.integer
+                                                                                         : event->change;
+}
+
+static void track_block(struct pass *pass, const struct sea_event *event, bool is_free, uint64_t address,
+                        struct site *site, bool is_selected)
 {
     uint64_t key[] = { site->totals.upid, (uintptr_t)site->domain, address };
     struct block *block = sea_map_find(&pass->blocks, key, sizeof(key));
@@ -68,8 +77,8 @@ static void track_block(struct pass *pass, const struct sea_event *event, uint64
         block = sea_map_add(&pass->blocks, key, sizeof(key), sizeof(*block));
         block->allocated_at = block->freed_at = INT64_MIN;
     }
-    block->balance += event->change > 0 ? 1 : -1;
-    if (event->change < 0)
+    block->balance += is_free ? -1 : 1;
+    if (is_free)
         block->freed_at = SEA_MAX(block->freed_at, event->ts);
     else if (event->ts >= block->allocated_at)
         *block = (struct block){ block->balance, event->ts, block->freed_at, event->change, is_selected ? site : NULL };
@@ -83,10 +92,11 @@ static int visit(void *context, const struct sea_batch *batch, struct sea_error 
     const struct sea_track_info track = *sea_reader_track(pass->reader, sea_track_of(batch->first_id));
     bool is_own = sea_selects_owner(pass->selection, pass->reader, track.upid, track.utid);
     SEA_EACH(event, batch->events) {
-        if (event->type != SEA_HEAP || !event->change)
+        int64_t direction = event->type == SEA_HEAP ? direction_of(batch, event) : 0;
+        if (!direction)
             continue;
         const struct sea_heap_detail *detail = &batch->heap[event->detail];
-        bool is_wanted = event->change > 0 && is_own && sea_window_holds(pass->selection->window, event);
+        bool is_wanted = direction > 0 && is_own && sea_window_holds(pass->selection->window, event);
         if (is_wanted && find_task(pass, batch, event->parent_id, error) < 0)
             return -1;
         struct site *site = site_of(pass, track.upid, event->label, is_wanted ? pass->last_task_label : 0,
@@ -96,7 +106,7 @@ static int visit(void *context, const struct sea_batch *batch, struct sea_error 
             sea_accumulate(&site->totals.bytes, event->change);
             site->totals.largest = SEA_MAX(site->totals.largest, event->change);
         }
-        track_block(pass, event, detail->address, site, is_wanted);
+        track_block(pass, event, direction < 0, detail->address, site, is_wanted);
     }
     return 0;
 }

@@ -178,6 +178,12 @@ def test_allocations_and_what_was_never_freed(sea):
     assert pick(rows(session, "--heap", "--to", f"@{second}"), *columns) == [("load", 2, 300, 200, 0, 0)]
 
 
+def test_blocks_of_no_bytes_count(sea):
+    session = sea.record("families", "empty_blocks")
+    for view in ("--heap", "--leaks"):
+        assert pick(rows(session, view), "count", "bytes", "unfreed_count", "unfreed_bytes") == [(4, 8, 2, 0)]
+
+
 def test_frames_and_their_outliers(sea):
     session = record(sea, "frames")
     report = sea.json("report", session.name, "--frames")

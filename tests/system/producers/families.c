@@ -184,6 +184,16 @@ static void heap(void)
     give_back((void *)0x999);
 }
 
+static void empty_blocks(void)
+{
+    pool = __itt_heap_function_create("pool", "test");
+    allocate((void *)0x100, 0);
+    allocate((void *)0x200, 0);
+    run_in_thread(give_back, (void *)0x100);
+    allocate((void *)0x100, 8);
+    reallocate((void *)0x100, (void *)0x300, 0);
+}
+
 static void *ignored(void *is_legacy)
 {
     if (is_legacy)
@@ -234,5 +244,5 @@ static void meaningless(void)
 }
 
 SCENARIOS(SCENARIO(shared_counters), SCENARIO(typed_counters), SCENARIO(histograms), SCENARIO(metadata),
-          SCENARIO(scopes), SCENARIO(objects), SCENARIO(locks), SCENARIO(heap), SCENARIO(control), SCENARIO(modules),
-          SCENARIO(meaningless))
+          SCENARIO(scopes), SCENARIO(objects), SCENARIO(locks), SCENARIO(heap), SCENARIO(empty_blocks),
+          SCENARIO(control), SCENARIO(modules), SCENARIO(meaningless))

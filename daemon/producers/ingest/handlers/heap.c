@@ -63,12 +63,16 @@ static void attribute(struct sea_ingest_ctx *ctx, const struct sea_call *call, i
     *(change > 0 ? &arrlast(*tasks).allocated : &arrlast(*tasks).freed) += (uint64_t)llabs(change);
 }
 
-static void add_row(struct sea_ingest_ctx *ctx, const struct sea_call *call, uint64_t address, int64_t change,
-                    uint32_t stack)
+/* `blocks` is 1 for an allocation and -1 for a free. */
+static void add_row(struct sea_ingest_ctx *ctx, const struct sea_call *call, int blocks, int64_t bytes,
+                    struct sea_heap_detail detail)
 {
-    sea_track_heap(call->slice_stack->track, call->ts, sea_ingest_record_label(ctx, &call->record, SEA_KIND_HEAP),
-                   change, call->subject.id, (struct sea_heap_detail){ address, stack });
-    attribute(ctx, call, change);
+    int64_t id =
+        sea_track_heap(call->slice_stack->track, call->ts, sea_ingest_record_label(ctx, &call->record, SEA_KIND_HEAP),
+                       blocks * bytes, call->subject.id, detail);
+    if (!bytes) /* it has no sign to tell them apart */
+        sea_ingest_add_arg(ctx, id, "blocks", sea_int(blocks));
+    attribute(ctx, call, blocks * bytes);
 }
 
 /* Returns its size, or -1. */
@@ -118,12 +122,13 @@ static void apply(struct sea_ingest_ctx *ctx, struct sea_call *call)
         return;
     }
     if (old_bytes >= 0) {
-        add_row(ctx, call, heap_thread->moving_from, -old_bytes, 0);
+        add_row(ctx, call, -1, old_bytes, (struct sea_heap_detail){ heap_thread->moving_from, 0 });
         change = -old_bytes;
     }
     if (step != SEA_HEAP_FREE && key.address) {
         int64_t bytes = (int64_t)SEA_MIN(call->record.id.d2, MAX_BLOCK_BYTES);
-        add_row(ctx, call, key.address, bytes, sea_ingest_stack(ctx, call->record.stack));
+        add_row(ctx, call, 1, bytes,
+                (struct sea_heap_detail){ key.address, sea_ingest_stack(ctx, call->record.stack) });
         change += put_block(ctx, key, bytes);
     } else if (old_bytes < 0) {
         return;
