@@ -2,10 +2,13 @@
 
 #include "base/memory.h"
 #include "base/os.h"
+#include "base/units.h"
 #include "daemon/os/os.h"
 #include "daemon/producers/drain.h"
 
 #include <utlist.h>
+
+enum { SILENCE_MS = 200 }; /* time for a call that was under way to finish */
 
 static bool attach(struct sea_producer *producer, struct sea_session *session, uint32_t generation)
 {
@@ -17,7 +20,8 @@ static bool attach(struct sea_producer *producer, struct sea_session *session, u
     if (!sea_filter_wants_process(&session->sink.filter, peer, producer->forked_from))
         return false;
     arrput(producer->attachments,
-           ((struct sea_attachment){ session, sea_ingest_open(&session->sink, &producer->state, generation) }));
+           ((struct sea_attachment){ session, sea_ingest_open(&session->sink, &producer->state, generation),
+                                     .look_at = sea_now_ns() + SILENCE_MS * SEA_NS_PER_MS }));
     session->processes++;
     return true;
 }
@@ -48,6 +52,30 @@ static struct sea_context *copy_contexts(const struct sea_region *region, uint32
     for (uint32_t slot = 0; slot < count; slot++)
         arrput(contexts, sea_region_slot(region, slot)->context);
     return contexts;
+}
+
+const char *sea_producer_find_silent_threads(struct sea_producer *producer, const struct sea_session *session,
+                                             bool at_once)
+{
+    struct sea_attachment *own = NULL;
+    SEA_EACH(attachment, producer->attachments)
+        if (attachment->session == session && attachment->look_at < (at_once ? INT64_MAX : sea_now_ns()))
+            own = attachment;
+    if (!own)
+        return NULL;
+    own->look_at = INT64_MAX;
+    struct sea_context *contexts = copy_contexts(&producer->state.region, sea_slots_in_use(&producer->state.region));
+    bool has_any = false;
+    for (uint32_t slot = 0; slot < arrlenu(contexts); slot++)
+        has_any |= sea_ingest_is_silent(own->ingest, slot, &contexts[slot]);
+    /* A thread that has woken meanwhile has said so in its ring. */
+    int64_t ts;
+    const char *cut_reason = has_any ? sea_drain_fully(producer, NULL, NULL, &ts) : NULL;
+    for (uint32_t slot = 0; has_any && !cut_reason && slot < arrlenu(contexts); slot++)
+        if (sea_ingest_is_silent(own->ingest, slot, &contexts[slot]))
+            sea_ingest_read_final_state(own->ingest, slot, &contexts[slot], ts);
+    arrfree(contexts);
+    return cut_reason;
 }
 
 const char *sea_producer_detach(struct sea_producer *producer, const struct sea_session *session,

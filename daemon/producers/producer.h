@@ -32,6 +32,7 @@ struct sea_attachment {
     struct sea_session *session;
     struct sea_ingest *ingest;
     bool has_skipped;
+    int64_t look_at; /* when to look for silent threads; INT64_MAX once that is done */
 };
 
 struct sea_producer {

@@ -13,6 +13,7 @@
 struct source {
     struct sea_producers *producers;
     struct sea_session *session;
+    int64_t looked_at; /* the commit after which it last looked for silent threads */
 };
 
 /* NULL if the source's session does not record the producer. */
@@ -42,10 +43,24 @@ static void start(void *state, struct sea_sink *sink)
     sea_producers_wake(source->producers); /* even without a producer, for the session's polls */
 }
 
-static const char *poll_clock(void *state, bool may_read)
+static void find_silent_threads(const struct source *source, bool at_once)
 {
-    const struct source *source = state;
-    (void)may_read; /* the rings are read for all sessions at once, by schedule.c */
+    struct sea_producer *producer, *next;
+    DL_FOREACH_SAFE(source->producers->list, producer, next) {
+        const char *cut_reason = sea_producer_find_silent_threads(producer, source->session, at_once);
+        if (cut_reason)
+            sea_producer_end(producer, cut_reason);
+    }
+}
+
+/* The rings are read for all sessions at once, by schedule.c. */
+static const char *poll_source(void *state, bool may_read)
+{
+    struct source *source = state;
+    if (may_read && source->looked_at != source->session->committed_at) {
+        source->looked_at = source->session->committed_at;
+        find_silent_threads(source, false);
+    }
     sea_producers_watch_clock(source->producers, false);
     return NULL;
 }
@@ -69,6 +84,7 @@ static void catch_up(void *state)
         if (cut_reason)
             sea_producer_end(producer, cut_reason);
     }
+    find_silent_threads(source, true);
 }
 
 static void flush(void *state, int64_t ts)
@@ -106,7 +122,7 @@ static void stop(void *state, const char *loss_reason)
 const struct sea_source_ops sea_producer_source_ops = {
     .create = create,
     .start = start,
-    .poll = poll_clock,
+    .poll = poll_source,
     .has_backlog = has_backlog,
     .catch_up = catch_up,
     .flush = flush,

@@ -124,6 +124,11 @@ size_t sea_ingest_bytes(const struct sea_ingest *ingest)
     return bytes;
 }
 
+bool sea_ingest_is_silent(struct sea_ingest *ingest, uint32_t slot, const struct sea_context *context_untrusted)
+{
+    return sea_stream_is_silent(stream_of(ingest, slot), context_untrusted);
+}
+
 void sea_ingest_read_final_state(struct sea_ingest *ingest, uint32_t slot, const struct sea_context *context_untrusted,
                                  int64_t ts)
 {

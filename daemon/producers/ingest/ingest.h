@@ -32,6 +32,7 @@ bool sea_ingest_is_in_task(const struct sea_ingest *ingest);
 /* Roughly what it holds. */
 size_t sea_ingest_bytes(const struct sea_ingest *ingest);
 
+bool sea_ingest_is_silent(struct sea_ingest *ingest, uint32_t slot, const struct sea_context *context_untrusted);
 /* What a slot said just before the last feeding: drops that no record told of, or the tasks of a silent thread. */
 void sea_ingest_read_final_state(struct sea_ingest *ingest, uint32_t slot, const struct sea_context *context_untrusted,
                                  int64_t ts);

@@ -273,6 +273,12 @@ void sea_stream_sync(struct sea_ingest_ctx *ctx, struct sea_stream *stream, cons
     stream->last_ts = ts;
 }
 
+bool sea_stream_is_silent(const struct sea_stream *stream, const struct sea_context *context)
+{
+    return !stream->thread && context->depth &&
+           !(context->flags & (SEA_CONTEXT_GAP | SEA_CONTEXT_EXITED | SEA_CONTEXT_IGNORED));
+}
+
 void sea_stream_conclude(struct sea_ingest_ctx *ctx, struct sea_stream *stream, const struct sea_context *context,
                          int64_t ts)
 {
@@ -282,11 +288,10 @@ void sea_stream_conclude(struct sea_ingest_ctx *ctx, struct sea_stream *stream, 
         write_name(ctx, stream->thread);
     bool has_gap = context->flags & SEA_CONTEXT_GAP, has_drops = context->dropped > stream->dropped;
     ts = SEA_MAX(ts, stream->last_ts);
-    if (!stream->thread && !has_gap && context->depth &&
-        !(context->flags & (SEA_CONTEXT_EXITED | SEA_CONTEXT_IGNORED))) {
+    if (sea_stream_is_silent(stream, context)) {
         catch_up(ctx, stream, context, ts);
-        reopen(ctx, stream->thread, context, context->open_names, sizeof(context->open_names),
-               SEA_MIN(ctx->start_ts, ts));
+        stream->last_ts = SEA_MIN(ctx->start_ts, ts);
+        reopen(ctx, stream->thread, context, context->open_names, sizeof(context->open_names), stream->last_ts);
         return;
     }
     if (!has_gap || (!has_drops && (!stream->thread || stream->serial != context->serial)))

@@ -17,6 +17,8 @@ struct sea_stream {
 
 int64_t sea_stream_time(struct sea_ingest_ctx *ctx, struct sea_stream *stream, uint64_t ticks);
 void sea_stream_sync(struct sea_ingest_ctx *ctx, struct sea_stream *stream, const struct sea_record *record);
+/* Whether the thread is in a task, and has written nothing since the session began. */
+bool sea_stream_is_silent(const struct sea_stream *stream, const struct sea_context *context);
 /* See sea_ingest_read_final_state(). */
 void sea_stream_conclude(struct sea_ingest_ctx *ctx, struct sea_stream *stream, const struct sea_context *context,
                          int64_t ts);
