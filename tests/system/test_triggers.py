@@ -173,6 +173,22 @@ def test_an_unknown_end_does_not_displace_a_crash(sea):
     assert [saved.info()["stop_reason"] for saved in snapshots(sea)] == [f"trigger crash of process {crashed.pid}: Killed"]
 
 
+@pytest.mark.parametrize("is_snapshot", [True, False])
+def test_a_thread_that_hung_before_the_start_is_seen_in_its_task(sea, daemon, is_snapshot):
+    program = sea.launch("flight", "dies", 0).reach("alive")
+    wait_until(lambda: sea.json("status")["processes"], "it is connected")
+    session = sea.start("flight")
+    tasks = "SELECT name, incomplete FROM slice"
+    if is_snapshot:
+        sea.seactl("snapshot", "copy")
+        assert Session(sea, "copy").rows(tasks) == [("doomed", "both")]
+    else:
+        wait_until(lambda: session.rows(tasks) == [("doomed", "both")], "the live session has it")
+    program.resume().wait()
+    assert session.stop().rows(tasks) == [("doomed", "both")] and session.column("SELECT name FROM instant") == ["last words"]
+    assert session.value("SELECT count(*) FROM thread") == 1 and session.diagnostics() == {}
+
+
 def test_start_says_how_it_reads_a_trigger(sea, daemon):
     said = sea.seactl("start", "--trigger=decode>20", "--trigger=decode>20ms", "--trigger=live bytes>=1M").stderr
     assert "the counter decode is more than 20\n" in said and "a task decode takes more than 20" in said
