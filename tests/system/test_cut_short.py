@@ -147,8 +147,9 @@ def test_a_copy_without_the_log_says_so(sea, daemon, had_checkpoint):
 
 @pytest.mark.unsanitized
 def test_record_that_fails_before_its_command_ends_at_once(sea):
-    sea.run("mkdir", "broken")
+    sea.run("mkdir", "-p", "broken/lib")
     sea.run("cp", "-a", sea.prefix / "bin", "broken")
+    sea.run("cp", "-a", sea.prefix / "lib/libseatrace-loader.so", "broken/lib")
     for attempt in range(20):
         assert "libseatrace" in sea.run("broken/bin/seactl", "record", "--", "true", status=1, timeout=30).stderr
 

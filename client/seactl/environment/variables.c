@@ -140,8 +140,10 @@ static int add_adapters(struct setting *setting, const struct sea_adapter_choice
 static struct sea_variable *make_variables(struct setting setting, const char *socket_path,
                                            const struct sea_adapter_choice *adapters, struct sea_error *error)
 {
-    char *loader = sea_find_library(SEA_LOADER_FILE);
-    char *collector = sea_os_path_for_itt(loader ? loader : sea_find_library(SEA_COLLECTOR_FILE));
+    char *library = sea_find_library(SEA_COLLECTOR_FILE), *loader = library ? sea_find_library(SEA_LOADER_FILE) : NULL;
+    if (loader)
+        free(library);
+    char *collector = sea_os_path_for_itt(loader ? loader : library);
     if (!collector) {
         sea_error_set(error,
                       SEA_COLLECTOR_FILE " is not in " SEA_LIBRARY_DIR ", as seen from seactl; install Seatrace again");
