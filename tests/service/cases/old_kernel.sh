@@ -7,12 +7,12 @@ has_no_process() {
 
 # Usage: end_unseen DAEMON_PID SIGNAL, where 0 is _exit(). The shell collects the process before the daemon can look.
 end_unseen() {
-    rm -f input output
+    rm -f input said
     mkfifo input
-    seactl run -- flight dies "$2" <input >output &
+    seactl run -- flight dies "$2" <input >said &
     ended=$!
     exec 4>input
-    eventually grep alive output
+    eventually grep alive said
     eventually eval '! has_no_process'
     kill -STOP "$1"
     exec 4>&-
@@ -31,10 +31,11 @@ only_crashes_fire() {
     seactl stop ends
     expect $'1\t0' seactl query ends "SELECT value, (SELECT count(*) FROM diagnostic) FROM meta WHERE key = 'trigger_hits'"
     local saved
-    saved=$(seactl list | grep -o 'ends-[0-9-]*')
+    saved=$(seactl list | grep -o '^ends-[0-9-]*')
     expect "trigger crash of process $ended: Segmentation fault" \
         seactl query "$saved" "SELECT value FROM meta WHERE key = 'stop_reason'"
-    seactl rm ends "$saved"
+    seactl rm "$saved"
+    seactl rm ends
 }
 
 test_the_system_daemon_tells_a_crash_from_other_ends() {
