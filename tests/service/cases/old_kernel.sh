@@ -63,7 +63,8 @@ has_paths() {
         sh -c ': >/tmp/first; test -e /no/such; mv /tmp/first /tmp/second; rm /tmp/second'
     says '/etc/ld.so.cache .*/tmp/first' seactl query /tmp/paths.seadb "$paths AND name = 'sys_enter_openat'"
     says '/no/such' seactl query /tmp/paths.seadb "$paths AND name GLOB '*stat*'"
-    expect '/tmp/first /tmp/second' seactl query /tmp/paths.seadb "$paths AND name = 'sys_enter_renameat2'"
+    expect /tmp/first seactl query /tmp/paths.seadb "$paths AND key = 'oldname_val'"
+    expect /tmp/second seactl query /tmp/paths.seadb "$paths AND key = 'newname_val'"
     expect '/tmp/second' seactl query /tmp/paths.seadb "$paths AND name = 'sys_enter_unlinkat'"
     expect 0 seactl query /tmp/paths.seadb "SELECT count(*) FROM kernel_event WHERE name = 'sys_enter_openat'
         AND id NOT IN (SELECT event_id FROM arg WHERE key = 'filename_val')"
