@@ -12,7 +12,7 @@
 
 #include <utlist.h>
 
-enum { MAX_MISSED = 65536 };
+enum { MAX_MISSED = 65536, SMALL_LIMIT_BYTES = 256 << 20 };
 
 static void release(struct sea_session *session)
 {
@@ -144,9 +144,21 @@ void sea_session_stop(struct sea_session *session, const char *reason, const str
         session->stop_reason = reason;
 }
 
+/* A private daemon's session is mostly short, and a small limit should hold events and not empty pages. */
+static enum sea_page_size page_size_for(const struct sea_session *session)
+{
+    const uint64_t limits[] = { session->policy.ring_bytes, session->options->max_bytes,
+                                session->file->has_quota ? sea_catalog_limits(session->file->catalog)->quota_bytes
+                                                         : 0 };
+    for (size_t i = 0; i < SEA_COUNT(limits); i++)
+        if (limits[i] && limits[i] < SMALL_LIMIT_BYTES)
+            return SEA_SMALL_PAGES;
+    return session->all->is_private ? SEA_SMALL_PAGES : SEA_LARGE_PAGES;
+}
+
 static int create_writer(struct sea_session *session, struct sea_error *error)
 {
-    if (sea_writer_create(session->file->path, &session->sink.writer, error) < 0)
+    if (sea_writer_create(session->file->path, page_size_for(session), &session->sink.writer, error) < 0)
         return -1;
     if (session->all->is_private || sea_os_share_session(session->file->path, session->sink.filter.owner, error) == 0)
         return 0;

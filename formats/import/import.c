@@ -164,7 +164,7 @@ static int prepare(struct sea_target *target, const struct sea_importer *format,
 
 static int write_session(struct sea_target *target, struct planned *all, struct sea_error *error)
 {
-    if (sea_writer_create(target->job->path, &target->writer, error) < 0)
+    if (sea_writer_create(target->job->path, SEA_SMALL_PAGES, &target->writer, error) < 0)
         return -1;
     sea_write_queue_call_between(sea_writer_queue(target->writer), write_in_place, NULL, 0);
     sea_write_queue_allow_lag(sea_writer_queue(target->writer), SEA_IMPORT_QUEUE_BYTES);

@@ -46,14 +46,15 @@ static int run(sqlite3 *db, struct sea_error *error, const char *format, ...)
     return rc;
 }
 
-int sea_schema_create(sqlite3 *db, struct sea_error *error)
+int sea_schema_create(sqlite3 *db, enum sea_page_size page_bytes, struct sea_error *error)
 {
     /* Nothing is worth a sync before the tables exist. From then on, NORMAL survives a power cut. */
-    return run(db, error,
-               "PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;"
-               "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = 1; %s COMMIT;"
-               "PRAGMA wal_checkpoint(TRUNCATE); PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608;",
-               SEA_APPLICATION_ID, tables);
+    return run(
+        db, error,
+        "PRAGMA page_size = %d; PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;"
+        "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = 1; %s COMMIT;"
+        "PRAGMA wal_checkpoint(TRUNCATE); PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608;",
+        page_bytes, SEA_APPLICATION_ID, tables);
 }
 
 /* The table `stack` gives up its name to a virtual table, which shows the stacks of samples too. */

@@ -44,8 +44,11 @@ static inline int64_t sea_scale_of(int64_t ts, int64_t end_ts)
 enum { SEA_CHUNK_ROW_VALUES = 10 };
 void sea_chunk_row_values(int64_t id, const struct sea_chunk_row *row, struct sea_value values[SEA_CHUNK_ROW_VALUES]);
 
+/* Large pages take a fifth off the CPU time of a busy recording, and make an empty session 300 KiB larger. */
+enum sea_page_size { SEA_SMALL_PAGES = 4096, SEA_LARGE_PAGES = 16384 };
+
 /* Turns an empty database into an empty session in WAL mode. */
-int sea_schema_create(sqlite3 *db, struct sea_error *error);
+int sea_schema_create(sqlite3 *db, enum sea_page_size page_bytes, struct sea_error *error);
 
 /* Gives a session SEA_FEATURE_SAMPLES, within a transaction. Returns SQLite's code. */
 int sea_schema_add_samples(sqlite3 *db);

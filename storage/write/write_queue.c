@@ -19,8 +19,8 @@ enum {
     DISK_RESERVE_BYTES = 1 << 20, /* beyond the log, which has to fit a second time in the main file */
     MEASURE_EVERY_BYTES = 64 << 10,
     LAGGING_BYTES = 1 << 20,
-    CHECKPOINT_FRAMES = 1000, /* as SQLite's own */
-    SPARE_FRAMES = 16,        /* of the log: enough to mark the session as interrupted */
+    CHECKPOINT_BYTES = 1000 * SEA_SMALL_PAGES, /* as SQLite's own */
+    SPARE_FRAMES = 16,                         /* of the log: enough to mark the session as interrupted */
     FRAME_HEADER_BYTES = 24,
     PADDING_BYTES = 64 << 10, /* in one write */
 };
@@ -142,7 +142,7 @@ static sqlite3_file *log_of(const struct sea_write_queue *write_queue)
 static int on_committed(void *context, sqlite3 *db, const char *name, int frames)
 {
     struct sea_write_queue *write_queue = context;
-    if (frames >= CHECKPOINT_FRAMES)
+    if ((uint32_t)frames >= CHECKPOINT_BYTES / write_queue->page_bytes)
         sqlite3_wal_checkpoint_v2(db, name, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
     write_queue->log_frames = frames;
     return SQLITE_OK;
@@ -359,7 +359,8 @@ static void release(struct sea_write_queue *write_queue)
     free(write_queue);
 }
 
-int sea_write_queue_create(const char *path, struct sea_write_queue **out, struct sea_error *error)
+int sea_write_queue_create(const char *path, enum sea_page_size page_bytes, struct sea_write_queue **out,
+                           struct sea_error *error)
 {
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
@@ -368,6 +369,7 @@ int sea_write_queue_create(const char *path, struct sea_write_queue **out, struc
 
     struct sea_write_queue *write_queue = SEA_NEW(struct sea_write_queue);
     write_queue->path = sea_strdup(path);
+    write_queue->page_bytes = page_bytes;
     write_queue->claim = sea_lock_path(path); /* tells readers a live recording from an interrupted one */
     write_queue->packer = sea_packer_new();
     write_queue->lagging_bytes = LAGGING_BYTES;
@@ -375,12 +377,10 @@ int sea_write_queue_create(const char *path, struct sea_write_queue **out, struc
     uv_mutex_init(&write_queue->mutex);
     uv_cond_init(&write_queue->has_work);
     int rc = sqlite3_open_v2(path, &write_queue->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK
-                 ? sea_schema_create(write_queue->db, error)
+                 ? sea_schema_create(write_queue->db, page_bytes, error)
                  : sea_fail(error, "%s", sqlite3_errmsg(write_queue->db));
-    if (rc == 0) {
-        write_queue->page_bytes = (uint32_t)sea_select_int(write_queue->db, "PRAGMA page_size");
+    if (rc == 0)
         sqlite3_wal_hook(write_queue->db, on_committed, write_queue);
-    }
     if (rc == 0 && (rc = uv_thread_create(&write_queue->thread, work, write_queue)) < 0)
         sea_error_set(error, "%s", uv_strerror(rc));
     if (rc == 0) {

@@ -3,13 +3,15 @@
 #pragma once
 
 #include "storage/format/chunk.h"
+#include "storage/format/schema.h"
 
 #include <sqlite3.h>
 
 struct sea_write_queue;
 
 /* Blocks. Fails if the file exists. */
-int sea_write_queue_create(const char *path, struct sea_write_queue **out, struct sea_error *error);
+int sea_write_queue_create(const char *path, enum sea_page_size page_bytes, struct sea_write_queue **out,
+                           struct sea_error *error);
 
 /* `sql` must be a literal. The values are copied. */
 void sea_write_queue_put(struct sea_write_queue *write_queue, const char *sql, const struct sea_value *values,

@@ -13,10 +13,10 @@ enum { MOST_IDS_IN_USE = 1 << 22 };
     }
 #define IDS_OF(table) "SELECT DISTINCT id FROM " table " WHERE id BETWEEN ? AND ? ORDER BY id DESC"
 
-int sea_writer_create(const char *path, struct sea_writer **out, struct sea_error *error)
+int sea_writer_create(const char *path, enum sea_page_size page_bytes, struct sea_writer **out, struct sea_error *error)
 {
     struct sea_write_queue *write_queue;
-    if (sea_write_queue_create(path, &write_queue, error) < 0)
+    if (sea_write_queue_create(path, page_bytes, &write_queue, error) < 0)
         return -1;
     *out = SEA_NEW(struct sea_writer);
     (*out)->write_queue = write_queue;

@@ -8,7 +8,8 @@
 struct sea_writer;
 
 /* The caller starts the session with sea_writer_start() and a first commit. */
-int sea_writer_create(const char *path, struct sea_writer **out, struct sea_error *error);
+int sea_writer_create(const char *path, enum sea_page_size page_bytes, struct sea_writer **out,
+                      struct sea_error *error);
 /* Once every track is closed and the last commit made. Returns as sea_write_queue_close() does. */
 int sea_writer_close(struct sea_writer *writer, struct sea_error *error);
 

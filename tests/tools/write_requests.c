@@ -59,7 +59,7 @@ int main(int argc, char **argv)
 {
     struct sea_error error;
     int64_t requests = argc == 4 ? strtoll(argv[2], NULL, 10) : 0, count = argc == 4 ? strtoll(argv[3], NULL, 10) : 0;
-    if (count < 1 || count > MOST_THREADS || sea_writer_create(argv[1], &writer, &error) < 0)
+    if (count < 1 || count > MOST_THREADS || sea_writer_create(argv[1], SEA_SMALL_PAGES, &writer, &error) < 0)
         return EXIT_FAILURE;
     sea_writer_start(writer, "requests", 0);
     struct sea_owner owner = { sea_writer_add_process(writer, &(struct sea_process){ .pid = 10, .rank = -1 }),

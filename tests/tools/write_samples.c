@@ -95,7 +95,7 @@ static void add_event(const char *word)
 int main(int argc, char **argv)
 {
     struct sea_error error;
-    if (argc < 2 || sea_writer_create(argv[1], &writer, &error) < 0)
+    if (argc < 2 || sea_writer_create(argv[1], SEA_SMALL_PAGES, &writer, &error) < 0)
         return 1;
     sea_writer_start(writer, "samples", 0);
     sea_writer_set_policy(writer, &(struct sea_storage_policy){ .aggregates = argc > 2 }, 0);

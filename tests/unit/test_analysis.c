@@ -26,7 +26,7 @@ static void begin_session(void)
 {
     ck_assert(mkdtemp(folder));
     snprintf(path, sizeof(path), "%s/test.seadb", folder);
-    ck_assert_int_eq(sea_writer_create(path, &writer, &error), 0);
+    ck_assert_int_eq(sea_writer_create(path, SEA_SMALL_PAGES, &writer, &error), 0);
     sea_writer_start(writer, "test", 0);
     kernel = sea_kernel_open(writer);
     for (int i = 0; i < THREADS; i++) {

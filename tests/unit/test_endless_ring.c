@@ -107,7 +107,7 @@ START_TEST(ids_go_round_and_symbols_leave_with_their_events)
 {
     char folder[] = "/tmp/sea-ring-XXXXXX", *path = sea_asprintf("%s/ring.seadb", mkdtemp(folder));
     struct sea_error error;
-    ck_assert_int_eq(sea_writer_create(path, &writer, &error), 0);
+    ck_assert_int_eq(sea_writer_create(path, SEA_SMALL_PAGES, &writer, &error), 0);
     /* The samples' ids lie around the middle of their range, where a reader divides them. */
     const uint32_t half = 6000;
     sea_id_pool_init(&writer->track_ids, 1, 400);

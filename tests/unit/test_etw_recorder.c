@@ -42,7 +42,7 @@ static int64_t earliest_start(void *context, int32_t pid, int64_t now)
 static void start_with(size_t inbox_bytes)
 {
     snprintf(path, sizeof(path), "etw-recorder-%d.seadb", getpid());
-    ck_assert_int_eq(sea_writer_create(path, &sink.writer, &error), 0);
+    ck_assert_int_eq(sea_writer_create(path, SEA_SMALL_PAGES, &sink.writer, &error), 0);
     sink.start_ts = (int64_t)START * MS;
     sink.filter.options = &options;
     sink.threads = (struct sea_thread_registry){ sink.writer, sink.start_ts };

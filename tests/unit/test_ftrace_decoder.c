@@ -31,7 +31,7 @@ static void begin(void)
 {
     session_path = sea_asprintf("decoder-%d.seadb", getpid());
     registry = (struct sea_thread_registry){ 0 };
-    ck_assert_int_eq(sea_writer_create(session_path, &registry.writer, &(struct sea_error){ 0 }), 0);
+    ck_assert_int_eq(sea_writer_create(session_path, SEA_SMALL_PAGES, &registry.writer, &(struct sea_error){ 0 }), 0);
     sea_writer_start(registry.writer, "test", 0);
     sea_registry_kernel(&registry);
     decoder = sea_decoder_new(&tasks, 0);

@@ -42,7 +42,7 @@ static uint32_t string(const char *text)
 static void start(void)
 {
     snprintf(path, sizeof(path), "handlers-%d.sea", (int)getpid());
-    ck_assert_int_eq(sea_writer_create(path, &sink.writer, &(struct sea_error){ 0 }), 0);
+    ck_assert_int_eq(sea_writer_create(path, SEA_SMALL_PAGES, &sink.writer, &(struct sea_error){ 0 }), 0);
     sea_writer_start(sink.writer, "handlers", 0);
     producer.region.layout = sea_layout_for(SEA_MIN_BLOCKS);
     producer.region.control = memset(aligned_alloc(64, producer.region.layout.size), 0, producer.region.layout.size);

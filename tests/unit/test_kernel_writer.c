@@ -27,7 +27,7 @@ static char path[64];
 static void start(enum sea_state seems)
 {
     snprintf(path, sizeof(path), "kernel-writer-%d.seadb", getpid());
-    ck_assert_int_eq(sea_writer_create(path, &writer, &(struct sea_error){ 0 }), 0);
+    ck_assert_int_eq(sea_writer_create(path, SEA_SMALL_PAGES, &writer, &(struct sea_error){ 0 }), 0);
     sea_writer_start(writer, "test", START_TS);
     kernel = sea_kernel_open(writer);
     for (int32_t i = 1; i <= THREADS; i++) {

@@ -14,7 +14,7 @@ static sqlite3 *record(struct sea_storage_policy policy)
     struct sea_error error;
     struct sea_writer *writer;
     char *path = sea_asprintf("policy-%d.seadb", (int)getpid());
-    ck_assert_int_eq(sea_writer_create(path, &writer, &error), 0);
+    ck_assert_int_eq(sea_writer_create(path, SEA_SMALL_PAGES, &writer, &error), 0);
     sea_writer_start(writer, "test", 0);
     sea_writer_set_policy(writer, &policy, 0);
     struct sea_owner owner = { sea_writer_add_process(writer, &(struct sea_process){ .pid = 1 }) };

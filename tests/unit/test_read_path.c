@@ -154,7 +154,7 @@ static int64_t write_session(void)
     ck_assert(mkdtemp(folder));
     snprintf(path, sizeof(path), "%s/test.seadb", folder);
     struct sea_writer *writer;
-    ck_assert_int_eq(sea_writer_create(path, &writer, &error), 0);
+    ck_assert_int_eq(sea_writer_create(path, SEA_SMALL_PAGES, &writer, &error), 0);
     sea_writer_start(writer, "test", 0);
     struct sea_track *tracks[THREADS];
     for (int i = 0; i < THREADS; i++)

@@ -180,7 +180,7 @@ static void commit_with_tail(struct model *model, const char *path)
 static void write_session(struct model *model, const char *path)
 {
     struct sea_error error;
-    ck_assert_int_eq(sea_writer_create(path, &model->writer, &error), 0);
+    ck_assert_int_eq(sea_writer_create(path, SEA_SMALL_PAGES, &model->writer, &error), 0);
     sea_writer_start(model->writer, "random", 0);
     model->track = sea_track_open(model->writer,
                                   sea_writer_add_track(model->writer, &(struct sea_owner){ 0 }, "thread", "t", NULL));
@@ -238,7 +238,7 @@ START_TEST(many_busy_tracks_still_get_chunks_of_many_events)
     struct sea_error error;
     struct sea_writer *writer;
     struct sea_track *tracks[TRACKS];
-    ck_assert_int_eq(sea_writer_create(path, &writer, &error), 0);
+    ck_assert_int_eq(sea_writer_create(path, SEA_SMALL_PAGES, &writer, &error), 0);
     sea_writer_start(writer, "many", 0);
     for (int i = 0; i < TRACKS; i++)
         tracks[i] = sea_track_open(writer, sea_writer_add_track(writer, &(struct sea_owner){ 0 }, "thread", "", NULL));

@@ -38,7 +38,7 @@ static bool describe(void *context, struct sea_process *facts)
 static void start(void)
 {
     snprintf(path, sizeof(path), "thread-registry-%d.seadb", getpid());
-    ck_assert_int_eq(sea_writer_create(path, &registry.writer, &error), 0);
+    ck_assert_int_eq(sea_writer_create(path, SEA_SMALL_PAGES, &registry.writer, &error), 0);
     registry.start_ts = start_ts = sea_now_ns();
     sea_writer_start(registry.writer, "test", start_ts);
     tasks = (struct sea_tasks){ &registry, { find_thread, describe, describe }, true, start_ts };

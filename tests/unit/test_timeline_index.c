@@ -72,7 +72,7 @@ static void open_random_session(size_t budget_bytes)
     char *path = sea_asprintf("%s/test.seadb", folder);
     struct sea_error error;
     struct sea_writer *writer;
-    ck_assert_msg(sea_writer_create(path, &writer, &error) == 0, "%s", error.text);
+    ck_assert_msg(sea_writer_create(path, SEA_SMALL_PAGES, &writer, &error) == 0, "%s", error.text);
     sea_writer_start(writer, "test", 0);
     static const char *const kinds[] = { "thread", "thread", "overlapped", "counter" };
     for (size_t i = 0; i < SEA_COUNT(kinds); i++)

@@ -35,7 +35,7 @@ START_TEST(a_chunk_that_the_caller_packs_is_stored_as_any_other)
     char folder[] = "/tmp/sea-queue-XXXXXX", *path = sea_asprintf("%s/twice.seadb", mkdtemp(folder));
     struct sea_error error;
     struct sea_write_queue *write_queue;
-    ck_assert_int_eq(sea_write_queue_create(path, &write_queue, &error), 0);
+    ck_assert_int_eq(sea_write_queue_create(path, SEA_SMALL_PAGES, &write_queue, &error), 0);
     for (int64_t number = 0; number < CHUNKS; number++)
         put_twice(write_queue, number);
     sea_write_queue_commit(write_queue);
