@@ -33,6 +33,13 @@ struct table {
     struct table *_Atomic smaller; /* until all of its buckets are moved */
 };
 
+/* The first entry with each remainder of its hash. Most programs have few, and find them here with fewer loads. */
+enum { SHORTCUTS = 1024 };
+static struct shortcut {
+    _Atomic uint32_t hash;
+    struct sea_entry *_Atomic entry;
+} shortcuts[SHORTCUTS];
+
 static struct table *_Atomic table;
 static _Atomic uint32_t discarded_tables;
 static uint32_t listed;
@@ -83,6 +90,11 @@ SEA_INLINE uint32_t matching_tags(const struct bucket *bucket, uint32_t tag)
     return matches;
 }
 
+SEA_INLINE bool holds(const struct sea_entry *entry, uint16_t kind, const void *bytes, size_t size)
+{
+    return entry->definition.bytes == size && entry->definition.kind == kind && memcmp(entry->bytes, bytes, size) == 0;
+}
+
 SEA_INLINE struct sea_entry *find_in(const struct table *in, uint64_t hash, uint16_t kind, const void *bytes,
                                      size_t size)
 {
@@ -93,8 +105,7 @@ SEA_INLINE struct sea_entry *find_in(const struct table *in, uint64_t hash, uint
             /* Pairs with the release store in put(), which publishes a whole entry. */
             uint32_t place = atomic_load_explicit(&bucket->places[bit % 8 * 4 + bit / 8], memory_order_acquire);
             struct sea_entry *entry = entry_in(place);
-            if (place && entry->definition.bytes == size && entry->definition.kind == kind &&
-                memcmp(entry->bytes, bytes, size) == 0)
+            if (place && holds(entry, kind, bytes, size))
                 return entry;
         }
         if (!atomic_load_explicit(&bucket->places[WAYS - 1], memory_order_relaxed))
@@ -116,17 +127,26 @@ __attribute__((noinline)) static struct sea_entry *find_anywhere(uint64_t hash, 
     }
 }
 
-struct sea_entry *sea_find_entry(uint16_t kind, const void *bytes, size_t size)
+__attribute__((flatten)) struct sea_entry *sea_find_entry(uint16_t kind, const void *bytes, size_t size)
 {
     uint64_t hash = hash_of(kind, bytes, size);
-    struct sea_entry *entry = find_in(atomic_load_explicit(&table, memory_order_acquire), hash, kind, bytes, size);
+    const struct shortcut *shortcut = &shortcuts[hash % SHORTCUTS];
+    struct sea_entry *entry = shortcut->hash == hash >> 32 ? shortcut->entry : NULL;
+    if (entry && holds(entry, kind, bytes, size))
+        return entry;
+    entry = find_in(atomic_load_explicit(&table, memory_order_acquire), hash, kind, bytes, size);
     return entry ? entry : find_anywhere(hash, kind, bytes, size);
 }
 
 static void put(struct table *into, uint32_t place)
 {
-    const struct sea_entry *entry = entry_in(place);
+    struct sea_entry *entry = entry_in(place);
     uint64_t hash = hash_of(entry->definition.kind, entry->bytes, entry->definition.bytes);
+    struct shortcut *shortcut = &shortcuts[hash % SHORTCUTS];
+    if (!shortcut->entry) {
+        shortcut->hash = (uint32_t)(hash >> 32);
+        shortcut->entry = entry;
+    }
     uint32_t index = (uint32_t)hash, way = 0;
     while (into->buckets[index & into->mask].places[WAYS - 1])
         index++;

@@ -60,7 +60,12 @@ struct itt_domain *sea_own_domain(const char *name)
     return sea_object_of(sea_intern_text(SEA_DEFINE_DOMAIN, name ? name : "", SIZE_MAX));
 }
 
+/* Programs ask for the same handle before each task, so finding it takes the shortest way. */
 struct itt_string *sea_own_string(const char *text)
 {
-    return sea_object_of(sea_intern_text(SEA_DEFINE_STRING, text ? text : "", SIZE_MAX));
+    text = text ? text : "";
+    struct sea_entry *entry = sea_find_entry(SEA_DEFINE_STRING, text, strnlen(text, SEA_MAX_TEXT_BYTES));
+    if (!entry)
+        entry = sea_intern_text(SEA_DEFINE_STRING, text, SIZE_MAX);
+    return (struct itt_string *)((char *)entry - SEA_STRING_OBJECT_BYTES);
 }
