@@ -19,12 +19,21 @@ struct sea_watched {
 struct sea_label_triggers {
     uint64_t least_ns; /* no shorter slice fires one */
     uint32_t bits;     /* one for each trigger that names the label */
-    bool is_request;
+    bool is_request, is_unnamed;
 };
 
-void sea_watch_label(struct sea_watcher *watcher, uint32_t id, const char *name, const char *kind)
+struct unnamed_label {
+    struct sea_hit shortest, longest; /* of its slices so far; the id is 0 for none */
+};
+
+void sea_watch_label(struct sea_watcher *watcher, uint32_t id, const char *name, const char *kind, uint32_t symbol)
 {
-    struct sea_label_triggers label = { UINT64_MAX };
+    struct sea_label_triggers label = { symbol ? 0 : UINT64_MAX, .is_unnamed = symbol != 0 };
+    if (symbol) {
+        uint32_t **labels = sea_map_find_or_add(&watcher->symbols, &symbol, sizeof(symbol), sizeof(*labels));
+        arrput(*labels, id);
+        sea_map_find_or_add(&watcher->unnamed, &id, sizeof(id), sizeof(struct unnamed_label));
+    }
     for (size_t i = 0; i < watcher->trigger_count; i++) {
         const struct sea_trigger *trigger = &watcher->triggers[i];
         if (!sea_trigger_names(trigger, name))
@@ -38,7 +47,8 @@ void sea_watch_label(struct sea_watcher *watcher, uint32_t id, const char *name,
         watcher->sends = SEA_NEW(struct sea_map);
     size_t class = 0;
     while (class < arrlenu(watcher->classes) &&
-           (watcher->classes[class].bits != label.bits || watcher->classes[class].is_request != label.is_request))
+           (watcher->classes[class].bits != label.bits || watcher->classes[class].is_request != label.is_request ||
+            watcher->classes[class].is_unnamed != label.is_unnamed))
         class ++;
     if (class == arrlenu(watcher->classes) && class < UINT16_MAX)
         arrput(watcher->classes, label);
@@ -92,6 +102,43 @@ static uint32_t fit_for_incomplete(const struct sea_watcher *watcher, uint32_t t
     return triggers;
 }
 
+static bool test_slice(const struct sea_watcher *watcher, uint32_t triggers, struct sea_hit slice)
+{
+    return slice.event_id && test(watcher, triggers, SEA_SLICE, (long double)(slice.end_ts - slice.ts), slice);
+}
+
+void sea_watch_symbol(struct sea_watcher *watcher, uint32_t symbol, const char *name)
+{
+    uint32_t **labels = sea_map_find(&watcher->symbols, &symbol, sizeof(symbol));
+    if (!labels)
+        return;
+    SEA_EACH(id, *labels) {
+        struct unnamed_label *label = sea_map_find(&watcher->unnamed, id, sizeof(*id));
+        if (!label)
+            continue;
+        struct sea_label_triggers before = triggers_of(watcher, *id);
+        if (before.is_unnamed) { /* a ring may have given its id to another */
+            sea_watch_label(watcher, *id, name, NULL, 0);
+            uint32_t untested = triggers_of(watcher, *id).bits & ~before.bits;
+            if (!test_slice(watcher, untested, label->longest))
+                test_slice(watcher, untested, label->shortest);
+        }
+        sea_map_remove(&watcher->unnamed, label);
+    }
+    arrfree(*labels);
+    sea_map_remove(&watcher->symbols, labels);
+}
+
+static void keep_extremes(const struct sea_watcher *watcher, uint32_t id, struct sea_hit slice)
+{
+    struct unnamed_label *label = sea_map_find(&watcher->unnamed, &id, sizeof(id));
+    int64_t ns = slice.end_ts - slice.ts;
+    if (label && (!label->shortest.event_id || ns < label->shortest.end_ts - label->shortest.ts))
+        label->shortest = slice;
+    if (label && (!label->longest.event_id || ns > label->longest.end_ts - label->longest.ts))
+        label->longest = slice;
+}
+
 /* Returns the time that is not its parent's own. `root` is NULL unless the session aggregates. */
 SEA_HOT uint64_t end_slice(const struct sea_watcher *watcher, struct sea_call_path *root,
                            const struct sea_watched *slice, int64_t end_ts, unsigned incomplete)
@@ -106,9 +153,13 @@ SEA_HOT uint64_t end_slice(const struct sea_watcher *watcher, struct sea_call_pa
         sea_paths_refuse(watcher->paths, root);
     struct sea_label_triggers triggers = triggers_of(watcher, slice->label);
     uint64_t queued_ns = triggers.is_request ? take_queued_ns(watcher, slice) : 0;
-    if (ns + queued_ns >= triggers.least_ns)
-        test(watcher, incomplete ? fit_for_incomplete(watcher, triggers.bits) : triggers.bits, SEA_SLICE,
-             (long double)(ns + queued_ns), (struct sea_hit){ 0, slice->id, slice->ts - (int64_t)queued_ns, end_ts });
+    if (ns + queued_ns < triggers.least_ns)
+        return 0;
+    struct sea_hit hit = { 0, slice->id, slice->ts - (int64_t)queued_ns, end_ts };
+    if (triggers.is_unnamed && !incomplete)
+        keep_extremes(watcher, slice->label, hit);
+    test(watcher, incomplete ? fit_for_incomplete(watcher, triggers.bits) : triggers.bits, SEA_SLICE,
+         (long double)(ns + queued_ns), hit);
     return 0;
 }
 
@@ -220,6 +271,10 @@ void sea_watcher_release(struct sea_watcher *watcher)
 {
     sea_free_label_classes(watcher->labels);
     arrfree(watcher->classes);
+    for (uint32_t **labels = sea_map_first(&watcher->symbols); labels; labels = sea_map_next(labels))
+        arrfree(*labels);
+    sea_map_clear(&watcher->symbols);
+    sea_map_clear(&watcher->unnamed);
     if (watcher->sends)
         sea_map_clear(watcher->sends);
     free(watcher->sends);

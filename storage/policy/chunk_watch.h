@@ -15,10 +15,13 @@ struct sea_watcher {
     struct sea_paths *paths;            /* NULL unless the session aggregates */
     struct sea_class_page *labels;      /* each one's place in `classes`, from 1 */
     struct sea_label_triggers *classes; /* an stb_ds array */
+    struct sea_map unnamed, symbols;    /* by id: the labels that wait for their names, and their symbols */
     struct sea_map *sends; /* when each request was sent, by its slice; NULL unless a trigger names requests */
 };
 
-void sea_watch_label(struct sea_watcher *watcher, uint32_t id, const char *name, const char *kind);
+void sea_watch_label(struct sea_watcher *watcher, uint32_t id, const char *name, const char *kind, uint32_t symbol);
+/* Gives its last name to the `symbol` of such labels, whose first slices may have ended by now. */
+void sea_watch_symbol(struct sea_watcher *watcher, uint32_t symbol, const char *name);
 /* A slice that processes a message is timed from the start of the flow that reaches it. */
 void sea_watch_flow(const struct sea_watcher *watcher, int64_t id, int64_t from_ts);
 /* `root` is that of the process's call paths, or NULL unless the session aggregates. */

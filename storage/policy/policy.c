@@ -83,13 +83,18 @@ static void add_entry(struct sea_writer *writer, enum sea_eviction_entry kind, i
     policy->has_new_entries = true;
 }
 
-static void add_label(struct sea_writer *writer, uint32_t id, const char *name, const char *kind)
+static void add_label(struct sea_writer *writer, uint32_t id, const char *name, const char *kind, uint32_t symbol)
 {
     struct policy *policy = policy_of(writer);
     if (policy->folding.min_ns || policy->folding.max_depth)
         sea_set_label_class(&policy->folding.is_task, id, kind && strcmp(kind, "task") == 0);
     if (policy->watcher.trigger_count)
-        sea_watch_label(&policy->watcher, id, name, kind);
+        sea_watch_label(&policy->watcher, id, name, kind, symbol);
+}
+
+static void settle_symbol(struct sea_writer *writer, uint32_t symbol, const char *name)
+{
+    sea_watch_symbol(&policy_of(writer)->watcher, symbol, name);
 }
 
 static void add_track(struct sea_writer *writer, uint32_t id, uint32_t upid, const char *kind)
@@ -272,6 +277,7 @@ static void close_policy(struct sea_writer *writer)
 
 static const struct sea_policy_hooks hooks = {
     .add_label = add_label,
+    .settle_symbol = settle_symbol,
     .add_track = add_track,
     .open_track = open_track,
     .read_chunk = read_chunk,

@@ -211,7 +211,7 @@ uint32_t sea_writer_recent_label(struct sea_writer *writer, const char *name, co
         return *lasting;
     struct known *known = look_up(&writer->recent, &writer->recent.labels, writer->key, arrlenu(writer->key));
     if (!known->id)
-        add_new(writer, known, sea_writer_next_label(writer, name, kind), LABEL);
+        add_new(writer, known, sea_writer_next_label(writer, name, kind, symbol), LABEL);
     return renew(writer, known, LABEL);
 }
 

@@ -13,6 +13,7 @@ struct held_symbol {
     uint64_t holders, offset;
     uint32_t line, sweep; /* after which it was last stored */
     char *name, *file, *module;
+    bool is_resolved;
 };
 
 /* Equal symbols are found by a hash that is too long to collide, as their texts would take several times the memory. */
@@ -126,8 +127,11 @@ static void drop(struct sea_writer *writer, struct held_symbol *held)
 void sea_writer_release_symbol(struct sea_writer *writer, uint32_t id)
 {
     struct held_symbol *held = find_held(writer, id);
-    if (held && !--held->holders)
-        drop(writer, held);
+    if (!held || --held->holders)
+        return;
+    if (writer->policy)
+        writer->policy->settle_symbol(writer, id, held->name);
+    drop(writer, held);
 }
 
 static void replace(char **text, const char *new_text)
@@ -147,6 +151,16 @@ void sea_writer_resolve_symbol(struct sea_writer *writer, uint32_t id, const str
         replace(&held->name, symbol->name);
     replace(&held->file, symbol->file);
     held->line = symbol->line;
+    held->is_resolved = true;
+    if (writer->policy)
+        writer->policy->settle_symbol(writer, id, held->name);
+}
+
+const char *sea_writer_symbol_name(const struct sea_writer *writer, uint32_t id, bool *may_change)
+{
+    const struct held_symbol *held = find_held(writer, id);
+    *may_change = held && !held->is_resolved;
+    return held ? held->name : NULL;
 }
 
 void sea_writer_use_symbol(struct sea_writer *writer, uint32_t id)

@@ -201,11 +201,14 @@ void sea_writer_make_key(struct sea_writer *writer, const char *name, const char
     append_to_key(writer, kind);
 }
 
-uint32_t sea_writer_next_label(struct sea_writer *writer, const char *name, const char *kind)
+uint32_t sea_writer_next_label(struct sea_writer *writer, const char *name, const char *kind, uint32_t symbol)
 {
     uint32_t id = sea_id_pool_next(&writer->label_ids);
+    bool may_change = false;
+    if (!name)
+        name = sea_writer_symbol_name(writer, symbol, &may_change);
     if (writer->policy)
-        writer->policy->add_label(writer, id, name, kind);
+        writer->policy->add_label(writer, id, name, kind, may_change ? symbol : 0);
     return id;
 }
 
@@ -215,7 +218,7 @@ uint32_t sea_writer_label(struct sea_writer *writer, const char *name, const cha
     sea_writer_make_key(writer, name, domain, kind, symbol);
     uint32_t *id = sea_map_find_or_add(&writer->labels, writer->key, arrlenu(writer->key), sizeof(*id));
     if (!*id) {
-        *id = sea_writer_next_label(writer, name, kind);
+        *id = sea_writer_next_label(writer, name, kind, symbol);
         sea_writer_use_symbol(writer, symbol);
         SEA_QUEUE_SQL(writer->write_queue, "INSERT INTO label VALUES(?, ?, ?, ?, ?)", sea_int(*id), sea_text(name),
                       sea_text(domain), sea_text(kind), sea_int_or_null(symbol));

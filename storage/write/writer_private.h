@@ -15,7 +15,9 @@ struct sea_track;
 
 /* The first member of a policy's state. No hook runs for each nested slice, instant or counter. */
 struct sea_policy_hooks {
-    void (*add_label)(struct sea_writer *writer, uint32_t id, const char *name, const char *kind);
+    /* A label that has only a symbol comes with that one's name, and with its id while the name may still change. */
+    void (*add_label)(struct sea_writer *writer, uint32_t id, const char *name, const char *kind, uint32_t symbol);
+    void (*settle_symbol)(struct sea_writer *writer, uint32_t symbol, const char *name); /* it will keep this name */
     void (*add_track)(struct sea_writer *writer, uint32_t id, uint32_t upid, const char *kind);
     void (*open_track)(struct sea_track *track); /* may make the track fold */
     void (*read_chunk)(struct sea_track *track); /* before it is stored or saved; what follows `saved` is new */
@@ -98,7 +100,9 @@ struct sea_writer {
 void sea_writer_make_key(struct sea_writer *writer, const char *name, const char *domain, const char *kind,
                          uint32_t symbol);
 uint32_t sea_writer_next_track(struct sea_writer *writer, uint32_t upid, const char *kind);
-uint32_t sea_writer_next_label(struct sea_writer *writer, const char *name, const char *kind);
+uint32_t sea_writer_next_label(struct sea_writer *writer, const char *name, const char *kind, uint32_t symbol);
+/* symbols.c. NULL unless a ring holds the symbol. */
+const char *sea_writer_symbol_name(const struct sea_writer *writer, uint32_t id, bool *may_change);
 /* For a ring, before its first track. */
 void sea_writer_reuse_ids(struct sea_writer *writer);
 /* For a ring, at a commit. */

@@ -173,6 +173,15 @@ def test_an_unknown_end_does_not_displace_a_crash(sea):
     assert [saved.info()["stop_reason"] for saved in snapshots(sea)] == [f"trigger crash of process {crashed.pid}: Killed"]
 
 
+@pytest.mark.parametrize("trigger, fires", [("own_line", True), ("own_l*<1s", True), ("own_line>1s", False), ("other", False)])
+def test_a_task_that_is_named_by_its_function_fires_at_its_first_call(sea, daemon, trigger, fires):
+    ring = sea.start("flight", "--trigger", trigger, "--after", "1ms")
+    sea.launch("code", "function").finish()
+    ring.stop()
+    fired = "SELECT name FROM slice WHERE id = (SELECT value FROM meta WHERE key = 'trigger_event_id')"
+    assert [saved.value(fired) for saved in snapshots(sea)] == ["own_line"] * fires
+
+
 @pytest.mark.parametrize("is_snapshot", [True, False])
 def test_a_thread_that_hung_before_the_start_is_seen_in_its_task(sea, daemon, is_snapshot):
     program = sea.launch("flight", "dies", 0).reach("alive")
