@@ -10,8 +10,8 @@ enum { LEAST_SPANS_SWEPT = 64, LEAST_NODES_PREFETCHED = 256, LOOK_AHEAD = 8 };
 struct frame {
     int64_t id, parent_id; /* off threads */
     int64_t end_ts;
-    struct sea_node *nodes[2]; /* its row and, for SEA_CALLS, its row under its caller; `nowhere` for none */
-    struct sea_node *shown;    /* its row, or that of the nearest selected slice around it */
+    struct sea_node *nodes[2];    /* its row and, for SEA_CALLS, its row under its caller; `nowhere` for none */
+    const struct sea_node *shown; /* its row, or that of the nearest selected slice around it */
     const struct sea_profile_context *context;
     uint64_t level; /* its depth plus one */
 };
@@ -32,7 +32,7 @@ struct pass {
     struct sea_states *states;
     struct sea_node nowhere;
     struct sea_node outside[2]; /* what the outermost slices take their time from: on threads, and off them */
-    bool reads_args, has_hooks;
+    bool reads_args, follows_parents, has_hooks;
 };
 
 static struct stack *stack_of(struct pass *pass, uint32_t stored_on, uint32_t drawn_on)
@@ -153,8 +153,10 @@ SEA_HOT void visit_slice(struct pass *pass, struct run *run, const struct sea_ba
     if (run->has_hooks && pass->reads_args && slice->first_annotation)
         context = sea_rows_apply_args(rows, context, batch, slice);
 
-    const struct sea_cached_row *row =
-        sea_rows_find(rows, run->shape == SEA_TREE ? outer->shown : run->root, context, slice->label);
+    const struct sea_node *above = run->shape == SEA_TREE ? outer->shown : run->root;
+    if (run->has_hooks && pass->follows_parents && outer == run->bottom && slice->parent_id)
+        above = sea_rows_enter_parent(rows, slice, sea_track_of(batch->first_id));
+    const struct sea_cached_row *row = sea_rows_find(rows, above, context, slice->label);
     struct sea_node *node = row->node;
     int64_t ns = run->has_window ? sea_time_within(run->window, slice->ts, slice->dur) : slice->dur;
     if (__builtin_expect(row->is_counted || outer != run->bottom, 1))
@@ -180,7 +182,7 @@ SEA_HOT void visit_slice(struct pass *pass, struct run *run, const struct sea_ba
     if (run->has_hooks)
         frame->context = context;
     if (run->shape != SEA_FLAT)
-        frame->shown = node ? node : outer->shown;
+        frame->shown = node ? node : run->shape == SEA_TREE ? above : outer->shown;
     frame->end_ts = slice->ts + slice->dur;
     frame->level = (uint64_t)slice->depth + 1;
     frame->nodes[0] = node ? node : &pass->nowhere;
@@ -358,7 +360,8 @@ static int read_slices(struct sea_rows *rows, struct sea_error *error)
         return -1;
     rows->profile.has_states = pass.states;
     selection.skips_other_labels = request->skips_other_names && !pass.reads_args;
-    pass.has_hooks = pass.reads_args || request->keeps || request->observe;
+    pass.follows_parents = sea_rows_follow_parents(rows);
+    pass.has_hooks = pass.reads_args || pass.follows_parents || request->keeps || request->observe;
     selection.allows_bare = !pass.has_hooks;
     int rc = sea_selection_scan(rows->reader, &selection, SEA_TYPE_BIT(SEA_SLICE), visit_batch, &pass, error);
     for (struct stack *stack = sea_map_first(&pass.stacks); stack; stack = sea_map_next(stack)) {

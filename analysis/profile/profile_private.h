@@ -67,6 +67,12 @@ const struct sea_profile_context *sea_rows_apply_args(struct sea_rows *rows, con
 const struct sea_profile_context *sea_rows_enter_slice(struct sea_rows *rows, const struct sea_profile_context *context,
                                                        uint32_t label);
 
+/* Whether the next is worth calling. */
+bool sea_rows_follow_parents(const struct sea_rows *rows);
+/* For a slice that nothing on its track encloses: the row of the span that it names as its parent, or else the root. It
+ * takes the slice's time from that row's own. */
+const struct sea_node *sea_rows_enter_parent(struct sea_rows *rows, const struct sea_event *slice, uint32_t stored_on);
+
 /* Fails if the request needs what an aggregate lacks. */
 int sea_rows_check_aggregate(const struct sea_rows *rows, struct sea_error *error);
 int sea_rows_read_aggregate(struct sea_rows *rows, struct sea_error *error);

@@ -48,6 +48,9 @@ def test_a_region_that_all_its_tasks_name_is_the_parent_of_the_outermost(sea):
     session = sea.record("patterns", "region_as_parent")
     assert [row[:2] for row in session.rows(FAMILY)] == [("inference", None), ("graph", "inference"), ("node", "graph"), ("node", "graph")] * 3
     assert session.value("SELECT count(*) FROM flow") == 3
+    rows = sea.json("report", session.name, "--tree")["rows"]
+    assert [(row["name"], row["depth"], row["count"]) for row in rows] == [("inference", 0, 3), ("graph", 1, 3), ("node", 2, 6)]
+    assert rows[0]["self_ns"] == rows[0]["total_ns"] - rows[1]["total_ns"]
 
 
 def test_start_paused_records_from_the_first_resume_and_leaves_other_sessions_whole(sea, daemon):

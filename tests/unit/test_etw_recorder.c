@@ -359,6 +359,38 @@ START_TEST(a_provider_alone_gives_slices_and_instants)
 }
 END_TEST
 
+static void seapi_task(char name, uint64_t tid, int64_t from_ms, int64_t to_ms)
+{
+    const struct __attribute__((packed)) {
+        char domain[2], name[2], ids[32], meta[1];
+        uint64_t duration, pid, tid, time;
+    } payload = { "d", { name }, .duration = (uint64_t)(to_ms - from_ms) * MS, 100, tid, (uint64_t)to_ms * MS };
+    const struct sea_etw_guid provider = {
+        0x13863eeb, 0x81b3, 0x4f34, { 0x89, 0x62, 0xfa, 0xca, 0xfb, 0x23, 0x04, 0x75 }
+    };
+    sea_inbox_put(inbox, &(struct sea_etw_event){ to_ms, provider, .id = 1, .pid = 100, .tid = (uint32_t)tid,
+                                                  .payload = BYTES(payload) });
+}
+
+START_TEST(seapis_tasks_get_their_parents)
+{
+    start_with(1 << 20);
+    program(1010, STARTS, 100, 4, 'a');
+    seapi_task('a', 101, 1100, 1110);
+    seapi_task('d', 101, 1130, 1140);
+    seapi_task('x', 102, 1135, 1145);
+    seapi_task('c', 101, 1130, 1150);
+    read_all_at(1160);
+    sea_writer_commit(sink.writer, (int64_t)1160 * MS);
+    seapi_task('e', 101, 1160, 9170);
+    seapi_task('b', 101, 1120, 9180);
+    finish(10000);
+    ck_assert_str_eq(
+        ask("SELECT s.name || coalesce(p.name, '') FROM slice s LEFT JOIN slice p ON p.id = s.parent_id ORDER BY 1"),
+        "a, b, cb, dc, eb, x");
+}
+END_TEST
+
 enum { FLOOD = 20000 };
 
 static void flood(void *is_done)
@@ -429,4 +461,5 @@ SEA_TEST_MAIN(a_quiet_cpus_events_are_waited_for, an_event_that_comes_too_late_i
               a_collector_and_etw_share_rows_whoever_comes_first, a_reused_pid_goes_to_the_process_that_had_it_then,
               a_reused_tid_goes_to_the_thread_that_had_it_then, a_filter_follows_children_and_only_names_others,
               record_takes_what_its_caller_starts, a_provider_alone_gives_slices_and_instants,
-              a_full_inbox_holds_etw_back_and_loses_nothing, providers_are_read_as_people_write_them)
+              seapis_tasks_get_their_parents, a_full_inbox_holds_etw_back_and_loses_nothing,
+              providers_are_read_as_people_write_them)

@@ -2,11 +2,12 @@
 
 #include "base/memory.h"
 #include "formats/etw/storing.h"
+#include "storage/format/reasons.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-enum { MAX_OPEN_SPANS = 1 << 17 };
+enum { MAX_OPEN_SPANS = 1 << 17, MAX_ORPHANS = 1 << 20 };
 
 /* An item, and where it goes. */
 struct placed {
@@ -96,6 +97,36 @@ static int64_t store_span_part(struct sea_items *items, const struct placed *pla
     return open->id;
 }
 
+static void forget_orphans(struct sea_items *items)
+{
+    for (struct sea_anchor **orphans = sea_map_first(&items->orphans); orphans; orphans = sea_map_next(orphans))
+        arrfree(*orphans);
+    sea_map_clear(&items->orphans);
+    items->orphan_count = 0;
+}
+
+/* A task comes once it is over, when those inside it are stored already. So they are told of their parent. */
+static int64_t store_task(struct sea_items *items, const struct placed *placed)
+{
+    int64_t ts = SEA_MAX(placed->ts, items->registry->start_ts);
+    int64_t id = end_span(placed->writer, begin_span(items, placed, ts, placed->ts < ts ? SEA_NO_BEGIN : 0),
+                          placed->item->end_ts, 0);
+    if (!id)
+        return 0;
+    if (items->orphan_count == MAX_ORPHANS)
+        forget_orphans(items);
+    if (!items->orphan_count)
+        sea_writer_label(placed->writer, SEA_PARENT_FLOW, NULL, NULL, 0);
+    uint32_t track = sea_track_id(placed->track);
+    struct sea_anchor **orphans = sea_map_find_or_add(&items->orphans, &track, sizeof(track), sizeof(void *));
+    for (; arrlen(*orphans) && arrlast(*orphans).ts >= ts; items->orphan_count--)
+        sea_track_add_annotation(placed->track, arrpop(*orphans).id,
+                                 &(struct sea_annotation){ SEA_ANNOTATION_PARENT, .parent_id = id });
+    arrput(*orphans, ((struct sea_anchor){ .id = id, .ts = ts }));
+    items->orphan_count++;
+    return id;
+}
+
 /* Returns the event's id, or 0. */
 static int64_t store_on_track(struct sea_items *items, const struct placed *placed)
 {
@@ -108,11 +139,8 @@ static int64_t store_on_track(struct sea_items *items, const struct placed *plac
     case SEA_ETW_SPAN_BEGIN:
     case SEA_ETW_SPAN_END:
         return store_span_part(items, placed);
-    case SEA_ETW_TASK: /* it comes after those inside it, too late to nest them */
-        return end_span(
-            placed->writer,
-            begin_span(items, placed, SEA_MAX(placed->ts, start_ts), placed->ts < start_ts ? SEA_NO_BEGIN : 0),
-            placed->item->end_ts, 0);
+    case SEA_ETW_TASK:
+        return store_task(items, placed);
     case SEA_ETW_COUNTER: {
         uint32_t drawn = drawn_on(items->registry, placed);
         return drawn ? sea_track_counter(placed->track, placed->ts, placed->label, drawn, placed->item->value) : 0;
@@ -149,4 +177,5 @@ void sea_items_close(struct sea_items *items, int64_t ts)
 {
     for (struct sea_span *open; (open = sea_map_first(&items->spans));)
         end_open_span(items, open, ts, SEA_NO_END);
+    forget_orphans(items);
 }

@@ -7,6 +7,8 @@
 struct sea_items {
     struct sea_thread_registry *registry;
     struct sea_map spans;
+    struct sea_map orphans; /* by track: an stb_ds array of its whole tasks that have no parent yet */
+    size_t orphan_count;
     uint64_t stored; /* but for tracepoints, which the kernel writer counts */
 };
 

@@ -1,6 +1,7 @@
 #include "daemon/producers/ingest/handlers/ids.h"
 
 #include "daemon/session/old_ids.h"
+#include "storage/format/reasons.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -153,7 +154,7 @@ static void draw(struct sea_ingest_ctx *ctx, const struct relation *relation)
     } else if (relation->ends[0].id != relation->ends[1].id) {
         sea_writer_add_annotation(ctx->writer, relation->ends[1].id,
                                   &(struct sea_annotation){ SEA_ANNOTATION_PARENT, .parent_id = relation->ends[0].id });
-        sea_ingest_add_flow(ctx, relation->ends[0], relation->ends[1], "parent_of");
+        sea_ingest_add_flow(ctx, relation->ends[0], relation->ends[1], SEA_PARENT_FLOW);
     }
 }
 
