@@ -2,6 +2,7 @@
 
 #include "daemon/sampling/access/linux/open.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -27,6 +28,6 @@ char *sea_enable_path_probe(struct tracefs_instance *instance)
 
 void sea_drop_path_probe(void)
 {
-    if (access("/sys/kernel/tracing/events/" SEA_PATH_PROBE, F_OK) == 0)
+    if (faccessat(AT_FDCWD, "/sys/kernel/tracing/events/" SEA_PATH_PROBE, F_OK, AT_EACCESS) == 0)
         ask(SEA_REMOVE_PATH_PROBE);
 }
