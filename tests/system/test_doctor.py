@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from harness import Session
+from harness import TESTS, Session
 
 
 def examine(sea, *arguments, status, **options):
@@ -21,10 +21,19 @@ def patient(sea, **variables):
 
 
 def test_without_a_daemon_it_says_how_to_start_one(sea):
-    found = examine(sea, status=1)
+    found = examine(sea, status=0)
     assert list(found) == ["daemon", "permissions", "clock", "tracefs", "sampling", "environment"]
-    assert found["daemon"].startswith("failure: no daemon") and "systemctl start seatraced" in found["daemon"]
-    assert "fix: launch programs with 'seactl run" in sea.seactl("doctor", status=1).stdout
+    assert found["daemon"].startswith("warning: no daemon") and "systemctl start seatraced" in found["daemon"]
+    assert "fix: launch programs with 'seactl run" in sea.seactl("doctor").stdout
+    assert examine(sea, patient(sea).pid, status=1)["daemon"].startswith("failure: no daemon")
+
+
+@pytest.mark.unsanitized
+def test_a_program_that_links_the_collector_needs_no_variable(sea, daemon):
+    sea.run("cc", TESTS.parent / "examples/server.c", "-pthread", f"-I{sea.prefix}/include", f"-L{sea.prefix}/lib",
+            f"-Wl,-rpath,{sea.prefix}/lib", "-lseatrace")
+    assert examine(sea, "./a.out", status=0)["environment"].startswith("ok")
+    assert examine(sea, sea.program("basic"), status=0)["environment"].startswith("warning")
 
 
 def test_the_environment_is_checked(sea, daemon):
@@ -54,7 +63,7 @@ def test_itt_is_found_in_a_program_or_its_libraries(sea, daemon):
 @pytest.mark.root
 def test_the_method_of_sampling_is_the_one_that_record_takes(sea):
     for user in (None, 4001):
-        finding = examine(sea, status=1, user=user)["sampling"]
+        finding = examine(sea, status=0, user=user)["sampling"]
         sea.seactl("record", "-o", f"{user}.seadb", "--", "true", user=user)
         method = Session(sea, f"{user}.seadb").value("SELECT value FROM meta WHERE key = 'sample_method'")
         assert finding.startswith({"perf_events": "ok: you may open", "cpu_timer": "warning: perf events are denied"}[method])

@@ -70,8 +70,8 @@ def findings(sea, *subject, status):
 
 
 def test_doctor_looks_for_the_daemon_and_for_itt(sea):
-    found = findings(sea, sea.program("worker"), status=1)
-    assert (found["daemon"]["verdict"], found["itt"]["verdict"]) == ("failure", "ok")
+    found = findings(sea, sea.program("worker"), status=0)
+    assert (found["daemon"]["verdict"], found["itt"]["verdict"]) == ("warning", "ok")
     sea.start_daemon()
     assert findings(sea, "cmd", status=1)["itt"]["verdict"] == "failure"
     assert "there is no process" in findings(sea, 123456, status=1)["process"]["text"]

@@ -19,6 +19,17 @@ void sea_doctor_add_error(struct sea_doctor *doctor, const char *check, enum sea
                    text);
 }
 
+bool sea_check_daemon_answers(struct sea_doctor *doctor)
+{
+    struct sea_error error;
+    doctor->status = sea_ask_for(SEA__CTL__REQUEST__COMMAND_STATUS, &error);
+    if (doctor->status)
+        return true;
+    bool is_harmless = !doctor->needs_daemon && strncmp(error.text, SEA_NO_DAEMON, strlen(SEA_NO_DAEMON)) == 0;
+    sea_doctor_add_error(doctor, "daemon", is_harmless ? SEA_VERDICT_WARNING : SEA_VERDICT_FAILURE, error.text);
+    return false;
+}
+
 FILE *sea_open_regular(const char *path)
 {
     struct stat status;

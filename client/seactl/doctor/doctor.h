@@ -22,6 +22,7 @@ struct sea_finding {
 struct sea_doctor {
     struct sea_finding *findings; /* an stb_ds array */
     Sea__Ctl__Reply *status;      /* NULL without a daemon */
+    bool needs_daemon;            /* a process that is running can be recorded in no other way */
 };
 
 /* `fix` is NULL for a good verdict. */
@@ -34,6 +35,8 @@ void sea_doctor_add(struct sea_doctor *doctor, const char *check, enum sea_docto
 /* An error is its cause, a semicolon and its remedy. */
 void sea_doctor_add_error(struct sea_doctor *doctor, const char *check, enum sea_doctor_verdict verdict,
                           const char *text);
+/* Sets `status`, or else adds a finding and returns false. */
+bool sea_check_daemon_answers(struct sea_doctor *doctor);
 
 /* NULL for all but a regular file, as opening or reading a device may have effects. */
 FILE *sea_open_regular(const char *path);
@@ -53,8 +56,9 @@ void sea_check_machine(struct sea_doctor *doctor);
 
 /* Of a process, or with a pid of 0 of this one, which needs no collector. */
 void sea_check_environment(struct sea_doctor *doctor, int pid, bool is_32_bit);
-/* The same on Linux, where the program's file says which collector it needs. */
-void sea_check_environment_for(struct sea_doctor *doctor, int pid, const char *program);
+/* The same on Linux, where the program's file says which collector it needs, and `loaded` whether it needs one. */
+void sea_check_environment_for(struct sea_doctor *doctor, int pid, const char *program,
+                               const struct sea_loaded *loaded);
 void sea_check_program(struct sea_doctor *doctor, const char *name);
 /* True if it has loaded the collector. */
 bool sea_check_process(struct sea_doctor *doctor, int pid);

@@ -69,8 +69,7 @@ static void explain_absence(int cause, struct sea_error *error)
         sea_error_set(error, "%s belongs to another user, and is not to be trusted; set SEATRACE_SOCKET to your own",
                       found.path);
     else
-        sea_error_set(error,
-                      "no daemon answers at %s (%s); start one with %s, or use 'seactl record', which needs none",
+        sea_error_set(error, SEA_NO_DAEMON " at %s (%s); start one with %s, or use 'seactl record', which needs none",
                       found.path, strerror(cause), sea_ways_to_start());
 }
 

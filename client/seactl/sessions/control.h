@@ -4,6 +4,9 @@
 #include "base/error.h"
 #include "proto/control.h"
 
+/* How the error begins if none is running. */
+#define SEA_NO_DAEMON "no daemon answers"
+
 /* The socket that a daemon listens on, or else the one that a daemon would. Returns 0 or a negative errno. */
 int sea_find_daemon(const char **socket_path);
 /* The one that the last request went to. */

@@ -58,7 +58,7 @@ static int run(const struct sea_command *command, int argc, char **argv)
     if (is_pid && (pid <= 0 || pid > INT32_MAX))
         sea_usage_error(command, "'%s' is neither a process id nor a program", subject);
 
-    struct sea_doctor doctor = { 0 };
+    struct sea_doctor doctor = { .needs_daemon = is_pid };
     sea_check_machine(&doctor);
     if (!subject)
         sea_check_environment(&doctor, 0, false);

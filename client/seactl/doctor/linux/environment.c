@@ -139,7 +139,7 @@ static void check_others(struct sea_doctor *doctor, const struct environment *en
     free(path);
 }
 
-static void check_environment(struct sea_doctor *doctor, int pid, struct sea_platform program)
+static void check_environment(struct sea_doctor *doctor, int pid, struct sea_platform program, bool is_linked)
 {
     struct environment environment = { pid ? pid : getpid() };
     char *path = sea_asprintf("/proc/%d/environ", environment.pid);
@@ -149,17 +149,20 @@ static void check_environment(struct sea_doctor *doctor, int pid, struct sea_pla
         sea_doctor_warn(doctor, CHECK, "run this as root", "it cannot be read");
         return;
     }
-    check_collector(doctor, &environment, program);
+    if (is_linked)
+        sea_doctor_pass(doctor, CHECK, "the program has the collector and no ITT, so it needs no variable");
+    else
+        check_collector(doctor, &environment, program);
     check_others(doctor, &environment);
     free(environment.text);
 }
 
 void sea_check_environment(struct sea_doctor *doctor, int pid, bool is_32_bit)
 {
-    check_environment(doctor, pid, (struct sea_platform){ .is_32_bit = is_32_bit });
+    check_environment(doctor, pid, (struct sea_platform){ .is_32_bit = is_32_bit }, false);
 }
 
-void sea_check_environment_for(struct sea_doctor *doctor, int pid, const char *program)
+void sea_check_environment_for(struct sea_doctor *doctor, int pid, const char *program, const struct sea_loaded *loaded)
 {
-    check_environment(doctor, pid, sea_platform_of(program));
+    check_environment(doctor, pid, sea_platform_of(program), loaded->collector && !loaded->carrier);
 }

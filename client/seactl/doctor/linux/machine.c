@@ -16,11 +16,10 @@
 
 static void check_daemon(struct sea_doctor *doctor)
 {
-    struct sea_error error;
-    const Sea__Ctl__Reply *status = doctor->status = sea_ask_for(SEA__CTL__REQUEST__COMMAND_STATUS, &error);
-    if (!status) {
-        sea_doctor_add_error(doctor, "daemon", SEA_VERDICT_FAILURE, error.text);
-    } else if (strcmp(status->daemon_version, SEA_VERSION) != 0) {
+    if (!sea_check_daemon_answers(doctor))
+        return;
+    const Sea__Ctl__Reply *status = doctor->status;
+    if (strcmp(status->daemon_version, SEA_VERSION) != 0) {
         sea_doctor_warn(doctor, "daemon", "restart it: sudo systemctl restart seatraced",
                         "seatraced is version %s and seactl " SEA_VERSION, status->daemon_version);
     } else if (!getenv("SEATRACE_SOCKET") && strcmp(sea_socket_in_use(), SYSTEM_SOCKET) != 0 &&

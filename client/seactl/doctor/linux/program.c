@@ -61,8 +61,8 @@ void sea_check_program(struct sea_doctor *doctor, const char *name)
 {
     char *path = sea_find_on_path(name);
     enum format format = format_of(path);
-    sea_check_environment_for(doctor, 0, path);
     struct sea_loaded linked = format >= FORMAT_ELF_32 ? look_at_linked_files(doctor, path) : (struct sea_loaded){ 0 };
+    sea_check_environment_for(doctor, 0, path, &linked);
     struct stat status;
     if (format == FORMAT_UNREADABLE)
         sea_doctor_fail(doctor, "program", "give the path of a program that you can read, or the pid of a process",
@@ -126,7 +126,7 @@ bool sea_check_process(struct sea_doctor *doctor, int pid)
     snprintf(path, sizeof(path), "/proc/%d/exe", pid);
     sea_check_symbols(doctor, path, "its program");
     size_t first = arrlenu(doctor->findings);
-    sea_check_environment_for(doctor, pid, path);
+    sea_check_environment_for(doctor, pid, path, &mapped);
     bool is_loaded = mapped.collector != NULL, is_sound = doctor->findings[first].verdict == SEA_VERDICT_OK;
     if (is_loaded && !is_sound) /* it has set the variable itself, or is linked with the collector */
         doctor->findings[first].verdict = SEA_VERDICT_WARNING;

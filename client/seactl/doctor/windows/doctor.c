@@ -17,14 +17,11 @@ enum { PATH_BYTES = 4096, SNAPSHOT_TRIES = 10 };
 
 void sea_check_machine(struct sea_doctor *doctor)
 {
-    struct sea_error error;
-    const Sea__Ctl__Reply *status = doctor->status = sea_ask_for(SEA__CTL__REQUEST__COMMAND_STATUS, &error);
-    if (!status)
-        sea_doctor_add_error(doctor, "daemon", SEA_VERDICT_FAILURE, error.text);
-    else if (strcmp(status->daemon_version, SEA_VERSION) != 0)
+    const Sea__Ctl__Reply *status = sea_check_daemon_answers(doctor) ? doctor->status : NULL;
+    if (status && strcmp(status->daemon_version, SEA_VERSION) != 0)
         sea_doctor_warn(doctor, "daemon", "restart it", "seatraced is version %s and seactl " SEA_VERSION,
                         status->daemon_version);
-    else
+    else if (status)
         sea_doctor_pass(doctor, "daemon", "seatraced " SEA_VERSION " (pid %d) answers at %s", status->daemon_pid,
                         sea_socket_in_use());
 
