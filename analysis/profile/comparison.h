@@ -1,4 +1,8 @@
-/* comparison.h: what changed between two flat profiles, and whether it is more than noise. */
+/* comparison.h: what changed between two flat profiles, and whether it is more than noise.
+ *
+ * The noise is three standard errors, and never less than 2% or 50 ns a slice. A percentile's error comes from the
+ * durations at the ranks around it. The slices of one run are not independent, so n slices count as at most 4 sqrt(n),
+ * and at most 100. A function's error comes from the number of its samples, and its noise is at least 5%. */
 #pragma once
 
 #include "analysis/profile/row_sorter.h"

@@ -1,4 +1,9 @@
-/* Providers whose events are ITT's tasks, markers and counters: Intel SEAPI's, and Seatrace's own mirror. */
+/* Providers whose events are ITT's tasks, markers and counters: Intel SEAPI's, and Seatrace's own mirror.
+ *
+ * SEAPI's events are on the track and at the ITT time that they carry. If the first one's is over a second from the
+ * log's clock, all are shifted by that difference. A task's metadata, id and parent are arguments. Seatrace's events
+ * are at the time of their logging. A time that the program gave is the argument Time of a slice or a marker, and is
+ * not kept for a counter. */
 #include "formats/etw/decoder_private.h"
 
 #include "base/units.h"

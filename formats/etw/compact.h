@@ -1,5 +1,10 @@
 /* compact.h: turns batches of compact context switches into plain CSwitch records. A batch is logged long after its
- * first switch, so this comes before events are put in order. */
+ * first switch, so this comes before events are put in order.
+ *
+ * Microsoft does not document them, so they are read as Geoff Chappell describes PERFINFO_CCSWAP_BUFFER. Their encoding
+ * of a thread's state depends on the kernel's number of wait reasons, which is known for the desktop releases from
+ * Vista to build 26100. Any other build is taken for the release before it. If it has more reasons, a thread that ended
+ * or was preempted may show as sleeping. */
 #pragma once
 
 #include "formats/etw/event.h"

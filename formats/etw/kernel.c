@@ -1,4 +1,8 @@
-/* The layouts of the kernel's events, with the names that Microsoft's documentation gives their fields. */
+/* The layouts of the kernel's events, with the names that Microsoft's documentation gives their fields.
+ *
+ * Times among the fields, such as InitialTime, stay in ticks. A DPC or an ISR is an event at its handler's return, with
+ * its Duration in nanoseconds, as a hard fault has too. A disk's event is on the issuing thread. The addresses of a
+ * StackKeyKernel or StackKeyUser are in the next KeyDelete or KeyRundown with its StackKey. */
 #include "formats/etw/classes.h"
 #include "formats/etw/decoder_private.h"
 

@@ -1,4 +1,8 @@
-/* Pairs starts with stops: by their activity if they have one, and otherwise by their thread and name. */
+/* Pairs starts with stops: by their activity if they have one, and otherwise by their thread and name.
+ *
+ * A stop with an activity may be on any thread and have any name. A trailing "Start" or "Stop" is dropped from a
+ * slice's name. A start that is never stopped is incomplete. So is a stop with no start, unless other slices are open
+ * on its thread: then it is an instant. Slices nest 1,024 deep, and past that starts are instants. */
 #include "formats/etw/decoder_private.h"
 
 /* Programs do log starts that they never stop. */

@@ -1,4 +1,8 @@
-/* One value of each of ETW's types, as a number, text or bytes. */
+/* One value of each of ETW's types, as a number, text or bytes.
+ *
+ * Integers, booleans, pointers and reals are numbers. Strings, GUIDs, SIDs and IP addresses are text, and 8-bit text
+ * keeps its bytes whatever its code page. A FILETIME is "2021-09-09T14:59:35.7990000Z" and a SYSTEMTIME
+ * "2021-09-09T14:59:35.799". Binary and custom types are bytes. */
 #include "formats/etw/container.h"
 #include "formats/etw/decoder_private.h"
 

@@ -1,4 +1,9 @@
-/* import.h: makes one session of other tools' traces and of sessions. docs/reference/import.md describes it. */
+/* import.h: makes one session of other tools' traces and of sessions. docs/reference/import.md describes it.
+ *
+ * Events are sorted in 32 MiB, and beyond that in a temporary file. A perf.data or trace.dat that is compressed or
+ * piped is first copied beside the output, and up to 96 MiB of perf's records wait to be put in order. Other memory
+ * grows with the distinct names, frames and threads, with what is open at one time, with flows that have not ended, and
+ * with the flows and parents of SEA folders and of Seatrace's own JSON. */
 #pragma once
 
 #include "storage/format/model.h"

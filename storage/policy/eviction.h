@@ -2,7 +2,11 @@
  *
  * The unit is an epoch: all up to a commit that leaves no chunk open. Its share of each ledger is known exactly, which
  * a single chunk's is not. The tables ring_* say what each epoch holds, and are dropped when the session is complete.
- */
+ *
+ * An epoch lasts 0.4 s, or 20 ms for each quiet thread if that is longer, and is never much over an eighth of the ring.
+ * Names, symbols and stacks leave with their last event, and the rows of threads and processes once these have ended
+ * too. A ring of 1M carries about 900 open slices over, with the first 450 values that came late to each; both numbers
+ * grow with its size. */
 #pragma once
 
 #include "storage/write/statements.h"

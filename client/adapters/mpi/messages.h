@@ -1,5 +1,9 @@
 /* messages.h: ids for messages and collectives, with nothing added to what the ranks send. MPI keeps the order of the
- * messages with one communicator, source, destination and tag, so both ends can count them. */
+ * messages with one communicator, source, destination and tag, so both ends can count them.
+ *
+ * That takes up to 64 bytes for each such combination. Receives that are posted behind a wildcard, or with
+ * MPI_THREAD_MULTIPLE behind a blocking receive, are matched in the order in which they complete. A partitioned
+ * transfer is one message, which is sent at MPI_Start. */
 #pragma once
 
 #include "client/adapters/mpi/library.h"

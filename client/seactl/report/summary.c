@@ -1,4 +1,9 @@
-/* The sentences before a plain report's table, for what rows by name do not show. An analysis that fails adds none. */
+/* The sentences before a plain report's table, for what rows by name do not show. An analysis that fails adds none.
+ *
+ * They tell of: a traced loop that takes a third of the main thread's time; a request or task that took 10 ms and 20
+ * times the median, a task only if another thread held it up; a wait of 10% of a parallel job's time; and slices that
+ * hold under a quarter of at least a second of CPU time. A session of over 5 million events gets only the first, as the
+ * others read it several times. */
 #include "client/seactl/report/views.h"
 
 #include "analysis/profile/main_loop.h"

@@ -1,4 +1,9 @@
-/* The routes, and the loop that shares one thread among requests, jobs and summaries. */
+/* The routes, and the loop that shares one thread among requests, jobs and summaries.
+ *
+ * The first picture comes from the index of chunks, and from the slices that were open as each chunk closed. The
+ * session is then read once, the part in view first, into summaries at three resolutions. An answer waits for at most
+ * 50 ms of reading, and the page asks again. A picture whose summaries do not fit in their 128 MiB is read in one go.
+ * */
 #include "client/seactl/view/server.h"
 
 #include "client/seactl/os/os.h"

@@ -1,5 +1,11 @@
 /* libseatrace-timer.so: preloaded where perf events are denied, it samples each thread by a timer on its CPU time. This
- * file has the calls of libc that it must see. */
+ * file has the calls of libc that it must see.
+ *
+ * The timer stops in a process where going on could harm it: it installs a seccomp filter, handles SIGURG but not
+ * SIGWINCH, or changes the signal's action without libc; its mlockall() would fail for the timer's 4 MiB and 1 MiB for
+ * each CPU; or 5,000 samples in a row have found no room, as when it outlives the recording. A SIGURG that is sent to a
+ * thread which has blocked it stops that thread's timer. The handler runs on a stack of its own, and SIGPROF stays the
+ * program's. CPUs with nohz_full count time differently, so the timer is not used there. */
 #include "client/timer/linux/machine.h"
 #include "client/timer/linux/region.h"
 #include "client/timer/linux/signals.h"

@@ -1,5 +1,10 @@
 /* The Chrome trace event format, streamed. Viewers sort by time and keep the file's order among equal times, so a
- * slice is written before its children, and flows after everything that they bind to. */
+ * slice is written before its children, and flows after everything that they bind to.
+ *
+ * An overlapped task, frame or region is an async slice. A flow that ends on one, or on a marker of a process, gets an
+ * instant on the thread to stand for that end. A sample has its nanoseconds as `weight` and its stack in `stackFrames`.
+ * ITT's names map as follows: a task is X, a marker i, a counter C, a relation s and f, the domain `cat`, and a place
+ * `source_file` and `source_line`. A custom track is a thread named "GROUP / TRACK". */
 #include "formats/export/json/private.h"
 
 static void build_label(struct sea_json_label *label, const struct sea_label_info *info)

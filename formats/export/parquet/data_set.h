@@ -1,4 +1,8 @@
-/* data_set.h: a folder of Parquet files to which many hosts add their sessions. docs/guides/fleet.md has its layout. */
+/* data_set.h: a folder of Parquet files to which many hosts add their sessions. docs/reference/parquet.md describes it.
+ *
+ * A run writes a session's new rows as one part under _state, syncs the files, and commits them together with its
+ * record of what has been shipped, by one rename. Then it moves them into their tables. After a crash or a full disk,
+ * the next run completes a committed part and discards any other. */
 #pragma once
 
 #include "formats/export/parquet/part.h"

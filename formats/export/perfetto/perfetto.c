@@ -1,5 +1,9 @@
 /* Perfetto's protobuf trace. Its reader sorts by time and keeps the file's order among equal times, so batches are
- * written as they come, each in order of time within itself. */
+ * written as they come, each in order of time within itself.
+ *
+ * A slice has its domain as the category, and its arguments, source location and flows. A flow's arrow always points
+ * forward in time, and its kind is the argument `flow_kind` of the event that was its target. Scheduler events are
+ * Perfetto's own, and other tracepoints go to its table of ftrace events. Losses are slices named "lost events". */
 #include "formats/export/perfetto/private.h"
 
 enum { SNAPSHOT_CLOCK = 1, CLOCK_ID = 1, CLOCK_TIME = 2, CLOCK_IS_INCREMENTAL = 3 };

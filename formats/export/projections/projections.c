@@ -1,4 +1,7 @@
-/* Charm++ Projections' files: one .sts of names, and a .log for each processor, which for us is a thread. */
+/* Charm++ Projections' files: one .sts of names, and a .log for each processor, which for us is a thread.
+ *
+ * The format's version is 11.0. Threads are numbered in the order of their ranks, and a destination is the first thread
+ * of its rank. Instants are user events, counters are user statistics, and text is cut to ASCII. */
 #include "formats/export/projections/private.h"
 
 #include <errno.h>

@@ -1,4 +1,10 @@
-/* The XML of Qt Creator's QML profiler: the types of event, then their ranges, then notes. Each is a pass. */
+/* The XML of Qt Creator's QML profiler: the types of event, then their ranges, then notes. Each is a pass.
+ *
+ * Qt Creator knows one thread, and five categories whose ranges must nest. A slice goes to the first of JavaScript,
+ * Creating, Binding, Handling Signal and Compiling in which it nests. Once more than the first is needed, only the
+ * timeline is right, and past five that is wrong too; the export warns of both. Instants and counters are in Painting.
+ * Arguments and counters' values are notes, which Qt Creator 9 does not show. A task that is named by its address has
+ * its file and line. */
 #include "base/json.h"
 #include "base/map.h"
 #include "formats/export/steps.h"

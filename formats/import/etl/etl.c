@@ -1,5 +1,12 @@
 /* An .etl file's buffers come in no order of time, least of all in a circular file, and it may be a pipe. So its
- * records are sorted as they are, which is mostly merging, and only then decoded. */
+ * records are sorted as they are, which is mostly merging, and only then decoded.
+ *
+ * The sort takes 16 MiB, and beyond that a temporary file up to a quarter larger than the unpacked log, plus 64 bytes
+ * for each compact switch. Past tens of GB, a part of that is written twice. Other memory grows with open slices,
+ * cached stacks, names and threads, by about half a KiB a thread. Time goes by the number of events, and rises with
+ * thousands of busy threads, whose state does not fit the cache. A user stack that Windows logs once for several
+ * samples goes only to the one whose time it bears. Processor counters in headers are left out. A tid or pid that an
+ * earlier input used twice goes to the later thread or process. */
 #include "formats/import/etl/etl.h"
 
 #include "formats/etw/classes.h"

@@ -4,7 +4,12 @@
  * A view says which accesses happen before a point: it has a bit for each plain location whose latest access does.
  * A release store publishes its thread's view with the value, and an acquire load adds that to its own. A load may give
  * any value that is no older than the newest that its thread knows of. Touching a location whose bit the thread lacks is
- * a data race, which on AArch64 is a torn, stale or overwritten record. */
+ * a data race, which on AArch64 is a torn, stale or overwritten record.
+ *
+ * Neither x86 nor an emulator shows the reordering that Arm processors do. On x86 the fast paths publish with an addl
+ * to the head. Only its thread writes the head and x86 keeps stores in order, so that is the model's release too. The
+ * model has two threads and three blocks. It leaves out cold blocks, the slots' contexts, and barriers within one
+ * process. */
 
 #define HEAD_RELEASE 0        /* sea_ring_publish(), and the addl of sea_ring_publish_next() */
 #define HEAD_ACQUIRE 1        /* sea_ring_reader_begin() */

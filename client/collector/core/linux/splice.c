@@ -1,4 +1,8 @@
-/* The process's side of proto/spliced.h. */
+/* The process's side of proto/spliced.h.
+ *
+ * A process first waits up to 2 s for a place among the 768 descriptors. It then leaves 196 KiB, which hold 16,000 task
+ * events of 8 threads and 32 KiB of names. One with more names, or that still runs when the daemon goes on, has a
+ * no_connection loss and connects again. */
 #include "client/collector/core/os.h"
 #include "proto/spliced.h"
 

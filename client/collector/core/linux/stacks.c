@@ -1,6 +1,9 @@
 /* Tells a call that a signal handler has jumped out of from one that is only suspended, as when a handler switches to
  * another green thread. To take a suspended call for a left one would corrupt its ring, while the opposite mistake only
- * moves events to a further track. So a call counts as left only where its frame cannot be in use. */
+ * moves events to a further track. So a call counts as left only where its frame cannot be in use.
+ *
+ * After a jump, calls that are over 1 KiB deeper than the one that was left go to the further track, until one is not.
+ * */
 #include "client/collector/core/os.h"
 
 #include <errno.h>

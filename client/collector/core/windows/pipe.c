@@ -1,4 +1,7 @@
-/* The pipe to the daemon: see proto/windows/pipe.h. A process has one at a time, and the process lock guards it. */
+/* The pipe to the daemon: see proto/windows/pipe.h. A process has one at a time, and the process lock guards it.
+ *
+ * With the daemon stopped, a new process waits 0.5 s at its first call and 2 s at its exit. Once all the pipe's
+ * instances are taken, each try waits 50 ms and comes 4 s after the last. */
 #include "proto/windows/pipe.h"
 #include "client/collector/core/os.h"
 

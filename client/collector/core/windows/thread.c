@@ -1,4 +1,8 @@
-/* Clocks, waiting, thread identity and the loader's notices. */
+/* Clocks, waiting, thread identity and the loader's notices.
+ *
+ * A thread that ITT has not named gets the first 15 bytes of its description, read at its first event and at its end.
+ * The collector never waits for the loader's lock while it holds its own, so a DllMain may emit. If ExitProcess() or
+ * TerminateThread() ends the holder of our lock, the next thread that needs it takes it over. */
 #include "client/collector/core/thread.h"
 #include "client/collector/core/wide_text.h"
 #include "proto/windows/pipe.h"

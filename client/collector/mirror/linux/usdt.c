@@ -1,5 +1,9 @@
 /* USDT probes for tasks, counters and markers. Events come here while a tracer is attached, once their thread has seen
- * that on a slow path, and always if SEATRACE_PROBES is set. */
+ * that on a slow path, and always if SEATRACE_PROBES is set.
+ *
+ * An idle event reads only two words, one that the daemon shares and one that a fork clears. The kernel can count
+ * tracers only in a private mapping of the library's file, which neither word can lie in, and a third word would cost
+ * every event a test. So a process that is idle beside a daemon does not notice a tracer. */
 #include "client/collector/core/mirror.h"
 #include "client/collector/mirror/names.h"
 

@@ -1,5 +1,9 @@
 /* Turns records into the events that docs/reference/etw-recording.md lists. The files in daemon/kernel/etw/windows/wpa
- * and the reader in formats/etw know their names and the order of their fields. */
+ * and the reader in formats/etw know their names and the order of their fields.
+ *
+ * The collector writes them, within the program's own call. ETW stamps an event with the time and thread of whoever
+ * writes it, and the analyser places it by those alone, so events from the daemon would all be late and on its thread.
+ * As ETW cannot backdate an event, a time that the program gave is a last field, Time, in nanoseconds. */
 #include "client/collector/core/mirror.h"
 #include "client/collector/mirror/names.h"
 #include "client/collector/mirror/windows/tracelogging.h"
