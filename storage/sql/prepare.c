@@ -72,37 +72,53 @@ static const struct token *end_of_sum(const struct token *first)
     return is_sum && has_one_table && !is_bound_tighter ? next : NULL;
 }
 
-/* Counts how often a statement reads `ts` and `dur` of each event table. Equal counts show that a name has not come to
- * mean another table, as it would if a subquery had the same alias. */
+/* How often a statement reads `ts` and `dur` of each event table, and any one's hidden column. One more of the last
+ * with equal counts of the others shows that a name has not come to mean a column of an outer query. */
+struct reads {
+    int by_table[SEA_SQL_TABLE_COUNT][2];
+    int ends;
+};
+
 static int count_read(void *context, int action, const char *table, const char *column, const char *db,
                       const char *view)
 {
     (void)db, (void)view;
-    int(*reads)[2] = context;
+    struct reads *reads = context;
     for (size_t i = 0; action == SQLITE_READ && sea_sql_tables[i].name; i++) {
         if (strcmp(table, sea_sql_tables[i].name) != 0)
             continue;
         bool is_both = strcmp(column, SEA_SQL_END_NAME) == 0;
-        reads[i][0] += is_both || strcmp(column, "ts") == 0;
-        reads[i][1] += is_both || strcmp(column, "dur") == 0;
+        reads->by_table[i][0] += is_both || strcmp(column, "ts") == 0;
+        reads->by_table[i][1] += is_both || strcmp(column, "dur") == 0;
+        reads->ends += is_both;
     }
     return SQLITE_OK;
 }
 
-/* The counts of reads and the names of the result's columns, as an stb_ds array. NULL if it cannot be prepared. */
-static char *describe(sqlite3 *db, const char *sql)
+/* The counts by table and the names of the result's columns, as an stb_ds array. NULL if it cannot be prepared. */
+static char *describe(sqlite3 *db, const char *sql, int *ends)
 {
-    int reads[SEA_SQL_TABLE_COUNT][2] = { { 0 } };
+    struct reads reads = { .ends = 0 };
     sqlite3_stmt *statement;
     char *description = NULL;
-    sqlite3_set_authorizer(db, count_read, reads);
+    sqlite3_set_authorizer(db, count_read, &reads);
     if (sqlite3_prepare_v2(db, sql, -1, &statement, NULL) == SQLITE_OK)
-        sea_append(&description, reads, sizeof(reads));
+        sea_append(&description, reads.by_table, sizeof(reads.by_table));
     sqlite3_set_authorizer(db, NULL, NULL);
+    *ends = reads.ends;
     for (int i = 0; i < sqlite3_column_count(statement); i++)
         sea_append(&description, sqlite3_column_name(statement, i), strlen(sqlite3_column_name(statement, i)) + 1);
     sqlite3_finalize(statement);
     return description;
+}
+
+/* A subquery's column is named after its text. If that changed, SQLite would take the quoted name for a string. */
+static bool quotes_sum(const struct token *tokens)
+{
+    SEA_EACH(token, tokens)
+        if (*token->at == '"' && memchr(token->at, '+', (size_t)token->length))
+            return true;
+    return false;
 }
 
 /* NULL if nothing changes. The caller frees it. */
@@ -110,21 +126,23 @@ static char *replace_sums(sqlite3 *db, const char *sql)
 {
     struct token *tokens = split(sql);
     char *result = NULL, *original = NULL;
-    int sums = 0;
+    int sums = 0, ends = 0;
     /* From the end, so that the text before a sum is still where its token says. */
-    for (ptrdiff_t i = arrlen(tokens) - 1; i > 0 && sums < MOST_SUMS; i--) {
+    for (ptrdiff_t i = quotes_sum(tokens) ? 0 : arrlen(tokens) - 1; i > 0 && sums < MOST_SUMS; i--) {
         const struct token *next = tokens[i].length ? end_of_sum(&tokens[i]) : NULL;
         if (!next)
             continue;
-        original = sums++ ? original : describe(db, sql);
+        original = sums++ ? original : describe(db, sql, &ends);
         const char *name = tokens[is(tokens[i + 1], ".") ? i + 2 : i].at, *end = next[-1].at + next[-1].length;
         char *changed =
             sea_asprintf("%.*s[" SEA_SQL_END_NAME "]%s", (int)(name - sql), sql, (result ? result : sql) + (end - sql));
-        char *description = describe(db, changed);
-        bool is_same = description && original && arrlen(description) == arrlen(original) &&
+        int changed_ends;
+        char *description = describe(db, changed, &changed_ends);
+        bool is_same = description && original && changed_ends > ends && arrlen(description) == arrlen(original) &&
                        memcmp(description, original, arrlenu(original)) == 0;
         free(is_same ? result : changed);
         result = is_same ? changed : result;
+        ends = is_same ? changed_ends : ends;
         arrfree(description);
     }
     arrfree(original);

@@ -32,6 +32,9 @@ ODD_ONES = [
     "SELECT max('ts + dur'), count(*) FROM slice WHERE ts /* ts + dur */ + dur -- ts + dur\n > 9999",
     "SELECT sum((SELECT count(*) FROM (SELECT 1 AS ts, 2 AS dur) s WHERE s.ts + s.dur = 3)) FROM slice s",
     "SELECT sum((SELECT sum(ts + dur) FROM sample WHERE ts < 5000)) FROM slice",
+    """WITH e AS (SELECT ts, dur FROM slice) SELECT sum((SELECT count(*) FROM e WHERE s.ts BETWEEN ts AND ts + dur)) AS n
+        FROM (SELECT ts + dur, ts FROM slice WHERE ts < 20000) s""",
+    'SELECT max("ts + dur") FROM (SELECT ts + dur FROM slice)',
 ]
 
 
@@ -50,6 +53,8 @@ def test_joins_give_what_plain_tables_give(sea):
             assert [tuple(row.values()) for row in sea.json("query", session.name, query)] == expected, query
     assert list(sea.json("query", session.name, "SELECT ts + dur, s.ts+s.dur > 5 FROM slice s")[0]) == ["ts + dur", "s.ts+s.dur > 5"]
     assert len(session.rows("SELECT * FROM slice LIMIT 1")[0]) == 16
+    own_sum = "SELECT min((SELECT ts + dur AS own FROM (SELECT 1 AS ts, 2 AS dur))) AS least FROM slice_state"
+    assert session.value(own_sum) == 3
 
 
 @pytest.mark.unsanitized
