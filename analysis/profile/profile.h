@@ -56,7 +56,8 @@ struct sea_profile_request {
     /* For SEA_FLAT without `observe`: any number of rows, which must be read with sea_profile_next_row(). */
     bool spills;
     /* Otherwise only this many names of slices stay apart, or SEA_MOST_NAMES for 0: those with the most time, and any
-     * that match a kept pattern. The others become SEA_OTHER_NAMES. */
+     * that match a kept pattern. The others become SEA_OTHER_NAMES, whose node has the label of just one of them. With
+     * SIZE_MAX all stay apart. */
     size_t most_names;
     const char *kept_names[2];
 };

@@ -137,7 +137,8 @@ int sea_rows_choose_names(struct sea_rows *rows, struct sea_error *error)
 {
     const struct sea_profile_request *request = rows->request;
     size_t most = request->most_names ? request->most_names : SEA_MOST_NAMES;
-    if (request->measure || request->spills || !(request->by & SEA_BY_NAME) || !has_more_labels(rows->reader, most))
+    if (request->measure || request->spills || most == SIZE_MAX || !(request->by & SEA_BY_NAME) ||
+        !has_more_labels(rows->reader, most))
         return 0;
     const struct sea_profile_request by_name = { request->selection, SEA_FLAT, SEA_BY_NAME, .spills = true };
     struct sea_profile *flat;

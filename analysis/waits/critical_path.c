@@ -127,8 +127,10 @@ static int fill_legs(struct pass *pass, const struct sea_selection *selection, s
         arrput(*own, legs[i]);
         add_time(pass, &legs[i], 0, legs[i].ts, legs[i].end_ts - legs[i].ts, 1);
     }
-    struct sea_profile_request request = { *selection, SEA_TREE, SEA_BY_NAME | SEA_BY_DOMAIN | SEA_BY_KIND,
-                                           .observe = add_slice, .context = pass };
+    struct sea_profile_request request = {
+        *selection,           SEA_TREE,        SEA_BY_NAME | SEA_BY_DOMAIN | SEA_BY_KIND,
+        .observe = add_slice, .context = pass, .most_names = SIZE_MAX
+    };
     struct sea_profile *profile;
     int rc = sea_profile_build(pass->reader, &request, &profile, error);
     sea_profile_free(profile);

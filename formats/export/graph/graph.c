@@ -135,10 +135,10 @@ static int add_tasks(struct builder *builder, struct sea_error *error)
                                            SEA_BY_NAME | SEA_BY_DOMAIN,
                                            .keeps = keeps,
                                            .observe = observe,
-                                           .context = builder };
+                                           .context = builder,
+                                           .most_names = SIZE_MAX };
     if (builder->only_tasks)
         request.selection.kinds = builder->kinds;
-    request.most_names = SEA_MAX_NODES / 2;
     struct sea_profile *profile;
     if (sea_profile_build(builder->job->reader, &request, &profile, error) < 0)
         return -1;

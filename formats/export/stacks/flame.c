@@ -71,12 +71,17 @@ static int add_time(struct builder *builder, struct sea_error *error)
     struct sea_profile *profile;
     if (sea_profile_build(job->reader, &request, &profile, error) < 0)
         return -1;
+    if (profile->other_names)
+        sea_log("the %zu names with the least time are shown as one, " SEA_OTHER_NAMES, profile->other_names);
     struct sea_flame_node **nodes = sea_zalloc(arrlenu(profile->nodes) * sizeof(*nodes));
     for (size_t i = 1; i < arrlenu(profile->nodes); i++) {
         const struct sea_node *path = profile->nodes[i];
         if (path->is_off_thread) /* only an aggregate has these, as keeps() sees none of its slices */
             continue;
-        nodes[i] = labelled_child(builder, nodes[path->parent->index], path->label);
+        const struct sea_flame_node *parent = nodes[path->parent->index];
+        nodes[i] = strcmp(path->key->name, SEA_OTHER_NAMES) == 0
+                       ? child_of(&builder->flame, parent, SEA_OTHER_NAMES, NULL, 0)
+                       : labelled_child(builder, parent, path->label);
         nodes[i]->weights[SEA_WEIGHT_SLICES] += (int64_t)path->count;
         sea_accumulate(&nodes[i]->weights[SEA_WEIGHT_TIME], SEA_MAX(path->self, 0));
     }
