@@ -157,9 +157,13 @@ int sea_schema_seal(sqlite3 *db, const char *reason, struct sea_error *error)
             "INSERT OR REPLACE INTO meta VALUES('state', %Q), ('stop_reason', %Q); COMMIT;",
             SEA_STATE_INTERRUPTED, reason) < 0)
         return -1;
-    /* On a full disk the tail stays, which readers take too. */
-    if (run(db, error, "BEGIN") < 0 || sea_tail_store(db) != SQLITE_OK || run(db, error, "COMMIT") < 0)
-        run(db, error, "ROLLBACK");
+    /* On a full disk the tail stays, which readers take too. The last states then wait, as they must follow it. */
+    if (run(db, error, "BEGIN") < 0 || sea_tail_store(db) != SQLITE_OK || run(db, error, "COMMIT") < 0) {
+        sea_error_set(error, "cannot store the threads' last events: %s", sqlite3_errmsg(db));
+        sqlite3_exec(db, "ROLLBACK", NULL, NULL, NULL);
+        if (sea_has_table(db, "open_state"))
+            return -1;
+    }
     if (run(db, error, "BEGIN") < 0 || sea_store_open_states(db) != SQLITE_OK || run(db, error, "COMMIT") < 0)
         return sea_fail(error, "cannot store the threads' last states: %s", sqlite3_errmsg(db));
     sqlite3_busy_timeout(db, SEAL_PATIENCE_MS);
