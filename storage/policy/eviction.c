@@ -62,7 +62,7 @@ static const char evict_notes[] =
 #define UNUSED_STACKS "type = 1 AND generation <= " ENDED_GENERATION " AND id NOT IN (SELECT stack FROM ring_carried)"
 #define EVICT_NAMES(stack_table) \
     "DELETE FROM ring_key WHERE id NOT IN (SELECT id FROM ring_carried);" \
-    "DELETE FROM track WHERE id IN (SELECT id FROM ring_name WHERE " UNUSED_COUNTERS ");" \
+    "DELETE FROM track WHERE kind = 'counter' AND id IN (SELECT id FROM ring_name WHERE " UNUSED_COUNTERS ");" \
     "DELETE FROM ring_name WHERE " UNUSED_COUNTERS ";" \
     "DELETE FROM label WHERE id IN (SELECT id FROM ring_name WHERE " UNUSED_LABELS ");" \
     "DELETE FROM " stack_table " WHERE id IN (SELECT id FROM ring_name WHERE " UNUSED_STACKS ");" \
