@@ -5,11 +5,16 @@ import shutil
 import sys
 
 import pytest
-from harness import TESTS
+from harness import TESTS, missing
 
 pytestmark = pytest.mark.unsanitized
 ROOT = TESTS.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+# As root, on any number of cores, and over shared memory and loopback only.
+OPEN_MPI = {f"OMPI_{name}": value for name, value in {
+    "ALLOW_RUN_AS_ROOT": "1", "ALLOW_RUN_AS_ROOT_CONFIRM": "1", "MCA_rmaps_base_oversubscribe": "1",
+    "MCA_hwloc_base_binding_policy": "none", "MCA_pml": "ob1", "MCA_btl": "self,vader", "MCA_osc": "sm",
+    "MCA_oob_tcp_if_include": "lo", "MCA_plm_rsh_agent": "false", "MCA_mpi_yield_when_idle": "1"}.items()}  # fmt: skip
 
 
 def blocks(page, language):
@@ -29,7 +34,7 @@ def run_page(sea, page, columns=200):
     script = "exec 2>&1; trap 'kill $(jobs -p) 2>/dev/null' EXIT\n"
     script += "".join(f'{command}\necho "<<status $?>>"\n' for command, _ in steps(page))
     (package,) = sea.prefix.glob("lib*/**/seatrace.pc")
-    said = sea.run("bash", "-c", script, env={"COLUMNS": str(columns), "PKG_CONFIG_PATH": str(package.parent)}).stdout
+    said = sea.run("bash", "-c", script, env={"COLUMNS": str(columns), "PKG_CONFIG_PATH": str(package.parent), **OPEN_MPI}).stdout
     return [(int(status), output) for output, status in re.findall(r"(?s)(.*?)<<status (\d+)>>\n", said)]
 
 
@@ -42,6 +47,8 @@ def lasting_words(shown):
 @pytest.mark.root  # the pages show thread states, which need perf events
 @pytest.mark.parametrize("page", [page for page in PAGES if steps(page)], ids=lambda page: page.stem)
 def test_the_commands_give_what_the_page_shows(sea, page):
+    if "$ mpicxx" in page.read_text() and not shutil.which("mpicxx"):
+        missing("Open MPI")
     for (command, shown), (status, output) in zip(steps(page), run_page(sea, page), strict=True):
         assert status == 0, f"{command}\n{output}"
         assert {word for word in lasting_words(shown) if word not in output} == set(), f"{command}\n{output}"
@@ -52,7 +59,7 @@ def test_the_commands_give_what_the_page_shows(sea, page):
 def test_commands_that_need_root_or_a_cluster_have_real_options(sea):
     helps, checked = {}, 0
     for page in PAGES:
-        for line in "".join(blocks(page, "sh")).splitlines():
+        for line in "".join(blocks(page, "sh")).splitlines() + re.findall(r"`(seactl [^`]+)`", page.read_text()):
             for command, rest in re.findall(r"\bseactl (\w+)((?: (?!-- |[|#&>])[^ )]+)*)", line):
                 if command not in helps:
                     helps[command] = sea.seactl(command, "--help").stdout
