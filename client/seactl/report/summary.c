@@ -38,7 +38,8 @@ static double percent(double part, double whole)
 /* Takes an stb_ds array. */
 static void add_sentence(struct sea_report *report, char *text)
 {
-    arrput(report->result->summary, sea_asprintf("%.*s.", (int)arrlen(text), text));
+    sea_append(&text, ".", sizeof("."));
+    arrput(report->result->summary, sea_strdup(text));
     arrfree(text);
 }
 
