@@ -7,6 +7,7 @@
 #include "daemon/producers/ingest/handlers/definitions.h"
 #include "daemon/producers/ingest/handlers/handlers.h"
 #include "daemon/producers/ingest/handlers/heap.h"
+#include "daemon/producers/ingest/split.h"
 #include "storage/sql/tables.h"
 
 #include <stdio.h>
@@ -322,6 +323,22 @@ START_TEST(the_size_grows_with_live_blocks_and_falls_with_frees)
 }
 END_TEST
 
+START_TEST(a_marker_has_its_name_once_a_delayed_definition_has_come)
+{
+    static struct sea_ring_batch batch = { .count = 2, .long_starts = { 1 } };
+    static struct sea_split split;
+    start();
+    uint64_t late = sea_label(0, sea_label_name(inner) + 1);
+    sea_record_encode(batch.words, &(struct sea_record){ SEA_RECORD_MARKER, SEA_SCOPE_THREAD, .label = late }, 0);
+    producer.region.control->definitions_delayed = 1;
+    sea_split(&split, &ctx, &batch, batch.words, batch.words + batch.count, SEA_SPLIT_OUTSIDE_TASK);
+    ck_assert_uint_eq(string("late"), sea_label_name(late));
+    sea_split(&split, &ctx, &batch, batch.words, batch.words + batch.count, SEA_SPLIT_OUTSIDE_TASK);
+    ck_assert_uint_eq(*split.first, sea_other_record(SEA_OP_INSTANT, sea_ingest_label(&ctx, late, SEA_KIND_THREAD), 0));
+    finish();
+}
+END_TEST
+
 SEA_TEST_MAIN(tasks_nest_and_an_extra_end_is_counted, a_span_ends_though_its_end_is_read_first,
               closing_ends_what_is_still_open, a_relation_waits_for_the_event_that_bears_its_id,
               a_block_may_be_freed_by_another_thread, a_wait_is_joined_to_the_release_that_ended_it,
@@ -329,4 +346,5 @@ SEA_TEST_MAIN(tasks_nest_and_an_extra_end_is_counted, a_span_ends_though_its_end
               a_message_may_be_read_after_its_processing, a_long_backlog_of_sends_keeps_its_flows,
               a_long_backlog_of_receives_keeps_its_flows, messages_past_the_room_for_them_are_counted,
               an_address_names_the_method_that_was_there_at_the_time,
-              the_size_grows_with_live_blocks_and_falls_with_frees)
+              the_size_grows_with_live_blocks_and_falls_with_frees,
+              a_marker_has_its_name_once_a_delayed_definition_has_come)

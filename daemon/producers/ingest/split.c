@@ -15,12 +15,12 @@ bool sea_split_takes(uint64_t header)
            shape == sea_long_header(SEA_RECORD_MARKER, 0, 2);
 }
 
-/* False if the record needs the slow path. */
+/* False if the record needs the slow path, as one does whose definitions may yet come. */
 __attribute__((noinline)) static bool learn(struct sea_ingest_ctx *ctx, struct sea_known_record *known,
                                             const uint64_t *record)
 {
     uint32_t kind = sea_long_kind(*record), variant = sea_long_variant(*record);
-    if (!sea_split_takes(*record) ||
+    if (!sea_split_takes(*record) || !sea_ingest_is_defined(ctx, record[1]) ||
         !sea_ingest_wants(ctx, sea_record_group(kind, variant), sea_label_domain(record[1])))
         return false;
     bool is_arg = kind == SEA_RECORD_ARG, is_counter = kind == SEA_RECORD_COUNTER;

@@ -215,7 +215,7 @@ uint32_t sea_ingest_task_label(struct sea_ingest_ctx *ctx, uint64_t label, const
     /* Past the limit on names, each use is counted. */
     if (known_name(ctx, label) == SEA_OVERFLOW_ID)
         sea_ingest_diagnose(ctx, "too_many_names", 1);
-    else if (sea_label_name(label) < arrlenu(ctx->task_names) && sea_label_domain(label) < arrlenu(ctx->wanted_domains))
+    else if (sea_ingest_is_defined(ctx, label))
         ctx->task_names[sea_label_name(label)] = sea_task_name_for(sea_label_domain(label), id);
     return id;
 }

@@ -58,6 +58,11 @@ uint32_t sea_ingest_shared_track(struct sea_ingest_ctx *ctx, enum sea_kind kind,
 /* For what belongs to no thread. */
 struct sea_slice_stack *sea_ingest_own_slice_stack(struct sea_ingest_ctx *ctx);
 
+static inline bool sea_ingest_is_defined(const struct sea_ingest_ctx *ctx, uint64_t label)
+{
+    return sea_label_name(label) < arrlenu(ctx->task_names) && sea_label_domain(label) < arrlenu(ctx->wanted_domains);
+}
+
 static inline uint32_t sea_ingest_label(struct sea_ingest_ctx *ctx, uint64_t label, enum sea_kind kind)
 {
     return sea_ingest_label_entry(ctx, label, kind)->label;
