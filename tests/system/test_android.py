@@ -35,10 +35,14 @@ def test_every_import_is_known_to_be_in_bionic(sea):
     assert "memfd_create" in imports and imports - IN_BIONIC - OF_MUSL == set()
 
 
-def test_atrace_calls_are_recorded_and_still_reach_the_system(sea):
+def build_atraced(sea):
     source = TESTS / "system/platforms/atraced.c"
     sea.run("gcc", "-DSYSTEM", "-shared", "-fPIC", source, "-o", "libandroid.so")
     sea.run("gcc", source, "-L.", "-landroid", "-Wl,-rpath,$ORIGIN", "-o", "program")
+
+
+def test_atrace_calls_are_recorded_and_still_reach_the_system(sea):
+    build_atraced(sea)
     alone = sea.run("./program").stdout
     assert sea.seactl("run", "--with", "atrace", "--", "./program").stdout == alone
 
@@ -49,3 +53,12 @@ def test_atrace_calls_are_recorded_and_still_reach_the_system(sea):
     ends = [("fetch", None, 2), ("draw", "frame", None), ("frame", None, None), ("fetch", None, -1), ("decode", None, 2)]
     assert session.rows(by_end) == [(name, "atrace", parent, cookie, None) for name, parent, cookie in ends]
     assert session.rows("SELECT name, value FROM counter") == [("queued", -5000000000)] and session.diagnostics() == {}
+
+
+def test_atrace_names_without_end_take_no_lasting_memory(sea):
+    build_atraced(sea)
+    count = 270_000
+    session = record(sea, "--with atrace", "./program", str(count))
+    assert int(re.search(r"grew by (-?\d+) pages", session.said)[1]) < 100
+    assert session.value("SELECT count(DISTINCT name) FROM slice WHERE name GLOB 'frame *'") == count
+    assert session.rows("SELECT incomplete FROM slice WHERE name = 'fetch'") == [(None,)] and session.diagnostics() == {}

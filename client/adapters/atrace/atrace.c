@@ -28,7 +28,16 @@ __attribute__((constructor)) static void start(void)
 
 static sea_handle name_of(const char *name)
 {
-    return sea_handle_of_name(DOMAIN, name ? name : "(unnamed)");
+    return sea_handle_for_now(DOMAIN, name ? name : "(unnamed)", SEA_REGION_TASK);
+}
+
+/* An asynchronous section is known by its text and its cookie together, as a text's handle may change. */
+static uint64_t id_of(const char *name, int32_t cookie)
+{
+    uint64_t hash = 0;
+    for (; name && *name; name++)
+        hash = sea_hash_pair(hash, (unsigned char)*name);
+    return sea_hash_pair(hash, (uint32_t)cookie);
 }
 
 bool ATrace_isEnabled(void)
@@ -48,19 +57,15 @@ void ATrace_endSection(void)
     PASS_ON(endSection);
 }
 
-/* Such a section is known by its name and its cookie together. */
 void ATrace_beginAsyncSection(const char *name, int32_t cookie)
 {
     PASS_ON(beginAsyncSection, name, cookie);
-    sea_handle handle = name_of(name);
-    sea_range_begin(handle, sea_hash_pair(handle, (uint32_t)cookie),
-                    &(sea_argument){ name_of("cookie"), sea_of_int(cookie) }, 1);
+    sea_range_begin(name_of(name), id_of(name, cookie), &(sea_argument){ name_of("cookie"), sea_of_int(cookie) }, 1);
 }
 
 void ATrace_endAsyncSection(const char *name, int32_t cookie)
 {
-    sea_handle handle = name_of(name);
-    sea_range_end(handle, sea_hash_pair(handle, (uint32_t)cookie));
+    sea_range_end(name_of(name), id_of(name, cookie));
     PASS_ON(endAsyncSection, name, cookie);
 }
 

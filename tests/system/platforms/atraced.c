@@ -2,6 +2,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #ifdef SYSTEM
 #define FUNCTION(head, ...) \
@@ -20,8 +21,39 @@ FUNCTION(void ATrace_endAsyncSection(const char *name, int32_t cookie), printf("
 FUNCTION(void ATrace_setCounter(const char *name, int64_t value), printf("C %s %lld\n", name, (long long)value))
 
 #ifndef SYSTEM
-int main(void)
+static long private_pages(void)
 {
+    long pages, shared;
+    FILE *file = fopen("/proc/self/statm", "r");
+    if (!file || fscanf(file, "%*d %ld %ld", &pages, &shared) != 2)
+        abort();
+    fclose(file);
+    return pages - shared;
+}
+
+/* Reports the pages that the second half of the names has cost. A counter then gives a section's name a definition. */
+static int make_up_names(long count)
+{
+    long before = 0;
+    for (long i = 0; i < count; i++) {
+        char name[32];
+        snprintf(name, sizeof(name), "frame %ld", i);
+        if (i == count / 2)
+            before = private_pages();
+        ATrace_beginSection(name);
+        ATrace_endSection();
+    }
+    fprintf(stderr, "grew by %ld pages\n", private_pages() - before);
+    ATrace_beginAsyncSection("fetch", 1);
+    ATrace_setCounter("fetch", 1);
+    ATrace_endAsyncSection("fetch", 1);
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 1)
+        return make_up_names(atol(argv[1]));
     printf("enabled %d\n", ATrace_isEnabled());
     ATrace_endSection();
     ATrace_beginSection("frame");
