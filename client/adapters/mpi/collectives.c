@@ -37,18 +37,9 @@ static void describe(struct sea_mpi_call *call, const struct sea_comm *comm, uin
         sea_arguments(arguments.items, arguments.count);
 }
 
-int sea_mpi_describe(struct sea_mpi_call *call)
+/* Takes the arrays. */
+static void finish(struct sea_mpi_call *call, struct sea_comm *comm, void *arrays)
 {
-    void *arrays = NULL;
-    int result =
-        call->function->is_narrowed && !sea_mpi_narrow_arrays(call, &arrays) ? SEA_MPI_COUNT_ERROR : go_on(call);
-    if (result) {
-        free(arrays);
-        return result;
-    }
-    sea_mpi_lock();
-    struct sea_comm *comm =
-        find(call, 'c') ? sea_comm_of(sea_mpi_handle(get(call, 'c'))) : sea_window_of(sea_mpi_handle(get(call, 'X')));
     bool is_persistent = call->function->role == PREPARE_COLLECTIVE;
     uint64_t collective = comm && call->function->role != PLAIN ? next_collective(comm) : 0;
     describe(call, comm, is_persistent ? 0 : collective);
@@ -62,6 +53,23 @@ int sea_mpi_describe(struct sea_mpi_call *call)
         sea_comm_add(sea_mpi_handle_at(get(call, 'w'), 0));
     if (find(call, 'W') && comm)
         sea_window_add(sea_mpi_handle_at(get(call, 'W'), 0), comm, collective);
+}
+
+int sea_mpi_describe(struct sea_mpi_call *call)
+{
+    sea_mpi_lock();
+    struct sea_comm *comm = sea_comm_hold(find(call, 'c') ? sea_comm_of(sea_mpi_handle(get(call, 'c')))
+                                                          : sea_window_of(sea_mpi_handle(get(call, 'X'))));
+    sea_mpi_unlock();
+    void *arrays = NULL;
+    int result =
+        call->function->is_narrowed && !sea_mpi_narrow_arrays(call, &arrays) ? SEA_MPI_COUNT_ERROR : go_on(call);
+    sea_mpi_lock();
+    if (result)
+        free(arrays);
+    else
+        finish(call, comm, arrays);
+    sea_comm_release(comm);
     sea_mpi_unlock();
     return result;
 }

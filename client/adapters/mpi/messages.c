@@ -40,7 +40,7 @@ static struct sea_comm *describe(word handle, bool is_remote)
     return comm;
 }
 
-static void release(struct sea_comm *comm)
+void sea_comm_release(struct sea_comm *comm)
 {
     if (comm && --comm->references == 0)
         free(comm);
@@ -56,7 +56,7 @@ static struct sea_comm *add(word handle, bool is_counted)
     if (entry) {
         comm->id += local ? local->id : 0;
         comm->id = handle == sea_mpi.world ? 0 : sea_hash_pair(comm->id, is_counted ? count_one(comm->id) : 0);
-        release(entry->pointer);
+        sea_comm_release(entry->pointer);
         entry->pointer = comm;
     } else {
         free(comm);
@@ -93,7 +93,7 @@ void sea_window_add(word handle, const struct sea_comm *comm, uint64_t id)
     }
     *window = (struct sea_comm){ id, .references = 1, .size = comm->size };
     memcpy(window->ranks, comm->ranks, rank_bytes);
-    release(entry->pointer);
+    sea_comm_release(entry->pointer);
     entry->pointer = window;
 }
 
@@ -102,7 +102,7 @@ void sea_comm_forget(word handle)
     struct sea_table_entry *entry = sea_table_find(&comms, handle);
     if (!entry)
         return;
-    release(entry->pointer);
+    sea_comm_release(entry->pointer);
     sea_table_remove(&comms, entry);
 }
 
@@ -226,7 +226,7 @@ void sea_request_keep(word request, const struct sea_transfer *transfer)
         return;
     }
     *kept = *transfer;
-    kept->comm->references++;
+    sea_comm_hold(kept->comm);
     entry->pointer = kept;
 }
 
@@ -243,7 +243,7 @@ void sea_request_forget(word request, struct sea_transfer *transfer)
     if (entry && entry->pointer == transfer)
         sea_table_remove(&requests, entry);
     sea_transfer_finish(transfer, NULL, false);
-    release(transfer->comm);
+    sea_comm_release(transfer->comm);
     free(transfer->arrays);
     free(transfer);
 }

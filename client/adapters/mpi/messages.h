@@ -56,6 +56,16 @@ void sea_window_add(word handle, const struct sea_comm *comm, uint64_t id);
 struct sea_comm *sea_window_of(word handle); /* NULL if it was not added */
 void sea_comm_forget(word handle);           /* or a window */
 
+/* A call that gives up the lock holds its communicator, which another thread may free meanwhile. Both accept NULL. */
+static inline struct sea_comm *sea_comm_hold(struct sea_comm *comm)
+{
+    if (comm)
+        comm->references++;
+    return comm;
+}
+
+void sea_comm_release(struct sea_comm *comm);
+
 /* -1 for MPI_PROC_NULL, a wildcard or a process of another job. */
 static inline int sea_world_rank(const struct sea_comm *comm, int rank)
 {

@@ -64,13 +64,14 @@ int sea_mpi_transfer(struct sea_mpi_call *call)
     if (status && *status == sea_mpi.status_ignore)
         *status = (word)&own_status;
     sea_mpi_lock();
-    struct sea_comm *comm = sea_comm_of(sea_mpi_handle(get(call, 'c')));
+    struct sea_comm *comm = sea_comm_hold(sea_comm_of(sea_mpi_handle(get(call, 'c'))));
     struct sea_transfer send = { comm, (int)get(call, 'p'), (int)get(call, 'g'), bytes_in(call, count_at(call, 'n')),
                                  .is_send = true };
     struct sea_transfer receive = { comm, (int)get(call, 'P'), (int)get(call, 'G') };
     int result = call->function->role == PREPARE ? prepare(call, sends ? &send : &receive)
                                                  : exchange(call, sends ? &send : NULL, receives ? &receive : NULL);
     describe(sends ? &send : &receive);
+    sea_comm_release(comm);
     sea_mpi_unlock();
     return result;
 }

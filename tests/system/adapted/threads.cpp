@@ -1,4 +1,5 @@
-/* For two ranks of four threads. Each thread swaps 100 messages with the other rank, all under the same tag. */
+/* For two ranks of four threads. Each thread swaps 100 messages with the other rank, all under the same tag. One more
+ * goes each way on a communicator that is freed while a call waits on it. */
 #include <mpi.h>
 #include <pthread.h>
 #include <sched.h>
@@ -23,6 +24,35 @@ static void *swap(void *)
     return NULL;
 }
 
+static void *asks(void *comm)
+{
+    int out = 0, in;
+    MPI_Sendrecv(&out, 1, MPI_INT, peer, 0, &in, 1, MPI_INT, peer, 0, *(MPI_Comm *)comm, MPI_STATUS_IGNORE);
+    return NULL;
+}
+
+static void free_while_in_use(int rank)
+{
+    MPI_Comm comm;
+    pthread_t thread;
+    int value;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    if (rank == 0)
+        pthread_create(&thread, NULL, asks, &comm);
+    else
+        MPI_Recv(&value, 1, MPI_INT, peer, 0, comm, MPI_STATUS_IGNORE);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 0)
+        MPI_Comm_free(&comm);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 0) {
+        pthread_join(thread, NULL);
+    } else {
+        MPI_Send(&value, 1, MPI_INT, peer, 0, comm);
+        MPI_Comm_free(&comm);
+    }
+}
+
 int main(void)
 {
     int level, rank;
@@ -36,5 +66,6 @@ int main(void)
         pthread_create(&threads[i], NULL, swap, NULL);
     for (int i = 0; i < THREADS; i++)
         pthread_join(threads[i], NULL);
+    free_while_in_use(rank);
     MPI_Finalize();
 }
