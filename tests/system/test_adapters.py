@@ -39,7 +39,7 @@ def test_handles_give_regions_ranges_flows_counters_and_locks(sea):
 def test_a_list_may_be_typed_loosely_and_a_wrong_one_is_refused(sea):
     env = {"LD_PRELOAD": "libm.so.6", "ASAN_OPTIONS": "verify_asan_link_order=0"}
     shown = sea.seactl("env", "--with", " Heap, heap,", "--heap", env=env).stdout
-    assert f"export LD_PRELOAD='{sea.prefix}/lib/libseatrace-heap.so:libm.so.6'\n" in shown
+    assert f"export LD_PRELOAD='{sea.prefix}/lib/libseatrace-preload-heap.so:libm.so.6'\n" in shown
     assert "'heep' is not one of" in sea.refusal("env", "--with", "heep", status=2)
     assert "needs some of" in sea.refusal("run", "--with", ",", "--", "true", status=2)
     assert "are for --with python" in sea.refusal("record", "--no-mute", "--", "true", status=2)

@@ -57,6 +57,14 @@ def test_children_of_either_c_library_are_recorded_under_a_command_of_the_other(
     assert events(recorded(sea, build(sea, *MUSL, "starts.c"), *both)) == {"work": 43}
 
 
+def test_a_musl_child_runs_under_every_preloaded_adapter(sea, itt):
+    options = ["--with", "heap,locks,functions,mpi,openmp,atrace"]
+    session = recorded(sea, "sh", "-c", '"$0" count 3 && ls /', itt("basic"), options=options)
+    assert session.value("SELECT count(*) FROM slice WHERE name = 'work'") == 3
+    allocating = session.column("SELECT DISTINCT p.name FROM heap JOIN process p USING (upid)")
+    assert "ls" in allocating and not any("basic" in name for name in allocating)
+
+
 def test_a_musl_container_needs_no_option(sea, daemon, itt):
     if sea.run("unshare", "-Urmpf", "--mount-proc", "true", status=None).returncode:
         pytest.skip("this machine allows no user namespaces")

@@ -21,7 +21,7 @@ def test_disable_removes_what_enable_wrote_and_nothing_else(sea):
     lines = drop_in.read_text().splitlines()
     loader = next(sea.prefix.glob("lib/libseatrace-loader.so"), f"{sea.prefix}/lib/libseatrace.so")
     assert f'Environment="INTEL_LIBITTNOTIFY64={loader}"' in lines
-    assert f'Environment="LD_PRELOAD={sea.prefix}/lib/libseatrace-heap.so"' in lines
+    assert f'Environment="LD_PRELOAD={sea.prefix}/lib/libseatrace-preload-heap.so"' in lines
     assert "SEATRACE_SOCKET" not in drop_in.read_text() and drop_in.stat().st_mode & 0o777 == 0o644
     (units / "web.service.d/override.conf").touch()
     sea.seactl("disable", "--root", "root", "web.service", "job@")
@@ -99,6 +99,7 @@ def test_container_options_need_no_eval(sea):
     result = sea.seactl("env", "--container", "--heap")
     words = result.stdout.split()
     assert "no daemon" in result.stderr and words == shlex.split(result.stdout)
-    assert f"{sea.folder}:/run/seatrace:ro" in words and "LD_PRELOAD=/opt/seatrace/lib/libseatrace-heap.so" in words
+    assert f"{sea.folder}:/run/seatrace:ro" in words and "LD_PRELOAD=/opt/seatrace/lib/libseatrace-preload-heap.so" in words
+    assert f"{sea.prefix}/lib/libseatrace-heap.so:/opt/seatrace/lib/libseatrace-heap.so:ro" in words
     assert words.count(f"{sea.prefix}/lib/libseatrace.so:/opt/seatrace/lib/libseatrace.so:ro") == 1
     assert "colon" in sea.refusal("env", "--container", env={"SEATRACE_SOCKET": "/a:b/socket"})

@@ -1,1 +1,1 @@
-sea_adapter(atrace atrace.c ../common/ranges.c)
+sea_preloaded_adapter(atrace atrace.c ../common/ranges.c)

@@ -1,4 +1,4 @@
-sea_adapter(functions hooks.c table.c jumps.c xray.c selection.c ../common/calls.c)
+sea_preloaded_adapter(functions hooks.c table.c jumps.c xray.c selection.c ../common/calls.c)
 file(RELATIVE_PATH lib_to_helpers ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/seatrace)
 target_compile_definitions(seatrace-functions PRIVATE SEA_HELPERS_FROM_LIBRARIES="${lib_to_helpers}")
 

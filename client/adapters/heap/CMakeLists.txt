@@ -1,1 +1,1 @@
-sea_adapter(heap heap.c operators.c missed.c)
+sea_preloaded_adapter(heap heap.c operators.c missed.c)

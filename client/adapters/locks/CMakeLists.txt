@@ -1,1 +1,1 @@
-sea_adapter(locks locks.c)
+sea_preloaded_adapter(locks locks.c)

@@ -1,4 +1,4 @@
 # The wrappers pass every argument as a machine word, which a 64-bit count or offset must fit.
 if(CMAKE_SIZEOF_VOID_P EQUAL 8)
-    sea_adapter(mpi wrappers.c transfers.c collectives.c narrow.c library.c messages.c table.c clocks.c ../common/next.c)
+    sea_preloaded_adapter(mpi wrappers.c transfers.c collectives.c narrow.c library.c messages.c table.c clocks.c ../common/next.c)
 endif()

@@ -1,1 +1,1 @@
-sea_adapter(openmp sites.c ompt.c gomp.c ../common/next.c)
+sea_preloaded_adapter(openmp sites.c ompt.c gomp.c ../common/next.c)

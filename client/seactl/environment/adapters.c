@@ -5,7 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
-#define PRELOADED(name) name, "libseatrace-" name ".so", "LD_PRELOAD", .is_list = true
+#define PRELOADED(name) \
+    name, "libseatrace-" name ".so", "LD_PRELOAD", .is_list = true, .filter = "libseatrace-preload-" name ".so"
 
 /* client/adapters/NAME builds each file. */
 const struct sea_adapter sea_adapters[] = {

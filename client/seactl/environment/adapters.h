@@ -22,6 +22,7 @@ struct sea_adapter {
     bool is_list;          /* the variable has paths with colons between them, and ours goes first */
     bool is_default;       /* loaded unasked, if it is installed and the user has not set the variable */
     bool traces_calls;     /* --include, --exclude and --no-mute are for it */
+    const char *filter;    /* preloaded in place of the file, if it is installed; it loads that only under glibc */
     const char *alias;     /* another variable with which the user may have named a tool */
     const char *if_silent; /* the likely cause, if a recording has nothing in the domain of the adapter's name */
 };

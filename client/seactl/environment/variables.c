@@ -91,15 +91,17 @@ static int add_adapter(struct setting *setting, const struct sea_adapter *adapte
                        (adapter->alias && *value_of(setting, adapter->alias))))
         return 0;
     char *path = sea_find_library(adapter->file), *links = sea_find_library("seatrace");
+    char *filter = adapter->filter ? sea_find_library(adapter->filter) : NULL;
     int rc = 0;
     if (!path && is_chosen)
         rc = sea_fail(error, "%s is missing; install a Seatrace that was built with the adapter '%s'", adapter->file,
                       adapter->name);
     else if (path && adapter->is_list)
-        rc = add_to_list(setting, adapter->variable, path, links, error);
+        rc = add_to_list(setting, adapter->variable, filter ? filter : path, links, error);
     else if (path)
         set(setting, adapter->variable, sea_strdup(path));
     free(path);
+    free(filter);
     free(links);
     return rc;
 }

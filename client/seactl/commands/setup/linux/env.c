@@ -57,16 +57,19 @@ static void mount_library(char ***words, const char *path)
     add_option(words, "-v", sea_asprintf("%s:" LIBRARIES_INSIDE "%s:ro", path, strrchr(path, '/')));
 }
 
+static void mount_if_installed(char ***words, const char *name)
+{
+    char *path = sea_find_library(name);
+    if (path)
+        mount_library(words, path);
+    free(path);
+}
+
 /* No variable names them where the loader is installed. */
 static void mount_collectors(char ***words)
 {
-    static const char *const names[] = { SEA_COLLECTOR_FILE, SEA_COLLECTOR_FILE_MUSL };
-    for (size_t i = 0; i < SEA_COUNT(names); i++) {
-        char *path = sea_find_library(names[i]);
-        if (path)
-            mount_library(words, path);
-        free(path);
-    }
+    mount_if_installed(words, SEA_COLLECTOR_FILE);
+    mount_if_installed(words, SEA_COLLECTOR_FILE_MUSL);
 }
 
 /* The value is a list of paths, with colons between them. */
@@ -75,6 +78,9 @@ static void add_libraries(char ***words, const struct sea_variable *variable)
     char *assignment = sea_asprintf("%s=", variable->name), *list = sea_strdup(variable->value), *rest = list;
     for (char *path; (path = strsep(&rest, ":"));) {
         mount_library(words, path);
+        for (const struct sea_adapter *adapter = sea_adapters; adapter->name; adapter++)
+            if (adapter->filter && strcmp(adapter->filter, strrchr(path, '/') + 1) == 0)
+                mount_if_installed(words, adapter->file);
         char *longer = sea_asprintf("%s" LIBRARIES_INSIDE "%s%s", assignment, strrchr(path, '/'), rest ? ":" : "");
         free(assignment);
         assignment = longer;
