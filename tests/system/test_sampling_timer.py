@@ -34,7 +34,8 @@ func main() {
 
 @pytest.mark.parametrize(
     "scenario",
-    ["resets", "blocks", "handles_every_signal", "profiles_itself", "waits", "uses_threads", "holds_no_descriptor", "has_small_stack", "forks"],
+    ["resets", "blocks", "handles_every_signal", "profiles_itself", "waits", "uses_threads", "holds_no_descriptor", "has_small_stack", "forks",
+     "handles_what_a_thread_blocks", "passes_on_its_signal_state"],
 )
 def test_a_touchy_program_is_unharmed_and_still_sampled(sea, scenario):
     session = record(sea, "cpu_timer", sea.program("touchy"), scenario)

@@ -1,5 +1,5 @@
 /* libseatrace-timer.so: preloaded where perf events are denied, it samples each thread by a timer on its CPU time. This
- * file has the calls of libc that it must see.
+ * file has the calls of libc that it must see, but for those of exec.c.
  *
  * The timer stops in a process where going on could harm it: it installs a seccomp filter, handles SIGURG but not
  * SIGWINCH, or changes the signal's action without libc; its mlockall() would fail for the timer's 4 MiB and 1 MiB for
@@ -7,11 +7,11 @@
  * thread which has blocked it stops that thread's timer. The handler runs on a stack of its own, and SIGPROF stays the
  * program's. CPUs with nohz_full count time differently, so the timer is not used there. */
 #include "client/timer/linux/machine.h"
+#include "client/timer/linux/next.h"
 #include "client/timer/linux/region.h"
 #include "client/timer/linux/signals.h"
 #include "client/timer/linux/timers.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
@@ -21,18 +21,7 @@
 #include <threads.h>
 #include <unistd.h>
 
-#define EXPORT __attribute__((visibility("default")))
-
 enum { MAX_ERRNO = 4095 };
-
-/* The definition that the program would have had. Other libraries' constructors may call it before ours has run. */
-#define NEXT(function) \
-    ({ \
-        static void *_Atomic next; \
-        if (!next) \
-            next = dlsym(RTLD_NEXT, #function); \
-        (__typeof__(function) *)next; \
-    })
 
 /* Weak, so that the library loads into a program of another libc, which it then leaves alone. */
 const char *gnu_get_libc_version(void) __attribute__((weak));
@@ -40,9 +29,6 @@ const char *gnu_get_libc_version(void) __attribute__((weak));
 /* Found at the start if they have not been called by then. An allocator may call them while dlsym() allocates, and a
  * signal handler while it holds a lock. */
 #define EARLY_CALLS(X) X(syscall) X(sigaction) X(signal) X(sigprocmask) X(pthread_sigmask)
-#define DECLARE_NEXT(function) static __typeof__(function) *_Atomic next_##function;
-#define FIND_NEXT(function) next_##function = NEXT(function);
-#define EARLY(function) (next_##function ? next_##function : NEXT(function))
 EARLY_CALLS(DECLARE_NEXT)
 
 static void start(void)
@@ -188,7 +174,10 @@ static long call(long number, const long *arguments)
 {
     if (endangers(number, arguments))
         sea_timers_stop();
+    bool executes = number == SYS_execve || number == SYS_execveat;
+    struct sea_revealed revealed = executes ? sea_timers_reveal(true) : (struct sea_revealed){ 0 };
     long result = pass_on(number, arguments);
+    sea_timers_hide(revealed);
     if (number == SYS_rt_sigprocmask && result == 0)
         sea_signal_note_mask((int)arguments[0], (const uint64_t *)arguments[1], (uint64_t *)arguments[2]);
     return result;

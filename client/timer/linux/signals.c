@@ -2,6 +2,7 @@
 
 #include "client/timer/linux/machine.h"
 
+#include <stdatomic.h>
 #include <stddef.h>
 
 #define URGENT (UINT64_C(1) << (SIGURG - 1))
@@ -14,6 +15,27 @@ static _Atomic int taken;
 static struct sigaction theirs; /* what the program has asked for that signal */
 static void (*_Atomic their_handler)(int number, siginfo_t *info, void *context);
 static SEA_THREAD_LOCAL bool is_hiding, seems_blocked;
+static atomic_int hidden_blocks; /* the threads with seems_blocked; too many after a fork */
+
+/* The program's handler of SIGURG, which stays behind a guard if other threads still hide a block. To reach them with a
+ * signal instead would end their waits. */
+static bool is_guarding;
+static struct sigaction guarded;
+static void (*_Atomic guarded_handler)(int number, siginfo_t *info, void *context);
+
+static void set_seems_blocked(bool is_blocked)
+{
+    if (is_blocked != seems_blocked)
+        hidden_blocks += is_blocked ? 1 : -1;
+    seems_blocked = is_blocked;
+}
+
+bool sea_signal_block(bool blocks)
+{
+    uint64_t old = 0;
+    SEA_SYSCALL(rt_sigprocmask, blocks ? SIG_BLOCK : SIG_UNBLOCK, &(uint64_t){ URGENT }, &old, sizeof(old));
+    return old & URGENT;
+}
 
 int sea_signal_number(void)
 {
@@ -23,8 +45,11 @@ int sea_signal_number(void)
 /* The signal is sent again, to wait for the thread or the process as it would have. */
 static void block_in_earnest(siginfo_t *info, ucontext_t *context)
 {
-    hooks->on_blocking();
-    is_hiding = seems_blocked = false;
+    if (taken == SIGURG)
+        hooks->on_blocking();
+    sea_signal_block(true); /* in case of SA_NODEFER */
+    is_hiding = false;
+    set_seems_blocked(false);
     sigaddset(&context->uc_sigmask, SIGURG);
     long tid = SEA_SYSCALL(gettid);
     if (info->si_code == SI_TKILL)
@@ -43,11 +68,27 @@ static void on_signal(int number, siginfo_t *info, void *context)
         block_in_earnest(info, context);
 }
 
+static void guard(int number, siginfo_t *info, void *context)
+{
+    if (seems_blocked) {
+        block_in_earnest(info, context);
+        return;
+    }
+    void (*handler)(int, siginfo_t *, void *) =
+        (unsigned)guarded.sa_flags & SA_RESETHAND ? atomic_exchange(&guarded_handler, NULL) : guarded_handler;
+    if (handler)
+        handler(number, info, context);
+}
+
 static struct sigaction action_of(int number)
 {
     struct sigaction action = theirs;
     if (number != taken)
         __sigaction(number, NULL, &action);
+    if (action.sa_sigaction == guard) {
+        action = guarded;
+        action.sa_sigaction = guarded_handler;
+    }
     return action;
 }
 
@@ -77,11 +118,51 @@ static void install(int number, struct sigaction action)
     __sigaction(number, &action, NULL);
 }
 
-void sea_signal_give_back(void)
+/* For a signal that is not taken. A thread counts its block before it reads `taken`, so none is missed here. */
+static int install_theirs(int number, struct sigaction action)
+{
+    if (number == SIGURG && has_handler(&action) && hidden_blocks > seems_blocked) {
+        guarded = action;
+        guarded_handler = action.sa_sigaction;
+        is_guarding = true;
+        action.sa_sigaction = guard;
+        action.sa_flags = (int)(((unsigned)action.sa_flags | SA_SIGINFO) & ~SA_RESETHAND);
+    }
+    return __sigaction(number, &action, NULL);
+}
+
+static void release(void)
 {
     if (taken)
         __sigaction(taken, &theirs, NULL);
     taken = 0;
+}
+
+void sea_signal_give_back(void)
+{
+    release();
+    if (is_guarding) {
+        struct sigaction action = action_of(SIGURG);
+        __sigaction(SIGURG, &action, NULL);
+    }
+    is_guarding = false;
+}
+
+bool sea_signal_seems_ignored(void)
+{
+    return taken == SIGURG && theirs.sa_handler == SIG_IGN;
+}
+
+void sea_signal_reveal_action(void)
+{
+    if (sea_signal_seems_ignored() && sea_signal_is_handled())
+        __sigaction(SIGURG, &theirs, NULL);
+}
+
+void sea_signal_hide_action(void)
+{
+    if (sea_signal_seems_ignored())
+        install(SIGURG, theirs);
 }
 
 /* There is no way back to SIGURG, which threads may have blocked meanwhile. */
@@ -112,9 +193,9 @@ int sea_signal_set_action(int number, const struct sigaction *wanted, struct sig
     const struct sigaction before = action_of(number);
     int next = sea_signal_number_after(number, wanted), rc = 0;
     if (next != taken)
-        sea_signal_give_back();
+        release();
     if (wanted && number != next)
-        rc = __sigaction(number, wanted, NULL);
+        rc = install_theirs(number, *wanted);
     if (wanted && next && (number == next || !taken))
         install(next, number == next ? *wanted : action_of(next));
     if (old)
@@ -130,9 +211,18 @@ bool sea_signal_seems_blocked(void)
 uint64_t sea_signal_enter_thread(uint64_t mask, bool is_believed_blocked)
 {
     mask |= is_believed_blocked ? URGENT : 0;
+    set_seems_blocked(mask & URGENT);
     is_hiding = taken == SIGURG;
-    seems_blocked = is_hiding && mask & URGENT;
+    set_seems_blocked(is_hiding && seems_blocked);
     return is_hiding ? mask & ~URGENT : mask;
+}
+
+uint64_t sea_signal_leave_thread(uint64_t mask)
+{
+    mask |= seems_blocked ? URGENT : 0;
+    is_hiding = false;
+    set_seems_blocked(false);
+    return mask;
 }
 
 void sea_signal_note_mask(int how, const uint64_t *set, uint64_t *old)
@@ -143,9 +233,9 @@ void sea_signal_note_mask(int how, const uint64_t *set, uint64_t *old)
         *old |= URGENT;
     bool is_named = set && *set & URGENT, is_blocked = is_named && how != SIG_UNBLOCK;
     if (is_named || (set && how == SIG_SETMASK))
-        seems_blocked = is_blocked;
+        set_seems_blocked(is_blocked);
     is_hiding = taken == SIGURG;
     if (is_hiding ? is_blocked : seems_blocked)
-        SEA_SYSCALL(rt_sigprocmask, is_hiding ? SIG_UNBLOCK : SIG_BLOCK, &(uint64_t){ URGENT }, NULL, sizeof(uint64_t));
-    seems_blocked &= is_hiding;
+        sea_signal_block(!is_hiding);
+    set_seems_blocked(is_hiding && seems_blocked);
 }

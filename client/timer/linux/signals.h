@@ -28,10 +28,20 @@ void sea_signal_give_back(void);
 int sea_signal_number_after(int number, const struct sigaction *wanted);
 int sea_signal_set_action(int number, const struct sigaction *wanted, struct sigaction *old);
 
+/* SIG_IGN is hidden behind the handler. It can be put into effect for a while, during which timers' signals are lost.
+ */
+bool sea_signal_seems_ignored(void);
+void sea_signal_reveal_action(void);
+void sea_signal_hide_action(void);
+
 /* A timer's signal that waited while it was blocked would end a ppoll() or come out of a signalfd. So a thread only
  * believes that it blocks SIGURG, until one comes that is not the timer's. */
 bool sea_signal_seems_blocked(void);
 /* For a thread that gets a timer. Returns the mask that it is to have in place of `mask`. */
 uint64_t sea_signal_enter_thread(uint64_t mask, bool is_believed_blocked);
+/* The same for a thread that ends. */
+uint64_t sea_signal_leave_thread(uint64_t mask);
+/* Changes the kernel's mask alone. Returns whether that had SIGURG before. */
+bool sea_signal_block(bool blocks);
 /* After the thread has changed or read its mask. `set` and `old` are the first 64 signals, or NULL. */
 void sea_signal_note_mask(int how, const uint64_t *set, uint64_t *old);

@@ -26,6 +26,7 @@ struct sea_timed_thread {
     void *argument;
     bool seems_blocked; /* as its creator did */
     bool is_listed;
+    _Atomic bool is_given_up;
     int32_t tid;
     _Atomic int timer;
     uintptr_t stack_top;
@@ -69,6 +70,7 @@ static void give_up_thread(void)
 {
     if (!is_running || !own || own->timer == NO_TIMER)
         return;
+    own->is_given_up = true;
     set_timer(own->timer, 0);
     sea_region_count_missed_thread();
 }
@@ -102,6 +104,7 @@ static void create_timer(struct sea_timed_thread *thread)
         return;
     }
     thread->timer = timer;
+    thread->is_given_up = false;
     set_timer(timer, period);
 }
 
@@ -122,6 +125,44 @@ int sea_timers_set_action(int number, const struct sigaction *wanted, struct sig
         create_timer(thread);
     unlock(moves ? sea_signal_enter_thread(mask, sea_signal_seems_blocked()) : mask);
     return rc;
+}
+
+/* One that has expired while its signal was ignored. */
+static void resume_timer(const struct sea_timed_thread *thread)
+{
+    struct itimerspec left = { 0 };
+    if (SEA_SYSCALL(timer_gettime, thread->timer, &left) == 0 && !left.it_value.tv_sec && !left.it_value.tv_nsec &&
+        !thread->is_given_up)
+        set_timer(thread->timer, period);
+}
+
+struct sea_revealed sea_timers_reveal(bool with_action)
+{
+    struct sea_revealed revealed = { sea_signal_seems_blocked() && !sea_signal_block(true) };
+    if (!with_action || !sea_signal_seems_ignored())
+        return revealed;
+    if (!sea_timers_are_running()) { /* after vfork(), with no timer and with actions of its own */
+        sea_signal_reveal_action();
+        return revealed;
+    }
+    uint64_t mask = lock();
+    sea_signal_reveal_action();
+    unlock(mask);
+    revealed.is_ignored = true;
+    return revealed;
+}
+
+void sea_timers_hide(struct sea_revealed revealed)
+{
+    if (revealed.is_ignored) {
+        uint64_t mask = lock();
+        sea_signal_hide_action();
+        for (struct sea_timed_thread *thread = timed; thread; thread = thread->next)
+            resume_timer(thread);
+        unlock(mask);
+    }
+    if (revealed.is_blocked && sea_signal_seems_blocked())
+        sea_signal_block(false);
 }
 
 static void **stack_of(const struct sea_timed_thread *thread)
@@ -205,7 +246,7 @@ static void on_thread_exit(void *value)
     uint64_t mask = lock();
     stop_timer(thread);
     own = NULL;
-    unlock(mask);
+    unlock(sea_signal_leave_thread(mask));
     stack_t current = { 0 };
     SEA_SYSCALL(sigaltstack, NULL, &current);
     if (current.ss_sp != stack_of(thread) || SEA_SYSCALL(sigaltstack, &(stack_t){ .ss_flags = SS_DISABLE }) == 0)

@@ -22,6 +22,14 @@ void sea_timers_finish(void);
 /* sigaction() for SIGURG or SIGWINCH, while the timers run. */
 int sea_timers_set_action(int number, const struct sigaction *wanted, struct sigaction *old);
 
+/* Around the start of another program: blocks SIGURG, and with `with_action` ignores it, if the program believes that
+ * to be so. Both leave errno alone, and may be called after vfork(). */
+struct sea_revealed {
+    bool is_blocked, is_ignored;
+};
+struct sea_revealed sea_timers_reveal(bool with_action);
+void sea_timers_hide(struct sea_revealed revealed);
+
 /* In the creator of a thread. NULL if the thread is not to be sampled. */
 struct sea_timed_thread *sea_timed_thread_new(void *(*function)(void *argument), void *argument);
 /* The new thread's function. It starts the timer and goes on with the program's function. */

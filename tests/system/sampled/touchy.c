@@ -12,6 +12,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -115,6 +116,69 @@ static void waits_for_the_timers_signal(void)
     assert(read(fd, &info, sizeof(info)) < 0 && kill(getpid(), SIGURG) == 0);
     SPIN(30);
     assert(read(fd, &info, sizeof(info)) > 0 && info.ssi_code == SI_USER && read(fd, &info, sizeof(info)) < 0);
+}
+
+static void mask_urgent(int how)
+{
+    sigset_t urgent;
+    sigemptyset(&urgent);
+    sigaddset(&urgent, SIGURG);
+    pthread_sigmask(how, &urgent, NULL);
+}
+
+static void *raises_while_blocked(void *barrier)
+{
+    pthread_barrier_wait(barrier);
+    pthread_barrier_wait(barrier);
+    assert(raise(SIGURG) == 0 && ticks == 0);
+    hot();
+    mask_urgent(SIG_UNBLOCK);
+    assert(ticks == 1);
+    return NULL;
+}
+
+static void handles_what_a_thread_blocks(void)
+{
+    pthread_t thread;
+    pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, NULL, 2);
+    mask_urgent(SIG_BLOCK);
+    assert(pthread_create(&thread, NULL, raises_while_blocked, &barrier) == 0);
+    pthread_barrier_wait(&barrier);
+    signal(SIGWINCH, tick);
+    sigaction(SIGURG, &(struct sigaction){ .sa_handler = tick, .sa_flags = (int)(SA_RESETHAND | SA_NODEFER) }, NULL);
+    pthread_barrier_wait(&barrier);
+    assert(pthread_join(thread, NULL) == 0 && signal(SIGURG, tick) == SIG_DFL && signal(SIGURG, SIG_DFL) == tick);
+}
+
+static void has_inherited(void)
+{
+    finds_it_blocked(NULL);
+    assert(signal(SIGURG, SIG_DFL) == SIG_IGN);
+}
+
+static void passes_on_its_signal_state(void)
+{
+    char *const self = "/proc/self/exe", *const words[] = { "touchy", "has_inherited", NULL };
+    mask_urgent(SIG_BLOCK);
+    signal(SIGURG, SIG_IGN);
+    for (int i = 0; i < 5; i++) {
+        pid_t child = 0;
+        if (i == 0)
+            assert(posix_spawn(&child, self, NULL, NULL, words, environ) == 0);
+        else
+            child = i == 1 ? vfork() : fork();
+        if (!child)
+            _exit(i == 1   ? execv(self, words)
+                  : i == 2 ? execlp(self, words[0], words[1], NULL)
+                  : i == 3 ? execle(self, words[0], words[1], NULL, (char *[]){ NULL })
+                           : (int)syscall(SYS_execve, self, words, environ));
+        int status;
+        assert(waitpid(child, &status, 0) == child && status == 0);
+    }
+    assert(execv("/absent", words) < 0 && errno == ENOENT);
+    hot();
+    has_inherited();
 }
 
 static void *reads_zeros(void *unused)
@@ -339,6 +403,9 @@ int main(int argc, char **argv)
     SCENARIO(handles_every_signal);
     SCENARIO(handles_the_timers_signal);
     SCENARIO(waits_for_the_timers_signal);
+    SCENARIO(handles_what_a_thread_blocks);
+    SCENARIO(has_inherited);
+    SCENARIO(passes_on_its_signal_state);
     SCENARIO(mixes_work);
     SCENARIO(profiles_itself);
     SCENARIO(waits);
