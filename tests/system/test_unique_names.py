@@ -42,7 +42,7 @@ def test_every_call_gives_the_same_with_a_spelled_name(sea):
         [sorted(session.rows(sql), key=repr) for sql in queries]
         for session in (sea.record(PROGRAM, "every_call", uses_up) for uses_up in (0, 1))
     )
-    assert spelled == defined and len(spelled[0]) == 9 and ("open", "loop") in spelled[3]
+    assert spelled == defined and len(spelled[0]) == 13 and ("open", "loop") in spelled[3]
 
 
 def test_a_session_that_starts_within_tasks_has_their_spelled_names(sea, daemon):

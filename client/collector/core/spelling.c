@@ -53,18 +53,30 @@ bool sea_keep_passing_name(uint32_t name, const char *text, size_t length)
     return true;
 }
 
+static const char *recent_text(const struct sea_spelling *spelling, uint32_t name, uint32_t names, uint32_t bytes)
+{
+    for (uint32_t age = 1, count = spelling->count; age <= names; age++) {
+        const struct passing *passing = &spelling->names[(count - age) % PASSING_NAMES];
+        if (passing->name == name && spelling->position - passing->position < bytes)
+            return &spelling->texts[passing->position % PASSING_BYTES];
+    }
+    return NULL;
+}
+
 static const char *passing_text(const struct sea_thread *thread, uint32_t name)
 {
     const struct sea_spelling *spelling = thread ? thread->spelling : NULL;
     if (!spelling)
         return NULL;
-    for (uint32_t age = 1, count = spelling->count; age <= PASSING_NAMES; age++) {
-        const struct passing *passing = &spelling->names[(count - age) % PASSING_NAMES];
-        /* The margin is for what signal handlers add while the caller has the text. */
-        if (passing->name == name && spelling->position - passing->position < PASSING_BYTES / 2)
-            return &spelling->texts[passing->position % PASSING_BYTES];
-    }
-    return sea_find_open_name(spelling->open, spelling->open_bytes, name);
+    /* The margin is for what signal handlers add while the caller has the text. */
+    const char *text = recent_text(spelling, name, PASSING_NAMES, PASSING_BYTES / 2);
+    return text ? text : sea_find_open_name(spelling->open, spelling->open_bytes, name);
+}
+
+void sea_renew_passing_name(uint32_t name, const char *text)
+{
+    if (!recent_text(sea_tls.owned->spelling, name, PASSING_NAMES / 2, PASSING_BYTES / 4))
+        sea_keep_passing_name(name, text, strlen(text));
 }
 
 const char *sea_text_of(uint32_t name)

@@ -15,6 +15,8 @@ static inline bool sea_is_passing(uint32_t name)
 
 /* Keeps the text for the next calls of this thread, which has its state. False if there is no memory for it. */
 bool sea_keep_passing_name(uint32_t name, const char *text, size_t length);
+/* Keeps it anew if it is about to be forgotten. `text` is what sea_text_of() has found for it. */
+void sea_renew_passing_name(uint32_t name, const char *text);
 
 /* The text of any string, or NULL. Signal-safe. */
 const char *sea_text_of(uint32_t name);

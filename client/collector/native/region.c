@@ -189,7 +189,10 @@ __attribute__((noinline)) static sea_status end_handle_slowly(sea_handle region)
 {
     if (!label_in(region) || !sea_native_is_ready())
         return sea_native_refuse(SEA_ERROR_NULL);
-    const char *name = sea_text_of(sea_name_of_task(label_in(region)));
+    uint32_t id = sea_name_of_task(label_in(region));
+    const char *name = sea_text_of(id);
+    if (name && sea_is_passing(id)) /* an adapter may begin it again at once */
+        sea_renew_passing_name(id, name);
     return end(name ? name : "(a function)", label_in(region));
 }
 

@@ -157,6 +157,20 @@ static void every_native_call(void)
     CHECK(sea_range_end(lasting, 1) == SEA_OK);
 }
 
+/* As an adapter does when a range that lies beneath them ends. */
+static void begin_again(void)
+{
+    const sea_handle outer = sea_handle_for_now("tool", "outer again", SEA_REGION_TASK),
+                     inner = sea_handle_for_now("tool", "inner again", SEA_REGION_TASK);
+    for (int round = 0; round < 2; round++) {
+        sea_begin(outer);
+        sea_begin(inner);
+        for (long i = 0; i < 1000; i++)
+            sea_handle_for_now(NULL, operator_name(i), SEA_REGION_TASK);
+        CHECK(sea_end(inner) == SEA_OK && sea_end(outer) == SEA_OK);
+    }
+}
+
 /* With any argument but 0, every name is spelled. */
 static void every_call(void)
 {
@@ -164,6 +178,7 @@ static void every_call(void)
         use_up_definitions();
     every_itt_call();
     every_native_call();
+    begin_again();
 }
 
 /* Is in two tasks with spelled names at each checkpoint, and has an event only after the first. */
