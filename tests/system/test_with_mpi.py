@@ -88,9 +88,9 @@ def test_the_files_of_ranks_with_other_clocks_merge_into_one_job(sea, mpi):
     assert session.value(f"SELECT max(r.ts) - min(r.ts) {FLOWS}") < 100e9
 
 
-def test_threads_that_share_a_tag_have_each_message_after_its_send(sea, mpi):
+def test_threads_that_share_a_tag_or_free_a_communicator_have_each_message_after_its_send(sea, mpi):
     session = record(sea, "--with mpi", *launch(mpi, 2), compile_ranks(sea, mpi, "threads.cpp"))
-    check_messages(sea, session, {(0, 1): (400, 1600), (1, 0): (400, 1600)})
+    check_messages(sea, session, {(0, 1): (401, 1604), (1, 0): (401, 1604)})
 
 
 def test_import_corrects_offset_and_drift_once(sea):
@@ -117,6 +117,8 @@ def test_no_message_arrives_before_it_was_sent_however_wrong_the_measured_clocks
     assert "of 150 messages arrived before they were sent" in said and session.value(f"SELECT min(r.ts + r.dur - s.ts) {FLOWS}") == 0
     has_drift = claims[1][1] != 0
     assert set(session.diagnostics()) == {"clock_stepped_ns" if has_drift else "clock_shifted_ns"}
+    shown = sea.seactl("info", session.name).stdout
+    assert "Clock corrections:" in shown and "cut or ignored" not in shown
     # Steps may lengthen only the calls that receive, and shifts nothing.
     durations = f"SELECT dur FROM slice JOIN process USING (upid) WHERE (slice.name = 'work' OR {int(not has_drift)})"
     for rank, (_, percent) in enumerate(claims):

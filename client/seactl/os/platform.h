@@ -19,5 +19,7 @@ bool sea_starts_old_kokkos(char *const *command);
 
 /* Never NULL: a name that is not on the PATH is taken to be in the current folder. */
 char *sea_find_on_path(const char *name);
+/* The paths of the libraries that ldd finds for a program, as an stb_ds array for sea_free_texts(). */
+char **sea_linked_libraries(const char *path);
 /* As in "x86-64 with musl". */
 char *sea_platform_name(struct sea_platform platform);

@@ -185,6 +185,7 @@ void sea_sample_queue_end_process(struct sea_sample_queue *queue, struct sea_jit
     enqueue(queue, END_OF_PROCESS, 0)->jit = jit;
 }
 
+/* The few fixed names, [inferred] too, stay held for the session. A symbol's count of holders has 64 bits. */
 static void push_label(struct sea_sample_queue *queue, const char *name, const char *module)
 {
     arrput(queue->stack, sea_symbols_intern(queue->sink->symbols, &(struct sea_symbol){ name, .module = module }));

@@ -12,6 +12,11 @@
 
 #define AS_CASE(name, meaning) " WHEN '" name "' THEN '" meaning "'"
 
+#define MEANING "CASE d.what" SEA_DIAGNOSTICS(AS_CASE) " END AS meaning"
+#define DIAGNOSTICS_THAT(are) \
+    " FROM diagnostic d LEFT JOIN process p USING (upid) WHERE d.what " are \
+    " ('clock_shifted_ns', 'clock_stepped_ns') ORDER BY d.upid, d.what"
+
 static const struct detail {
     const char *key, *title, *sql;
 } details[] = {
@@ -38,9 +43,9 @@ static const struct detail {
     { "waits", "Waits for the daemon",
       "SELECT pid, count(*) AS waits, sum(dur) AS total_ns FROM stall GROUP BY upid ORDER BY upid" },
     { "diagnostics", "Calls that were cut or ignored",
-      "SELECT p.pid, d.what, d.count, CASE d.what" SEA_DIAGNOSTICS(
-          AS_CASE) " END AS meaning"
-                   " FROM diagnostic d LEFT JOIN process p USING (upid) ORDER BY d.upid, d.what" },
+      "SELECT p.pid, d.what, d.count, " MEANING DIAGNOSTICS_THAT("NOT IN") },
+    { "clock_corrections", "Clock corrections",
+      "SELECT p.pid, d.what, d.count AS ns, " MEANING DIAGNOSTICS_THAT("IN") },
 };
 
 static void add_cells(struct sea_table *table, sqlite3_stmt *row, int columns)

@@ -5,7 +5,6 @@
 #include "client/seactl/doctor/linux/sources.h"
 #include "client/seactl/environment/variables.h"
 #include "client/seactl/os/platform.h"
-#include "client/seactl/os/tool.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -41,19 +40,14 @@ static void look_at_file(struct sea_doctor *doctor, const char *path, struct sea
 static struct sea_loaded look_at_linked_files(struct sea_doctor *doctor, const char *path)
 {
     struct sea_loaded linked = { 0 };
-    char *listing, *real = realpath(path, NULL);
+    char *real = realpath(path, NULL);
     look_at_file(doctor, real ? real : path, &linked);
     sea_check_symbols(doctor, path, path);
     free(real);
-    sea_run_tool((const char *const[]){ "ldd", "--", path, NULL }, &listing);
-    for (char *rest = listing, *line; (line = strsep(&rest, "\n"));) {
-        char *library = strstr(line, " => "), *address = strstr(line, " (0x");
-        if (!library || !address)
-            continue;
-        *address = '\0';
-        look_at_file(doctor, library + strlen(" => "), &linked);
-    }
-    free(listing);
+    char **libraries = sea_linked_libraries(path);
+    SEA_EACH(library, libraries)
+        look_at_file(doctor, *library, &linked);
+    sea_free_texts(libraries);
     return linked;
 }
 

@@ -1,7 +1,6 @@
 #include "client/seactl/os/platform.h"
 
 #include "base/memory.h"
-#include "client/seactl/os/tool.h"
 
 #include <fcntl.h>
 #include <gelf.h>
@@ -45,17 +44,10 @@ static bool holds_old_kokkos(const char *path, bool *names_kokkos)
 static bool uses_old_kokkos(const char *path)
 {
     bool names_kokkos = false, is_old = holds_old_kokkos(path, &names_kokkos);
-    char *listing = NULL;
-    if (!is_old && names_kokkos)
-        sea_run_tool((const char *const[]){ "ldd", "--", path, NULL }, &listing);
-    for (char *rest = listing, *line; !is_old && (line = strsep(&rest, "\n"));) {
-        char *library = strstr(line, " => "), *address = strstr(line, " (0x");
-        if (!library || !address)
-            continue;
-        *address = '\0';
-        is_old = holds_old_kokkos(library + strlen(" => "), &names_kokkos);
-    }
-    free(listing);
+    char **libraries = !is_old && names_kokkos ? sea_linked_libraries(path) : NULL;
+    SEA_EACH(library, libraries)
+        is_old = is_old || holds_old_kokkos(*library, &names_kokkos);
+    sea_free_texts(libraries);
     return is_old;
 }
 

@@ -1,6 +1,7 @@
 #include "client/seactl/os/platform.h"
 
 #include "base/memory.h"
+#include "client/seactl/os/tool.h"
 
 #include <fcntl.h>
 #include <gelf.h>
@@ -91,4 +92,20 @@ char *sea_platform_name(struct sea_platform platform)
     };
     const char *name = platform.machine < SEA_COUNT(names) ? names[platform.machine] : NULL;
     return sea_asprintf("%s with %s", name ? name : "another processor", platform.is_musl ? "musl" : "glibc");
+}
+
+char **sea_linked_libraries(const char *path)
+{
+    static const char arrow[] = " => ";
+    char *listing, **paths = NULL;
+    sea_run_tool((const char *const[]){ "ldd", "--", path, NULL }, &listing);
+    for (char *rest = listing, *line; (line = strsep(&rest, "\n"));) {
+        char *library = strstr(line, arrow), *address = strstr(line, " (0x");
+        if (!library || !address)
+            continue;
+        *address = '\0';
+        arrput(paths, sea_strdup(library + strlen(arrow)));
+    }
+    free(listing);
+    return paths;
 }
