@@ -67,16 +67,17 @@ def test_start_paused_says_so_if_the_program_never_resumes(sea):
     assert session.value("SELECT count(*) FROM slice") == 0 and session.diagnostics() == {"never_resumed": 1}
 
 
-def test_a_span_whose_id_and_name_are_reused_during_a_loss_is_two_spans(sea, daemon):
+@pytest.mark.parametrize("producer, reused", [("patterns", ["region", "request", "test"]), ("native_ranges", ["range"])])
+def test_a_span_whose_id_and_name_are_reused_during_a_loss_is_two_spans(sea, daemon, producer, reused):
     session = sea.start("test", "--buffer-size", "4K")
-    program = sea.launch("patterns", "reuses_ids").reach("begun")
+    program = sea.launch(producer, "reuses_ids").reach("begun")
     daemon.send_signal(signal.SIGSTOP)
     program.resume().reach("reused")
     daemon.send_signal(signal.SIGCONT)
     wait_until(lambda: session.value("SELECT count(*) FROM slice WHERE name = 'flood'"), "the ring has been read")
     program.finish()
     spans = session.stop().rows("SELECT name, incomplete FROM slice WHERE kind != 'task' ORDER BY name, incomplete")
-    assert spans == [("lasting", None)] + [(name, part) for name in ("region", "request", "test") for part in ("begin", "end")]
+    assert spans == [("lasting", None)] + [(name, part) for name in reused for part in ("begin", "end")]
 
 
 @pytest.mark.parametrize("end", ["exits", "is killed"])

@@ -8,7 +8,6 @@
 #include "daemon/producers/ingest/handlers/handlers.h"
 #include "daemon/producers/ingest/handlers/heap.h"
 #include "daemon/producers/ingest/split.h"
-#include "proto/native_id.h"
 #include "storage/sql/tables.h"
 
 #include <stdio.h>
@@ -140,21 +139,6 @@ START_TEST(a_span_ends_though_its_end_is_read_first)
     finish();
     expect(SLICES, "outer 10 20;");
     expect(DIAGNOSTICS, "");
-}
-END_TEST
-
-START_TEST(a_range_outlasts_a_loss_whichever_name_ends_it)
-{
-    start();
-#define RANGE(number) .fields = SEA_FIELD_ID, .id = { number, 1, SEA_NATIVE_ID }
-    GIVE(0, 10, SPAN_BEGIN, RANGE(1), .label = sea_label(0, UINT32_MAX), .name = "outer", .name_bytes = 6);
-    GIVE(0, 11, SPAN_BEGIN, RANGE(2), .label = outer);
-    sea_deferred_run(&ctx, 15);
-    ctx.blind_until = 20;
-    GIVE(0, 30, SPAN_END, RANGE(1), .label = outer);
-    GIVE(0, 41, SPAN_END, RANGE(2), .label = inner);
-    finish();
-    expect("SELECT name, ts, dur, incomplete FROM slice ORDER BY ts", "outer 10 20 -;outer 11 30 -;");
 }
 END_TEST
 
@@ -356,11 +340,11 @@ START_TEST(a_marker_has_its_name_once_a_delayed_definition_has_come)
 END_TEST
 
 SEA_TEST_MAIN(tasks_nest_and_an_extra_end_is_counted, a_span_ends_though_its_end_is_read_first,
-              a_range_outlasts_a_loss_whichever_name_ends_it, closing_ends_what_is_still_open,
-              a_relation_waits_for_the_event_that_bears_its_id, a_block_may_be_freed_by_another_thread,
-              a_wait_is_joined_to_the_release_that_ended_it, a_limit_counts_the_tasks_that_it_skips,
-              only_the_outermost_task_gets_an_attribute, a_message_may_be_read_after_its_processing,
-              a_long_backlog_of_sends_keeps_its_flows, a_long_backlog_of_receives_keeps_its_flows,
-              messages_past_the_room_for_them_are_counted, an_address_names_the_method_that_was_there_at_the_time,
+              closing_ends_what_is_still_open, a_relation_waits_for_the_event_that_bears_its_id,
+              a_block_may_be_freed_by_another_thread, a_wait_is_joined_to_the_release_that_ended_it,
+              a_limit_counts_the_tasks_that_it_skips, only_the_outermost_task_gets_an_attribute,
+              a_message_may_be_read_after_its_processing, a_long_backlog_of_sends_keeps_its_flows,
+              a_long_backlog_of_receives_keeps_its_flows, messages_past_the_room_for_them_are_counted,
+              an_address_names_the_method_that_was_there_at_the_time,
               the_size_grows_with_live_blocks_and_falls_with_frees,
               a_marker_has_its_name_once_a_delayed_definition_has_come)

@@ -1,4 +1,5 @@
 /* Handles, and the calls that take one and do not nest. A handle is a label. */
+#include "client/collector/core/span_name_cache.h"
 #include "client/collector/native/native.h"
 
 static uint32_t domain_id(const char *domain)
@@ -152,6 +153,7 @@ static sea_status emit_with(struct sea_record record, enum sea_scope scope, cons
     if (sea_wants(thread, sea_record_group(record.kind, record.variant), sea_label_domain(record.label))) {
         sea_ring_write(thread, &record);
         record.kind = SEA_RECORD_ARG;
+        record.fields &= SEA_FIELD_ID;
         record.variant = SEA_ARG_VARIANT(0, scope);
         status = write_arguments(thread, record, arguments, count);
     }
@@ -173,12 +175,16 @@ static struct sea_record range_record(uint32_t kind, sea_handle name, uint64_t i
 
 sea_status sea_range_begin(sea_handle name, uint64_t id, const sea_argument *arguments, size_t count)
 {
-    return emit_with(range_record(SEA_RECORD_SPAN_BEGIN, name, id), SEA_SCOPE_TASK, arguments, count);
+    struct sea_record record = range_record(SEA_RECORD_SPAN_BEGIN, name, id);
+    sea_span_note_begin(&record, 0);
+    return emit_with(record, SEA_SCOPE_TASK, arguments, count);
 }
 
 sea_status sea_range_end(sea_handle name, uint64_t id)
 {
-    return emit_with(range_record(SEA_RECORD_SPAN_END, name, id), SEA_SCOPE_TASK, NULL, 0);
+    struct sea_record record = range_record(SEA_RECORD_SPAN_END, name, id);
+    sea_span_note_end(&record);
+    return emit_with(record, SEA_SCOPE_TASK, NULL, 0);
 }
 
 sea_status sea_lock_step(sea_lock_event event, const void *lock, sea_handle name)

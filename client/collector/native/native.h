@@ -3,7 +3,6 @@
 
 #include "client/collector/core/attribute_store.h"
 #include "client/collector/core/thread.h"
-#include "proto/native_id.h"
 
 /* False, and the call does nothing, if the collector could not be set up. */
 bool sea_native_is_ready(void);
@@ -12,6 +11,9 @@ SEA_INLINE struct sea_thread *sea_native_enter(void)
 {
     return sea_tls.owned || sea_native_is_ready() ? sea_enter() : NULL;
 }
+
+/* The third word of an id, which tells ours from those that the program gives to ITT. */
+#define SEA_NATIVE_ID UINT64_C(0x7365617472616365)
 
 SEA_INLINE bool sea_native_is_kind(sea_region_kind kind)
 {

@@ -2,41 +2,25 @@
 #include "client/collector/itt/calls/span.h"
 
 #include "client/collector/core/process.h"
+#include "client/collector/core/span_name_cache.h"
 #include "client/collector/itt/calls/bind.h"
 #include "client/collector/itt/calls/metadata.h"
-#include "client/collector/itt/span_name_cache.h"
-
-static const struct sea_id no_id;
-
-static void set_serial(struct sea_record *record, uint64_t serial)
-{
-    record->value = serial;
-    record->fields |= serial ? SEA_FIELD_VALUE : 0;
-}
 
 void sea_span_begin(enum sea_span_kind kind, uint64_t label, const struct sea_id *id, const struct sea_id *parent,
                     struct sea_when when, const void *caller)
 {
     struct sea_record record = { SEA_RECORD_SPAN_BEGIN, kind, .label = label };
     sea_set_ids(&record, id, parent);
-    if (sea_label_name(label) || (record.fields & SEA_FIELD_ID)) {
-        /* Tells it from the other spans with this id, in case the calls in between are lost. */
-        if (!sea_tls.spans_begun)
-            sea_tls.spans_begun = (uint16_t)sea_cycles();
-        set_serial(&record, sea_tls.spans_begun++ % (SEA_SPAN_SERIALS - 1U) + 1);
-        sea_span_name_remember(sea_label(sea_label_domain(label), kind), id ? id : &no_id,
-                               record.value * SEA_SPAN_NAMES + sea_label_name(label));
-    }
+    if (sea_label_name(label) || (record.fields & SEA_FIELD_ID))
+        sea_span_note_begin(&record, sea_label_name(label));
     sea_emit(&record, when, caller);
 }
 
 void sea_span_end(enum sea_span_kind kind, uint32_t domain, const struct sea_id *id, struct sea_when when)
 {
-    uint64_t name = sea_span_name_find(sea_label(domain, kind), id ? id : &no_id, true);
-    struct sea_record record = { SEA_RECORD_SPAN_END, kind,
-                                 .label = sea_label(domain, (uint32_t)(name % SEA_SPAN_NAMES)) };
+    struct sea_record record = { SEA_RECORD_SPAN_END, kind, .label = sea_label(domain, 0) };
     sea_set_ids(&record, id, NULL);
-    set_serial(&record, name / SEA_SPAN_NAMES);
+    record.label = sea_label(domain, sea_span_note_end(&record));
     sea_emit(&record, when, NULL);
 }
 

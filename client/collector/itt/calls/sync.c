@@ -1,7 +1,7 @@
 /* Synchronisation objects, known by their address. */
+#include "client/collector/core/span_name_cache.h"
 #include "client/collector/itt/calls/bind.h"
 #include "client/collector/itt/emit.h"
-#include "client/collector/itt/span_name_cache.h"
 
 #include <stdio.h>
 
@@ -14,9 +14,9 @@ static void name_object(const void *object, const char *name, int length)
 {
     struct sea_id id = id_of(object);
     if (name)
-        sea_span_name_remember(SEA_SYNC_SPACE, &id, sea_lasting_name(name, length > 0 ? (size_t)length : SIZE_MAX));
+        sea_lock_name_remember(&id, sea_lasting_name(name, length > 0 ? (size_t)length : SIZE_MAX));
     else
-        sea_span_name_find(SEA_SYNC_SPACE, &id, true);
+        sea_lock_name_find(&id, true);
 }
 
 static int notify_sync_name(void *object, const char *type, int type_length, const char *name, int name_length,
@@ -73,7 +73,7 @@ static void step(const void *object, enum sea_sync_step step)
         return;
     if (thread->groups & SEA_GROUP_BIT(SEA_GROUP_SYNC)) {
         struct sea_id id = id_of(object);
-        uint64_t label = sea_label(0, (uint32_t)sea_span_name_find(SEA_SYNC_SPACE, &id, false));
+        uint64_t label = sea_label(0, sea_lock_name_find(&id, false));
         if (sea_wants(thread, SEA_GROUP_SYNC, 0))
             sea_ring_write(thread, &(struct sea_record){ SEA_RECORD_SYNC_OBJECT, step, SEA_FIELD_VALUE, .label = label,
                                                          .value = id.d1 });

@@ -3,7 +3,6 @@
 #include "daemon/producers/ingest/handlers/custom_tracks.h"
 #include "daemon/producers/ingest/handlers/ids.h"
 #include "daemon/producers/ingest/handlers/intervals.h"
-#include "proto/native_id.h"
 
 #include <utlist.h>
 
@@ -127,8 +126,6 @@ static bool may_be_another(struct sea_ingest_ctx *ctx, const struct sea_call *ca
         return false;
     if (record->variant == SEA_SPAN_FRAME)
         return !(record->fields & SEA_FIELD_ID);
-    if (record->id.d3 == SEA_NATIVE_ID) /* sea_range_end() takes any name, and a name's number may change */
-        return false;
     return sea_label_name(record->label) && sea_label_name(record->label) != open->name;
 }
 

@@ -1,16 +1,24 @@
-#include "client/collector/itt/span_name_cache.h"
+#include "client/collector/core/span_name_cache.h"
+
+#include "client/collector/core/process.h"
+#include "proto/cycles.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-enum { SETS = 8192, FRAME_SETS = 64, WAYS = 8 };
+enum { SETS = 8192, FRAME_SETS = 64, WAYS = 8, SERIALS = 1 << 12 };
+
+/* A span's name has its serial number added to it, in units of NAMES. A space keeps equal ids of different things
+ * apart. */
+#define NAMES (UINT64_C(1) << 31)
+#define LOCK_SPACE UINT64_MAX
 
 /* Each cell holds the upper bits of a key's hash above a name, so one store changes both. */
 static _Alignas(64) _Atomic uint64_t cells[SETS + FRAME_SETS][WAYS];
 
 static uint64_t name_limit(uint64_t space)
 {
-    return space == SEA_SYNC_SPACE ? SEA_SPAN_NAMES : SEA_SPAN_NAMES * SEA_SPAN_SERIALS;
+    return space == LOCK_SPACE ? NAMES : NAMES * SERIALS;
 }
 
 static uint64_t hash_of(uint64_t space, const struct sea_id *id)
@@ -35,7 +43,7 @@ static _Atomic uint64_t *find(uint64_t space, uint64_t hash, uint64_t *found)
     return NULL;
 }
 
-void sea_span_name_remember(uint64_t space, const struct sea_id *id, uint64_t name)
+static void remember(uint64_t space, const struct sea_id *id, uint64_t name)
 {
     uint64_t hash = hash_of(space, id), found;
     uint64_t value = (hash & -name_limit(space)) + name;
@@ -49,11 +57,47 @@ void sea_span_name_remember(uint64_t space, const struct sea_id *id, uint64_t na
     atomic_store_explicit(cell ? cell : &set[hash / SETS % WAYS], value, memory_order_relaxed);
 }
 
-uint64_t sea_span_name_find(uint64_t space, const struct sea_id *id, bool forget)
+static uint64_t recall(uint64_t space, const struct sea_id *id, bool forget)
 {
     uint64_t found;
     _Atomic uint64_t *cell = find(space, hash_of(space, id), &found);
     if (cell && forget)
         atomic_store_explicit(cell, 0, memory_order_relaxed);
     return cell ? found & (name_limit(space) - 1) : 0;
+}
+
+static uint64_t space_of(const struct sea_record *record)
+{
+    return sea_label(sea_label_domain(record->label), record->variant);
+}
+
+static void set_serial(struct sea_record *record, uint64_t serial)
+{
+    record->value = serial;
+    record->fields |= serial ? SEA_FIELD_VALUE : 0;
+}
+
+void sea_span_note_begin(struct sea_record *begin, uint32_t name)
+{
+    if (!sea_tls.spans_begun)
+        sea_tls.spans_begun = (uint16_t)sea_cycles();
+    set_serial(begin, sea_tls.spans_begun++ % (SERIALS - 1U) + 1);
+    remember(space_of(begin), &begin->id, begin->value * NAMES + name);
+}
+
+uint32_t sea_span_note_end(struct sea_record *end)
+{
+    uint64_t kept = recall(space_of(end), &end->id, true);
+    set_serial(end, kept / NAMES);
+    return (uint32_t)(kept % NAMES);
+}
+
+void sea_lock_name_remember(const struct sea_id *id, uint32_t name)
+{
+    remember(LOCK_SPACE, id, name);
+}
+
+uint32_t sea_lock_name_find(const struct sea_id *id, bool forget)
+{
+    return (uint32_t)recall(LOCK_SPACE, id, forget);
 }
