@@ -71,6 +71,7 @@ def test_start_paused_says_so_if_the_program_never_resumes(sea):
 def test_a_span_whose_id_and_name_are_reused_during_a_loss_is_two_spans(sea, daemon, producer, reused):
     session = sea.start("test", "--buffer-size", "4K")
     program = sea.launch(producer, "reuses_ids").reach("begun")
+    wait_until(lambda: session.value("SELECT count(*) FROM slice"), "the program has been given its small buffer")
     daemon.send_signal(signal.SIGSTOP)
     program.resume().reach("reused")
     daemon.send_signal(signal.SIGCONT)

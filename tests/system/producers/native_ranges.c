@@ -10,7 +10,9 @@ static void reuses_ids(void)
     CHECK(sea_range_begin(range, 1, NULL, 0) == SEA_OK);
     CHECK(sea_range_begin(sea_handle_of_name("tool", "lasting"), 2, NULL, 0) == SEA_OK);
     checkpoint("begun");
-    tasks("flood", 10000);
+    for (int i = 0; i < 10000; i++) {
+        SEA_SCOPE("flood");
+    }
     sea_range_end(range, 1);
     sea_range_begin(range, 1, NULL, 0);
     checkpoint("reused");
