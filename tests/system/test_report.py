@@ -297,6 +297,9 @@ def test_diff_finds_a_planted_slowdown_and_not_noise(sea, options):
     assert verdicts(first, slower, "--rerun", again, "--rerun", slower)["decode"] in ("same", "noisy")
     much_slower = record(sea, "jitter", 4, 40, options=options).name
     assert verdicts(first, much_slower, "--rerun", much_slower, "--fail-above", "5%")["decode"] == "noisy"
+    for limit, warns in (("5%", True), ("50%", False)):
+        said = sea.seactl("diff", first, much_slower, "--rerun", much_slower, "--fail-above", limit).stderr
+        assert (f"1 'noisy' row is over {limit} and passed" in said) == warns
     assert "nothing could be judged" in sea.seactl("diff", first, again, "--fail-above=5%", "--name=x", status=1).stderr
 
 

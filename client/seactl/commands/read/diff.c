@@ -75,10 +75,14 @@ static int read_side(const struct sea_command *command, struct sea_result *resul
     return rc;
 }
 
+static bool is_over(const struct sea_change *change, struct gate gate)
+{
+    return gate.text && change->after.value > change->before.value * (1 + gate.fraction);
+}
+
 static bool fails(const struct sea_change *change, struct gate gate)
 {
-    return gate.text && change->verdict == SEA_VERDICT_SLOWER &&
-           change->after.value > change->before.value * (1 + gate.fraction);
+    return change->verdict == SEA_VERDICT_SLOWER && is_over(change, gate);
 }
 
 static struct sea_value spread_of(const struct sea_change_side *side)
@@ -126,7 +130,7 @@ static void put_change(struct sea_result *result, const struct sea_change *chang
 
 struct findings {
     struct gate gate;
-    size_t counts[SEA_COUNT(verdicts)], failures;
+    size_t counts[SEA_COUNT(verdicts)], failures, noisy_over_gate;
     char *worst; /* the name of the failure that lost the most time */
     double worst_moved;
 };
@@ -135,6 +139,7 @@ static void note_change(void *context, const struct sea_change *change)
 {
     struct findings *findings = context;
     findings->counts[change->verdict]++;
+    findings->noisy_over_gate += change->verdict == SEA_VERDICT_NOISY && is_over(change, findings->gate);
     if (fails(change, findings->gate) && (!findings->failures++ || change->moved > findings->worst_moved)) {
         free(findings->worst);
         findings->worst = sea_strdup(change->key->name);
@@ -163,6 +168,11 @@ static int show(struct sea_result *result, const struct findings *findings, stru
     if (counts[SEA_VERDICT_UNSURE])
         sea_result_warn(result, "rows that are 'unsure' have fewer than %d %s, too few to tell a change from noise",
                         SEA_FEWEST_TO_JUDGE, units);
+    if (findings->noisy_over_gate)
+        sea_result_warn(result,
+                        "%zu 'noisy' %s over %s and passed, as the noise is larger still; try another --metric, "
+                        "a longer run or a quieter machine",
+                        findings->noisy_over_gate, findings->noisy_over_gate == 1 ? "row is" : "rows are", gate.text);
     result->if_empty =
         result->request.measure ? "no samples match in either session" : "no slices match in either session";
     sea_result_print(result, 0);
