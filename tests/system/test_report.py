@@ -299,8 +299,25 @@ def test_diff_finds_a_planted_slowdown_and_not_noise(sea, options):
     assert verdicts(first, much_slower, "--rerun", much_slower, "--fail-above", "5%")["decode"] == "noisy"
     for limit, warns in (("5%", True), ("50%", False)):
         said = sea.seactl("diff", first, much_slower, "--rerun", much_slower, "--fail-above", limit).stderr
-        assert (f"1 'noisy' row is over {limit} and passed" in said) == warns
+        assert said.count(f"but passes --fail-above {limit}") == warns
     assert "nothing could be judged" in sea.seactl("diff", first, again, "--fail-above=5%", "--name=x", status=1).stderr
+
+
+def test_diff_names_what_passes_the_gate_as_noise(sea):
+    """Every twentieth slice is fifty times as long, as on a machine that preempts the program."""
+    for name, factor in (("a", 1), ("b", 2)):
+        events = [{"ph": "X", "pid": 1, "tid": row, "name": f"step {row}", "ts": i * 10_000, "dur": factor * row * (1 if i % 20 else 50)}
+                  for row in range(1, 13) for i in range(200)]  # fmt: skip
+        (sea.folder / f"{name}.json").write_text(json.dumps(events))
+        sea.seactl("import", f"{name}.json", "-o", f"{name}.seadb")
+    diff = ("diff", "a.seadb", "b.seadb", "--metric", "total")
+    *named, more, remedy = sea.seactl(*diff, "--fail-above", "10%", "--limit", "1").stderr.splitlines()[-12:]
+    assert [line.split(" as its noise is ")[0] for line in named] == [
+        f"seactl: step {row} is 100.0% slower, but passes --fail-above 10%" for row in range(12, 2, -1)
+    ]
+    assert "2 more" in more and "quieter machine" in remedy and "--metric p50" in remedy
+    assert "noise" not in sea.seactl(*diff).stderr + sea.seactl(*diff, "--fail-above", "150%").stderr
+    assert "12 rows are slower" in sea.seactl(*diff[:3], "--metric", "p50", "--fail-above", "10%", status=1).stderr
 
 
 def test_diff_on_real_runs(sea):

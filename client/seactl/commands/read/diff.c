@@ -75,14 +75,14 @@ static int read_side(const struct sea_command *command, struct sea_result *resul
     return rc;
 }
 
-static bool is_over(const struct sea_change *change, struct gate gate)
+static bool is_above(const struct sea_change *change, struct gate gate)
 {
     return gate.text && change->after.value > change->before.value * (1 + gate.fraction);
 }
 
 static bool fails(const struct sea_change *change, struct gate gate)
 {
-    return change->verdict == SEA_VERDICT_SLOWER && is_over(change, gate);
+    return change->verdict == SEA_VERDICT_SLOWER && is_above(change, gate);
 }
 
 static struct sea_value spread_of(const struct sea_change_side *side)
@@ -128,18 +128,64 @@ static void put_change(struct sea_result *result, const struct sea_change *chang
         SEA_PUT(table, sea_int(fails(change, gate)), "fails");
 }
 
+enum { MOST_NAMED = 10 };
+
+/* A row that is above the gate's limit, and passes as noise. */
+struct doubt {
+    char *text;
+    double moved;
+};
+
 struct findings {
     struct gate gate;
-    size_t counts[SEA_COUNT(verdicts)], failures, noisy_over_gate;
+    size_t counts[SEA_COUNT(verdicts)], failures;
     char *worst; /* the name of the failure that lost the most time */
     double worst_moved;
+    size_t doubt_count;
+    struct doubt doubts[MOST_NAMED]; /* those that lost the most time, in that order */
 };
+
+static void note_doubt(struct findings *findings, const struct sea_change *change)
+{
+    const struct sea_key *key = change->key;
+    const char *name = key->name ? key->name : key->thread ? key->thread : key->process ? key->process : "a row";
+    double base = fmax(change->before.value, 1);
+    struct doubt doubt = { sea_asprintf("%s is %.1f%% slower, but passes --fail-above %s as its noise is %.1f%%", name,
+                                        100 * (change->after.value - change->before.value) / base, findings->gate.text,
+                                        100 * change->noise / base),
+                           change->moved };
+    findings->doubt_count++;
+    for (struct doubt *place = findings->doubts; doubt.text && place < findings->doubts + MOST_NAMED; place++) {
+        if (!place->text || doubt.moved > place->moved) {
+            struct doubt displaced = *place;
+            *place = doubt;
+            doubt = displaced;
+        }
+    }
+    free(doubt.text);
+}
+
+static void warn_of_doubts(struct sea_result *result, const struct findings *findings, enum sea_metric metric)
+{
+    if (!findings->doubt_count)
+        return;
+    for (size_t i = 0; i < SEA_MIN(findings->doubt_count, MOST_NAMED); i++)
+        sea_result_warn(result, "%s", findings->doubts[i].text);
+    if (findings->doubt_count > MOST_NAMED)
+        sea_result_warn(result, "the same holds for %zu more of the rows", findings->doubt_count - MOST_NAMED);
+    sea_result_warn(result, "to lower the noise, record more or on a quieter machine%s",
+                    metric == SEA_METRIC_P50 || result->request.measure
+                        ? ""
+                        : ", or use --metric p50, which a few long slices do not move");
+}
 
 static void note_change(void *context, const struct sea_change *change)
 {
     struct findings *findings = context;
     findings->counts[change->verdict]++;
-    findings->noisy_over_gate += change->verdict == SEA_VERDICT_NOISY && is_over(change, findings->gate);
+    if ((change->verdict == SEA_VERDICT_NOISY || change->verdict == SEA_VERDICT_SAME) &&
+        is_above(change, findings->gate))
+        note_doubt(findings, change);
     if (fails(change, findings->gate) && (!findings->failures++ || change->moved > findings->worst_moved)) {
         free(findings->worst);
         findings->worst = sea_strdup(change->key->name);
@@ -152,6 +198,7 @@ static int list_changes(struct sea_result *result, struct sea_profile *const *pr
 {
     struct sea_comparison comparison = { profiles, arrlenu(profiles), metric, result->limit, note_change, findings };
     int rc = sea_compare(&comparison, error);
+    warn_of_doubts(result, findings, metric);
     result->prints_early = true;
     while (rc == 0 && sea_result_wants_row(result, result->tables, comparison.changes)) {
         struct sea_change change = sea_next_change(&comparison);
@@ -168,11 +215,6 @@ static int show(struct sea_result *result, const struct findings *findings, stru
     if (counts[SEA_VERDICT_UNSURE])
         sea_result_warn(result, "rows that are 'unsure' have fewer than %d %s, too few to tell a change from noise",
                         SEA_FEWEST_TO_JUDGE, units);
-    if (findings->noisy_over_gate)
-        sea_result_warn(result,
-                        "%zu 'noisy' %s over %s and passed, as the noise is larger still; try another --metric, "
-                        "a longer run or a quieter machine",
-                        findings->noisy_over_gate, findings->noisy_over_gate == 1 ? "row is" : "rows are", gate.text);
     result->if_empty =
         result->request.measure ? "no samples match in either session" : "no slices match in either session";
     sea_result_print(result, 0);
@@ -233,6 +275,8 @@ static int run(const struct sea_command *command, int argc, char **argv)
     has_failed = has_failed || list_changes(result, profiles, metric, &findings, &error) < 0 ||
                  show(result, &findings, &error) < 0;
     free(findings.worst);
+    for (size_t i = 0; i < MOST_NAMED; i++)
+        free(findings.doubts[i].text);
     SEA_EACH(profile, profiles)
         sea_profile_free(*profile);
     arrfree(profiles);
