@@ -147,6 +147,21 @@ def test_mpi4py(sea):
     assert session.output == "hello\n" and matrix(sea, session)[0, 1][0] == 1
 
 
+def test_a_job_with_only_collectives_is_pointed_to_its_waits(sea):
+    (sea.folder / "barrier.c").write_text("#include <mpi.h>\nint main() { MPI_Init(0, 0); MPI_Barrier(MPI_COMM_WORLD); return MPI_Finalize(); }")
+    launcher = launch("mpich", 2)
+    session = record(sea, "--with mpi", *launcher, compile_program(sea, "mpicc.mpich", sea.folder / "barrier.c"))
+    said = sea.seactl("report", session.name, "--messages=matrix").stderr
+    assert "collectives" in said and "--parallel=waits" in said and "seatrace.h" not in said
+    assert "MPI_Barrier" in sea.seactl("report", session.name, "--parallel=waits").stdout
+
+
+def test_a_command_that_fails_is_not_blamed_on_its_linking(sea):
+    said = record(sea, "--with mpi", "sh", "-c", "exit 3", status=3).said
+    assert "the command failed with status 3" in said and "linked" not in said
+    assert "linked dynamically" in record(sea, "--with mpi", "true").said
+
+
 def test_an_unknown_mpi_runs_untraced_and_says_so(sea):
     (sea.folder / "other.c").write_text("int MPI_Init(void *a, void *b) { return 0; } int MPI_Barrier(int c) { return c + 1; }")
     (sea.folder / "main.c").write_text("int MPI_Init(), MPI_Barrier(); int main() { return MPI_Init(0, 0) + MPI_Barrier(41) != 42; }")

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <signal.h>
 #include <string.h>
 #include <strings.h>
 
@@ -83,13 +84,18 @@ bool sea_adapter_is_chosen(const struct sea_adapter_choice *choice, const struct
     return is_chosen;
 }
 
-void sea_explain_silent_adapters(const struct sea_adapter_choice *choice, struct sea_reader *recording)
+void sea_explain_silent_adapters(const struct sea_adapter_choice *choice, struct sea_reader *recording, int status)
 {
+    bool has_failed = status && status != 128 + SIGINT && status != 128 + SIGTERM; /* those end a recording */
     for (const struct sea_adapter *adapter = sea_adapters; adapter->name; adapter++) {
         if (!adapter->if_silent || !sea_adapter_is_chosen(choice, adapter))
             continue;
         char *sql = sea_asprintf("SELECT count(*) FROM label WHERE domain = '%s'", adapter->name);
-        if (!sea_select_int(sea_reader_db(recording), sql))
+        bool is_silent = !sea_select_int(sea_reader_db(recording), sql);
+        if (is_silent && has_failed)
+            sea_log("the command failed with status %d, and --with %s recorded nothing; mend that failure first",
+                    status, adapter->name);
+        else if (is_silent)
             sea_log("--with %s recorded nothing; %s%s", adapter->name,
                     choice->includes || choice->excludes ? "check the globs, or " : "", adapter->if_silent);
         free(sql);

@@ -36,6 +36,7 @@ void sea_adapter_choice_free(struct sea_adapter_choice *choice);
 /* Every row; the last has no name. */
 extern const struct sea_adapter sea_adapters[];
 bool sea_adapter_is_chosen(const struct sea_adapter_choice *choice, const struct sea_adapter *adapter);
-void sea_explain_silent_adapters(const struct sea_adapter_choice *choice, struct sea_reader *recording);
+/* `status` is the recorded command's. */
+void sea_explain_silent_adapters(const struct sea_adapter_choice *choice, struct sea_reader *recording, int status);
 /* The libraries that --with names by a path, for sea_free_texts(). */
 char **sea_own_adapters(const struct sea_adapter_choice *choice);

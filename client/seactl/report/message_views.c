@@ -178,6 +178,10 @@ int sea_view_messages(struct sea_report *report, struct sea_error *error)
         arrfree(rows);
         view.table++;
     }
+    if (result->tables->is_blank &&
+        sea_select_int(sea_reader_db(report->reader), "SELECT 1 FROM label WHERE domain = 'mpi'"))
+        result->if_empty = "no point-to-point messages match, and MPI's collectives are not counted as messages; "
+                           "--parallel=waits shows who waited for whom in those";
     warn_of_unsent(result, &traffic);
     sea_traffic_release(&traffic);
     return rc;

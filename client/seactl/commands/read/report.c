@@ -62,8 +62,8 @@ static struct view choose_view(const struct sea_command *command, const struct c
           "no frames match; --kind task --name NAME takes a task for the frame" },
         { "--outliers", choices->outliers, sea_view_outliers, FILTERS | BUDGET, "no frame is over its budget" },
         { "--messages", report->messages, sea_view_messages, OWNERS,
-          "no messages were sent or processed; they come from seatrace.h and from MPI's point-to-point calls, "
-          "and --parallel shows collectives" },
+          "no messages were sent or processed; 'record --with mpi' records MPI's, and seatrace.h has calls for "
+          "others" },
         { "--parallel", choices->parallel, sea_view_parallel, OWNERS,
           "nothing ran in parallel; record with --with mpi or --with openmp" },
         { "--rollup", choices->rollup, sea_view_rollup, NAMES | OWNERS,

@@ -173,7 +173,7 @@ static int write_output(struct recording *recording, struct sea_error *error)
     if (sea_reader_open(recording->session_path, &job.reader, error) < 0)
         return -1;
     if (!recording->remote.destination) /* there, the other seactl has done so */
-        sea_explain_silent_adapters(&recording->adapters, job.reader);
+        sea_explain_silent_adapters(&recording->adapters, job.reader, recording->status);
     sea_explain_unsampled(job.reader, recording->timed_cpu_ns);
     sea_os_forget_interrupts(); /* those so far were meant to end the recording, not to discard it */
     sea_os_mute_messages(recording->is_quiet);
