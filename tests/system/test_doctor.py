@@ -36,6 +36,13 @@ def test_a_program_that_links_the_collector_needs_no_variable(sea, daemon):
     assert examine(sea, sea.program("basic"), status=0)["environment"].startswith("warning")
 
 
+def test_the_answer_for_a_program_comes_last(sea):
+    *_, answer, command = sea.seactl("doctor", sea.program("basic")).stdout.splitlines()
+    assert "can be recorded, with its annotations" in answer and command == f"  seactl record -- {sea.program('basic')}"
+    assert "no annotations were found" in sea.seactl("doctor", "true").stdout.splitlines()[-2]
+    assert sea.seactl("doctor", "./absent", status=1).stdout.endswith("./absent, mend what is marked FAIL.\n")
+
+
 def test_the_environment_is_checked(sea, daemon):
     assert "ok    environment" in sea.seactl("run", "--", "seactl", "doctor").stdout
     for value, verdict in (("/absent/libseatrace.so", "is not there"), ("/bin/sh", "another collector")):

@@ -27,6 +27,31 @@ static void print_text(const struct sea_finding *findings)
     }
 }
 
+static bool has_passed(const struct sea_finding *findings, const char *check)
+{
+    SEA_EACH(finding, findings)
+        if (finding->verdict == SEA_VERDICT_OK && strcmp(finding->check, check) == 0)
+            return true;
+    return false;
+}
+
+/* Most findings are about the machine, so what they mean for the program is said last. */
+static void print_answer(const struct sea_finding *findings, const char *program, bool has_failure)
+{
+    char *name = sea_text_printable(program);
+    const char *quote = name[strcspn(name, " $&;()<>|*?")] ? "\"" : "";
+    if (has_failure) {
+        printf("\nBefore you record %s, mend what is marked FAIL.\n", name);
+    } else {
+        printf("\n%s can be recorded%s; no warning prevents that. Run:\n", name,
+               has_passed(findings, "itt") || has_passed(findings, "collector") ? ", with its annotations"
+                                                                                : ", though no annotations were found");
+        printf("  seactl record%s%s -- %s%s%s\n", has_passed(findings, "mpi") ? " --with mpi" : "",
+               has_passed(findings, "python") ? " --with python" : "", quote, name, quote);
+    }
+    free(name);
+}
+
 static void print_json(const struct sea_finding *findings)
 {
     char *json = NULL;
@@ -69,8 +94,11 @@ static int run(const struct sea_command *command, int argc, char **argv)
     (as_json ? print_json : print_text)(doctor.findings);
 
     bool has_failure = false;
-    SEA_EACH(finding, doctor.findings) {
+    SEA_EACH(finding, doctor.findings)
         has_failure |= finding->verdict == SEA_VERDICT_FAILURE;
+    if (subject && !is_pid && !as_json)
+        print_answer(doctor.findings, subject, has_failure);
+    SEA_EACH(finding, doctor.findings) {
         free(finding->text);
         free(finding->fix);
     }
