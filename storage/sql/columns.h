@@ -46,7 +46,7 @@
     X(WAKER_UTID, "waker_utid INTEGER") \
     X(PREEMPTER_UTID, "preempter_utid INTEGER") \
     X(SYSTEM, "system TEXT") \
-    X(END, "[ts+dur] HIDDEN")
+    X(END, "[ts+dur] BLOB HIDDEN") /* as a sum, it turns no text into a number */
 
 #define SEA_AS_SQL_COLUMN(id, declaration) SEA_SQL_##id,
 enum sea_sql_column { SEA_SQL_NONE, SEA_SQL_COLUMNS(SEA_AS_SQL_COLUMN) };

@@ -209,11 +209,12 @@ static void narrow_time(int64_t *from, int64_t *to, enum test test, sqlite3_valu
         *to = SEA_MIN(*to, ts + 1);
 }
 
+/* SQLite compares text as a number with `ts`, but not with a sum. */
 struct sea_time_bounds sea_narrowing_bounds(const char *plan, sqlite3_value **parameters)
 {
     struct sea_time_bounds bounds = { SEA_ALL_TIME, -SEA_MAX_TIME };
     for (; *plan; plan += SEA_PLAN_LETTERS, parameters++)
-        if (is_time((enum subject)plan[0]))
+        if (plan[0] == TIME || (plan[0] == END && sqlite3_value_type(*parameters) != SQLITE_TEXT))
             narrow_time(plan[0] == END ? &bounds.least_end : &bounds.begin.from, &bounds.begin.to, (enum test)plan[1],
                         *parameters);
     return bounds;

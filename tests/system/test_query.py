@@ -129,3 +129,10 @@ def test_a_collation_in_a_subquery_finds_what_it_finds_in_a_plain_table(sea, val
     plain = "WITH plain AS MATERIALIZED (SELECT name FROM slice)"
     counts = [session.value(f"{plain} SELECT count(*) FROM {table} WHERE name IN (SELECT {value})") for table in ("slice", "plain")]
     assert counts == [10 if value.startswith(("'WORK' C", "'work ")) else 0] * 2
+
+
+def test_the_end_of_a_slice_is_less_than_any_text_as_in_sqlite(sea, requests):
+    def count(where):
+        return sea.json("query", requests.name, f"SELECT count(*) AS n FROM slice WHERE {where}")[0]["n"]
+
+    assert count("ts + dur > '5'") == 0 and count("ts + dur < '5'") == count("ts > '5'") == count("1") > 0
