@@ -94,6 +94,14 @@ def test_a_report_of_more_rows_than_memory_holds_agrees_with_sql(sea):
     assert rows["[other names]"] == sum(row[2] for row in truth[19_999:]) and rows[truth[0][0]] == truth[0][2]
 
 
+@pytest.mark.unsanitized
+def test_reports_say_what_too_many_names_cost(sea):
+    session = sea.record(PROGRAM, "recurring", 200_009, 200_009)
+    assert "too many names for a summary" in sea.seactl("report", session.name).stderr
+    frames = sea.seactl("report", session.name, "--frames", "--kind", "task", "--limit", "1")
+    assert "the 10 names with the least time are shown as one" in frames.stderr
+
+
 def assert_is_small(ring, table, most_rows):
     assert ring.info()["size_bytes"] < 1.5 * (1 << 20) and ring.value(LOST) == 0
     assert ring.value(f"SELECT count(*) FROM {table}") < most_rows

@@ -25,7 +25,9 @@ def test_the_report_names_the_thread_that_the_team_waited_for(sea, compiler, pre
     assert region["work_ns"] >= 2e8 and 0.5 <= region["load_balance"] < 0.55 and region["busiest_tid"] != region["pid"]
     assert (wait["tid"], wait["for_tid"], wait["reason"]) == (region["pid"], region["busiest_tid"], "last in")
     said = sea.json("report", session.name)["summary"][0]
-    assert said.startswith("OpenMP thread 0 waited ") and said.endswith("for OpenMP thread 1, the last in.")
+    waiter, last = f"{wait['tid']} {wait['thread']}", f"{wait['for_tid']} {wait['for_thread']}"
+    assert said.startswith(f"OpenMP thread 0 ({waiter}) waited ") and said.endswith(f"for OpenMP thread 1 ({last}), the last in.")
+    assert all(last in sea.seactl("report", session.name, view).stdout for view in ("--parallel=waits", "--imbalance"))
     serial = session.value("SELECT max(ts + dur) - min(ts) - sum(dur) FROM slice WHERE tid = pid AND depth = 0")
     assert report["rows"][0]["work_ns"] - sum(each["work_ns"] for each in report["regions"]) >= serial > 0
     row = sea.json("report", session.name, "--imbalance", "--name", "uneven*")["rows"][0]

@@ -177,7 +177,7 @@ static int show_frames(struct sea_report *report, bool has_series, struct sea_er
         result->tables[1] = (struct sea_result_table){ "outliers", "Longest outliers" };
     }
     if (rc == 0) {
-        sea_result_check_unfinished(result, frames.outliers.profile->unfinished, "");
+        sea_check_profile(result, frames.outliers.profile);
         rc = put_outliers(report, &result->tables[has_series], frames.outliers.instances, error);
     }
     sea_frames_release(&frames);

@@ -227,7 +227,7 @@ static void list_calls(const struct sea_report *report, const struct sea_profile
     arrfree(subjects);
 }
 
-static void check_profile(struct sea_result *result, const struct sea_profile *profile)
+void sea_check_profile(struct sea_result *result, const struct sea_profile *profile)
 {
     sea_result_check_unfinished(result, profile->unfinished, "");
     if (profile->other_names)
@@ -248,8 +248,8 @@ static int build(struct sea_report *report, enum sea_shape shape, struct sea_pro
     request->kept_names[1] = report->callees;
     if (sea_profile_build(report->reader, request, profile, error) < 0)
         return -1;
-    check_profile(report->result, *profile);
-    if (report->wants_summary && !(*profile)->has_spilled)
+    sea_check_profile(report->result, *profile);
+    if (report->wants_summary)
         sea_summarize(report, *profile);
     report->result->prints_early = report->is_printed;
     return 0;
@@ -311,7 +311,7 @@ int sea_view_imbalance(struct sea_report *report, struct sea_error *error)
     struct sea_imbalances found;
     if (sea_find_imbalance(report->reader, &result->request, &found, error) < 0)
         return -1;
-    check_profile(result, found.profile);
+    sea_check_profile(result, found.profile);
     bool by_thread = result->request.by & SEA_BY_THREAD;
     const struct sea_imbalance blank = { found.profile->nodes[0]->key };
     struct sea_result_table *table = result->tables;

@@ -56,8 +56,9 @@ static void append_thread(char **out, struct sea_reader *reader, uint32_t id, co
     int64_t rank = sea_process_rank(reader, track.upid);
     char *name = sea_thread_name(reader, track.utid);
     bool is_rank = rank >= 0 && track.tid == track.pid && !omp_thread;
-    if (omp_thread)
-        sea_append_format(out, "OpenMP thread %" PRId64, *omp_thread);
+    if (omp_thread) /* and as the tables name it */
+        sea_append_format(out, "OpenMP thread %" PRId64 " (%" PRId32 "%s%s)", *omp_thread, track.tid, name ? " " : "",
+                          name ? name : "");
     else if (!is_rank)
         sea_append_format(out, "%s (%" PRId32 ")", name ? name : "a thread", track.tid);
     if (rank >= 0)
@@ -341,6 +342,11 @@ void sea_summarize(struct sea_report *report, const struct sea_profile *flat)
     if (flat->is_of_samples || sea_is_aggregate(reader) || selection->names || selection->domains || selection->kinds ||
         selection->args)
         return;
+    if (flat->has_spilled) {
+        sea_result_warn(report->result,
+                        "there are too many names for a summary; choose a shorter window or one process");
+        return;
+    }
     bool traces_calls = false, has_waits = false;
     EACH_TOP_ROW(node, flat)
     {

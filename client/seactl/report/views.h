@@ -33,6 +33,9 @@ char *sea_suspect_text(struct sea_reader *reader, const struct sea_instance *sli
 /* Its first few rows, for the end of a recording. Returns whether there are any. */
 bool sea_print_top_rows(struct sea_reader *reader);
 
+/* Warns of unfinished slices, and of names that are shown as one. */
+void sea_check_profile(struct sea_result *result, const struct sea_profile *profile);
+
 /* Columns that several views have. */
 void sea_put_durations(struct sea_result_table *table, const struct sea_distribution *durations);
 void sea_put_states(struct sea_result_table *table, const struct sea_state_times *states);
