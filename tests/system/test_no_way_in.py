@@ -106,7 +106,7 @@ def test_one_users_connections_are_limited(sea):
     with bystander(sea, user=BOB):
         before = len(os.listdir(f"/proc/{daemon.pid}/fd"))
         sea.spawn("/usr/bin/python3", "-c", FLOOD, sea.socket, user=ALICE).reach("refused")
-        assert len(os.listdir(f"/proc/{daemon.pid}/fd")) - before <= 20
+        wait_until(lambda: len(os.listdir(f"/proc/{daemon.pid}/fd")) - before <= 20, "its threads have closed the refused ones")
         sea.seactl("status", user=BOB)
 
 

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 void restorer(void) __attribute__((visibility("hidden")));
-__asm__(".text; nop; restorer: " SEA_SIGRETURN_CODE);
+__asm__(".text; nop; restorer: mov x8, #139; svc #0"); /* unwinders know a signal frame by these */
 
 void chains(void (*function)(void));
 __asm__(".text; .type chains, %function; chains: sub sp, sp, #64; stp x29, x30, [sp, #16]; add x29, sp, #16; blr x0;"
