@@ -366,3 +366,12 @@ void sea_catalog_free(struct sea_catalog *catalog)
     free(catalog->folder);
     free(catalog);
 }
+
+uint64_t sea_catalog_free_bytes(const struct sea_catalog *catalog)
+{
+    uv_fs_t request;
+    const uv_statfs_t *disk = uv_fs_statfs(NULL, &request, sea_catalog_folder(catalog), NULL) == 0 ? request.ptr : NULL;
+    uint64_t bytes = disk && disk->f_blocks ? disk->f_bavail * disk->f_bsize : UINT64_MAX;
+    uv_fs_req_cleanup(&request);
+    return bytes;
+}

@@ -27,6 +27,8 @@ void sea_catalog_free(struct sea_catalog *catalog);
 /* The caller may change the limits. */
 struct sea_disk_limits *sea_catalog_limits(struct sea_catalog *catalog);
 const char *sea_catalog_folder(const struct sea_catalog *catalog);
+/* On the folder's disk, or UINT64_MAX if that is unknown. */
+uint64_t sea_catalog_free_bytes(const struct sea_catalog *catalog);
 char *sea_catalog_path(const struct sea_catalog *catalog, const char *name);
 
 /* Notices files that others have added or removed. */

@@ -47,6 +47,8 @@ void sea_os_wake(_Atomic uint32_t *word);
 
 enum sea_clock_kind sea_os_best_clock(void);
 uint32_t sea_os_own_uid(void);
+/* The most that this process may write into one file. */
+uint64_t sea_os_file_size_limit(void);
 
 /* Both are the system's for root and the system service, and a user's own otherwise. The caller frees the path. */
 char *sea_os_default_config_path(void);

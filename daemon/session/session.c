@@ -147,9 +147,10 @@ void sea_session_stop(struct sea_session *session, const char *reason, const str
 /* A private daemon's session is mostly short, and a small limit should hold events and not empty pages. */
 static enum sea_page_size page_size_for(const struct sea_session *session)
 {
+    struct sea_catalog *catalog = session->file->catalog;
     const uint64_t limits[] = { session->policy.ring_bytes, session->options->max_bytes,
-                                session->file->has_quota ? sea_catalog_limits(session->file->catalog)->quota_bytes
-                                                         : 0 };
+                                session->file->has_quota ? sea_catalog_limits(catalog)->quota_bytes : 0,
+                                sea_catalog_free_bytes(catalog), sea_os_file_size_limit() };
     for (size_t i = 0; i < SEA_COUNT(limits); i++)
         if (limits[i] && limits[i] < SMALL_LIMIT_BYTES)
             return SEA_SMALL_PAGES;

@@ -20,15 +20,6 @@ struct saving {
     struct sea_error error;
 };
 
-static uint64_t free_bytes(const char *path)
-{
-    uv_fs_t request;
-    const uv_statfs_t *disk = uv_fs_statfs(NULL, &request, path, NULL) == 0 ? request.ptr : NULL;
-    uint64_t bytes = disk && disk->f_blocks ? disk->f_bavail * disk->f_bsize : UINT64_MAX;
-    uv_fs_req_cleanup(&request);
-    return bytes;
-}
-
 /* A snapshot must not take the room that the recording needs to go on. */
 static int check_room(const struct sea_reservation *original, struct sea_error *error)
 {
@@ -37,7 +28,7 @@ static int check_room(const struct sea_reservation *original, struct sea_error *
         return sea_fail(error,
                         "a snapshot of %s does not fit in its owner's quota of %s; remove sessions with 'seactl rm'",
                         original->name, sea_size_text(sea_catalog_limits(original->catalog)->quota_bytes).text);
-    if (free_bytes(original->path) / 2 < bytes)
+    if (sea_catalog_free_bytes(original->catalog) / 2 < bytes)
         return sea_fail(error, "a snapshot of %s needs %s free on the disk; remove sessions with 'seactl rm'",
                         original->name, sea_size_text(2 * bytes).text);
     return 0;

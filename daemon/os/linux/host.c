@@ -61,3 +61,9 @@ uint64_t sea_os_prepare(void)
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
     return limit.rlim_max;
 }
+
+uint64_t sea_os_file_size_limit(void)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : UINT64_MAX;
+}

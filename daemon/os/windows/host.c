@@ -71,3 +71,8 @@ uint64_t sea_os_prepare(void)
     }
     return MAX_HANDLES;
 }
+
+uint64_t sea_os_file_size_limit(void)
+{
+    return UINT64_MAX;
+}
