@@ -75,9 +75,12 @@ def test_each_of_1000_sleeps_contains_its_switch_out_and_in(sea):
     assert session.value(both_switches) == 1000
     assert session.value(SLEEPS_SEEN) == 1000
     assert len(session.rows(f"SELECT id FROM ({STATES_IN}) GROUP BY id HAVING sum(dur) = whole")) == 1000
+    # A thread may also wait a moment for a lock, which another thread gives it.
     assert session.column(
-        """SELECT DISTINCT cause FROM thread_state t JOIN slice s ON s.utid = t.utid
-           AND t.ts BETWEEN s.ts AND s.ts + s.dur WHERE state = 'runnable' AND cause != 'preemption'"""
+        """SELECT DISTINCT r.cause FROM thread_state r JOIN (
+               SELECT t.utid, t.ts + t.dur AS woken, max(t.dur) FROM slice s JOIN thread_state t ON t.utid = s.utid
+               AND t.ts BETWEEN s.ts AND s.ts + s.dur WHERE s.name = 'sleep' AND t.state = 'sleeping' GROUP BY s.id
+           ) longest ON r.utid = longest.utid AND r.ts = woken WHERE r.state = 'runnable' AND r.cause != 'preemption'"""
     ) == ["interrupt"]
     assert session.info()["lost"] == 0
 
