@@ -114,12 +114,14 @@ def x_of(page, viewer, ts):
 
 
 def drawn(page, method):
-    """The arguments of each call of a canvas's method, when the timeline is next drawn."""
+    """The arguments of each call of a canvas's method, when the timeline is drawn anew. A copy of the session counts as
+    a change, so every row is drawn straight on the timeline, and none from its kept image."""
     return page.evaluate(
         f"""(async () => {{
-            const {{ changed }} = await import('./core/state.js');
+            const {{ changed, state }} = await import('./core/state.js');
             const calls = [], context = document.getElementById('timeline').getContext('2d'), {{ {method} }} = context;
             context.{method} = (...numbers) => {{ calls.push(numbers); {method}.apply(context, numbers); }};
+            state.session = {{ ...state.session }};
             changed();
             await new Promise(requestAnimationFrame);
             delete context.{method};

@@ -157,8 +157,11 @@ def test_a_few_matches_stand_out_among_many_siblings_and_so_does_one_far_into_a_
         page.do("fill", "#search", "needle")
         page.settle()
         colored = painted(page, lane_y(page, "busy", 1) + 6)
-        needles = [x_of(page, viewer, ts) for ts in session.column("SELECT ts FROM slice WHERE name = 'Needle'")]
-        assert all(any(abs(x - needle) < 2 for x in colored) for needle in needles) and len(colored) < 40
+        times = session.rows("SELECT ts, ts + dur FROM slice WHERE name = 'Needle'")
+        needles = [[x_of(page, viewer, ts) for ts in ends] for ends in times]
+        assert len(needles) == 3 and all(any(abs(x - left) < 2 for x in colored) for left, _ in needles)
+        # A match is at least 3 pixels wide, and a needle during which its thread was preempted is far wider.
+        assert all(any(left - 2 < x < max(right, left + 3) + 1 for left, right in needles) for x in colored)
 
     events = [task("hay" if i != 5000 else "thorn", 10 * i, 9 if i != 5000 else 1) for i in range(10_000)]
     events += [task("n" * 300 + ("rare" if i else "usual"), 50_000 * i, 40_000, tid=2) for i in range(2)]
@@ -170,6 +173,27 @@ def test_a_few_matches_stand_out_among_many_siblings_and_so_does_one_far_into_a_
         page.settle()
         colored = painted(page, lane_y(page, "long") + 7)
         assert len(colored) > 400 and min(colored) > (WIDTH + LABELS_WIDTH) / 2 - 5
+
+
+def test_the_kept_images_of_rows_show_what_drawing_anew_does(varied, page):
+    steps = [
+        ("fill", "#search", "leaf"),
+        ("fill", "#search", ""),
+        ("click", "#scroller", {"position": {"x": 800, "y": 60}}),
+        ("click", ".label:has-text('thread 1') button[title=Collapse]"),
+        ("evaluate", "void (scroller.scrollTop = 150)"),
+        ("evaluate", "import('./core/state.js').then(({ state, changed }) => changed(state.theme = 'dark'))"),
+    ]
+    with viewing(page, varied):
+        for step in steps:
+            page.evaluate("import('./core/state.js').then(({ changed }) => changed())")  # makes the images
+            page.settle()
+            before = page.evaluate("timeline.toDataURL()")
+            page.do(*step)
+            page.settle()
+            shown = page.evaluate("timeline.toDataURL()")
+            assert "outer" in [text for text, *_ in drawn(page, "fillText")]
+            assert (shown == before, shown == page.evaluate("timeline.toDataURL()")) == (False, True), step
 
 
 def test_a_double_click_low_on_the_page_zooms_and_the_panel_leaves_the_task_in_view(sea, page):
