@@ -121,7 +121,7 @@ static void release_cursor(sqlite3_vtab_cursor *base)
     if (!cursor->query)
         return;
     sqlite3_stmt **idle = sea_map_find_or_add(&((struct table *)base->pVtab)->idle, cursor->query,
-                                              strlen(cursor->query), sizeof(cursor->rows));
+                                              strlen(cursor->query) + 1, sizeof(cursor->rows));
     for (int source = 0; source < SOURCES; source++) {
         sqlite3_reset(cursor->rows[source]);
         sqlite3_finalize(idle[source]);
@@ -163,7 +163,7 @@ static int filter(sqlite3_vtab_cursor *base, int plan, const char *query, int ar
     if (rc != SQLITE_OK)
         return rc;
     sqlite3_stmt **idle =
-        sea_map_find_or_add(&((struct table *)base->pVtab)->idle, query, strlen(query), sizeof(cursor->rows));
+        sea_map_find_or_add(&((struct table *)base->pVtab)->idle, query, strlen(query) + 1, sizeof(cursor->rows));
     *cursor = (struct cursor){ cursor->base, sea_map_key(idle), { idle[STORED], idle[OPEN] }, .plan = plan };
     idle[STORED] = idle[OPEN] = NULL;
     reader->tail.users++;
