@@ -9,7 +9,8 @@
 enum {
     WORD_BYTES = 8,
     CHUNK_WORDS = SEA_HUGE_PAGE_BYTES / WORD_BYTES,
-    SMALL_CHUNKS = 4,
+    FIRST_CHUNK_BYTES = 32 << 10, /* Windows commits a chunk whole, and most programs have few names */
+    SMALL_CHUNKS = 5,
     SMALL_CHUNK_BYTES = 256 << 10
 };
 enum { MAX_CHUNKS = sizeof(void *) == 8 ? (INT32_MAX - SEA_MAX_NAMES) / CHUNK_WORDS : 128 };
@@ -46,7 +47,7 @@ static uint32_t listed;
 
 static size_t chunk_bytes(uint32_t chunk)
 {
-    return chunk < SMALL_CHUNKS ? SMALL_CHUNK_BYTES : SEA_HUGE_PAGE_BYTES;
+    return !chunk ? FIRST_CHUNK_BYTES : chunk < SMALL_CHUNKS ? SMALL_CHUNK_BYTES : SEA_HUGE_PAGE_BYTES;
 }
 
 /* Huge pages keep fork() quick, which copies an entry of the page table for each page. */
