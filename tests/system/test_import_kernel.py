@@ -13,8 +13,9 @@ pytestmark = pytest.mark.root
 KERNEL = {
     "sched": "SELECT ts, dur, cpu, end_state, pid, tid, priority FROM sched WHERE tid IN (SELECT tid FROM slice)",
     "kernel_event": "SELECT ts, system, name, cpu, tid FROM kernel_event",
+    # As in Perfetto, a thread that was woken on its way off the CPU comes back from JSON with an empty sleep.
     "sleeps": """SELECT s.ts, t.ts, t.dur FROM thread_state t JOIN slice s USING (utid)
-                 WHERE state = 'sleeping' AND t.ts BETWEEN s.ts AND s.ts + s.dur""",
+                 WHERE state = 'sleeping' AND t.dur IS NOT 0 AND t.ts BETWEEN s.ts AND s.ts + s.dur""",
 }
 
 
