@@ -42,7 +42,7 @@ def _cell(figure: Figure, aspect: str | None) -> str:
     if aspect == "interval":
         return " to ".join(map(_number, figure.interval))
     if aspect == "target":
-        return _with_unit(f"{figure.target.bound:.3g}", figure.unit) if figure.target else "none"
+        return _with_unit(f"{float(f'{figure.target.bound:.3g}'):,g}", figure.unit) if figure.target else "none"
     text = _with_unit(_number(figure.median), figure.unit)
     return f"**{text}**" if figure.missed else text
 
