@@ -9,6 +9,8 @@ from browsing import HEIGHT, LABELS_WIDTH, LANE, WIDTH, drawn, facts, imported, 
 from browsing import selected, task, texts, thread_name, tooltip, url_field, view_in_url, viewing, x_of
 from harness import wait_until
 
+pytestmark = pytest.mark.unsanitized  # these test the page, and the other files also its server
+
 THREADS = 500
 
 
@@ -99,7 +101,6 @@ def test_a_counter_has_a_gap_where_its_samples_may_be_lost(sea, daemon, page):
         assert not tooltip(page, 800, y).startswith("2")
 
 
-@pytest.mark.unsanitized
 def test_among_threads_of_varied_depth_a_match_is_on_screen_and_a_reload_keeps_the_rows(varied, page):
     with viewing(page, varied):
         for tid in (250, 499, 3, 120, 500, 376, 44, 496):
