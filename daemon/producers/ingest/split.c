@@ -1,10 +1,9 @@
 #include "daemon/producers/ingest/split.h"
 
+#include "daemon/producers/ingest/context/annotations.h"
 #include "daemon/producers/ingest/context/labels.h"
 
 #define DELTA_BITS (~UINT64_C(0) << SEA_DELTA_SHIFT)
-
-_Static_assert(SEA_WIRE_INT + 1 == SEA_INT && SEA_WIRE_UINT + 1 == SEA_UINT && SEA_WIRE_REAL + 1 == SEA_REAL, "order");
 
 bool sea_split_takes(uint64_t header)
 {
@@ -34,7 +33,7 @@ __attribute__((noinline)) static bool learn(struct sea_ingest_ctx *ctx, struct s
         .header = *record & ~DELTA_BITS,
         .label = record[1],
         .key = is_arg ? entry->label : entry->track,
-        .type = is_arg ? (enum sea_value_type)(variant % 4 + 1) : entry->type,
+        .type = is_arg ? sea_wire_value(variant, 0, NULL, 0).type : entry->type,
         .event = (uint32_t)sea_other_record(is_counter ? SEA_OP_COUNTER : SEA_OP_INSTANT, entry->label, 0),
         .arg_mask = is_arg ? -1 : 0,
     };
