@@ -132,13 +132,14 @@ sea_status sea_arguments(const sea_argument *arguments, size_t count)
     struct sea_thread *thread = sea_native_enter();
     if (!thread)
         return SEA_ERROR_BUSY;
-    sea_status status = thread->depth ? SEA_OK : SEA_ERROR_UNBALANCED;
-    uint64_t task = thread->depth ? thread->stack[sea_shadowed(thread->depth) - 1] : 0;
-    size_t done = thread->depth ? write_numbers(thread, sea_label_domain(task), arguments, count) : count;
-    if (done < count)
-        status = write_arguments(
-            thread, (struct sea_record){ SEA_RECORD_ARG, SEA_ARG_VARIANT(0, SEA_SCOPE_TASK), .label = task },
-            done ? arguments + done : arguments, count - done);
+    sea_status status = SEA_ERROR_UNBALANCED;
+    if (thread->depth) {
+        const struct sea_record about = { SEA_RECORD_ARG, SEA_ARG_VARIANT(0, SEA_SCOPE_TASK),
+                                          .label = thread->stack[sea_shadowed(thread->depth) - 1] };
+        size_t done = write_numbers(thread, sea_label_domain(about.label), arguments, count);
+        status =
+            done < count ? write_arguments(thread, about, done ? arguments + done : arguments, count - done) : SEA_OK;
+    }
     sea_leave(thread);
     return status == SEA_ERROR_UNBALANCED ? sea_native_refuse(status) : status;
 }
