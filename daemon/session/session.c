@@ -147,6 +147,8 @@ void sea_session_stop(struct sea_session *session, const char *reason, const str
 /* A private daemon's session is mostly short, and a small limit should hold events and not empty pages. */
 static enum sea_page_size page_size_for(const struct sea_session *session)
 {
+    if (session->all->is_private)
+        return SEA_SMALL_PAGES;
     struct sea_catalog *catalog = session->file->catalog;
     const uint64_t limits[] = { session->policy.ring_bytes, session->options->max_bytes,
                                 session->file->has_quota ? sea_catalog_limits(catalog)->quota_bytes : 0,
@@ -154,7 +156,7 @@ static enum sea_page_size page_size_for(const struct sea_session *session)
     for (size_t i = 0; i < SEA_COUNT(limits); i++)
         if (limits[i] && limits[i] < SMALL_LIMIT_BYTES)
             return SEA_SMALL_PAGES;
-    return session->all->is_private ? SEA_SMALL_PAGES : SEA_LARGE_PAGES;
+    return SEA_LARGE_PAGES;
 }
 
 static int create_writer(struct sea_session *session, struct sea_error *error)
