@@ -12,7 +12,11 @@ enum {
     STACK_CHUNK_BYTES = 16 << 10,
     MAX_THREADS = 4096,
     SEARCH_EVERY_MS = 5,
-    ENOUGH_VOTES = 3
+    ENOUGH_VOTES = 3,
+    /* A read takes a core from the program, so reads are rarer while the callers that they find stay as they were. A
+     * sample then gets the callers of a later time, for about half of one in this many. */
+    READS_PER_CHANGE = 32,
+    LONGEST_WAIT_MS = 10,
 };
 
 /* One call of the loop in a sample: its registers, and then the slots of its frame. */
@@ -27,6 +31,7 @@ struct loop {
 struct thread {
     uint64_t state; /* its PyThreadState, or 0 */
     int64_t read_at, searched_at;
+    uint64_t samples, missed_in, missed_code; /* the last sample and function whose callers were not known */
     struct sea_python_frame *frames, *earlier_frames;
 };
 
@@ -46,6 +51,7 @@ struct process {
 static struct sea_map interpreters, processes;
 static struct loop *loops; /* of the sample at hand, from the innermost */
 static int64_t batch_ts, last_sample_ts;
+static int64_t steady_ns; /* the time sampled in Python, halved whenever callers had changed or were unknown */
 
 void sea_python_add_file(uint32_t file, int fd)
 {
@@ -89,7 +95,7 @@ void sea_python_begin_batch(void)
 
 int sea_python_patience_ms(uint64_t period_ns, int longest_ms)
 {
-    int64_t ns = SEA_MAX((int64_t)period_ns, 2 * (batch_ts - last_sample_ts));
+    int64_t ns = SEA_MAX(SEA_MAX((int64_t)period_ns, steady_ns / READS_PER_CHANGE), 2 * (batch_ts - last_sample_ts));
     return (int)SEA_MIN(SEA_MAX(ns / SEA_NS_PER_MS, 1), (int64_t)longest_ms);
 }
 
@@ -180,6 +186,7 @@ static void note_sightings(struct process *process, const struct thread *thread)
     if (sea_map_count(&process->sightings) > MAX_SIGHTINGS)
         sea_map_clear(&process->sightings);
     uint64_t entry = 0;
+    bool has_changed = false;
     for (ptrdiff_t i = arrlen(thread->frames) - 1; i >= 0; i--) {
         const struct sea_python_frame *frame = &thread->frames[i];
         if (!(entry = frame->entry ? frame->entry : entry))
@@ -187,9 +194,12 @@ static void note_sightings(struct process *process, const struct thread *thread)
         struct sighting sighting = { { frame->entry ? 0 : frame[1].address, frame->entry ? 0 : frame[1].code }, entry };
         for (int any = 0; any < 2; any++) {
             const uint64_t key[] = { any ? 0 : frame->address, frame->code };
-            *(struct sighting *)sea_map_find_or_add(&process->sightings, key, sizeof(key), sizeof(sighting)) = sighting;
+            struct sighting *last = sea_map_find_or_add(&process->sightings, key, sizeof(key), sizeof(sighting));
+            has_changed |= !any && last->entry && memcmp(last, &sighting, sizeof(sighting)) != 0;
+            *last = sighting;
         }
     }
+    steady_ns >>= has_changed;
 }
 
 static void read_thread(struct process *process, struct thread *thread)
@@ -277,7 +287,7 @@ static const struct sea_python_frame *lasting_part(const struct thread *thread, 
     return SEA_MIN(SEA_MAX(thread->frames + now, run.first), run.end);
 }
 
-static void put_run(struct process *process, const struct thread *thread, const struct loop *loop,
+static void put_run(struct process *process, struct thread *thread, const struct loop *loop,
                     struct sea_code_frame **out)
 {
     struct run run = run_of(thread, loop);
@@ -297,6 +307,10 @@ static void put_run(struct process *process, const struct thread *thread, const 
     }
     if (sighting)
         return;
+    /* An earlier read would have found only a call that lasts from one sample to the next. */
+    steady_ns >>= thread->missed_in == thread->samples - 1 && thread->missed_code == code;
+    thread->missed_in = thread->samples;
+    thread->missed_code = code;
     put(process, 0, out);
     for (const struct sea_python_frame *frame = run.first ? lasting_part(thread, run, sampled_frame) : NULL;
          frame < run.end; frame++)
@@ -339,10 +353,13 @@ bool sea_python_splice(const struct sea_python_hooks *hooks, int32_t pid, int32_
         sea_array_clear(loops);
         return false;
     }
+    int64_t longest_ns = LONGEST_WAIT_MS * SEA_NS_PER_MS;
+    steady_ns = SEA_MIN(steady_ns + SEA_MIN(batch_ts - last_sample_ts, longest_ns), READS_PER_CHANGE * longest_ns);
     last_sample_ts = batch_ts;
     if (sea_map_count(&process->threads) > MAX_THREADS) /* the timer does not tell of their ends */
         remove_thread(process, sea_map_first(&process->threads));
     struct thread *thread = sea_map_find_or_add(&process->threads, &tid, sizeof(tid), sizeof(*thread));
+    thread->samples++;
     if (thread->read_at != batch_ts)
         read_thread(process, thread);
     sea_array_clear(out);
