@@ -69,6 +69,13 @@ static inline enum sea_sql_column sea_sql_column_at(const struct sea_sql_table *
     return index < 0 ? SEA_SQL_NONE : shape->columns[index] ? shape->columns[index] : SEA_SQL_END;
 }
 
+/* Whether few rows share a value of it, so that it leads from one event to another. */
+static inline bool sea_sql_is_link(enum sea_sql_column column)
+{
+    return column == SEA_SQL_ARG_VALUE || column == SEA_SQL_COUNTER_VALUE || column == SEA_SQL_PARENT_ID ||
+           column == SEA_SQL_FROM_ID || column == SEA_SQL_SLICE_ID;
+}
+
 struct sea_sql_row {
     const struct sea_batch *batch;
     size_t index;

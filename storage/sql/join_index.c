@@ -8,10 +8,10 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-enum { MOST_EVENTS = 1 << 25, ROWS_PER_BUCKET = 8 };
+enum { MOST_EVENTS = 1 << 25, ROWS_PER_BUCKET = 8, RUN_LENGTH = 1024 };
 enum { SEARCH_COST = 2000 }; /* finding a scan's chunks takes as long as that many events */
 
-/* In the order of keys, and then of times. */
+/* Within a bucket, in the order of keys and then of times. */
 struct sea_indexed_row {
     uint32_t key; /* the sum of the hashes of the columns that the plan compares for equality */
     /* How far back the nearest row is that ends later. All between end no later than this one, so a search for what
@@ -31,10 +31,19 @@ static uint32_t hash_of(enum sea_sql_column column, const void *bytes, size_t si
     return (uint32_t)XXH3_64bits_withSeed(bytes, size, column);
 }
 
+/* Ids, and numbers that count requests, are mostly searched for in their order. So a run of them has consecutive
+ * hashes, whose rows lie together. Were that so for two columns of a key, their sums would collide. */
+static uint32_t hash_of_integer(enum sea_sql_column column, int64_t number)
+{
+    int64_t in_run = sea_sql_is_link(column) ? number & (RUN_LENGTH - 1) : 0;
+    return hash_of(column, &(int64_t){ number - in_run }, sizeof(number)) + (uint32_t)in_run;
+}
+
 /* A column without a type may hold 1 and 1.0, which are equal. */
 static uint32_t hash_of_real(enum sea_sql_column column, double real)
 {
-    return hash_of(column, &(double){ real + 0.0 }, sizeof(real));
+    bool is_whole = real > (double)INT64_MIN && real < (double)INT64_MAX && real == (double)(int64_t)real;
+    return is_whole ? hash_of_integer(column, (int64_t)real) : hash_of(column, &real, sizeof(real));
 }
 
 static void add_row(struct index *index, const struct sea_sql_row *row, uint32_t key)
@@ -78,7 +87,7 @@ static void index_row(struct index *index, struct sea_reader *reader, const char
         else if (value.type == SEA_TEXT)
             key += hash_of(column, value.text, value.bytes);
         else
-            key += hash_of(column, &value.bits, sizeof(value.bits));
+            key += hash_of_integer(column, value.integer);
     }
     if (untyped)
         add_untyped_row(index, row, key, untyped, sea_sql_value(reader, row, untyped));
@@ -112,7 +121,17 @@ static int compare(const void *left, const void *right)
 
 static size_t bucket_of(const struct index *index, uint32_t key)
 {
-    return (size_t)(key * (uint64_t)(arrlenu(index->starts) - 1) >> 32);
+    return key / ROWS_PER_BUCKET % (uint32_t)(arrlenu(index->starts) - 1);
+}
+
+/* The rows of one thread come in order already. */
+static void sort_bucket(struct sea_indexed_row *rows, size_t count)
+{
+    size_t in_order = 1;
+    while (in_order < count && compare(&rows[in_order - 1], &rows[in_order]) <= 0)
+        in_order++;
+    if (in_order < count)
+        qsort(rows, count, sizeof(*rows), compare);
 }
 
 static void sort(struct index *index)
@@ -130,7 +149,7 @@ static void sort(struct index *index)
     arrfree(index->rows);
     index->rows = sorted;
     for (size_t i = 0; count && i < buckets; i++)
-        qsort(sorted + index->starts[i], index->starts[i + 1] - index->starts[i], sizeof(*sorted), compare);
+        sort_bucket(sorted + index->starts[i], index->starts[i + 1] - index->starts[i]);
 }
 
 static int build(struct index *index, struct sea_reader *reader, const struct sea_sql_table *shape, const char *plan,
@@ -215,7 +234,7 @@ static bool make_key(const char *plan, sqlite3_value **parameters, uint32_t *key
             const void *bytes = sqlite3_value_blob(*parameters);
             *key += hash_of(column, bytes, (size_t)sqlite3_value_bytes(*parameters));
         } else if (wanted) {
-            *key += hash_of(column, &(int64_t){ sqlite3_value_int64(*parameters) }, sizeof(int64_t));
+            *key += hash_of_integer(column, sqlite3_value_int64(*parameters));
         } else {
             *key += hash_of_real(column, sqlite3_value_double(*parameters));
         }

@@ -94,11 +94,9 @@ int64_t sea_narrowing_plan(const struct sea_sql_table *shape, sqlite3_index_info
         if (!test)
             continue;
         has_value |= is_value; /* an index has room for one column without a type */
-        bool is_link =
-            is_value || column == SEA_SQL_PARENT_ID || column == SEA_SQL_FROM_ID || column == SEA_SQL_SLICE_ID;
         sqlite3_str_appendf(plan, "%c%c%c", subject, test, '0' + column);
         if (test == EQUALS && !is_time(subject))
-            divisor = SEA_MIN(divisor * (is_link ? 1024 : 2), 8192);
+            divisor = SEA_MIN(divisor * (sea_sql_is_link(column) ? 1024 : 2), 8192);
         info->aConstraintUsage[i].argvIndex = ++parameters;
         has_start |= is_time(subject) && test != UNTIL;
         has_end |= is_time(subject) && test != FROM;
