@@ -35,6 +35,11 @@ uint64_t sea_number_map_add(struct sea_number_map *map, uint64_t key, uint64_t v
     return value;
 }
 
+void sea_number_map_replace(struct sea_number_map *map, uint64_t key, uint64_t value)
+{
+    slot_of(map, key)->value = value;
+}
+
 void sea_number_map_clear(struct sea_number_map *map)
 {
     free(map->slots);

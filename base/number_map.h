@@ -22,4 +22,6 @@ struct sea_number_map {
 uint64_t sea_number_map_find(const struct sea_number_map *map, uint64_t key);
 /* For a key that is not in the map yet. Returns the value. */
 uint64_t sea_number_map_add(struct sea_number_map *map, uint64_t key, uint64_t value);
+/* For a key that is in the map. */
+void sea_number_map_replace(struct sea_number_map *map, uint64_t key, uint64_t value);
 void sea_number_map_clear(struct sea_number_map *map);

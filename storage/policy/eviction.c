@@ -224,6 +224,8 @@ int sea_evict(sqlite3 *db, void *ring_limits)
         rc = evict(db, &oldest, (int64_t)limits->bytes);
         if (limits->has_unused_symbols && (oldest.ends_stacks || oldest.ends_generation))
             *limits->has_unused_symbols = true;
+        if (limits->evicted_until)
+            *limits->evicted_until = oldest.end_ts;
         oldest = oldest_epoch(db);
     }
     /* Time in which nothing happened ages too. */

@@ -36,6 +36,7 @@ struct sea_eviction_limits {
     uint64_t bytes;                   /* 0 for any size */
     int64_t from_ts;                  /* nothing later is evicted for its age */
     _Atomic bool *has_unused_symbols; /* is set if labels or stacks went, unless it is NULL */
+    _Atomic int64_t *evicted_until;   /* may be NULL */
 };
 
 /* Each returns SQLite's code. sea_evict() takes the limits, and needs every chunk closed. sea_eviction_count() takes a

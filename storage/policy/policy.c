@@ -40,6 +40,7 @@ struct policy {
     bool has_kernel_tracks, has_new_entries, is_ring_held;
     _Atomic uint64_t ring_events;    /* set by the write queue's thread, until that is closed */
     _Atomic bool has_unused_symbols; /* likewise */
+    _Atomic int64_t evicted_until;   /* likewise */
 };
 
 static struct policy *policy_of(const struct sea_writer *writer)
@@ -214,7 +215,7 @@ static void end_epoch(struct sea_writer *writer, int64_t ts)
     /* The file has to hold the next epoch as well, before that one evicts. */
     struct sea_eviction_limits limits = { policy->ring_bytes - policy->ring_bytes / EPOCHS_PER_RING,
                                           policy->ring_ns ? ts - policy->ring_ns : -SEA_MAX_TIME,
-                                          &policy->has_unused_symbols };
+                                          &policy->has_unused_symbols, &policy->evicted_until };
     /* The writer has to know when symbols go, so they do not go with their labels and stacks. */
     if (atomic_exchange(&policy->has_unused_symbols, false)) {
         writer->symbols.sweeps++;
@@ -344,6 +345,11 @@ bool sea_writer_needs_commit(const struct sea_writer *writer)
     return policy && policy->ring_bytes &&
            writer->chunk_bytes - policy->bytes_before_epoch + writer->tail.bytes >=
                policy->ring_bytes / EPOCHS_PER_RING;
+}
+
+bool sea_writer_has_evicted(const struct sea_writer *writer, int64_t ts)
+{
+    return writer->policy && ts < policy_of(writer)->evicted_until;
 }
 
 void sea_writer_hold_ring(struct sea_writer *writer, bool is_held)

@@ -25,6 +25,8 @@ void sea_writer_set_policy(struct sea_writer *writer, const struct sea_storage_p
 /* A ring evicts only at a commit, so it needs one whenever a small part of it has been filled. */
 bool sea_writer_needs_commit(const struct sea_writer *writer);
 bool sea_writer_is_ring(const struct sea_writer *writer);
+/* Whether a ring has evicted the events of that time, as of about the last commit. */
+bool sea_writer_has_evicted(const struct sea_writer *writer, int64_t ts);
 /* Suspends eviction, or resumes it. */
 void sea_writer_hold_ring(struct sea_writer *writer, bool is_held);
 /* The size of all chunks so far, before compression. */

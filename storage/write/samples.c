@@ -7,9 +7,8 @@
 #include <zstd.h>
 
 enum {
-    /* Past this many the writer forgets its stacks, and stores those that recur a second time. It leaves a
-     * commit's worth of room in a table of 1.5 MiB. */
-    MOST_KNOWN_STACKS = 90000,
+    /* Past this many the writer forgets its stacks, and stores those that recur a second time. They fill 1.5 MiB. */
+    MOST_KNOWN_STACKS = 3 << 15,
     MOST_AGGREGATED_STACKS = 1 << 19,
     LEAST_KNOWN_STACKS = 1 << 10,
     ZSTD_LEVEL = 7,  /* blocks are small and few, and recursion repeats itself at length */
@@ -23,7 +22,7 @@ struct sea_sample_writer {
         uint32_t id; /* 0 in a free place */
     } * known;
     size_t known_count, capacity;
-    uint32_t first_known_id;
+    uint32_t first_known_id, last_known_id;
     uint64_t earlier_symbol_bytes; /* that were stored before that stack */
     uint32_t block_first_id;
     uint8_t *block; /* the stacks that are not stored yet */
@@ -126,6 +125,7 @@ static uint32_t stack_of(struct sea_writer *writer, struct sea_stack_node node)
         return 0;
     if (!samples->known_count++)
         samples->first_known_id = *id;
+    samples->last_known_id = *id;
     sea_writer_use_symbol(writer, node.symbol);
     if (!arrlen(samples->block))
         samples->block_first_id = *id;
@@ -146,9 +146,25 @@ SEA_HOT void prefetch_callees(const struct sea_sample_writer *samples, uint32_t 
         __builtin_prefetch(&samples->known[first_place_of(samples, (struct sea_stack_node){ caller, symbols[count] })]);
 }
 
+void sea_writer_forget_sample_stacks(struct sea_writer *writer)
+{
+    struct sea_sample_writer *samples = writer->samples;
+    if (!samples || !samples->known_count || writer->discards_events)
+        return;
+    write_block(writer); /* a ring evicts whole blocks */
+    samples->earlier_symbol_bytes = writer->symbols.stored_bytes;
+    memset(samples->known, 0, samples->capacity * sizeof(*samples->known));
+    samples->known_count = 0;
+    sea_array_clear(samples->recent);
+    if (writer->policy)
+        writer->policy->forget_stacks(writer, samples->first_known_id, samples->last_known_id);
+}
+
 uint32_t sea_writer_sample_stack(struct sea_writer *writer, const uint32_t *symbols, size_t count)
 {
     struct sea_sample_writer *samples = samples_of(writer);
+    if (samples->known_count + count >= MOST_KNOWN_STACKS)
+        sea_writer_forget_sample_stacks(writer);
     /* An aggregate must not grow with time, so once it is full a new stack keeps only its innermost frame. */
     bool is_full = writer->discards_events && samples->known_count >= MOST_AGGREGATED_STACKS;
     size_t depth = 0;
@@ -223,27 +239,19 @@ static bool knows_enough(const struct sea_writer *writer)
 {
     const struct sea_sample_writer *samples = writer->samples;
     uint64_t bytes = samples->known_count * STACK_BYTES + writer->symbols.stored_bytes - samples->earlier_symbol_bytes;
-    return samples->known_count >= MOST_KNOWN_STACKS || (writer->most_stack_bytes && bytes >= writer->most_stack_bytes);
+    return writer->most_stack_bytes && bytes >= writer->most_stack_bytes;
 }
 
 void sea_samples_commit(struct sea_writer *writer)
 {
-    struct sea_sample_writer *samples = writer->samples;
     write_block(writer);
     write_weights(writer);
-    uint32_t last_id = writer->sample_stack_ids.last;
     bool turns =
         writer->reuses_ids &&
         sea_id_pool_turn(&writer->sample_stack_ids, writer->write_queue,
                          "SELECT first_id FROM stack_block WHERE first_id BETWEEN ? AND ?", 0) == SEA_POOL_TURNS;
-    if (writer->discards_events || !samples->known_count || !(turns || knows_enough(writer)))
-        return;
-    samples->earlier_symbol_bytes = writer->symbols.stored_bytes;
-    memset(samples->known, 0, samples->capacity * sizeof(*samples->known));
-    samples->known_count = 0;
-    sea_array_clear(samples->recent);
-    if (writer->policy)
-        writer->policy->forget_stacks(writer, samples->first_known_id, last_id);
+    if (turns || knows_enough(writer))
+        sea_writer_forget_sample_stacks(writer);
 }
 
 void sea_samples_free(struct sea_sample_writer *samples)

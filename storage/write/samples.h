@@ -12,6 +12,9 @@ struct sea_track *sea_sample_track_open(struct sea_writer *writer, const struct 
  * must be used before the next commit; elsewhere it lasts. */
 uint32_t sea_writer_sample_stack(struct sea_writer *writer, const uint32_t *symbols, size_t count);
 
+/* So that a ring can evict them. The writer also does this by itself once it knows many. */
+void sea_writer_forget_sample_stacks(struct sea_writer *writer);
+
 /* Samples may come in any order, and take least room in that of time. */
 struct sea_sample {
     int64_t ts, weight; /* nanoseconds of CPU time, or of a stretch off the CPU that begins at `ts` */

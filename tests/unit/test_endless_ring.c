@@ -76,12 +76,16 @@ static void write_steps(void)
             uint32_t stack = sea_writer_sample_stack(writer, symbols, step == 1 || step > STEPS - 2 ? 2 : 1);
             sea_track_sample(samples, &(struct sea_sample){ ts, 1, stack });
             sea_writer_release_symbol(writer, *symbols);
+            if (!sea_random_below(1000))
+                sea_writer_forget_sample_stacks(writer);
         }
         sea_writer_end_method(writer, sea_writer_add_method(writer, &(struct sea_jit_method){ 0 }), step * STEP_NS);
         sea_track_close(thread, (step + 1) * STEP_NS);
         sea_track_close(samples, (step + 1) * STEP_NS);
         commit((step + 1) * STEP_NS);
     }
+    ck_assert(sea_writer_has_evicted(writer, (int64_t)(STEPS - KEPT_STEPS - 1) * STEP_NS));
+    ck_assert(!sea_writer_has_evicted(writer, (int64_t)(STEPS - KEPT_STEPS) * STEP_NS));
     ck_assert_uint_eq(sea_map_count(&writer->symbols.held), 1);
     sea_track_close(lasting, (int64_t)(STEPS + 1) * STEP_NS);
 }

@@ -7,6 +7,8 @@
 #include "daemon/sampling/access/linux/files.h"
 #include "daemon/sampling/access/linux/open.h"
 #include "daemon/symbols/linux/code.h"
+#include "daemon/symbols/symbols.h"
+#include "storage/policy/policy.h"
 #include "storage/write/samples.h"
 
 #include <utlist.h>
@@ -17,15 +19,16 @@
 enum {
     WAIT_FOR_JIT_MS = 250, /* by when a perf map has been read again, and a producer's JIT calls have been drained */
     MAX_WAIT_MS = 20000,
+    HURRY_AT_BYTES = 128 << 10, /* deep stacks would pile up until the next poll */
     MAX_WAITING_BYTES = 32 << 20,
 };
 
 enum item_type { SAMPLE, END_OF_THREAD, END_OF_PROCESS, END_OF_FILE };
 
 struct frame {
-    struct sea_code_address *code; /* NULL outside files and the kernel */
-    uint64_t generated;            /* the address in generated code, or 0 if it is in no known code */
-    uint32_t symbol;               /* of a frame that has no address */
+    struct sea_code_file *file; /* NULL outside files and the kernel */
+    uint64_t address;           /* in that file, or else in generated code; 0 if it is in no known code */
+    uint32_t symbol;            /* of a frame that has no address */
 };
 
 struct item {
@@ -50,6 +53,7 @@ struct sea_sample_queue {
     uint32_t *stack;
     uint32_t *functions; /* the symbols of Python's, by number */
     uint64_t stored;
+    int64_t pruned_at;
     struct sea_map tracks; /* by utid */
 };
 
@@ -58,6 +62,7 @@ struct sea_sample_queue *sea_sample_queue_new(struct sea_sink *sink, uint32_t ui
     struct sea_sample_queue *queue = SEA_NEW(struct sea_sample_queue);
     queue->sink = sink;
     queue->uid = uid;
+    queue->pruned_at = sink->start_ts;
     return queue;
 }
 
@@ -129,6 +134,11 @@ static struct sea_code_file *kernel_of(struct sea_sample_queue *queue)
     return queue->kernel;
 }
 
+void sea_sample_queue_expect_kernel(struct sea_sample_queue *queue)
+{
+    sea_code_file_preload(kernel_of(queue));
+}
+
 void sea_sample_queue_add_function(struct sea_sample_queue *queue, uint32_t number, const struct sea_symbol *symbol)
 {
     while (arrlenu(queue->functions) <= number)
@@ -155,24 +165,30 @@ void sea_sample_queue_add(struct sea_sample_queue *queue, const struct sea_owner
     item->owner = *owner;
     item->event = *event;
     item->jit = jit;
+    item->named = count;
     struct sea_code_file *file = NULL;
     for (size_t i = 0; i < count; i++) {
         const struct sea_code_frame *frame = &frames_untrusted[i];
         if (!i || frame->file != frame[-1].file)
             file = frame->file == SEA_IN_KERNEL ? kernel_of(queue) : file_of(queue, frame->file);
         if (file) {
-            item->frames[i].code = sea_code_address_of(file, frame->address);
+            item->frames[i] = (struct frame){ file, frame->address };
+            if (!sea_code_address_ask(file, frame->address))
+                item->named = SEA_MIN(item->named, i);
         } else if (frame->file == SEA_IN_PYTHON) {
             item->frames[i].symbol = function_of(queue, frame->address);
         } else if (frame->file == SEA_IN_GAP) {
             item->frames[i].symbol = sea_symbols_intern(queue->sink->symbols, &(struct sea_symbol){ "[inferred]" });
         } else if (frame->file == SEA_IN_ANONYMOUS) {
-            item->frames[i].generated = frame->address;
+            item->frames[i].address = frame->address;
             item->not_before = event->ts + WAIT_FOR_JIT_MS * SEA_NS_PER_MS;
         }
     }
     if (item->not_before)
         sea_jit_names_update(jit, sea_now_ns());
+    sea_sample_queue_store(queue, false); /* while its addresses are in the cache */
+    if (queue->waiting_bytes > HURRY_AT_BYTES)
+        sea_symbols_resolve(queue->sink->symbols);
 }
 
 void sea_sample_queue_end_thread(struct sea_sample_queue *queue, uint32_t utid)
@@ -198,12 +214,12 @@ static void store(struct sea_sample_queue *queue, const struct item *item, int64
     if (item->not_before)
         sea_jit_names_update(item->jit, now);
     for (const struct frame *frame = item->frames; frame < item->frames + item->count; frame++) {
-        if (frame->code)
-            sea_code_address_append(frame->code, &queue->stack);
+        if (frame->file)
+            sea_code_address_append(frame->file, frame->address, &queue->stack);
         else if (frame->symbol)
             arrput(queue->stack, frame->symbol);
-        else if (frame->generated)
-            arrput(queue->stack, sea_jit_names_symbol(item->jit, frame->generated, event->ts));
+        else if (frame->address)
+            arrput(queue->stack, sea_jit_names_symbol(item->jit, frame->address, event->ts));
         else
             push_label(queue, "[unknown]", NULL);
     }
@@ -233,8 +249,8 @@ static void close_track(struct sea_sample_queue *queue, struct sea_track **track
 
 static bool is_ready(const struct sea_sample_queue *queue, struct item *item, int64_t now)
 {
-    while (item->named < item->count &&
-           (!item->frames[item->named].code || sea_code_address_is_named(item->frames[item->named].code)))
+    for (const struct frame *frame = item->frames + item->named;
+         item->named < item->count && (!frame->file || sea_code_address_ask(frame->file, frame->address)); frame++)
         item->named++;
     return (item->named == item->count && now >= item->not_before) || queue->waiting_bytes > MAX_WAITING_BYTES ||
            now - item->event.ts > MAX_WAIT_MS * SEA_NS_PER_MS;
@@ -262,6 +278,17 @@ void sea_sample_queue_store(struct sea_sample_queue *queue, bool all)
         queue->waiting_bytes -= bytes_of(item->count);
         DL_DELETE(queue->items, item);
     }
+}
+
+void sea_sample_queue_prune(struct sea_sample_queue *queue, int64_t now)
+{
+    if (!sea_writer_has_evicted(queue->sink->writer, queue->pruned_at))
+        return;
+    queue->pruned_at = now;
+    sea_writer_forget_sample_stacks(queue->sink->writer);
+    sea_code_file_sweep(queue->kernel);
+    for (struct sea_code_file **file = sea_map_first(&queue->files); file; file = sea_map_next(file))
+        sea_code_file_sweep(*file);
 }
 
 uint64_t sea_sample_queue_stored(const struct sea_sample_queue *queue)

@@ -12,6 +12,8 @@ struct sea_sample_queue *sea_sample_queue_new(struct sea_sink *sink, uint32_t ui
 /* Stores all that waits, and closes every file. */
 void sea_sample_queue_free(struct sea_sample_queue *queue);
 
+/* Has the kernel's names read while the program starts, as that takes a core for some 50 ms. */
+void sea_sample_queue_expect_kernel(struct sea_sample_queue *queue);
 void sea_sample_queue_add_file(struct sea_sample_queue *queue, uint32_t number, int32_t pid,
                                const struct sea_sampled_file *file);
 /* Borrowed, or -1. */
@@ -32,5 +34,7 @@ void sea_sample_queue_end_process(struct sea_sample_queue *queue, struct sea_jit
 
 /* Stores the samples that are ready, or else `all`. */
 void sea_sample_queue_store(struct sea_sample_queue *queue, bool all);
+/* Each time that a ring has evicted all that it had, forgets the stacks, and the addresses that no sample since has. */
+void sea_sample_queue_prune(struct sea_sample_queue *queue, int64_t now);
 /* How many have been stored. */
 uint64_t sea_sample_queue_stored(const struct sea_sample_queue *queue);

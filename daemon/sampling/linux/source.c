@@ -317,6 +317,8 @@ static void start(void *state, struct sea_sink *sink)
     sink->jit_context = &source->threads;
     sea_sampling_method_describe(method, sink->writer);
     start_helper(source);
+    if (method->events.rings && method->events.with_kernel)
+        sea_sample_queue_expect_kernel(source->threads.queue);
     sea_sampling_method_attach(method, &source->threads);
 }
 
@@ -338,6 +340,7 @@ static const char *poll_source(void *state, bool may_read)
     if (may_read && now >= source->prune_at) {
         source->prune_at = now + PRUNE_EVERY_MS * SEA_NS_PER_MS;
         sea_sampled_threads_prune(&source->threads, now);
+        sea_sample_queue_prune(source->threads.queue, now);
         sea_perf_events_prune(&source->method.events);
     }
     bool is_orphan = source->caller.exit_fd >= 0 && !sea_peer_is_alive(&source->caller);

@@ -10,6 +10,59 @@
 #include <inttypes.h>
 #include <utlist.h>
 
+/* A large program has hundreds of thousands, so each is no more than a value in its file's map. */
+union address {
+    struct {
+        uint32_t first; /* the symbol if there is one, or else where they are in the file's `frames` */
+        uint8_t count;  /* before the answer, 1 if a provisional symbol has been given out */
+        bool is_named, is_used;
+        bool exists; /* as no value may be 0 */
+    };
+    uint64_t value;
+};
+
+static const uint32_t *symbols_of(const struct sea_code_file *file, const union address *address)
+{
+    return address->count > 1 ? &file->frames[address->first] : &address->first;
+}
+
+static void set_symbols(uint32_t **frames, union address *address, const uint32_t *symbols, size_t count)
+{
+    address->count = (uint8_t)count;
+    address->first = count > 1 ? (uint32_t)arrlenu(*frames) : *symbols;
+    if (count > 1)
+        memcpy(arraddnptr(*frames, count), symbols, count * sizeof(*symbols));
+}
+
+static void forget_addresses(struct sea_code_file *file, bool all)
+{
+    struct sea_number_map kept = { 0 };
+    uint32_t *frames = NULL;
+    for (size_t at = 0; at < file->addresses.capacity; at++) {
+        const struct sea_number_slot *slot = &file->addresses.slots[at];
+        union address address = { .value = slot->value };
+        const uint32_t *symbols = symbols_of(file, &address);
+        if (!all && address.exists && (address.is_used || !address.is_named)) {
+            address.is_used = false;
+            set_symbols(&frames, &address, symbols, address.count);
+            sea_number_map_add(&kept, slot->key, address.value);
+            continue;
+        }
+        for (size_t i = 0; i < address.count; i++)
+            sea_writer_release_symbol(file->symbols->writer, symbols[i]);
+    }
+    sea_number_map_clear(&file->addresses);
+    arrfree(file->frames);
+    file->addresses = kept;
+    file->frames = frames;
+}
+
+void sea_code_file_sweep(struct sea_code_file *file)
+{
+    if (file)
+        forget_addresses(file, false);
+}
+
 struct sea_code_file *sea_code_file_open(struct sea_symbols *symbols, int fd, const char *module, bool is_kernel)
 {
     struct sea_code_file *file = SEA_NEW(struct sea_code_file);
@@ -25,16 +78,7 @@ void sea_code_file_close(struct sea_code_file *file)
     if (file->waiting)
         return;
     sea_os_close(file->fd);
-    for (size_t i = 0; i < file->addresses.capacity; i++) {
-        struct sea_code_address *address = (void *)(uintptr_t)file->addresses.slots[i].value;
-        if (address)
-            sea_writer_release_symbol(file->symbols->writer, address->provisional);
-        free(address);
-    }
-    SEA_EACH(symbol, file->frames)
-        sea_writer_release_symbol(file->symbols->writer, *symbol);
-    sea_number_map_clear(&file->addresses);
-    arrfree(file->frames);
+    forget_addresses(file, true);
     free(file->module);
     free(file);
 }
@@ -57,44 +101,61 @@ void sea_code_file_leave_queue(struct sea_code_file *file)
         sea_code_file_close(file);
 }
 
-struct sea_code_address *sea_code_address_of(struct sea_code_file *file, uint64_t offset)
+/* Finds or adds, and marks it as used. */
+static union address address_at(struct sea_code_file *file, uint64_t offset)
 {
-    struct sea_code_address *address = (void *)(uintptr_t)sea_number_map_find(&file->addresses, offset);
-    if (address)
+    union address address = { .value = sea_number_map_find(&file->addresses, offset) };
+    if (address.is_used)
         return address;
-    address = SEA_NEW(struct sea_code_address);
-    *address = (struct sea_code_address){ file, offset };
-    sea_number_map_add(&file->addresses, offset, (uintptr_t)address);
-    if (file->fd < 0) {
-        sea_code_address_give_up(address, "symbol_file_unreadable");
+    address.is_used = true;
+    if (address.exists) {
+        sea_number_map_replace(&file->addresses, offset, address.value);
+        return address;
+    }
+    address.exists = true;
+    address.is_named = file->fd < 0;
+    sea_number_map_add(&file->addresses, offset, address.value);
+    if (address.is_named) {
+        sea_symbols_count(file->symbols, "symbol_file_unreadable");
         return address;
     }
     if (!file->waiting)
         DL_APPEND(file->symbols->queue, file);
-    arrput(file->waiting, address);
+    arrput(file->waiting, offset);
     return address;
 }
 
-bool sea_code_address_is_named(const struct sea_code_address *address)
+bool sea_code_address_ask(struct sea_code_file *file, uint64_t offset)
 {
-    return address->is_named;
+    return address_at(file, offset).is_named;
 }
 
-void sea_code_address_append(struct sea_code_address *address, uint32_t **symbols)
+/* With at least one symbol. */
+static union address shown_address_at(struct sea_code_file *file, uint64_t offset)
 {
-    const struct sea_code_file *file = address->file;
-    for (size_t i = 0; i < address->count; i++)
-        arrput(*symbols, file->frames[address->first + i]);
-    if (address->count)
-        return;
+    union address address = address_at(file, offset);
+    if (address.count)
+        return address;
     /* A kernel address is not stored, as it would give away where the kernel was loaded. */
     const struct sea_symbol kernel = { file->module, .module = file->module };
-    if (!address->provisional && !file->is_kernel)
-        address->provisional = sea_symbol_by_offset(file->symbols->writer, file->module, address->offset);
-    else if (!address->provisional)
-        address->provisional = address->is_named ? sea_symbols_intern(file->symbols, &kernel)
-                                                 : sea_writer_add_symbol(file->symbols->writer, &kernel);
-    arrput(*symbols, address->provisional);
+    address.count = 1;
+    address.first = !file->is_kernel   ? sea_symbol_by_offset(file->symbols->writer, file->module, offset)
+                    : address.is_named ? sea_symbols_intern(file->symbols, &kernel)
+                                       : sea_writer_add_symbol(file->symbols->writer, &kernel);
+    sea_number_map_replace(&file->addresses, offset, address.value);
+    return address;
+}
+
+void sea_code_address_append(struct sea_code_file *file, uint64_t offset, uint32_t **symbols)
+{
+    const union address address = shown_address_at(file, offset);
+    for (size_t i = 0; i < address.count; i++)
+        arrput(*symbols, symbols_of(file, &address)[i]);
+}
+
+uint32_t sea_code_address_symbol(struct sea_code_file *file, uint64_t offset)
+{
+    return shown_address_at(file, offset).first;
 }
 
 uint32_t sea_symbols_intern(struct sea_symbols *symbols, const struct sea_symbol *symbol)
@@ -108,9 +169,22 @@ static const char *get_text(struct sea_cursor *in)
     return sea_get_bytes(in, strnlen(text, sea_cursor_left(in)) + 1).size > 1 ? text : NULL;
 }
 
-bool sea_code_address_name(struct sea_code_address *address, const void *answer_untrusted, size_t bytes)
+/* A function with no name is called by where it starts, so that its samples still add up. */
+static void intern_places(struct sea_code_file *file, union address *address, struct sea_symbol *places, size_t count)
 {
-    struct sea_code_file *file = address->file;
+    uint32_t symbols[SEA_MAX_INLINE_DEPTH];
+    char *unnamed = sea_asprintf("%s+0x%" PRIx64, sea_file_name(file->module), places->offset);
+    for (size_t i = 0; i < count; i++) {
+        places[i].name = places[i].name ? places[i].name : unnamed;
+        symbols[i] = sea_symbols_intern(file->symbols, &places[i]);
+    }
+    free(unnamed);
+    sea_writer_release_symbol(file->symbols->writer, address->first);
+    set_symbols(&file->frames, address, symbols, count);
+}
+
+bool sea_code_address_name(struct sea_code_file *file, uint64_t offset, const void *answer_untrusted, size_t bytes)
+{
     struct sea_cursor in = sea_cursor_of((struct sea_bytes){ answer_untrusted, bytes });
     struct sea_symbol places[SEA_MAX_INLINE_DEPTH];
     uint64_t function_offset = sea_get_u64(&in);
@@ -123,22 +197,15 @@ bool sea_code_address_name(struct sea_code_address *address, const void *answer_
     }
     if (in.is_broken || !count)
         return false;
-    address->is_named = true;
-    if (address->provisional)
+    union address address = address_at(file, offset);
+    address.is_named = true;
+    if (address.first)
         sea_writer_resolve_symbol(
-            file->symbols->writer, address->provisional,
+            file->symbols->writer, address.first,
             &(struct sea_symbol){ places[count - 1].name, places[count - 1].file, .line = places[count - 1].line });
-    if (file->is_borrowed)
-        return true;
-    /* A function with no name is called by where it starts, so that its samples still add up. */
-    char *unnamed = sea_asprintf("%s+0x%" PRIx64, sea_file_name(file->module), function_offset);
-    address->first = (uint32_t)arrlenu(file->frames);
-    address->count = (uint32_t)count;
-    for (size_t i = 0; i < count; i++) {
-        places[i].name = places[i].name ? places[i].name : unnamed;
-        arrput(file->frames, sea_symbols_intern(file->symbols, &places[i]));
-    }
-    free(unnamed);
+    if (!file->is_borrowed)
+        intern_places(file, &address, places, count);
+    sea_number_map_replace(&file->addresses, offset, address.value);
     return true;
 }
 
@@ -152,8 +219,10 @@ void sea_symbols_count(struct sea_symbols *symbols, const char *reason)
     symbols->given_up += reason != NULL;
 }
 
-void sea_code_address_give_up(struct sea_code_address *address, const char *reason)
+void sea_code_address_give_up(struct sea_code_file *file, uint64_t offset, const char *reason)
 {
-    address->is_named = true;
-    sea_symbols_count(address->file->symbols, reason);
+    union address address = address_at(file, offset);
+    address.is_named = true;
+    sea_number_map_replace(&file->addresses, offset, address.value);
+    sea_symbols_count(file->symbols, reason);
 }

@@ -7,21 +7,25 @@ struct sea_symbols;
 
 /* An ELF file, or the kernel. */
 struct sea_code_file;
-struct sea_code_address;
 
 /* Takes `fd`, which is -1 if the file could not be opened. For the kernel it is /proc/kallsyms. */
 struct sea_code_file *sea_code_file_open(struct sea_symbols *symbols, int fd, const char *module, bool is_kernel);
-/* Its addresses become invalid. Accepts NULL. */
+/* Accepts NULL. */
 void sea_code_file_close(struct sea_code_file *file);
 /* Borrowed, or -1. */
 int sea_code_file_fd(const struct sea_code_file *file);
 
-/* By its offset in the file. The helper is asked at the next sea_symbols_resolve(). */
-struct sea_code_address *sea_code_address_of(struct sea_code_file *file, uint64_t offset);
-bool sea_code_address_is_named(const struct sea_code_address *address);
+/* Has the helper read the file now, before any of its addresses is known. */
+void sea_code_file_preload(struct sea_code_file *file);
+
+/* Returns whether the address at that offset in the file has its names. If not, the helper is asked at the next
+ * sea_symbols_resolve(). */
+bool sea_code_address_ask(struct sea_code_file *file, uint64_t offset);
 /* Appends its symbols to an stb_ds array, from the innermost. Before it is named, that is one symbol, which is called
  * MODULE+OFFSET until the helper knows better. */
-void sea_code_address_append(struct sea_code_address *address, uint32_t **symbols);
+void sea_code_address_append(struct sea_code_file *file, uint64_t offset, uint32_t **symbols);
+/* Forgets the addresses that have not been used since the last call, and releases their symbols. Accepts NULL. */
+void sea_code_file_sweep(struct sea_code_file *file);
 
 /* As sea_writer_symbol(). */
 uint32_t sea_symbols_intern(struct sea_symbols *symbols, const struct sea_symbol *symbol);

@@ -6,14 +6,6 @@
 #include "daemon/helpers/linux/process.h"
 #include "daemon/symbols/linux/code.h"
 
-struct sea_code_address {
-    struct sea_code_file *file;
-    uint64_t offset;
-    uint32_t first, count; /* in the file's `frames` */
-    uint32_t provisional;  /* a symbol that was given out before the answer */
-    bool is_named;
-};
-
 struct sea_code_file {
     struct sea_symbols *symbols;
     uint64_t number;
@@ -22,9 +14,9 @@ struct sea_code_file {
     bool is_kernel, is_closed;
     bool is_borrowed; /* by sea_symbols_add(): it needs no frames, and has a descriptor only while addresses wait */
     unsigned failures;
-    struct sea_number_map addresses; /* pointers, by offset */
-    uint32_t *frames;
-    struct sea_code_address **waiting;
+    struct sea_number_map addresses;   /* by offset */
+    uint32_t *frames;                  /* the symbols of the addresses that have several */
+    uint64_t *waiting;                 /* offsets */
     struct sea_code_file *prev, *next; /* in the queue, while addresses wait */
 };
 
@@ -45,10 +37,12 @@ struct sea_symbols {
     uint64_t give_up_at_ms;
 };
 
+/* For a borrowed file: the one symbol that the address has before and after the answer. */
+uint32_t sea_code_address_symbol(struct sea_code_file *file, uint64_t offset);
 /* Returns false if the answer is malformed. */
-bool sea_code_address_name(struct sea_code_address *address, const void *answer_untrusted, size_t bytes);
+bool sea_code_address_name(struct sea_code_file *file, uint64_t offset, const void *answer_untrusted, size_t bytes);
 /* Leaves it as MODULE+OFFSET, and counts it in the diagnostic `reason`, a literal. */
-void sea_code_address_give_up(struct sea_code_address *address, const char *reason);
+void sea_code_address_give_up(struct sea_code_file *file, uint64_t offset, const char *reason);
 /* Counts one address in a diagnostic, which a call with NULL writes out. */
 void sea_symbols_count(struct sea_symbols *symbols, const char *reason);
 /* Once none of its addresses waits. */

@@ -65,10 +65,7 @@ uint32_t sea_symbols_add(struct sea_symbols *symbols, int fd, const char *module
         file->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
         symbols->open_borrowed += file->fd >= 0;
     }
-    struct sea_code_address *address = sea_code_address_of(file, offset);
-    if (!address->provisional)
-        address->provisional = sea_symbol_by_offset(symbols->writer, module, offset);
-    return sea_writer_hold_symbol(symbols->writer, address->provisional);
+    return sea_writer_hold_symbol(symbols->writer, sea_code_address_symbol(file, offset));
 }
 
 static void end_request(struct sea_symbols *symbols)
@@ -87,13 +84,14 @@ static bool on_answer(void *context, uint32_t type, const void *answer_untrusted
     struct sea_symbols *symbols = context;
     if (!symbols->asked)
         return false;
-    struct sea_code_address *address = symbols->queue->waiting[symbols->answered];
+    struct sea_code_file *file = symbols->queue;
+    uint64_t offset = file->waiting[symbols->answered];
     if (type == SEA_ANSWER_UNREADABLE)
-        sea_code_address_give_up(address, "symbol_file_unreadable");
-    else if (!sea_code_address_name(address, answer_untrusted, bytes))
+        sea_code_address_give_up(file, offset, "symbol_file_unreadable");
+    else if (!sea_code_address_name(file, offset, answer_untrusted, bytes))
         return false;
-    else if (type == SEA_ANSWER_NO_DEBUG_SERVER || address->file->failures)
-        sea_symbols_count(symbols, address->file->failures ? "symbol_lines_failed" : "symbol_debuginfod_failed");
+    else if (type == SEA_ANSWER_NO_DEBUG_SERVER || file->failures)
+        sea_symbols_count(symbols, file->failures ? "symbol_lines_failed" : "symbol_debuginfod_failed");
     if (++symbols->answered == symbols->asked)
         end_request(symbols);
     return true;
@@ -133,18 +131,23 @@ static bool start_helper(struct sea_symbols *symbols)
     return symbols->helper != NULL;
 }
 
-static void ask(struct sea_symbols *symbols, const struct sea_code_file *file)
+/* For the first of the waiting addresses. */
+static void send_request(const struct sea_code_file *file, size_t count)
 {
     struct sea_symbol_request request;
     request.file = file->number;
-    symbols->asked = SEA_MIN(arrlenu(file->waiting), SEA_ADDRESSES_PER_REQUEST);
-    for (size_t i = 0; i < symbols->asked; i++)
-        request.addresses[i] = file->waiting[i]->offset;
+    for (size_t i = 0; i < count; i++)
+        request.addresses[i] = file->waiting[i];
     uint32_t type = file->is_kernel  ? SEA_NAME_IN_KERNEL
                     : file->failures ? SEA_NAME_WITHOUT_DWARF
                                      : SEA_NAME_WITH_DWARF;
-    sea_helper_send(symbols->helper, type, &request, (1 + symbols->asked) * sizeof(uint64_t), file->fd);
-    uv_timer_start(&symbols->timer, on_timeout, PATIENCE_MS, 0);
+    sea_helper_send(file->symbols->helper, type, &request, (1 + count) * sizeof(uint64_t), file->fd);
+}
+
+void sea_code_file_preload(struct sea_code_file *file)
+{
+    if (file->fd >= 0 && (file->symbols->helper || start_helper(file->symbols)))
+        send_request(file, 0);
 }
 
 void sea_symbols_resolve(struct sea_symbols *symbols)
@@ -152,12 +155,14 @@ void sea_symbols_resolve(struct sea_symbols *symbols)
     for (struct sea_code_file *file; !symbols->asked && (file = symbols->queue);) {
         if (file->failures < ATTEMPTS && uv_now(symbols->loop) < symbols->give_up_at_ms &&
             (symbols->helper || start_helper(symbols))) {
-            ask(symbols, file);
+            symbols->asked = SEA_MIN(arrlenu(file->waiting), SEA_ADDRESSES_PER_REQUEST);
+            send_request(file, symbols->asked);
+            uv_timer_start(&symbols->timer, on_timeout, PATIENCE_MS, 0);
             break;
         }
         file->failures = ATTEMPTS;
-        SEA_EACH(address, file->waiting)
-            sea_code_address_give_up(*address, "symbol_helper_failed");
+        SEA_EACH(offset, file->waiting)
+            sea_code_address_give_up(file, *offset, "symbol_helper_failed");
         sea_code_file_leave_queue(file);
     }
     sea_symbols_count(symbols, NULL);

@@ -6,6 +6,9 @@
 #include <ctype.h>
 #include <unistd.h>
 
+/* Half of a newer kernel's names are for the padding before each function. */
+#define PADDING "__pfx_"
+
 enum { MAX_FUNCTION_BYTES = 1 << 20, READ_BYTES = 16 << 10 };
 
 struct sea_kallsyms {
@@ -23,6 +26,8 @@ static void add_line(struct sea_kallsyms *kallsyms, const char *line)
     if (!address || strnlen(rest, 4) < 4 || !strchr("tTwW", rest[1]))
         return;
     const char *name = rest + 3;
+    if (strncmp(name, PADDING, strlen(PADDING)) == 0)
+        return;
     arrput(kallsyms->functions, ((struct sea_address_range){ address, address + MAX_FUNCTION_BYTES,
                                                              arrlenu(kallsyms->names), -(int)strspn(name, "_") }));
     sea_append(&kallsyms->names, name, strcspn(name, "\t\n"));

@@ -1,5 +1,7 @@
 /* seatrace-symbolize: names code addresses for the daemon, as daemon/symbols/linux/protocol.h says. */
 #include "base/memory.h"
+#include "base/os.h"
+#include "base/units.h"
 #include "daemon/helpers/linux/confine.h"
 #include "daemon/helpers/linux/message.h"
 #include "daemon/symbols/helper/linux/debuginfod.h"
@@ -7,11 +9,17 @@
 #include "formats/elf/linux/kallsyms.h"
 
 #include <malloc.h>
+#include <poll.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 /* Past either limit, the files that were used longest ago are closed. */
-enum { MAX_OPEN_FILES = 128, MAX_HEAP_BYTES = 128 << 20, FLUSH_BYTES = 64 << 10 };
+enum { MAX_OPEN_FILES = 128, MAX_HEAP_BYTES = 128 << 20, FLUSH_BYTES = 64 << 10, OWN_MAPPING_BYTES = 128 << 10 };
+
+/* libdw keeps all that it has parsed, and a program's addresses are soon all known. So each file is closed after a
+ * while, which is so long that reading it again takes at most a thousandth of a core. */
+enum { LEAST_OPEN_S = 60, OPEN_PER_CPU_TIME = 1000, CHECK_EVERY_MS = 5000 };
 
 /* The daemon gives a file a new number when it comes back to it, and another for each source of addresses. */
 struct identity {
@@ -24,6 +32,7 @@ struct file {
     struct sea_symbolizer *elf;
     struct sea_kallsyms *kernel;
     bool lacks_debug_file;
+    int64_t opened_at, cpu_ns;
 };
 
 /* The one used last is at the end. */
@@ -33,6 +42,31 @@ static bool is_crowded(void)
 {
     struct mallinfo2 heap = mallinfo2();
     return arrlen(files) >= MAX_OPEN_FILES || (arrlen(files) && heap.uordblks + heap.hblkhd > MAX_HEAP_BYTES);
+}
+
+static void close_file(size_t index)
+{
+    sea_symbolizer_close(files[index].elf);
+    sea_kallsyms_free(files[index].kernel);
+    arrdel(files, index);
+}
+
+static void close_old_files(void)
+{
+    size_t count = arrlenu(files);
+    int64_t now = sea_now_ns();
+    for (size_t i = count; i--;)
+        if (now - files[i].opened_at > SEA_MAX(LEAST_OPEN_S * SEA_NS_PER_SECOND, OPEN_PER_CPU_TIME * files[i].cpu_ns))
+            close_file(i);
+    if (arrlenu(files) < count)
+        malloc_trim(0);
+}
+
+static int64_t cpu_time_ns(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * SEA_NS_PER_SECOND + time.tv_nsec;
 }
 
 static struct identity identify(uint32_t type, int fd)
@@ -45,7 +79,7 @@ static struct identity identify(uint32_t type, int fd)
 }
 
 /* Takes `fd`. */
-static const struct file *open_file(uint64_t number, uint32_t type, int fd)
+static struct file *open_file(uint64_t number, uint32_t type, int fd)
 {
     struct identity identity = identify(type, fd);
     for (size_t i = 0; i < arrlenu(files); i++) {
@@ -57,12 +91,9 @@ static const struct file *open_file(uint64_t number, uint32_t type, int fd)
             return &arrlast(files);
         }
     }
-    while (is_crowded()) {
-        sea_symbolizer_close(files->elf);
-        sea_kallsyms_free(files->kernel);
-        arrdel(files, 0);
-    }
-    struct file file = { number, identity };
+    while (is_crowded())
+        close_file(0);
+    struct file file = { number, identity, .opened_at = sea_now_ns() };
     if (type != SEA_NAME_IN_KERNEL)
         file.elf = sea_symbolizer_open(fd, type == SEA_NAME_WITH_DWARF, sea_debuginfod_fetch);
     else if (lseek(fd, 0, SEEK_SET) == 0)
@@ -98,21 +129,32 @@ static void answer(const struct file *file, uint64_t address, char **out)
     sea_message_append(out, type, &code.function_offset, sizeof(code.function_offset), places, arrlenu(places));
 }
 
+static void serve_request(void)
+{
+    static char *answers;
+    struct sea_helper_message message;
+    struct sea_symbol_request request;
+    int fd;
+    sea_helper_receive(&message, &request, sizeof(request), &fd);
+    int64_t cpu_before_ns = cpu_time_ns();
+    struct file *file = open_file(request.file, message.type, fd);
+    for (size_t i = 0; i + 1 < message.bytes / sizeof(*request.addresses); i++) {
+        answer(file, request.addresses[i], &answers);
+        if (arrlen(answers) > FLUSH_BYTES)
+            sea_helper_flush(answers);
+    }
+    file->cpu_ns += cpu_time_ns() - cpu_before_ns;
+    sea_helper_flush(answers);
+}
+
 int main(void)
 {
+    /* Else glibc raises it once a file is closed, and the next one's tables leave holes in the heap as they grow. */
+    mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
     sea_debuginfod_start();
     if (!sea_confine_self())
         return EXIT_FAILURE;
-    for (char *answers = NULL;; sea_helper_flush(answers)) {
-        struct sea_helper_message message;
-        struct sea_symbol_request request;
-        int fd;
-        sea_helper_receive(&message, &request, sizeof(request), &fd);
-        const struct file *file = open_file(request.file, message.type, fd);
-        for (size_t i = 0; i + 1 < message.bytes / sizeof(*request.addresses); i++) {
-            answer(file, request.addresses[i], &answers);
-            if (arrlen(answers) > FLUSH_BYTES)
-                sea_helper_flush(answers);
-        }
-    }
+    for (;; close_old_files())
+        if (poll(&(struct pollfd){ STDIN_FILENO, POLLIN }, 1, arrlen(files) ? CHECK_EVERY_MS : -1) > 0)
+            serve_request();
 }
