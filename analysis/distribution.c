@@ -14,17 +14,22 @@ void sea_saturate(int64_t *sum)
 
 static uint64_t count_at(const struct sea_distribution *distribution, uint32_t index)
 {
-    return distribution->buckets[index] + (distribution->carries ? distribution->carries[index] : 0);
+    const struct sea_durations *carries = &distribution->carries;
+    uint32_t place = distribution->first_bucket + index - carries->first;
+    return distribution->buckets[index] + (place < carries->size ? carries->counts[place] : 0);
 }
 
-/* Frees `old`, whose bytes come at `offset` among the new ones. */
-static void *moved(void *old, size_t old_bytes, size_t offset, size_t bytes)
+static void carry(struct sea_distribution *distribution, uint32_t bucket, uint64_t count)
 {
-    char *wider = sea_zalloc(bytes);
-    if (old)
-        memcpy(wider + offset, old, old_bytes);
-    free(old);
-    return wider;
+    struct sea_durations *carries = &distribution->carries;
+    if (bucket - carries->first >= carries->size)
+        sea_durations_widen(carries, bucket);
+    carries->counts[bucket - carries->first] += count;
+}
+
+void sea_distribution_carry(struct sea_distribution *distribution, const uint8_t *bucket)
+{
+    carry(distribution, distribution->first_bucket + (uint32_t)(bucket - distribution->buckets), UINT8_MAX + 1);
 }
 
 /* Makes sure of the buckets from `least` to `most`. */
@@ -38,10 +43,11 @@ static void widen(struct sea_distribution *distribution, uint32_t least, uint32_
         first = SEA_MIN(first, old_first);
         end = SEA_MAX(end, old_first + old_count);
     }
-    size_t offset = old_first - first, count = end - first, carry = sizeof(*distribution->carries);
-    distribution->buckets = moved(distribution->buckets, old_count, offset, count);
-    if (distribution->carries)
-        distribution->carries = moved(distribution->carries, old_count * carry, offset * carry, count * carry);
+    uint8_t *wider = sea_zalloc(end - first);
+    if (old_count)
+        memcpy(wider + (old_first - first), distribution->buckets, old_count);
+    free(distribution->buckets);
+    distribution->buckets = wider;
     distribution->first_bucket = first;
     distribution->bucket_count = end - first;
 }
@@ -54,9 +60,7 @@ static void count_in_bucket(struct sea_distribution *distribution, uint32_t buck
         distribution->buckets[index] += (uint8_t)count;
         return;
     }
-    if (!distribution->carries)
-        distribution->carries = sea_zalloc(distribution->bucket_count * sizeof(*distribution->carries));
-    distribution->carries[index] += distribution->buckets[index] + count;
+    carry(distribution, bucket, distribution->buckets[index] + count);
     distribution->buckets[index] = 0;
 }
 
@@ -112,21 +116,28 @@ void sea_distribution_merge(struct sea_distribution *into, const struct sea_dist
 
 void sea_distribution_pack(uint8_t **bytes, const struct sea_distribution *distribution)
 {
-    enum { NUMBERS = 8 };
-    size_t count = arrlenu(distribution->values) + distribution->bucket_count;
-    size_t most_bytes = (NUMBERS + count) * SEA_MAX_VARINT;
+    enum { NUMBERS = 10 };
+    const struct sea_durations *carries = &distribution->carries;
+    size_t count = arrlenu(distribution->values) + carries->size;
+    size_t most_bytes = (NUMBERS + count) * SEA_MAX_VARINT + distribution->bucket_count;
     uint8_t *out = arraddnptr(*bytes, most_bytes);
     out = sea_put_varint(out, arrlenu(distribution->values) << 1 | (distribution->buckets != NULL));
     SEA_EACH(value, distribution->values)
         out = sea_put_varint(out, (uint64_t)*value);
     if (distribution->buckets) {
-        const uint64_t numbers[] = { distribution->count,         (uint64_t)distribution->sum,
-                                     (uint64_t)distribution->min, (uint64_t)distribution->max,
-                                     distribution->first_bucket,  distribution->bucket_count };
+        const uint64_t numbers[] = { distribution->count,
+                                     (uint64_t)distribution->sum,
+                                     (uint64_t)distribution->min,
+                                     (uint64_t)distribution->max,
+                                     distribution->first_bucket,
+                                     distribution->bucket_count,
+                                     carries->first,
+                                     carries->size };
         for (size_t i = 0; i < SEA_COUNT(numbers); i++)
             out = sea_put_varint(out, numbers[i]);
-        for (uint32_t i = 0; i < distribution->bucket_count; i++)
-            out = sea_put_varint(out, count_at(distribution, i));
+        for (uint32_t i = 0; i < carries->size; i++)
+            out = sea_put_varint(out, carries->counts[i]);
+        out = (uint8_t *)memcpy(out, distribution->buckets, distribution->bucket_count) + distribution->bucket_count;
     }
     if (distribution->count > 1) /* the sum depends on the order that the values came in */
         out = (uint8_t *)memcpy(out, &distribution->squares, sizeof(double)) + sizeof(double);
@@ -144,11 +155,16 @@ const uint8_t *sea_distribution_unpack(const uint8_t *at, struct sea_distributio
         int64_t *numbers[] = { &distribution->sum, &distribution->min, &distribution->max };
         for (size_t i = 0; i < SEA_COUNT(numbers); i++)
             *numbers[i] = (int64_t)sea_take_own_varint(&at);
-        distribution->first_bucket = (uint32_t)sea_take_own_varint(&at);
-        distribution->bucket_count = (uint32_t)sea_take_own_varint(&at);
-        distribution->buckets = sea_zalloc(distribution->bucket_count);
-        for (uint32_t i = 0; i < distribution->bucket_count; i++)
-            count_in_bucket(distribution, distribution->first_bucket + i, sea_take_own_varint(&at));
+        struct sea_durations *carries = &distribution->carries;
+        uint32_t *spans[] = { &distribution->first_bucket, &distribution->bucket_count, &carries->first,
+                              &carries->size };
+        for (size_t i = 0; i < SEA_COUNT(spans); i++)
+            *spans[i] = (uint32_t)sea_take_own_varint(&at);
+        carries->counts = carries->size ? sea_realloc(NULL, carries->size * sizeof(*carries->counts)) : NULL;
+        for (uint32_t i = 0; i < carries->size; i++)
+            carries->counts[i] = sea_take_own_varint(&at);
+        distribution->buckets = memcpy(sea_realloc(NULL, distribution->bucket_count), at, distribution->bucket_count);
+        at += distribution->bucket_count;
     }
     if (distribution->count <= 1)
         return at;
@@ -159,7 +175,7 @@ const uint8_t *sea_distribution_unpack(const uint8_t *at, struct sea_distributio
 void sea_distribution_clear(struct sea_distribution *distribution)
 {
     free(distribution->buckets);
-    free(distribution->carries);
+    free(distribution->carries.counts);
     sea_array_clear(distribution->values);
     *distribution = (struct sea_distribution){ .values = distribution->values };
 }
@@ -167,7 +183,7 @@ void sea_distribution_clear(struct sea_distribution *distribution)
 void sea_distribution_release(struct sea_distribution *distribution)
 {
     free(distribution->buckets);
-    free(distribution->carries);
+    free(distribution->carries.counts);
     arrfree(distribution->values);
     *distribution = (struct sea_distribution){ 0 };
 }

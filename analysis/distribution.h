@@ -12,10 +12,10 @@ struct sea_distribution {
     int64_t sum, min, max;
     double squares;
     uint32_t first_bucket, bucket_count;
-    /* A bucket's count is the sum of these two. Bytes keep thousands of distributions in the cache; the second array is
-     * made when one of them fills. */
+    /* A bucket's count is the sum of these two. Bytes keep thousands of distributions in the cache; the second spans
+     * only the buckets that have filled theirs. */
     uint8_t *buckets;
-    uint64_t *carries;
+    struct sea_durations carries;
     int64_t *values; /* an stb_ds array, until there are buckets; sorted when a percentile is asked for */
 };
 
@@ -45,6 +45,9 @@ SEA_HOT void sea_distribution_add(struct sea_distribution *distribution, int64_t
     distribution->min = value < distribution->min ? value : distribution->min;
     distribution->max = value > distribution->max ? value : distribution->max;
 }
+
+/* For one of `buckets` that the caller has counted past its limit, back to 0. */
+void sea_distribution_carry(struct sea_distribution *distribution, const uint8_t *bucket);
 
 /* For a value that will be added soon. */
 SEA_HOT void sea_distribution_prefetch(const struct sea_distribution *distribution, int64_t value)

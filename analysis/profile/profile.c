@@ -3,28 +3,8 @@
 
 #include "analysis/profile/wrapper.h"
 #include "base/binary_search.h"
-#include "storage/format/bare_slice.h"
 
-enum { LEAST_SPANS_SWEPT = 64, LEAST_NODES_PREFETCHED = 256, LOOK_AHEAD = 8 };
-
-struct frame {
-    int64_t id, parent_id; /* off threads */
-    int64_t end_ts;
-    struct sea_node *nodes[2];    /* its row and, for SEA_CALLS, its row under its caller; `nowhere` for none */
-    const struct sea_node *shown; /* its row, or that of the nearest selected slice around it */
-    const struct sea_profile_context *context;
-    uint64_t level; /* its depth plus one */
-};
-
-struct stack {
-    struct frame *frames; /* the first stands for the track */
-    size_t count, capacity;
-    /* Off threads, nests interleave, so the stack is built anew from these: all that may be open, by id. */
-    struct frame *spans;
-    size_t spans_kept; /* by the last sweep */
-    struct sea_thread_states *states;
-    bool is_selected;
-};
+enum { LEAST_SPANS_SWEPT = 64, LEAST_NODES_PREFETCHED = 256, LOOK_AHEAD = 8, LONGEST_DETOUR = 512 };
 
 struct pass {
     struct sea_rows *rows;
@@ -32,38 +12,40 @@ struct pass {
     struct sea_states *states;
     struct sea_node nowhere;
     struct sea_node outside[2]; /* what the outermost slices take their time from: on threads, and off them */
+    struct sea_frequent_rows frequent;
     bool reads_args, follows_parents, has_hooks;
 };
 
-static struct stack *stack_of(struct pass *pass, uint32_t stored_on, uint32_t drawn_on)
+static struct sea_open_stack *stack_of(struct pass *pass, uint32_t stored_on, uint32_t drawn_on)
 {
     uint32_t key[] = { stored_on, drawn_on };
-    struct stack *stack = sea_map_find_or_add(&pass->stacks, key, sizeof(key), sizeof(*stack));
+    struct sea_open_stack *stack = sea_map_find_or_add(&pass->stacks, key, sizeof(key), sizeof(*stack));
     if (stack->frames)
         return stack;
     struct sea_rows *rows = pass->rows;
     const struct sea_track_info *track = sea_reader_track(rows->reader, stored_on);
     stack->states = stored_on == drawn_on ? sea_states_of(pass->states, track->utid) : NULL;
-    stack->frames = SEA_NEW(struct frame);
+    stack->frames = SEA_NEW(struct sea_open_frame);
     stack->count = stack->capacity = 1;
-    *stack->frames = (struct frame){ .end_ts = INT64_MAX,
-                                     .nodes = { &pass->outside[stored_on != drawn_on], &pass->nowhere },
-                                     .shown = rows->profile.nodes[0],
-                                     .context = stored_on == drawn_on ? sea_rows_context(rows, track->upid, track->utid)
-                                                                      : sea_rows_off_thread(rows, track->upid) };
+    *stack->frames =
+        (struct sea_open_frame){ .end_ts = INT64_MAX,
+                                 .nodes = { &pass->outside[stored_on != drawn_on], &pass->nowhere },
+                                 .shown = rows->profile.nodes[0],
+                                 .context = stored_on == drawn_on ? sea_rows_context(rows, track->upid, track->utid)
+                                                                  : sea_rows_off_thread(rows, track->upid) };
     stack->is_selected = sea_selects_track(&rows->request->selection, drawn_on);
     return stack;
 }
 
 /* A node knows where on the stack at hand its outermost slice is, or was, which shows recursion. */
-static void mark_open(const struct stack *stack, enum sea_shape shape)
+static void mark_open(const struct sea_open_stack *stack, enum sea_shape shape)
 {
     for (size_t i = stack->count - 1; i > 0; i--)
         for (size_t side = 0; side <= (shape == SEA_CALLS); side++)
             stack->frames[i].nodes[side]->open_at = (uint32_t)i;
 }
 
-static void keep_span(struct stack *stack, const struct frame *frame, int64_t ts)
+static void keep_span(struct sea_open_stack *stack, const struct sea_open_frame *frame, int64_t ts)
 {
     if (arrlenu(stack->spans) >= 2 * stack->spans_kept + LEAST_SPANS_SWEPT) {
         stack->spans_kept = 0;
@@ -76,7 +58,7 @@ static void keep_span(struct stack *stack, const struct frame *frame, int64_t ts
 }
 
 /* Leaves on the stack the span with that id, and those around it. */
-static void restack(struct stack *stack, int64_t id)
+static void restack(struct sea_open_stack *stack, int64_t id)
 {
     stack->count = 1;
     for (size_t place; stack->count < stack->capacity && (place = SEA_COUNT_UNTIL(stack->spans, id, id)) &&
@@ -85,7 +67,7 @@ static void restack(struct stack *stack, int64_t id)
         id = stack->spans[place - 1].parent_id;
     }
     for (size_t low = 1, high = stack->count - 1; low < high; low++, high--) {
-        struct frame inner = stack->frames[low];
+        struct sea_open_frame inner = stack->frames[low];
         stack->frames[low] = stack->frames[high];
         stack->frames[high] = inner;
     }
@@ -98,7 +80,7 @@ struct run {
     bool is_off_thread, has_hooks, has_window, prefetches;
     struct sea_thread_states *states;
     struct sea_window window;
-    struct frame *bottom, *top, *last;
+    struct sea_open_frame *bottom, *top, *last;
     const struct sea_node *root;
     const struct sea_profile_context *context; /* of the track */
 };
@@ -148,7 +130,7 @@ SEA_HOT void visit_slice(struct pass *pass, struct run *run, const struct sea_ba
     close_ended(run, slice);
     if (run->has_hooks && request->keeps && !request->keeps(request->context, batch, slice))
         return;
-    const struct frame *outer = run->top;
+    const struct sea_open_frame *outer = run->top;
     const struct sea_profile_context *context = run->has_hooks ? outer->context : run->context;
     if (run->has_hooks && pass->reads_args && slice->first_annotation)
         context = sea_rows_apply_args(rows, context, batch, slice);
@@ -166,7 +148,7 @@ SEA_HOT void visit_slice(struct pass *pass, struct run *run, const struct sea_ba
     if (run->has_hooks && node && request->observe)
         request->observe(request->context, batch, slice, node);
 
-    struct frame *frame = run->top + 1;
+    struct sea_open_frame *frame = run->top + 1;
     if (run->shape == SEA_CALLS) {
         struct sea_node *call =
             node && outer->shown != run->root ? sea_rows_find(rows, outer->shown, context, slice->label)->node : NULL;
@@ -176,6 +158,7 @@ SEA_HOT void visit_slice(struct pass *pass, struct run *run, const struct sea_ba
         frame->nodes[1] = call ? call : &pass->nowhere;
     }
     if (run->is_off_thread) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only bare slices, on threads, have no batch */
         frame->id = batch->first_id + (slice - batch->events);
         frame->parent_id = outer->id;
     }
@@ -190,7 +173,7 @@ SEA_HOT void visit_slice(struct pass *pass, struct run *run, const struct sea_ba
 }
 
 /* Makes room for one more frame. */
-SEA_HOT struct run start_run(const struct pass *pass, struct stack *stack)
+SEA_HOT struct run start_run(const struct pass *pass, struct sea_open_stack *stack)
 {
     const struct sea_profile_request *request = pass->rows->request;
     if (stack->count == stack->capacity)
@@ -206,7 +189,7 @@ SEA_HOT struct run start_run(const struct pass *pass, struct stack *stack)
                          .context = stack->frames->context };
 }
 
-static void carry_frame(struct pass *pass, struct frame *frame)
+static void carry_frame(struct pass *pass, struct sea_open_frame *frame)
 {
     if (frame->nodes[0]->key)
         frame->nodes[0] = sea_rows_carry_node(pass->rows, frame->nodes[0]);
@@ -218,7 +201,7 @@ static size_t carry_stacks(void *context)
 {
     struct pass *pass = context;
     size_t frames = 0;
-    for (struct stack *stack = sea_map_first(&pass->stacks); stack; stack = sea_map_next(stack)) {
+    for (struct sea_open_stack *stack = sea_map_first(&pass->stacks); stack; stack = sea_map_next(stack)) {
         for (size_t i = 0; i < stack->count; i++)
             carry_frame(pass, &stack->frames[i]);
         SEA_EACH(span, stack->spans)
@@ -232,20 +215,22 @@ static size_t carry_stacks(void *context)
 static bool spill_if_due(struct pass *pass)
 {
     bool is_due = sea_rows_must_spill(pass->rows);
-    if (is_due)
+    if (is_due) {
+        sea_frequent_flush(&pass->frequent, pass->rows);
         sea_rows_spill(pass->rows, carry_stacks, pass);
+    }
     return is_due;
 }
 
 /* How many of that many events a run takes, so that rows can be spilled between runs. */
-static ptrdiff_t run_length(const struct pass *pass, const struct stack *stack, ptrdiff_t left)
+static ptrdiff_t run_length(const struct pass *pass, const struct sea_open_stack *stack, ptrdiff_t left)
 {
     return pass->rows->profile.has_spilled ? SEA_MIN(left, SEA_FEWEST_HELD + (ptrdiff_t)stack->count) : left;
 }
 
 /* Goes on until a slice is on another track, or the stack is full or of another nest, and returns where it stopped. */
-static const struct sea_event *visit_events(struct pass *pass, struct stack *stack, const struct sea_batch *batch,
-                                            const struct sea_event *event)
+static const struct sea_event *visit_events(struct pass *pass, struct sea_open_stack *stack,
+                                            const struct sea_batch *batch, const struct sea_event *event)
 {
     struct run run = start_run(pass, stack);
     run.is_off_thread = event->track != sea_track_of(batch->first_id);
@@ -275,18 +260,19 @@ SEA_HOT void prefetch(struct pass *pass, const struct run *run, const struct sea
     if (node) {
         __builtin_prefetch(node);
         __builtin_prefetch(&node->durations.min);
-        __builtin_prefetch(&node->durations.buckets);
+        __builtin_prefetch(&node->count);
     }
     if ((node = sea_rows_slot(pass->rows, run->root, run->context, near.label)->node))
         sea_distribution_prefetch(&node->durations, near.dur);
 }
 
 /* Goes on until the stack is full. */
-SEA_HOT const struct sea_bare_slice *visit_bare_run(struct pass *pass, struct stack *stack, struct run run,
+SEA_HOT const struct sea_bare_slice *visit_bare_run(struct pass *pass, struct sea_open_stack *stack, struct run run,
                                                     const struct sea_bare_slice *slice,
                                                     const struct sea_bare_slice *end)
 {
     for (; slice < end && run.top < run.last; slice++) {
+        __builtin_prefetch(slice + SEA_BARE_AHEAD);
         if (run.prefetches && end - slice > 2 * LOOK_AHEAD)
             prefetch(pass, &run, slice);
         struct sea_event event = sea_bare_event(slice, 0);
@@ -306,24 +292,41 @@ SEA_HOT struct run plain(struct run run, enum sea_shape shape, bool prefetches)
     return run;
 }
 
-__attribute__((noinline)) static void visit_bare(struct pass *pass, uint32_t track, const struct sea_bare_slice *slice)
+/* Goes on until the stack is full. */
+__attribute__((noinline)) static const struct sea_bare_slice *visit_any_bare(struct pass *pass,
+                                                                             struct sea_open_stack *stack,
+                                                                             const struct sea_bare_slice *slice,
+                                                                             const struct sea_bare_slice *end)
 {
-    struct stack *stack = stack_of(pass, track, track);
-    mark_open(stack, pass->rows->request->shape);
+    struct run run = start_run(pass, stack);
+    run.prefetches = run.shape == SEA_FLAT && arrlen(pass->rows->profile.nodes) >= LEAST_NODES_PREFETCHED;
+    if (run.has_window || run.states || run.shape == SEA_CALLS)
+        return visit_bare_run(pass, stack, run, slice, end);
+    if (run.shape == SEA_TREE)
+        return visit_bare_run(pass, stack, plain(run, SEA_TREE, false), slice, end);
+    return run.prefetches ? visit_bare_run(pass, stack, plain(run, SEA_FLAT, true), slice, end)
+                          : visit_bare_run(pass, stack, plain(run, SEA_FLAT, false), slice, end);
+}
+
+static void visit_bare(struct pass *pass, uint32_t track, const struct sea_bare_slice *slice)
+{
+    const struct sea_profile_request *request = pass->rows->request;
+    struct sea_open_stack *stack = stack_of(pass, track, track);
+    bool has_fast_path = request->shape == SEA_FLAT && !stack->states && sea_is_all_time(request->selection.window);
+    ptrdiff_t detour = 1; /* how many slices take the general way. It grows while the fast path takes fewer. */
+    mark_open(stack, request->shape);
     for (const struct sea_bare_slice *last = slice + arrlen(slice); stack->is_selected && slice < last;) {
         if (spill_if_due(pass))
             mark_open(stack, SEA_FLAT);
-        const struct sea_bare_slice *end = slice + run_length(pass, stack, last - slice);
-        struct run run = start_run(pass, stack);
-        run.prefetches = run.shape == SEA_FLAT && arrlen(pass->rows->profile.nodes) >= LEAST_NODES_PREFETCHED;
-        if (run.has_window || run.states || run.shape == SEA_CALLS)
-            slice = visit_bare_run(pass, stack, run, slice, end);
-        else if (run.shape == SEA_TREE)
-            slice = visit_bare_run(pass, stack, plain(run, SEA_TREE, false), slice, end);
-        else if (run.prefetches)
-            slice = visit_bare_run(pass, stack, plain(run, SEA_FLAT, true), slice, end);
-        else
-            slice = visit_bare_run(pass, stack, plain(run, SEA_FLAT, false), slice, end);
+        const struct sea_bare_slice *first =
+            has_fast_path ? sea_frequent_add(&pass->frequent, stack, slice, last) : slice;
+        detour = first - slice < SEA_MIN(detour, LOOK_AHEAD) ? SEA_MIN(4 * detour, LONGEST_DETOUR) : 1;
+        slice = visit_any_bare(
+            pass, stack, first,
+            first + run_length(pass, stack, has_fast_path ? SEA_MIN(last - first, detour) : last - first));
+        if (has_fast_path) /* a sample will do */
+            sea_frequent_learn(&pass->frequent, pass->rows, stack, slice - SEA_MIN(slice - first, LONGEST_DETOUR / 4),
+                               slice);
     }
 }
 
@@ -335,7 +338,7 @@ static int visit_batch(void *context, const struct sea_batch *batch, struct sea_
         visit_bare(pass, sea_track_of(batch->first_id), sea_batch_bare(batch));
     for (const struct sea_event *event = batch->events, *end = event + arrlen(event); event < end;) {
         bool is_wanted = event->type == SEA_SLICE && sea_window_holds(request->selection.window, event);
-        struct stack *stack = is_wanted ? stack_of(pass, sea_track_of(batch->first_id), event->track) : NULL;
+        struct sea_open_stack *stack = is_wanted ? stack_of(pass, sea_track_of(batch->first_id), event->track) : NULL;
         if (!stack || !stack->is_selected) {
             for (uint32_t track = event++->track; stack && event < end && event->track == track;)
                 event++;
@@ -364,7 +367,9 @@ static int read_slices(struct sea_rows *rows, struct sea_error *error)
     pass.has_hooks = pass.reads_args || pass.follows_parents || request->keeps || request->observe;
     selection.allows_bare = !pass.has_hooks;
     int rc = sea_selection_scan(rows->reader, &selection, SEA_TYPE_BIT(SEA_SLICE), visit_batch, &pass, error);
-    for (struct stack *stack = sea_map_first(&pass.stacks); stack; stack = sea_map_next(stack)) {
+    sea_frequent_flush(&pass.frequent, rows);
+    free(pass.frequent.table);
+    for (struct sea_open_stack *stack = sea_map_first(&pass.stacks); stack; stack = sea_map_next(stack)) {
         free(stack->frames);
         arrfree(stack->spans);
     }

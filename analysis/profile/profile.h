@@ -85,10 +85,12 @@ struct sea_node {
     /* Nanoseconds within the window. `total` leaves out slices inside another of the same node, so recursion counts
      * once. `self` leaves out the time in any slice directly inside, selected or not. */
     int64_t total, self;
-    uint64_t count, unfinished;        /* unfinished slices are in `count`, but not in `durations` */
-    uint32_t open_at;                  /* private */
+    int64_t held_ns; /* these three are private */
+    uint64_t held_count;
+    uint32_t open_at;
     bool is_off_thread;                /* frames, overlapped tasks and the like, which overlap a thread's tasks */
     struct sea_distribution durations; /* whole, even where the window cuts them */
+    uint64_t count, unfinished;        /* unfinished slices are in `count`, but not in `durations` */
     struct sea_state_times states;     /* of `total` */
     const struct sea_key *key;
     struct sea_node *parent, **children; /* an stb_ds array, the largest total first */

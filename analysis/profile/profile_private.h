@@ -4,6 +4,7 @@
 
 #include "analysis/profile/profile.h"
 #include "base/map.h"
+#include "storage/format/bare_slice.h"
 
 enum { SEA_CACHED_ROWS = 1 << 16, SEA_FEWEST_HELD = 512 };
 /* Stands for the frames that a tree of samples leaves out. */
@@ -99,3 +100,40 @@ SEA_HOT const struct sea_cached_row *sea_rows_find(struct sea_rows *rows, const 
     }
     return row;
 }
+
+/* A slice that is open on a track. */
+struct sea_open_frame {
+    int64_t id, parent_id; /* off threads */
+    int64_t end_ts;
+    struct sea_node *nodes[2];    /* its row and, for SEA_CALLS, its row under its caller; `nowhere` for none */
+    const struct sea_node *shown; /* its row, or that of the nearest selected slice around it */
+    const struct sea_profile_context *context;
+    uint64_t level; /* its depth plus one */
+};
+
+struct sea_open_stack {
+    struct sea_open_frame *frames; /* the first stands for the track */
+    size_t count, capacity;
+    /* Off threads, nests interleave, so the stack is built anew from these: all that may be open, by id. */
+    struct sea_open_frame *spans;
+    size_t spans_kept; /* by the last sweep */
+    struct sea_thread_states *states;
+    bool is_selected;
+};
+
+/* frequent.c. Empty when zeroed. */
+struct sea_frequent_rows {
+    struct sea_frequent_row *table;
+    struct sea_map salts; /* by context */
+    uint64_t last_salt;
+};
+
+/* Adds a track's slices up to the first that needs more than the usual, and returns that. It leaves the nodes' counts
+ * and times short until sea_frequent_flush(), but any other slice may be added to them meanwhile. */
+const struct sea_bare_slice *sea_frequent_add(struct sea_frequent_rows *frequent, struct sea_open_stack *stack,
+                                              const struct sea_bare_slice *slice, const struct sea_bare_slice *end);
+/* For slices that have just been added in the general way: lets the next ones of their rows take the fast path. */
+void sea_frequent_learn(struct sea_frequent_rows *frequent, struct sea_rows *rows, const struct sea_open_stack *stack,
+                        const struct sea_bare_slice *slice, const struct sea_bare_slice *end);
+/* Completes the nodes, and forgets them. Only the table is left to free. */
+void sea_frequent_flush(struct sea_frequent_rows *frequent, const struct sea_rows *rows);

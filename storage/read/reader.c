@@ -182,8 +182,16 @@ const struct sea_summary *sea_reader_summary(const struct sea_reader *reader)
     return &reader->summary;
 }
 
+bool sea_reader_may_have(struct sea_reader *reader, unsigned types)
+{
+    return types & ~(unsigned)SEA_KERNEL_TYPES ||
+           sea_select_int(reader->db, "SELECT 1 FROM track WHERE kind = '" SEA_KERNEL_TRACK "'");
+}
+
 bool sea_reader_has(struct sea_reader *reader, unsigned types)
 {
+    if (!sea_reader_may_have(reader, types))
+        return false;
     sqlite3_stmt *row = sea_reader_select(reader, "SELECT 1 FROM chunk WHERE types & ?", types, 0);
     bool has = sqlite3_step(row) == SQLITE_ROW;
     sqlite3_reset(row);

@@ -36,11 +36,12 @@ static int end_slice(struct sea_reader *reader, int64_t id, struct sea_event *sl
 static int end_bare_slices(struct sea_reader *reader, struct sea_batch *batch, struct sea_error *error)
 {
     for (size_t i = 1; i < arrlenu(batch->scratch->open_bare); i++) {
-        const struct sea_open_slice *open = &batch->scratch->open_bare[i];
-        struct sea_event slice = sea_bare_event(open->slice, 0);
-        if (end_slice(reader, batch->first_id + (int64_t)open->ordinal, &slice, error) < 0)
+        uint64_t place = batch->scratch->open_bare[i];
+        struct sea_bare_slice *open = sea_bare_at(batch->scratch->bare, place);
+        struct sea_event slice = sea_bare_event(open, 0);
+        if (end_slice(reader, batch->first_id + sea_ordinal_at(place), &slice, error) < 0)
             return -1;
-        sea_bare_set_end(open->slice, slice.ts + slice.dur, slice.incomplete);
+        sea_bare_set_end(open, slice.ts + slice.dur, slice.incomplete);
     }
     return 0;
 }

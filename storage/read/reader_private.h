@@ -37,6 +37,9 @@ struct sea_reader {
     bool knows_ranks;
 };
 
+/* False if the tracks alone rule out events of these types, which saves reading a page for each chunk. */
+bool sea_reader_may_have(struct sea_reader *reader, unsigned types);
+
 bool sea_reader_has_pins(const struct sea_reader *reader);
 void sea_reader_forget_batches(struct sea_reader *reader); /* that are not pinned */
 void sea_reader_drop_batches(struct sea_reader *reader);

@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "storage/read/stacks.h"
 
-enum { MOST_LABELS_CHOSEN = 1 << 16 };
+enum { MOST_LABELS_CHOSEN = 1 << 16, MOST_OUTLINES = 64 };
 
 struct sea_scan {
     struct sea_reader *reader;
@@ -13,7 +13,9 @@ struct sea_scan {
     bool is_windowed, wants_begins_only, may_be_bare, reads_ahead;
     int64_t *chunks; /* of a window; a whole session is walked without a list */
     size_t visited;
-    int64_t chunk, chunk_events, last_chunk;
+    int64_t chunk, last_chunk; /* the first is the last whose row has been read */
+    struct sea_chunk_order wanted[MOST_OUTLINES];
+    size_t wanted_count, wanted_taken, outlines;
     bool (*wants_track)(void *context, uint32_t track);
     bool (*wants_label)(void *context, const struct sea_label_info *label);
     void *track_context, *label_context;
@@ -33,6 +35,8 @@ static int plan(struct sea_scan *scan, struct sea_error *error)
 {
     struct sea_reader *reader = scan->reader;
     scan->is_windowed = !sea_is_all_time(scan->window);
+    if (!sea_reader_may_have(reader, scan->types))
+        return 0;
     if (!scan->is_windowed) {
         sqlite3_stmt *last = sea_reader_select(reader, "SELECT max(id) FROM chunk", 0, 0);
         int status = sqlite3_step(last);
@@ -112,39 +116,58 @@ static bool may_hold_label(const struct sea_scan *scan, sqlite3_stmt *row, int c
 
 #define SELECT_OUTLINE "SELECT id, first_id, types, labels, events FROM chunk "
 
-/* Moves to the next chunk, and says from its row alone whether to decode it. Returns 1, or 0 at the end. */
-static int advance(struct sea_scan *scan, bool *is_wanted, struct sea_error *error)
+/* Says from a chunk's row alone whether to decode it. */
+static void take_outline(struct sea_scan *scan, sqlite3_stmt *row)
 {
-    struct sea_reader *reader = scan->reader;
-    *is_wanted = false;
-    if (scan->is_windowed ? scan->visited == arrlenu(scan->chunks) : scan->chunk >= scan->last_chunk)
-        return 0;
-    int64_t previous = scan->chunk;
-    sqlite3_stmt *row = scan->is_windowed
-                            ? sea_reader_select(reader, SELECT_OUTLINE "WHERE id = ?", scan->chunks[scan->visited++], 0)
-                            : sea_reader_select(reader, SELECT_OUTLINE "WHERE id > ? ORDER BY id", previous, 0);
-    int rc = sqlite3_step(row);
-    if (rc != SQLITE_ROW)
-        return sea_reader_finish(reader, row, rc, error) < 0 ? -1 : scan->is_windowed;
     scan->chunk = sqlite3_column_int64(row, 0);
-    scan->chunk_events = sqlite3_column_int64(row, 4);
-    uint32_t track = sea_track_of(sqlite3_column_int64(row, 1));
-    *is_wanted = sqlite3_column_int64(row, 2) & scan->types && may_hold_label(scan, row, 3);
+    if (sqlite3_column_int64(row, 2) & scan->types && may_hold_label(scan, row, 3) &&
+        (!scan->wants_track || scan->wants_track(scan->track_context, sea_track_of(sqlite3_column_int64(row, 1)))))
+        scan->wanted[scan->wanted_count++] =
+            (struct sea_chunk_order){ scan->chunk, sqlite3_column_int64(row, 4), scan->may_be_bare };
+}
+
+static int advance_in_window(struct sea_scan *scan, struct sea_error *error)
+{
+    if (scan->visited == arrlenu(scan->chunks))
+        return 0;
+    sqlite3_stmt *row =
+        sea_reader_select(scan->reader, SELECT_OUTLINE "WHERE id = ?", scan->chunks[scan->visited++], 0);
+    int rc = sqlite3_step(row);
+    if (rc == SQLITE_ROW)
+        take_outline(scan, row);
+    return sea_reader_finish(scan->reader, row, rc, error) < 0 ? -1 : 1;
+}
+
+/* Reads more rows each time, as a statement costs several system calls. Damage fails once it is the first of them. */
+static int advance(struct sea_scan *scan, struct sea_error *error)
+{
+    int64_t first = scan->chunk;
+    if (first >= scan->last_chunk)
+        return 0;
+    sqlite3_stmt *row = sea_reader_select(scan->reader, SELECT_OUTLINE "WHERE id > ? ORDER BY id", first, 0);
+    scan->outlines = SEA_MIN(2 * scan->outlines + 1, MOST_OUTLINES);
+    int rc = SQLITE_DONE;
+    for (size_t i = 0; i < scan->outlines && scan->chunk < scan->last_chunk && (rc = sqlite3_step(row)) == SQLITE_ROW &&
+                       sqlite3_column_int64(row, 0) > scan->chunk;
+         i++)
+        take_outline(scan, row);
+    if (scan->chunk == first && rc != SQLITE_ROW)
+        return sea_reader_finish(scan->reader, row, rc, error);
     sqlite3_reset(row);
-    *is_wanted = *is_wanted && (!scan->wants_track || scan->wants_track(scan->track_context, track));
-    return scan->is_windowed || scan->chunk > previous
-               ? 1
-               : sea_reader_damaged(reader, "its chunks are out of order", error);
+    return scan->chunk > first ? 1 : sea_reader_damaged(scan->reader, "its chunks are out of order", error);
 }
 
 static int choose_next(void *context, struct sea_chunk_order *order, struct sea_error *error)
 {
     struct sea_scan *scan = context;
-    int rc;
-    for (bool is_wanted; (rc = advance(scan, &is_wanted, error)) > 0 && !is_wanted;)
-        continue;
-    *order = (struct sea_chunk_order){ scan->chunk, scan->chunk_events, scan->may_be_bare };
-    return rc;
+    while (scan->wanted_taken == scan->wanted_count) {
+        scan->wanted_taken = scan->wanted_count = 0;
+        int rc = scan->is_windowed ? advance_in_window(scan, error) : advance(scan, error);
+        if (rc <= 0)
+            return rc;
+    }
+    *order = scan->wanted[scan->wanted_taken++];
+    return 1;
 }
 
 int sea_scan_next(struct sea_scan *scan, const struct sea_batch **batch, struct sea_error *error)
@@ -161,7 +184,8 @@ int sea_scan_next(struct sea_scan *scan, const struct sea_batch **batch, struct 
 
 double sea_scan_progress(const struct sea_scan *scan)
 {
-    double done = scan->is_windowed ? (double)scan->visited : (double)scan->chunk;
+    double done = scan->is_windowed ? (double)scan->visited
+                                    : (double)scan->chunk - (double)(scan->wanted_count - scan->wanted_taken);
     double all = scan->is_windowed ? (double)arrlenu(scan->chunks) : (double)scan->last_chunk;
     return done < all ? done / all : 1;
 }

@@ -4,51 +4,58 @@
 enum { OP_MASK = (1 << SEA_OP_BITS) - 1, MOST_IN_RUN = SEA_VARINT_BLOCK + SEA_COLUMN_PADDING };
 
 struct decoding {
-    struct sea_open_slice *open;
-    struct sea_bare_slice *next;
+    uint64_t *open, next; /* places */
+    struct sea_bare_slice *slices;
     int64_t ts, level; /* how many of the chunk's own slices are open */
-    size_t ordinal;
     uint32_t outer_depth;
 };
+
+#ifdef __x86_64__
+#define PREFETCHES_TO_WRITE __attribute__((target("prfchw"))) /* older processors ignore that instruction */
+#else
+#define PREFETCHES_TO_WRITE
+#endif
+
+#define PAST_EVENT (UINT64_C(1) << 32)
+#define PAST_SLICE (PAST_EVENT + sizeof(struct sea_bare_slice))
 
 /* What each op does. An op stops a run if its word has any of the bits in `stops`. */
 static const struct {
     int64_t levels[OP_MASK + 1];
-    size_t bytes[OP_MASK + 1], events[OP_MASK + 1];
+    uint64_t steps[OP_MASK + 1];
     uint32_t stops[OP_MASK + 1];
 } effects = {
     .levels = { [SEA_OP_END] = -1, [SEA_OP_BEGIN] = 1, [SEA_OP_BEGIN_UNSEEN] = 1 },
-    .bytes = { [SEA_OP_BEGIN] = sizeof(struct sea_bare_slice), [SEA_OP_BEGIN_UNSEEN] = sizeof(struct sea_bare_slice) },
-    .events = { [SEA_OP_BEGIN] = 1,
-                [SEA_OP_BEGIN_UNSEEN] = 1,
-                [SEA_OP_INSTANT] = 1,
-                [SEA_OP_COUNTER] = 1,
-                [SEA_OP_HEAP] = 1 },
+    .steps = { [SEA_OP_BEGIN] = PAST_SLICE,
+               [SEA_OP_BEGIN_UNSEEN] = PAST_SLICE,
+               [SEA_OP_INSTANT] = PAST_EVENT,
+               [SEA_OP_COUNTER] = PAST_EVENT,
+               [SEA_OP_HEAP] = PAST_EVENT },
     .stops = { [SEA_OP_END] = UINT32_MAX, [SEA_OP_SPAN] = UINT32_MAX, [SEA_OP_KERNEL] = UINT32_MAX },
 };
 
 /* Takes up to `most` usual ops, and returns how many. Which op comes next cannot be predicted, so each is written both
  * as a begin and as an end, and what was wrong is written over later. */
-__attribute__((noinline)) static size_t read_run(struct decoding *decoding, const uint32_t *words,
-                                                 const uint32_t *times, size_t most)
+PREFETCHES_TO_WRITE __attribute__((noinline)) static size_t read_run(struct decoding *decoding, const uint32_t *words,
+                                                                     const uint32_t *times, size_t most)
 {
     struct decoding now = *decoding;
     size_t i = 0;
+#pragma GCC unroll 4
     for (; i < most; i++) {
-        uint32_t word = words[i], op = word & OP_MASK;
+        uint32_t word = words[i];
+        size_t op = word & OP_MASK;
         int64_t level = now.level + effects.levels[op];
-        if (__builtin_expect(level < 0 || word & effects.stops[op], 0))
+        if (__builtin_expect(level < 0, 0) || __builtin_expect((word & effects.stops[op]) != 0, 0))
             break;
         now.ts += times[i];
-        struct sea_open_slice *top = &now.open[now.level];
-        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the array of slices is never empty */
-        top->slice->end_ts = now.next->ts = now.ts;
-        now.next->word = word;
-        now.next->depth = now.outer_depth + (uint32_t)now.level;
-        top[1].slice = now.next;
-        top[1].ordinal = now.ordinal;
-        now.next = (struct sea_bare_slice *)((char *)now.next + effects.bytes[op]);
-        now.ordinal += effects.events[op];
+        struct sea_bare_slice *next = sea_bare_at(now.slices, now.next);
+        __builtin_prefetch(next + SEA_BARE_AHEAD, 1);
+        sea_bare_at(now.slices, now.open[now.level])->end_ts = next->ts = now.ts;
+        next->word = word;
+        next->depth = now.outer_depth + (uint32_t)now.level;
+        now.open[now.level + 1] = now.next;
+        now.next += effects.steps[op];
         now.level = level;
     }
     *decoding = now;
@@ -68,7 +75,7 @@ static bool read_rare_op(struct decoding *decoding, uint64_t word, uint64_t elap
         if (!decoding->level)
             return decoding->outer_depth--;
         if (word >> SEA_OP_BITS & SEA_NO_END)
-            mark_unended(decoding->open[decoding->level].slice);
+            mark_unended(sea_bare_at(decoding->slices, decoding->open[decoding->level]));
         word = SEA_OP_END;
     }
     return word <= UINT32_MAX && read_run(decoding, &(uint32_t){ (uint32_t)word }, &(uint32_t){ 0 }, 1);
@@ -84,27 +91,27 @@ static bool read_ops(struct decoding *decoding, const struct sea_cursor *columns
         ops.taken += taken;
         times.taken += taken;
         if ((!taken && !read_rare_op(decoding, sea_varints_next(&ops), sea_varints_next(&times))) ||
-            !sea_is_time(decoding->ts) || decoding->ordinal > events)
+            !sea_is_time(decoding->ts) || sea_ordinal_at(decoding->next) > events)
             return false;
     }
-    return decoding->ordinal == events && !ops.rest.is_broken && !times.rest.is_broken;
+    return sea_ordinal_at(decoding->next) == events && !ops.rest.is_broken && !times.rest.is_broken;
 }
 
 bool sea_decode_bare(const struct sea_chunk_header *header, const struct sea_cursor *columns,
                      struct sea_batch_scratch *scratch)
 {
-    size_t room = header->events + MOST_IN_RUN + 1; /* the count is checked after each run */
+    if (header->depth > INT32_MAX) /* a slice's depth must not wrap round */
+        return false;
+    size_t room = header->events + MOST_IN_RUN + SEA_BARE_AHEAD; /* the count is checked after each run */
     arrsetlen(scratch->bare, room);
     arrsetlen(scratch->open_bare, room);
-    struct sea_bare_slice outer;
-    scratch->open_bare->slice = &outer;
-    struct decoding decoding = { scratch->open_bare, scratch->bare, .outer_depth = header->depth };
+    *scratch->open_bare = (room - 1) * sizeof(*scratch->bare); /* beyond the real ones */
+    struct decoding decoding = { scratch->open_bare, .slices = scratch->bare, .outer_depth = header->depth };
     bool is_whole = read_ops(&decoding, columns, header->events);
-    scratch->open_bare->slice = NULL;
-    arrsetlen(scratch->bare, (size_t)(decoding.next - scratch->bare));
+    arrsetlen(scratch->bare, (size_t)(sea_bare_at(scratch->bare, decoding.next) - scratch->bare));
     arrsetlen(scratch->open_bare, (size_t)decoding.level + 1);
     for (int64_t level = 1; level <= decoding.level; level++) {
-        struct sea_bare_slice *slice = scratch->open_bare[level].slice;
+        struct sea_bare_slice *slice = sea_bare_at(scratch->bare, scratch->open_bare[level]);
         slice->end_ts = slice->ts;
         mark_unended(slice);
     }

@@ -13,13 +13,21 @@ struct sea_batch_scratch {
     uint32_t *last_annotations; /* for each event */
     struct sea_forecast forecast;
     struct sea_bare_slice *bare;
-    /* The bare slices that are open, outermost first, after one that stands for all from before the chunk. Those that
-     * the chunk leaves open stay here. */
-    struct sea_open_slice {
-        struct sea_bare_slice *slice;
-        size_t ordinal; /* its id less the chunk's first */
-    } * open_bare;
+    /* The places of the bare slices that are open, outermost first, after one that stands for all from before the
+     * chunk. Those that the chunk leaves open stay here. */
+    uint64_t *open_bare;
 };
+
+/* A place has a bare slice's offset in bytes and, in its upper half, its id less the chunk's first. */
+SEA_HOT struct sea_bare_slice *sea_bare_at(struct sea_bare_slice *slices, uint64_t place)
+{
+    return (struct sea_bare_slice *)((char *)slices + (uint32_t)place);
+}
+
+SEA_HOT uint32_t sea_ordinal_at(uint64_t place)
+{
+    return (uint32_t)(place >> 32);
+}
 
 /* As sea_chunk_decode(), but gives bare slices in place of events if the chunk lends itself to it. */
 int sea_chunk_decode_bare(const struct sea_chunk_header *header_untrusted, struct sea_bytes data_untrusted,

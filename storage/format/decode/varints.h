@@ -7,7 +7,7 @@ enum {
     SEA_VARINT_BLOCK = 512,
     SEA_SHORT_VARINT_BYTES = 4,
     /* A column that is expanded is followed by so many bytes of this value, which read as one overlong varint. */
-    SEA_COLUMN_PADDING = 32,
+    SEA_COLUMN_PADDING = 64,
     SEA_PADDING_BYTE = 0x80,
 };
 
