@@ -38,17 +38,10 @@ static struct sea_open_request request_for(const struct sea_perf_events *events,
                                                  .wake_bytes = (uint32_t)events->ring_bytes / 4 } };
 }
 
-static size_t mapped_bytes(const struct sea_perf_events *events)
-{
-    return (size_t)getpagesize() + events->ring_bytes;
-}
-
 static void close_rings(struct sea_perf_events *events)
 {
-    SEA_EACH(ring, events->rings) {
-        munmap(ring->memory, mapped_bytes(events));
+    SEA_EACH(ring, events->rings)
         close(ring->fd);
-    }
     arrfree(events->rings);
 }
 
@@ -63,14 +56,29 @@ static int open_rings(struct sea_perf_events *events, int cpus, int count)
             continue;
         if (fd < 0)
             return fd;
-        void *memory = mmap(NULL, mapped_bytes(events), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-        if (memory == MAP_FAILED) {
-            close(fd);
-            return -ENOMEM;
-        }
-        arrput(events->rings, ((struct sea_perf_ring){ fd, cpu, i >= cpus, memory }));
+        arrput(events->rings, ((struct sea_perf_ring){ fd, cpu, i >= cpus }));
     }
     return events->rings ? 0 : -ENODEV;
+}
+
+/* The limit on locked memory is shared with the user's other profilers, so only trying tells what is left. */
+static int try_rings(struct sea_perf_events *events, int cpus, int count)
+{
+    size_t bytes = (size_t)getpagesize() + events->ring_bytes;
+    void **mappings = NULL;
+    int rc = open_rings(events, cpus, count);
+    for (size_t i = 0; rc == 0 && i < arrlenu(events->rings); i++) {
+        void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, events->rings[i].fd, 0);
+        if (memory == MAP_FAILED)
+            rc = -ENOMEM;
+        else
+            arrput(mappings, memory);
+    }
+    SEA_EACH(memory, mappings)
+        munmap(*memory, bytes);
+    arrfree(mappings);
+    close_rings(events); /* mapping one again would wait for an RCU grace period */
+    return rc;
 }
 
 /* Finds the first way that works: by the daemon itself before the opener, and with the kernel before without. */
@@ -96,13 +104,9 @@ int sea_perf_events_open(struct sea_perf_events *events)
     events->ring_bytes = MAX_RING_BYTES;
     while (events->ring_bytes > USUAL_RING_BYTES && events->ring_bytes * (size_t)count > MAX_BYTES_IN_ALL)
         events->ring_bytes /= 2;
-    /* The limit on locked memory is shared with the user's other profilers, so only trying tells what is left. */
-    while ((rc = open_rings(events, cpus, count)) < 0) {
-        close_rings(events);
-        if (rc != -ENOMEM || (events->ring_bytes /= 2) < MIN_RING_BYTES)
-            break;
-    }
-    return rc;
+    while ((rc = try_rings(events, cpus, count)) == -ENOMEM && events->ring_bytes > MIN_RING_BYTES)
+        events->ring_bytes /= 2;
+    return rc < 0 ? rc : open_rings(events, cpus, count);
 }
 
 static int add_event(struct sea_perf_events *events, const struct sea_perf_ring *ring, struct sea_open_request request,
@@ -112,9 +116,9 @@ static int add_event(struct sea_perf_events *events, const struct sea_perf_ring 
     int fd = sea_open(&request);
     if (fd < 0)
         return fd;
-    arrput(events->fds, fd);
-    bool has_failed =
-        ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0 || (!from_exec && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) < 0);
+    arrput(events->fds, ((struct sea_perf_output){ fd, ring->fd }));
+    bool has_failed = (events->is_connected && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0) ||
+                      (!from_exec && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) < 0);
     return has_failed ? -errno : 0;
 }
 
@@ -129,8 +133,15 @@ int sea_perf_events_attach(struct sea_perf_events *events, int32_t tid, bool fro
             rc = add_event(events, ring, request_for(events, kind, tid, ring->cpu), from_exec);
     }
     while (rc < 0 && arrlenu(events->fds) > before)
-        close(arrpop(events->fds));
+        close(arrpop(events->fds).fd);
     return rc;
+}
+
+void sea_perf_events_connect(struct sea_perf_events *events)
+{
+    SEA_EACH(event, events->fds)
+        ioctl(event->fd, PERF_EVENT_IOC_SET_OUTPUT, event->ring_fd); /* it fails for a thread that has ended */
+    events->is_connected = true;
 }
 
 static void close_event(struct sea_perf_events *events, int fd)
@@ -144,7 +155,7 @@ static void close_event(struct sea_perf_events *events, int fd)
 void sea_perf_events_prune(struct sea_perf_events *events)
 {
     for (size_t i = arrlenu(events->fds); i--;) {
-        struct pollfd event = { events->fds[i] };
+        struct pollfd event = { events->fds[i].fd };
         if (poll(&event, 1, 0) > 0 && event.revents & POLLHUP) {
             close_event(events, event.fd);
             arrdelswap(events->fds, i);
@@ -154,10 +165,10 @@ void sea_perf_events_prune(struct sea_perf_events *events)
 
 uint64_t sea_perf_events_stop(struct sea_perf_events *events)
 {
-    SEA_EACH(fd, events->fds)
-        ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
-    SEA_EACH(fd, events->fds)
-        close_event(events, *fd);
+    SEA_EACH(event, events->fds)
+        ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
+    SEA_EACH(event, events->fds)
+        close_event(events, event->fd);
     arrfree(events->fds);
     return events->lost_by_closed;
 }

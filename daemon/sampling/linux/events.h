@@ -1,5 +1,8 @@
 /* events.h: a session's perf events, which all write to one ring for each CPU. Samples of switches have a second,
- * so that a storm of them crowds out nothing else. */
+ * so that a storm of them crowds out nothing else.
+ *
+ * Only the helper maps a ring. Linux 6.18 charges a second mapping to the user's locked memory and never refunds it,
+ * after which none of that user's programs can set up io_uring. */
 #pragma once
 
 #include "daemon/sampling/access/linux/request.h"
@@ -9,7 +12,10 @@
 struct sea_perf_ring {
     int fd, cpu;
     bool is_for_switches;
-    void *memory; /* mapped so that the ring exists, and outlives the helper; never read */
+};
+
+struct sea_perf_output {
+    int fd, ring_fd;
 };
 
 struct sea_perf_events {
@@ -22,7 +28,8 @@ struct sea_perf_events {
     bool is_by_opener;
     struct sea_perf_ring *rings;
     size_t ring_bytes;
-    int *fds;
+    bool is_connected; /* clear it when the helper has gone, as the rings' memory goes with it */
+    struct sea_perf_output *fds;
     uint64_t lost_by_closed;
 };
 
@@ -30,6 +37,8 @@ struct sea_perf_events {
 int sea_perf_events_open(struct sea_perf_events *events);
 /* Samples a thread and all that it starts, or with -1 every thread. With `from_exec`, only programs that it starts. */
 int sea_perf_events_attach(struct sea_perf_events *events, int32_t tid, bool from_exec);
+/* Once the helper has mapped the rings. Until then, the events' records go nowhere. */
+void sea_perf_events_connect(struct sea_perf_events *events);
 
 /* Closes the events of threads that have ended and left no children. */
 void sea_perf_events_prune(struct sea_perf_events *events);

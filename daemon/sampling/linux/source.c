@@ -23,7 +23,7 @@ enum {
     /* How long the loop may stand still for the helpers. */
     WAIT_FOR_PRODUCER_MS = 10,
     WAIT_FOR_SNAPSHOT_MS = 200,
-    WAIT_AT_STOP_MS = 5000,
+    WAIT_FOR_HELPER_MS = 5000,
 };
 
 struct gap {
@@ -196,6 +196,8 @@ static bool on_message(void *context, uint32_t type, const void *body_untrusted,
                                   "python_unsupported", 1);
         return true;
     case SEA_SAMPLING_SYNCED:
+        if (!source->method.events.is_connected)
+            sea_perf_events_connect(&source->method.events);
         return source->unanswered_syncs && source->unanswered_syncs--;
     default:
         if (type <= SEA_SAMPLING_PROCESS_GONE && event.pid > 0 && (event.tid > 0 || type == SEA_SAMPLING_PROCESS_GONE))
@@ -233,6 +235,8 @@ static void start_helper(struct source *source)
     struct sea_error error;
     if ((source->helper = sea_helper_start(source->loop, &options, &error))) {
         sea_helper_send(source->helper, SEA_UNWINDER_SETUP, &setup, sizeof(setup), -1);
+        source->unanswered_syncs++; /* its first answer says that it has mapped the rings */
+        sea_helper_send(source->helper, SEA_UNWINDER_SYNC, NULL, 0, -1);
     } else {
         sea_log("%s; nothing is sampled", error.text);
         add_gap(source, sea_now_ns(), sea_now_ns(), SEA_UNKNOWN_COUNT, "unwinder_failed");
@@ -240,7 +244,7 @@ static void start_helper(struct source *source)
     arrfree(fds);
 }
 
-/* The next helper goes on where this one left the rings, and reads the processes' mappings from /proc. */
+/* The next helper starts with empty rings, and reads the processes' mappings from /proc. */
 static void on_failure(void *context)
 {
     struct source *source = context;
@@ -248,6 +252,7 @@ static void on_failure(void *context)
     sea_helper_stop(source->helper);
     source->helper = NULL;
     source->unanswered_syncs = 0;
+    source->method.events.is_connected = false;
     sea_sample_queue_remove_files(source->threads.queue);
     add_gap(source, now, now, SEA_UNKNOWN_COUNT, "unwinder_failed");
     if (source->is_recording && source->restarts++ < MAX_RESTARTS)
@@ -319,6 +324,8 @@ static void start(void *state, struct sea_sink *sink)
     start_helper(source);
     if (method->events.rings && method->events.with_kernel)
         sea_sample_queue_expect_kernel(source->threads.queue);
+    if (method->events.rings && !sync_with_helper(source, SEA_UNWINDER_SYNC, WAIT_FOR_HELPER_MS))
+        add_gap(source, sink->start_ts, sea_now_ns(), SEA_UNKNOWN_COUNT, "unwinder_failed");
     sea_sampling_method_attach(method, &source->threads);
 }
 
@@ -389,7 +396,7 @@ static void stop(void *state, const char *loss_reason)
         return;
     source->is_recording = false;
     uint64_t lost = sea_perf_events_stop(&source->method.events);
-    bool is_whole = sync_with_helper(source, SEA_UNWINDER_END, WAIT_AT_STOP_MS);
+    bool is_whole = sync_with_helper(source, SEA_UNWINDER_END, WAIT_FOR_HELPER_MS);
     sea_helper_stop(source->helper);
     int64_t now = sea_now_ns();
     if (!is_whole)

@@ -19,22 +19,33 @@ struct sea_perf_layout sea_ring_layout;
 static struct ring *rings;
 static uint64_t ring_bytes;
 
-bool sea_rings_open(const struct sea_unwinder_setup *setup)
+static bool map_rings(uint32_t count)
 {
-    sea_ring_layout =
-        (struct sea_perf_layout){ SEA_SAMPLE_TYPE | (setup->flags & SEA_SAMPLES_KERNEL ? PERF_SAMPLE_CALLCHAIN : 0),
-                                  sea_perf_registers(SEA_OWN_MACHINE), SEA_OWN_MACHINE };
-    ring_bytes = setup->ring_bytes;
     size_t page = (size_t)getpagesize();
-    for (int i = 0; i < (int)setup->ring_count; i++) {
+    for (int i = 0; i < (int)count; i++) {
         void *memory = mmap(NULL, page + ring_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, SEA_FIRST_INPUT_FD + i, 0);
-        if (memory == MAP_FAILED)
+        if (memory == MAP_FAILED) {
+            while (arrlen(rings))
+                munmap(arrpop(rings).control, page + ring_bytes);
             return false;
+        }
         struct ring ring = { memory, (uint8_t *)memory + page, .previous_ts = sea_now_ns() };
         ring.tail = ring.control->data_tail;
         arrput(rings, ring);
     }
     return true;
+}
+
+bool sea_rings_open(const struct sea_unwinder_setup *setup)
+{
+    sea_ring_layout =
+        (struct sea_perf_layout){ SEA_SAMPLE_TYPE | (setup->flags & SEA_SAMPLES_KERNEL ? PERF_SAMPLE_CALLCHAIN : 0),
+                                  sea_perf_registers(SEA_OWN_MACHINE), SEA_OWN_MACHINE };
+    /* Another profiler of the user's may have taken locked memory since the daemon chose the size. */
+    for (ring_bytes = setup->ring_bytes; ring_bytes > UINT16_MAX; ring_bytes /= 2)
+        if (map_rings(setup->ring_count))
+            return true;
+    return false;
 }
 
 static void advance(struct ring *ring)
