@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#define SEA_ANSWER_TIMEOUT_VARIABLE "SEATRACE_ANSWER_TIMEOUT_MS"
+
 enum { SEA_MAX_ENDPOINTS = 2, SEA_ENDPOINT_BYTES = 108 };
 
 /* A place where a daemon may listen. */
@@ -27,17 +29,22 @@ const char *sea_ways_to_start(void);
 /* False if it is not set, is empty or does not fit. */
 bool sea_find_variable(const char *name, char *value, size_t capacity);
 
+/* The variable's value as a whole number, or -1. */
+static inline int32_t sea_find_count(const char *name)
+{
+    char text[32], *end;
+    if (!sea_find_variable(name, text, sizeof(text)))
+        return -1;
+    long count = strtol(text, &end, 10);
+    return !*end && count >= 0 && count < INT32_MAX ? (int32_t)count : -1;
+}
+
 /* This process's MPI or Slurm rank, or -1. */
 static inline int32_t sea_find_rank(void)
 {
     static const char *const names[] = { "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID" };
-    for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++) {
-        char text[32], *end;
-        if (!sea_find_variable(names[i], text, sizeof(text)))
-            continue;
-        long rank = strtol(text, &end, 10);
-        if (!*end && rank >= 0 && rank < INT32_MAX)
-            return (int32_t)rank;
-    }
-    return -1;
+    int32_t rank = -1;
+    for (size_t i = 0; rank < 0 && i < sizeof(names) / sizeof(*names); i++)
+        rank = sea_find_count(names[i]);
+    return rank;
 }

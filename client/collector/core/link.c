@@ -4,15 +4,18 @@
 
 #include <errno.h>
 
-enum { LONGEST_RETRY_MS = 64000, BUSY_RETRY_MS = 4000, RECONNECT_TIMEOUT_US = 500000 };
+enum { LONGEST_RETRY_MS = 64000, BUSY_RETRY_MS = 4000, RECONNECT_TIMEOUT_US = 500000, LONGEST_ANSWER_MS = 60000 };
 
 static struct sea_link *_Atomic current;
 static struct sea_link *newest;
 static bool is_set_up, has_tried;
-static uint32_t tried_at_ms, retry_ms = SEA_RETRY_MS;
+static uint32_t tried_at_ms, retry_ms = SEA_RETRY_MS, answer_timeout_us = SEA_ANSWER_TIMEOUT_US;
 
 void sea_link_set_up(void)
 {
+    int32_t timeout_ms = sea_find_count(SEA_ANSWER_TIMEOUT_VARIABLE);
+    if (timeout_ms >= 0)
+        answer_timeout_us = 1000 * (uint32_t)(timeout_ms < LONGEST_ANSWER_MS ? timeout_ms : LONGEST_ANSWER_MS);
     sea_greeting_set_up();
     is_set_up = true;
 }
@@ -60,7 +63,7 @@ static void connect_to_daemon(void)
     sea_os_debug("connected", 0);
     /* A process that is already at work is not held up. Without an answer it records, in case it is wanted. */
     if (!has_tried && greeting == SEA_REGION_SENT)
-        sea_os_wait(&link->region.control->gate.generation, 0, SEA_ANSWER_TIMEOUT_US);
+        sea_os_wait(&link->region.control->gate.generation, 0, answer_timeout_us);
     sea_settle_inheritance(&link->publisher);
 }
 

@@ -65,6 +65,9 @@ static int run_in_session(struct recording *recording, struct sea_error *error)
     if (sea_set_collector_variables(socket_path, recording->program[0], &recording->adapters, error) < 0)
         return -1;
     sea_set_kokkos_variable(recording->program);
+    /* Until it is answered, a process takes no stacks and does not wait for room, whatever the session asks for. */
+    if (sea_find_count(SEA_ANSWER_TIMEOUT_VARIABLE) < 0)
+        uv_os_setenv(SEA_ANSWER_TIMEOUT_VARIABLE, "2000");
     Sea__Ctl__Reply *started = sea_start_session(recording->start, error);
     if (!started)
         return -1;
