@@ -94,7 +94,10 @@ async function poll() {
 }
 
 prefersDark.addEventListener('change', changed);
-addEventListener('hashchange', restore);
+addEventListener('hashchange', ({ newURL }) => {
+    history.replaceState(null, '', newURL); // the old state may have been saved over it meanwhile
+    restore();
+});
 
 onChange(show);
 poll();
