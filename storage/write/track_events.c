@@ -129,10 +129,18 @@ static void put_annotation(struct sea_track *track, int64_t id, const struct sea
     track->last_noted_id = id;
 }
 
-/* A reader that follows a session looks only in late_note for what is new about an event that it has seen end. */
+/* A reader that follows a session looks only in late_note for what is new about an event that it has seen end. Any open
+ * slice takes its own, as a late note would be read after those that follow it in the chunk. */
 static bool takes_annotation(const struct sea_track *track, int64_t id)
 {
-    return id >= track->saved.next_id || (track->depth > track->floor && id == track->stack[track->depth - 1].id);
+    if (id >= track->saved.next_id)
+        return true;
+    for (size_t depth = track->depth; depth > track->floor; depth--) {
+        int64_t open_id = track->stack[depth - 1].id;
+        if (open_id > 0 && open_id <= id)
+            return open_id == id;
+    }
+    return false;
 }
 
 static void add_annotation(struct sea_writer *writer, struct sea_track *track, int64_t id,

@@ -1,5 +1,7 @@
 """The daemon has a quick way for the commonest records and a general one. Both must store what the program did."""
 
+from harness import wait_until
+
 SLICES = """SELECT s.name, s.depth, p.name, s.incomplete FROM slice s LEFT JOIN slice p ON p.id = s.parent_id
             ORDER BY s.id"""
 ARGS = "SELECT s.name, a.value FROM arg a JOIN slice s ON s.id = a.event_id ORDER BY 1, 2"
@@ -44,3 +46,11 @@ def test_an_argument_has_its_own_time_where_its_task_is_left_out(sea, daemon):
     assert plain.stop().rows(ARGS) == [("task", 7)] * 3
     stored = filtered.stop().column("SELECT ts FROM instant ORDER BY ts")
     assert [ts > before - 1_000_000 for ts, before in zip(stored, times, strict=True)] == [True] * 3
+
+
+def test_arguments_keep_their_order_across_a_commit(sea, daemon):
+    session = sea.start()
+    program = sea.launch("irregular", "argument_from_within").reach("within")
+    wait_until(lambda: session.value("SELECT count(*) FROM slice") == 2, "both tasks are stored")
+    program.finish()
+    assert session.stop().column("SELECT value FROM arg") == ["first", "second", "third"]

@@ -65,4 +65,18 @@ static void late_argument(void)
     }
 }
 
-SCENARIOS(SCENARIO(jumble), SCENARIO(late_argument))
+/* The second argument is given from within another task, once the test has seen both stored. */
+static void argument_from_within(void)
+{
+    __itt_id id = __itt_id_make(&id, 1);
+    __itt_task_begin(domain, id, __itt_null, name_of("outer"));
+    __itt_metadata_str_add(domain, id, name_of("step"), "first", 0);
+    begin("inner");
+    checkpoint("within");
+    __itt_metadata_str_add(domain, id, name_of("step"), "second", 0);
+    end();
+    __itt_metadata_str_add(domain, id, name_of("step"), "third", 0);
+    end();
+}
+
+SCENARIOS(SCENARIO(jumble), SCENARIO(late_argument), SCENARIO(argument_from_within))
