@@ -18,7 +18,7 @@ struct sea_anchor sea_old_ids_add(struct sea_old_ids *ids, const struct sea_id *
                                   size_t most_bytes);
 /* The last bearer that was added for the id. Its own id is 0 if there is none. */
 struct sea_anchor sea_old_ids_find(const struct sea_old_ids *ids, const struct sea_id *id);
-/* The same, and it is not found again. */
+/* The same, and it is not found again. An earlier bearer of the id then is, so repeated calls take them all. */
 struct sea_anchor sea_old_ids_take(struct sea_old_ids *ids, const struct sea_id *id);
 size_t sea_old_ids_bytes(const struct sea_old_ids *ids);
 void sea_old_ids_release(struct sea_old_ids *ids);

@@ -50,7 +50,7 @@ def assert_counts_add_up(sea, session, tables):
 def test_an_open_slice_waits_for_its_end_and_later_notes_follow_their_event(sea, daemon, folder):
     session = sea.start()
     program = sea.launch("fleet", "afterthoughts").reach("1")
-    is_stored(session, "open")
+    is_stored(session, "named_by_address")
     assert sea.seactl("ship", folder).stdout.startswith("test: ")
     assert sea.seactl("ship", folder).stdout == ""
     for step in "23":
@@ -87,6 +87,19 @@ def test_a_parent_that_is_found_after_its_child_was_shipped_becomes_a_flow(sea, 
     assert len(tables["slice"]) == 2
 
 
+def test_a_symbol_whose_id_a_ring_has_reused_is_shipped_and_the_others_are_not_repeated(sea, folder):
+    ring = write(sea, "source.seadb", random_work(1)[0]).name
+    session = Session(sea, copy_as(ring, sea.folder / "ring.seadb", state="recording", recording_start_ts=0))
+    symbols = session.rows("SELECT id, name FROM symbol ORDER BY id")
+    sea.seactl("export", session.name, "-o", folder, "-f", "parquet")
+    with sqlite3.connect(session.name) as database:
+        database.execute("UPDATE symbol SET name = 'heir' WHERE id = 2")
+    database.close()
+    sea.seactl("export", session.name, "-o", folder, "-f", "parquet")
+    shipped = sorted((row["part"], row["id"], row["name"]) for row in read(folder, ["duckdb"])["symbol"])
+    assert shipped == [(1, *symbol) for symbol in symbols] + [(2, 2, "heir")]
+
+
 def test_later_parts_bring_the_stacks_of_their_samples(sea, folder):
     lines, _ = random_work(1)
     first_thread = lines[:[line[0] for line in lines].index("thread", 1)]
@@ -113,7 +126,7 @@ def test_a_ring_that_has_moved_on_leaves_exact_loss_rows(sea, daemon, folder):
     program.resume().reach("done")
     daemon.send_signal(signal.SIGCONT)
     program.finish()
-    wait_until(lambda: ring.value("SELECT sum(emitted) = 102001 AND sum(stored) = 1 FROM ledger"), "all else is evicted", 20)
+    wait_until(lambda: ring.value("SELECT sum(emitted) = 102001 AND sum(stored) = 1 FROM ledger"), "all else is evicted")
     sea.seactl("ship", folder)
     open_task.resume().wait()
     ring.stop()

@@ -168,17 +168,19 @@ static sqlite3_stmt *select_new_ids(struct sea_part *part, const char *table)
     return prepare(part->names, sqlite3_mprintf("SELECT * FROM %s WHERE id > %lld AND id <= %lld", table, from, to));
 }
 
-/* A ring may evict a symbol before it is shipped, and store it again after later ones are. */
+/* A ring may evict a symbol before it is shipped, and store it again after later ones are. It also reuses ids. */
 static void put_returned_symbols(struct sea_part *part, struct sea_part_table *table, struct layout layout,
                                  int64_t until)
 {
-    sea_part_run(part, "CREATE TEMP TABLE IF NOT EXISTS shipped_symbol(id INTEGER PRIMARY KEY)");
+    sea_part_run(part, "CREATE TEMP TABLE IF NOT EXISTS shipped_symbol(id INTEGER PRIMARY KEY, name, offset)");
     sqlite3_stmt *row =
-        prepare(part->reader, sqlite3_mprintf("SELECT * FROM symbol WHERE id <= %lld AND id NOT IN shipped_symbol",
-                                              (long long)until));
+        prepare(part->reader,
+                sqlite3_mprintf("SELECT * FROM symbol WHERE id <= %lld AND NOT EXISTS (SELECT 1 FROM shipped_symbol s"
+                                " WHERE s.id = symbol.id AND s.name IS symbol.name AND s.offset IS symbol.offset)",
+                                (long long)until));
     put_rows(table, layout, row);
     sqlite3_finalize(row);
-    sea_part_run(part, "INSERT OR IGNORE INTO shipped_symbol SELECT id FROM symbol");
+    sea_part_run(part, "REPLACE INTO shipped_symbol SELECT id, name, offset FROM symbol");
 }
 
 static void add_table(struct sea_part *part, struct rule rule)
