@@ -10,6 +10,7 @@ from typing import Any
 
 TESTS = Path(__file__).resolve().parent.parent
 NEXT_FRAMES = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
+IDLE_PAGE = "body:has(#scroller[aria-busy=false]):not(:has([aria-busy=true]))"
 
 
 class BrowserError(OSError):
@@ -42,12 +43,12 @@ class Page:
         return self.do("evaluate", expression)
 
     def settle(self) -> None:
-        """Waits until the timeline shows all that is in view, as finely as it can."""
+        """Waits until the timeline shows all that is in view, as finely as it can, and the panel has its results."""
         while True:
             self.evaluate(NEXT_FRAMES)
-            if self.evaluate("document.querySelector('[aria-busy=false]') !== null"):
+            if self.evaluate(f"document.querySelector({IDLE_PAGE!r}) !== null"):
                 return
-            self.do("waitForSelector", "[aria-busy=false]")
+            self.do("waitForSelector", IDLE_PAGE)
 
 
 @contextmanager

@@ -15,6 +15,21 @@ from viewing import Viewer
 WIDTH, HEIGHT, LABELS_WIDTH, LANE = 1400, 800, 230, 18
 
 
+class DrawnPage:
+    """The page shows an action's effect at its next frame, so each action waits for that."""
+
+    ACTIONS = ("click", "dispatchEvent", "fill", "press", "keyboard.press", "mouse.click", "mouse.up", "setViewportSize")
+
+    def __init__(self, plain):
+        self.plain, self.evaluate, self.settle = plain, plain.evaluate, plain.settle
+
+    def do(self, method, *arguments):
+        result = self.plain.do(method, *arguments)
+        if method in self.ACTIONS:
+            self.evaluate("new Promise(requestAnimationFrame)")
+        return result
+
+
 @pytest.fixture(scope="session")
 def page():
     sys.path.append(str(TESTS / "bench"))
@@ -23,7 +38,7 @@ def page():
     if part := browser.missing_part():
         missing(part)
     with browser.open_page() as opened:
-        yield opened
+        yield DrawnPage(opened)
 
 
 @pytest.fixture(scope="session")
@@ -59,7 +74,7 @@ def thread_name(tid, name):
 @contextmanager
 def viewing(page, session, *options, fragment="", width=WIDTH, expects_errors=False):
     with Viewer(session, *options) as viewer:
-        page.expects_errors = expects_errors
+        page.plain.expects_errors = expects_errors
         page.do("setViewportSize", {"width": width, "height": HEIGHT})
         page.do("goto", viewer.url + fragment)
         page.settle()
@@ -67,7 +82,7 @@ def viewing(page, session, *options, fragment="", width=WIDTH, expects_errors=Fa
             yield viewer
         finally:
             page.do("goto", "about:blank")
-            page.expects_errors = False
+            page.plain.expects_errors = False
 
 
 def facts(page):

@@ -13,6 +13,8 @@ from pathlib import Path
 import pytest
 
 TIMEOUT = 120
+# For `env=`, where programs start while the daemon is stopped.
+USUAL_TIMEOUT = {"SEATRACE_ANSWER_TIMEOUT_MS": None}
 TESTS = Path(__file__).resolve().parent.parent
 
 
@@ -27,6 +29,11 @@ def wait_until(condition, what, timeout=TIMEOUT):
         assert time.monotonic() < deadline, f"gave up waiting until {what}"
         time.sleep(0.01)
     return result
+
+
+def state_of(pid):
+    """The letter that ps shows."""
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
 
 
 def perfetto(trace, *queries):
@@ -126,6 +133,7 @@ class Sandbox:
             "SEATRACE_SOCKET": str(self.socket),
             "SEATRACE_OPENER": str(folder / "opener"),
             "SEATRACE_KPROBE": "0",  # its definition is global, so only tests/service has it
+            "SEATRACE_ANSWER_TIMEOUT_MS": "5000",  # or a busy machine would have programs start without the session's options
             "ASAN_OPTIONS": f"log_path={folder}/sanitizer:exitcode=99",
             "UBSAN_OPTIONS": f"log_path={folder}/sanitizer:exitcode=99:print_stacktrace=1",
         }

@@ -3,13 +3,15 @@
 import os
 import re
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from harness import Session
 
 MS = 1_000_000
-USER = 65533 if os.geteuid() == 0 else None
+# Each worker has its own, and the one below, as a user's profilers share a limit on locked memory.
+USER = 65533 - 2 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) if os.geteuid() == 0 else None
 METHODS = ["perf_events", "cpu_timer"]
 
 
@@ -52,8 +54,15 @@ def is_about(ms, wanted):
     return 0.7 * wanted <= ms <= 1.3 * wanted
 
 
+def stolen_ms():
+    """How long the hypervisor has kept the CPUs waiting. A thread is running meanwhile, but gets no CPU time."""
+    return 1000 * int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
 def descendant(pid, name):
-    for child in (c for task in Path(f"/proc/{pid}/task").iterdir() for c in (task / "children").read_text().split()):
-        if found := int(child) if Path(f"/proc/{child}/comm").read_text().strip() == name else descendant(child, name):
-            return found
+    for task in Path(f"/proc/{pid}/task").glob("*"):
+        with suppress(FileNotFoundError, ProcessLookupError):  # it has just ended
+            for child in (task / "children").read_text().split():
+                if found := int(child) if Path(f"/proc/{child}/comm").read_text().strip() == name else descendant(child, name):
+                    return found
     return None

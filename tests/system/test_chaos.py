@@ -8,7 +8,7 @@ from collections import Counter
 from contextlib import nullcontext
 
 from fake_client import FakeClient, is_hung_up
-from harness import Session, wait_until
+from harness import USUAL_TIMEOUT, Session, wait_until
 from test_clock_gaps import sleeping_clock, suspend
 from test_confined import no_places_in_flight
 from test_loss import WRONGLY_NESTED
@@ -102,6 +102,7 @@ class Chaos:
 
 
 def test_the_ledger_balances_after_200_rounds(sea, pytestconfig):
+    sea.env.update(USUAL_TIMEOUT)
     chaos = Chaos(sea, seed=5, can_preload=not pytestconfig.getoption("--sanitized"))
     chaos.restart_daemon()
     for _ in range(4):

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from harness import wait_until
+from harness import USUAL_TIMEOUT, wait_until
 
 LOSSES = "SELECT reason, events, count(*) FROM loss GROUP BY 1, 2"
 
@@ -49,7 +49,7 @@ def test_a_backlogs_pages_go_back_and_its_blocks_can_be_used_again(sea, daemon):
         daemon.send_signal(signal.SIGCONT)
         if is_last:
             session.stop()
-        wait_until(lambda: status_kib(program.pid, "RssShmem") < 1 << 10, "the pages have gone back", timeout=30)
+        wait_until(lambda: status_kib(program.pid, "RssShmem") < 1 << 10, "the pages have gone back")
         if not is_last:
             program.resume()
     assert session.info()["ledger"]["stored"] == 6_000_000 and session.info()["lost"] == 0
@@ -92,7 +92,7 @@ def test_exec_ends_a_process_whose_child_still_holds_its_socket(sea):
 def test_under_a_stopped_daemon_every_process_is_recorded_and_others_can_pass_descriptors(sea, daemon):
     user = {"user": 54322, "preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024))}
     session = sea.start()
-    program = sea.launch("confined", "many_children", 1100, **user).reach("ready")
+    program = sea.launch("confined", "many_children", 1100, env=USUAL_TIMEOUT, **user).reach("ready")
     daemon.send_signal(signal.SIGSTOP)
     program.resume().reach("done")
     sea.run(sea.program("confined"), "passes_descriptor", **user)

@@ -12,6 +12,7 @@ from harness import missing
 from importing import import_files, import_text, packed, proto, stacks
 from test_kernel import WITH_TRACEFS
 
+ROOM = "-m 2M"  # for all samples with their stacks, so that perf loses none however late it reads them
 PROGRAM = """
 #include <pthread.h>
 #include <sys/syscall.h>
@@ -43,7 +44,7 @@ def record(sea):
     if os.geteuid() and int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
         pytest.skip("this user may not use perf events")
     sea.run("gcc", "-w", "-g", "-pthread", "-x", "c", "-o", "program", "-", input=PROGRAM)
-    return lambda options: sea.run("sh", "-c", f"perf record --no-bpf-event -F 1000 -o perf.data {options} ./program")
+    return lambda options: sea.run("sh", "-c", f"perf record {ROOM} --no-bpf-event -F 1000 -o perf.data {options} ./program")
 
 
 def own_frames(totals):
@@ -81,7 +82,7 @@ def test_a_program_that_has_been_rebuilt_gives_no_wrong_names(sea, record):
 @pytest.mark.root
 def test_switches_tracepoints_and_other_counters(sea, record):
     events = "-e page-faults/period=10/ -e cpu-clock -e sched:sched_switch -e sched:sched_process_exec"
-    sea.run(*WITH_TRACEFS, "sh", "-c", f"perf record --no-bpf-event -o perf.data {events} --switch-events --sample-cpu -k mono --call-graph dwarf ./program")
+    sea.run(*WITH_TRACEFS, "sh", "-c", f"perf record {ROOM} --no-bpf-event -o perf.data {events} --switch-events --sample-cpu -k mono --call-graph dwarf ./program")
     session, text = import_files(sea, "perf.data"), sea.run("perf", "script", "-i", "perf.data", "-G", "--show-switch-events").stdout
     counts = dict(session.rows("SELECT name, count(*) FROM kernel_event GROUP BY 1"))
     assert counts == {name: text.count(name) for name in ("page-faults/period=10/", "sched_switch", "sched_process_exec")}

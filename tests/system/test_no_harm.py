@@ -1,10 +1,12 @@
 """Whatever the traced program or the daemon does, the program runs as it would have."""
 
+import os
 import signal
 import time
 
 import pytest
-from harness import wait_until
+from harness import USUAL_TIMEOUT, Session, wait_until
+from sampling import descendant
 
 BY_PROCESS = "SELECT group_concat(name) FROM (SELECT * FROM slice ORDER BY ts) GROUP BY upid ORDER BY min(ts)"
 
@@ -117,7 +119,7 @@ def test_a_child_forked_during_another_threads_first_call_runs_and_is_recorded(s
     session = sea.start()
     collector = sea.seactl("env").stdout
     daemon.send_signal(signal.SIGSTOP)
-    sea.run("sh", "-c", f'{collector} exec "$0" forks', sea.program("first_call"))
+    sea.run("sh", "-c", f'{collector} exec "$0" forks', sea.program("first_call"), env=USUAL_TIMEOUT)
     daemon.send_signal(signal.SIGCONT)
     assert session.stop().column("SELECT name FROM slice ORDER BY name") == ["in child", "work"]
 
@@ -205,16 +207,31 @@ def test_a_program_that_starts_and_ends_under_a_stopped_daemon_is_recorded(sea, 
     session = sea.start()
     collector = sea.seactl("env").stdout
     daemon.send_signal(signal.SIGSTOP)
-    sea.run("sh", "-c", f'{collector} exec "$0" count 1000', sea.program("basic"))
+    sea.run("sh", "-c", f'{collector} exec "$0" count 1000', sea.program("basic"), env=USUAL_TIMEOUT)
     daemon.send_signal(signal.SIGCONT)
     assert session.stop().rows("SELECT p.name, count(*) FROM slice JOIN process p USING (upid)") == [("basic", 1000)]
+
+
+def test_under_record_a_program_waits_for_a_slow_daemon_and_so_has_its_stacks(sea):
+    command = "sh", "-c", 'echo ready; read go; echo $$; exec "$0" count 1', sea.program("basic")
+    recorder = sea.spawn("seactl", "record", "--sample=off", "--stacks", "-o", "x.seadb", "--", *command, env=USUAL_TIMEOUT)
+    daemon = descendant(recorder.reach("ready").pid, "seatraced")
+    os.kill(daemon, signal.SIGSTOP)
+    try:
+        pid = recorder.resume().read_line()
+        wait_until(lambda: os.path.exists(f"/proc/{pid}/fd/60"), "it has connected", timeout=20)
+        time.sleep(0.15)
+    finally:
+        os.kill(daemon, signal.SIGCONT)
+    recorder.finish()
+    assert Session(sea, "x.seadb").column("SELECT key FROM arg") == ["stack"]
 
 
 def test_closing_descriptors_before_the_daemon_has_answered_loses_nothing(sea, daemon):
     session = sea.start()
     collector = sea.seactl("env").stdout
     daemon.send_signal(signal.SIGSTOP)
-    sea.run("sh", "-c", f'{collector} exec "$0" closes_early', sea.program("hardships"))
+    sea.run("sh", "-c", f'{collector} exec "$0" closes_early', sea.program("hardships"), env=USUAL_TIMEOUT)
     daemon.send_signal(signal.SIGCONT)
     assert session.stop().value("SELECT count(*) FROM slice") == 1001
 

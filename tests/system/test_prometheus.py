@@ -31,7 +31,7 @@ def test_the_metrics_agree_with_the_sessions(sea, daemon):
     daemon.send_signal(signal.SIGCONT)
     program.finish()
     sea.launch("flight", "on_request").reach("ready")
-    wait_until(lambda: session.info()["ledger"]["emitted"] == 20_000 and len(sea.json("status")["processes"]) == 1, "all is counted", 20)
+    wait_until(lambda: session.info()["ledger"]["emitted"] == 20_000 and len(sea.json("status")["processes"]) == 1, "all is counted")
     text, values = metrics(sea)
     check(sea, text)
     lossy = {name.removesuffix('{session="lossy"}').removeprefix("seatrace_session_"): value for name, value in values.items()}
@@ -43,7 +43,7 @@ def test_the_metrics_agree_with_the_sessions(sea, daemon):
     assert values["seatrace_disk_free_bytes"] == pytest.approx(shutil.disk_usage(sea.state_dir).free, rel=0.2)
     # A session with no events is not behind.
     wait_until(lambda: sea.json("status")["sessions"][-1]["duration_ns"] > 2e9, "two seconds have passed")
-    wait_until(lambda: 0 < metrics(sea)[1]['seatrace_session_lag_seconds{session="idle"}'] < 1.5, "the lag is small", 10)
+    wait_until(lambda: 0 < metrics(sea)[1]['seatrace_session_lag_seconds{session="idle"}'] < 1.5, "the lag is small")
 
 
 def test_a_daemon_that_is_down_is_a_metric_too(sea):

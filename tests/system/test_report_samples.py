@@ -7,11 +7,12 @@ import pty
 import random
 import sqlite3
 from collections import Counter, namedtuple
+from pathlib import Path
 
 import pytest
 import readers
-from harness import Session, perfetto
-from sampling import METHODS, USER, need_perf_events, record
+from harness import Session, perfetto, wait_until
+from sampling import METHODS, USER, need_perf_events, record, stolen_ms
 
 MS = 1_000_000
 FUNCTIONS = ["parse", "walk", "emit", "std::map<a;b>::find(\"x\")", "=sum"]
@@ -322,12 +323,13 @@ def test_a_span_around_the_whole_trace_does_not_halve_the_shares(sea):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_program_with_no_instrumentation_gets_its_known_split(sea, method):
+    stolen_before = stolen_ms()
     session = record(sea, method, sea.program("busy"), "split", 1000)
     report = sea.json("report", session.name)
     shares = {row["name"]: 100 * row["share"] for row in report["rows"]}
     assert [shares[name] for name in ("half", "three_tenths", "fifth")] == pytest.approx([50, 30, 20], abs=3)
     if "threads" in report:
-        assert report["threads"][0]["running_ns"] == pytest.approx(1000 * MS, rel=0.2)
+        assert 950 < report["threads"][0]["running_ns"] / MS < 1200 + stolen_ms() - stolen_before
     else:
         assert "no thread states" in sea.seactl("report", session.name, "--blocked").stderr
 
@@ -337,16 +339,24 @@ def test_top_shows_the_functions_of_a_process_without_the_collector(sea):
     sea.start_daemon(user=USER)
     pid = sea.spawn(sea.program("busy"), "split", 600_000, user=USER).pid
     top = sea.spawn("seactl", "top", "--json", "--pid", pid, "--interval", "500ms", user=USER)
-    frames = (json.loads(top.read_line()) for _ in range(40))
-    busy_frames = (frame for frame in frames if any(row["name"] == "main" for row in frame["functions"]))
-    for frame in next(busy_frames), next(busy_frames), next(busy_frames):
-        main, = (row for row in frame["functions"] if row["name"] == "main")
-        assert (main["pid"], main["module"]) == (pid, "busy") and main["total_ns"] < 2 * frame["interval_ns"]
+    mains = []
+
+    def take_frame():
+        mains.extend(row for row in json.loads(top.read_line())["functions"] if row["name"] == "main")
+        return len(mains) >= 3
+
+    wait_until(take_frame, "three frames have the function")
+    used_ns = int(Path(f"/proc/{pid}/schedstat").read_text().split()[0])
+    assert {(main["pid"], main["module"]) for main in mains} == {(pid, "busy")}
+    assert sum(main["total_ns"] for main in mains) < 1.1 * used_ns, "each sample is in one frame"
     assert top.stop() == 0
-    options = "top", "--pid", pid, "--count", 4, "--interval", "1ms"
-    assert "FUNCTION" in sea.seactl(*options, user=USER).stdout
-    rows = csv.DictReader(sea.seactl(*options, "--csv", "--sample", user=USER).stdout.splitlines())
-    assert ("main", "busy", "") in {(row["name"], row["domain"], row["calls"]) for row in rows}
+    top = sea.spawn("seactl", "top", "--pid", pid, "--interval", "1ms", user=USER)
+    wait_until(lambda: "FUNCTION" in top.read_line(), "the table has functions")
+    assert top.stop() == 0
+    top = sea.spawn("seactl", "top", "--pid", pid, "--interval", "1ms", "--csv", "--sample", user=USER)
+    rows = ((row["name"], row["domain"], row["calls"]) for row in csv.DictReader(iter(top.read_line, "")))
+    wait_until(lambda: next(rows) == ("main", "busy", ""), "the CSV has the function")
+    assert top.stop() == 0
 
 
 @pytest.mark.unsanitized

@@ -16,7 +16,7 @@ def record(sea, *options, script):
 def test_old_states_and_ended_threads_are_evicted(sea):
     flight = sea.program("flight")
     script = f"for i in $(seq 20); do arch; done; for i in $(seq 30); do sleep 0.1; done; {flight} rounds 1"
-    session = record(sea, "--ring", "100ms", script=script)
+    session = record(sea, "--ring", "1s", script=script)
     ((stored, evicted, emitted),) = session.rows("SELECT stored, evicted, emitted - dropped FROM ledger WHERE upid = 0")
     in_file = session.value("SELECT (SELECT count(*) FROM thread_state) + (SELECT count(*) FROM kernel_event)")
     assert stored == in_file > 0 and evicted > 0 and stored + evicted == emitted

@@ -2,12 +2,13 @@
 
 import os
 import re
+import resource
 import shutil
 import signal
 from pathlib import Path
 
 import pytest
-from harness import TESTS, Session, missing, wait_until
+from harness import TESTS, Session, missing, state_of, wait_until
 from other_targets import COMPILERS
 from sampling import METHODS, MS, USER, descendant, is_about, ms_in, need_perf_events, record, stacks
 
@@ -115,12 +116,11 @@ def test_programs_shorter_than_a_period_still_count(sea):
 
 def test_thread_states_need_no_root(sea):
     session = busy(sea, "perf_events", "naps")
-    voluntary, involuntary = map(int, session.output.split())
-    counts = dict(session.rows("SELECT state, count(*) FROM thread_state GROUP BY state"))
-    assert session.value(f"SELECT count(*) FROM thread_state WHERE state = 'sleeping' AND dur >= {9 * MS}") >= 20
-    # The session starts at the exec, and the program's own count ends before its exit.
-    assert counts["sleeping"] == pytest.approx(voluntary, abs=3)
-    assert counts.get("runnable", 0) == pytest.approx(involuntary, abs=5)
+    began_us, ended_us, fewest_waits, most_waits, fewest_preemptions, most_preemptions = map(int, session.output.split())
+    durations = f"SELECT dur FROM thread_state WHERE ts / 1000 BETWEEN {began_us} AND {ended_us} AND state = "
+    sleeps, preemptions = session.column(durations + "'sleeping'"), session.column(durations + "'runnable'")
+    assert 20 <= fewest_waits <= len(sleeps) <= most_waits and sum(sleeps) >= 20 * 9 * MS
+    assert fewest_preemptions <= len(preemptions) <= most_preemptions
     assert session.value("SELECT end_state FROM sched ORDER BY ts DESC LIMIT 1") == "dead"
     assert session.value("SELECT sum(weight) FROM sample") == pytest.approx(session.value("SELECT sum(dur) FROM sched"), rel=0.1)
 
@@ -157,10 +157,11 @@ def test_samples_that_are_lost_are_counted(sea, method):
     unread_ms = 1500 if method == "cpu_timer" else 300  # on a loaded machine, the timer's ticks are few
     command = [*wrapper, "seactl", "record", "-o", "lost.seadb", "--", "taskset", "1", sea.program("busy"), "takes_turns", unread_ms, 300]
     recorder = sea.spawn(*command, user=USER).reach("ready")
-    unwinder = descendant(recorder.pid, "seatrace-unwind")
+    unwinder = wait_until(lambda: descendant(recorder.pid, "seatrace-unwind"), "the unwinder runs")
     os.kill(unwinder, signal.SIGSTOP)
     recorder.resume().reach("between")
     os.kill(unwinder, signal.SIGCONT)
+    wait_until(lambda: state_of(unwinder) == "S", "it has caught up")
     recorder.resume().reach("done").finish()
     session = Session(sea, "lost.seadb")
     lost = session.value("SELECT sum(events) FROM loss WHERE reason = 'samples_lost'")
@@ -175,13 +176,23 @@ def test_helpers_that_die_are_replaced_and_the_session_says_so(sea):
     recorder = sea.spawn(*command, user=USER).reach("ready").resume().reach("between")
     for name in ("seatrace-symbol", "seatrace-unwind"):
         helper = wait_until(lambda: descendant(recorder.pid, name), "the helper runs")
-        assert re.search(r"CapPrm:\s0+\n.*NoNewPrivs:\s1", Path(f"/proc/{helper}/status").read_text(), re.S)
+        status = Path(f"/proc/{helper}/status")
+        wait_until(lambda: re.search(r"CapPrm:\s0+\n.*NoNewPrivs:\s1", status.read_text(), re.S), "it has no privileges")
         os.kill(helper, signal.SIGKILL)
         wait_until(lambda: not Path(f"/proc/{helper}").exists(), "the helper has gone")
+    unwinder = wait_until(lambda: descendant(recorder.pid, "seatrace-unwind"), "it is replaced")
+    wait_until(lambda: "perf_event" in Path(f"/proc/{unwinder}/maps").read_text() and state_of(unwinder) == "S", "it reads the rings")
     recorder.resume().reach("done").finish()
     session = Session(sea, "killed.seadb")
     assert is_about(ms_in(stacks(session), f"^fifth .*{TO_START}"), 200)
     assert session.column("SELECT reason FROM loss WHERE events IS NULL") == ["unwinder_failed"]
+
+
+def test_sampling_leaves_the_user_the_locked_memory_that_io_uring_needs(sea):
+    """The kernel counts it for as long as the user has a process, which the shell is."""
+    need_perf_events()
+    script = 'for run in 1 2; do seactl record -o x.seadb -- "$0" holds_ring; done'
+    sea.run("sh", "-ec", script, sea.program("touchy"), user=USER, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (8 << 20,) * 2))
 
 
 def test_the_rate_is_chosen_or_sampling_is_off(sea):

@@ -13,7 +13,8 @@ pytestmark = [pytest.mark.unsanitized, pytest.mark.parametrize("method", METHODS
 
 SCRIPT = """function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
 function sums(n) { let total = 0; for (let i = 0; i < n; i++) total = (total * 31 + i) | 0; return total; }
-for (let i = 0; i < 25; i++) { fib(29); sums(3e6); }
+for (let i = 0; i < 25; i++) fib(29);
+for (let i = 0; i < 25; i++) sums(3e6);
 console.log(process.pid);
 """
 REDIS = """./redis-server --port 0 --unixsocket redis.socket --save '' >/dev/null &

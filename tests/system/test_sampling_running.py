@@ -10,7 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from harness import Session, wait_until
+from harness import Session, state_of, wait_until
 from sampling import USER, is_about, ms_in, need_perf_events, stacks
 
 CONNECT = """import os, socket, struct, sys
@@ -49,7 +49,9 @@ def daemon(sea):
 
 
 def serve(sea, *arguments, program=None, user=USER):
-    return sea.spawn(program or sea.program("busy"), "serves", *arguments, user=user).reach("ready")
+    server = sea.spawn(program or sea.program("busy"), "serves", *arguments, user=user).reach("ready")
+    wait_until(lambda: state_of(server.pid) == "S", "it waits for its input")
+    return server
 
 
 def assert_serving_is_sampled_once(session):

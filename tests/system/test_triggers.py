@@ -5,7 +5,7 @@ import re
 import signal
 
 import pytest
-from harness import Session, wait_until
+from harness import USUAL_TIMEOUT, Session, wait_until
 from test_ring import LEDGER, ask, meta, names
 
 HIT = "(SELECT value FROM meta WHERE key = 'trigger_event_id')"
@@ -136,7 +136,8 @@ def test_a_crash_is_seen_after_the_parent_has_collected_the_process(sea, daemon)
 def test_forked_children_that_end_cleanly_are_no_crash(sea, is_old_kernel):
     daemon = sea.start_daemon(env={"LD_PRELOAD": str(sea.program("old_kernel.so"))} if is_old_kernel else None)
     ring = sea.start("flight", "--trigger", "crash", "--after", "1ms", "--trigger-keep", 1)
-    worker = sea.launch("chaos", "obey").reach("ready")
+    worker = sea.launch("chaos", "obey", env=USUAL_TIMEOUT).reach("ready")
+    wait_until(lambda: sea.json("status")["processes"], "it is connected")
     daemon.send_signal(signal.SIGSTOP)  # so that their parent collects them first
     worker.stdin.write(b"fffs")
     worker.reach("ready")

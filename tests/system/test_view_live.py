@@ -88,7 +88,7 @@ def test_the_page_says_when_its_daemon_dies_and_its_session_is_removed_or_replac
         says(page, "#problem", "replaced by another of its name")
         assert page.do("isHidden", "#follow") and "viewer" in texts(page, ".title")
 
-        page.do("click", "#reopen")
+        page.plain.do("click", "#reopen")  # which leaves the page
         page.do("waitForSelector", "#follow")
         assert page.do("isHidden", "#problem")
         assert viewer.ask("session")["origin"] == str(session.value("SELECT value FROM meta WHERE key = 'start_ts'")) != first_origin

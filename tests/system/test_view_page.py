@@ -81,9 +81,10 @@ def test_a_range_has_statistics_a_flame_graph_and_histograms_that_lead_to_instan
 
         page.do("click", "td[title=light]")
         page.do("click", ".bars button:first-child")
+        second_bar = int(page.do("getAttribute", ".bars button:nth-child(2)", "name").split()[1])
         found = wait_until(lambda: re.search(r"selected=(\d+)", page.evaluate("location.hash")), "an instance")
         name, dur = session.rows(f"SELECT name, dur {inside} AND id = {found[1]}")[0]
-        assert name == "light" and dur < 1.25 * session.value(f"SELECT min(dur) {inside} AND name = 'light'")
+        assert name == "light" and dur < second_bar < session.value(f"SELECT avg(dur) {inside} AND name = 'light'")
 
         page.do("click", "[data-tab=flame]")
         page.do("dispatchEvent", ".flame div[title^=shade]", "click")
@@ -127,13 +128,14 @@ def test_an_aggregated_session_has_no_timeline_but_has_statistics(sea, page):
 
 @pytest.mark.unsanitized
 def test_of_two_thousand_threads_only_those_in_view_are_drawn(sea, page):
-    with viewing(page, sea.record("viewer", "crowd", 2000)):
-        assert "thread 0" in texts(page, ".title") and len(texts(page, ".title")) < 40
+    with viewing(page, sea.record("viewer", "crowd", 2000)) as viewer:
+        first, *_, last = (track["name"] for track in viewer.ask("session")["tracks"])  # tids wrap, and rings are read in any order
+        assert first in texts(page, ".title") and len(texts(page, ".title")) < 40
         page.do("mouse.move", 800, 400)
         page.do("mouse.wheel", 0, 100_000)
-        wait_until(lambda: "thread 1999" in texts(page, ".title"), "the last thread is in view")
+        wait_until(lambda: last in texts(page, ".title"), "the last thread is in view")
         page.settle()
-        assert painted(page, lane_y(page, "thread 1999"))
+        assert painted(page, lane_y(page, last))
         page.do("fill", "#filter", "THREAD 777 ")
         wait_until(lambda: sorted(texts(page, ".title")) == ["thread 777", "viewer"], "the tracks are filtered")
 

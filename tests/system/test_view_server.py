@@ -128,7 +128,7 @@ def test_a_live_timeline_goes_on_while_an_analysis_runs(sea, daemon):
             connection.recv(1)
             program.resume().reach("done")
             wait_until(lambda: sum(mark["count"] for mark in viewer.picture()) == 1000, "the new tasks are drawn")
-            assert len(list(threads.iterdir())) == idle + 1
+            wait_until(lambda: len(list(threads.iterdir())) == idle + 1, "only the analysis is left")
         wait_until(lambda: len(list(threads.iterdir())) == idle, "hanging up has ended the analysis")
 
 

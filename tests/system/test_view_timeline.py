@@ -70,7 +70,7 @@ def test_dense_losses_are_hatching_over_the_tasks_with_the_count_of_the_block(se
 
 def test_a_counter_has_a_mark_where_it_is_not_finite_and_ends_with_its_process(sea, page):
     session = sea.record("viewer", "short_lived_counter")
-    waits = session.rows("SELECT ts, ts + dur / 2 FROM slice ORDER BY ts")
+    waits = zip(session.column("SELECT ts FROM counter ORDER BY ts") + [0], session.column("SELECT ts + dur / 2 FROM slice ORDER BY ts"))
     with viewing(page, session) as viewer:
         y = lane_y(page, "level") + 10
         starts, middles = ([round(x_of(page, viewer, ts)) for ts in times] for times in zip(*waits))
@@ -94,11 +94,14 @@ def test_a_counter_has_a_gap_where_its_samples_may_be_lost(sea, daemon, page):
     with viewing(page, session) as viewer:
         y = lane_y(page, "level") + 10
         assert re.fullmatch(r"([\d,]+ events lost \(ring_full\))?", tooltip(page, x_of(page, viewer, three - 20_000_000), y))
-        assert tooltip(page, x_of(page, viewer, three + 2_000_000), y).startswith("3")
-        start = three - int(viewer.ask("session")["origin"]) - 30_000_000
-        page.do("goto", f"{viewer.url}#view={start}_{start + 1000}")
-        page.settle()
-        assert not tooltip(page, 800, y).startswith("2")
+
+        def close_up(ts):
+            start = ts - int(viewer.ask("session")["origin"])
+            page.do("goto", f"{viewer.url}#view={start}_{start + 1000}")
+            page.settle()
+            return tooltip(page, 800, y)
+
+        assert close_up(three + 2_000_000).startswith("3") and not close_up(three - 30_000_000).startswith("2")
 
 
 def test_among_threads_of_varied_depth_a_match_is_on_screen_and_a_reload_keeps_the_rows(varied, page):

@@ -65,7 +65,7 @@ def test_one_record_has_every_message_and_names_the_late_ranks(sea, mpi):
     check_messages(sea, session, MATRICES[mpi])
     report = check_waits(sea, session)
     assert session.diagnostics() == {} and counts(session)["MPI_Gatherv"] == counts(session)["MPI_Ineighbor_alltoallv"] == 3
-    assert report["rows"][0]["mpi_ns"] == pytest.approx(float(lines[0][2]) * 1e9, rel=0.02)
+    assert 0.98 * float(lines[0][2]) <= report["rows"][0]["mpi_ns"] / 1e9 <= 1.001 * float(lines[0][3])
     assert 0.5 < report["efficiency"][0]["load_balance"] < 0.8
     rows = sea.json("report", session.name, "--by", "rank,name,arg:bytes", "--name", "MPI_Put", "--name", "MPI_File_write_at")["rows"]
     assert sorted((row["rank"], row["count"], row["arg:bytes"]) for row in rows) == sorted([(rank, 1, "400") for rank in range(3)] * 2)

@@ -14,8 +14,9 @@ test_bpftrace_sees_each_probe_of_a_running_process_and_of_a_new_one() {
     eventually grep -q libseatrace.so /proc/$running/maps
     BPFTRACE_PERF_RB_PAGES=1024 bpftrace -q -B line -e "$script" >fired &
     local tracer=$!
-    eventually grep -q 'task_begin seatrace waiting' fired
-    sleep 1 # for the other three probes to be attached
+    for name in task_begin task_end marker counter; do
+        eventually grep -q "$name seatrace waiting" fired
+    done
     echo >go
     wait $running
     seactl record --sample=off -o probed.seadb -- basic count 700

@@ -52,11 +52,13 @@ def serve():
 
 
 def compute():
-    while time.thread_time() < SECONDS:
-        heavy()
-        light()
-        größe()
-        sorts()
+    while (left := SECONDS - time.thread_time()) > 0:  # seldom, for the reason in sampled/spin.h
+        until = time.monotonic() + left
+        while time.monotonic() < until:
+            heavy()
+            light()
+            größe()
+            sorts()
 
 
 compute()

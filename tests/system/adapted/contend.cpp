@@ -1,12 +1,12 @@
 // The thread "janitor" holds each kind of lock until the main thread sleeps on it.
+#include "blocked.h"
+
 #include <atomic>
 #include <cerrno>
 #include <condition_variable>
-#include <fstream>
 #include <mutex>
 #include <semaphore.h>
 #include <shared_mutex>
-#include <string>
 #include <thread>
 #include <unistd.h>
 
@@ -18,12 +18,12 @@ static sem_t tokens;
 static std::atomic<int> held, wanted;
 static bool is_ready;
 
-static void hold(int step)
+template <class Lock> static void hold(int step, const Lock &lock)
 {
     held = step;
-    for (std::string line; wanted != step || line.find(") S") == line.npos; usleep(1000))
-        if (wanted == step)
-            std::getline(std::ifstream("/proc/self/task/" + std::to_string(getpid()) + "/stat"), line);
+    while (wanted != step)
+        usleep(1000);
+    wait_until_main_blocks_on(&lock, sizeof(lock));
     usleep(20000);
 }
 
@@ -37,12 +37,12 @@ static void want(int step)
 KEPT void sweep()
 {
     pthread_setname_np(pthread_self(), "janitor");
-    { std::lock_guard<std::mutex> guard(cache); hold(1); }
-    { std::unique_lock<std::shared_mutex> guard(table); hold(2); }
-    { std::shared_lock<std::shared_mutex> guard(table); hold(3); }
-    hold(4);
+    { std::lock_guard<std::mutex> guard(cache); hold(1, cache); }
+    { std::unique_lock<std::shared_mutex> guard(table); hold(2, table); }
+    { std::shared_lock<std::shared_mutex> guard(table); hold(3, table); }
+    hold(4, tokens);
     sem_post(&tokens);
-    hold(5);
+    hold(5, ready);
     { std::lock_guard<std::mutex> guard(quiet); is_ready = true; }
     ready.notify_one();
     held = 6;

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 static uint64_t ids[3];
-static sem_t queued;
+static sem_t queued, answered;
 
 static void *work(void *unused)
 {
@@ -18,6 +18,7 @@ static void *work(void *unused)
             usleep(100000);
         }
         sea_region_end(i == 1 ? "export" : "request");
+        sem_post(&answered);
     }
     return unused;
 }
@@ -26,9 +27,13 @@ int main(void)
 {
     pthread_t worker;
     sem_init(&queued, 0, 0);
+    sem_init(&answered, 0, 0);
     pthread_create(&worker, NULL, work, NULL);
     for (int i = 0; i < 3; i++) {
-        usleep(i == 1 ? 400000 : 0);
+        if (i == 1) {
+            sem_wait(&answered);
+            usleep(400000);
+        }
         sea_message_send("job", ids[i] = sea_message_id(), 8, NULL, 0);
         for (int posted = 0; i != 1 && posted <= i / 2; posted++)
             sem_post(&queued);

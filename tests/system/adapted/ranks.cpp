@@ -1,14 +1,17 @@
 /* For three ranks. Each passes 8 messages of 100 ints to the next, each in another way, and then waits for late ones.
  * With MPI 4, two more go from rank 1 to rank 0. */
+#include <fcntl.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum { COUNT = 100, NAP_US = 150000 };
 
 static int out[COUNT], in[4][COUNT];
-static double outside;
+static double outside, inside;
+static int *arrivals; /* the ranks share it */
 
 #if MPI_VERSION < 4 /* as mpi4py does, it uses these if the loader finds them */
 extern "C" __attribute__((weak)) int MPI_Gatherv_c(const void *, MPI_Count, MPI_Datatype, void *, const MPI_Count *,
@@ -18,12 +21,30 @@ extern "C" __attribute__((weak)) int MPI_Ineighbor_alltoallv_c(const void *, con
                                                                const MPI_Aint *, MPI_Datatype, MPI_Comm, MPI_Request *);
 #endif
 
+static void share_arrivals(void)
+{
+    int fd = open("arrivals", O_RDWR | O_CREAT, 0600);
+    if (ftruncate(fd, sizeof(*arrivals)) < 0)
+        abort();
+    arrivals = (int *)mmap(NULL, sizeof(*arrivals), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+}
+
+/* The late rank begins its nap once the others are about to wait for it. */
 static void nap_if(bool is_late)
 {
+    static int meetings;
+    int all = 3 * ++meetings;
+    __atomic_add_fetch(arrivals, 1, __ATOMIC_SEQ_CST);
+    if (!is_late)
+        return;
     outside -= MPI_Wtime();
-    usleep(is_late ? NAP_US : 0);
+    while (__atomic_load_n(arrivals, __ATOMIC_SEQ_CST) < all)
+        usleep(1000);
+    usleep(NAP_US);
     outside += MPI_Wtime();
 }
+
+#define TIMED(call) (inside -= MPI_Wtime(), call, inside += MPI_Wtime())
 
 static void pass_around(MPI_Comm comm, int next, int previous)
 {
@@ -81,7 +102,7 @@ static void write_and_put(int rank)
     MPI_Win_fence(0, window);
     MPI_Put(out, COUNT, MPI_INT, (rank + 1) % 3, 0, COUNT, MPI_INT, window);
     nap_if(rank == 2);
-    MPI_Win_fence(0, window);
+    TIMED(MPI_Win_fence(0, window));
     MPI_Win_free(&window);
 }
 
@@ -125,13 +146,13 @@ static void start_and_complete(int rank)
     for (int round = 0; round < 2; round++) {
         nap_if(round && rank == 1);
         MPI_Start(&request);
-        MPI_Waitsome(1, &request, &in[1][0], &in[1][1], MPI_STATUSES_IGNORE);
+        TIMED(MPI_Waitsome(1, &request, &in[1][0], &in[1][1], MPI_STATUSES_IGNORE));
     }
     MPI_Request_free(&request);
 #else
     nap_if(rank == 1);
     MPI_Iallreduce(out, in[0], 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
-    MPI_Waitsome(1, &request, &in[1][0], &in[1][1], MPI_STATUSES_IGNORE);
+    TIMED(MPI_Waitsome(1, &request, &in[1][0], &in[1][1], MPI_STATUSES_IGNORE));
 #endif
 }
 
@@ -139,9 +160,10 @@ int main(int argc, char **argv)
 {
     int rank, reversed_rank, sum = 1;
     MPI_Comm reversed;
+    share_arrivals();
     MPI_Init(&argc, &argv);
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     double start = MPI_Wtime();
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_split(MPI_COMM_WORLD, 0, -rank, &reversed);
     MPI_Comm_rank(reversed, &reversed_rank);
     pass_around(reversed, (reversed_rank + 2) % 3, (reversed_rank + 1) % 3);
@@ -152,13 +174,13 @@ int main(int argc, char **argv)
     start_and_complete(rank);
 
     nap_if(rank == 2);
-    MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    TIMED(MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD));
     nap_if(rank == 1);
     if (rank == 1)
         MPI_Send(&sum, 1, MPI_INT, 0, 7, MPI_COMM_WORLD);
     if (rank == 0)
-        MPI_Recv(&sum, 1, MPI_INT, MPI_ANY_SOURCE, 7, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    double in_mpi = MPI_Wtime() - start - outside;
+        TIMED(MPI_Recv(&sum, 1, MPI_INT, MPI_ANY_SOURCE, 7, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+    double awake = MPI_Wtime() - start - outside;
     MPI_Finalize();
-    printf("%d %d %.6f\n", rank, sum, in_mpi);
+    printf("%d %d %.6f %.6f\n", rank, sum, inside, awake); /* its time in MPI lies between the last two */
 }

@@ -1,4 +1,6 @@
 /* Of 60 requests, one finds the cache locked by a janitor, who sweeps it for 200 ms. */
+#include "blocked.h"
+
 #include <pthread.h>
 #include <seatrace.h>
 #include <semaphore.h>
@@ -20,6 +22,7 @@ static void *sweep(void *unused)
     SEA_SCOPE("sweep");
     pthread_mutex_lock(&cache);
     sem_post(&locked);
+    wait_until_main_blocks_on(&cache, sizeof(cache));
     for (long end = now_ms() + 200; now_ms() < end;)
         continue;
     pthread_mutex_unlock(&cache);

@@ -3,12 +3,24 @@
 #include <stdio.h>
 #include <unistd.h>
 
+static _Atomic int steps;
+
+/* The 50 ms begin once the other thread has taken that step, however late it is. */
+static void work_after(int step)
+{
+    while (steps < step)
+        usleep(100);
+    usleep(50000);
+}
+
 __attribute__((noinline)) static void uneven(void)
 {
     for (int i = 0; i < 4; i++) {
 #pragma omp parallel num_threads(2)
         if (omp_get_thread_num() == 1)
-            usleep(50000);
+            work_after(i + 1);
+        else
+            steps++;
     }
 }
 
@@ -23,9 +35,13 @@ int main(void)
 #pragma omp single
         {
 #pragma omp task depend(out : value) shared(value)
-            value = 1 + usleep(50000);
+            {
+                work_after(5);
+                value = 1;
+            }
 #pragma omp task depend(inout : value) shared(value)
             value *= 10;
+            steps++;
         }
 #pragma omp for schedule(dynamic) reduction(+ : sum)
         for (int i = 0; i < 10; i++)

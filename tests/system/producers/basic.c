@@ -99,10 +99,11 @@ static void clock_readings(void)
 
 static void forever(void)
 {
+    tasks("work", number_argument(0));
     dprintf(STDOUT_FILENO, "running\n");
     for (;;) {
-        tasks("work", number_argument(0));
         usleep(1000);
+        tasks("work", number_argument(0));
     }
 }
 

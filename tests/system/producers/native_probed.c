@@ -9,6 +9,8 @@ int main(int argc, char **argv)
 {
     for (struct pollfd input = { 0, POLLIN }; argc > 2 && poll(&input, 1, 10) == 0;) {
         SEA_SCOPE("waiting");
+        sea_mark("waiting");
+        sea_counter_set("waiting", sea_of_int(0));
     }
     for (long rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 1; rounds; rounds--) {
         sea_region_begin("outer");

@@ -9,10 +9,19 @@
 
 enum { NS_PER_MS = 1000000, MAX_THREADS = 256 };
 
+static struct rusage usage(void)
+{
+    struct rusage now;
+    CHECK(getrusage(RUSAGE_THREAD, &now) == 0);
+    return now;
+}
+
+/* If the hypervisor holds it up on its way, a sleep is over before the thread blocks. */
 static void nap(long ms)
 {
     begin("sleep");
-    CHECK(nanosleep(&(struct timespec){ .tv_nsec = ms * NS_PER_MS }, NULL) == 0);
+    for (long waits = usage().ru_nvcsw; usage().ru_nvcsw == waits;)
+        CHECK(nanosleep(&(struct timespec){ .tv_nsec = ms * NS_PER_MS }, NULL) == 0);
     end();
 }
 
@@ -70,13 +79,6 @@ static void rivals(void)
     pthread_t first = start_thread(spin, "first");
     run_in_thread(spin, "second");
     pthread_join(first, NULL);
-}
-
-static struct rusage usage(void)
-{
-    struct rusage now;
-    CHECK(getrusage(RUSAGE_THREAD, &now) == 0);
-    return now;
 }
 
 /* Prints the kernel's own counts of its waits and preemptions, from just inside the task and from just outside it. */

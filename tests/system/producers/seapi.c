@@ -95,8 +95,9 @@ static void for_systrace(void)
     __itt_counter_inc_delta(depth, 5);
     __itt_counter_dec(depth);
     __itt_counter_set_value(load, &(double){ -2.75 });
+    begin("inner");
     usleep(1000);
-    task("inner");
+    end();
     end();
     __itt_task_end_overlapped(domain, id);
     __itt_metadata_str_add(domain, __itt_null, name_of("__sea_ftrace_sync"), "", 0);

@@ -60,14 +60,17 @@ static void jumps(void)
     end();
 }
 
+static volatile int handlers, nested_runs;
+
 static void emit_tasks(int number)
 {
+    nested_runs += handlers++ && number == SIGUSR1;
     for (int i = 0; i < (number == SIGALRM ? 200 : 1); i++) {
         __itt_task_begin(domain, __itt_null, __itt_null, handler_name);
         __itt_task_end(domain);
         __atomic_fetch_add(&emitted, 1, __ATOMIC_RELAXED);
     }
-    runs += number == SIGALRM;
+    handlers--;
 }
 
 /* Prints its own tasks, then those of its handlers. */
@@ -82,7 +85,7 @@ static void nests(void)
     timer_settime(timer, 0, &(struct itimerspec){ { 0, 97000 }, { 0, 97000 } }, NULL);
     every(200);
     long count = 0;
-    for (; runs < 300; count += 100)
+    for (; nested_runs < 100; count += 100)
         tasks("work", 100);
     signal(SIGALRM, SIG_IGN);
     signal(SIGUSR1, SIG_IGN);

@@ -58,8 +58,8 @@ static inline __attribute__((always_inline)) void between(void)
 
 FUNCTION void outermost(void)
 {
-    for (int64_t until = thread_cpu_ms() + 100; thread_cpu_ms() < until;)
-        between(); /* outermost's line */
+    FOR_CPU_MS(100)
+    between(); /* outermost's line */
 }
 
 FUNCTION void handler(int number)
@@ -76,9 +76,9 @@ FUNCTION void interrupted(void)
 
 FUNCTION void reads_clock(void)
 {
-    for (int64_t until = thread_cpu_ms() + 100; thread_cpu_ms() < until;)
-        for (int i = 0; i < 20000; i++)
-            clock_gettime(CLOCK_MONOTONIC, &(struct timespec){ 0 });
+    FOR_CPU_MS(100)
+    for (int i = 0; i < 20000; i++)
+        clock_gettime(CLOCK_MONOTONIC, &(struct timespec){ 0 });
 }
 
 /* Its frame needs the frame pointer, and on x86 a DWARF expression. */
@@ -176,26 +176,41 @@ FUNCTION void reads_zeros(char **arguments)
 {
     static char room[8 << 20];
     int fd = open("/dev/zero", O_RDONLY);
-    for (int64_t until = thread_cpu_ms() + 200; thread_cpu_ms() < until;)
-        assert(read(fd, room, sizeof(room)) > 0);
+    FOR_CPU_MS(200)
+    assert(read(fd, room, sizeof(room)) > 0);
     hot(200);
 }
 
-FUNCTION void dozes(void)
+static struct rusage usage(void)
 {
-    poll(NULL, 0, 10);
-    STAY_ON_STACK();
+    struct rusage now;
+    getrusage(RUSAGE_SELF, &now);
+    return now;
 }
 
+/* If the hypervisor holds it up on its way, a wait is over before the thread blocks. */
+FUNCTION void dozes(void)
+{
+    for (long waits = usage().ru_nvcsw; usage().ru_nvcsw == waits;)
+        poll(NULL, 0, 10);
+}
+
+/* Prints when it began and ended, and the kernel's counts of its waits and preemptions from just inside and just
+ * outside. */
 static void naps(char **arguments)
 {
+    struct rusage before = usage();
+    int64_t began_us = microseconds_of(CLOCK_MONOTONIC);
+    struct rusage first = usage();
     for (int i = 0; i < 20; i++) {
         hot(3);
         dozes();
     }
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    printf("%ld %ld\n", usage.ru_nvcsw, usage.ru_nivcsw);
+    struct rusage last = usage();
+    int64_t ended_us = microseconds_of(CLOCK_MONOTONIC);
+    struct rusage after = usage();
+    printf("%lld %lld %ld %ld %ld %ld\n", (long long)began_us, (long long)ended_us, last.ru_nvcsw - first.ru_nvcsw,
+           after.ru_nvcsw - before.ru_nvcsw, last.ru_nivcsw - first.ru_nivcsw, after.ru_nivcsw - before.ru_nivcsw);
 }
 
 /* A function that keeps a frame record and calls its argument. */

@@ -185,8 +185,8 @@ static void *reads_zeros(void *unused)
 {
     static char zeros[1 << 20];
     int fd = open("/dev/zero", O_RDONLY);
-    for (int64_t until = thread_cpu_ms() + 150; thread_cpu_ms() < until;)
-        assert(read(fd, zeros, sizeof(zeros)) > 0);
+    FOR_CPU_MS(150)
+    assert(read(fd, zeros, sizeof(zeros)) > 0);
     return unused;
 }
 
@@ -222,25 +222,33 @@ static void waits(void)
     int poller = epoll_create1(0);
     const struct timespec moment = { .tv_nsec = 1000 };
     prctl(PR_SET_TIMERSLACK, 1);
-    for (int64_t until = thread_cpu_ms() + 200; thread_cpu_ms() < until;) {
+    FOR_CPU_MS(200)
+    {
         assert(nanosleep(&moment, NULL) == 0 && ppoll(NULL, 0, &moment, NULL) == 0);
         assert(epoll_pwait2(poller, &(struct epoll_event){ 0 }, 1, &moment, NULL) == 0);
     }
     hot();
 }
 
+static long holds_ring(void)
+{
+    long ring = syscall(SYS_io_uring_setup, 1, &(struct io_uring_params){ 0 });
+    assert(ring >= 0 || errno == ENOSYS || errno == EPERM);
+    if (ring < 0)
+        puts("no io_uring");
+    return ring;
+}
+
 /* Without libc, as liburing does. */
 static void waits_in_ring(void)
 {
-    long ring = syscall(SYS_io_uring_setup, 1, &(struct io_uring_params){ 0 });
-    if (ring < 0)
-        puts("no io_uring");
+    long ring = holds_ring();
     const struct __kernel_timespec moment = { .tv_nsec = 1000 };
     const struct io_uring_getevents_arg limit = { .ts = (uintptr_t)&moment };
     const long flags = IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG;
     prctl(PR_SET_TIMERSLACK, 1);
-    for (int64_t until = thread_cpu_ms() + 200; ring >= 0 && thread_cpu_ms() < until;)
-        assert(SEA_SYSCALL(io_uring_enter, ring, 0, 1, flags, &limit, sizeof(limit)) == -ETIME);
+    FOR_CPU_MS(ring < 0 ? 0 : 200)
+    assert(SEA_SYSCALL(io_uring_enter, ring, 0, 1, flags, &limit, sizeof(limit)) == -ETIME);
     hot();
 }
 
@@ -352,7 +360,7 @@ static void has_small_stack(void)
     static ucontext_t outside, inside;
     char *pages = mmap(NULL, 1 << 17, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     mprotect(pages, 1 << 16, PROT_NONE);
-    thread_cpu_ms();
+    microseconds_of(CLOCK_THREAD_CPUTIME_ID);
     getcontext(&inside);
     inside.uc_stack = (stack_t){ pages + (1 << 16), .ss_size = 640 };
     inside.uc_link = &outside;
@@ -409,6 +417,7 @@ int main(int argc, char **argv)
     SCENARIO(mixes_work);
     SCENARIO(profiles_itself);
     SCENARIO(waits);
+    SCENARIO(holds_ring);
     SCENARIO(waits_in_ring);
     SCENARIO(outlives);
     SCENARIO(uses_threads);
