@@ -9,9 +9,10 @@
 #include <xxhash.h>
 
 uint64_t sea_hash_seed;
-#define HASH_FUNCTION(key, bytes, hash) ((hash) = (unsigned)XXH3_64bits_withSeed(key, bytes, sea_hash_seed))
 #define uthash_malloc(bytes) sea_zalloc(bytes)
 #include <uthash.h>
+#undef HASH_BKT_CAPACITY_THRESH
+#define HASH_BKT_CAPACITY_THRESH 6U /* a table doubles at a chain of this length; each link is a cache miss */
 
 struct sea_map_item {
     UT_hash_handle hh;
@@ -33,26 +34,42 @@ static void *value_of(struct sea_map_item *item)
     return item ? item->value : NULL;
 }
 
-void *sea_map_find(const struct sea_map *map, const void *key, size_t key_bytes)
+static void *find(const struct sea_map *map, const void *key, size_t key_bytes, unsigned hash)
 {
     struct sea_map_item *item;
-    HASH_FIND(hh, map->items, key, (unsigned)key_bytes, item);
+    HASH_FIND_BYHASHVALUE(hh, map->items, key, (unsigned)key_bytes, hash, item);
     return value_of(item);
 }
 
-void *sea_map_add(struct sea_map *map, const void *key, size_t key_bytes, size_t value_bytes)
+static void *add(struct sea_map *map, const void *key, size_t key_bytes, unsigned hash, size_t value_bytes)
 {
     value_bytes = (value_bytes + 7) & ~(size_t)7;
     struct sea_map_item *item = sea_zalloc(sizeof(*item) + value_bytes + key_bytes);
     char *own_key = memcpy(item->value + value_bytes, key, key_bytes);
-    HASH_ADD_KEYPTR(hh, map->items, own_key, (unsigned)key_bytes, item);
+    HASH_ADD_KEYPTR_BYHASHVALUE(hh, map->items, own_key, (unsigned)key_bytes, hash, item);
     return item->value;
+}
+
+static unsigned hash_of(const void *key, size_t key_bytes)
+{
+    return (unsigned)XXH3_64bits_withSeed(key, key_bytes, sea_hash_seed);
+}
+
+void *sea_map_find(const struct sea_map *map, const void *key, size_t key_bytes)
+{
+    return map->items ? find(map, key, key_bytes, hash_of(key, key_bytes)) : NULL;
+}
+
+void *sea_map_add(struct sea_map *map, const void *key, size_t key_bytes, size_t value_bytes)
+{
+    return add(map, key, key_bytes, hash_of(key, key_bytes), value_bytes);
 }
 
 void *sea_map_find_or_add(struct sea_map *map, const void *key, size_t key_bytes, size_t value_bytes)
 {
-    void *value = sea_map_find(map, key, key_bytes);
-    return value ? value : sea_map_add(map, key, key_bytes, value_bytes);
+    unsigned hash = hash_of(key, key_bytes);
+    void *value = find(map, key, key_bytes, hash);
+    return value ? value : add(map, key, key_bytes, hash, value_bytes);
 }
 
 void sea_map_remove(struct sea_map *map, void *value)

@@ -1,25 +1,10 @@
-#include "base/sorter.h"
+#include "base/sorter_private.h"
 
-#include "base/memory.h"
-
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <uv.h>
 
 enum { WRITE_BYTES = 256 << 10, MIN_READ_BYTES = 4 << 10, MAX_READ_BYTES = 256 << 10, MIN_MERGED = 16 };
-
-struct record {
-    uint64_t bytes; /* with this header */
-    struct sea_sort_key key;
-    char rest[];
-};
-
-/* The time is repeated here so that most comparisons touch nothing else. */
-struct place {
-    int64_t ts;
-    const struct record *record;
-};
 
 /* A sorted stretch of the file. */
 struct run {
@@ -28,13 +13,20 @@ struct run {
     size_t at, held;
 };
 
+/* A run's first record, or NULL once it has none. */
+struct head {
+    int64_t ts;
+    const struct sea_sort_record *record;
+    size_t run;
+};
+
 struct sea_sorter {
     char *neighbour;
     size_t memory_bytes;
     char *records;
     size_t count, given;
     uint64_t total;
-    struct place *places, *spare;
+    struct sea_sort_place *places, *spare;
     bool is_reading, uses_text;
 
     uv_file file;
@@ -42,7 +34,8 @@ struct sea_sorter {
     int64_t file_bytes;
     char *block;         /* for the end of the file */
     struct run *waiting; /* oldest first */
-    struct run *runs;    /* being merged: a heap by their first records */
+    struct run *runs;    /* being merged */
+    struct head *tree;   /* a tournament of those: the winner is at 1, and the runs' own are the second half */
 };
 
 struct sea_sorter *sea_sorter_new(const char *neighbour, size_t memory_bytes)
@@ -54,14 +47,20 @@ struct sea_sorter *sea_sorter_new(const char *neighbour, size_t memory_bytes)
     return sorter;
 }
 
+static void close_runs(struct sea_sorter *sorter)
+{
+    SEA_EACH(run, sorter->runs)
+        arrfree(run->buffer);
+    arrfree(sorter->runs);
+    free(sorter->tree);
+}
+
 void sea_sorter_free(struct sea_sorter *sorter)
 {
     uv_fs_t request;
     if (sorter->file >= 0)
         uv_fs_close(NULL, &request, sorter->file, NULL);
-    SEA_EACH(run, sorter->runs)
-        arrfree(run->buffer);
-    arrfree(sorter->runs);
+    close_runs(sorter);
     arrfree(sorter->waiting);
     arrfree(sorter->block);
     arrfree(sorter->records);
@@ -76,61 +75,16 @@ void sea_sorter_use_text(struct sea_sorter *sorter)
     sorter->uses_text = true;
 }
 
-SEA_HOT int compare(const struct sea_sorter *sorter, const struct record *a, const struct record *b)
-{
-    if (a->key.ts != b->key.ts)
-        return a->key.ts < b->key.ts ? -1 : 1;
-    if (a->key.tie != b->key.tie)
-        return a->key.tie < b->key.tie ? -1 : 1;
-    int by_text = sorter->uses_text ? strcmp(a->rest, b->rest) : 0;
-    return by_text ? by_text : (a->key.order > b->key.order) - (a->key.order < b->key.order);
-}
-
-SEA_HOT bool is_before(const struct sea_sorter *sorter, const struct place *a, const struct place *b)
-{
-    return a->ts != b->ts ? a->ts < b->ts : compare(sorter, a->record, b->record) < 0;
-}
-
-/* Two sorted stretches that meet at `middle`. */
-static void merge(const struct sea_sorter *sorter, const struct place *left, const struct place *middle,
-                  const struct place *end, struct place *out)
-{
-    const struct place *right = middle;
-    while (left < middle && right < end) {
-        bool takes_right = is_before(sorter, right, left);
-        *out++ = *(takes_right ? right : left);
-        right += takes_right;
-        left += !takes_right;
-    }
-    memcpy(out, left < middle ? left : right, (size_t)(middle - left + (end - right)) * sizeof(*out));
-}
-
-/* Traces come in long stretches that are in order already, of which qsort() makes no use. */
 static void sort_held(struct sea_sorter *sorter)
 {
     arrsetlen(sorter->places, sorter->count);
-    size_t *ends = NULL;
     const char *at = sorter->records;
     SEA_EACH(place, sorter->places) {
-        const struct record *record = (const struct record *)at;
-        *place = (struct place){ record->key.ts, record };
-        if (place > sorter->places && is_before(sorter, place, place - 1))
-            arrput(ends, (size_t)(place - sorter->places));
+        const struct sea_sort_record *record = (const struct sea_sort_record *)at;
+        *place = (struct sea_sort_place){ record->key.ts, record };
         at += record->bytes;
     }
-    arrput(ends, sorter->count);
-    for (size_t stretches = arrlenu(ends); stretches > 1; stretches = (stretches + 1) / 2) {
-        struct place *from = sorter->places;
-        arrsetlen(sorter->spare, sorter->count);
-        for (size_t i = 0, start = 0; i < stretches; i += 2) {
-            size_t end = ends[SEA_MIN(i + 1, stretches - 1)];
-            merge(sorter, from + start, from + ends[i], from + end, sorter->spare + start);
-            start = ends[i / 2] = end;
-        }
-        sorter->places = sorter->spare;
-        sorter->spare = from;
-    }
-    arrfree(ends);
+    sea_sort_places(&sorter->places, &sorter->spare, sorter->uses_text);
 }
 
 /* uv_fs_read() or uv_fs_write(), for all of the bytes. */
@@ -170,7 +124,7 @@ static void write_block(struct sea_sorter *sorter)
     sea_array_clear(sorter->block);
 }
 
-static void write_record(struct sea_sorter *sorter, const struct record *record)
+static void write_record(struct sea_sorter *sorter, const struct sea_sort_record *record)
 {
     memcpy(arraddnptr(sorter->block, record->bytes), record, record->bytes);
     if (arrlenu(sorter->block) >= WRITE_BYTES)
@@ -198,22 +152,22 @@ static void spill(struct sea_sorter *sorter)
 
 void *sea_sorter_add(struct sea_sorter *sorter, size_t bytes)
 {
-    bytes = (offsetof(struct record, key) + bytes + 7) & ~(size_t)7;
+    bytes = (offsetof(struct sea_sort_record, key) + bytes + 7) & ~(size_t)7;
     if (sorter->count && arrlenu(sorter->records) + bytes > sorter->memory_bytes)
         spill(sorter);
-    struct record *record = (struct record *)arraddnptr(sorter->records, bytes);
+    struct sea_sort_record *record = (struct sea_sort_record *)arraddnptr(sorter->records, bytes);
     record->bytes = bytes;
     sorter->count++;
     sorter->total++;
     return &record->key;
 }
 
-static const struct record *first_of(const struct run *run)
+static const struct sea_sort_record *first_of(const struct run *run)
 {
-    return (const struct record *)(run->buffer + run->at);
+    return (const struct sea_sort_record *)(run->buffer + run->at);
 }
 
-static void hold(struct sea_sorter *sorter, struct run *run, size_t bytes)
+SEA_HOT void hold(struct sea_sorter *sorter, struct run *run, size_t bytes)
 {
     size_t kept = run->held - run->at;
     if (kept >= bytes)
@@ -229,49 +183,55 @@ static void hold(struct sea_sorter *sorter, struct run *run, size_t bytes)
     run->held = kept + more;
 }
 
-static void load_first(struct sea_sorter *sorter, struct run *run)
+/* Puts a run's first record into its leaf. */
+static void load_first(struct sea_sorter *sorter, size_t index)
 {
-    hold(sorter, run, sizeof(struct record));
-    if (!sorter->failure)
+    struct run *run = &sorter->runs[index];
+    bool has_more = run->at < run->held || run->offset < run->end;
+    if (has_more)
+        hold(sorter, run, sizeof(struct sea_sort_record));
+    if (has_more && !sorter->failure)
         hold(sorter, run, first_of(run)->bytes);
+    const struct sea_sort_record *first = has_more && !sorter->failure ? first_of(run) : NULL;
+    sorter->tree[arrlenu(sorter->runs) + index] = (struct head){ first ? first->key.ts : INT64_MAX, first, index };
 }
 
-static void sift_down(struct sea_sorter *sorter, size_t parent)
+SEA_HOT void play(struct head *tree, size_t node, bool uses_text)
 {
-    struct run *runs = sorter->runs;
-    for (size_t child; !sorter->failure && (child = 2 * parent + 1) < arrlenu(runs); parent = child) {
-        if (child + 1 < arrlenu(runs))
-            child += compare(sorter, first_of(&runs[child + 1]), first_of(&runs[child])) < 0;
-        if (compare(sorter, first_of(&runs[parent]), first_of(&runs[child])) <= 0)
-            return;
-        struct run moved = runs[parent];
-        runs[parent] = runs[child];
-        runs[child] = moved;
-    }
+    const struct head *left = &tree[2 * node], *right = left + 1;
+    bool right_wins = right->ts < left->ts;
+    if (right->ts == left->ts)
+        right_wins = !left->record || (right->record && sea_breaks_tie(right->record, left->record, uses_text));
+    tree[node] = left[right_wins];
 }
 
 static void open_runs(struct sea_sorter *sorter, size_t first, size_t count)
 {
+    close_runs(sorter);
     memcpy(arraddnptr(sorter->runs, count), sorter->waiting + first, count * sizeof(*sorter->runs));
-    for (size_t i = count; i-- > 0;) {
-        load_first(sorter, &sorter->runs[i]);
-        sift_down(sorter, i);
-    }
+    sorter->tree = sea_zalloc(2 * count * sizeof(*sorter->tree));
+    for (size_t i = 0; i < count; i++)
+        load_first(sorter, i);
+    for (size_t node = count - 1; node; node--)
+        play(sorter->tree, node, sorter->uses_text);
+}
+
+/* NULL at the end of the merge. */
+static const struct sea_sort_record *winner(const struct sea_sorter *sorter)
+{
+    return sorter->failure ? NULL : sorter->tree[1].record;
 }
 
 static void advance(struct sea_sorter *sorter)
 {
-    struct run *run = sorter->runs;
+    size_t index = sorter->tree[1].run;
+    struct run *run = &sorter->runs[index];
     run->at += first_of(run)->bytes;
     for (size_t ahead = 64; ahead <= 256 && run->at + ahead < run->held; ahead += 64)
         __builtin_prefetch(run->buffer + run->at + ahead); /* the processor cannot follow so many runs itself */
-    if (run->at < run->held || run->offset < run->end) {
-        load_first(sorter, run);
-    } else {
-        arrfree(run->buffer);
-        arrdelswap(sorter->runs, 0);
-    }
-    sift_down(sorter, 0);
+    load_first(sorter, index);
+    for (size_t node = (arrlenu(sorter->runs) + index) / 2; node; node /= 2)
+        play(sorter->tree, node, sorter->uses_text);
 }
 
 /* Each run of a merge needs a buffer. If there are too many for the memory, just enough are first made into longer
@@ -286,8 +246,8 @@ static void start_merging(struct sea_sorter *sorter)
     size_t most = SEA_MAX(sorter->memory_bytes / SEA_MAX(usual_bytes, MIN_READ_BYTES), MIN_MERGED), first = 0;
     while (!sorter->failure && arrlenu(sorter->waiting) - first > most) {
         size_t count = SEA_MIN(arrlenu(sorter->waiting) - first - most + 1, most);
-        for (open_runs(sorter, first, count); arrlenu(sorter->runs) && !sorter->failure; advance(sorter))
-            write_record(sorter, first_of(sorter->runs));
+        for (open_runs(sorter, first, count); winner(sorter); advance(sorter))
+            write_record(sorter, winner(sorter));
         end_run(sorter);
         first += count;
     }
@@ -306,15 +266,15 @@ const void *sea_sorter_next(struct sea_sorter *sorter)
     }
     if (is_first)
         start_merging(sorter);
-    else if (arrlenu(sorter->runs) && !sorter->failure)
+    else if (winner(sorter))
         advance(sorter);
-    return arrlenu(sorter->runs) && !sorter->failure ? &first_of(sorter->runs)->key : NULL;
+    return winner(sorter) ? &winner(sorter)->key : NULL;
 }
 
 size_t sea_sorter_bytes(const void *record)
 {
-    size_t head = offsetof(struct record, key);
-    return (size_t)((const struct record *)((const char *)record - head))->bytes - head;
+    size_t head = offsetof(struct sea_sort_record, key);
+    return (size_t)((const struct sea_sort_record *)((const char *)record - head))->bytes - head;
 }
 
 int sea_sorter_failure(const struct sea_sorter *sorter)

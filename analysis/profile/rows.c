@@ -165,8 +165,10 @@ static bool describe_slice(struct sea_rows *rows, struct sea_cached_row *row, st
 
 static struct sea_node *node_for(struct sea_rows *rows, struct sea_node *parent, struct sea_key key, uint32_t label)
 {
-    const void *place[] = { parent, intern(&rows->keys, &key, sizeof(key)) };
-    struct sea_node *node = sea_map_find_or_add(&rows->nodes, place, sizeof(place), sizeof(*node));
+    bool is_flat = rows->request->shape == SEA_FLAT; /* so a key has one node, which can lie with it */
+    void *kept = sea_map_find_or_add(&rows->keys, &key, sizeof(key), is_flat ? sizeof(struct sea_node) : 0);
+    const void *place[] = { parent, sea_map_key(kept) };
+    struct sea_node *node = is_flat ? kept : sea_map_find_or_add(&rows->nodes, place, sizeof(place), sizeof(*node));
     if (node->key)
         return node;
     rows->profile.shows_where |= key.is_off_thread && rows->request->by & SEA_BY_THREAD;

@@ -51,6 +51,45 @@ START_TEST(each_record_comes_back_once_whole_and_in_order_whatever_the_memory)
 }
 END_TEST
 
+struct named {
+    struct sea_sort_key key;
+    char text[32];
+};
+
+static int compare_named(const void *left, const void *right)
+{
+    const struct named *a = left, *b = right;
+    if (a->key.ts != b->key.ts || a->key.tie != b->key.tie)
+        return (a->key.ts != b->key.ts ? a->key.ts < b->key.ts : a->key.tie < b->key.tie) ? -1 : 1;
+    int by_text = strcmp(a->text, b->text);
+    return by_text ? by_text : (a->key.order > b->key.order) - (a->key.order < b->key.order);
+}
+
+START_TEST(ties_go_by_their_texts_as_with_qsort)
+{
+    static const int64_t numbers[] = { INT64_MIN, -1, 0, 1, INT64_MAX };
+    static struct named records[RECORDS];
+    for (unsigned trial = 0, seed = 1; trial < 12; trial++) {
+        struct sea_sorter *sorter = sea_sorter_new("/tmp/seatrace", trial % 2 ? 1 << 24 : 50000);
+        sea_sorter_use_text(sorter);
+        for (struct named *each = records; each < records + RECORDS; each++) {
+            each->key = (struct sea_sort_key){ numbers[(unsigned)rand_r(&seed) % (trial % 5 + 1)],
+                                               numbers[rand_r(&seed) % 2 * 4], (uint64_t)numbers[rand_r(&seed) % 5] };
+            for (size_t i = 0; i < sizeof(each->text); i++) /* also after its end */
+                each->text[i] = "a\1\x80\xff"[i < 2 * (size_t)trial ? 0 : rand_r(&seed) % 4];
+            each->text[(size_t)rand_r(&seed) % sizeof(each->text)] = '\0';
+            memcpy(sea_sorter_add(sorter, sizeof(*each)), each, sizeof(*each));
+        }
+        qsort(records, RECORDS, sizeof(*records), compare_named);
+        size_t given = 0, faults = 0;
+        for (const struct named *each; given < RECORDS && (each = sea_sorter_next(sorter)); given++)
+            faults += compare_named(each, &records[given]) != 0;
+        ck_assert(!faults && given == RECORDS && !sea_sorter_next(sorter));
+        sea_sorter_free(sorter);
+    }
+}
+END_TEST
+
 START_TEST(thousands_of_runs_are_not_all_read_at_once)
 {
     enum { MEMORY_BYTES = 8192, RECORD_BYTES = 1000, RUNS = 2000 };
@@ -76,5 +115,5 @@ START_TEST(a_file_that_cannot_be_made_is_a_failure)
 }
 END_TEST
 
-SEA_TEST_MAIN(each_record_comes_back_once_whole_and_in_order_whatever_the_memory,
+SEA_TEST_MAIN(each_record_comes_back_once_whole_and_in_order_whatever_the_memory, ties_go_by_their_texts_as_with_qsort,
               thousands_of_runs_are_not_all_read_at_once, a_file_that_cannot_be_made_is_a_failure)
