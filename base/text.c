@@ -9,6 +9,7 @@
 #include <utf8proc.h>
 
 enum { INVALID = -1, LONGEST_ESCAPE = sizeof("\\u0000") };
+#define EACH_BYTE UINT64_C(0x0101010101010101)
 
 /* Returns the bytes taken, which is one for an INVALID point. */
 static size_t decode(const char *at, const char *end, int32_t *point)
@@ -84,14 +85,38 @@ size_t sea_text_width(const char *text)
     return width;
 }
 
+/* The highest bit of each byte that is zero, and maybe of later ones. */
+SEA_HOT uint64_t zero_bytes(uint64_t word)
+{
+    return (word - EACH_BYTE) & ~word;
+}
+
+SEA_HOT bool is_plain(const char *eight_bytes)
+{
+    uint64_t word;
+    memcpy(&word, eight_bytes, sizeof(word));
+    uint64_t outside = word | (word + EACH_BYTE) | (word - ' ' * EACH_BYTE);
+    return !((outside | zero_bytes(word ^ '"' * EACH_BYTE) | zero_bytes(word ^ '\\' * EACH_BYTE)) & 0x80 * EACH_BYTE);
+}
+
+size_t sea_text_plain_bytes(const char *text, size_t bytes)
+{
+    size_t plain = 0;
+    while (bytes - plain >= 8 && is_plain(text + plain))
+        plain += 8;
+    if (plain && bytes - plain < 8 && is_plain(text + bytes - 8))
+        return bytes;
+    while (plain < bytes && text[plain] >= ' ' && text[plain] <= '~' && text[plain] != '"' && text[plain] != '\\')
+        plain++;
+    return plain;
+}
+
 void sea_text_append_json(char **array, const char *text, size_t bytes)
 {
     for (const char *end = text + bytes; text < end;) {
-        const char *plain = text;
-        while (text < end && *text >= ' ' && *text <= '~' && *text != '"' && *text != '\\')
-            text++;
-        sea_append(array, plain, (size_t)(text - plain));
-        if (text == end)
+        size_t plain = sea_text_plain_bytes(text, (size_t)(end - text));
+        sea_append(array, text, plain);
+        if ((text += plain) == end)
             break;
         int32_t point = (uint8_t)*text;
         size_t taken = point < 0x80 ? 1 : decode(text, end, &point), length = taken;

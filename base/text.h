@@ -13,6 +13,9 @@ char *sea_text_valid(const char *text);
 /* Columns that printable text takes on a terminal. */
 size_t sea_text_width(const char *text);
 
+/* How many of the first bytes are printable ASCII, but for quotes and backslashes: those that no format escapes. */
+size_t sea_text_plain_bytes(const char *text, size_t bytes);
+
 /* Appends the inside of a JSON string to an stb_ds array. Invalid bytes become the text \xNN, and so stay apart. */
 void sea_text_append_json(char **array, const char *text, size_t bytes);
 

@@ -2,22 +2,21 @@
 
 #include "base/text.h"
 
-void sea_pb_close(char **out, size_t start)
+void sea_pb_close_long(char **out, size_t start)
 {
     uint8_t length[SEA_MAX_VARINT];
     size_t size = arrlenu(*out) - start, extra = (size_t)(sea_put_varint(length, size) - length) - 1;
-    if (extra) { /* one byte was kept for it */
-        uint8_t *body = sea_append_begin(out, extra) - size;
-        memmove(body + extra, body, size);
-    }
+    uint8_t *body = sea_append_begin(out, extra) - size; /* one byte was kept for the length */
+    memmove(body + extra, body, size);
     memcpy(*out + start - 1, length, extra + 1);
 }
 
 void sea_pb_string(char **out, uint32_t field, const char *text)
 {
-    char *valid = sea_text_valid(text ? text : "");
-    size_t start = sea_pb_open(out, field);
-    sea_append_text(out, valid);
-    sea_pb_close(out, start);
+    size_t size = text ? strlen(text) : 0;
+    char *valid = sea_text_plain_bytes(text, size) < size ? sea_text_valid(text) : NULL;
+    size = valid ? strlen(valid) : size;
+    sea_append_end(out, sea_pb_head(sea_append_begin(out, 2 * SEA_MAX_VARINT), field, SEA_PROTOBUF_BYTES, size));
+    sea_append(out, valid ? valid : text, size);
     free(valid);
 }

@@ -34,6 +34,16 @@ SEA_HOT size_t sea_pb_open(char **out, uint32_t field)
     return arrlenu(*out);
 }
 
-void sea_pb_close(char **out, size_t start);
+void sea_pb_close_long(char **out, size_t start); /* for the function below */
+
+SEA_HOT void sea_pb_close(char **out, size_t start)
+{
+    size_t size = stbds_header(*out)->length - start;
+    if (size < 0x80)
+        (*out)[start - 1] = (char)size;
+    else
+        sea_pb_close_long(out, start);
+}
+
 /* Null is empty. Invalid UTF-8, which protobuf forbids, becomes U+FFFD. */
 void sea_pb_string(char **out, uint32_t field, const char *text);

@@ -14,19 +14,20 @@ void sea_result_table_begin_row(struct sea_result_table *table)
     table->rows++;
 }
 
-void sea_result_table_put(struct sea_result_table *table, struct sea_result_column column, struct sea_value value)
+void sea_result_table_put(struct sea_result_table *table, const struct sea_result_column *column,
+                          struct sea_value value)
 {
-    if (table->rows == 1) {
-        column.key = sea_strdup(column.key);
-        column.title = sea_strdup(column.title);
-        arrput(table->columns, column);
+    if (column) {
+        arrput(table->columns, *column);
+        arrlast(table->columns).key = sea_strdup(column->key);
+        arrlast(table->columns).title = sea_strdup(column->title);
     }
     if (value.type == SEA_TEXT)
         value.text = sea_strdup(value.text);
     arrput(table->cells, value);
 }
 
-void sea_result_table_give(struct sea_result_table *table, struct sea_result_column column, char *text)
+void sea_result_table_give(struct sea_result_table *table, const struct sea_result_column *column, char *text)
 {
     sea_result_table_put(table, column, sea_text(text));
     free(text);

@@ -33,12 +33,14 @@ struct sea_result_table {
 };
 
 void sea_result_table_begin_row(struct sea_result_table *table);
-/* Copies text, and the column's key and title. */
-void sea_result_table_put(struct sea_result_table *table, struct sea_result_column column, struct sea_value value);
+/* Copies text, and the column's key and title. The column is NULL after the first row. */
+void sea_result_table_put(struct sea_result_table *table, const struct sea_result_column *column,
+                          struct sea_value value);
 /* The same for text that it frees. */
-void sea_result_table_give(struct sea_result_table *table, struct sea_result_column column, char *text);
-#define SEA_PUT(table, value, ...) sea_result_table_put(table, (struct sea_result_column){ __VA_ARGS__ }, value)
-#define SEA_GIVE(table, text, ...) sea_result_table_give(table, (struct sea_result_column){ __VA_ARGS__ }, text)
+void sea_result_table_give(struct sea_result_table *table, const struct sea_result_column *column, char *text);
+#define SEA_COLUMN(table, ...) ((table)->rows == 1 ? &(struct sea_result_column){ __VA_ARGS__ } : NULL)
+#define SEA_PUT(table, value, ...) sea_result_table_put(table, SEA_COLUMN(table, __VA_ARGS__), value)
+#define SEA_GIVE(table, text, ...) sea_result_table_give(table, SEA_COLUMN(table, __VA_ARGS__), text)
 
 static inline struct sea_value sea_cell_count(uint64_t count)
 {

@@ -9,41 +9,36 @@
 
 enum { ROWS_HELD = 2000, GAP = 2, MOST_PADDED = 72 };
 
-static void append_spaces(char **lines, size_t count)
-{
-    if (count)
-        memset(arraddnptr(*lines, count), ' ', count);
-}
-
 static void print_held(struct sea_table *table)
 {
-    char *lines = NULL;
+    /* The cells are put into lines of spaces. */
+    size_t padded_bytes = 0, columns = arrlenu(table->columns);
+    SEA_EACH(column, table->columns)
+        padded_bytes += column->width + GAP;
+    size_t room = columns ? (arrlenu(table->cells) / columns + 1) * padded_bytes + arrlenu(table->texts) : 0;
+    char *lines = memset(sea_realloc(NULL, room), ' ', room), *out = lines;
     const char *text = table->texts;
     const struct sea_table_column *column = table->columns;
     SEA_EACH(cell, table->cells) {
-        bool is_last = column == &arrlast(table->columns);
         size_t padding = column->width - SEA_MIN(cell->width, column->width);
-        append_spaces(&lines, column->is_right_aligned ? padding : 0);
-        sea_append(&lines, text, cell->bytes);
+        if (cell->bytes)
+            memcpy(out + (column->is_right_aligned ? padding : 0), text, cell->bytes);
+        bool is_last = column == table->columns + columns - 1;
+        out += cell->bytes + (!is_last ? padding + GAP : column->is_right_aligned ? padding : 0);
         if (is_last)
-            arrput(lines, '\n');
-        else
-            append_spaces(&lines, column->is_right_aligned ? GAP : padding + GAP);
+            *out++ = '\n';
         text += cell->bytes;
         column = is_last ? table->columns : column + 1;
     }
-    if (lines)
-        fwrite(lines, 1, arrlenu(lines), stdout);
-    arrfree(lines);
+    fwrite(lines, 1, (size_t)(out - lines), stdout);
+    free(lines);
     sea_array_clear(table->cells);
     sea_array_clear(table->texts);
 }
 
 static void add(struct sea_table *table, struct sea_table_column *column, const char *text)
 {
-    size_t plain = 0; /* printable ASCII needs no escape, and is as wide as it is long */
-    while (text[plain] >= ' ' && text[plain] <= '~')
-        plain++;
+    size_t plain = sea_text_plain_bytes(text, strlen(text)); /* those are as wide as they are long */
     char *escaped = text[plain] ? sea_text_printable(text) : NULL;
     const struct sea_table_cell cell = { escaped ? strlen(escaped) : plain, escaped ? sea_text_width(escaped) : plain };
     /* One long name pushes the rest of its own row aside, and does not widen every other. */

@@ -18,7 +18,7 @@ static void put_key(struct sea_json *json, int64_t event_id, const struct sea_an
 {
     struct sea_json_label *key = sea_json_label(json, annotation->label);
     sea_append_text(&json->out, ",\"");
-    sea_append_array(&json->out, key->name);
+    sea_json_put_name(json, key);
     if (annotation->element > 1) { /* the start of its array was lost */
         arrput(json->out, '[');
         sea_json_int(&json->out, annotation->element - 1);

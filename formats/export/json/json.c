@@ -7,32 +7,51 @@
  * `source_file` and `source_line`. A custom track is a thread named "GROUP / TRACK". */
 #include "formats/export/json/private.h"
 
-static void build_label(struct sea_json_label *label, const struct sea_label_info *info)
+static bool are_equal(const char *a, const char *b)
 {
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+/* Labels mostly have the domain and the kind of the one before. */
+static const struct sea_json_category *category_of(struct sea_json *json, const struct sea_label_info *info)
+{
+    struct sea_json_category *last = &json->last_category;
     const char *kind = info->kind ? info->kind : "";
-    sea_array_clear(label->name);
-    sea_array_clear(label->members);
-    sea_array_clear(label->args);
-    label->is_set = true;
-    label->id = info->id;
-    label->uses.event_id = 0;
-    if (info->name)
-        sea_text_append_json(&label->name, info->name, strlen(info->name));
-    sea_append_text(&label->members, ",\"name\":");
-    sea_json_string(&label->members, info->name);
-    sea_append_text(&label->members, ",\"cat\":");
-    sea_json_string(&label->members, info->domain ? info->domain : kind);
-    label->scope = (char)(strcmp(kind, "global") == 0 ? 'g' : strcmp(kind, "process") == 0 ? 'p' : 't');
+    if (are_equal(last->kind, kind) && are_equal(last->domain, info->domain))
+        return last;
+    free(last->domain);
+    free(last->kind);
+    *last = (struct sea_json_category){ sea_strdup(info->domain), sea_strdup(kind), last->text };
+    sea_array_clear(last->text);
+    sea_append_text(&last->text, "\",\"cat\":");
+    sea_json_string(&last->text, info->domain ? info->domain : kind);
     if (!info->domain)
-        sea_append_text(&label->members, ",\"domain\":null");
-    sea_array_clear(label->kind);
-    sea_append_text(&label->kind, ",\"kind\":");
-    sea_json_string(&label->kind, kind);
-    bool is_scope = label->scope != 't' || strcmp(kind, "thread") == 0;
-    label->plain_phase = (char)(is_scope                          ? 'i'
-                                : strcmp(kind, "task") == 0       ? 'X'
-                                : strcmp(kind, "overlapped") == 0 ? 'b'
-                                                                  : 0);
+        sea_append_text(&last->text, ",\"domain\":null");
+    last->members_bytes = arrlenu(last->text);
+    sea_append_text(&last->text, ",\"kind\":");
+    sea_json_string(&last->text, kind);
+    last->scope = (char)(strcmp(kind, "global") == 0 ? 'g' : strcmp(kind, "process") == 0 ? 'p' : 't');
+    bool is_scope = last->scope != 't' || strcmp(kind, "thread") == 0;
+    last->plain_phase = (char)(is_scope                          ? 'i'
+                               : strcmp(kind, "task") == 0       ? 'X'
+                               : strcmp(kind, "overlapped") == 0 ? 'b'
+                                                                 : 0);
+    return last;
+}
+
+static void build_label(struct sea_json *json, struct sea_json_label *label, const struct sea_label_info *info)
+{
+    const struct sea_json_category *category = category_of(json, info);
+    *label = (struct sea_json_label){ info->id, category->plain_phase, category->scope, .text = label->text,
+                                      .args = label->args };
+    sea_array_clear(label->text);
+    sea_array_clear(label->args);
+    sea_append_text(&label->text, SEA_JSON_BEFORE_NAME);
+    if (info->name)
+        sea_text_append_json(&label->text, info->name, strlen(info->name));
+    label->name_end = arrlenu(label->text);
+    label->members_end = label->name_end + category->members_bytes;
+    sea_append_array(&label->text, category->text);
     if (info->file) {
         sea_append_text(&label->args, ",\"source_file\":");
         sea_json_string(&label->args, info->file);
@@ -44,8 +63,8 @@ static void build_label(struct sea_json_label *label, const struct sea_label_inf
 struct sea_json_label *sea_json_label(struct sea_json *json, uint32_t id)
 {
     struct sea_json_label *label = &json->labels[id % SEA_JSON_CACHED_LABELS];
-    if (!label->is_set || label->id != id)
-        build_label(label, sea_reader_label(json->job->reader, id));
+    if (!label->text || label->id != id)
+        build_label(json, label, sea_reader_label(json->job->reader, id));
     return label;
 }
 
@@ -84,7 +103,7 @@ static struct sea_json_label *open_named(struct sea_json *json, const char *phas
     sea_json_open_event(json, phase, ts);
     sea_append_array(&json->out, place);
     struct sea_json_label *label = sea_json_label(json, label_id);
-    sea_append_array(&json->out, label->members);
+    sea_append(&json->out, label->text, label->members_end);
     return label;
 }
 
@@ -115,7 +134,7 @@ SEA_HOT struct sea_json_label *open_own(struct sea_json *json, const char *phase
         put_id(json, ",\"event\":\"", id);
     json->next_event_id = id + 1;
     if (*phase != label->plain_phase && *phase != 'C')
-        sea_append_array(&json->out, label->kind);
+        sea_append(&json->out, label->text + label->members_end, arrlenu(label->text) - label->members_end);
     if (event->parent_id && (*phase == 'b' || (event->first_annotation && has_flow_from_parent(batch, event))))
         put_id(json, ",\"parent\":\"", event->parent_id);
     if (*phase == 'X' && !event->dur) {
@@ -184,7 +203,7 @@ static void put_flow_end(struct sea_json *json, const char *phase, const struct 
         put_track(json, &json->out, anchor->id);
         const struct sea_json_label *label = sea_json_label(json, flow->label);
         sea_append_text(&json->out, ",\"cat\":\"flow\",\"name\":\"");
-        sea_append_array(&json->out, label->name);
+        sea_json_put_name(json, label);
         if (each == phase)
             break;
         sea_append_text(&json->out, "\",\"s\":\"t\",\"kind\":\"flow\"}");
@@ -289,11 +308,12 @@ static int write_json(const struct sea_export *job, struct sea_error *error)
     sea_map_clear(&json->stacks);
     arrfree(json->with_flows);
     for (size_t i = 0; i < SEA_JSON_CACHED_LABELS; i++) {
-        arrfree(json->labels[i].name);
-        arrfree(json->labels[i].members);
+        arrfree(json->labels[i].text);
         arrfree(json->labels[i].args);
-        arrfree(json->labels[i].kind);
     }
+    free(json->last_category.domain);
+    free(json->last_category.kind);
+    arrfree(json->last_category.text);
     arrfree(json->out);
     free(json);
     return rc;

@@ -13,7 +13,8 @@ void sea_json_kernel_event(struct sea_json *json, const struct sea_batch *batch,
 {
     sea_json_open_event(json, "i", event->ts);
     sea_append_array(&json->out, place);
-    sea_append_array(&json->out, sea_json_label(json, event->label)->members);
+    const struct sea_json_label *label = sea_json_label(json, event->label);
+    sea_append(&json->out, label->text, label->members_end);
     sea_append_text(&json->out, ",\"s\":\"t\",\"kind\":\"" SEA_KERNEL_TRACK "\"");
     sea_json_args(json, batch, event);
     arrput(json->out, '}');

@@ -7,17 +7,25 @@
 
 enum { SEA_JSON_CACHED_LABELS = 16384 };
 
-/* A label, escaped once. The texts are stb_ds arrays. */
+#define SEA_JSON_BEFORE_NAME ",\"name\":\""
+
+/* A label, escaped once. The texts are stb_ds arrays, and each member in them follows a comma. */
 struct sea_json_label {
-    bool is_set;
     uint32_t id;
-    char *name;               /* without its quotes */
-    char *members;            /* "name":…,"cat":… */
-    char *args;               /* those that every event with this label has, each after a comma */
-    char *kind;               /* "kind":… after a comma */
-    char plain_phase;         /* in which its kind goes without saying */
-    char scope;               /* of an instant */
+    char plain_phase; /* in which its kind goes without saying */
+    char scope;       /* of an instant */
+    char *text;       /* the members "name" and "cat", and after `members_end` "kind" */
+    size_t name_end, members_end;
+    char *args;               /* those that every event with this label has */
     struct sea_key_uses uses; /* as an argument's key */
+};
+
+/* What a label has from its domain and its kind. */
+struct sea_json_category {
+    char *domain, *kind;
+    char *text; /* what follows the name */
+    size_t members_bytes;
+    char plain_phase, scope;
 };
 
 struct sea_json {
@@ -30,11 +38,18 @@ struct sea_json {
     int64_t *with_flows;    /* the first id of each batch that has any */
     bool has_sample_events; /* the samples are among the events, and not a member of their own */
     struct sea_map stacks;  /* the ids that samples have needed */
+    struct sea_json_category last_category;
     struct sea_json_label labels[SEA_JSON_CACHED_LABELS];
 };
 
 /* Valid until the next call. */
 struct sea_json_label *sea_json_label(struct sea_json *json, uint32_t id);
+
+/* Without its quotes. */
+SEA_HOT void sea_json_put_name(struct sea_json *json, const struct sea_json_label *label)
+{
+    sea_append(&json->out, label->text + strlen(SEA_JSON_BEFORE_NAME), label->name_end - strlen(SEA_JSON_BEFORE_NAME));
+}
 
 /* Starts an event with its phase and time. The caller adds members, each after a comma, and the closing brace. */
 void sea_json_open_event(struct sea_json *json, const char *phase, int64_t ts);

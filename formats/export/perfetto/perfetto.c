@@ -46,7 +46,7 @@ static void start_epoch(struct sea_perfetto *trace, uint32_t track)
 {
     char **out = &trace->out;
     trace->epoch++;
-    trace->last_iid = 0;
+    trace->last_iid = trace->last_category_iid = 0;
     size_t packet = sea_perfetto_packet(trace, SEA_EVENT_SEQUENCE);
     sea_pb_int(out, PACKET_SEQUENCE_FLAGS, STATE_CLEARED);
     size_t defaults = sea_pb_open(out, PACKET_DEFAULTS);
@@ -69,19 +69,36 @@ size_t sea_perfetto_open_entry(char **out, uint32_t field, uint32_t iid, const c
     return entry;
 }
 
+static char scope_of(const char *kind)
+{
+    return (char)((*kind == 'g' && strcmp(kind, "global") == 0) || (*kind == 'p' && strcmp(kind, "process") == 0)
+                      ? *kind
+                      : 't');
+}
+
+/* Within interned data. Names mostly have the category of the one before. */
+static uint32_t intern_category(struct sea_perfetto *trace, const char *category)
+{
+    if (!trace->last_category_iid || strcmp(trace->last_category, category) != 0) {
+        sea_array_clear(trace->last_category);
+        sea_append(&trace->last_category, category, strlen(category) + 1);
+        sea_pb_close(&trace->out,
+                     sea_perfetto_open_entry(&trace->out, INTERNED_CATEGORY, ++trace->last_category_iid, category));
+    }
+    return trace->last_category_iid;
+}
+
 static void intern_anew(struct sea_perfetto *trace, struct sea_interned *interned, uint32_t id, bool is_key)
 {
     char **out = &trace->out;
     const struct sea_label_info *label = sea_reader_label(trace->job->reader, id);
     const char *kind = sea_or_empty(label->kind);
     uint32_t iid = ++trace->last_iid;
-    *interned =
-        (struct sea_interned){ id, trace->epoch, iid, label->file != NULL,
-                               (char)(strcmp(kind, "global") == 0 || strcmp(kind, "process") == 0 ? *kind : 't') };
+    *interned = (struct sea_interned){ id, trace->epoch, iid, 0, label->file != NULL, scope_of(kind) };
     size_t packet = sea_perfetto_packet(trace, SEA_EVENT_SEQUENCE), data = sea_pb_open(out, PACKET_INTERNED_DATA);
     sea_pb_close(out, sea_perfetto_open_entry(out, is_key ? INTERNED_KEY : INTERNED_NAME, iid, label->name));
     if (!is_key)
-        sea_pb_close(out, sea_perfetto_open_entry(out, INTERNED_CATEGORY, iid, label->domain ? label->domain : kind));
+        interned->category_iid = intern_category(trace, label->domain ? label->domain : kind);
     if (label->file) {
         size_t source = sea_perfetto_open_entry(out, INTERNED_SOURCE, iid, label->file);
         sea_pb_string(out, SOURCE_FUNCTION, label->name);
@@ -158,7 +175,7 @@ static void put_step(struct sea_perfetto *trace, const struct sea_batch *batch, 
         sea_pb_int(out, EVENT_TRACK, track);
     if (label) {
         sea_pb_int(out, EVENT_NAME_IID, label->iid);
-        sea_pb_int(out, EVENT_CATEGORY_IID, label->iid);
+        sea_pb_int(out, EVENT_CATEGORY_IID, label->category_iid);
         if (label->has_source)
             sea_pb_int(out, EVENT_SOURCE_IID, label->iid);
         sea_perfetto_put_args(trace, batch, event);
@@ -170,18 +187,18 @@ static void put_step(struct sea_perfetto *trace, const struct sea_batch *batch, 
     sea_pb_close(out, packet);
 }
 
-/* Most steps: of a slice on its thread, with nothing but a name. `iid` is 0 for the end. */
-SEA_HOT void put_plain_step(struct sea_perfetto *trace, int64_t ts, uint32_t iid)
+/* Most steps: of a slice on its thread, with nothing but a name. `label` is NULL for the end. */
+SEA_HOT void put_plain_step(struct sea_perfetto *trace, int64_t ts, const struct sea_interned *label)
 {
     uint8_t *packet =
         sea_pb_head(sea_append_begin(&trace->out, LONGEST_PLAIN_PACKET), TRACE_PACKET, SEA_PROTOBUF_BYTES, 0);
     uint8_t *at = sea_pb_head(packet, PACKET_SEQUENCE, SEA_PROTOBUF_VARINT, SEA_EVENT_SEQUENCE);
     at = sea_pb_head(at, PACKET_TIMESTAMP, SEA_PROTOBUF_VARINT, advance_to(trace, ts));
     uint8_t *body = sea_pb_head(at, PACKET_TRACK_EVENT, SEA_PROTOBUF_BYTES, 0);
-    at = sea_pb_head(body, EVENT_TYPE, SEA_PROTOBUF_VARINT, iid ? TYPE_BEGIN : TYPE_END);
-    if (iid)
-        at = sea_pb_head(sea_pb_head(at, EVENT_NAME_IID, SEA_PROTOBUF_VARINT, iid), EVENT_CATEGORY_IID,
-                         SEA_PROTOBUF_VARINT, iid);
+    at = sea_pb_head(body, EVENT_TYPE, SEA_PROTOBUF_VARINT, label ? TYPE_BEGIN : TYPE_END);
+    if (label)
+        at = sea_pb_head(sea_pb_head(at, EVENT_NAME_IID, SEA_PROTOBUF_VARINT, label->iid), EVENT_CATEGORY_IID,
+                         SEA_PROTOBUF_VARINT, label->category_iid);
     body[-1] = (uint8_t)(at - body);
     packet[-1] = (uint8_t)(at - packet);
     sea_append_end(&trace->out, at);
@@ -206,7 +223,7 @@ static int put_batch(void *context, const struct sea_batch *batch, struct sea_er
                         (step->is_end || (event->type == SEA_SLICE && !event->first_annotation && !event->incomplete &&
                                           !(label = intern(trace, trace->labels, step->label))->has_source));
         if (is_plain)
-            put_plain_step(trace, step->ts, label ? label->iid : 0);
+            put_plain_step(trace, step->ts, label);
         else
             put_step(trace, batch, step);
     }
@@ -230,6 +247,7 @@ static int write_perfetto(const struct sea_export *job, struct sea_error *error)
     sea_perfetto_free_lanes(trace);
     arrfree(trace->steps);
     arrfree(trace->lane_of);
+    arrfree(trace->last_category);
     arrfree(trace->out);
     free(trace);
     return failed ? -1 : 0;

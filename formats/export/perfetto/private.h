@@ -43,7 +43,7 @@ enum sea_perfetto_type { TYPE_BEGIN = 1, TYPE_END, TYPE_INSTANT, TYPE_COUNTER };
 enum { SEA_INTERNED_LABELS = 4096, SEA_EVENT_SEQUENCE = 1, SEA_TABLE_SEQUENCE = 2, SEA_SAMPLE_SEQUENCE = 3 };
 
 struct sea_interned {
-    uint32_t label, epoch, iid;
+    uint32_t label, epoch, iid, category_iid;
     bool has_source;
     char scope; /* of an instant: 'g'lobal, 'p'rocess or 't'hread */
     struct sea_key_uses uses;
@@ -60,7 +60,8 @@ struct sea_perfetto {
     char *out;
     int64_t shift, origin;
     /* Each batch starts an epoch, with its own interned names, default track and running time. */
-    uint32_t epoch, last_iid;
+    uint32_t epoch, last_iid, last_category_iid;
+    char *last_category;
     int64_t last_ts;
     struct sea_interned labels[SEA_INTERNED_LABELS], keys[SEA_INTERNED_LABELS];
     struct sea_export_step *steps;

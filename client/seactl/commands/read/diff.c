@@ -106,7 +106,7 @@ static void put_change(struct sea_result *result, const struct sea_change *chang
     SEA_PUT(table, sea_cell_count(after->count), "count_b", "COUNT B", SEA_NUMBER, 1);
     SEA_PUT(table, sea_text(metric), "metric");
     char titles[2][16];
-    for (size_t side = 0; side < 2; side++) {
+    for (size_t side = 0; table->rows == 1 && side < 2; side++) {
         snprintf(titles[side], sizeof(titles[side]), "%s %c", metric, "AB"[side]);
         for (char *letter = titles[side]; *letter; letter++)
             *letter = (char)toupper(*letter);
