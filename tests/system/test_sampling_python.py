@@ -41,3 +41,20 @@ def test_record_opens_the_memory_of_its_commands_processes_where_only_ancestors_
     command = "sh", "-c", '/usr/bin/python3 -c "$0"; ls /proc/self/fd', script
     session = record(sea, "perf_events", *command, env={"LD_PRELOAD": str(sea.program("like_yama.so"))})
     assert ms_in(stacks(session), "spin < <module>") > 150 and session.output.split() == ["0", "1", "2", "3"]
+
+
+def test_functions_keep_their_names_however_many_a_program_makes_up(sea):
+    script = """if 1:
+        import time, types
+        def link(chain, index): return chain[index](chain, index + 1)
+        def spin(chain, index, seconds=0.002):
+            until = time.thread_time() + seconds
+            while time.thread_time() < until: sum(range(99))
+        def last(): spin(None, 0, 0.3)
+        def named(name): return types.FunctionType(link.__code__.replace(co_name=name, co_qualname=name), {})
+        chains = [[named(f"f{group}_{i}") for i in range(800)] + [spin] for group in range(400)]
+        for chain in chains: link(chain, 0)
+        last()"""
+    session = record(sea, "perf_events", "/usr/bin/python3", "-c", script, user=None)
+    last = "stack_id IN (SELECT k.id FROM stack k JOIN symbol s ON s.id = symbol_id WHERE name = 'last')"
+    assert ms_in(stacks(session, last), "spin < last < <module>") > 100

@@ -23,7 +23,7 @@ enum {
     MAX_WAITING_BYTES = 32 << 20,
 };
 
-enum item_type { SAMPLE, END_OF_THREAD, END_OF_PROCESS, END_OF_FILE };
+enum item_type { SAMPLE, END_OF_THREAD, END_OF_PROCESS, END_OF_FILE, END_OF_FUNCTION };
 
 struct frame {
     struct sea_code_file *file; /* NULL outside files and the kernel */
@@ -37,6 +37,7 @@ struct item {
     struct sea_sampling_event event;
     struct sea_jit_names *jit;
     struct sea_code_file *file;
+    uint32_t symbol;
     int64_t not_before;
     struct item *prev, *next;
     size_t named, count; /* of the frames */
@@ -145,7 +146,8 @@ void sea_sample_queue_add_function(struct sea_sample_queue *queue, uint32_t numb
         arrput(queue->functions, 0);
     struct sea_symbol in_module = *symbol;
     in_module.module = PYTHON_MODULE;
-    sea_writer_release_symbol(queue->sink->writer, queue->functions[number]);
+    if (queue->functions[number]) /* waiting samples may have it */
+        enqueue(queue, END_OF_FUNCTION, 0)->symbol = queue->functions[number];
     queue->functions[number] = sea_symbols_intern(queue->sink->symbols, &in_module);
 }
 
@@ -273,6 +275,9 @@ void sea_sample_queue_store(struct sea_sample_queue *queue, bool all)
             break;
         case END_OF_FILE:
             sea_code_file_close(item->file);
+            break;
+        case END_OF_FUNCTION:
+            sea_writer_release_symbol(queue->sink->writer, item->symbol);
             break;
         }
         queue->waiting_bytes -= bytes_of(item->count);

@@ -7,6 +7,7 @@
 #include "daemon/helpers/linux/message.h"
 #include "daemon/sampling/unwinder/linux/output.h"
 #include "daemon/sampling/unwinder/linux/perf.h"
+#include "daemon/sampling/unwinder/linux/python_functions.h"
 #include "daemon/sampling/unwinder/linux/timers.h"
 #include "daemon/sampling/unwinder/python/linux/python.h"
 
@@ -31,6 +32,7 @@ static _Noreturn void serve(const struct sea_unwinder_setup *setup)
         bool is_end, sweeps = sea_now_ns() - swept_at > SWEEP_EVERY_MS * SEA_NS_PER_MS;
         unsigned syncs = sea_take_syncs(&is_end);
         sea_begin_batch();
+        sea_python_functions_trim(setup->ring_count ? sea_perf_keep_python_functions : NULL);
         if (setup->ring_count)
             sea_perf_read(sweeps, is_end);
         else

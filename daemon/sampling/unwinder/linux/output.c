@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "daemon/helpers/linux/message.h"
 #include "daemon/sampling/unwinder/linux/callers.h"
+#include "daemon/sampling/unwinder/linux/python_functions.h"
 #include "daemon/sampling/unwinder/python/linux/python.h"
 
 #include <errno.h>
@@ -161,24 +162,19 @@ static void tell_of_unknown_python(int32_t pid)
     sea_emit(SEA_SAMPLING_PYTHON_UNKNOWN, (struct sea_sampling_event){ .pid = pid }, NULL, 0);
 }
 
-/* Past the limit, all new functions are one. */
 static uint32_t name_python_function(const char *name, const char *file, uint32_t line)
 {
-    static struct sea_map numbers;
-    bool is_full = sea_map_count(&numbers) >= SEA_MAX_PYTHON_FUNCTIONS - 1;
     char *key = NULL;
     sea_append(&key, name, strlen(name) + 1);
     sea_append(&key, file, strlen(file) + 1);
     sea_append(&key, &line, sizeof(line));
-    uint32_t *number = is_full ? sea_map_find(&numbers, key, arrlenu(key))
-                               : sea_map_find_or_add(&numbers, key, arrlenu(key), sizeof(*number));
-    if (number && !*number) {
-        *number = (uint32_t)sea_map_count(&numbers);
-        sea_emit(SEA_SAMPLING_PYTHON_FUNCTION, (struct sea_sampling_event){ .tid = (int32_t)line, .value = *number },
+    bool is_new;
+    uint32_t number = sea_python_function_number(key, arrlenu(key), &is_new);
+    if (is_new)
+        sea_emit(SEA_SAMPLING_PYTHON_FUNCTION, (struct sea_sampling_event){ .tid = (int32_t)line, .value = number },
                  key, arrlenu(key) - sizeof(line));
-    }
     arrfree(key);
-    return number ? *number : SEA_MAX_PYTHON_FUNCTIONS;
+    return number;
 }
 
 size_t sea_unwind_sample(int32_t pid, int32_t tid, struct sea_thread_state *state, struct sea_code_frame *frames,

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "daemon/sampling/unwinder/linux/callers.h"
 #include "daemon/sampling/unwinder/linux/output.h"
+#include "daemon/sampling/unwinder/linux/python_functions.h"
 #include "daemon/sampling/unwinder/linux/rings.h"
 #include "daemon/sampling/unwinder/python/linux/python.h"
 
@@ -92,6 +93,12 @@ static size_t unwind(const struct sea_perf_record *record, struct sea_code_frame
         sea_unwind_sample(record->pid, record->tid, &state, frames + count, SEA_MAX_SAMPLE_FRAMES - count, is_cut);
     /* During an exec, the registers are still those of the program that has gone. */
     return count && frames[count].file == SEA_IN_NOTHING ? count : count + user;
+}
+
+void sea_perf_keep_python_functions(void)
+{
+    for (const struct thread *thread = sea_map_first(&threads); thread; thread = sea_map_next(thread))
+        sea_python_functions_keep(thread->blocked_frames, arrlenu(thread->blocked_frames));
 }
 
 static bool is_for_switches(uint32_t ring)

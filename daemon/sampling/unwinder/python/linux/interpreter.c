@@ -100,12 +100,18 @@ static struct page {
     uint8_t bytes[PAGE_BYTES];
 } pages[CACHED_PAGES];
 static int64_t read_at;
+static uint64_t numbering; /* of functions */
 
 void sea_python_forget_pages(int64_t now)
 {
     read_at = now;
     for (size_t i = 0; i < CACHED_PAGES; i++)
         pages[i].memory = NULL;
+}
+
+void sea_python_forget_functions(void)
+{
+    numbering++;
 }
 
 void sea_python_memory_release(struct sea_python_memory *memory)
@@ -211,8 +217,9 @@ static size_t search(const struct sea_python_code *codes, uint64_t address)
 
 const struct sea_python_code *sea_python_code_at(struct sea_python_memory *memory, uint64_t address)
 {
-    if (arrlen(memory->codes) == MAX_CODES)
+    if (arrlen(memory->codes) == MAX_CODES || memory->numbering != numbering)
         arrfree(memory->codes);
+    memory->numbering = numbering;
     size_t at = search(memory->codes, address), last = at;
     struct sea_python_code *known = at < arrlenu(memory->codes) && memory->codes[at].address == address
                                         ? &memory->codes[at]

@@ -32,7 +32,7 @@ struct sea_python_memory {
     const struct sea_python_layout *layout;
     sea_python_namer *name;
     /* The rest starts zeroed. */
-    uint64_t code_type;
+    uint64_t code_type, numbering;
     struct sea_python_code *codes; /* an stb_ds array, by address */
 };
 
@@ -44,6 +44,8 @@ struct sea_python_frame {
 
 /* What was read before this is read afresh. */
 void sea_python_forget_pages(int64_t now);
+/* The namer is asked again for each function. */
+void sea_python_forget_functions(void);
 void sea_python_memory_release(struct sea_python_memory *memory);
 
 /* Replaces an stb_ds array with the thread's frames as they are now, from the innermost. Empty if they make no sense.
