@@ -1,5 +1,6 @@
 #include "daemon/producers/ring/definitions.h"
 
+#include "base/binary_search.h"
 #include "base/memory.h"
 #include "proto/record.h"
 
@@ -10,6 +11,9 @@ enum { MOST_ANCESTORS = 16 };
 struct sea_definition_store {
     uint64_t *copies;     /* each definition with a zero after it */
     uint32_t *indexes[2]; /* where each is in `copies`, from the first that is not inherited */
+    struct notable {
+        uint32_t id;
+    } * notables;
     struct sea_definition_store *parent;
     uint32_t inherited[2], ancestors, holders;
     size_t inherited_bytes; /* which count for each heir, as any may be the last to hold them */
@@ -66,6 +70,12 @@ static bool is_well_sized(struct sea_definition definition)
            (definition.kind >= SEA_COUNT(smallest) || definition.bytes >= smallest[definition.kind]);
 }
 
+static bool is_notable(struct sea_definition definition)
+{
+    return definition.flags || (definition.kind != SEA_DEFINE_STRING && definition.kind != SEA_DEFINE_SITE &&
+                                definition.kind != SEA_DEFINE_COUNTER && definition.kind != SEA_DEFINE_STACK);
+}
+
 int sea_definitions_update(struct sea_definitions *definitions, const struct sea_region *region, size_t max_bytes)
 {
     /* Pairs with the release store in publish(), which publishes the bytes. */
@@ -89,6 +99,8 @@ int sea_definitions_update(struct sea_definitions *definitions, const struct sea
         bool is_domain = definition.kind == SEA_DEFINE_DOMAIN;
         arrput(store->indexes[is_domain], (uint32_t)arrlenu(store->copies));
         definitions->counts[is_domain]++;
+        if (!is_domain && is_notable(definition))
+            arrput(store->notables, (struct notable){ definitions->counts[0] });
         size_t words = 2 + definition.bytes / sizeof(uint64_t);
         uint64_t *copy = arraddnptr(store->copies, words);
         copy[words - 1] = 0;
@@ -104,7 +116,8 @@ size_t sea_definitions_bytes(const struct sea_definitions *definitions)
     const struct sea_definition_store *store = definitions->store;
     return !store ? 0
                   : store->inherited_bytes + arrlenu(store->copies) * sizeof(uint64_t) +
-                        (arrlenu(store->indexes[0]) + arrlenu(store->indexes[1])) * sizeof(uint32_t);
+                        (arrlenu(store->indexes[0]) + arrlenu(store->indexes[1]) + arrlenu(store->notables)) *
+                            sizeof(uint32_t);
 }
 
 void sea_definitions_release(struct sea_definitions *definitions)
@@ -114,6 +127,7 @@ void sea_definitions_release(struct sea_definitions *definitions)
         arrfree(store->copies);
         arrfree(store->indexes[0]);
         arrfree(store->indexes[1]);
+        arrfree(store->notables);
         free(store);
     }
     *definitions = (struct sea_definitions){ 0 };
@@ -147,6 +161,18 @@ const struct sea_definition *sea_domain_at(const struct sea_definitions *definit
 const struct sea_definition *sea_definition_at(const struct sea_definitions *definitions, uint32_t id)
 {
     return find(definitions, false, id);
+}
+
+uint32_t sea_notable_definition_after(const struct sea_definitions *definitions, uint32_t id)
+{
+    uint32_t found = 0, last = definitions->counts[0];
+    for (const struct sea_definition_store *store = definitions->store; store && id < last; store = store->parent) {
+        size_t place = SEA_COUNT_UNTIL(store->notables, id, id);
+        if (place < arrlenu(store->notables) && store->notables[place].id <= last)
+            found = store->notables[place].id;
+        last = SEA_MIN(last, store->inherited[0]);
+    }
+    return found;
 }
 
 const void *sea_defined(const struct sea_definitions *definitions, enum sea_definition_kind kind, uint32_t id)

@@ -25,6 +25,10 @@ void sea_definitions_release(struct sea_definitions *definitions);
 uint32_t sea_domain_count(const struct sea_definitions *definitions);
 uint32_t sea_definition_count(const struct sea_definitions *definitions);
 
+/* The next id, or 0, but for whole strings, sites, counters and stacks. Those matter only once a record uses them, and
+ * a forked child may inherit hundreds of thousands. */
+uint32_t sea_notable_definition_after(const struct sea_definitions *definitions, uint32_t id);
+
 /* These give NULL for an id that is unknown or of another kind. A definition has at least the size of its struct. */
 const struct sea_definition *sea_domain_at(const struct sea_definitions *definitions, uint32_t id);
 const struct sea_definition *sea_definition_at(const struct sea_definitions *definitions, uint32_t id);

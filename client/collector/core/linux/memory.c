@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 enum { ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, WRITABLE = PROT_READ | PROT_WRITE };
-enum { SHARE_OF_ADDRESS_SPACE = 16 };
+enum { SHARE_OF_ADDRESS_SPACE = 16, MOST_PARTS_AT_ONCE = 32 };
 
 void *sea_os_allocate(size_t bytes)
 {
@@ -21,10 +21,11 @@ void *sea_os_allocate_huge(size_t bytes)
     char *memory = sea_os_allocate(bytes + SEA_HUGE_PAGE_BYTES);
     if (!memory)
         return NULL;
-    size_t before = -(uintptr_t)memory % SEA_HUGE_PAGE_BYTES;
-    if (before)
-        munmap(memory, before);
-    munmap(memory + before + bytes, SEA_HUGE_PAGE_BYTES - before);
+    /* The highest place, as the mapping before mostly lies just above. The two then merge, and fork() copies one. */
+    size_t after = (uintptr_t)memory % SEA_HUGE_PAGE_BYTES, before = SEA_HUGE_PAGE_BYTES - after;
+    munmap(memory, before);
+    if (after)
+        munmap(memory + before + bytes, after);
     madvise(memory + before, bytes, MADV_HUGEPAGE);
     return memory + before;
 }
@@ -56,17 +57,19 @@ static uint32_t affordable_blocks(void)
     return blocks;
 }
 
-/* Makes a part out of its first page. It reaches one page into the next part, so that one needs no descriptor either.
- * The page is unlocked first, or after mlockall() the kernel would fill the part, or refuse it for RLIMIT_MEMLOCK. */
-static bool grow_part(struct sea_own_region *region, size_t index, void *first_page)
+/* Makes parts out of their first page. They reach one page into the next part, so that one needs no descriptor either.
+ * The page is unlocked first, or after mlockall() the kernel would fill the parts, or refuse them for RLIMIT_MEMLOCK.
+ */
+static bool grow_parts(struct sea_own_region *region, size_t index, size_t count, void *first_page)
 {
     size_t page = (size_t)getpagesize();
     munlock(first_page, page);
-    char *part = mremap(first_page, page, SEA_PART_BYTES + page, MREMAP_MAYMOVE);
+    char *part = mremap(first_page, page, count * SEA_PART_BYTES + page, MREMAP_MAYMOVE);
     if (part == MAP_FAILED)
         return false;
-    region->has_next_page[index] = true;
-    region->parts[index] = part;
+    region->has_next_page[index + count - 1] = true;
+    for (size_t i = 0; i < count; i++)
+        region->parts[index + i] = part + i * SEA_PART_BYTES;
     return true;
 }
 
@@ -79,10 +82,20 @@ static bool map_part(struct sea_own_region *region, int fd, size_t offset)
     if (first_page == MAP_FAILED)
         return false;
     madvise(first_page, page, MADV_DONTDUMP);
-    if (grow_part(region, index, first_page))
+    if (grow_parts(region, index, 1, first_page))
         return true;
     munmap(first_page, page);
     return false;
+}
+
+/* As many as are mapped just before them, as each mapping makes a fork() slower. */
+static size_t parts_to_add(const struct sea_own_region *region, size_t index)
+{
+    size_t count = 1, most = limit_of(RLIMIT_AS) == RLIM_INFINITY ? MOST_PARTS_AT_ONCE : 1;
+    while (count < most && count < index && region->parts[index - count - 1] &&
+           (index + count) * SEA_PART_BYTES < region->layout.size && !region->parts[index + count])
+        count++;
+    return count;
 }
 
 bool sea_os_region_extend(struct sea_own_region *region, size_t offset)
@@ -96,7 +109,7 @@ bool sea_os_region_extend(struct sea_own_region *region, size_t offset)
     if (!region->has_next_page[index - 1])
         return false;
     region->has_next_page[index - 1] = false; /* at once, as another thread may fork and unmap it */
-    if (grow_part(region, index, region->parts[index - 1] + SEA_PART_BYTES))
+    if (grow_parts(region, index, parts_to_add(region, index), region->parts[index - 1] + SEA_PART_BYTES))
         return true;
     region->has_next_page[index - 1] = true;
     return false;
@@ -106,10 +119,13 @@ bool sea_os_region_extend(struct sea_own_region *region, size_t offset)
 static void each_part(const struct sea_own_region *region, int (*act)(void *start, size_t bytes))
 {
     for (size_t i = 0; i < SEA_MAX_PARTS; i++) {
-        size_t first = i ? 0 : SEA_HEADER_BYTES;
-        if (region->parts[i])
-            act(region->parts[i] + first,
-                SEA_PART_BYTES - first + (region->has_next_page[i] ? (size_t)getpagesize() : 0));
+        char *start = region->parts[i];
+        if (!start)
+            continue;
+        size_t first = i ? 0 : SEA_HEADER_BYTES, bytes = SEA_PART_BYTES;
+        for (; i + 1 < SEA_MAX_PARTS && region->parts[i + 1] == start + bytes; i++)
+            bytes += SEA_PART_BYTES;
+        act(start + first, bytes - first + (region->has_next_page[i] ? (size_t)getpagesize() : 0));
     }
 }
 

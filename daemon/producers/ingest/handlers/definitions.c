@@ -43,10 +43,11 @@ void sea_ingest_take_definitions(struct sea_ingest_ctx *ctx)
         if (id && (sea_domain_at(definitions, id)->flags & SEA_DEFINITION_CUT))
             sea_ingest_diagnose(ctx, "cut_name", 1);
     }
-    uint32_t first_new = (uint32_t)SEA_MAX(arrlenu(ctx->task_names), 1);
-    while (arrlenu(ctx->task_names) <= sea_definition_count(definitions))
-        arrput(ctx->task_names, 0);
-    for (uint32_t id = first_new; id <= sea_definition_count(definitions); id++) {
+    size_t known = arrlenu(ctx->task_names), more = sea_definition_count(definitions) + 1 - known;
+    if (!more)
+        return;
+    memset(arraddnptr(ctx->task_names, more), 0, more * sizeof(*ctx->task_names));
+    for (uint32_t id = (uint32_t)SEA_MAX(known, 1) - 1; (id = sea_notable_definition_after(definitions, id));) {
         const struct sea_definition *definition = sea_definition_at(definitions, id);
         if (definition->flags & SEA_DEFINITION_CUT)
             sea_ingest_diagnose(ctx, "cut_name", 1);
