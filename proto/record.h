@@ -13,7 +13,7 @@
  *   label   site kind   rest of name   rest of domain   as in a short record
  *
  * A name from SEA_MAX_NAMES on is "spelled": it has no definition, and each record that uses it has its text. Only such
- * a label has a site kind. */
+ * a label has a site kind, or in its place a counter's type. */
 #pragma once
 
 #include "proto/region.h"
@@ -50,7 +50,7 @@ enum {
     X(SPAN_END, SEA_GROUP_TASK)      /* variant: sea_span_kind; id; value: the serial of its begin */ \
     X(FRAME, SEA_GROUP_FRAME)        /* at: its begin; value: its end; id */ \
     X(MARKER, SEA_GROUP_MARKER)      /* variant: sea_scope; id; other: the parent */ \
-    X(COUNTER, SEA_GROUP_COUNTER)    /* the label's name: a counter definition; value: its total */ \
+    X(COUNTER, SEA_GROUP_COUNTER)    /* the label's name: a counter definition, or spelled; value: its total */ \
     X(ARG, SEA_GROUP_METADATA)       /* variant: SEA_ARG_VARIANT; value, text data, or first index and array data */ \
     X(RELATION, SEA_GROUP_RELATION)  /* variant: the relation; id: the head, else the current task; other: the tail */ \
     X(ID_CREATE, SEA_GROUP_OBJECT)   /* id */ \

@@ -20,6 +20,7 @@ enum type { LABEL, STACK, TRACK }; /* as in ring_name */
 struct known {
     uint32_t id, generation, key_bytes;
     bool recurs; /* in more than one generation */
+    bool is_used_lately;
 };
 
 /* A batch is a head and then rows, each followed by its key and padded. One job of the write queue stores it, as a job
@@ -96,7 +97,7 @@ static int store_batch(sqlite3 *db, void *batch)
                                 -1, &stack, NULL);
     if (rc == SQLITE_OK && head->is_ring)
         rc = sqlite3_prepare_v2(db, NOTE_USE, -1, &use, NULL);
-    if (rc == SQLITE_OK && head->is_ring)
+    if (rc == SQLITE_OK)
         rc = sqlite3_prepare_v2(db, "INSERT OR IGNORE INTO track VALUES(?, ?, 'counter', ?, NULL, NULL)", -1, &track,
                                 NULL);
     for (size_t at = sizeof(*head); rc == SQLITE_OK && at < head->bytes;) {
@@ -149,13 +150,16 @@ static void add_row(struct sea_writer *writer, const struct known *known, enum t
         sea_recent_names_flush(writer);
 }
 
-/* Those that a ring keeps using keep their ids, as small ones are quicker to write. */
+/* Those that are still in use keep their ids, as small ones are quicker to write and a counter should have one track.
+ */
 static void forget_most(struct sea_known_names *names, uint32_t generation, size_t most_bytes)
 {
     names->bytes = 0;
     for (struct known *known = sea_map_first(&names->map), *next; known; known = next) {
         next = sea_map_next(known);
-        if (known->recurs && generation - known->generation <= 1 && names->bytes < most_bytes / 2)
+        bool is_in_use = known->is_used_lately || (known->recurs && generation - known->generation <= 1);
+        known->is_used_lately = false;
+        if (is_in_use && names->bytes < most_bytes / 2)
             names->bytes += ENTRY_BYTES + known->key_bytes;
         else
             sea_map_remove(&names->map, known);
@@ -167,10 +171,12 @@ static struct known *look_up(struct sea_recent_names *recent, struct sea_known_n
                              size_t key_bytes)
 {
     struct known *known = sea_map_find(&names->map, key, key_bytes);
-    if (known)
-        return known;
     uint64_t share = SEA_MAX(KNOWN_GENERATIONS * recent->generation_bytes, LEAST_KNOWN_BYTES);
     size_t most_bytes = recent->generation_bytes ? SEA_MIN(share, MOST_KNOWN_BYTES) : MOST_KNOWN_BYTES;
+    if (known) {
+        known->is_used_lately = names->bytes >= most_bytes / 4 * 3;
+        return known;
+    }
     if (names->bytes >= most_bytes)
         forget_most(names, recent->generation, most_bytes);
     names->bytes += ENTRY_BYTES + key_bytes;
@@ -223,13 +229,15 @@ uint32_t sea_writer_recent_stack(struct sea_writer *writer, const uint32_t *symb
     return renew(writer, known, STACK);
 }
 
-uint32_t sea_writer_recent_counter(struct sea_writer *writer, uint32_t upid, uint32_t number, const char *name)
+uint32_t sea_writer_recent_counter(struct sea_writer *writer, uint32_t upid, uint32_t number, const char *name,
+                                   bool may_add, uint32_t *added)
 {
     sea_array_clear(writer->key);
     sea_append(&writer->key, (uint32_t[]){ upid, number }, 2 * sizeof(uint32_t));
     sea_append(&writer->key, name, strlen(name) + 1);
     struct known *known = look_up(&writer->recent, &writer->recent.tracks, writer->key, arrlenu(writer->key));
-    uint32_t id = known->id ? known->id : sea_writer_next_track(writer, upid, "counter");
+    uint32_t id = known->id || !may_add ? known->id : sea_writer_next_track(writer, upid, "counter");
+    *added += id && !known->id;
     if (id && !known->id)
         add_new(writer, known, id, TRACK);
     return id ? renew(writer, known, TRACK) : 0;

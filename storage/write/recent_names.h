@@ -9,8 +9,10 @@
 uint32_t sea_writer_recent_label(struct sea_writer *writer, const char *name, const char *domain, const char *kind,
                                  uint32_t symbol);
 uint32_t sea_writer_recent_stack(struct sea_writer *writer, const uint32_t *symbols, size_t count);
-/* The same for the track of a process's counter, in a ring. `number` tells it from others with its name. */
-uint32_t sea_writer_recent_counter(struct sea_writer *writer, uint32_t upid, uint32_t number, const char *name);
+/* The same for the track of a process's counter. `number` tells it from others with its name. A new one is counted in
+ * `added`, or is 0 unless it `may_add`. */
+uint32_t sea_writer_recent_counter(struct sea_writer *writer, uint32_t upid, uint32_t number, const char *name,
+                                   bool may_add, uint32_t *added);
 
 /* Changes only at a commit, and only in a ring. */
 uint32_t sea_writer_generation(const struct sea_writer *writer);

@@ -133,3 +133,17 @@ def test_counters_leave_a_ring_with_their_last_event(sea):
     assert ring.rows(samples.format("= 'rare'")) == [("rare", "rare", 2)]
     assert ring.value("SELECT count(*) FROM track WHERE name = 'steady'") == 1
     assert_is_small(ring, "track", 2 * len(kept))
+
+
+@pytest.mark.unsanitized
+def test_counters_without_a_definition_keep_their_names_types_and_tracks(sea):
+    count = 140_000  # more than the writer remembers
+    session = sea.record(PROGRAM, "late_counters", count)
+    right = """SELECT count(*), count(DISTINCT track_id) FROM counter c JOIN track t ON t.id = track_id
+        WHERE c.name = 'a counter with the number ' || -value AND t.name = c.name"""
+    assert session.rows(right) == [(count, count)]
+    others = """SELECT name, count(*), max(value) FROM counter WHERE name NOT GLOB 'a counter*'
+        GROUP BY track_id ORDER BY track_id"""
+    assert session.rows(others) == [("steady", 135, 67.5), ("steady", 1, 2**63 - 1), ("typed", 2, 2.5), ("by handle", 2, 2)]
+    assert session.rows("SELECT name, key, value FROM instant i JOIN arg ON event_id = i.id") == [("typed", "units", "ms")]
+    assert session.value(LOST) == 0 and session.diagnostics() == {}

@@ -2,7 +2,7 @@
 
 #include "client/collector/core/process.h"
 
-enum { IDS_PER_PAGE = 2048, COUNTED_NAMES = 1 << 14, FREQUENT_USES = 8 };
+enum { IDS_PER_PAGE = 2048, COUNTED_NAMES = 1 << 14, FREQUENT_USES = 8, MOST_LATE_COUNTERS = 4096 };
 enum { MAX_TOTAL_BYTES = sizeof(void *) == 8 ? SEA_MAX_DEFINED_BYTES : SEA_MAX_DEFINED_BYTES / 4 };
 
 static _Atomic uint32_t first;
@@ -183,6 +183,21 @@ uint32_t sea_define(uint16_t kind, const void *head, size_t head_size, const voi
         memcpy(entry->bytes + head_size, rest, rest_size);
     append(entry);
     return entry->id;
+}
+
+uint64_t sea_counter_label(const struct sea_entry *counter)
+{
+    static uint32_t late_counters;
+    struct sea_counter_definition definition = *(const struct sea_counter_definition *)counter->bytes;
+    if (definition.name >= SEA_MAX_NAMES) {
+        if (late_counters == MOST_LATE_COUNTERS)
+            return sea_label(definition.domain, definition.name) | (uint64_t)definition.type << SEA_SITE_KIND_SHIFT;
+        late_counters++;
+        const struct sea_entry *name = sea_entry_at(definition.name);
+        definition.name = sea_define(SEA_DEFINE_STRING, name->bytes, name->definition.bytes, NULL, 0);
+    }
+    uint32_t id = definition.name ? sea_define(SEA_DEFINE_COUNTER, &definition, sizeof(definition), NULL, 0) : 0;
+    return id ? sea_label(definition.domain, id) : 0;
 }
 
 bool sea_dictionary_set_up(void (*on_definition)(void))

@@ -12,7 +12,8 @@ enum {
     SEA_PRIVATE_ADDRESS = SEA_PRIVATE_KINDS,
     SEA_PRIVATE_HANDLE,
     SEA_PRIVATE_ATTRIBUTE,
-    SEA_PRIVATE_COUNTER
+    SEA_PRIVATE_COUNTER,
+    SEA_PRIVATE_ITT_COUNTER
 };
 
 static inline bool sea_is_domain(const struct sea_entry *entry)
@@ -58,6 +59,11 @@ uint32_t sea_lasting_name(const char *text, size_t max_length);
 
 /* Adds a definition that is never looked up, from two parts. Needs the process lock. Returns its id, or 0. */
 uint32_t sea_define(uint16_t kind, const void *head, size_t head_size, const void *rest, size_t rest_size);
+
+/* For the builder of an entry whose bytes are a counter's definition, but with the id of its name's entry. Gives the
+ * counter a definition if its name has one or few others needed one. Otherwise its label is spelled. 0 past the limits.
+ */
+uint64_t sea_counter_label(const struct sea_entry *counter);
 
 /* The definition or the string with that id, unless it is a domain; NULL for an unknown one. Takes no lock. */
 const struct sea_entry *sea_entry_at(uint32_t id);

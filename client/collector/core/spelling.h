@@ -21,6 +21,15 @@ void sea_renew_passing_name(uint32_t name, const char *text);
 /* The text of any string, or NULL. Signal-safe. */
 const char *sea_text_of(uint32_t name);
 
+/* For a record without data that does not go through sea_ring_write(). */
+SEA_INLINE void sea_add_spelled_name(struct sea_record *record)
+{
+    if (sea_unlikely(sea_is_spelled(record->label)) && (record->name = sea_text_of(sea_label_name(record->label)))) {
+        record->fields |= SEA_FIELD_NAME;
+        record->name_bytes = (uint32_t)strlen(record->name) + 1;
+    }
+}
+
 /* The rest are for between enter and leave. This one is for a spelled label, before its task goes on the shadow stack.
  */
 void sea_keep_open_name(struct sea_thread *thread, uint64_t label);

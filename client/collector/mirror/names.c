@@ -42,6 +42,8 @@ const char *sea_name_text(uint64_t label, char address[SEA_ADDRESS_BYTES])
 
 enum sea_wire_type sea_counter_type(uint64_t label)
 {
+    if (sea_is_spelled(label))
+        return (enum sea_wire_type)sea_label_site_kind(label);
     const struct sea_entry *entry = sea_entry_at(sea_label_name(label));
     return entry ? ((const struct sea_counter_definition *)entry->bytes)->type : SEA_WIRE_UINT;
 }

@@ -1,17 +1,17 @@
 /* Counters. Each keeps its total here, even while idle, so every record holds the whole value. */
 #include "client/collector/core/mirror.h"
+#include "client/collector/core/spelling.h"
 #include "client/collector/native/native.h"
 
-/* The object of a SEA_PRIVATE_COUNTER entry, whose bytes are the definition. */
+/* The object of a SEA_PRIVATE_COUNTER entry. */
 struct counter {
     _Alignas(8) _Atomic uint64_t total;
-    uint32_t id;
+    uint64_t label;
 };
 
 static void build(struct sea_entry *entry)
 {
-    ((struct counter *)sea_object_of(entry))->id =
-        sea_define(SEA_DEFINE_COUNTER, entry->bytes, entry->definition.bytes, NULL, 0);
+    ((struct counter *)sea_object_of(entry))->label = sea_counter_label(entry);
 }
 
 static uint64_t sum(uint64_t total, sea_variant amount)
@@ -28,7 +28,8 @@ static uint64_t sum(uint64_t total, sea_variant amount)
 static void write_change(struct sea_thread *thread, struct counter *counter, uint32_t domain, sea_variant value,
                          bool adds)
 {
-    struct sea_record record = { SEA_RECORD_COUNTER, 0, SEA_FIELD_VALUE, .label = sea_label(domain, counter->id) };
+    struct sea_record record = { SEA_RECORD_COUNTER, 0, SEA_FIELD_VALUE, .label = counter->label };
+    sea_add_spelled_name(&record);
     bool records = thread && sea_wants(thread, SEA_GROUP_COUNTER, domain);
     uint64_t total = atomic_load_explicit(&counter->total, memory_order_acquire), delta = 0;
     do {
@@ -48,7 +49,7 @@ static sea_status change(const char *name, sea_variant value, bool adds)
 {
     if (value.type < SEA_TYPE_BOOL || value.type > SEA_TYPE_DOUBLE)
         return sea_native_refuse(SEA_ERROR_TYPE);
-    uint64_t label = sea_native_defined_label(name);
+    uint64_t label = sea_native_entry_label(name);
     if (!label)
         return SEA_ERROR_NULL;
     const struct sea_counter_definition definition = { sea_label_name(label), sea_label_domain(label),
@@ -56,7 +57,7 @@ static sea_status change(const char *name, sea_variant value, bool adds)
     struct sea_entry *entry = definition.name != SEA_OVERFLOW_ID
                                   ? sea_intern(SEA_PRIVATE_COUNTER, &definition, sizeof(definition), build)
                                   : NULL;
-    if (!entry || !((struct counter *)sea_object_of(entry))->id)
+    if (!entry || !((struct counter *)sea_object_of(entry))->label)
         return sea_native_refuse(SEA_ERROR_LIMIT);
     struct sea_thread *thread = sea_enter();
     write_change(thread, sea_object_of(entry), definition.domain, value, adds);

@@ -65,6 +65,12 @@ uint64_t sea_native_defined_label(const char *name)
     return domain ? sea_label(domain, sea_text_id(SEA_DEFINE_STRING, name)) : 0;
 }
 
+uint64_t sea_native_entry_label(const char *name)
+{
+    uint32_t domain = domain_for(name);
+    return domain ? sea_label(domain, sea_intern_text(SEA_DEFINE_STRING, name, SIZE_MAX)->id) : 0;
+}
+
 uint64_t sea_native_site(uint32_t domain, struct sea_site_definition site)
 {
     if (site.name >= SEA_MAX_NAMES)

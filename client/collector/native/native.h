@@ -28,6 +28,8 @@ uint32_t sea_native_name(const char *name);
  * counted. */
 uint64_t sea_native_label(const char *name);
 uint64_t sea_native_defined_label(const char *name);
+/* The same with the id of the name's entry, which never changes. */
+uint64_t sea_native_entry_label(const char *name);
 /* The label of a site, whose name must have a definition if it has a file. Past the limits, that of its plain name. */
 uint64_t sea_native_site(uint32_t domain, struct sea_site_definition site);
 

@@ -243,5 +243,24 @@ static void counters(void)
     task("last");
 }
 
+/* Counters of every type, from both interfaces, that come too late for a definition. */
+static void late_counters(void)
+{
+    use_up_definitions();
+    for (long i = 0; i < number_argument(0); i++) {
+        CHECK(sea_counter_add(numbered("a counter with the number %ld", i), sea_of_int(-i)) == SEA_OK);
+        if (i >= 5000 && i % 1000 == 0)
+            sea_counter_add("steady", sea_of_double(0.5));
+    }
+    sea_counter_add("steady", sea_of_uint(UINT64_MAX / 2));
+    __itt_counter typed = __itt_counter_create_typed("typed", "late", __itt_metadata_double);
+    __itt_counter_set_value(typed, &(double){ 1.5 });
+    __itt_counter_inc(typed);
+    __itt_bind_context_metadata_to_counter(typed, 1, &(__itt_context_metadata){ __itt_context_units, "ms" });
+    __itt_counter_inc_v3(domain, name_of("by handle"));
+    __itt_counter_inc_v3(domain, name_of("by handle"));
+}
+
 SCENARIOS(SCENARIO(itt), SCENARIO(regions), SCENARIO(handles), SCENARIO(recurring), SCENARIO(forks),
-          SCENARIO(every_call), SCENARIO(open_tasks), SCENARIO(no_memory), SCENARIO(keys), SCENARIO(counters))
+          SCENARIO(every_call), SCENARIO(open_tasks), SCENARIO(no_memory), SCENARIO(keys), SCENARIO(counters),
+          SCENARIO(late_counters))

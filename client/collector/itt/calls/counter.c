@@ -1,11 +1,12 @@
 /* Counters. Each keeps its total here, even while idle, so every record holds the whole value. */
 #include "client/collector/core/mirror.h"
+#include "client/collector/core/spelling.h"
 #include "client/collector/itt/calls/bind.h"
 #include "client/collector/itt/emit.h"
 
 enum { CACHE_LINE_BYTES = 64 };
 
-/* The object of a SEA_DEFINE_COUNTER entry points to this. Threads take the total's cache line from each other, so
+/* The object of a SEA_PRIVATE_ITT_COUNTER entry points to this. Threads take the total's cache line from each other, so
  * nothing that they must read lies near it. */
 struct counter {
     uint64_t label;
@@ -20,26 +21,28 @@ struct counter {
 static void build_counter(struct sea_entry *entry)
 {
     const struct sea_counter_definition *definition = (const struct sea_counter_definition *)entry->bytes;
-    struct counter *counter = sea_allocate(sizeof(*counter));
+    uint64_t label = sea_counter_label(entry);
+    struct counter *counter = label ? sea_allocate(sizeof(*counter)) : NULL;
     if (counter)
-        *counter = (struct counter){ sea_label(definition->domain, entry->id), definition->type };
+        *counter = (struct counter){ label, definition->type };
     *(struct counter **)sea_object_of(entry) = counter;
 }
 
-static struct counter *find_counter(uint32_t domain, uint32_t name, int type)
+static struct counter *find_counter(uint32_t domain, const char *name, int type)
 {
     if (!name || !sea_type_is_known(type)) {
         sea_tally(name ? SEA_TALLY_BAD_TYPE : SEA_TALLY_NULL_HANDLE);
         return NULL;
     }
-    struct sea_counter_definition definition = { name, domain, sea_wire_type_of(type) };
-    struct sea_entry *entry = sea_intern(SEA_DEFINE_COUNTER, &definition, sizeof(definition), build_counter);
+    struct sea_counter_definition definition = { sea_intern_text(SEA_DEFINE_STRING, name, SIZE_MAX)->id, domain,
+                                                 sea_wire_type_of(type) };
+    struct sea_entry *entry = sea_intern(SEA_PRIVATE_ITT_COUNTER, &definition, sizeof(definition), build_counter);
     return entry ? *(struct counter **)sea_object_of(entry) : NULL;
 }
 
 static struct counter *counter_named(const char *name, const char *domain, int type)
 {
-    return find_counter(sea_text_id(SEA_DEFINE_DOMAIN, domain), sea_text_id(SEA_DEFINE_STRING, name), type);
+    return find_counter(sea_text_id(SEA_DEFINE_DOMAIN, domain), name, type);
 }
 
 static struct counter *adopt(struct itt_counter *handle)
@@ -130,9 +133,10 @@ __attribute__((noinline)) static void change_slowly(struct counter *counter, uin
     struct sea_thread *thread = sea_enter();
     bool records = thread && sea_wants(thread, SEA_GROUP_COUNTER, sea_label_domain(counter->label));
     uint64_t total = atomic_load_explicit(&counter->total, memory_order_acquire), delta = 0;
-    struct sea_record record;
+    struct sea_record record = sample(counter, 0);
+    sea_add_spelled_name(&record);
     for (bool retry = false;; retry = true) {
-        record = sample(counter, sum(counter, total, amount, subtracts));
+        record.value = sum(counter, total, amount, subtracts);
         if (records) {
             if (sea_unlikely(retry || atomic_load_explicit(&counter->last_writer, memory_order_relaxed) != thread)) {
                 atomic_store_explicit(&counter->last_writer, thread, memory_order_relaxed);
@@ -228,7 +232,7 @@ SEA_INLINE struct counter *counter_by_handles(struct itt_domain *domain, struct 
     struct counter *counter = name ? atomic_load_explicit(&name->counter, memory_order_acquire) : NULL;
     if (sea_likely(counter && sea_label_domain(counter->label) == domain_id))
         return counter;
-    counter = find_counter(domain_id, sea_defined_string_id(name), ITT_U64);
+    counter = find_counter(domain_id, sea_string_text(name), ITT_U64);
     if (name)
         atomic_store_explicit(&name->counter, counter, memory_order_release);
     return counter;
@@ -284,6 +288,17 @@ static const char *const fact_keys[] = {
 };
 enum { FIRST_NUMERIC_FACT = 9, FACT_TYPES = sizeof(fact_keys) / sizeof(*fact_keys) };
 
+static uint32_t defined_id(const struct counter *counter)
+{
+    uint32_t id = sea_label_name(counter->label);
+    if (!sea_is_spelled(counter->label))
+        return id;
+    const struct sea_counter_definition definition = { sea_text_id(SEA_DEFINE_STRING, sea_text_of(id)),
+                                                       sea_label_domain(counter->label), counter->type };
+    const struct sea_entry *entry = sea_intern(SEA_DEFINE_COUNTER, &definition, sizeof(definition), NULL);
+    return entry ? entry->id : 0;
+}
+
 /* A definition, not an event: programs bind these at start-up, before most sessions begin. */
 static void define_fact(struct itt_counter *handle, int type, const void *value)
 {
@@ -295,7 +310,7 @@ static void define_fact(struct itt_counter *handle, int type, const void *value)
         return;
     }
     struct sea_counter_fact_definition fact = {
-        .counter = sea_label_name(counter->label),
+        .counter = defined_id(counter),
         .key = sea_text_id(SEA_DEFINE_STRING, fact_keys[type]),
     };
     if (type >= FIRST_NUMERIC_FACT)

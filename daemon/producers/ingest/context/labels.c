@@ -106,6 +106,11 @@ static uint32_t site_label(struct sea_ingest_ctx *ctx, const struct sea_site_def
     return label;
 }
 
+static enum sea_value_type type_of_counter(uint32_t wire_type)
+{
+    return wire_type == SEA_WIRE_REAL ? SEA_REAL : wire_type == SEA_WIRE_UINT ? SEA_UINT : SEA_INT;
+}
+
 static void fill_entry(struct sea_ingest_ctx *ctx, struct sea_label_entry *entry, uint32_t domain_id, uint32_t name_id,
                        enum sea_kind kind, bool lasts)
 {
@@ -128,12 +133,13 @@ static void fill_entry(struct sea_ingest_ctx *ctx, struct sea_label_entry *entry
     entry->label = make_label(ctx, name, is_key(kind) ? NULL : domain, kind_names[kind], symbol, lasts);
     if (counter && kind == SEA_KIND_COUNTER) {
         if (!lasts)
-            entry->track = sea_writer_recent_counter(ctx->writer, ctx->owner.upid, name_id, name);
+            entry->track =
+                sea_writer_recent_counter(ctx->writer, ctx->owner.upid, name_id, name, true, &ctx->labels->counters);
         else if (ctx->labels->counters++ < MAX_COUNTERS)
             entry->track = sea_ingest_add_track(ctx, &ctx->owner, kind_names[kind], name, NULL);
         else
             sea_ingest_diagnose(ctx, "too_many_names", 1);
-        entry->type = counter->type == SEA_WIRE_REAL ? SEA_REAL : counter->type == SEA_WIRE_UINT ? SEA_UINT : SEA_INT;
+        entry->type = type_of_counter(counter->type);
     }
 }
 
@@ -244,6 +250,20 @@ uint32_t sea_ingest_spelled_label(struct sea_ingest_ctx *ctx, uint64_t label, co
         labels->spelled_bytes += SEA_BYTES_PER_ENTRY + length;
     }
     return id;
+}
+
+struct sea_label_entry sea_ingest_spelled_counter(struct sea_ingest_ctx *ctx, uint64_t label, const char *text)
+{
+    struct sea_label_entry entry = { .type = type_of_counter(sea_label_site_kind(label)) };
+    uint32_t domain_and_type = entry.type * SEA_MAX_NAMES + sea_label_domain(label); /* above any definition's id */
+    entry.track =
+        sea_writer_recent_counter(ctx->writer, ctx->owner.upid, domain_and_type, text,
+                                  is_ring(ctx) || ctx->labels->counters < MAX_COUNTERS, &ctx->labels->counters);
+    if (entry.track)
+        entry.label = sea_ingest_spelled_label(ctx, label, text, SEA_KIND_COUNTER);
+    else
+        sea_ingest_diagnose(ctx, "too_many_names", 1);
+    return entry;
 }
 
 static size_t held_bytes(const struct sea_ingest_ctx *ctx)

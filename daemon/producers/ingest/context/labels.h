@@ -51,6 +51,8 @@ const struct sea_label_entry *sea_ingest_label_entry(struct sea_ingest_ctx *ctx,
 uint32_t sea_ingest_task_label(struct sea_ingest_ctx *ctx, uint64_t label, const char *text);
 /* For a label whose name is spelled. */
 uint32_t sea_ingest_spelled_label(struct sea_ingest_ctx *ctx, uint64_t label, const char *text, enum sea_kind kind);
+/* Its track is 0 past the limit. */
+struct sea_label_entry sea_ingest_spelled_counter(struct sea_ingest_ctx *ctx, uint64_t label, const char *text);
 uint32_t sea_ingest_add_track(struct sea_ingest_ctx *ctx, const struct sea_owner *owner, const char *kind,
                               const char *name, const char *group_name);
 /* Where a domain's slices of one kind are drawn, if not on their threads. */

@@ -101,10 +101,12 @@ void sea_on_MISMATCH(struct sea_ingest_ctx *ctx, struct sea_call *call)
 
 void sea_on_COUNTER(struct sea_ingest_ctx *ctx, struct sea_call *call)
 {
-    const struct sea_label_entry *counter = sea_ingest_label_entry(ctx, call->record.label, SEA_KIND_COUNTER);
-    if (counter->track)
-        sea_track_counter(call->slice_stack->track, call->ts, counter->label, counter->track,
-                          (struct sea_value){ counter->type, .bits = call->record.value });
+    const struct sea_record *record = &call->record;
+    const struct sea_label_entry counter = record->name ? sea_ingest_spelled_counter(ctx, record->label, record->name)
+                                                        : *sea_ingest_label_entry(ctx, record->label, SEA_KIND_COUNTER);
+    if (counter.track)
+        sea_track_counter(call->slice_stack->track, call->ts, counter.label, counter.track,
+                          (struct sea_value){ counter.type, .bits = record->value });
     else
         sea_ingest_ignore(ctx, "unknown_id");
 }
