@@ -116,13 +116,14 @@ SEA_INLINE uint32_t sea_arg_scope(uint32_t variant)
 enum sea_attribute_flags { SEA_ATTRIBUTE_IS_QUIET = 4 };
 enum { SEA_MAX_ATTRIBUTES = 256, SEA_MAX_ATTRIBUTE_BYTES = 255 };
 
-/* The last is about the current task. */
+/* The last two are about the current task. */
 enum sea_message_step {
     SEA_MESSAGE_SEND,
     SEA_MESSAGE_BROADCAST,
     SEA_MESSAGE_ENQUEUE,
     SEA_MESSAGE_DEQUEUE,
-    SEA_MESSAGE_PROCESS
+    SEA_MESSAGE_PROCESS,
+    SEA_MESSAGE_END /* it has come by the end of the task, whose time the record has */
 };
 
 enum sea_sync_step { SEA_SYNC_PREPARE, SEA_SYNC_CANCEL, SEA_SYNC_ACQUIRED, SEA_SYNC_RELEASING };

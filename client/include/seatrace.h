@@ -225,6 +225,12 @@ SEA_API sea_status sea_depends_on(uint64_t shared) SEA_ELSE(SEA_OK)
 SEA_API sea_status sea_receive(uint64_t message_id) SEA_ELSE(SEA_OK)
 SEA_API sea_status sea_send(sea_handle name, uint64_t message_id, uint64_t bytes, const int32_t *to, int count)
     SEA_ELSE(SEA_OK)
+/* Quicker forms, whose events share one time: begin() and send(); and receive(), unless the id is 0, arguments() and
+ * end(). */
+SEA_API sea_status sea_begin_sending(sea_handle region, sea_handle name, uint64_t message_id, uint64_t bytes,
+                                     int32_t to) SEA_ELSE(SEA_OK)
+SEA_API sea_status sea_end_with(sea_handle region, uint64_t message_id, const sea_argument *arguments, size_t count)
+    SEA_ELSE(SEA_OK)
 SEA_API sea_status sea_instant(sea_handle name, const sea_argument *arguments, size_t count) SEA_ELSE(SEA_OK)
 
 /* A range need not nest, and may end on any thread. It is known by its domain and its id. */

@@ -80,8 +80,10 @@ static inline void put_if(struct sea_mpi_arguments *arguments, bool is_known, se
 
 /* Each makes the call, describes it, and returns what it returned. */
 typedef int sea_mpi_action(struct sea_mpi_call *call);
-sea_mpi_action sea_mpi_transfer, sea_mpi_change_requests, sea_mpi_complete; /* transfers.c */
-sea_mpi_action sea_mpi_describe, sea_mpi_free;                              /* collectives.c */
+sea_mpi_action sea_mpi_describe, sea_mpi_free; /* collectives.c */
+/* transfers.c. The first begins and ends the call's slice itself. The last leaves one message's id to its caller. */
+sea_mpi_action sea_mpi_transfer, sea_mpi_change_requests;
+int sea_mpi_complete(struct sea_mpi_call *call, uint64_t *received);
 
 /* narrow.c. Replaces the call's arrays of 64-bit numbers with arrays of int, which lie in `*block` for the caller to
  * free. False if one does not fit. */

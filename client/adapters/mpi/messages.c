@@ -9,9 +9,25 @@ pthread_mutex_t sea_mpi_mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct sea_table comms /* and windows */, requests;
 static struct sea_table counts; /* of messages by channel, and of communicators by their members */
 
+/* The channels that were used last, which saves hashing and searching for them. */
+enum { RECENT_CHANNELS = 64 };
+static struct recent_channel {
+    uint64_t comm, peer_and_tag, channel;
+    uint64_t *count; /* in `counts`, until that grows */
+} recent_channels[2 * RECENT_CHANNELS];
+
+static struct sea_table_entry *count_of(uint64_t key)
+{
+    size_t capacity = counts.capacity;
+    struct sea_table_entry *entry = sea_table_add(&counts, key);
+    if (counts.capacity != capacity)
+        memset(recent_channels, 0, sizeof(recent_channels));
+    return entry;
+}
+
 static uint64_t count_one(uint64_t key)
 {
-    struct sea_table_entry *entry = sea_table_add(&counts, key);
+    struct sea_table_entry *entry = count_of(key);
     return entry ? ++entry->number : 0;
 }
 
@@ -119,10 +135,27 @@ static uint64_t channel_of(const struct sea_transfer *transfer)
 }
 
 /* A rank may send to itself, so each end counts under a key of its own. */
-static void take_number(struct sea_transfer *transfer)
+__attribute__((noinline)) static void find_channel(const struct sea_transfer *transfer, struct recent_channel *recent)
 {
-    transfer->channel = channel_of(transfer);
-    transfer->number = transfer->channel ? count_one(transfer->channel + transfer->is_send) : 0;
+    uint64_t channel = channel_of(transfer);
+    struct sea_table_entry *entry = channel ? count_of(channel + transfer->is_send) : NULL;
+    *recent = (struct recent_channel){ .channel = channel, .count = entry ? &entry->number : NULL };
+}
+
+static inline void take_number(struct sea_transfer *transfer)
+{
+    uint64_t peer = (uint32_t)sea_world_rank(transfer->comm, transfer->peer), tag = (uint32_t)transfer->tag;
+    struct recent_channel own, *recent = &recent_channels[(peer + 11 * tag) % RECENT_CHANNELS * 2 + transfer->is_send];
+    if (SEA_UNLIKELY(transfer->partitioning)) {
+        find_channel(transfer, recent = &own);
+    } else if (SEA_UNLIKELY(!recent->count || recent->comm != transfer->comm->id ||
+                            recent->peer_and_tag != (peer << 32 | tag))) {
+        find_channel(transfer, recent);
+        recent->comm = transfer->comm->id;
+        recent->peer_and_tag = peer << 32 | tag;
+    }
+    transfer->channel = recent->channel;
+    transfer->number = recent->count ? ++*recent->count : 0;
 }
 
 void sea_transfer_partition(struct sea_transfer *transfer)
@@ -145,10 +178,15 @@ static void note_collective(sea_handle key, uint64_t id)
     sea_arguments(&(sea_argument){ key, sea_of_int((int64_t)id) }, 1);
 }
 
-void sea_transfer_start(struct sea_transfer *transfer, bool blocks)
+static uint64_t id_of(const struct sea_transfer *transfer)
+{
+    return transfer->number ? sea_hash_pair(transfer->channel, transfer->number) : 0;
+}
+
+uint64_t sea_transfer_start(struct sea_transfer *transfer, bool blocks)
 {
     if (!transfer->comm)
-        return;
+        return 0;
     transfer->is_active = !transfer->is_send;
     transfer->is_cancelled = false;
     transfer->number = 0;
@@ -158,9 +196,7 @@ void sea_transfer_start(struct sea_transfer *transfer, bool blocks)
         transfer->comm->unplaced++;
     else
         take_number(transfer);
-    if (transfer->is_send && transfer->number)
-        sea_send(sea_mpi.keys.message, sea_hash_pair(transfer->channel, transfer->number), transfer->bytes,
-                 &transfer->comm->ranks[transfer->peer], 1);
+    return transfer->is_send ? id_of(transfer) : 0;
 }
 
 /* The receives behind one that took no message move up. */
@@ -184,10 +220,10 @@ static uint64_t received_bytes(const void *status)
     return bytes > 0 ? (uint64_t)bytes : 0;
 }
 
-void sea_transfer_finish(struct sea_transfer *transfer, const void *status, bool describes)
+uint64_t sea_transfer_finish(struct sea_transfer *transfer, const void *status, bool describes)
 {
     if (!transfer->is_active)
-        return;
+        return 0;
     transfer->is_active = false;
     transfer->comm->unplaced -= transfer->is_unplaced;
     int is_cancelled = 0;
@@ -196,7 +232,7 @@ void sea_transfer_finish(struct sea_transfer *transfer, const void *status, bool
     if (is_cancelled && transfer->number)
         give_number_back(transfer);
     if (!status || is_cancelled)
-        return;
+        return 0;
     if (transfer->collective)
         note_collective(sea_mpi.keys.completes, transfer->collective);
     struct sea_transfer copy, *found = transfer;
@@ -208,10 +244,9 @@ void sea_transfer_finish(struct sea_transfer *transfer, const void *status, bool
         memcpy(&found->tag, (const char *)status + sea_mpi.source_at + sizeof(int), sizeof(int));
     if (found->is_unplaced)
         take_number(found);
-    if (found->number)
-        sea_receive(sea_hash_pair(found->channel, found->number));
     if (found->number && describes)
         found->bytes = received_bytes(status);
+    return id_of(found);
 }
 
 void sea_request_keep(word request, const struct sea_transfer *transfer)

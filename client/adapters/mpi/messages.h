@@ -74,11 +74,11 @@ static inline int sea_world_rank(const struct sea_comm *comm, int rank)
 
 /* Partitioned requests match each other, in the order in which they were made. */
 void sea_transfer_partition(struct sea_transfer *transfer);
-/* Reports a send or a collective, or gives a receive its place. */
-void sea_transfer_start(struct sea_transfer *transfer, bool blocks);
-/* Reports a receive or a collective. A NULL status is for one that failed. With `describes`, it makes the peer, the tag
- * and the bytes those of the message. */
-void sea_transfer_finish(struct sea_transfer *transfer, const void *status, bool describes);
+/* Reports a collective, or gives a message its place. Returns the id of a message that is sent, or 0. */
+uint64_t sea_transfer_start(struct sea_transfer *transfer, bool blocks);
+/* Reports a collective. Returns the id of a message that has come, or 0. A NULL status is for one that failed. With
+ * `describes`, it makes the peer, the tag and the bytes those of the message. */
+uint64_t sea_transfer_finish(struct sea_transfer *transfer, const void *status, bool describes);
 
 /* The transfers that have a request. One that is kept holds its communicator. */
 void sea_request_keep(word request, const struct sea_transfer *transfer);

@@ -27,7 +27,7 @@ static int start(struct sea_mpi_call *call)
     return result;
 }
 
-static int act(struct sea_mpi_call *call)
+static int act(struct sea_mpi_call *call, uint64_t *received)
 {
     switch (call->function->role) {
     case START:
@@ -36,21 +36,30 @@ static int act(struct sea_mpi_call *call)
         is_tracing = false;
         sea_mpi_finish_clocks();
         return go_on(call);
-    case TRANSFER:
-    case PREPARE:
-        return sea_mpi_transfer(call);
     case RESTART:
     case CANCEL:
     case FREE_REQUEST:
         return sea_mpi_change_requests(call);
     case COMPLETE:
-        return sea_mpi_complete(call);
+        return sea_mpi_complete(call, received);
     case FREE_COMM:
     case FREE_WINDOW:
         return sea_mpi_free(call);
     default:
         return sea_mpi_describe(call);
     }
+}
+
+__attribute__((noinline)) static int act_in_slice(struct sea_mpi_call *call)
+{
+    uint64_t received = 0;
+    sea_begin(call->function->slice);
+    int result = act(call, &received);
+    if (received)
+        sea_end_with(call->function->slice, received, NULL, 0);
+    else
+        sea_end(call->function->slice);
+    return result;
 }
 
 /* A program that asks the loader for a function finds ours even where its MPI has none. For NAME_c it then gets NAME.
@@ -94,12 +103,9 @@ static int trace(struct sea_mpi_call *call, const void *caller)
     if (is_inside || (!is_tracing && function->role != START))
         return go_on(call);
     is_inside = true;
-    bool is_traced = function->role != START || sea_mpi_recognise(function->next);
-    if (is_traced)
-        sea_begin(function->slice);
-    int result = is_traced ? act(call) : go_on(call);
-    if (is_traced)
-        sea_end(function->slice);
+    int result = function->role == TRANSFER || function->role == PREPARE        ? sea_mpi_transfer(call)
+                 : function->role != START || sea_mpi_recognise(function->next) ? act_in_slice(call)
+                                                                                : go_on(call);
     is_inside = false;
     return result;
 }

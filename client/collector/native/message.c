@@ -24,26 +24,13 @@ static sea_status emit(const struct sea_record *record)
     return record->label ? sea_native_emit(record) : SEA_ERROR_NULL;
 }
 
-SEA_INLINE struct sea_record send_record(sea_handle name, uint64_t id, uint64_t bytes, const int32_t *to,
-                                         uint32_t count)
-{
-    return (struct sea_record){ SEA_RECORD_MESSAGE,
-                                SEA_MESSAGE_SEND,
-                                SEA_FIELD_VALUE | SEA_FIELD_ID | (count ? SEA_FIELD_DATA : 0U),
-                                .data_bytes = count * (uint32_t)sizeof(*to),
-                                .label = name,
-                                .value = id,
-                                .id = { bytes },
-                                .data = count ? to : NULL };
-}
-
 /* The usual send, for which the record's layout is known here. */
 static sea_status send_to_one(sea_handle name, uint64_t id, uint64_t bytes, const int32_t *to)
 {
     struct sea_thread *thread = sea_native_enter();
     if (!thread)
         return SEA_ERROR_BUSY;
-    const struct sea_record record = send_record(name, id, bytes, to, 1);
+    const struct sea_record record = sea_send_record(name, id, bytes, to, 1);
     if (sea_needs_record(thread, SEA_GROUP_RELATION, sea_label_domain(name)))
         sea_ring_write(thread, &record);
     sea_leave(thread);
@@ -62,7 +49,7 @@ sea_status sea_send(sea_handle name, uint64_t message_id, uint64_t bytes, const 
     if (count > MAX_DESTINATIONS)
         sea_native_refuse(SEA_ERROR_LIMIT);
     bool is_broadcast = count == SEA_BROADCAST || count > MAX_DESTINATIONS;
-    struct sea_record record = send_record(name, message_id, bytes, to, is_broadcast ? 0 : (uint32_t)count);
+    struct sea_record record = sea_send_record(name, message_id, bytes, to, is_broadcast ? 0 : (uint32_t)count);
     record.variant = is_broadcast ? SEA_MESSAGE_BROADCAST : SEA_MESSAGE_SEND;
     return emit(&record);
 }

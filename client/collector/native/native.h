@@ -44,11 +44,25 @@ void sea_native_write(struct sea_thread *thread, const struct sea_record *record
 sea_status sea_native_emit(const struct sea_record *record);
 void sea_native_write_arg(struct sea_thread *thread, uint64_t key, enum sea_scope scope, sea_variant value);
 
+SEA_INLINE struct sea_record sea_send_record(sea_handle name, uint64_t id, uint64_t bytes, const int32_t *to,
+                                             uint32_t count)
+{
+    return (struct sea_record){ SEA_RECORD_MESSAGE,
+                                SEA_MESSAGE_SEND,
+                                SEA_FIELD_VALUE | SEA_FIELD_ID | (count ? SEA_FIELD_DATA : 0U),
+                                .data_bytes = count * (uint32_t)sizeof(*to),
+                                .label = name,
+                                .value = id,
+                                .id = { bytes },
+                                .data = count ? to : NULL };
+}
+
 /* Unlike any other, on any machine, but by a rare chance. Positive as an int64_t. */
 uint64_t sea_native_new_id(struct sea_thread *thread);
 
 /* region.c. `sequel` may be NULL, or is a record about the new region. */
 sea_status sea_native_begin(enum sea_site_kind kind, const char *name, const struct sea_record *sequel,
                             const void *caller);
+sea_status sea_native_begin_handle(sea_handle region, uint64_t parent, const void *caller);
 /* The id of a task's name, for sea_text_of(). Signal-safe. */
 uint32_t sea_name_of_task(uint64_t label);

@@ -176,7 +176,7 @@ SEA_INLINE bool try_handle(sea_handle region, enum sea_tag tag)
     return sea_likely(!(region & ~sea_short_label(SEA_SHORT_DOMAINS - 1, SEA_MAX_NAMES - 1))) && try_step(region, tag);
 }
 
-__attribute__((noinline)) static sea_status begin_handle_slowly(sea_handle region, uint64_t parent, const void *caller)
+__attribute__((noinline)) sea_status sea_native_begin_handle(sea_handle region, uint64_t parent, const void *caller)
 {
     if (!label_in(region) || !sea_native_is_ready())
         return sea_native_refuse(SEA_ERROR_NULL);
@@ -199,7 +199,7 @@ __attribute__((noinline)) static sea_status end_handle_slowly(sea_handle region)
 SEA_STEP_ENTRY void sea_begin(sea_handle region)
 {
     if (sea_unlikely(!try_handle(region, SEA_TAG_BEGIN)))
-        begin_handle_slowly(region, 0, SEA_CALLER);
+        sea_native_begin_handle(region, 0, SEA_CALLER);
 }
 
 SEA_STEP_ENTRY sea_status sea_end(sea_handle region)
@@ -209,7 +209,7 @@ SEA_STEP_ENTRY sea_status sea_end(sea_handle region)
 
 sea_status sea_begin_worker(sea_handle region, uint64_t parent)
 {
-    return begin_handle_slowly(region, parent, SEA_CALLER);
+    return sea_native_begin_handle(region, parent, SEA_CALLER);
 }
 
 sea_status sea_native_begin(enum sea_site_kind kind, const char *name, const struct sea_record *sequel,

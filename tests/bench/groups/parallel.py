@@ -23,7 +23,8 @@ MPIRUN = (
 
 
 def _added_ns(seatrace: SeatraceDaemon, adapter: str, command: Command) -> list[float]:
-    plain = statistics.median(map(float, seatrace.launcher.output(command).split()))
+    # MPI's program subtracts the time of plain calls itself.
+    plain = 0 if adapter == "mpi" else statistics.median(map(float, seatrace.launcher.output(command).split()))
     name = seatrace.start("drop")
     traced = seatrace.launcher.output([seatrace.programs.seactl, "run", "--with", adapter, "--", *command])
     if seatrace.stop(name)["lost"]:
@@ -54,8 +55,8 @@ def measure(programs: Programs) -> list[Figure]:
     with seatrace_daemon(programs) as seatrace, tempfile.TemporaryDirectory() as directory:
         folder, run = Path(directory), seatrace.launcher.output
         for name, compiler in {
-            "mpi": ["mpicc.openmpi", "-DWITH_MPI", "-DSTEPS=200", "-DROUNDS=200", "-DPAUSE_US=2000"],
-            "short": ["mpicc.openmpi", "-DWITH_MPI", "-DSTEPS=50", "-DROUNDS=15", "-DPAUSE_US=0"],
+            "mpi": ["mpicc.openmpi", "-D_GNU_SOURCE", "-DWITH_MPI", "-DSTEPS=200", "-DROUNDS=200", "-DPAUSE_US=2000"],
+            "short": ["mpicc.openmpi", "-D_GNU_SOURCE", "-DWITH_MPI", "-DSTEPS=50", "-DROUNDS=15", "-DPAUSE_US=0"],
             "openmp": ["clang", "-fopenmp"],
             "nvtx": ["cc", "-DWITH_NVTX", f"-I{headers.parent}"],
         }.items():

@@ -151,6 +151,8 @@ static void take_processing(struct sea_ingest_ctx *ctx, struct sea_call *call)
     struct sea_anchor task = { sea_writer_keep_task(ctx->writer, call->subject.id), call->subject.ts };
     if (!sea_label_name(call->record.label)) /* sea_receive(), at any moment of the task */
         task.ts = call->ts;
+    if (call->record.variant == SEA_MESSAGE_END) /* viewers bind an arrow only to a slice that is still open */
+        task.ts = SEA_MAX(task.ts - 1, call->subject.ts);
     sea_ingest_add_number(ctx, task.id, "message", call->record.value);
     if (task.id > 0)
         join_receiver(ctx, call->record.value, task);
@@ -166,7 +168,7 @@ void sea_on_MESSAGE(struct sea_ingest_ctx *ctx, struct sea_call *call)
         const char *name = step == SEA_MESSAGE_ENQUEUE ? "enqueue" : "dequeue";
         const char *domain = sea_ingest_defined(ctx, SEA_DEFINE_DOMAIN, sea_label_domain(call->record.label));
         add_instant(ctx, call, sea_writer_label(ctx->writer, name, domain, name, 0));
-    } else if (step == SEA_MESSAGE_PROCESS) {
+    } else if (step <= SEA_MESSAGE_END) {
         take_processing(ctx, call);
     } else {
         sea_ingest_ignore(ctx, "unknown_record");
