@@ -21,7 +21,7 @@ struct sea_peer {
 
 /* False for a peer that cannot be told apart from others, such as one outside our pid namespace. */
 bool sea_peer_identify(struct sea_peer *peer, int socket_fd);
-void sea_peer_watch(struct sea_peer *peer, int socket_fd);
+void sea_peer_watch(struct sea_peer *peer, int socket_fd); /* unless it is watched already */
 void sea_peer_release(struct sea_peer *peer);
 bool sea_peer_is_alive(const struct sea_peer *peer);
 /* A number that tells a watched process from others that have had its pid, or 0 if that cannot be known. */

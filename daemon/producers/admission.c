@@ -60,7 +60,8 @@ void sea_producer_open(struct sea_producers *producers, int fd, struct sea_peer 
         return;
     }
     /* These only label the process, and the kernel's word replaces the name while it lives. */
-    peer.process.name = sea_asprintf("%.*s", (int)sizeof(hello_untrusted->name), hello_untrusted->name);
+    if (!peer.process.name)
+        peer.process.name = sea_asprintf("%.*s", (int)sizeof(hello_untrusted->name), hello_untrusted->name);
     peer.process.rank = hello_untrusted->rank;
     struct sea_region region;
     struct sea_error error;

@@ -151,6 +151,17 @@ static void take_message(struct sea_connection *connection)
     sea__ctl__request__free_unpacked(request, NULL);
 }
 
+/* A process makes its memory between connecting and its hello, and then waits for the answer. Reading about it takes
+ * as long as the first, and would be most of the second. */
+static void describe_early(struct sea_connection *connection)
+{
+    struct sea_peer *peer = &connection->request.caller;
+    if (peer->is_described || !connection->server->sessions->list)
+        return;
+    sea_peer_watch(peer, connection->fd);
+    sea_peer_describe(peer);
+}
+
 static void on_readable(void *context, bool has_failed)
 {
     struct sea_connection *connection = context;
@@ -165,6 +176,7 @@ static void on_readable(void *context, bool has_failed)
                                                      &connection->attached_fd)
                                     : 0;
         if (received == -EAGAIN && !has_failed) {
+            describe_early(connection);
             sea_poll_reads(connection->watcher, on_readable);
             return;
         }

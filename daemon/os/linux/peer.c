@@ -51,7 +51,8 @@ bool sea_peer_identify(struct sea_peer *peer, int socket_fd)
 void sea_peer_watch(struct sea_peer *peer, int socket_fd)
 {
     /* Before Linux 6.5 the pid may, in theory, have been reused since the connection was made. */
-    if (getsockopt(socket_fd, SOL_SOCKET, SO_PEERPIDFD, &peer->exit_fd, &(socklen_t){ sizeof(int) }) < 0)
+    if (peer->exit_fd < 0 &&
+        getsockopt(socket_fd, SOL_SOCKET, SO_PEERPIDFD, &peer->exit_fd, &(socklen_t){ sizeof(int) }) < 0)
         peer->exit_fd = errno == ENOPROTOOPT ? (int)syscall(SYS_pidfd_open, peer->process.pid, 0) : -1;
 }
 
