@@ -1,6 +1,7 @@
 #include "storage/format/chunk.h"
 
 #include "base/memory.h"
+#include "storage/format/binned.h"
 
 #include <assert.h>
 #define ZSTD_STATIC_LINKING_ONLY /* for the name of one parameter */
@@ -15,6 +16,7 @@ static const int strides[SEA_COLUMN_COUNT] = { [SEA_TIMES] = 256, [SEA_DETAILS] 
 struct sea_packer {
     ZSTD_CCtx *context;
     uint8_t *packed;
+    struct sea_binned binned;
 };
 
 uint8_t *sea_put_value(uint8_t *out, const struct sea_value *value)
@@ -91,28 +93,72 @@ void sea_packer_free(struct sea_packer *packer)
 {
     ZSTD_freeCCtx(packer->context);
     arrfree(packer->packed);
+    arrfree(packer->binned.bytes);
+    arrfree(packer->binned.part_ends);
     free(packer);
 }
 
-struct sea_bytes sea_chunk_pack(struct sea_packer *packer, const struct sea_bytes columns[SEA_COLUMN_COUNT])
+/* A frame each, so that each column gets statistics of its own. */
+static size_t pack_column(struct sea_packer *packer, enum sea_column column, struct sea_bytes bytes, size_t used)
+{
+    ZSTD_CCtx_setParameter(packer->context, ZSTD_c_targetLength, strides[column]);
+    size_t size =
+        ZSTD_compress2(packer->context, packer->packed + used, arrlenu(packer->packed) - used, bytes.at, bytes.size);
+    assert(!ZSTD_isError(size));
+    return size;
+}
+
+/* Returns their size. `ends` gets where each column's frame ends. */
+static size_t pack_columns(struct sea_packer *packer, const struct sea_bytes columns[SEA_COLUMN_COUNT],
+                           size_t ends[SEA_COLUMN_COUNT])
 {
     size_t bound = 1;
     for (size_t i = 0; i < SEA_COLUMN_COUNT; i++)
         bound += ZSTD_compressBound(columns[i].size);
     arrsetlen(packer->packed, bound);
 
-    /* A frame each, so that each column gets statistics of its own. */
     size_t used = 1;
     packer->packed[0] = 0;
-    for (size_t i = 0; i < SEA_COLUMN_COUNT; i++) {
+    for (enum sea_column i = 0; i < SEA_COLUMN_COUNT; ends[i++] = used) {
         if (!columns[i].size)
             continue;
         packer->packed[0] |= (uint8_t)(1 << i);
-        ZSTD_CCtx_setParameter(packer->context, ZSTD_c_targetLength, strides[i]);
-        size_t size =
-            ZSTD_compress2(packer->context, packer->packed + used, bound - used, columns[i].at, columns[i].size);
-        assert(!ZSTD_isError(size));
-        used += size;
+        used += pack_column(packer, i, columns[i], used);
     }
-    return (struct sea_bytes){ packer->packed, used };
+    return used;
+}
+
+/* One frame, with a block for each part. False if it does not fit. */
+static bool pack_parts(struct sea_packer *packer, ZSTD_outBuffer *out)
+{
+    const struct sea_binned *binned = &packer->binned;
+    ZSTD_inBuffer in = { binned->bytes };
+    size_t unwritten = 0;
+    ZSTD_CCtx_setParameter(packer->context, ZSTD_c_targetLength, 0);
+    ZSTD_CCtx_setPledgedSrcSize(packer->context, arrlenu(binned->bytes));
+    for (size_t i = 0; !unwritten && i < arrlenu(binned->part_ends); i++) {
+        in.size = binned->part_ends[i];
+        unwritten = ZSTD_compressStream2(packer->context, out, &in,
+                                         in.size == arrlenu(binned->bytes) ? ZSTD_e_end : ZSTD_e_flush);
+    }
+    ZSTD_CCtx_reset(packer->context, ZSTD_reset_session_only);
+    return !unwritten;
+}
+
+struct sea_bytes sea_chunk_pack(struct sea_packer *packer, const struct sea_bytes columns[SEA_COLUMN_COUNT])
+{
+    size_t ends[SEA_COLUMN_COUNT], size = pack_columns(packer, columns, ends);
+    if (!sea_may_be_binned(columns))
+        return (struct sea_bytes){ packer->packed, size };
+
+    /* Bins lose where times are long and regular, which the forecast follows. So the smaller form stays. */
+    size_t replaced = ends[SEA_TIMES] - 1, rest = size - ends[SEA_TIMES];
+    arrsetlen(packer->packed, 2 * size);
+    uint8_t *chunk = packer->packed + size;
+    ZSTD_outBuffer frame = { chunk + 1, replaced };
+    if (!sea_bin_columns(columns[SEA_OPS], columns[SEA_TIMES], &packer->binned) || !pack_parts(packer, &frame))
+        return (struct sea_bytes){ packer->packed, size };
+    *chunk = (uint8_t)((*packer->packed & ~(1 << SEA_TIMES)) | SEA_CHUNK_IS_BINNED);
+    memcpy(chunk + 1 + frame.pos, packer->packed + ends[SEA_TIMES], rest);
+    return (struct sea_bytes){ chunk, 1 + frame.pos + rest };
 }

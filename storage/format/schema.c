@@ -68,6 +68,15 @@ int sea_schema_add_samples(sqlite3 *db)
                         NULL, NULL, NULL);
 }
 
+int sea_schema_add_bins(sqlite3 *db, void *nothing)
+{
+    (void)nothing;
+    _Static_assert(SEA_FEATURE_BINS == 8, "the statement spells it out");
+    return sqlite3_exec(db,
+                        "PRAGMA user_version = 2; UPDATE meta SET value = value | 8 WHERE key = 'required_features'",
+                        NULL, NULL, NULL);
+}
+
 int64_t sea_select_int(sqlite3 *db, const char *sql)
 {
     sqlite3_stmt *statement;

@@ -2,6 +2,7 @@
 #include "storage/write/track_private.h"
 
 #include "base/os.h"
+#include "storage/format/binned.h"
 #include "storage/format/tail.h"
 
 #include <utlist.h>
@@ -16,6 +17,9 @@ enum {
     TAIL_SLACK_BYTES = 16 << 10,
     TAIL_GROWTH = 4, /* the tail is written afresh once it is this many times the size of its chunks */
 };
+
+_Static_assert((int)WORTH_A_ROW_BYTES <= SEA_LEAST_BINNED_BYTES,
+               "the tail's chunks are packed without SEA_FEATURE_BINS");
 
 static int create_tail(sqlite3 *db, void *nothing)
 {

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/os.h"
+#include "storage/format/binned.h"
 #include "storage/format/schema.h"
 
 enum { MOST_IDS_IN_USE = 1 << 22 };
@@ -122,6 +123,8 @@ void sea_writer_put_chunk(struct sea_writer *writer, const struct sea_chunk_row 
     for (size_t i = 0; i < SEA_COLUMN_COUNT; i++)
         writer->chunk_bytes += columns[i].size;
     writer->has_new_events = true;
+    if (!writer->has_bins && (writer->has_bins = sea_may_be_binned(columns)))
+        sea_write_queue_call(writer->write_queue, sea_schema_add_bins, NULL, 0);
     sea_write_queue_put_chunk(writer->write_queue, SEA_INSERT_CHUNK, values, SEA_COUNT(values), columns);
 }
 

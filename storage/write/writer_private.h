@@ -77,6 +77,7 @@ struct sea_writer {
     int64_t last_chunk;
     uint64_t chunk_bytes; /* and those of the other rows that come with events */
     bool is_short_of_ids;
+    bool has_bins;       /* the session has SEA_FEATURE_BINS */
     bool has_new_events; /* a chunk or a late annotation was stored since a policy cleared this */
     int64_t committed_at;
 

@@ -1,5 +1,6 @@
 /* The input is a chunk's columns, which are compressed here so that the fuzzer need not; or else the blob itself. */
 #include "base/memory.h"
+#include "storage/format/binned.h"
 #include "storage/format/decode/decode.h"
 
 enum { HEADER_BYTES = 3 + SEA_COLUMN_COUNT };
@@ -56,6 +57,38 @@ static void compare(const struct sea_batch *whole, const struct sea_batch *quick
         abort();
 }
 
+/* The blob is the packer's own, so its first byte can be changed. */
+static bool decode_as_binned(struct sea_packer *packer, const struct sea_chunk_header *header, struct sea_bytes column,
+                             struct sea_batch *batch)
+{
+    struct sea_bytes blob = sea_chunk_pack(packer, (struct sea_bytes[SEA_COLUMN_COUNT]){ column });
+    *(uint8_t *)blob.at |= SEA_CHUNK_IS_BINNED;
+    return sea_chunk_decode(header, blob, batch, &(struct sea_error){ 0 }) == 0;
+}
+
+/* Binned columns give the same events. With the input's last bytes written over them, they give sound ones or none. */
+static void try_bins(struct sea_packer *packer, const struct sea_chunk_header *header, const struct sea_bytes *columns,
+                     struct sea_bytes damage, const struct sea_batch *whole)
+{
+    static struct sea_binned binned;
+    static struct sea_batch batch;
+    if (!sea_bin_columns(columns[SEA_OPS], columns[SEA_TIMES], &binned))
+        return;
+    struct sea_bytes column = { (const uint8_t *)binned.bytes, arrlenu(binned.bytes) };
+    if (!decode_as_binned(packer, header, column, &batch))
+        abort();
+    for (size_t i = 0; i < arrlenu(whole->events); i++) {
+        const struct sea_kernel_detail *a = &whole->kernel[i], *b = &batch.kernel[i];
+        if (!is_same_slice(&whole->events[i], &batch.events[i]) || a->state != b->state || a->cpu != b->cpu ||
+            a->peer != b->peer)
+            abort();
+    }
+    for (size_t i = 0; column.size && i + 1 < damage.size; i += 2)
+        binned.bytes[damage.at[i] % column.size] = (char)damage.at[i + 1];
+    if (decode_as_binned(packer, header, column, &batch))
+        visit(&batch);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static struct sea_packer *packer;
@@ -90,5 +123,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     visit(&batch);
     if (sea_batch_add_late_annotation(&batch, header.first_id + data[0] - 2, rest, &error) == 0)
         visit(&batch);
+    if (data[0])
+        try_bins(packer, &header, columns, rest, &batch);
     return 0;
 }

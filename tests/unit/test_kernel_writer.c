@@ -20,6 +20,7 @@ struct stretch {
 static struct sea_kernel_thread *threads[THREADS + 1];
 static struct stretch *stored[THREADS + 1];
 static size_t stored_switches;
+static bool has_bins;
 static struct sea_writer *writer;
 static struct sea_kernel *kernel;
 static char path[64];
@@ -65,6 +66,7 @@ static void finish(int64_t ts)
     for (const struct sea_batch *batch; (rc = sea_scan_next(scan, &batch, &error)) > 0;)
         read_batch(batch);
     sea_scan_end(scan);
+    has_bins = sea_select_int(sea_reader_db(reader), "SELECT value & 8 FROM meta WHERE key = 'required_features'");
     sea_reader_close(reader);
     sea_session_remove(path, &error);
     ck_assert_int_eq(rc, 0);
@@ -136,6 +138,7 @@ START_TEST(states_and_switches_read_back_as_they_happened)
     }
     finish(ts);
     ck_assert_uint_gt(switches, STEPS / 10);
+    ck_assert(has_bins);
     ck_assert_uint_eq(stored_switches, switches);
     for (uint32_t i = 1; i <= THREADS; i++) {
         arrlast(history[i]).dur = ts - arrlast(history[i]).ts;
@@ -182,6 +185,7 @@ START_TEST(a_loss_leaves_out_what_it_may_have_changed)
                  { 4000, 500, SEA_RUNNING, .incomplete = SEA_NO_BEGIN },
                  { 4500, 500, SEA_SLEEPING, .incomplete = SEA_NO_END });
     CHECK_STATES(2, { 1500, 1500, SEA_RUNNING });
+    ck_assert(!has_bins);
 }
 END_TEST
 

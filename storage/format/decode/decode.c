@@ -1,7 +1,9 @@
 /* A chunk's way from its compressed columns to a batch. */
 #include "storage/format/decode/decode.h"
 
+#include "storage/format/binned.h"
 #include "storage/format/chunk_cursor.h"
+#include "storage/format/decode/binned.h"
 
 #include <zstd.h>
 
@@ -18,11 +20,12 @@ static bool inflate_column(struct sea_batch_scratch *scratch, enum sea_column in
     return ZSTD_decompressDCtx(scratch->context, bytes, size, frame.at, frame.size) == size;
 }
 
-/* `wanted` has a bit for each column. The others stay empty. */
+/* `wanted` has a bit for each column, and SEA_CHUNK_IS_BINNED if the caller takes that form. Other columns stay empty.
+ */
 static bool unpack(struct sea_batch_scratch *scratch, struct sea_bytes data, unsigned wanted,
                    struct sea_cursor *columns)
 {
-    if (!data.size || *data.at >> SEA_COLUMN_COUNT)
+    if (!data.size || (*data.at & ~(wanted & SEA_CHUNK_IS_BINNED)) >> SEA_COLUMN_COUNT)
         return false;
     unsigned present = *data.at;
     const uint8_t *at = data.at + 1, *end = data.at + data.size;
@@ -70,7 +73,9 @@ int sea_chunk_decode(const struct sea_chunk_header *header_untrusted, struct sea
 {
     struct sea_cursor columns[SEA_COLUMN_COUNT];
     if (start_batch(batch, header_untrusted) && unpack(batch->scratch, data_untrusted, ~0U, columns) &&
-        sea_decode_events(header_untrusted, columns, batch) && sea_decode_annotations(columns[SEA_ANNOTATIONS], batch))
+        (*data_untrusted.at & SEA_CHUNK_IS_BINNED ? sea_decode_binned(header_untrusted, columns[SEA_OPS], batch)
+                                                  : sea_decode_events(header_untrusted, columns, batch)) &&
+        sea_decode_annotations(columns[SEA_ANNOTATIONS], batch))
         return 0;
     sea_array_clear(batch->events);
     return sea_fail(error, "a chunk of events is damaged");
@@ -102,7 +107,8 @@ int sea_chunk_decode_samples(const struct sea_chunk_header *header_untrusted, st
                              struct sea_batch *batch, struct sea_error *error)
 {
     struct sea_cursor columns[SEA_COLUMN_COUNT];
-    if (start_batch(batch, header_untrusted) && unpack(batch->scratch, data_untrusted, ~0U, columns) &&
+    if (start_batch(batch, header_untrusted) &&
+        unpack(batch->scratch, data_untrusted, SEA_CHUNK_IS_BINNED - 1, columns) &&
         decode_samples(header_untrusted, columns, batch))
         return 0;
     sea_array_clear(batch->events);
