@@ -12,7 +12,7 @@
 
 #include <utlist.h>
 
-enum { MAX_MISSED = 65536, SMALL_LIMIT_BYTES = 256 << 20 };
+enum { MAX_MISSED = 65536, SMALL_LIMIT_BYTES = 256 << 20, QUICKLY_COPIED_BYTES = 1 << 20 };
 
 static void release(struct sea_session *session)
 {
@@ -76,12 +76,29 @@ static void close_if_done(void *context)
         uv_queue_work(session->all->loop, &session->work, close_file, on_closed);
 }
 
+static int stop_syncing(sqlite3 *db, void *nothing)
+{
+    (void)nothing;
+    return sqlite3_exec(db, "PRAGMA synchronous = OFF", NULL, NULL, NULL);
+}
+
+/* Sealing waits for the disk five times. That is of no use to the file of `seactl record`, if it is copied and removed
+ * a few milliseconds later. */
+static void seal_quickly_if_temporary(struct sea_session *session)
+{
+    struct sea_write_queue_status status = sea_writer_status(session->sink.writer);
+    if (session->all->is_private && session->recorder_pid &&
+        status.file_bytes + status.queued_bytes < QUICKLY_COPIED_BYTES)
+        sea_write_queue_call_between(sea_writer_queue(session->sink.writer), stop_syncing, NULL, 0);
+}
+
 static void on_symbols_resolved(void *context)
 {
     struct sea_session *session = context;
     sea_triggers_flush(session->triggers);
     sea_writer_end(session->sink.writer, session->stop_reason);
     sea_writer_commit(session->sink.writer, session->committed_at);
+    seal_quickly_if_temporary(session);
     session->state = SEA_SESSION_WRITTEN;
     sea_triggers_committed(session->triggers, session->committed_at, false, true);
     close_if_done(session);
@@ -349,8 +366,7 @@ void sea_sessions_miss(struct sea_sessions *sessions, struct sea_peer *peer, int
         struct sea_sink *sink = &session->sink;
         if (session->state != SEA_SESSION_RECORDING || !sea_filter_may_see(&sink->filter, peer))
             continue;
-        if (peer->exit_fd < 0)
-            sea_peer_watch(peer, socket_fd);
+        sea_peer_watch(peer, socket_fd);
         if (is_missed_already(session, peer))
             continue;
         if (!peer->is_described)

@@ -19,16 +19,20 @@ static int copy(const struct sea_export *job, sqlite3 *into, struct sea_error *e
     return rc == SQLITE_DONE ? 0 : sea_fail(error, "%s", sqlite3_errstr(rc));
 }
 
+static bool is_sealed(sqlite3 *db)
+{
+    return sea_select_int(db, "SELECT journal_mode = 'delete' AND value = '" SEA_STATE_COMPLETE "'"
+                              " FROM pragma_journal_mode, meta WHERE key = 'state'");
+}
+
 /* Half of a short profile is its symbols and the empty parts of pages. */
 static bool is_worth_packing(sqlite3 *db)
 {
-    return sea_select_int(db, "SELECT user_version > 1 AND journal_mode = 'delete' AND value = '" SEA_STATE_COMPLETE "'"
-                              " FROM pragma_user_version, pragma_journal_mode, meta WHERE key = 'state'") &&
-           sea_select_int(db, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size") <=
+    return sea_select_int(db, "PRAGMA user_version") > 1 &&
+           sea_select_int(db, "PRAGMA page_count") * sea_select_int(db, "PRAGMA page_size") <=
                SEA_MAX_PACKED_SYMBOL_BYTES / 2;
 }
 
-/* The copy has no use until it is whole, so it needs no journal. */
 static int write_packed(const struct sea_export *job, struct sea_error *error)
 {
     sqlite3 *from = sea_reader_db(job->reader), *into = NULL;
@@ -48,18 +52,21 @@ static int write_packed(const struct sea_export *job, struct sea_error *error)
     return rc == SQLITE_OK ? 0 : sea_fail(error, "cannot copy the session: %s", sqlite3_errstr(rc));
 }
 
+/* A copy has no use until it is whole, so it needs no journal. */
 static int write_seadb(const struct sea_export *job, struct sea_error *error)
 {
-    if (is_worth_packing(sea_reader_db(job->reader)))
+    bool was_sealed = is_sealed(sea_reader_db(job->reader));
+    if (was_sealed && is_worth_packing(sea_reader_db(job->reader)))
         return write_packed(job, error);
     sqlite3 *into;
-    int rc = sqlite3_open_v2(job->path, &into, SQLITE_OPEN_READWRITE, NULL) == SQLITE_OK
+    int rc = sqlite3_open_v2(job->path, &into, SQLITE_OPEN_READWRITE, NULL) == SQLITE_OK &&
+                     sqlite3_exec(into, "PRAGMA journal_mode = OFF", NULL, NULL, NULL) == SQLITE_OK
                  ? copy(job, into, error)
                  : sea_fail(error, "%s", sqlite3_errmsg(into));
     sqlite3_close(into);
     if (rc < 0)
         return sea_fail(error, "cannot copy the session: %s", error->text);
-    return sea_session_seal(job->path, "copied before it was stopped", error) < 0 ? -1 : 0;
+    return !was_sealed && sea_session_seal(job->path, "copied before it was stopped", error) < 0 ? -1 : 0;
 }
 
 const struct sea_format sea_format_seadb = { .name = "seadb",

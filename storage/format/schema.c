@@ -11,6 +11,7 @@ enum { SEAL_PATIENCE_MS = 200, READ_PATIENCE_MS = 5000 };
 
 #define GAP_COLUMNS \
     "ts INTEGER, dur INTEGER, events INTEGER, reason TEXT, upid INTEGER, utid INTEGER, pid INTEGER, tid INTEGER"
+#define STACK_COLUMNS "(id INTEGER, depth INTEGER, symbol_id INTEGER, PRIMARY KEY(id, depth)) WITHOUT ROWID"
 
 static const char tables[] =
     "CREATE TABLE meta(key TEXT PRIMARY KEY, value) WITHOUT ROWID;"
@@ -23,7 +24,7 @@ static const char tables[] =
     "CREATE INDEX track_by_name ON track(upid, name);"
     "CREATE TABLE label(id INTEGER PRIMARY KEY, name TEXT, domain TEXT, kind TEXT, symbol_id INTEGER);"
     "CREATE TABLE symbol(id INTEGER PRIMARY KEY, name TEXT, file TEXT, line INTEGER, module TEXT, offset INTEGER);"
-    "CREATE TABLE stack(id INTEGER, depth INTEGER, symbol_id INTEGER, PRIMARY KEY(id, depth)) WITHOUT ROWID;"
+    "CREATE TABLE stack" STACK_COLUMNS ";"
     "CREATE TABLE jit_method(id INTEGER PRIMARY KEY, upid INTEGER, method_id INTEGER, parent_method_id INTEGER,"
     " name TEXT, file TEXT, module TEXT, address INTEGER, size INTEGER, ts INTEGER, end_ts INTEGER);"
     "CREATE TABLE loss(" GAP_COLUMNS ");"
@@ -33,7 +34,7 @@ static const char tables[] =
     "CREATE TABLE diagnostic(upid INTEGER, what TEXT, count INTEGER, PRIMARY KEY(upid, what)) WITHOUT "
     "ROWID;" SEA_CREATE_CHUNK_TABLES "CREATE TABLE late_note(event_id INTEGER, data BLOB);"
     "CREATE INDEX late_note_by_event ON late_note(event_id);"
-    "INSERT INTO meta VALUES('required_features', 0), ('optional_features', 0);";
+    "INSERT INTO meta VALUES('required_features', 0);";
 
 static int run(sqlite3 *db, struct sea_error *error, const char *format, ...)
 {
@@ -48,22 +49,26 @@ static int run(sqlite3 *db, struct sea_error *error, const char *format, ...)
 
 int sea_schema_create(sqlite3 *db, enum sea_page_size page_bytes, struct sea_error *error)
 {
-    /* Nothing is worth a sync before the tables exist. From then on, NORMAL survives a power cut. */
+    /* Nothing is worth a journal or a sync before the tables exist. The last row starts the log, which so needs no sync
+     * until its first checkpoint. From then on, NORMAL survives a power cut. */
     return run(
         db, error,
-        "PRAGMA page_size = %d; PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;"
+        "PRAGMA page_size = %d; PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF; PRAGMA auto_vacuum = INCREMENTAL;"
         "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = 1; %s COMMIT;"
-        "PRAGMA wal_checkpoint(TRUNCATE); PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608;",
+        "PRAGMA journal_mode = WAL; INSERT INTO meta VALUES('optional_features', 0);"
+        "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608;",
         page_bytes, SEA_APPLICATION_ID, tables);
 }
 
-/* The table `stack` gives up its name to a virtual table, which shows the stacks of samples too. */
+/* The table `stack` gives up its name to a virtual table, which shows the stacks of samples too. It is mostly empty,
+ * and renaming it would parse the whole schema several times. */
 int sea_schema_add_samples(sqlite3 *db)
 {
     _Static_assert(SEA_FEATURE_SAMPLES == 1, "the statement spells it out");
     return sqlite3_exec(db,
                         "PRAGMA user_version = 2; UPDATE meta SET value = value | 1 WHERE key = 'required_features';"
-                        "ALTER TABLE stack RENAME TO stack_row;"
+                        "CREATE TABLE stack_row" STACK_COLUMNS
+                        "; INSERT INTO stack_row SELECT * FROM stack; DROP TABLE stack;"
                         "CREATE TABLE stack_block(first_id INTEGER PRIMARY KEY, data BLOB)",
                         NULL, NULL, NULL);
 }
