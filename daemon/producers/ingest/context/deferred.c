@@ -2,6 +2,7 @@
 
 /* Past this, waiting for a slow ring costs more than a misplaced id would. */
 enum { MAX_DEFERRED_BYTES = 32 << 20 };
+enum { MAX_SPARE_CALLS = 4096 };
 
 struct entry {
     int64_t made_at;
@@ -20,9 +21,26 @@ struct sea_deferred_state {
     bool is_running;
 };
 
+/* Of the size without data. A pass frees too many at once for malloc's own cache. Only the event loop comes here. */
+static struct kept_call *spares[MAX_SPARE_CALLS];
+static size_t spare_count;
+
 static size_t size_of(const struct sea_call *call)
 {
     return sizeof(struct kept_call) + call->record.data_bytes + call->record.name_bytes;
+}
+
+static struct kept_call *allocate(size_t bytes)
+{
+    return bytes == sizeof(struct kept_call) && spare_count ? spares[--spare_count] : sea_realloc(NULL, bytes);
+}
+
+static void release(struct kept_call *kept, size_t bytes)
+{
+    if (bytes == sizeof(*kept) && spare_count < MAX_SPARE_CALLS)
+        spares[spare_count++] = kept;
+    else
+        free(kept);
 }
 
 void sea_ingest_defer(struct sea_ingest_ctx *ctx, const struct sea_call *call, sea_handler *handler)
@@ -33,7 +51,7 @@ void sea_ingest_defer(struct sea_ingest_ctx *ctx, const struct sea_call *call, s
         handler(ctx, &copy);
         return;
     }
-    struct kept_call *kept = sea_realloc(NULL, size_of(call));
+    struct kept_call *kept = allocate(size_of(call));
     kept->handler = handler;
     kept->call = copy;
     if (call->record.data)
@@ -67,9 +85,10 @@ void sea_deferred_run(struct sea_ingest_ctx *ctx, int64_t ts)
 
     ctx->deferred->is_running = true;
     SEA_EACH(each, due) {
-        ctx->deferred->bytes -= size_of(&each->kept->call);
+        size_t bytes = size_of(&each->kept->call);
+        ctx->deferred->bytes -= bytes;
         each->kept->handler(ctx, &each->kept->call);
-        free(each->kept);
+        release(each->kept, bytes);
     }
     ctx->deferred->is_running = false;
     arrfree(due);
