@@ -11,7 +11,8 @@ enum { ZSTD_LEVEL = 1, SHORTEST_REPEAT = 7 };
 
 /* How far the search for repeats skips ahead. In noise, such as times, it would take most of the work and save little:
  * with a long stride it finds only long repeats, and leaves the rest to the entropy coder. */
-static const int strides[SEA_COLUMN_COUNT] = { [SEA_TIMES] = 256, [SEA_DETAILS] = 8, [SEA_ANNOTATIONS] = 8 };
+enum { THOROUGH_STRIDE = 0, NOISE_STRIDE = 32, TIMES_STRIDE = 256 };
+enum { PROBE_BYTES = 2048, WORTH_A_PROBE_BYTES = 4 * PROBE_BYTES };
 
 struct sea_packer {
     ZSTD_CCtx *context;
@@ -98,10 +99,24 @@ void sea_packer_free(struct sea_packer *packer)
     free(packer);
 }
 
+/* Whether repeats save less than an eighth of a piece from its middle. */
+static bool is_noise(ZSTD_CCtx *context, struct sea_bytes bytes)
+{
+    uint8_t packed[ZSTD_COMPRESSBOUND(PROBE_BYTES)];
+    ZSTD_CCtx_setParameter(context, ZSTD_c_targetLength, THOROUGH_STRIDE);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_literalCompressionMode, ZSTD_ps_disable);
+    size_t size = ZSTD_compress2(context, packed, sizeof(packed), bytes.at + bytes.size / 2, PROBE_BYTES);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
+    return size > PROBE_BYTES - PROBE_BYTES / 8;
+}
+
 /* A frame each, so that each column gets statistics of its own. */
 static size_t pack_column(struct sea_packer *packer, enum sea_column column, struct sea_bytes bytes, size_t used)
 {
-    ZSTD_CCtx_setParameter(packer->context, ZSTD_c_targetLength, strides[column]);
+    int stride = column == SEA_TIMES ? TIMES_STRIDE : THOROUGH_STRIDE;
+    if (column != SEA_TIMES && bytes.size >= WORTH_A_PROBE_BYTES && is_noise(packer->context, bytes))
+        stride = NOISE_STRIDE;
+    ZSTD_CCtx_setParameter(packer->context, ZSTD_c_targetLength, stride);
     size_t size =
         ZSTD_compress2(packer->context, packer->packed + used, arrlenu(packer->packed) - used, bytes.at, bytes.size);
     assert(!ZSTD_isError(size));
@@ -134,7 +149,7 @@ static bool pack_parts(struct sea_packer *packer, ZSTD_outBuffer *out)
     const struct sea_binned *binned = &packer->binned;
     ZSTD_inBuffer in = { binned->bytes };
     size_t unwritten = 0;
-    ZSTD_CCtx_setParameter(packer->context, ZSTD_c_targetLength, 0);
+    ZSTD_CCtx_setParameter(packer->context, ZSTD_c_targetLength, THOROUGH_STRIDE);
     ZSTD_CCtx_setPledgedSrcSize(packer->context, arrlenu(binned->bytes));
     for (size_t i = 0; !unwritten && i < arrlenu(binned->part_ends); i++) {
         in.size = binned->part_ends[i];
