@@ -17,6 +17,8 @@ def duckdb_engine(tables: list[Path]) -> Engine:
 
     database = duckdb.connect(config={"autoinstall_known_extensions": False})
     database.execute("SET enable_progress_bar = false")
+    # In DuckDB 1.5.1 it now and then drops all rows of a join, as a filter is used before it is built.
+    database.execute("SET disabled_optimizers = 'join_filter_pushdown'")
     for table in tables:
         files = str(table / "*/*/*.parquet").replace("'", "''")
         database.execute(
