@@ -120,8 +120,10 @@ def test_a_ring_keeps_the_newest_samples_and_a_snapshot_has_them_to_the_last(sea
 
 
 def test_a_triggers_snapshot_has_the_samples_of_the_slow_task(sea, daemon):
-    shell = sea.spawn("sh", "-c", 'read go; exec seactl run -- "$0" second', sea.program("sampled"), user=USER)
-    sea.start("test", "--sample", "--pid", shell.pid, "--trigger", "second>50ms", "--after", "1ms", user=USER)
+    shell = sea.spawn("sh", "-c", 'read go; "$0" second; read go; exec seactl run -- "$0" second', sea.program("sampled"), user=USER)
+    session = sea.start("test", "--sample", "--pid", shell.pid, "--trigger", "second>50ms", "--after", "1ms", user=USER)
+    shell.resume()  # once with no tasks, as a snapshot waits only briefly for debug information to load
+    wait_until(lambda: ms_in(stacks(session), "^in_second.*_start$"), "its functions have their names")
     shell.resume().finish()
     (name,) = wait_until(lambda: [path for path in sea.state_dir.glob("test-*.seadb")], "the snapshot is saved")
     assert is_about(ms_in(stacks(Session(sea, name), "slice_id IS NOT NULL"), "^in_second"), 100)
