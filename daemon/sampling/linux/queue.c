@@ -135,11 +135,6 @@ static struct sea_code_file *kernel_of(struct sea_sample_queue *queue)
     return queue->kernel;
 }
 
-void sea_sample_queue_expect_kernel(struct sea_sample_queue *queue)
-{
-    sea_code_file_preload(kernel_of(queue));
-}
-
 void sea_sample_queue_add_function(struct sea_sample_queue *queue, uint32_t number, const struct sea_symbol *symbol)
 {
     while (arrlenu(queue->functions) <= number)

@@ -12,8 +12,6 @@ struct sea_sample_queue *sea_sample_queue_new(struct sea_sink *sink, uint32_t ui
 /* Stores all that waits, and closes every file. */
 void sea_sample_queue_free(struct sea_sample_queue *queue);
 
-/* Has the kernel's names read while the program starts, as that takes a core for some 50 ms. */
-void sea_sample_queue_expect_kernel(struct sea_sample_queue *queue);
 void sea_sample_queue_add_file(struct sea_sample_queue *queue, uint32_t number, int32_t pid,
                                const struct sea_sampled_file *file);
 /* Borrowed, or -1. */

@@ -322,8 +322,6 @@ static void start(void *state, struct sea_sink *sink)
     sink->jit_context = &source->threads;
     sea_sampling_method_describe(method, sink->writer);
     start_helper(source);
-    if (method->events.rings && method->events.with_kernel)
-        sea_sample_queue_expect_kernel(source->threads.queue);
     if (method->events.rings && !sync_with_helper(source, SEA_UNWINDER_SYNC, WAIT_FOR_HELPER_MS))
         add_gap(source, sink->start_ts, sea_now_ns(), SEA_UNKNOWN_COUNT, "unwinder_failed");
     sea_sampling_method_attach(method, &source->threads);

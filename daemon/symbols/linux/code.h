@@ -15,9 +15,6 @@ void sea_code_file_close(struct sea_code_file *file);
 /* Borrowed, or -1. */
 int sea_code_file_fd(const struct sea_code_file *file);
 
-/* Has the helper read the file now, before any of its addresses is known. */
-void sea_code_file_preload(struct sea_code_file *file);
-
 /* Returns whether the address at that offset in the file has its names. If not, the helper is asked at the next
  * sea_symbols_resolve(). */
 bool sea_code_address_ask(struct sea_code_file *file, uint64_t offset);

@@ -131,23 +131,17 @@ static bool start_helper(struct sea_symbols *symbols)
     return symbols->helper != NULL;
 }
 
-/* For the first of the waiting addresses. */
-static void send_request(const struct sea_code_file *file, size_t count)
+static void ask(struct sea_symbols *symbols, const struct sea_code_file *file)
 {
     struct sea_symbol_request request;
     request.file = file->number;
-    for (size_t i = 0; i < count; i++)
-        request.addresses[i] = file->waiting[i];
+    symbols->asked = SEA_MIN(arrlenu(file->waiting), SEA_ADDRESSES_PER_REQUEST);
+    memcpy(request.addresses, file->waiting, symbols->asked * sizeof(*file->waiting));
     uint32_t type = file->is_kernel  ? SEA_NAME_IN_KERNEL
                     : file->failures ? SEA_NAME_WITHOUT_DWARF
                                      : SEA_NAME_WITH_DWARF;
-    sea_helper_send(file->symbols->helper, type, &request, (1 + count) * sizeof(uint64_t), file->fd);
-}
-
-void sea_code_file_preload(struct sea_code_file *file)
-{
-    if (file->fd >= 0 && (file->symbols->helper || start_helper(file->symbols)))
-        send_request(file, 0);
+    sea_helper_send(symbols->helper, type, &request, (1 + symbols->asked) * sizeof(uint64_t), file->fd);
+    uv_timer_start(&symbols->timer, on_timeout, PATIENCE_MS, 0);
 }
 
 void sea_symbols_resolve(struct sea_symbols *symbols)
@@ -155,9 +149,7 @@ void sea_symbols_resolve(struct sea_symbols *symbols)
     for (struct sea_code_file *file; !symbols->asked && (file = symbols->queue);) {
         if (file->failures < ATTEMPTS && uv_now(symbols->loop) < symbols->give_up_at_ms &&
             (symbols->helper || start_helper(symbols))) {
-            symbols->asked = SEA_MIN(arrlenu(file->waiting), SEA_ADDRESSES_PER_REQUEST);
-            send_request(file, symbols->asked);
-            uv_timer_start(&symbols->timer, on_timeout, PATIENCE_MS, 0);
+            ask(symbols, file);
             break;
         }
         file->failures = ATTEMPTS;
