@@ -55,7 +55,8 @@ bool sea_proc_describe(struct sea_peer *peer)
         peer->process.uid = (uint32_t)uid;
         sea_peer_describe(peer);
     }
-    sea_os_close(peer->exit_fd);
+    if (peer->exit_fd >= 0)
+        close(peer->exit_fd); /* it cannot block, and a search would start hundreds of sea_os_close()'s threads */
     peer->exit_fd = -1;
     return uid >= 0;
 }
