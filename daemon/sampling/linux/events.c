@@ -18,7 +18,7 @@ enum {
     MAX_BYTES_IN_ALL = 64 << 20,
     /* A sample takes the whole size of the stack's copy in the ring. That size is chosen for a ring to last this long.
      */
-    RING_MS = 128,
+    RING_MS = 64,
     MIN_STACK_COPY_BYTES = 16 << 10,
 };
 
