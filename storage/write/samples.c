@@ -7,8 +7,8 @@
 #include <zstd.h>
 
 enum {
-    /* Past this many the writer forgets its stacks, and stores those that recur a second time. They fill 1.5 MiB. */
-    MOST_KNOWN_STACKS = 3 << 15,
+    /* Past this many the writer forgets its stacks, and stores those that recur a second time. They fill 0.75 MiB. */
+    MOST_KNOWN_STACKS = 3 << 14,
     MOST_AGGREGATED_STACKS = 1 << 19,
     LEAST_KNOWN_STACKS = 1 << 10,
     ZSTD_LEVEL = 7,  /* blocks are small and few, and recursion repeats itself at length */
