@@ -19,7 +19,10 @@ char *sea_read_file(const char *path, size_t max_bytes, size_t *bytes)
     text[length] = '\0';
     if (bytes)
         *bytes = length;
-    return sea_realloc(text, length + 1);
+    /* Were it shrunk in place, each text that is kept would split another large free block of the heap. */
+    char *copy = memcpy(sea_realloc(NULL, length + 1), text, length + 1);
+    free(text);
+    return copy;
 }
 
 char *sea_host_name(void)

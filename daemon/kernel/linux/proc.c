@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "base/os.h"
-#include "daemon/os/os.h"
 
 #include <dirent.h>
 #include <stdio.h>
