@@ -1,12 +1,15 @@
-"""What real programs make without end, at one and at ten times a size: CPU time must follow, and memory stay small."""
+"""What real programs make without end, at one and at ten times a size: CPU time must follow, and memory stay small.
+
+A machine's speed drifts by more than the target leaves room for, so the two sizes run in turns, and the median counts.
+"""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from figures import Figure, Target
+from figures import Figure, Target, ratios
 from joins import JOINS
 from machine import CpuMeter, cpu_seconds, sampling_anonymous_memory
 from processes import Launcher
@@ -14,6 +17,7 @@ from programs import Programs
 from seatrace_daemon import seatrace_daemon
 
 LINEAR = Target("at most", 12)
+TRIALS = 3
 RING = ["--ring", "1M"]
 SLICES, JOINED_THREADS = 100_000, 2
 QUIET_THREADS, QUIET_TASKS, QUIET_MS = 2000, 4, 400
@@ -34,10 +38,11 @@ class Case:
     options: Sequence[str] = ()
     most_mib: float | None = 128
     arguments: Sequence[int] = ()
+    trials: int = TRIALS
 
 
 CASES = [
-    Case("a queue of ids", "queue", 1_000_000, most_mib=None),
+    Case("a queue of ids", "queue", 1_000_000, most_mib=None, trials=1),
     Case("distinct stacks", "stacks", 10_000, ["--stacks"]),
     Case("metadata on an open task in a ring", "metadata", 100_000, RING),
     Case("open tasks in a ring", "open_tasks", 20_000, RING),
@@ -59,19 +64,26 @@ def _daemon_usage(programs: Programs, case: Case, size: int, copy: Path | None =
         return usage
 
 
-def _figures(subject: str, size: int, small: Usage, large: Usage, most_mib: float | None = None) -> list[Figure]:
+def _in_turns(usage: Callable[[int], Usage], size: int, trials: int = TRIALS) -> list[tuple[Usage, Usage]]:
+    return [(usage(size), usage(10 * size)) for _ in range(trials)]
+
+
+def _figures(subject: str, size: int, trials: Sequence[tuple[Usage, Usage]], most_mib: float | None = None) -> list[Figure]:
+    small_s, large_s = [small.cpu_s for small, _ in trials], [large.cpu_s for _, large in trials]
+    peak_mib = max(large.memory_mib for _, large in trials)
     return [
-        Figure(f"{subject}, CPU, {10 * size:,}", "s", [large.cpu_s]),
-        Figure(f"{subject}, CPU, growth from {size:,}", "x", [large.cpu_s / small.cpu_s], LINEAR),
-        Figure(f"{subject}, memory", "MiB", [large.memory_mib], Target("at most", most_mib) if most_mib else None),
+        Figure(f"{subject}, CPU, {10 * size:,}", "s", large_s),
+        Figure(f"{subject}, CPU, growth from {size:,}", "x", ratios(large_s, small_s), LINEAR),
+        Figure(f"{subject}, memory", "MiB", [peak_mib], Target("at most", most_mib) if most_mib else None),
     ]
 
 
 def _recording(programs: Programs, case: Case) -> list[Figure]:
-    small, large = (_daemon_usage(programs, case, size) for size in (case.size, 10 * case.size))
-    figures = _figures(f"{case.subject}, daemon", case.size, small, large, case.most_mib)
+    trials = _in_turns(lambda size: _daemon_usage(programs, case, size), case.size, case.trials)
+    figures = _figures(f"{case.subject}, daemon", case.size, trials, case.most_mib)
     if case.options == RING:
-        figures.append(Figure(f"{case.subject}, file", "MiB", [large.file_bytes / (1 << 20)], Target("at most", 1.5)))
+        file_mib = max(large.file_bytes for _, large in trials) / (1 << 20)
+        figures.append(Figure(f"{case.subject}, file", "MiB", [file_mib], Target("at most", 1.5)))
     return figures
 
 
@@ -86,9 +98,9 @@ def _quiet_figures(programs: Programs, paths: Sequence[Path], small: Usage, larg
     task_bytes = (large.file_bytes - small.file_bytes) / added_tasks
     short, long = (_command_usage(programs, "report", path) for path in paths)
     return [
-        *_figures(f"{QUIET.subject}, daemon", QUIET.size, small, large, QUIET.most_mib),
+        *_figures(f"{QUIET.subject}, daemon", QUIET.size, [(small, large)], QUIET.most_mib),
         Figure(f"{QUIET.subject}, file, for each further task", "bytes", [task_bytes], Target("at most", 16)),
-        *_figures(f"{QUIET.subject}, report", QUIET.size, short, long),
+        *_figures(f"{QUIET.subject}, report", QUIET.size, [(short, long)]),
     ]
 
 
@@ -99,8 +111,8 @@ def _joins(programs: Programs, folder: Path) -> list[Figure]:
         Launcher().output([programs.workloads / "bench_write_requests", path, str(requests), str(JOINED_THREADS)])
     figures = []
     for subject, query in JOINS.items():
-        small, large = (_command_usage(programs, "query", path, query) for path in paths.values())
-        figures += _figures(f"slices joined to {subject}", SLICES, small, large)
+        trials = _in_turns(lambda slices: _command_usage(programs, "query", paths[slices], query), SLICES)
+        figures += _figures(f"slices joined to {subject}", SLICES, trials)
     return figures
 
 
