@@ -1,12 +1,14 @@
 """The names that sampled addresses get."""
 
+import itertools
 import os
 import re
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
-from harness import TESTS, Session, missing
+from harness import TESTS, Session, missing, wait_until
 from sampling import descendant, is_about, ms_in, need_perf_events, record, stacks
 
 pytestmark = pytest.mark.unsanitized
@@ -89,3 +91,16 @@ def test_addresses_in_a_file_that_has_gone_are_counted(sea):
     recorder.resume().finish()
     session = Session(sea, "gone.seadb")
     assert ms_in(stacks(session), r"^gone\+0x") > 10 and session.diagnostics()["symbol_file_unreadable"] > 0
+
+
+def test_a_file_that_gets_a_new_link_is_not_kept_twice(sea, daemon):
+    program = Path(shutil.copy(sea.program("confined"), sea.folder / "linked"))
+    session = sea.start()
+    for runs in 1, 2:
+        changed_ns = program.stat().st_ctime_ns
+        links = (sea.folder / f"link{runs}.{number}" for number in itertools.count())
+        wait_until(lambda: os.link(program, next(links)) or program.stat().st_ctime_ns != changed_ns, "its time changes")
+        sea.seactl("run", "--", program, "symbols_after_close")
+        wait_until(lambda: session.value("SELECT count(*) FROM symbol WHERE name = 'fork_workers'") == runs, "it is named")
+    helper = descendant(daemon.pid, "seatrace-symbol")
+    assert Path(f"/proc/{helper}/maps").read_text().count(str(program)) == 1

@@ -91,6 +91,10 @@ static struct file *open_file(uint64_t number, uint32_t type, int fd)
             return &arrlast(files);
         }
     }
+    /* A new link or mode changes the time too, as backups and package managers do to libraries that are in use. */
+    for (size_t i = arrlenu(files); identity.inode && i--;)
+        if (memcmp(&files[i].identity, &identity, offsetof(struct identity, changed_s)) == 0)
+            close_file(i);
     while (is_crowded())
         close_file(0);
     struct file file = { number, identity, .opened_at = sea_now_ns() };
