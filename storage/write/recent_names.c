@@ -8,8 +8,8 @@
 enum {
     MOST_KNOWN_BYTES = 16 << 20, /* for labels, and again for stacks */
     LEAST_KNOWN_BYTES = 1 << 20,
-    KNOWN_GENERATIONS = 8, /* in a ring, so that a small one needs little memory */
-    ENTRY_BYTES = 96,      /* of a map, beside the key */
+    KNOWN_GENERATIONS = 6, /* in a ring, so that a small one needs little memory */
+    ENTRY_BYTES = 64,      /* of a map, beside the key */
     BATCH_BYTES = 32 << 10,
     ROW_BYTES = 24, /* in the file, beside the text */
     FRAME_BYTES = 12,
@@ -138,39 +138,49 @@ static void add_row(struct sea_writer *writer, const struct known *known, enum t
                               : type == LABEL ? sizeof(uint32_t)
                                               : 0);
          at += sizeof(uint32_t)) {
-        uint32_t symbol = (uint32_t)sea_number_at((const uint8_t *)sea_map_key(known) + at, sizeof(symbol));
+        uint32_t symbol = (uint32_t)sea_number_at((const uint8_t *)sea_packed_map_key(known) + at, sizeof(symbol));
         sea_writer_use_symbol(writer, symbol);
     }
     if (!arrlen(*batch))
         (void)arraddnptr(*batch, sizeof(struct batch_head));
     sea_append(batch, &(struct row){ known->id, known->key_bytes, type }, sizeof(struct row));
-    sea_append(batch, sea_map_key(known), known->key_bytes);
+    sea_append(batch, sea_packed_map_key(known), known->key_bytes);
     sea_append(batch, "\0\0", padded(known->key_bytes) - known->key_bytes);
     if (arrlenu(*batch) >= BATCH_BYTES)
         sea_recent_names_flush(writer);
 }
 
+struct forgetting {
+    uint32_t generation;
+    size_t kept_bytes, most_bytes;
+};
+
 /* Those that are still in use keep their ids, as small ones are quicker to write and a counter should have one track.
  */
+static bool keeps(void *context, void *value)
+{
+    struct forgetting *forgetting = context;
+    struct known *known = value;
+    bool is_in_use = known->is_used_lately || (known->recurs && forgetting->generation - known->generation <= 1);
+    known->is_used_lately = false;
+    if (!is_in_use || forgetting->kept_bytes >= forgetting->most_bytes)
+        return false;
+    forgetting->kept_bytes += ENTRY_BYTES + known->key_bytes;
+    return true;
+}
+
 static void forget_most(struct sea_known_names *names, uint32_t generation, size_t most_bytes)
 {
-    names->bytes = 0;
-    for (struct known *known = sea_map_first(&names->map), *next; known; known = next) {
-        next = sea_map_next(known);
-        bool is_in_use = known->is_used_lately || (known->recurs && generation - known->generation <= 1);
-        known->is_used_lately = false;
-        if (is_in_use && names->bytes < most_bytes / 2)
-            names->bytes += ENTRY_BYTES + known->key_bytes;
-        else
-            sea_map_remove(&names->map, known);
-    }
+    struct forgetting forgetting = { generation, .most_bytes = most_bytes / 2 };
+    sea_packed_map_filter(&names->map, keeps, &forgetting);
+    names->bytes = forgetting.kept_bytes;
 }
 
 /* A new entry has the id 0. */
 static struct known *look_up(struct sea_recent_names *recent, struct sea_known_names *names, const void *key,
                              size_t key_bytes)
 {
-    struct known *known = sea_map_find(&names->map, key, key_bytes);
+    struct known *known = sea_packed_map_find(&names->map, key, key_bytes);
     uint64_t share = SEA_MAX(KNOWN_GENERATIONS * recent->generation_bytes, LEAST_KNOWN_BYTES);
     size_t most_bytes = recent->generation_bytes ? SEA_MIN(share, MOST_KNOWN_BYTES) : MOST_KNOWN_BYTES;
     if (known) {
@@ -180,7 +190,7 @@ static struct known *look_up(struct sea_recent_names *recent, struct sea_known_n
     if (names->bytes >= most_bytes)
         forget_most(names, recent->generation, most_bytes);
     names->bytes += ENTRY_BYTES + key_bytes;
-    known = sea_map_add(&names->map, key, key_bytes, sizeof(*known));
+    known = sea_packed_map_add(&names->map, key, key_bytes, sizeof(*known));
     known->key_bytes = (uint32_t)key_bytes;
     return known;
 }
@@ -267,14 +277,14 @@ bool sea_recent_names_end_generation(struct sea_writer *writer)
 
 void sea_forget_known_names(struct sea_known_names *names)
 {
-    sea_map_clear(&names->map);
+    sea_packed_map_clear(&names->map);
     names->bytes = 0;
 }
 
 void sea_recent_names_release(struct sea_recent_names *recent)
 {
-    sea_map_clear(&recent->labels.map);
-    sea_map_clear(&recent->stacks.map);
-    sea_map_clear(&recent->tracks.map);
+    sea_packed_map_clear(&recent->labels.map);
+    sea_packed_map_clear(&recent->stacks.map);
+    sea_packed_map_clear(&recent->tracks.map);
     arrfree(recent->batch);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/packed_map.h"
 #include "storage/write/id_pool.h"
 #include "storage/write/writer.h"
 
@@ -38,7 +39,7 @@ struct sea_policy_hooks {
 /* recent_names.c */
 struct sea_recent_names {
     struct sea_known_names {
-        struct sea_map map;
+        struct sea_packed_map map;
         size_t bytes;
     } labels, stacks, tracks;
     char *batch; /* rows that are not queued yet */
