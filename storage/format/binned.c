@@ -68,6 +68,16 @@ SEA_HOT bool starts_with(const struct sea_cursor *in, struct sea_bytes bytes)
     return bytes.size && bytes.size <= sea_cursor_left(in) && memcmp(in->at, bytes.at, bytes.size) == 0;
 }
 
+/* A varint with no branch between one byte and two, which a time has about equally often. */
+SEA_HOT uint64_t get_time(struct sea_cursor *in)
+{
+    if (sea_cursor_left(in) < 2 || in->at[0] & in->at[1] & 0x80)
+        return sea_get_varint(in);
+    unsigned goes_on = in->at[0] >> 7, time = (in->at[0] & 0x7fU) | ((unsigned)in->at[1] << 7 & -goes_on);
+    in->at += 1 + goes_on;
+    return time;
+}
+
 static bool read_events(struct binning *binning, struct sea_cursor ops, struct sea_cursor times)
 {
     struct sea_map known = { 0 };
@@ -91,7 +101,7 @@ static bool read_events(struct binning *binning, struct sea_cursor ops, struct s
         struct distinct_op *distinct = &binning->ops[previous = number];
         const struct sea_kernel_op *op = &distinct->op;
         distinct->events++;
-        *event = (struct event){ sea_kernel_op_elapsed(op, &forecast, (int64_t)ts, sea_get_varint(&times)), number };
+        *event = (struct event){ sea_kernel_op_elapsed(op, &forecast, (int64_t)ts, get_time(&times)), number };
         ts += event->elapsed;
         if (op->operand & SEA_STATE_HAS_DURATION)
             put_number(&binning->durations, sea_zigzag((int64_t)(sea_get_varint(&ops) - (ts - state_end_ts))));

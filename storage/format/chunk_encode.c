@@ -110,70 +110,68 @@ static bool is_noise(ZSTD_CCtx *context, struct sea_bytes bytes)
     return size > PROBE_BYTES - PROBE_BYTES / 8;
 }
 
-/* A frame each, so that each column gets statistics of its own. */
-static size_t pack_column(struct sea_packer *packer, enum sea_column column, struct sea_bytes bytes, size_t used)
+/* Appends a frame for each column, so that each gets statistics of its own. Returns the bits of those that are present.
+ */
+static uint8_t pack_columns(struct sea_packer *packer, const struct sea_bytes *columns, enum sea_column first,
+                            enum sea_column last)
 {
-    int stride = column == SEA_TIMES ? TIMES_STRIDE : THOROUGH_STRIDE;
-    if (column != SEA_TIMES && bytes.size >= WORTH_A_PROBE_BYTES && is_noise(packer->context, bytes))
-        stride = NOISE_STRIDE;
-    ZSTD_CCtx_setParameter(packer->context, ZSTD_c_targetLength, stride);
-    size_t size =
-        ZSTD_compress2(packer->context, packer->packed + used, arrlenu(packer->packed) - used, bytes.at, bytes.size);
-    assert(!ZSTD_isError(size));
-    return size;
-}
-
-/* Returns their size. `ends` gets where each column's frame ends. */
-static size_t pack_columns(struct sea_packer *packer, const struct sea_bytes columns[SEA_COLUMN_COUNT],
-                           size_t ends[SEA_COLUMN_COUNT])
-{
-    size_t bound = 1;
-    for (size_t i = 0; i < SEA_COLUMN_COUNT; i++)
-        bound += ZSTD_compressBound(columns[i].size);
-    arrsetlen(packer->packed, bound);
-
-    size_t used = 1;
-    packer->packed[0] = 0;
-    for (enum sea_column i = 0; i < SEA_COLUMN_COUNT; ends[i++] = used) {
+    uint8_t present = 0;
+    for (enum sea_column i = first; i <= last; i++) {
         if (!columns[i].size)
             continue;
-        packer->packed[0] |= (uint8_t)(1 << i);
-        used += pack_column(packer, i, columns[i], used);
+        present |= (uint8_t)(1 << i);
+        size_t used = arrlenu(packer->packed), room = ZSTD_compressBound(columns[i].size);
+        int stride = i == SEA_TIMES ? TIMES_STRIDE : THOROUGH_STRIDE;
+        if (i != SEA_TIMES && columns[i].size >= WORTH_A_PROBE_BYTES && is_noise(packer->context, columns[i]))
+            stride = NOISE_STRIDE;
+        ZSTD_CCtx_setParameter(packer->context, ZSTD_c_targetLength, stride);
+        size_t size =
+            ZSTD_compress2(packer->context, arraddnptr(packer->packed, room), room, columns[i].at, columns[i].size);
+        assert(!ZSTD_isError(size));
+        arrsetlen(packer->packed, used + size);
     }
-    return used;
+    return present;
 }
 
-/* One frame, with a block for each part. False if it does not fit. */
-static bool pack_parts(struct sea_packer *packer, ZSTD_outBuffer *out)
+/* Appends one frame, with a block for each part. False if the columns have no such form. */
+static bool pack_binned(struct sea_packer *packer, const struct sea_bytes *columns)
 {
     const struct sea_binned *binned = &packer->binned;
+    if (!sea_may_be_binned(columns) || !sea_bin_columns(columns[SEA_OPS], columns[SEA_TIMES], &packer->binned))
+        return false;
+    size_t used = arrlenu(packer->packed), size = arrlenu(binned->bytes), room = 2 * ZSTD_compressBound(size);
     ZSTD_inBuffer in = { binned->bytes };
-    size_t unwritten = 0;
+    ZSTD_outBuffer out = { arraddnptr(packer->packed, room), room };
     ZSTD_CCtx_setParameter(packer->context, ZSTD_c_targetLength, THOROUGH_STRIDE);
-    ZSTD_CCtx_setPledgedSrcSize(packer->context, arrlenu(binned->bytes));
-    for (size_t i = 0; !unwritten && i < arrlenu(binned->part_ends); i++) {
-        in.size = binned->part_ends[i];
-        unwritten = ZSTD_compressStream2(packer->context, out, &in,
-                                         in.size == arrlenu(binned->bytes) ? ZSTD_e_end : ZSTD_e_flush);
+    ZSTD_CCtx_setPledgedSrcSize(packer->context, size);
+    SEA_EACH(end, binned->part_ends) {
+        in.size = *end;
+        size_t unwritten = ZSTD_compressStream2(packer->context, &out, &in, *end == size ? ZSTD_e_end : ZSTD_e_flush);
+        assert(!unwritten);
+        (void)unwritten;
     }
-    ZSTD_CCtx_reset(packer->context, ZSTD_reset_session_only);
-    return !unwritten;
+    arrsetlen(packer->packed, used + out.pos);
+    return true;
+}
+
+/* Bins lose where times are long and regular, which the forecast follows. Mostly they beat the plain times alone, and
+ * the ops need not be tried. */
+static bool is_binned_smaller(struct sea_packer *packer, const struct sea_bytes *columns)
+{
+    size_t end = arrlenu(packer->packed), binned_bytes = end - 1;
+    pack_columns(packer, columns, SEA_TIMES, SEA_TIMES);
+    if (arrlenu(packer->packed) - end <= binned_bytes)
+        pack_columns(packer, columns, SEA_OPS, SEA_OPS);
+    bool is_smaller = binned_bytes < arrlenu(packer->packed) - end;
+    arrsetlen(packer->packed, is_smaller ? end : 1);
+    return is_smaller;
 }
 
 struct sea_bytes sea_chunk_pack(struct sea_packer *packer, const struct sea_bytes columns[SEA_COLUMN_COUNT])
 {
-    size_t ends[SEA_COLUMN_COUNT], size = pack_columns(packer, columns, ends);
-    if (!sea_may_be_binned(columns))
-        return (struct sea_bytes){ packer->packed, size };
-
-    /* Bins lose where times are long and regular, which the forecast follows. So the smaller form stays. */
-    size_t replaced = ends[SEA_TIMES] - 1, rest = size - ends[SEA_TIMES];
-    arrsetlen(packer->packed, 2 * size);
-    uint8_t *chunk = packer->packed + size;
-    ZSTD_outBuffer frame = { chunk + 1, replaced };
-    if (!sea_bin_columns(columns[SEA_OPS], columns[SEA_TIMES], &packer->binned) || !pack_parts(packer, &frame))
-        return (struct sea_bytes){ packer->packed, size };
-    *chunk = (uint8_t)((*packer->packed & ~(1 << SEA_TIMES)) | SEA_CHUNK_IS_BINNED);
-    memcpy(chunk + 1 + frame.pos, packer->packed + ends[SEA_TIMES], rest);
-    return (struct sea_bytes){ chunk, 1 + frame.pos + rest };
+    arrsetlen(packer->packed, 1);
+    bool is_binned = pack_binned(packer, columns) && is_binned_smaller(packer, columns);
+    uint8_t present = pack_columns(packer, columns, is_binned ? SEA_DETAILS : SEA_OPS, SEA_ANNOTATIONS);
+    packer->packed[0] = present | (is_binned ? 1 << SEA_OPS | SEA_CHUNK_IS_BINNED : 0);
+    return (struct sea_bytes){ packer->packed, arrlenu(packer->packed) };
 }

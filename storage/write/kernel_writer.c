@@ -6,10 +6,7 @@
 
 #include <utlist.h>
 
-enum {
-    CURSOR_EVENTS = SEA_MAX_KERNEL_OP_BYTES / 5, /* a cursor has five bytes of ops for each event */
-    NORMAL_PRIORITY = 120,
-};
+enum { NORMAL_PRIORITY = 120 };
 
 struct sea_kernel_thread {
     struct sea_track *track; /* NULL if the session has no room for more */
@@ -40,47 +37,49 @@ struct sea_kernel {
     bool has_open_states; /* the table exists */
 };
 
-/* The cursor goes by its address here, as a copy would wait for the stores that have just filled it. */
-static void begin_op(const struct sea_track_cursor *cursor, struct sea_forecast *forecast)
+/* Returns where the op goes. A cursor would take longer than the op, as it is made for runs of nested slices. */
+SEA_HOT uint8_t *begin_op(struct sea_track *track, struct sea_forecast *forecast)
 {
-    if (forecast && !cursor->last_ts)
+    sea_track_make_room(track, 1, SEA_MAX_KERNEL_OP_BYTES + SEA_MAX_VARINT);
+    if (forecast && !track->last_ts)
         *forecast = (struct sea_forecast){ 0 };
+    return sea_column_reserve(&track->columns[SEA_OPS], SEA_MAX_KERNEL_OP_BYTES);
 }
 
-static int64_t end_op(struct sea_track *track, struct sea_track_cursor *cursor, int64_t ts, uint64_t time,
-                      enum sea_event_type type)
+SEA_HOT int64_t end_op(struct sea_track *track, const uint8_t *op_end, int64_t ts, int64_t end_ts, uint64_t time,
+                       enum sea_event_type type)
 {
-    cursor->times = sea_put_varint(cursor->times, time);
-    cursor->last_ts = ts;
-    int64_t id = cursor->next_id++;
-    sea_track_put_cursor_of(track, cursor, type);
-    return id;
+    struct sea_growing_column *times = &track->columns[SEA_TIMES];
+    sea_column_advance(&track->columns[SEA_OPS], op_end);
+    sea_column_advance(times, sea_put_varint_evenly(sea_column_reserve(times, SEA_MAX_VARINT), time));
+    track->types |= SEA_TYPE_BIT(type);
+    track->min_ts = SEA_MIN(track->min_ts, ts);
+    track->max_ts = SEA_MAX(track->max_ts, SEA_MAX(ts, end_ts));
+    track->last_ts = end_ts;
+    return track->next_id++;
 }
 
 /* A track has the same forecast for all its ops, or none. */
 static int64_t put_state(struct sea_track *track, struct sea_forecast *forecasts, int64_t ts, int64_t end_ts,
                          unsigned incomplete, const struct sea_kernel_detail *detail)
 {
-    struct sea_track_cursor cursor = sea_track_take_cursor(track, CURSOR_EVENTS, ts);
-    begin_op(&cursor, forecasts);
-    unsigned flags = ts != cursor.last_ts ? SEA_STATE_HAS_DURATION : forecasts ? SEA_STATE_IS_PREDICTED : 0;
-    uint64_t elapsed = (uint64_t)end_ts - (uint64_t)cursor.last_ts, time = elapsed;
+    uint8_t *op = begin_op(track, forecasts);
+    unsigned flags = ts != track->last_ts ? SEA_STATE_HAS_DURATION : forecasts ? SEA_STATE_IS_PREDICTED : 0;
+    uint64_t elapsed = (uint64_t)end_ts - (uint64_t)track->last_ts, time = elapsed;
     if (forecasts && flags == SEA_STATE_IS_PREDICTED) {
         uint64_t *forecast = sea_forecast_for(forecasts, detail);
         time = sea_zigzag((int64_t)(elapsed - *forecast));
         *forecast = sea_next_forecast(*forecast, elapsed);
     }
-    cursor.ops = sea_put_state(cursor.ops, flags, (uint64_t)(end_ts - ts), incomplete, detail);
-    return end_op(track, &cursor, end_ts, time, detail->state == SEA_RUNNING ? SEA_SCHED : SEA_OFF_CPU);
+    op = sea_put_state(op, flags, (uint64_t)(end_ts - ts), incomplete, detail);
+    return end_op(track, op, ts, end_ts, time, detail->state == SEA_RUNNING ? SEA_SCHED : SEA_OFF_CPU);
 }
 
 static int64_t put_tracepoint(struct sea_track *track, struct sea_forecast *forecast, int64_t ts, uint32_t label,
                               uint16_t cpu)
 {
-    struct sea_track_cursor cursor = sea_track_take_cursor(track, CURSOR_EVENTS, ts);
-    begin_op(&cursor, forecast);
-    cursor.ops = sea_put_tracepoint(cursor.ops, label, cpu);
-    return end_op(track, &cursor, ts, (uint64_t)ts - (uint64_t)cursor.last_ts, SEA_KERNEL);
+    uint8_t *op = sea_put_tracepoint(begin_op(track, forecast), label, cpu);
+    return end_op(track, op, ts, ts, (uint64_t)ts - (uint64_t)track->last_ts, SEA_KERNEL);
 }
 
 int64_t sea_track_state(struct sea_track *track, int64_t ts, int64_t end_ts, unsigned incomplete,
