@@ -8,6 +8,7 @@
 #include "proto/environment.h"
 
 #include <getopt.h>
+#include <sqlite3.h>
 
 enum { EXIT_USAGE = 2 };
 
@@ -152,5 +153,6 @@ static int run(int argc, char **argv)
 int main(int argc, char **argv)
 {
     sea_log_as("seatraced");
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* its statistics take a lock for each allocation */
     return sea_service_main(argc, argv, run);
 }

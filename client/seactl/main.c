@@ -3,6 +3,7 @@
 #include "client/seactl/command_list.h"
 
 #include <errno.h>
+#include <sqlite3.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -66,6 +67,7 @@ static int dispatch(int argc, char **argv)
 int main(int argc, char **argv)
 {
     sea_log_as("seactl");
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* its statistics take a lock for each allocation */
     int status = dispatch(argc - 1, argv + 1);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == SEA_EXIT_OK) {
         sea_log("cannot write to standard output: %s; check where it leads", strerror(errno));

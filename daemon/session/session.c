@@ -43,6 +43,12 @@ static void complete(struct sea_session *session, const Sea__Ctl__Session *resul
     release(session);
 }
 
+/* That of `seactl record`, which copies and removes it next, and ends the daemon. */
+static bool is_temporary(const struct sea_session *session)
+{
+    return session->all->is_private && session->recorder_pid;
+}
+
 static void close_file(uv_work_t *work)
 {
     struct sea_session *session = work->data;
@@ -60,6 +66,13 @@ static void on_closed(uv_work_t *work, int status)
         sea_log("session %s: %s", session->file->name, session->work_error.text);
     else
         sea_log_info("session %s is complete: %s", session->file->name, session->stop_reason);
+    if (is_temporary(session) && session->work_result == 0) { /* so the catalog need not read it */
+        Sea__Ctl__Session description = sea_session_describe(session);
+        description.state = SEA_STATE_COMPLETE;
+        description.stop_reason = (char *)session->stop_reason;
+        complete(session, &description);
+        return;
+    }
     const Sea__Ctl__Session *stored =
         sea_reservation_publish(session->file, session->work_result ? session->work_error.text : NULL);
     if (!stored)
@@ -82,13 +95,11 @@ static int stop_syncing(sqlite3 *db, void *nothing)
     return sqlite3_exec(db, "PRAGMA synchronous = OFF", NULL, NULL, NULL);
 }
 
-/* Sealing waits for the disk five times. That is of no use to the file of `seactl record`, if it is copied and removed
- * a few milliseconds later. */
+/* Sealing waits for the disk five times. That is of no use to a file that is removed milliseconds later. */
 static void seal_quickly_if_temporary(struct sea_session *session)
 {
     struct sea_write_queue_status status = sea_writer_status(session->sink.writer);
-    if (session->all->is_private && session->recorder_pid &&
-        status.file_bytes + status.queued_bytes < QUICKLY_COPIED_BYTES)
+    if (is_temporary(session) && status.file_bytes + status.queued_bytes < QUICKLY_COPIED_BYTES)
         sea_write_queue_call_between(sea_writer_queue(session->sink.writer), stop_syncing, NULL, 0);
 }
 

@@ -44,6 +44,8 @@ char *sea_os_private_socket(char **folder, struct sea_error *error);
 
 /* A daemon that is out of the terminal's reach and ends with this process. It can be connected to at once. */
 int sea_os_start_daemon(const char *socket_path, const char *state_dir, int *pid, struct sea_error *error);
+/* The first does not wait, and may be left out. */
+void sea_os_begin_stopping_daemon(int pid);
 void sea_os_stop_daemon(int pid);
 
 /* Takes the collector's path, and gives one that any program's ITT can load it by. Accepts NULL. */

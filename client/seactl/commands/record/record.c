@@ -138,7 +138,10 @@ static int record_here(struct recording *recording, struct sea_error *error)
         (!borrow_system_daemon(recording->start) && sea_private_daemon_start(&recording->daemon, NULL, error) < 0))
         return -1;
     int rc = run_in_session(recording, error);
-    sea_private_daemon_stop(&recording->daemon);
+    if (recording->daemon.pid && recording->session_path && !sea_path_is_locked(recording->session_path))
+        sea_os_begin_stopping_daemon(recording->daemon.pid); /* it is done with the file, and ends during the export */
+    else
+        sea_private_daemon_stop(&recording->daemon);
     return rc;
 }
 

@@ -229,9 +229,14 @@ int sea_os_start_daemon(const char *socket_path, const char *state_dir, int *pid
     return rc;
 }
 
-void sea_os_stop_daemon(int pid)
+void sea_os_begin_stopping_daemon(int pid)
 {
     kill(pid, SIGTERM);
+}
+
+void sea_os_stop_daemon(int pid)
+{
+    sea_os_begin_stopping_daemon(pid);
     while (waitpid(pid, NULL, 0) < 0 && errno == EINTR)
         continue;
 }

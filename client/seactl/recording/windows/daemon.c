@@ -79,10 +79,16 @@ int sea_os_start_daemon(const char *socket_path, const char *state_dir, int *pid
     return rc;
 }
 
-void sea_os_stop_daemon(int pid)
+void sea_os_begin_stopping_daemon(int pid)
 {
     (void)pid;
-    uv_close((uv_handle_t *)&child.input, NULL);
+    if (!uv_is_closing((uv_handle_t *)&child.input))
+        uv_close((uv_handle_t *)&child.input, NULL);
+}
+
+void sea_os_stop_daemon(int pid)
+{
+    sea_os_begin_stopping_daemon(pid);
     uv_run(&child.loop, UV_RUN_DEFAULT);
     uv_loop_close(&child.loop);
 }
