@@ -73,7 +73,7 @@ def test_the_reason_is_stored_wherever_a_size_limit_strikes(sea, kib):
 @pytest.mark.parametrize("quiet", [(), ("-q",)])
 def test_record_fails_where_its_disk_fills(sea, quiet):
     sea.state_dir.mkdir()
-    command = ["seactl", "record", *quiet, "-o", "cut.seadb", "--", sea.program("basic"), "trees", 3_000_000]
+    command = ["seactl", "record", *quiet, "-o", "cut.seadb", "--", sea.program("basic"), "trees", 12_000_000]
     result = sea.run(*SMALL_DISK, *command, env={"TMPDIR": str(sea.state_dir)}, status=1)
     assert result.stderr.count("the disk is full") == 1 and "--overflow" not in result.stderr
     assert "the disk is full" in sea.seactl("report", "cut.seadb").stderr
@@ -83,7 +83,7 @@ def test_record_fails_where_its_disk_fills(sea, quiet):
 @pytest.mark.unsanitized
 def test_the_html_report_and_the_viewer_repeat_it(sea, page):
     sea.state_dir.mkdir()
-    command = ["seactl", "record", "-o", "cut.seadb", "--", sea.program("basic"), "trees", 3_000_000]
+    command = ["seactl", "record", "-o", "cut.seadb", "--", sea.program("basic"), "trees", 12_000_000]
     sea.run(*SMALL_DISK, *command, env={"TMPDIR": str(sea.state_dir)}, status=1)
     session = Session(sea, sea.folder / "cut.seadb")
     words = sea.json("report", session.name)["warnings"][0].removeprefix("the")
