@@ -78,7 +78,7 @@ SEA_HOT uint64_t get_time(struct sea_cursor *in)
     return time;
 }
 
-static bool read_events(struct binning *binning, struct sea_cursor ops, struct sea_cursor times)
+static bool read_events(struct binning *binning, struct sea_cursor ops, struct sea_cursor times, size_t most_ops)
 {
     struct sea_map known = { 0 };
     struct sea_forecast forecast;
@@ -97,6 +97,7 @@ static bool read_events(struct binning *binning, struct sea_cursor ops, struct s
             binning->ops[previous].successor = number;
             expected_in_a_row = 0;
             ops = rest;
+            ops.is_broken |= number > most_ops;
         }
         struct distinct_op *distinct = &binning->ops[previous = number];
         const struct sea_kernel_op *op = &distinct->op;
@@ -270,12 +271,12 @@ static void put_parts(struct binning *binning, struct sea_binned *out)
     free(times);
 }
 
-bool sea_bin_columns(struct sea_bytes ops, struct sea_bytes times, struct sea_binned *out)
+bool sea_bin_columns(struct sea_bytes ops, struct sea_bytes times, size_t most_ops, struct sea_binned *out)
 {
     struct binning binning = { 0 };
     sea_array_clear(out->bytes);
     sea_array_clear(out->part_ends);
-    bool is_sound = read_events(&binning, sea_cursor_of(ops), sea_cursor_of(times));
+    bool is_sound = read_events(&binning, sea_cursor_of(ops), sea_cursor_of(times), most_ops);
     if (is_sound) {
         group_ops(&binning);
         put_parts(&binning, out);

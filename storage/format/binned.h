@@ -43,5 +43,5 @@ struct sea_binned {
     size_t *part_ends; /* each part has statistics of its own */
 };
 
-/* False if the columns hold anything but sound kernel ops. */
-bool sea_bin_columns(struct sea_bytes ops, struct sea_bytes times, struct sea_binned *out);
+/* False if the columns hold anything but sound kernel ops, or more distinct ones than given. */
+bool sea_bin_columns(struct sea_bytes ops, struct sea_bytes times, size_t most_ops, struct sea_binned *out);

@@ -13,6 +13,7 @@ enum { ZSTD_LEVEL = 1, SHORTEST_REPEAT = 7 };
  * with a long stride it finds only long repeats, and leaves the rest to the entropy coder. */
 enum { THOROUGH_STRIDE = 0, NOISE_STRIDE = 32, TIMES_STRIDE = 256 };
 enum { PROBE_BYTES = 2048, WORTH_A_PROBE_BYTES = 4 * PROBE_BYTES };
+enum { BYTES_PER_DISTINCT_OP = 64 }; /* ops that repeat less gain nothing from bins */
 
 struct sea_packer {
     ZSTD_CCtx *context;
@@ -137,7 +138,9 @@ static uint8_t pack_columns(struct sea_packer *packer, const struct sea_bytes *c
 static bool pack_binned(struct sea_packer *packer, const struct sea_bytes *columns)
 {
     const struct sea_binned *binned = &packer->binned;
-    if (!sea_may_be_binned(columns) || !sea_bin_columns(columns[SEA_OPS], columns[SEA_TIMES], &packer->binned))
+    size_t most_ops = columns[SEA_OPS].size / BYTES_PER_DISTINCT_OP;
+    if (!sea_may_be_binned(columns) ||
+        !sea_bin_columns(columns[SEA_OPS], columns[SEA_TIMES], most_ops, &packer->binned))
         return false;
     size_t used = arrlenu(packer->packed), size = arrlenu(binned->bytes), room = 2 * ZSTD_compressBound(size);
     ZSTD_inBuffer in = { binned->bytes };

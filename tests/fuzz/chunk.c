@@ -72,7 +72,7 @@ static void try_bins(struct sea_packer *packer, const struct sea_chunk_header *h
 {
     static struct sea_binned binned;
     static struct sea_batch batch;
-    if (!sea_bin_columns(columns[SEA_OPS], columns[SEA_TIMES], &binned))
+    if (!sea_bin_columns(columns[SEA_OPS], columns[SEA_TIMES], SIZE_MAX, &binned))
         return;
     struct sea_bytes column = { (const uint8_t *)binned.bytes, arrlenu(binned.bytes) };
     if (!decode_as_binned(packer, header, column, &batch))

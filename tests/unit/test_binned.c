@@ -139,7 +139,7 @@ START_TEST(any_track_reads_back_as_it_was)
         struct shape shape = random_shape(15);
         make_track(&shape, i % 2 ? &(struct sea_forecast){ 0 } : NULL);
         check_chunk(pack());
-        ck_assert(sea_bin_columns(bytes_of(ops), bytes_of(times), &binned));
+        ck_assert(sea_bin_columns(bytes_of(ops), bytes_of(times), SIZE_MAX, &binned));
         check_chunk(as_binned_chunk(binned.bytes));
     }
     arrfree(binned.bytes);
@@ -181,7 +181,7 @@ START_TEST(damaged_bins_are_refused_or_within_bounds)
     for (int i = 0; i < TRIES; i++) {
         struct shape shape = random_shape(8);
         make_track(&shape, NULL);
-        ck_assert(sea_bin_columns(bytes_of(ops), bytes_of(times), &binned));
+        ck_assert(sea_bin_columns(bytes_of(ops), bytes_of(times), SIZE_MAX, &binned));
         uint8_t *bytes = (uint8_t *)binned.bytes;
         bytes[sea_random_below((uint32_t)stbds_header(bytes)->length)] ^= (uint8_t)(1 << sea_random_below(8));
         if (!decodes(as_binned_chunk(binned.bytes)))
