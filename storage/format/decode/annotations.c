@@ -10,27 +10,30 @@ SEA_HOT bool add_annotation(struct sea_batch *batch, struct sea_cursor *in, int6
     if (index >= arrlenu(batch->events) || (head & 7) > SEA_ANNOTATION_PARENT)
         return false;
     struct sea_event *event = &batch->events[index];
-    struct sea_annotation annotation = { .type = (enum sea_annotation_type)(head & 7) };
-    if (annotation.type == SEA_ANNOTATION_PARENT) {
+    enum sea_annotation_type type = (enum sea_annotation_type)(head & 7);
+    if (type == SEA_ANNOTATION_PARENT) {
         event->parent_id = sea_get_reference(in, *id);
         return !in->is_broken;
     }
 
-    annotation.label = (uint32_t)sea_get_varint(in);
-    if (annotation.type == SEA_ANNOTATION_ARG) {
-        annotation.element = (uint32_t)sea_get_varint(in);
-        annotation.value = sea_get_value(in);
+    /* Filled where it stays, as a copy would wait for the stores that have just filled it. */
+    struct sea_annotation *annotation = arraddnptr(batch->annotations, 1);
+    *annotation = (struct sea_annotation){ type, (uint32_t)sea_get_varint(in) };
+    if (type == SEA_ANNOTATION_ARG) {
+        annotation->element = (uint32_t)sea_get_varint(in);
+        annotation->value = sea_get_value(in);
     } else {
         uint64_t flags = sea_get_varint(in);
-        annotation.from = (struct sea_anchor){ sea_get_reference(in, *id), 0, flags & 1 };
-        annotation.to = (struct sea_anchor){ *id, sea_unzigzag(sea_get_varint(in)), flags & 2 };
-        annotation.from.ts = sea_wrapping_minus(annotation.to.ts, sea_unzigzag(sea_get_varint(in)));
-        in->is_broken |= !sea_is_time(annotation.from.ts) || !sea_is_time(annotation.to.ts);
+        annotation->from = (struct sea_anchor){ sea_get_reference(in, *id), 0, flags & 1 };
+        annotation->to = (struct sea_anchor){ *id, sea_unzigzag(sea_get_varint(in)), flags & 2 };
+        annotation->from.ts = sea_wrapping_minus(annotation->to.ts, sea_unzigzag(sea_get_varint(in)));
+        in->is_broken |= !sea_is_time(annotation->from.ts) || !sea_is_time(annotation->to.ts);
     }
-    if (in->is_broken)
+    if (in->is_broken) {
+        (void)arrpop(batch->annotations);
         return false;
+    }
 
-    arrput(batch->annotations, annotation);
     uint32_t number = (uint32_t)arrlenu(batch->annotations), *last = &batch->scratch->last_annotations[index];
     *(event->first_annotation ? &batch->annotations[*last - 1].next : &event->first_annotation) = number;
     *last = number;

@@ -74,7 +74,10 @@ def measure(programs: Programs) -> list[Figure]:
             added = _added_ns(seatrace, adapter, [folder / adapter])
             figures.append(Figure(title, "task events", [ns / task_ns for ns in added], Target("at most", 2)))
         run([*MPIRUN, "2", programs.seactl, "record", "-q", "--sample=off", "--with", "mpi", "-o", folder / "rank%r.seadb", "--", folder / "short"])
-        (few_seconds, _), (seconds, mib) = _merge(seatrace, folder, 100), _merge(seatrace, folder, 1000)
+        # The small job runs before and after, as the machine's speed drifts.
+        merges = [_merge(seatrace, folder, ranks) for ranks in (100, 100, 1000, 100, 100)]
+        seconds, mib = merges.pop(2)
+        few_seconds = statistics.median(merge[0] for merge in merges)
     return figures + [
         Figure("merging 1,000 ranks of 750 sends", "times 100 ranks", [seconds / few_seconds], Target("at most", 10)),
         Figure("memory to merge 1,000 ranks", "MiB", [mib], Target("at most", 512)),
