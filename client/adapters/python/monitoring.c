@@ -6,9 +6,9 @@
 #include <structmember.h>
 #include <time.h>
 
-/* The rate of a frequent site is that of a frequent function. */
-enum { FREQUENT_CALLS = 10000, FREQUENT_SECONDS = 2 };
-enum { SITE_SLOTS = 4096, SETTLED_CALLS = 64, HAVE_VECTORCALL = 1 << 11 };
+/* A site is left alone after as many calls as a function, at the same rate. */
+enum { FREQUENT_CALLS = 2000, FREQUENT_MS = 400 };
+enum { SITE_SET_BITS = 10, SITES_IN_SET = 4, SETTLED_CALLS = 64, HAVE_VECTORCALL = 1 << 11 };
 
 /* Python calls such an object straight, with no check for deep recursion that could raise in the program. */
 typedef PyObject *handler(PyObject *self, PyObject *const *arguments, size_t count, PyObject *keywords);
@@ -76,17 +76,21 @@ static struct site {
     uintptr_t key;
     const void *identity;
     uint32_t same_calls;       /* of that one in a row */
-    uint32_t calls, since_s;   /* that needed no slice from us */
+    uint32_t calls, since_ms;  /* that needed no slice from us */
     bool has_called_extension; /* one that did */
-} sites[SITE_SLOTS];
+} sites[1 << SITE_SET_BITS][SITES_IN_SET];
 
+/* A set keeps its latest sites, so two that are busy do not keep erasing each other's counts. */
 static struct site *site_of(PyObject *const *arguments)
 {
     uintptr_t key = site_key(arguments);
-    struct site *site = &sites[(key ^ key >> 20) / 16 % SITE_SLOTS];
-    if (site->key != key)
-        *site = (struct site){ key };
-    return site;
+    struct site *set = sites[(uint64_t)key * UINT64_C(0xd6e8feb86659fd93) >> (64 - SITE_SET_BITS)];
+    for (size_t i = 0; i < SITES_IN_SET; i++)
+        if (set[i].key == key)
+            return &set[i];
+    memmove(set + 1, set, (SITES_IN_SET - 1) * sizeof(*set));
+    *set = (struct site){ key };
+    return set;
 }
 
 static bool is_frequent(struct site *site)
@@ -95,9 +99,9 @@ static bool is_frequent(struct site *site)
         return false;
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    uint32_t since_s = site->since_s;
-    site->since_s = (uint32_t)now.tv_sec;
-    return site->calls > 1 && site->since_s - since_s <= FREQUENT_SECONDS;
+    uint32_t since_ms = site->since_ms;
+    site->since_ms = (uint32_t)now.tv_sec * 1000 + (uint32_t)now.tv_nsec / 1000000;
+    return site->calls > 1 && site->since_ms - since_ms <= FREQUENT_MS;
 }
 
 /* For a call that needs no slice from us. An instruction that keeps calling one function by its name is left alone; for
