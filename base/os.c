@@ -50,3 +50,13 @@ char *sea_installed_path(const char *relative)
     free(joined);
     return resolved;
 }
+
+char *sea_cache_path(const char *name)
+{
+    const char *base = getenv("XDG_CACHE_HOME");
+    char home[MAX_PROGRAM_PATH_BYTES];
+    if (base && *base)
+        return sea_asprintf("%s/seatrace/%s", base, name);
+    return uv_os_homedir(home, &(size_t){ sizeof(home) }) == 0 ? sea_asprintf("%s/.cache/seatrace/%s", home, name)
+                                                               : NULL;
+}

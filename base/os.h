@@ -35,5 +35,8 @@ bool sea_path_is_locked_elsewhere(const char *path);
 /* What follows the last separator. */
 const char *sea_file_name(const char *path);
 
+/* Where that file belongs among Seatrace's in the user's cache. NULL for a user with no home. */
+char *sea_cache_path(const char *name);
+
 /* The absolute path of an installed file, given relative to the folder of the running program. */
 char *sea_installed_path(const char *relative);

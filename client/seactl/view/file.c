@@ -23,14 +23,9 @@ static int status_of(const char *path, uv_stat_t *status)
 static void use_cache(struct sea_view *view)
 {
     const struct sea_summary *summary = sea_reader_summary(view->reader);
-    const char *base = getenv("XDG_CACHE_HOME");
-    char home[4096];
     if (strcmp(summary->state, SEA_STATE_RECORDING) == 0 || summary->ledger.stored < FEWEST_CACHED_EVENTS)
         return;
-    char *folder = base && *base ? sea_asprintf("%s/seatrace/summaries", base)
-                   : uv_os_homedir(home, &(size_t){ sizeof(home) }) == 0
-                       ? sea_asprintf("%s/.cache/seatrace/summaries", home)
-                       : NULL;
+    char *folder = sea_cache_path("summaries");
     if (folder)
         sea_timeline_use_cache(view->timeline, folder, CACHE_BUDGET_BYTES);
     free(folder);

@@ -70,3 +70,51 @@ void sea_kallsyms_describe(const struct sea_kallsyms *kallsyms, uint64_t address
     out->count = 1;
     out->places[0] = (struct sea_source_place){ function ? kallsyms->names + function->value : NULL };
 }
+
+/* The names follow the functions, of which the last only ends the text. */
+struct packed {
+    uint32_t count, name_bytes;
+    struct packed_function {
+        uint32_t offset, name;
+    } functions[];
+};
+
+bool sea_kallsyms_pack(const struct sea_kallsyms *kallsyms, char **bytes)
+{
+    const struct sea_address_range *first = kallsyms->functions, *end = first + arrlen(first), *last = first;
+    while (last < end && strcmp(kallsyms->names + last->value, "_etext") != 0)
+        last++;
+    if (last == end || last->start - first->start > UINT32_MAX)
+        return false;
+    sea_append(bytes, &(struct packed){ (uint32_t)(last - first) + 1, (uint32_t)arrlenu(kallsyms->names) },
+               sizeof(struct packed));
+    for (const struct sea_address_range *each = first; each <= last; each++)
+        sea_append(bytes, &(struct packed_function){ (uint32_t)(each->start - first->start), (uint32_t)each->value },
+                   sizeof(struct packed_function));
+    sea_append(bytes, kallsyms->names, arrlenu(kallsyms->names));
+    return true;
+}
+
+bool sea_kallsyms_describe_packed(struct sea_bytes packed_untrusted, uint64_t offset, struct sea_code_description *out)
+{
+    const struct packed *packed = (const struct packed *)packed_untrusted.at;
+    size_t size = packed_untrusted.size;
+    if (size < sizeof(*packed) || packed_untrusted.at[size - 1] ||
+        size != sizeof(*packed) + (uint64_t)packed->count * sizeof(*packed->functions) + packed->name_bytes)
+        return false;
+    size_t low = 0;
+    for (size_t high = packed->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (packed->functions[middle].offset <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const struct packed_function *function = low && low < packed->count ? &packed->functions[low - 1] : NULL;
+    if (!function || offset - function->offset >= MAX_FUNCTION_BYTES || function->name >= packed->name_bytes)
+        return false;
+    out->function_offset = function->offset;
+    out->count = 1;
+    out->places[0] = (struct sea_source_place){ (const char *)&packed->functions[packed->count] + function->name };
+    return true;
+}

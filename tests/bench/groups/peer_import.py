@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import sys
 import tempfile
 from dataclasses import replace
@@ -74,17 +75,19 @@ def _beside_perfetto(programs: Programs, folder: Path) -> list[Figure]:
 
 
 def _beside_perf(programs: Programs, folder: Path, stacks: str, hertz: int) -> list[Figure]:
-    launcher, data, name = Launcher(), folder / "perf.data", f"perf.data ({stacks})"
+    launcher, data, name = Launcher({"XDG_CACHE_HOME": str(folder / "cache")}), folder / "perf.data", f"perf.data ({stacks})"
     script: Command = ["sh", "-c", 'perf script -i "$0" >/dev/null', data]
     options: Command = ["-q", "-N", "-e", "cpu-clock", "-F", str(hertz), "--call-graph", stacks, "-o", data]
     figures = []
     for seconds in (PERF_SECONDS, 10 * PERF_SECONDS):
         launcher.seconds(["perf", "record", *options, sys.executable, "-c", BUSY, str(seconds)])
-        trials = [(_cpu_seconds(launcher, script), _cpu_seconds(launcher, _import(programs, data))) for _ in range(TRIALS)]
+        shutil.rmtree(folder / "cache", ignore_errors=True)  # it has the kernel's names after the first import
+        first, *trials = [(_cpu_seconds(launcher, script), _cpu_seconds(launcher, _import(programs, data))) for _ in range(1 + TRIALS)]
         samples = launcher.count_in_output(["perf", "script", "-F", "tid", "-i", data], b"\n")
         _check(programs, data, "sample", samples)
         title = f"{name} import, {samples / 1000:.0f} k samples, faster than perf script"
         figures.append(Figure(title, "times", [theirs / ours for theirs, ours in trials], Target("at least", 3)))
+        figures.append(Figure(f"{title}, the first since booting", "times", [first[0] / first[1]]))
     return [*figures, _memory(programs, name, data)]
 
 

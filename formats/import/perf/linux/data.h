@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/number_map.h"
+#include "formats/elf/description.h"
 #include "formats/import/ftrace/linux/records.h"
 #include "formats/import/perf/perf.h"
 #include "formats/perf/linux/processes.h"
@@ -14,15 +15,25 @@ struct sea_perf_event {
     bool is_tracepoint, is_switch; /* the second is for a counter or a tracepoint of switches */
 };
 
+/* kernel_names.c. For a recording from this machine. */
+struct sea_perf_kernel {
+    uint64_t start;
+    struct sea_bytes cache;
+    struct sea_kallsyms *kallsyms;
+    bool has_tried_cache, has_tried_list;
+};
+/* False if the kernel hides its functions, or is not where it was. */
+bool sea_perf_describe_in_kernel(struct sea_perf_kernel *kernel, uint64_t address, struct sea_code_description *out);
+void sea_perf_kernel_release(struct sea_perf_kernel *kernel);
+
 struct sea_perf_names {
     struct sea_processes processes;
     struct sea_perf_file *files; /* by number, from SEA_FIRST_FILE */
     struct sea_map build_ids, jits;
     struct sea_number_map kernel_places, unknown_places;
     uint32_t *symbols;
-    uint64_t kernel_start;
-    struct sea_kallsyms *kallsyms;
-    bool has_tried_kallsyms;
+    struct sea_perf_kernel kernel;
+    bool lacks_kernel;
     unsigned unnamed_files;
     int64_t written_at; /* the file's time in seconds, or 0 */
 };

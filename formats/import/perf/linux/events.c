@@ -117,7 +117,7 @@ void sea_perf_take_record(struct sea_perf_data *data, const struct sea_perf_even
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
         if (sea_starts_with(record->mapping.path, "[kernel.kallsyms]"))
-            data->names.kernel_start = record->mapping.offset;
+            data->names.kernel.start = record->mapping.offset;
         else if (!(record->misc & PERF_RECORD_MISC_MMAP_DATA))
             sea_processes_map(&data->names.processes, record->pid, &record->mapping);
         break;

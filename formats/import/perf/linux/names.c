@@ -3,7 +3,6 @@
 
 #include "base/buffer.h"
 #include "base/os.h"
-#include "formats/elf/linux/kallsyms.h"
 #include "formats/elf/linux/symbolizer.h"
 #include "formats/perf/jit_map.h"
 
@@ -107,7 +106,7 @@ void sea_perf_names_close(struct sea_perf_data *data)
         sea_number_map_clear(&jit->places);
     }
     sea_processes_release(&names->processes);
-    sea_kallsyms_free(names->kallsyms);
+    sea_perf_kernel_release(&names->kernel);
     sea_map_clear(&names->build_ids);
     sea_number_map_clear(&names->kernel_places);
     sea_number_map_clear(&names->unknown_places);
@@ -144,27 +143,16 @@ static void describe_in_file(struct sea_perf_data *data, const struct sea_code_f
         sea_symbolizer_describe(file->symbolizer, frame->address, out);
 }
 
-/* The kernel is loaded elsewhere at each boot. */
 static void describe_in_kernel(struct sea_perf_data *data, uint64_t address, struct sea_code_description *out)
 {
     struct sea_perf_names *names = &data->names;
-    if (!names->has_tried_kallsyms) {
-        int fd = is_this_machine(data) ? open("/proc/kallsyms", O_RDONLY | O_CLOEXEC) : -1;
-        struct sea_code_description first = { 0 }, before = { 0 };
-        if (fd >= 0 && (names->kallsyms = sea_kallsyms_read(fd))) {
-            sea_kallsyms_describe(names->kallsyms, names->kernel_start, &first);
-            sea_kallsyms_describe(names->kallsyms, names->kernel_start - 1, &before);
-        }
-        if (!first.places->function || first.function_offset || before.places->function) {
-            sea_kallsyms_free(names->kallsyms);
-            names->kallsyms = NULL;
-            warn_of_unnamed(data, "the kernel's list of symbols");
-        }
-        names->has_tried_kallsyms = true;
-    }
-    out->function_offset = address - names->kernel_start;
-    if (names->kallsyms)
-        sea_kallsyms_describe(names->kallsyms, address, out);
+    out->function_offset = address - names->kernel.start;
+    if ((names->kernel.has_tried_cache || is_this_machine(data)) &&
+        sea_perf_describe_in_kernel(&names->kernel, address, out))
+        return;
+    if (!names->lacks_kernel)
+        warn_of_unnamed(data, "the kernel's list of symbols");
+    names->lacks_kernel = true;
 }
 
 static struct jit *jit_of(struct sea_perf_data *data, int32_t pid)
