@@ -59,7 +59,7 @@ static int open_reader(struct sea_view *view, struct sea_error *error)
         if (sea_reader_open_as(view->path, view->is_locked, &view->reader, error) < 0)
             return -1;
         sea_reader_group_numbers(view->reader, view->groups_numbers);
-        if (!tries || sea_select_int(sea_reader_db(view->reader), "SELECT 1 FROM meta WHERE key = 'start_ts'"))
+        if (!tries || sea_reader_summary(view->reader)->start_ts)
             return 0;
         close_reader(view);
         uv_sleep(FIRST_COMMIT_PAUSE_MS);
