@@ -2,6 +2,10 @@
 
 #include "client/collector/core/process.h"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -23,8 +27,8 @@ static _Atomic uint32_t next_place;
 enum { WAYS = 12, MEAN_WAYS_USED = 9, FIRST_BUCKETS = 64, BUCKETS_MOVED = 2 };
 struct bucket {
     _Atomic uint32_t tags[WAYS / 4]; /* a byte of each entry's hash, or 0 */
+    uint32_t zeros;
     _Atomic uint32_t places[WAYS];
-    uint32_t unused;
 };
 
 /* Entries move to a larger table a few with each new one, as moving millions at once would hold the program up. */
@@ -78,17 +82,24 @@ SEA_INLINE uint32_t tag_of(uint64_t hash)
     return (uint32_t)(hash >> 57) | 0x80;
 }
 
-/* Bit 8 * byte + word is set for each tag that matches, and rarely for another. */
+/* A bit for each way whose tag matches, and rarely for another. The fewer instructions wait for the bucket, the sooner
+ * the processor can start on the misses of the next lookup. */
 SEA_INLINE uint32_t matching_tags(const struct bucket *bucket, uint32_t tag)
 {
+#ifdef __SSE2__
+    atomic_signal_fence(memory_order_seq_cst); /* loads keep their order here, and each tag is one byte */
+    return (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128((const void *)bucket), _mm_set1_epi8((char)tag)));
+#else
     const uint32_t ones = 0x01010101;
     uint32_t matches = 0;
 #pragma GCC unroll 3
     for (unsigned word = 0; word < WAYS / 4; word++) {
         uint32_t difference = atomic_load_explicit(&bucket->tags[word], memory_order_acquire) ^ tag * ones;
-        matches |= ((difference - ones) & ~difference & ones << 7) >> (7 - word);
+        uint32_t highest_bits = (difference - ones) & ~difference & ones << 7;
+        matches |= highest_bits * 0x00204081 >> 28 << 4 * word; /* which gathers them */
     }
     return matches;
+#endif
 }
 
 SEA_INLINE bool holds(const struct sea_entry *entry, uint16_t kind, const void *bytes, size_t size)
@@ -102,9 +113,8 @@ SEA_INLINE struct sea_entry *find_in(const struct table *in, uint64_t hash, uint
     for (uint32_t index = (uint32_t)hash;; index++) {
         const struct bucket *bucket = &in->buckets[index & in->mask];
         for (uint32_t matches = matching_tags(bucket, tag_of(hash)); matches; matches &= matches - 1) {
-            unsigned bit = (unsigned)__builtin_ctz(matches);
             /* Pairs with the release store in put(), which publishes a whole entry. */
-            uint32_t place = atomic_load_explicit(&bucket->places[bit % 8 * 4 + bit / 8], memory_order_acquire);
+            uint32_t place = atomic_load_explicit(&bucket->places[__builtin_ctz(matches)], memory_order_acquire);
             struct sea_entry *entry = entry_in(place);
             if (place && holds(entry, kind, bytes, size))
                 return entry;
