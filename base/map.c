@@ -13,6 +13,12 @@ uint64_t sea_hash_seed;
 #include <uthash.h>
 #undef HASH_BKT_CAPACITY_THRESH
 #define HASH_BKT_CAPACITY_THRESH 6U /* a table doubles at a chain of this length; each link is a cache miss */
+#undef HASH_INITIAL_NUM_BUCKETS
+#undef HASH_INITIAL_NUM_BUCKETS_LOG2
+#define HASH_INITIAL_NUM_BUCKETS (1U << HASH_INITIAL_NUM_BUCKETS_LOG2)
+#define HASH_INITIAL_NUM_BUCKETS_LOG2 (arena ? 10U : 5U)
+
+enum { BLOCK_BYTES = 64 << 10 };
 
 struct sea_map_item {
     UT_hash_handle hh;
@@ -41,10 +47,24 @@ static void *find(const struct sea_map *map, const void *key, size_t key_bytes, 
     return value_of(item);
 }
 
-static void *add(struct sea_map *map, const void *key, size_t key_bytes, unsigned hash, size_t value_bytes)
+/* Zeroed. */
+static void *allocate(struct sea_map_arena *arena, size_t bytes)
+{
+    bytes = (bytes + 15) & ~(size_t)15;
+    if (!arena->free || bytes > (size_t)(arena->end - arena->free)) {
+        arena->free = sea_zalloc(SEA_MAX(bytes, BLOCK_BYTES));
+        arena->end = arena->free + SEA_MAX(bytes, BLOCK_BYTES);
+        arrput(arena->blocks, arena->free);
+    }
+    return (arena->free += bytes) - bytes;
+}
+
+static void *add(struct sea_map_arena *arena, struct sea_map *map, const void *key, size_t key_bytes, unsigned hash,
+                 size_t value_bytes)
 {
     value_bytes = (value_bytes + 7) & ~(size_t)7;
-    struct sea_map_item *item = sea_zalloc(sizeof(*item) + value_bytes + key_bytes);
+    size_t bytes = sizeof(struct sea_map_item) + value_bytes + key_bytes;
+    struct sea_map_item *item = arena ? allocate(arena, bytes) : sea_zalloc(bytes);
     char *own_key = memcpy(item->value + value_bytes, key, key_bytes);
     HASH_ADD_KEYPTR_BYHASHVALUE(hh, map->items, own_key, (unsigned)key_bytes, hash, item);
     return item->value;
@@ -62,14 +82,20 @@ void *sea_map_find(const struct sea_map *map, const void *key, size_t key_bytes)
 
 void *sea_map_add(struct sea_map *map, const void *key, size_t key_bytes, size_t value_bytes)
 {
-    return add(map, key, key_bytes, hash_of(key, key_bytes), value_bytes);
+    return add(NULL, map, key, key_bytes, hash_of(key, key_bytes), value_bytes);
+}
+
+void *sea_map_find_or_add_in(struct sea_map_arena *arena, struct sea_map *map, const void *key, size_t key_bytes,
+                             size_t value_bytes)
+{
+    unsigned hash = hash_of(key, key_bytes);
+    void *value = find(map, key, key_bytes, hash);
+    return value ? value : add(arena, map, key, key_bytes, hash, value_bytes);
 }
 
 void *sea_map_find_or_add(struct sea_map *map, const void *key, size_t key_bytes, size_t value_bytes)
 {
-    unsigned hash = hash_of(key, key_bytes);
-    void *value = find(map, key, key_bytes, hash);
-    return value ? value : add(map, key, key_bytes, hash, value_bytes);
+    return sea_map_find_or_add_in(NULL, map, key, key_bytes, value_bytes);
 }
 
 void sea_map_remove(struct sea_map *map, void *value)
@@ -88,6 +114,17 @@ void sea_map_clear(struct sea_map *map)
         free(item);
         item = next;
     }
+}
+
+void sea_map_forget(struct sea_map *map)
+{
+    HASH_CLEAR(hh, map->items);
+}
+
+void sea_map_arena_release(struct sea_map_arena *arena)
+{
+    sea_free_texts(arena->blocks);
+    *arena = (struct sea_map_arena){ 0 };
 }
 
 size_t sea_map_count(const struct sea_map *map)

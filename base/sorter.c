@@ -5,6 +5,7 @@
 #include <uv.h>
 
 enum { WRITE_BYTES = 256 << 10, MIN_READ_BYTES = 4 << 10, MAX_READ_BYTES = 256 << 10, MIN_MERGED = 16 };
+enum { LOOK_AHEAD = 12 };
 
 /* A sorted stretch of the file. */
 struct run {
@@ -143,8 +144,12 @@ static void spill(struct sea_sorter *sorter)
     if (sorter->file < 0 && (sorter->file = sea_unnamed_file(sorter->neighbour)) < 0)
         sorter->failure = sorter->file;
     sort_held(sorter);
-    SEA_EACH(place, sorter->places)
-        write_record(sorter, place->record);
+    for (size_t i = 0; i < sorter->count; i++) {
+        const char *later = (const char *)sorter->places[SEA_MIN(i + LOOK_AHEAD, sorter->count - 1)].record;
+        for (size_t line = 0; line < 3; line++)
+            __builtin_prefetch((const void *)((uintptr_t)later + 64 * line));
+        write_record(sorter, sorter->places[i].record);
+    }
     end_run(sorter);
     sea_array_clear(sorter->records);
     sorter->count = 0;

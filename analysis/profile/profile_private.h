@@ -28,7 +28,9 @@ struct sea_rows {
     struct sea_profile profile;
     struct sea_reader *reader;
     const struct sea_profile_request *request;
-    struct sea_map texts, keys, contexts, nodes, ranks;
+    struct sea_map texts, keys, contexts, nodes; /* in the arena */
+    struct sea_map_arena arena;
+    struct sea_map ranks;
     struct sea_node root;
     struct sea_spill *spill; /* NULL until rows go to a sorter */
     bool is_full, has_off_thread;

@@ -7,14 +7,14 @@
 #include "storage/read/stacks.h"
 
 /* The one copy of these bytes. */
-static const void *intern(struct sea_map *map, const void *bytes, size_t size)
+static const void *intern(struct sea_rows *rows, struct sea_map *map, const void *bytes, size_t size)
 {
-    return sea_map_key(sea_map_find_or_add(map, bytes, size, 0));
+    return sea_map_key(sea_map_find_or_add_in(&rows->arena, map, bytes, size, 0));
 }
 
 static const char *intern_text(struct sea_rows *rows, const char *text)
 {
-    return text ? intern(&rows->texts, text, strlen(text) + 1) : NULL;
+    return text ? intern(rows, &rows->texts, text, strlen(text) + 1) : NULL;
 }
 
 static const char *take_text(struct sea_rows *rows, char *text)
@@ -66,14 +66,14 @@ const struct sea_profile_context *sea_rows_context(struct sea_rows *rows, uint32
         context.key.tid = number_in(rows->reader, "SELECT tid FROM thread WHERE utid = ?", utid);
         context.key.thread = take_text(rows, sea_thread_name(rows->reader, utid));
     }
-    return intern(&rows->contexts, &context, sizeof(context));
+    return intern(rows, &rows->contexts, &context, sizeof(context));
 }
 
 const struct sea_profile_context *sea_rows_off_thread(struct sea_rows *rows, uint32_t upid)
 {
     struct sea_profile_context context = *sea_rows_context(rows, upid, 0);
     context.key.is_off_thread = true;
-    return intern(&rows->contexts, &context, sizeof(context));
+    return intern(rows, &rows->contexts, &context, sizeof(context));
 }
 
 static void apply_arg(struct sea_rows *rows, struct sea_profile_context *context, const char *key,
@@ -112,7 +112,8 @@ const struct sea_profile_context *sea_rows_apply_args(struct sea_rows *rows, con
             apply_arg(rows, &changed, element ? element : key, &annotation->value);
         free(element);
     }
-    return memcmp(&changed, context, sizeof(changed)) ? intern(&rows->contexts, &changed, sizeof(changed)) : context;
+    return memcmp(&changed, context, sizeof(changed)) ? intern(rows, &rows->contexts, &changed, sizeof(changed))
+                                                      : context;
 }
 
 static const char *text_if(struct sea_rows *rows, enum sea_grouping grouping, const char *text)
@@ -128,7 +129,7 @@ const struct sea_profile_context *sea_rows_enter_slice(struct sea_rows *rows, co
     inside.key.slice = text_if(rows, SEA_BY_SLICE, slice->name);
     inside.key.domain = text_if(rows, SEA_BY_DOMAIN, slice->domain);
     inside.key.kind = text_if(rows, SEA_BY_KIND, slice->kind);
-    return intern(&rows->contexts, &inside, sizeof(inside));
+    return intern(rows, &rows->contexts, &inside, sizeof(inside));
 }
 
 static void describe_function(struct sea_rows *rows, uint32_t id, struct sea_key *key)
@@ -166,9 +167,11 @@ static bool describe_slice(struct sea_rows *rows, struct sea_cached_row *row, st
 static struct sea_node *node_for(struct sea_rows *rows, struct sea_node *parent, struct sea_key key, uint32_t label)
 {
     bool is_flat = rows->request->shape == SEA_FLAT; /* so a key has one node, which can lie with it */
-    void *kept = sea_map_find_or_add(&rows->keys, &key, sizeof(key), is_flat ? sizeof(struct sea_node) : 0);
+    void *kept =
+        sea_map_find_or_add_in(&rows->arena, &rows->keys, &key, sizeof(key), is_flat ? sizeof(struct sea_node) : 0);
     const void *place[] = { parent, sea_map_key(kept) };
-    struct sea_node *node = is_flat ? kept : sea_map_find_or_add(&rows->nodes, place, sizeof(place), sizeof(*node));
+    struct sea_node *node =
+        is_flat ? kept : sea_map_find_or_add_in(&rows->arena, &rows->nodes, place, sizeof(place), sizeof(*node));
     if (node->key)
         return node;
     rows->profile.shows_where |= key.is_off_thread && rows->request->by & SEA_BY_THREAD;
@@ -209,7 +212,7 @@ const struct sea_profile_context *sea_rows_carry_context(struct sea_rows *rows, 
 {
     struct sea_profile_context context = *old;
     carry_key(rows, &context.key);
-    return intern(&rows->contexts, &context, sizeof(context));
+    return intern(rows, &rows->contexts, &context, sizeof(context));
 }
 
 struct sea_node *sea_rows_carry_node(struct sea_rows *rows, const struct sea_node *old)
@@ -238,9 +241,12 @@ size_t sea_rows_start_afresh(struct sea_rows *rows, sea_carrier *carry_all, void
     rows->look_ups = 0;
     struct sea_map old[] = { rows->texts, rows->keys, rows->contexts, rows->nodes };
     rows->texts = rows->keys = rows->contexts = rows->nodes = (struct sea_map){ 0 };
+    struct sea_map_arena old_arena = rows->arena;
+    rows->arena = (struct sea_map_arena){ 0 };
     size_t carried = carry_all(context);
     for (size_t i = 0; i < SEA_COUNT(old); i++)
-        sea_map_clear(&old[i]);
+        sea_map_forget(&old[i]);
+    sea_map_arena_release(&old_arena);
     return carried;
 }
 
@@ -287,8 +293,10 @@ void sea_profile_free(struct sea_profile *profile)
     release_nodes(rows);
     arrfree(profile->nodes);
     sea_spill_free(rows->spill);
-    struct sea_map *maps[] = { &rows->texts, &rows->keys, &rows->contexts, &rows->nodes, &rows->ranks };
+    struct sea_map *maps[] = { &rows->texts, &rows->keys, &rows->contexts, &rows->nodes };
     for (size_t i = 0; i < SEA_COUNT(maps); i++)
-        sea_map_clear(maps[i]);
+        sea_map_forget(maps[i]);
+    sea_map_arena_release(&rows->arena);
+    sea_map_clear(&rows->ranks);
     free(rows);
 }

@@ -150,7 +150,7 @@ int sea_rows_choose_names(struct sea_rows *rows, struct sea_error *error)
     rows->profile.other_names = sea_row_sorter_count(heaviest) - SEA_MIN(sea_row_sorter_count(heaviest), most);
     struct sea_sorted_row row = { 0 };
     for (size_t i = 0; rows->profile.other_names && i < most && sea_row_sorter_next(heaviest, &row); i++)
-        sea_map_find_or_add(&rows->texts, row.key.name, strlen(row.key.name) + 1, 0);
+        sea_map_find_or_add_in(&rows->arena, &rows->texts, row.key.name, strlen(row.key.name) + 1, 0);
     int rc = sea_profile_check_rows(flat, error) < 0 ? -1 : sea_row_sorter_check(heaviest, error);
     sea_sorted_row_release(&row);
     sea_row_sorter_free(heaviest);

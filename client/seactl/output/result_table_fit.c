@@ -14,7 +14,9 @@ enum { GAP = 2, ROOMY_WORDS = 28, LONG_WORDS = 64, LEAST_WORDS = 6, KNOWN_NUMBER
 static struct sea_short_text number_text(struct sea_value value, enum sea_unit unit, int64_t origin)
 {
     double real = value.type == SEA_REAL ? value.real : (double)value.integer;
-    struct sea_short_text out;
+    struct sea_short_text out = { "-" };
+    if (value.type == SEA_NULL)
+        return out;
     if (unit == SEA_NS)
         out = sea_duration_text(value.integer);
     else if (unit == SEA_BYTES)
@@ -36,20 +38,27 @@ struct numbers {
     struct known_number {
         uint64_t bits;
         unsigned form; /* its type and unit, or 0 */
+        unsigned bytes;
         struct sea_short_text text;
     } known[KNOWN_NUMBERS];
 };
 
-/* It lasts until the next call, and is not yet safe to print. */
+/* It lasts until the next call. */
+SEA_HOT const struct known_number *know(struct numbers *numbers, struct sea_value value, enum sea_unit unit)
+{
+    unsigned form = (value.type + 1) | unit << 8;
+    struct known_number *known = &numbers->known[((value.bits + unit) * 0x9e3779b97f4a7c15U >> 32) % KNOWN_NUMBERS];
+    if (known->bits != value.bits || known->form != form) {
+        *known = (struct known_number){ value.bits, form, 0, number_text(value, unit, numbers->origin) };
+        known->bytes = (unsigned)strlen(known->text.text);
+    }
+    return known;
+}
+
+/* It is not yet safe to print. */
 static const char *cell_text(struct numbers *numbers, struct sea_value value, enum sea_unit unit)
 {
-    if (value.type == SEA_NULL || value.type == SEA_TEXT)
-        return value.type == SEA_TEXT ? value.text : "-";
-    unsigned form = value.type | unit << 8;
-    struct known_number *known = &numbers->known[((value.bits + unit) * 0x9e3779b97f4a7c15U >> 32) % KNOWN_NUMBERS];
-    if (known->bits != value.bits || known->form != form)
-        *known = (struct known_number){ value.bits, form, number_text(value, unit, numbers->origin) };
-    return known->text.text;
+    return value.type == SEA_TEXT ? value.text : know(numbers, value, unit)->text.text;
 }
 
 /* Cuts valid UTF-8 between characters. */
@@ -155,8 +164,15 @@ void sea_result_table_align(struct sea_result_table *table, int64_t origin)
     for (size_t row = 0; row < arrlenu(table->cells); row += columns) {
         for (size_t i = 0; i < columns; i++) {
             enum sea_unit unit = table->columns[i].unit;
-            if (table->widths[i])
-                add_text(table, unit, cell_text(&numbers, table->cells[row + i], unit), false);
+            struct sea_value value = table->cells[row + i];
+            if (!table->widths[i])
+                continue;
+            if (value.type == SEA_TEXT || unit == SEA_WORDS) {
+                add_text(table, unit, cell_text(&numbers, value, unit), false);
+            } else {
+                const struct known_number *number = know(&numbers, value, unit);
+                sea_table_number(&table->aligned, &number->text, number->bytes);
+            }
         }
     }
 }

@@ -1,6 +1,6 @@
 #include "client/seactl/output/table.h"
 
-#include "base/memory.h"
+#include "base/buffer.h"
 #include "base/text.h"
 
 #include <stdarg.h>
@@ -36,23 +36,29 @@ static void print_held(struct sea_table *table)
     sea_array_clear(table->texts);
 }
 
-static void add(struct sea_table *table, struct sea_table_column *column, const char *text)
+/* Its text is in place. */
+SEA_HOT void add_cell(struct sea_table *table, struct sea_table_column *column, struct sea_table_cell cell)
 {
-    size_t plain = sea_text_plain_bytes(text, strlen(text)); /* those are as wide as they are long */
-    char *escaped = text[plain] ? sea_text_printable(text) : NULL;
-    const struct sea_table_cell cell = { escaped ? strlen(escaped) : plain, escaped ? sea_text_width(escaped) : plain };
     /* One long name pushes the rest of its own row aside, and does not widen every other. */
     if (cell.width <= MOST_PADDED || cell.width <= table->most_padded)
         column->width = SEA_MAX(column->width, cell.width);
     arrput(table->cells, cell);
+}
+
+static struct sea_table_cell put_text(struct sea_table *table, const char *text)
+{
+    size_t plain = sea_text_plain_bytes(text, strlen(text)); /* those are as wide as they are long */
+    char *escaped = text[plain] ? sea_text_printable(text) : NULL;
+    const struct sea_table_cell cell = { escaped ? strlen(escaped) : plain, escaped ? sea_text_width(escaped) : plain };
     sea_append(&table->texts, escaped ? escaped : text, cell.bytes);
     free(escaped);
+    return cell;
 }
 
 void sea_table_column(struct sea_table *table, const char *title, bool is_right_aligned)
 {
     arrput(table->columns, ((struct sea_table_column){ 0, is_right_aligned }));
-    add(table, &arrlast(table->columns), title);
+    add_cell(table, &arrlast(table->columns), put_text(table, title));
 }
 
 void sea_table_columns(struct sea_table *table, ...)
@@ -64,14 +70,26 @@ void sea_table_columns(struct sea_table *table, ...)
     va_end(titles);
 }
 
-void sea_table_text(struct sea_table *table, const char *text)
+SEA_HOT void add_to_row(struct sea_table *table, struct sea_table_cell cell)
 {
     uint32_t columns = (uint32_t)arrlenu(table->columns);
     if (!columns)
         abort();
-    add(table, &table->columns[(uint32_t)arrlenu(table->cells) % columns], text);
+    add_cell(table, &table->columns[(uint32_t)arrlenu(table->cells) % columns], cell);
     if (arrlenu(table->cells) == (size_t)ROWS_HELD * columns)
         print_held(table);
+}
+
+void sea_table_text(struct sea_table *table, const char *text)
+{
+    add_to_row(table, put_text(table, text));
+}
+
+void sea_table_number(struct sea_table *table, const struct sea_short_text *number, size_t bytes)
+{
+    uint8_t *out = memcpy(sea_append_begin(&table->texts, sizeof(*number)), number, sizeof(*number));
+    sea_append_end(&table->texts, out + bytes);
+    add_to_row(table, (struct sea_table_cell){ bytes, bytes });
 }
 
 void sea_table_cell(struct sea_table *table, const char *format, ...)

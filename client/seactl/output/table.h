@@ -1,7 +1,7 @@
 /* table.h: aligned columns on standard output, safe for a terminal whatever the cells hold. */
 #pragma once
 
-#include "base/error.h"
+#include "base/units.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -25,4 +25,6 @@ void sea_table_columns(struct sea_table *table, ...) __attribute__((sentinel));
 /* Cells fill the rows from left to right. A long table is printed as it grows. */
 void sea_table_cell(struct sea_table *table, const char *format, ...) SEA_PRINTF(2);
 void sea_table_text(struct sea_table *table, const char *text);
+/* Quicker, for that many bytes of printable ASCII. */
+void sea_table_number(struct sea_table *table, const struct sea_short_text *number, size_t bytes);
 void sea_table_finish(struct sea_table *table);
