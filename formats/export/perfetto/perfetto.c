@@ -76,10 +76,22 @@ static char scope_of(const char *kind)
                       : 't');
 }
 
-/* Within interned data. Names mostly have the category of the one before. */
-static uint32_t intern_category(struct sea_perfetto *trace, const char *category)
+static const char *category_of(const struct sea_label_info *label)
 {
-    if (!trace->last_category_iid || strcmp(trace->last_category, category) != 0) {
+    return label->domain ? label->domain : sea_or_empty(label->kind);
+}
+
+/* Names mostly have the category of the one before. */
+static bool has_last_category(const struct sea_perfetto *trace, const struct sea_label_info *label)
+{
+    return trace->last_category_iid && strcmp(trace->last_category, category_of(label)) == 0;
+}
+
+/* Within interned data. */
+static uint32_t intern_category(struct sea_perfetto *trace, const struct sea_label_info *label)
+{
+    if (!has_last_category(trace, label)) {
+        const char *category = category_of(label);
         sea_array_clear(trace->last_category);
         sea_append(&trace->last_category, category, strlen(category) + 1);
         sea_pb_close(&trace->out,
@@ -92,13 +104,13 @@ static void intern_anew(struct sea_perfetto *trace, struct sea_interned *interne
 {
     char **out = &trace->out;
     const struct sea_label_info *label = sea_reader_label(trace->job->reader, id);
-    const char *kind = sea_or_empty(label->kind);
     uint32_t iid = ++trace->last_iid;
-    *interned = (struct sea_interned){ id, trace->epoch, iid, 0, label->file != NULL, scope_of(kind) };
+    *interned =
+        (struct sea_interned){ id, trace->epoch, iid, 0, label->file != NULL, scope_of(sea_or_empty(label->kind)) };
     size_t packet = sea_perfetto_packet(trace, SEA_EVENT_SEQUENCE), data = sea_pb_open(out, PACKET_INTERNED_DATA);
     sea_pb_close(out, sea_perfetto_open_entry(out, is_key ? INTERNED_KEY : INTERNED_NAME, iid, label->name));
     if (!is_key)
-        interned->category_iid = intern_category(trace, label->domain ? label->domain : kind);
+        interned->category_iid = intern_category(trace, label);
     if (label->file) {
         size_t source = sea_perfetto_open_entry(out, INTERNED_SOURCE, iid, label->file);
         sea_pb_string(out, SOURCE_FUNCTION, label->name);
@@ -204,6 +216,29 @@ SEA_HOT void put_plain_step(struct sea_perfetto *trace, int64_t ts, const struct
     sea_append_end(&trace->out, at);
 }
 
+/* The begin of such a slice whose label is newer than all before. It has its name in place, as many are used only once.
+ * False if it needs more than that. */
+static bool put_first_use(struct sea_perfetto *trace, const struct sea_export_step *step)
+{
+    char **out = &trace->out;
+    const struct sea_label_info *label = sea_reader_label(trace->job->reader, trace->newest_label = step->label);
+    if (label->file || !has_last_category(trace, label))
+        return false;
+    sea_export_flush(trace->job, out);
+    size_t packet = sea_pb_open(out, TRACE_PACKET);
+    uint8_t *at = sea_pb_head(sea_append_begin(out, LONGEST_PLAIN_PACKET), PACKET_SEQUENCE, SEA_PROTOBUF_VARINT,
+                              SEA_EVENT_SEQUENCE);
+    at = sea_pb_head(at, PACKET_TIMESTAMP, SEA_PROTOBUF_VARINT, advance_to(trace, step->ts));
+    at = sea_pb_head(at, PACKET_TRACK_EVENT, SEA_PROTOBUF_BYTES, 0);
+    size_t body = (size_t)((char *)at - *out);
+    at = sea_pb_head(at, EVENT_TYPE, SEA_PROTOBUF_VARINT, TYPE_BEGIN);
+    sea_append_end(out, sea_pb_head(at, EVENT_CATEGORY_IID, SEA_PROTOBUF_VARINT, trace->last_category_iid));
+    sea_pb_string(out, EVENT_NAME, label->name);
+    sea_pb_close(out, body);
+    sea_pb_close(out, packet);
+    return true;
+}
+
 static int put_batch(void *context, const struct sea_batch *batch, struct sea_error *error)
 {
     struct sea_perfetto *trace = context;
@@ -220,9 +255,10 @@ static int put_batch(void *context, const struct sea_batch *batch, struct sea_er
         const struct sea_event *event = &batch->events[step->index];
         const struct sea_interned *label = NULL;
         bool is_plain = step->track == track && !has_flows &&
-                        (step->is_end || (event->type == SEA_SLICE && !event->first_annotation && !event->incomplete &&
-                                          !(label = intern(trace, trace->labels, step->label))->has_source));
-        if (is_plain)
+                        (step->is_end || (event->type == SEA_SLICE && !event->first_annotation && !event->incomplete));
+        if (is_plain && step->label > trace->newest_label && !step->is_end && put_first_use(trace, step))
+            continue;
+        if (is_plain && (step->is_end || !(label = intern(trace, trace->labels, step->label))->has_source))
             put_plain_step(trace, step->ts, label);
         else
             put_step(trace, batch, step);

@@ -59,6 +59,7 @@ struct sea_perfetto {
     const struct sea_export *job;
     char *out;
     int64_t shift, origin;
+    uint32_t newest_label;
     /* Each batch starts an epoch, with its own interned names, default track and running time. */
     uint32_t epoch, last_iid, last_category_iid;
     char *last_category;
