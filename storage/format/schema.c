@@ -73,6 +73,18 @@ int sea_schema_add_samples(sqlite3 *db)
                         NULL, NULL, NULL);
 }
 
+/* So does `label`, to one that shows the blocks' labels too. */
+int sea_schema_add_label_blocks(sqlite3 *db, void *nothing)
+{
+    (void)nothing;
+    _Static_assert(SEA_FEATURE_LABEL_BLOCKS == 4, "the statement spells it out");
+    return sqlite3_exec(db,
+                        "PRAGMA user_version = 2; UPDATE meta SET value = value | 4 WHERE key = 'required_features';"
+                        "ALTER TABLE label RENAME TO label_row;"
+                        "CREATE TABLE label_block(id INTEGER PRIMARY KEY, pairs BLOB, names BLOB)",
+                        NULL, NULL, NULL);
+}
+
 int sea_schema_add_bins(sqlite3 *db, void *nothing)
 {
     (void)nothing;

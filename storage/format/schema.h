@@ -12,8 +12,9 @@ enum {
     SEA_FORMAT_VERSION = 2,          /* a session has version 1, which more programs read, until it needs a feature */
     SEA_FEATURE_SAMPLES = 1,
     SEA_FEATURE_TAIL = 2,
+    SEA_FEATURE_LABEL_BLOCKS = 4,
     SEA_FEATURE_BINS = 8,
-    SEA_KNOWN_FEATURES = 11,      /* a reader refuses a file that requires any other */
+    SEA_KNOWN_FEATURES = 15,      /* a reader refuses a file that requires any other */
     SEA_OPEN_SCALE = 62,          /* of a slice whose end is not known yet */
     SEA_CHUNK_LABEL_BITS = 1024,  /* chunk.labels has the bit label % this for each event; NULL stands for all */
     SEA_CHUNK_NO_SPANS = 1 << 15, /* in chunk.types: all its slices are drawn on the track that stores them */
@@ -53,7 +54,8 @@ int sea_schema_create(sqlite3 *db, enum sea_page_size page_bytes, struct sea_err
 
 /* Gives a session SEA_FEATURE_SAMPLES, within a transaction. Returns SQLite's code. */
 int sea_schema_add_samples(sqlite3 *db);
-/* The same for SEA_FEATURE_BINS, as a task of the write queue. */
+/* The same for SEA_FEATURE_LABEL_BLOCKS and SEA_FEATURE_BINS, as tasks of the write queue. */
+int sea_schema_add_label_blocks(sqlite3 *db, void *nothing);
 int sea_schema_add_bins(sqlite3 *db, void *nothing);
 
 /* Opens a session that anyone may have made. Refuses other files, newer formats and anything that would run SQL. */

@@ -162,8 +162,7 @@ void sea_reader_close(struct sea_reader *reader)
     sea_reader_drop_batches(reader);
     sea_reader_drop_stacks(reader);
     sea_map_clear(&reader->ranks);
-    for (size_t i = 0; i < SEA_CACHED_LABELS; i++)
-        free(reader->labels[i]);
+    sea_reader_drop_labels(reader);
     struct sea_summary *summary = &reader->summary;
     char *texts[] = { summary->path, summary->name,  summary->state,  summary->stop_reason,
                       summary->host, summary->clock, summary->boot_id };

@@ -2,7 +2,7 @@
  * needs the same memory for any size of session. One thread at a time. */
 #pragma once
 
-#include "storage/format/schema.h"
+#include "storage/format/label_block.h"
 
 struct sea_reader;
 
@@ -24,8 +24,8 @@ int sea_reader_use_temp_tables(struct sea_reader *reader, bool uses);
 
 /* For the plain tables. */
 sqlite3 *sea_reader_db(struct sea_reader *reader);
-/* In a session with samples, `stack` is a virtual table, and `symbol` may be. A reader's own connection has them; this
- * adds them to another. */
+/* In a session with samples, `stack` is a virtual table, and `symbol` may be. So is `label` in one with label blocks. A
+ * reader's own connection has them; this adds them to another. */
 int sea_add_stack_table(sqlite3 *db, struct sea_reader *reader, struct sea_error *error);
 /* The statement for a literal, reset, with two integer parameters bound. NULL on failure. Reset it after use. */
 sqlite3_stmt *sea_reader_select(struct sea_reader *reader, const char *sql, int64_t first, int64_t second);
@@ -54,10 +54,6 @@ int64_t sea_reader_origin(struct sea_reader *reader);
 
 /* A label stays valid until the next label is looked up, and a track until the next track. An unknown id gives nulls
  * and zeros. */
-struct sea_label_info {
-    uint32_t id, line;
-    char *name, *domain, *kind, *file;
-};
 const struct sea_label_info *sea_reader_label(struct sea_reader *reader, uint32_t id);
 /* Before the first label is looked up: has the names of events pass through sea_group_numbers(). Keys stay. */
 void sea_reader_group_numbers(struct sea_reader *reader, bool groups);

@@ -24,6 +24,12 @@ static bool is_cached(const struct sea_reader *reader, uint32_t id)
     return label && label->id == id;
 }
 
+static void group_numbers(const struct sea_reader *reader, struct sea_label_info *label)
+{
+    if (reader->groups_numbers && label->kind && strcmp(label->kind, "key") != 0)
+        sea_group_numbers(label->name);
+}
+
 /* The texts are the name, the domain, the kind and the file. They need not end with a zero. */
 static void cache_label(struct sea_reader *reader, uint32_t id, uint32_t line, const struct sea_bytes texts[TEXTS])
 {
@@ -39,8 +45,7 @@ static void cache_label(struct sea_reader *reader, uint32_t id, uint32_t line, c
             *fields[i] = memcpy(out, texts[i].at, texts[i].size);
         out[texts[i].size] = '\0';
     }
-    if (reader->groups_numbers && label->kind && strcmp(label->kind, "key") != 0)
-        sea_group_numbers(label->name);
+    group_numbers(reader, label);
 }
 
 /* As a blob, which spares SQLite the copy that would end with a zero. */
@@ -75,26 +80,91 @@ static uint32_t count_ahead(struct sea_reader *reader, uint32_t id)
 {
     bool follows = id - reader->last_label_read < MOST_READ_AHEAD || is_cached(reader, id - 1);
     uint32_t count = SEA_MIN(SEA_MAX(2 * reader->labels_read_ahead, FEWEST_READ_AHEAD), MOST_READ_AHEAD);
-    reader->labels_read_ahead = follows && id > MOST_READ_AHEAD ? SEA_MIN(count, UINT32_MAX - id) : 0;
+    reader->labels_read_ahead = follows && id > 4 * FEWEST_READ_AHEAD ? SEA_MIN(count, UINT32_MAX - id) : 0;
     return reader->labels_read_ahead;
 }
 
-__attribute__((noinline)) static void read_labels(struct sea_reader *reader, uint32_t id)
+static void read_rows(struct sea_reader *reader, uint32_t id)
 {
     reader->last_label_read = id + count_ahead(reader, id);
-    sqlite3_stmt *row =
-        sea_reader_select(reader, "SELECT id, name, domain, kind, symbol_id FROM label WHERE id BETWEEN ? AND ?", id,
-                          reader->last_label_read);
-    while (sqlite3_step(row) == SQLITE_ROW)
+    sqlite3_stmt *row = sea_reader_select(
+        reader, reader->label_blocks.exist ? SEA_SELECT_LABELS("label_row") : SEA_SELECT_LABELS("label"), id,
+        reader->last_label_read);
+    int rc;
+    while ((rc = sqlite3_step(row)) == SQLITE_ROW)
         cache_row(reader, row);
+    reader->has_damaged_labels |= (uint8_t)rc == SQLITE_CORRUPT;
     sqlite3_reset(row);
     if (!is_cached(reader, id))
         cache_label(reader, id, 0, (struct sea_bytes[TEXTS]){ 0 });
 }
 
+static struct sea_label_block *slot_of(struct sea_reader *reader, uint32_t id)
+{
+    return &reader->label_blocks.cached[id / SEA_BLOCK_LABELS % SEA_CACHED_LABEL_BLOCKS];
+}
+
+/* With no name if it is not in the block. NULL if the cache does not say. */
+SEA_HOT const struct sea_label_info *in_block(struct sea_reader *reader, uint32_t id)
+{
+    const struct sea_label_block *block = slot_of(reader, id);
+    return id % SEA_BLOCK_LABELS < arrlenu(block->labels) && block->id == id / SEA_BLOCK_LABELS
+               ? &block->labels[id % SEA_BLOCK_LABELS]
+               : NULL;
+}
+
+/* Most blocks are read once, so a new one takes the memory of one shortly before it. One that comes again stays. */
+static void reuse_memory(struct sea_cached_label_blocks *blocks, struct sea_label_block *slot)
+{
+    struct sea_label_block **older = &blocks->recent[blocks->reads++ % SEA_COUNT(blocks->recent)];
+    if (*older && *older != slot) {
+        sea_label_block_release(slot);
+        *slot = **older;
+        **older = (struct sea_label_block){ slot->id };
+    }
+    *older = slot;
+}
+
+static void read_block(struct sea_reader *reader, uint32_t id)
+{
+    struct sea_label_block *slot = slot_of(reader, id);
+    sqlite3_stmt *row =
+        sea_reader_select(reader, SEA_SELECT_LABEL_BLOCKS, id / SEA_BLOCK_LABELS, id / SEA_BLOCK_LABELS);
+    int rc = sqlite3_step(row);
+    if (rc == SQLITE_ROW) {
+        if (slot->id != id / SEA_BLOCK_LABELS)
+            reuse_memory(&reader->label_blocks, slot);
+        rc = sea_label_block_read(slot, row, NULL) ? rc : SQLITE_CORRUPT;
+        for (size_t i = 0; reader->groups_numbers && i < arrlenu(slot->labels); i++)
+            group_numbers(reader, &slot->labels[i]);
+    }
+    reader->has_damaged_labels |= (uint8_t)rc == SQLITE_CORRUPT;
+    sqlite3_reset(row);
+}
+
+__attribute__((noinline)) static const struct sea_label_info *read_label(struct sea_reader *reader, uint32_t id)
+{
+    if (reader->label_blocks.exist && !in_block(reader, id))
+        read_block(reader, id);
+    const struct sea_label_info *label = in_block(reader, id);
+    if (label && label->name)
+        return label;
+    read_rows(reader, id);
+    return reader->labels[id % SEA_CACHED_LABELS];
+}
+
 const struct sea_label_info *sea_reader_label(struct sea_reader *reader, uint32_t id)
 {
-    if (!is_cached(reader, id))
-        read_labels(reader, id);
-    return reader->labels[id % SEA_CACHED_LABELS];
+    const struct sea_label_info *label = in_block(reader, id);
+    return label && label->name    ? label
+           : is_cached(reader, id) ? reader->labels[id % SEA_CACHED_LABELS]
+                                   : read_label(reader, id);
+}
+
+void sea_reader_drop_labels(struct sea_reader *reader)
+{
+    for (size_t i = 0; i < SEA_CACHED_LABELS; i++)
+        free(reader->labels[i]);
+    for (size_t i = 0; i < SEA_CACHED_LABEL_BLOCKS; i++)
+        sea_label_block_release(&reader->label_blocks.cached[i]);
 }

@@ -4,7 +4,7 @@
 #include "base/map.h"
 #include "storage/read/reader.h"
 
-enum { SEA_CACHED_LABELS = 16384, SEA_CACHED_TRACKS = 4096 };
+enum { SEA_CACHED_LABELS = 16384, SEA_CACHED_LABEL_BLOCKS = 256, SEA_CACHED_TRACKS = 4096 };
 
 /* tail_tables.c */
 struct sea_open_chunks {
@@ -15,6 +15,17 @@ struct sea_open_chunks {
 };
 int sea_add_tail_tables(struct sea_reader *reader, struct sea_error *error);
 
+/* reader_labels.c and label_table.c */
+struct sea_cached_label_blocks {
+    bool exist; /* known once `label` has turned out to be virtual, which it may become while the session records */
+    struct sea_label_block cached[SEA_CACHED_LABEL_BLOCKS]; /* by the id's low bits */
+    struct sea_label_block *recent[8];                      /* of those that were read for the first time */
+    size_t reads;
+};
+#define SEA_SELECT_LABELS(table) "SELECT id, name, domain, kind, symbol_id FROM " table " WHERE id BETWEEN ? AND ?"
+int sea_add_label_table(sqlite3 *db, struct sea_reader *reader, struct sea_error *error);
+void sea_reader_drop_labels(struct sea_reader *reader);
+
 struct sea_reader {
     sqlite3 *db;
     struct sea_open_chunks tail;
@@ -23,6 +34,8 @@ struct sea_reader {
     bool groups_numbers;
     struct sea_label_info *labels[SEA_CACHED_LABELS]; /* by the id's low bits; each is one block with its texts */
     uint32_t last_label_read, labels_read_ahead;
+    struct sea_cached_label_blocks label_blocks;
+    bool has_damaged_labels; /* which fails the scan that is under way */
     struct sea_track_info tracks[SEA_CACHED_TRACKS];
     size_t more_batches, most_more_batches; /* than usual are kept */
     struct sea_map loaded;      /* the first ids of the last `most_more_batches` that were loaded to be pinned */

@@ -179,7 +179,10 @@ int sea_scan_next(struct sea_scan *scan, const struct sea_batch **batch, struct 
         choose_labels(scan);
         scan->readahead = sea_readahead_new(scan->reader, scan->reads_ahead, choose_next, scan);
     }
-    return sea_readahead_next(scan->readahead, batch, error);
+    if (!scan->reader->has_damaged_labels)
+        return sea_readahead_next(scan->readahead, batch, error);
+    scan->reader->has_damaged_labels = false;
+    return sea_reader_damaged(scan->reader, "some of its names cannot be read", error);
 }
 
 double sea_scan_progress(const struct sea_scan *scan)

@@ -1,7 +1,7 @@
 /* The table `stack` of a session with samples: the rows of stack_row, and then the stacks that samples have. */
 #include "storage/read/stacks.h"
 
-#include "base/map.h"
+#include "storage/read/reader_private.h"
 #include "storage/read/symbol_table.h"
 #include "storage/read/virtual_table.h"
 
@@ -134,7 +134,8 @@ int sea_add_stack_table(sqlite3 *db, struct sea_reader *reader, struct sea_error
     static const struct sea_vtab_kind kind = {
         { SEA_VTAB_METHODS }, sizeof(struct sea_vtab), sizeof(struct cursor), .release_cursor = release_cursor
     };
-    return sea_vtab_add(db, "stack", "id INTEGER, depth INTEGER, symbol_id INTEGER", &kind, reader, NULL, error) < 0
+    return sea_vtab_add(db, "stack", "id INTEGER, depth INTEGER, symbol_id INTEGER", &kind, reader, NULL, error) < 0 ||
+                   sea_add_label_table(db, reader, error) < 0
                ? -1
                : sea_add_symbol_table(db, reader, error);
 }

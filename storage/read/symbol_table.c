@@ -4,9 +4,6 @@
 #include "storage/format/packed_symbols.h"
 #include "storage/read/virtual_table.h"
 
-/* Bits of a plan, in the order of their arguments. They only narrow a scan: SQLite checks each row again. */
-enum { IS_ONE_ID = 1, HAS_LOWEST_ID = 2, HAS_HIGHEST_ID = 4 };
-
 struct table {
     struct sea_vtab base;
     struct sea_unpacked_symbols symbols;
@@ -23,28 +20,10 @@ static void release_table(sqlite3_vtab *table)
     sea_unpacked_symbols_release(&((struct table *)table)->symbols);
 }
 
-static int bit_of(const struct sqlite3_index_constraint *constraint)
-{
-    int op = constraint->usable && constraint->iColumn <= 0 ? constraint->op : 0;
-    return op == SQLITE_INDEX_CONSTRAINT_EQ                                       ? IS_ONE_ID
-           : op == SQLITE_INDEX_CONSTRAINT_GE || op == SQLITE_INDEX_CONSTRAINT_GT ? HAS_LOWEST_ID
-           : op == SQLITE_INDEX_CONSTRAINT_LE || op == SQLITE_INDEX_CONSTRAINT_LT ? HAS_HIGHEST_ID
-                                                                                  : 0;
-}
-
 static int choose_plan(sqlite3_vtab *table, sqlite3_index_info *info)
 {
     (void)table;
-    for (int bit = IS_ONE_ID, count = 0; bit <= HAS_HIGHEST_ID; bit *= 2) {
-        for (int i = 0; i < info->nConstraint && !(info->idxNum & bit); i++) {
-            if (bit_of(&info->aConstraint[i]) == bit) {
-                info->idxNum |= bit;
-                info->aConstraintUsage[i].argvIndex = ++count;
-            }
-        }
-    }
-    info->estimatedRows = info->idxNum & IS_ONE_ID ? 1 : info->idxNum ? 10000 : 1000000;
-    info->estimatedCost = (double)info->estimatedRows;
+    sea_vtab_plan_by_ids(info);
     return SQLITE_OK;
 }
 
@@ -61,19 +40,9 @@ static int filter(sqlite3_vtab_cursor *base, int plan, const char *text, int arg
     if (!symbols->bytes && sea_unpack_symbols(sea_reader_db(cursor->base.reader), symbols) != SQLITE_OK)
         return sea_vtab_fail(base, "the session's symbols are damaged; use another copy of it");
     cursor->rows = symbols->rows;
-    cursor->at = 0;
-    cursor->end = arrlenu(cursor->rows);
-    for (int bit = IS_ONE_ID; bit <= HAS_HIGHEST_ID; bit *= 2) {
-        sqlite3_value *bound = plan & bit ? *argv++ : NULL;
-        if (!bound || (bit != IS_ONE_ID && sqlite3_value_type(bound) != SQLITE_INTEGER))
-            continue;
-        sqlite3_value_numeric_type(bound);
-        int64_t id = sqlite3_value_int64(bound);
-        if (bit != HAS_HIGHEST_ID)
-            cursor->at = id == INT64_MIN ? 0 : count_until(cursor->rows, id - 1);
-        if (bit != HAS_LOWEST_ID)
-            cursor->end = count_until(cursor->rows, id);
-    }
+    struct sea_vtab_ids ids = sea_vtab_ids(plan, argv);
+    cursor->at = ids.lowest == INT64_MIN ? 0 : count_until(cursor->rows, ids.lowest - 1);
+    cursor->end = count_until(cursor->rows, ids.highest);
     return SQLITE_OK;
 }
 

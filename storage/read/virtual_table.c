@@ -74,6 +74,51 @@ int sea_vtab_plan_by_key(sqlite3_index_info *info, int column, int64_t rows_per_
     return SQLITE_OK;
 }
 
+/* Bits of a plan, in the order of their parameters. */
+enum { IS_ONE_ID = 1, HAS_LOWEST_ID = 2, HAS_HIGHEST_ID = 4 };
+
+static int bit_of(const struct sqlite3_index_constraint *constraint)
+{
+    int op = constraint->usable && constraint->iColumn <= 0 ? constraint->op : 0;
+    return op == SQLITE_INDEX_CONSTRAINT_EQ                                       ? IS_ONE_ID
+           : op == SQLITE_INDEX_CONSTRAINT_GE || op == SQLITE_INDEX_CONSTRAINT_GT ? HAS_LOWEST_ID
+           : op == SQLITE_INDEX_CONSTRAINT_LE || op == SQLITE_INDEX_CONSTRAINT_LT ? HAS_HIGHEST_ID
+                                                                                  : 0;
+}
+
+int sea_vtab_plan_by_ids(sqlite3_index_info *info)
+{
+    int count = 0;
+    for (int bit = IS_ONE_ID; bit <= HAS_HIGHEST_ID; bit *= 2) {
+        for (int i = 0; i < info->nConstraint && !(info->idxNum & bit); i++) {
+            if (bit_of(&info->aConstraint[i]) == bit) {
+                info->idxNum |= bit;
+                info->aConstraintUsage[i].argvIndex = ++count;
+            }
+        }
+    }
+    info->estimatedRows = info->idxNum & IS_ONE_ID ? 1 : info->idxNum ? 10000 : 1000000;
+    info->estimatedCost = (double)info->estimatedRows;
+    return count;
+}
+
+struct sea_vtab_ids sea_vtab_ids(int plan, sqlite3_value **parameters)
+{
+    struct sea_vtab_ids ids = { INT64_MIN, INT64_MAX };
+    for (int bit = IS_ONE_ID; bit <= HAS_HIGHEST_ID; bit *= 2) {
+        sqlite3_value *bound = plan & bit ? *parameters++ : NULL;
+        if (!bound || (bit != IS_ONE_ID && sqlite3_value_type(bound) != SQLITE_INTEGER))
+            continue;
+        sqlite3_value_numeric_type(bound);
+        int64_t id = sqlite3_value_int64(bound);
+        if (bit != HAS_HIGHEST_ID)
+            ids.lowest = SEA_MAX(ids.lowest, id);
+        if (bit != HAS_LOWEST_ID)
+            ids.highest = SEA_MIN(ids.highest, id);
+    }
+    return ids;
+}
+
 int sea_vtab_fail(sqlite3_vtab_cursor *cursor, const char *message)
 {
     sqlite3_free(cursor->pVtab->zErrMsg);

@@ -42,5 +42,13 @@ int sea_vtab_add(sqlite3 *db, const char *name, const char *columns, const struc
 
 /* The plan is 1, with one parameter, if the column must equal something; a scan of all rows is 0. */
 int sea_vtab_plan_by_key(sqlite3_index_info *info, int column, int64_t rows_per_key);
+/* For a table whose first column is its id: a plan within SEA_VTAB_ID_BITS. Returns the count of its parameters. */
+enum { SEA_VTAB_ID_BITS = 7 };
+int sea_vtab_plan_by_ids(sqlite3_index_info *info);
+/* The ids that such a plan may want. They only narrow a scan: SQLite checks each row again. */
+struct sea_vtab_ids {
+    int64_t lowest, highest;
+};
+struct sea_vtab_ids sea_vtab_ids(int plan, sqlite3_value **parameters);
 /* Returns SQLite's code for a damaged table. */
 int sea_vtab_fail(sqlite3_vtab_cursor *cursor, const char *message);

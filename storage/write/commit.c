@@ -135,6 +135,7 @@ static void commit(struct sea_writer *writer, int64_t ts, bool closes_all)
     else
         write_tail(writer);
     sea_recent_names_flush(writer);
+    sea_label_blocks_flush(writer);
     if (writer->samples)
         sea_samples_commit(writer);
     if (writer->policy)

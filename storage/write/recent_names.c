@@ -27,7 +27,7 @@ struct known {
  * for each row would take several times the memory. */
 struct batch_head {
     uint32_t bytes, generation;
-    bool is_ring, has_samples;
+    bool is_ring, has_samples, has_label_blocks;
 };
 
 struct row {
@@ -89,7 +89,10 @@ static int store_batch(sqlite3 *db, void *batch)
 {
     const struct batch_head *head = batch;
     sqlite3_stmt *label = NULL, *stack = NULL, *track = NULL, *use = NULL;
-    int rc = sqlite3_prepare_v2(db, "INSERT OR IGNORE INTO label VALUES(?, ?, ?, ?, nullif(?, 0))", -1, &label, NULL);
+    int rc = sqlite3_prepare_v2(db,
+                                head->has_label_blocks ? "INSERT INTO label_row VALUES(?, ?, ?, ?, nullif(?, 0))"
+                                                       : "INSERT OR IGNORE INTO label VALUES(?, ?, ?, ?, nullif(?, 0))",
+                                -1, &label, NULL);
     if (rc == SQLITE_OK)
         rc = sqlite3_prepare_v2(db,
                                 head->has_samples ? "INSERT OR IGNORE INTO stack_row VALUES(?, ?, nullif(?, 0))"
@@ -125,8 +128,9 @@ void sea_recent_names_flush(struct sea_writer *writer)
     struct sea_recent_names *recent = &writer->recent;
     if (!arrlen(recent->batch))
         return;
-    *(struct batch_head *)recent->batch = (struct batch_head){ (uint32_t)arrlenu(recent->batch), recent->generation,
-                                                               recent->generation_bytes != 0, writer->samples != NULL };
+    *(struct batch_head *)recent->batch =
+        (struct batch_head){ (uint32_t)arrlenu(recent->batch), recent->generation, recent->generation_bytes != 0,
+                             writer->samples != NULL, writer->label_blocks.exist };
     sea_write_queue_call(writer->write_queue, store_batch, recent->batch, arrlenu(recent->batch));
     sea_array_clear(recent->batch);
 }
@@ -226,8 +230,11 @@ uint32_t sea_writer_recent_label(struct sea_writer *writer, const char *name, co
     if (lasting)
         return *lasting;
     struct known *known = look_up(&writer->recent, &writer->recent.labels, writer->key, arrlenu(writer->key));
-    if (!known->id)
-        add_new(writer, known, sea_writer_next_label(writer, name, kind, symbol), LABEL);
+    if (!known->id) {
+        known->id = sea_writer_next_label(writer, name, kind, symbol);
+        if (!sea_label_blocks_add(writer, known->id, name, domain, kind, symbol))
+            add_new(writer, known, known->id, LABEL);
+    }
     return renew(writer, known, LABEL);
 }
 

@@ -33,7 +33,9 @@ int sea_writer_close(struct sea_writer *writer, struct sea_error *error)
 {
     if (writer->policy)
         writer->policy->close(writer);
+    sea_label_blocks_flush(writer);
     int rc = sea_write_queue_close(writer->write_queue, error);
+    sea_label_block_release(&writer->label_blocks.open);
     sea_map_clear(&writer->labels);
     sea_map_clear(&writer->stacks);
     sea_recent_names_release(&writer->recent);
@@ -223,8 +225,11 @@ uint32_t sea_writer_label(struct sea_writer *writer, const char *name, const cha
     if (!*id) {
         *id = sea_writer_next_label(writer, name, kind, symbol);
         sea_writer_use_symbol(writer, symbol);
-        SEA_QUEUE_SQL(writer->write_queue, "INSERT INTO label VALUES(?, ?, ?, ?, ?)", sea_int(*id), sea_text(name),
-                      sea_text(domain), sea_text(kind), sea_int_or_null(symbol));
+        if (!sea_label_blocks_add(writer, *id, name, domain, kind, symbol))
+            SEA_QUEUE_SQL(writer->write_queue,
+                          writer->label_blocks.exist ? "INSERT INTO label_row VALUES(?, ?, ?, ?, ?)"
+                                                     : "INSERT INTO label VALUES(?, ?, ?, ?, ?)",
+                          sea_int(*id), sea_text(name), sea_text(domain), sea_text(kind), sea_int_or_null(symbol));
     }
     return *id;
 }

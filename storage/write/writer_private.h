@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "base/packed_map.h"
+#include "storage/format/label_block.h"
 #include "storage/write/id_pool.h"
 #include "storage/write/writer.h"
 
@@ -54,6 +55,16 @@ void sea_recent_names_hold(struct sea_writer *writer, bool is_stack, uint32_t id
 void sea_forget_known_names(struct sea_known_names *names);
 void sea_recent_names_release(struct sea_recent_names *recent);
 
+/* label_blocks.c */
+struct sea_label_blocks {
+    struct sea_label_block open;
+    bool exist, has_changed;
+};
+/* False if the label needs a row of its own. */
+bool sea_label_blocks_add(struct sea_writer *writer, uint32_t id, const char *name, const char *domain,
+                          const char *kind, uint32_t symbol);
+void sea_label_blocks_flush(struct sea_writer *writer);
+
 /* symbols.c */
 struct sea_writer_symbols {
     struct sea_shared_symbol *shared; /* open addressing */
@@ -70,6 +81,7 @@ struct sea_writer {
     struct sea_write_queue *write_queue;
     struct sea_map labels, stacks;
     struct sea_recent_names recent;
+    struct sea_label_blocks label_blocks;
     char *key; /* scratch space for a key of `labels` */
     struct sea_writer_symbols symbols;
     uint32_t last_upid, last_utid, last_method;

@@ -4,7 +4,7 @@ import csv
 import io
 
 import pytest
-from harness import wait_until
+from harness import Session, wait_until
 from test_native import linked  # noqa: F401
 from viewing import Viewer
 
@@ -147,3 +147,17 @@ def test_counters_without_a_definition_keep_their_names_types_and_tracks(sea):
     assert session.rows(others) == [("steady", 135, 67.5), ("steady", 1, 2**63 - 1), ("typed", 2, 2.5), ("by handle", 2, 2)]
     assert session.rows("SELECT name, key, value FROM instant i JOIN arg ON event_id = i.id") == [("typed", "units", "ms")]
     assert session.value(LOST) == 0 and session.diagnostics() == {}
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("extension", ["json", "pftrace", "seadb"])
+def test_names_in_blocks_take_little_room_and_survive_an_export_and_an_import(sea, extension):
+    names = 20_000
+    session = sea.record(PROGRAM, "recurring", names + 10, names)
+    assert session.value("SELECT sum(length(names)) FROM label_block") < 4 * (names - 8192)
+    exported, imported = sea.folder / f"exported.{extension}", sea.folder / "imported.seadb"
+    sea.seactl("export", session.name, "-o", exported)
+    sea.seactl("import", exported, "-o", imported)
+    slices = "SELECT name, domain FROM slice WHERE depth = 1 ORDER BY ts"
+    domain = session.value("SELECT DISTINCT domain FROM slice")
+    assert Session(sea, imported).rows(slices) == [(NAME.format(100_000 + i % names), domain) for i in range(names + 10)]
