@@ -61,10 +61,20 @@ static int open_rings(struct sea_perf_events *events, int cpus, int count)
     return events->rings ? 0 : -ENODEV;
 }
 
-/* The limit on locked memory is shared with the user's other profilers, so only trying tells what is left. */
+/* By this process's own limit or privilege, which the helper inherits. Without access, no page is touched. */
+static bool may_lock(size_t bytes)
+{
+    void *memory = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
+    return memory != MAP_FAILED && munmap(memory, bytes) == 0;
+}
+
+/* Beyond that, rings have an allowance that is shared with the user's other profilers, so only trying tells what is
+ * left. That takes a millisecond for each. */
 static int try_rings(struct sea_perf_events *events, int cpus, int count)
 {
     size_t bytes = (size_t)getpagesize() + events->ring_bytes;
+    if (may_lock(bytes * (size_t)count))
+        return 0;
     void **mappings = NULL;
     int rc = open_rings(events, cpus, count);
     for (size_t i = 0; rc == 0 && i < arrlenu(events->rings); i++) {
