@@ -27,7 +27,8 @@ def test_each_wait_has_the_stack_at_which_the_thread_blocked(sea):
 
 
 def test_a_storm_of_switches_costs_no_sample_of_cpu_time(sea):
-    session = record(sea, "--kernel", "--", sea.program("scheduling"), "ping_pong", 5000)
+    # Eight times what a ring holds, in so little CPU time that its samples fit however late they are read.
+    session = record(sea, "--kernel", "--", sea.program("scheduling"), "ping_pong", 1000)
     assert set(session.column("SELECT reason FROM loss")) <= {"blocked_stacks_lost"}
     assert session.value("SELECT count(*) FROM blocked_sample") > 100
 

@@ -126,7 +126,7 @@ static int add_event(struct sea_perf_events *events, const struct sea_perf_ring 
     int fd = sea_open(&request);
     if (fd < 0)
         return fd;
-    arrput(events->fds, ((struct sea_perf_output){ fd, ring->fd }));
+    arrput(events->fds, ((struct sea_perf_output){ fd, ring->fd, ring->is_for_switches }));
     bool has_failed = (events->is_connected && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0) ||
                       (!from_exec && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) < 0);
     return has_failed ? -errno : 0;
@@ -154,12 +154,12 @@ void sea_perf_events_connect(struct sea_perf_events *events)
     events->is_connected = true;
 }
 
-static void close_event(struct sea_perf_events *events, int fd)
+static void close_event(struct sea_perf_events *events, struct sea_perf_output event)
 {
     uint64_t count_and_lost[2];
-    if (read(fd, count_and_lost, sizeof(count_and_lost)) == sizeof(count_and_lost))
-        events->lost_by_closed += count_and_lost[1];
-    close(fd);
+    if (read(event.fd, count_and_lost, sizeof(count_and_lost)) == sizeof(count_and_lost))
+        *(event.is_for_switches ? &events->lost_switches : &events->lost_samples) += count_and_lost[1];
+    close(event.fd);
 }
 
 void sea_perf_events_prune(struct sea_perf_events *events)
@@ -167,20 +167,19 @@ void sea_perf_events_prune(struct sea_perf_events *events)
     for (size_t i = arrlenu(events->fds); i--;) {
         struct pollfd event = { events->fds[i].fd };
         if (poll(&event, 1, 0) > 0 && event.revents & POLLHUP) {
-            close_event(events, event.fd);
+            close_event(events, events->fds[i]);
             arrdelswap(events->fds, i);
         }
     }
 }
 
-uint64_t sea_perf_events_stop(struct sea_perf_events *events)
+void sea_perf_events_stop(struct sea_perf_events *events)
 {
     SEA_EACH(event, events->fds)
         ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
     SEA_EACH(event, events->fds)
-        close_event(events, event->fd);
+        close_event(events, *event);
     arrfree(events->fds);
-    return events->lost_by_closed;
 }
 
 void sea_perf_events_close(struct sea_perf_events *events)

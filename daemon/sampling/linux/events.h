@@ -16,6 +16,7 @@ struct sea_perf_ring {
 
 struct sea_perf_output {
     int fd, ring_fd;
+    bool is_for_switches;
 };
 
 struct sea_perf_events {
@@ -30,7 +31,7 @@ struct sea_perf_events {
     size_t ring_bytes;
     bool is_connected; /* clear it when the helper has gone, as the rings' memory goes with it */
     struct sea_perf_output *fds;
-    uint64_t lost_by_closed;
+    uint64_t lost_samples, lost_switches; /* by the events that are closed; 0 if the kernel does not say */
 };
 
 /* These return 0 or a negative errno. */
@@ -42,6 +43,5 @@ void sea_perf_events_connect(struct sea_perf_events *events);
 
 /* Closes the events of threads that have ended and left no children. */
 void sea_perf_events_prune(struct sea_perf_events *events);
-/* Returns how many records were lost in all, or 0 if the kernel does not say. */
-uint64_t sea_perf_events_stop(struct sea_perf_events *events);
+void sea_perf_events_stop(struct sea_perf_events *events);
 void sea_perf_events_close(struct sea_perf_events *events);

@@ -28,7 +28,7 @@ enum {
 
 struct gap {
     int64_t ts, end_ts;
-    uint64_t count;
+    uint64_t count, earlier_count;
 };
 
 struct source {
@@ -100,18 +100,27 @@ static void add_gap(struct source *source, int64_t ts, int64_t end_ts, uint64_t 
 static void note_loss(struct gap *gap, int64_t ts, int64_t end_ts, uint64_t count)
 {
     *gap = (struct gap){ gap->count ? SEA_MIN(gap->ts, ts) : ts, SEA_MAX(gap->end_ts, end_ts),
-                         gap->count + (uint32_t)count };
+                         gap->count + (uint32_t)count, gap->earlier_count };
+}
+
+static void write_gap(struct source *source, struct gap *gap, const char *reason)
+{
+    if (gap->count)
+        add_gap(source, gap->ts, gap->end_ts, gap->count, reason);
+    *gap = (struct gap){ .earlier_count = gap->earlier_count + gap->count };
+}
+
+/* A ring tells of a loss only with its next record, so the last one is known only from the events' totals. */
+static void note_last_loss(struct gap *gap, int64_t ts, uint64_t total)
+{
+    if (total > gap->earlier_count + gap->count)
+        note_loss(gap, ts, ts, total - gap->earlier_count - gap->count);
 }
 
 static void write_losses(struct source *source)
 {
-    if (source->samples_gap.count)
-        add_gap(source, source->samples_gap.ts, source->samples_gap.end_ts, source->samples_gap.count,
-                SEA_SAMPLES_LOST);
-    if (source->blocked_gap.count)
-        add_gap(source, source->blocked_gap.ts, source->blocked_gap.end_ts, source->blocked_gap.count,
-                SEA_BLOCKED_STACKS_LOST);
-    source->samples_gap = source->blocked_gap = (struct gap){ 0 };
+    write_gap(source, &source->samples_gap, SEA_SAMPLES_LOST);
+    write_gap(source, &source->blocked_gap, SEA_BLOCKED_STACKS_LOST);
 }
 
 static void take_loss(struct source *source, const struct sea_sampling_event *event, uint16_t cpu, int64_t end_ts)
@@ -393,15 +402,15 @@ static void stop(void *state, const char *loss_reason)
     if (!source->is_recording)
         return;
     source->is_recording = false;
-    uint64_t lost = sea_perf_events_stop(&source->method.events);
+    sea_perf_events_stop(&source->method.events);
     bool is_whole = sync_with_helper(source, SEA_UNWINDER_END, WAIT_FOR_HELPER_MS);
     sea_helper_stop(source->helper);
     int64_t now = sea_now_ns();
     if (!is_whole)
         add_gap(source, now, now, SEA_UNKNOWN_COUNT, "unwinder_failed");
+    note_last_loss(&source->samples_gap, now, source->method.events.lost_samples);
+    note_last_loss(&source->blocked_gap, now, source->method.events.lost_switches);
     write_losses(source);
-    if (lost > source->lost) /* a ring tells of a loss only with its next record */
-        add_gap(source, now, now, lost - source->lost, SEA_SAMPLES_LOST);
     source->sink->on_jit_method = NULL;
     source->sink->timer_setting = NULL;
     sea_sampled_threads_release(&source->threads);
