@@ -21,7 +21,9 @@ static void handle(int number, void (*handler)(int))
     static char stack[1 << 17];
     int flags = strcmp(scenario_arguments[0], "own_stack") == 0 ? SA_ONSTACK : 0;
     CHECK(sigaltstack(&(stack_t){ stack, 0, sizeof(stack) }, NULL) == 0);
-    CHECK(sigaction(number, &(struct sigaction){ .sa_handler = handler, .sa_flags = flags }, NULL) == 0);
+    struct sigaction action = { .sa_handler = handler, .sa_flags = flags };
+    sigaddset(&action.sa_mask, SIGALRM);
+    CHECK(sigaction(number, &action, NULL) == 0);
 }
 
 static void jump(int number)
@@ -60,17 +62,17 @@ static void jumps(void)
     end();
 }
 
-static volatile int handlers, nested_runs;
-
+/* The alarm's handler goes on until the other one has interrupted it. */
 static void emit_tasks(int number)
 {
-    nested_runs += handlers++ && number == SIGUSR1;
-    for (int i = 0; i < (number == SIGALRM ? 200 : 1); i++) {
+    static volatile long interruptions;
+    long before = interruptions;
+    do {
         __itt_task_begin(domain, __itt_null, __itt_null, handler_name);
         __itt_task_end(domain);
         __atomic_fetch_add(&emitted, 1, __ATOMIC_RELAXED);
-    }
-    handlers--;
+    } while (number == SIGALRM && interruptions == before);
+    *(number == SIGALRM ? &runs : &interruptions) += 1;
 }
 
 /* Prints its own tasks, then those of its handlers. */
@@ -83,9 +85,9 @@ static void nests(void)
     CHECK(timer_create(CLOCK_MONOTONIC, &(struct sigevent){ .sigev_signo = SIGUSR1, .sigev_notify = SIGEV_SIGNAL },
                        &timer) == 0);
     timer_settime(timer, 0, &(struct itimerspec){ { 0, 97000 }, { 0, 97000 } }, NULL);
-    every(200);
+    every(400);
     long count = 0;
-    for (; nested_runs < 100; count += 100)
+    for (; runs < 100; count += 100)
         tasks("work", 100);
     signal(SIGALRM, SIG_IGN);
     signal(SIGUSR1, SIG_IGN);
