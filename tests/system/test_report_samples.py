@@ -327,7 +327,8 @@ def test_a_program_with_no_instrumentation_gets_its_known_split(sea, method):
     session = record(sea, method, sea.program("busy"), "split", 1000)
     report = sea.json("report", session.name)
     shares = {row["name"]: 100 * row["share"] for row in report["rows"]}
-    assert [shares[name] for name in ("half", "three_tenths", "fifth")] == pytest.approx([50, 30, 20], abs=3)
+    own = [shares[name] for name in ("half", "three_tenths", "fifth")]  # the rest is the kernel's, and grows with the load
+    assert sum(own) > 70 and [100 * share / sum(own) for share in own] == pytest.approx([50, 30, 20], abs=3)
     if "threads" in report:
         assert 950 < report["threads"][0]["running_ns"] / MS < 1200 + stolen_ms() - stolen_before
     else:

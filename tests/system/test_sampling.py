@@ -24,8 +24,8 @@ def busy(sea, method, *arguments, **options):
 def test_a_known_split_is_found_within_three_points(sea, method):
     session = busy(sea, method, "split", 1000)
     found = stacks(session)
-    total = ms_in(found, "")
-    assert is_about(total, 1000)
+    total = ms_in(found, "^(half|three_tenths|fifth) ")  # without the kernel's time, which grows with the machine's load
+    assert is_about(total, 1000) and is_about(ms_in(found, ""), 1000)
     for function, share in [("half", 50), ("three_tenths", 30), ("fifth", 20)]:
         assert 100 * ms_in(found, f"^{function} .*{TO_START}") / total == pytest.approx(share, abs=3)
     assert session.rows("SELECT DISTINCT name FROM sample JOIN process USING (upid)") == [("busy",)]

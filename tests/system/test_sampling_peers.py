@@ -11,6 +11,7 @@ from sampling import METHODS, ms_in, need_perf_events, record, stacks
 
 pytestmark = [pytest.mark.unsanitized, pytest.mark.parametrize("method", METHODS)]
 
+LENGTH = {"perf_events": 1, "cpu_timer": 3}  # for about as many samples, as the timer fires only at the kernel's ticks
 SCRIPT = """function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
 function sums(n) { let total = 0; for (let i = 0; i < n; i++) total = (total * 31 + i) | 0; return total; }
 for (let i = 0; i < 25; i++) fib(29);
@@ -19,7 +20,7 @@ console.log(process.pid);
 """
 REDIS = """./redis-server --port 0 --unixsocket redis.socket --save '' >/dev/null &
 until redis-cli -s redis.socket ping >/dev/null 2>&1; do sleep 0.01; done
-redis-benchmark -s redis.socket -q -n 150000 -P 200 -c 2 -r 100000 -t set,zadd >/dev/null
+redis-benchmark -s redis.socket -q -n "$0" -P 200 -c 2 -r 100000 -t set,zadd >/dev/null
 redis-cli -s redis.socket shutdown; wait"""
 JAVA = """public class Fib {
     static long fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
@@ -78,14 +79,14 @@ def test_node(sea, method):
 def test_redis(sea, method):
     need("redis-check-rdb", "redis-benchmark")
     (sea.folder / "redis-server").symlink_to(shutil.which("redis-check-rdb"))  # one program under two names
-    session = under_perf(sea, method, "sh", "-c", REDIS)
+    session = under_perf(sea, method, "sh", "-c", REDIS, 150_000 * LENGTH[method])
     # In libc, perf takes other names of the same functions, and none that are inlined.
     assert_agree(sea, session, "redis-server", lambda name, module: name if "redis" in module and name[0] != "[" else None, 3)
 
 
 def test_onednn(sea, method):
     """oneDNN tells perf of its generated code by a map, and us by ITT's calls too."""
-    command = [sea.program("onednn_pipeline"), 2, 60]
+    command = [sea.program("onednn_pipeline"), 2, 60 * LENGTH[method]]
     session = under_perf(sea, method, *command, env={"ONEDNN_JIT_PROFILE": "3", "OMP_NUM_THREADS": "1"})
     assert_agree(sea, session, "worker-0,worker-1", lambda name, module: name if name.startswith("jit") else None, 2)
     for pid in session.column("SELECT pid FROM process"):
