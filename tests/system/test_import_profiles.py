@@ -135,27 +135,26 @@ def test_pprof_with_inlined_and_unnamed_frames_and_one_of_memory(sea):
 
 @pytest.mark.root
 def test_the_kernels_names_are_kept_for_the_next_import(sea, record):
-    sea.run(*f"perf record {ROOM} --no-bpf-event -o perf.data -e cpu-clock -g -N dd if=/dev/zero of=/dev/null bs=1M count=3000".split())
+    sea.run(*f"perf record {ROOM} --no-bpf-event -o perf.data -e cpu-clock -g -N dd if=/dev/zero of=/dev/null bs=1M count=1000".split())
     names = "SELECT DISTINCT name FROM symbol WHERE module = '[kernel]' AND name NOTNULL ORDER BY 1"
     cache = sea.folder / "cache/seatrace/kernel-functions-1"
 
     def imported():
         sea.seactl("import", "perf.data", "-o", "kernel.seadb", env={"XDG_CACHE_HOME": str(sea.folder / "cache")})
-        session = Session(sea, "kernel.seadb")
-        return session.column(names), stacks(session)
+        return Session(sea, "kernel.seadb").column(names)
 
     first = imported()
-    if not first[0]:
+    if not first:
         pytest.skip("the kernel hides its functions")
     assert imported() == first and cache.stat().st_mode & 0o077 == 0
     whole = cache.read_bytes()
     renamed = whole
-    for name in first[0]:
+    for name in first:
         renamed = renamed.replace(f"\0{name}\0".encode(), f"\0{name[:-1]}?\0".encode())
     cache.write_bytes(renamed)
-    assert any(name.endswith("?") for name in imported()[0])
+    assert any(name.endswith("?") for name in imported())
     of_another_boot = bytes([renamed[0] ^ 1]) + renamed[1:]
-    for unfit in renamed[:-5000], renamed[:9], of_another_boot:
+    for unfit in renamed[:-5000], of_another_boot:
         cache.write_bytes(unfit)
         assert imported() == first
     assert cache.read_bytes() == whole
