@@ -375,9 +375,13 @@ void sea_buffer_close_tracks(struct sea_import_buffer *buffer)
         sea_target_count(buffer->target, each->owner.upid, &each->ledger);
     if (buffer->samples)
         sea_target_count(buffer->target, 0, &(struct sea_ledger){ buffer->samples });
-    if (buffer->threads.kernel)
+    if (buffer->threads.kernel) {
+        /* Every thread's last chunk closes now, and this thread has nothing else to do than to help compress. */
+        sea_write_queue_allow_lag(sea_writer_queue(buffer->writer), SEA_IMPORT_QUEUE_BYTES / 32);
         sea_target_count(buffer->target, 0,
                          &(struct sea_ledger){ sea_registry_close_kernel(&buffer->threads, end_ts) });
+        sea_write_queue_allow_lag(sea_writer_queue(buffer->writer), SEA_IMPORT_QUEUE_BYTES);
+    }
     sea_registry_clear(&buffer->threads, end_ts);
     sea_map_clear(&buffer->spans);
     sea_map_clear(&buffer->flows);

@@ -322,6 +322,31 @@ void sea_kernel_wake(struct sea_kernel *kernel, int64_t ts, uint16_t cpu, struct
     enter(thread, ts, runnable);
 }
 
+static void prefetch(const void *start, size_t bytes)
+{
+    enum { LINE_BYTES = 64 };
+    for (size_t offset = 0; offset < bytes; offset += LINE_BYTES)
+        __builtin_prefetch((const char *)start + offset);
+    __builtin_prefetch((const char *)start + bytes - 1);
+}
+
+/* Each loop reads what the one before has sent for. */
+void sea_kernel_prefetch(struct sea_kernel_thread *const *threads, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (threads[i])
+            prefetch(threads[i], offsetof(struct sea_kernel_thread, noted));
+    for (size_t i = 0; i < count; i++)
+        if (threads[i] && threads[i]->track)
+            prefetch(threads[i]->track, offsetof(struct sea_track, spans));
+    for (size_t i = 0; i < count; i++) {
+        const struct sea_growing_column *columns = threads[i] && threads[i]->track ? threads[i]->track->columns : NULL;
+        for (size_t column = SEA_OPS; columns && column <= SEA_TIMES; column++)
+            if (columns[column].bytes)
+                __builtin_prefetch(columns[column].bytes + columns[column].size);
+    }
+}
+
 int64_t sea_kernel_event(struct sea_kernel *kernel, int64_t ts, uint16_t cpu, struct sea_kernel_thread *thread,
                          uint32_t label)
 {

@@ -60,6 +60,9 @@ void sea_kernel_switch(struct sea_kernel *kernel, int64_t ts, uint16_t cpu, cons
 void sea_kernel_wake(struct sea_kernel *kernel, int64_t ts, uint16_t cpu, struct sea_kernel_thread *thread,
                      const struct sea_kernel_thread *waker, enum sea_cause cause);
 
+/* Sends for the memory that those threads' next states will need. Any of them may be NULL. */
+void sea_kernel_prefetch(struct sea_kernel_thread *const *threads, size_t count);
+
 /* The label is sea_writer_label(writer, EVENT, SYSTEM, SEA_KERNEL_TRACK, 0). Returns the event's id, or 0. */
 int64_t sea_kernel_event(struct sea_kernel *kernel, int64_t ts, uint16_t cpu, struct sea_kernel_thread *thread,
                          uint32_t label);

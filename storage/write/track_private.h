@@ -45,10 +45,13 @@ struct sea_track {
 
 enum { SEA_DETAIL_BYTES = 4 * SEA_MAX_VARINT }; /* the most for one event */
 
+enum { SEA_SMALL_COLUMN_BYTES = 512 }; /* grows faster, as with thousands of busy tracks each move misses the cache */
+
 static inline uint8_t *sea_column_reserve(struct sea_growing_column *column, size_t bytes)
 {
     if (column->capacity - column->size < bytes) {
-        column->capacity = SEA_MAX(2 * column->capacity, column->size + bytes);
+        column->capacity =
+            SEA_MAX((column->capacity < SEA_SMALL_COLUMN_BYTES ? 4 : 2) * column->capacity, column->size + bytes);
         column->bytes = sea_realloc(column->bytes, column->capacity);
     }
     return column->bytes + column->size;

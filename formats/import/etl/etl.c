@@ -17,7 +17,7 @@
 
 #include <inttypes.h>
 
-enum { SORT_BYTES = 16 << 20, MAX_WARNINGS = 5 };
+enum { SORT_BYTES = 16 << 20, MAX_WARNINGS = 5, STEP_BYTES_PER_THREAD = 512, LONGEST_STEP_BYTES = 4 << 20 };
 enum { HEADER_BYTES = SEA_ETW_BUFFER_HEADER_BYTES, LARGEST_HEAD = HEADER_BYTES + UINT16_MAX };
 
 /* Is sorted among the records, at the time of the gap's start. No record begins with zeros. */
@@ -48,7 +48,7 @@ struct etl {
     uint8_t *unpacked;
 
     uint64_t buffers, records, damages;
-    size_t unstepped_bytes;
+    size_t unstepped_bytes, step_bytes;
     bool has_wrapped;
     struct span all, gaps[GAP_CAUSES];
     uint16_t cpu, cpu_count;
@@ -74,9 +74,11 @@ static struct sea_bytes peek(struct etl *etl, size_t size)
 static int step(struct etl *etl, size_t bytes, double share, struct sea_error *error)
 {
     etl->unstepped_bytes += bytes;
-    if (etl->unstepped_bytes < SEA_BYTES_PER_STEP)
+    if (etl->unstepped_bytes < SEA_MAX(etl->step_bytes, SEA_BYTES_PER_STEP))
         return 0;
     etl->unstepped_bytes = 0;
+    /* A step visits each busy thread's track, and every so many steps close all their chunks. */
+    etl->step_bytes = SEA_MIN(STEP_BYTES_PER_THREAD * sea_map_count(&etl->buffer->threads.threads), LONGEST_STEP_BYTES);
     return sea_etl_order_check(etl->order, error) < 0 ? -1 : sea_buffer_step(etl->buffer, share, error);
 }
 
@@ -302,6 +304,7 @@ static int decode_all(struct etl *etl, struct sea_error *error)
         } else {
             struct gap_record gap;
             memcpy(&gap, record.bytes.at, sizeof(gap));
+            sea_etl_output_flush(&output);
             sea_kernel_forget(sea_registry_kernel(&buffer->threads), session_time(etl, record.ticks),
                               session_time(etl, gap.end_ticks), record.cpu);
         }
@@ -309,6 +312,7 @@ static int decode_all(struct etl *etl, struct sea_error *error)
         rc = step(etl, record.bytes.size, share, error);
     }
     sea_etw_decoder_free(decoder);
+    sea_etl_output_flush(&output);
     if (sea_etl_finish_samples(&output, error) < 0)
         rc = -1;
     sea_etl_output_close(&output);

@@ -37,6 +37,7 @@ static void take_process(void *context, int64_t ts, const struct sea_etw_process
 {
     (void)ts;
     struct sea_etl_output *output = context;
+    sea_etl_output_flush(output);
     struct sea_known_process *process = process_of(output, told->pid);
     if (told->phase == SEA_ETW_STARTS && process->life.is_described)
         process = add_process(output, told->pid);
@@ -127,6 +128,7 @@ static void take_thread(void *context, int64_t ts, const struct sea_etw_thread *
 {
     struct sea_etl_output *output = context;
     struct sea_import_buffer *buffer = output->buffer;
+    sea_etl_output_flush(output);
     struct sea_known_thread *thread = thread_of(output, told->pid, told->tid);
     if (thread->owner.pid != (int32_t)told->pid || (told->phase == SEA_ETW_STARTS && thread->life.is_described))
         thread = add_thread(output, told->pid, told->tid, sea_target_time(buffer->target, ts));
@@ -145,25 +147,65 @@ static void take_thread(void *context, int64_t ts, const struct sea_etw_thread *
                                  stack->name);
 }
 
+static uint32_t tid_in(const struct sea_etl_held *held, size_t side)
+{
+    return held->is_switch ? (side ? held->change.next_tid : held->change.previous_tid)
+                           : (side ? held->wake.waker_tid : held->wake.tid);
+}
+
+/* The memory of thousands of threads does not fit the processor's cache. So each step on the way to it is taken for
+ * several events at once, whose waits then overlap. */
+void sea_etl_output_flush(struct sea_etl_output *output)
+{
+    struct sea_thread_registry *registry = &output->buffer->threads;
+    struct sea_kernel_thread *threads[2 * SEA_ETL_HELD];
+    uint32_t tids[2 * SEA_ETL_HELD];
+    size_t count = 2 * output->held_count;
+    if (!count)
+        return;
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(*sea_registry_recent(registry, (int32_t)(tids[i] = tid_in(&output->held[i / 2], i % 2))));
+    for (size_t i = 0; i < count; i++)
+        threads[i] = follow_tid(output, tids[i]);
+    sea_kernel_prefetch(threads, count);
+    struct sea_kernel *kernel = sea_registry_kernel(registry);
+    for (size_t i = 0; i < count; i += 2) {
+        const struct sea_etl_held *held = &output->held[i / 2];
+        const struct sea_etw_switch *told = &held->change;
+        if (held->is_switch)
+            sea_kernel_switch(kernel, held->ts, told->cpu,
+                              &(struct sea_kernel_switch){ threads[i], threads[i + 1], told->previous_state,
+                                                           told->previous_priority, told->next_priority });
+        else
+            sea_kernel_wake(kernel, held->ts, held->wake.cpu, threads[i], threads[i + 1], held->wake.cause);
+    }
+    output->held_count = 0;
+}
+
+static struct sea_etl_held *hold(struct sea_etl_output *output, int64_t ts, bool is_switch)
+{
+    if (output->held_count == SEA_ETL_HELD)
+        sea_etl_output_flush(output);
+    struct sea_etl_held *held = &output->held[output->held_count++];
+    held->ts = sea_target_time(output->buffer->target, ts);
+    held->is_switch = is_switch;
+    return held;
+}
+
 static void take_switch(void *context, int64_t ts, const struct sea_etw_switch *told)
 {
     struct sea_etl_output *output = context;
-    struct sea_kernel_switch change = { follow_tid(output, told->previous_tid), follow_tid(output, told->next_tid),
-                                        told->previous_state, told->previous_priority, told->next_priority };
-    sea_kernel_switch(sea_registry_kernel(&output->buffer->threads), sea_target_time(output->buffer->target, ts),
-                      told->cpu, &change);
-    if (told->previous_state == SEA_DEAD && told->previous_tid)
-        sea_registry_end_thread(&output->buffer->threads, thread_of(output, SEA_ETW_NO_ID, told->previous_tid),
-                                sea_target_time(output->buffer->target, ts));
+    hold(output, ts, true)->change = *told;
+    if (told->previous_state != SEA_DEAD || !told->previous_tid)
+        return;
+    sea_etl_output_flush(output);
+    sea_registry_end_thread(&output->buffer->threads, thread_of(output, SEA_ETW_NO_ID, told->previous_tid),
+                            sea_target_time(output->buffer->target, ts));
 }
 
 static void take_wake(void *context, int64_t ts, const struct sea_etw_wake *wake)
 {
-    struct sea_etl_output *output = context;
-    struct sea_kernel_thread *woken = follow_tid(output, wake->tid);
-    struct sea_kernel_thread *waker = follow_tid(output, wake->waker_tid);
-    sea_kernel_wake(sea_registry_kernel(&output->buffer->threads), sea_target_time(output->buffer->target, ts),
-                    wake->cpu, woken, waker, wake->cause);
+    hold(context, ts, false)->wake = *wake;
 }
 
 static void write_tracepoint(struct sea_etl_output *output, int64_t ts, const struct sea_etw_item *item)
@@ -233,6 +275,7 @@ static void buffer_item(struct sea_etl_output *output, int64_t ts, struct sea_bu
 static void take_item(void *context, int64_t ts, const struct sea_etw_item *item)
 {
     struct sea_etl_output *output = context;
+    sea_etl_output_flush(output);
     if (item->type == SEA_ETW_TRACEPOINT) {
         write_tracepoint(output, ts, item);
         return;
@@ -253,6 +296,7 @@ static void take_item(void *context, int64_t ts, const struct sea_etw_item *item
 static void take_loss(void *context, int64_t ts, uint16_t cpu)
 {
     struct sea_import_buffer *buffer = ((struct sea_etl_output *)context)->buffer;
+    sea_etl_output_flush(context);
     ts = sea_target_time(buffer->target, ts);
     sea_kernel_lose(sea_registry_kernel(&buffer->threads), ts, ts, cpu, SEA_UNKNOWN_COUNT);
 }
