@@ -62,7 +62,7 @@ void sea_comm_release(struct sea_comm *comm)
         free(comm);
 }
 
-static struct sea_comm *add(word handle, bool is_counted)
+__attribute__((noinline)) static struct sea_comm *add(word handle, bool is_counted)
 {
     int is_inter = 0;
     if (!handle || handle == sea_mpi.null_comm || SEA_MPI(Comm_test_inter, handle, &is_inter))
@@ -249,7 +249,7 @@ uint64_t sea_transfer_finish(struct sea_transfer *transfer, const void *status, 
     return id_of(found);
 }
 
-void sea_request_keep(word request, const struct sea_transfer *transfer)
+__attribute__((noinline)) void sea_request_keep(word request, const struct sea_transfer *transfer)
 {
     struct sea_transfer *stale = sea_request_find(request);
     if (stale && !stale->is_awaited)

@@ -18,7 +18,7 @@ static void end_call(const struct sea_mpi_call *call, const struct sea_transfer 
     sea_end_with(call->function->slice, received, arguments.items, arguments.count);
 }
 
-static int prepare(struct sea_mpi_call *call, struct sea_transfer *transfer)
+__attribute__((noinline)) static int prepare(struct sea_mpi_call *call, struct sea_transfer *transfer)
 {
     sea_begin(call->function->slice);
     transfer->is_persistent = true;
@@ -62,9 +62,8 @@ static int exchange(struct sea_mpi_call *call, struct sea_transfer *send, struct
     return result;
 }
 
-int sea_mpi_transfer(struct sea_mpi_call *call)
+static int transfer(struct sea_mpi_call *call, bool sends, bool receives)
 {
-    bool sends = find(call, 'p'), receives = find(call, 'P');
     word *status = find(call, 's');
     struct sea_mpi_status own_status;
     if (status && *status == sea_mpi.status_ignore)
@@ -75,7 +74,7 @@ int sea_mpi_transfer(struct sea_mpi_call *call)
     if (sends)
         send = (struct sea_transfer){ comm, (int)get(call, 'p'), (int)get(call, 'g'),
                                       bytes_in(call, count_at(call, 'n')), .is_send = true };
-    if (receives || !sends)
+    if (receives)
         receive = (struct sea_transfer){ comm, (int)get(call, 'P'), (int)get(call, 'G') };
     uint64_t received = 0;
     int result = call->function->role == PREPARE
@@ -85,6 +84,14 @@ int sea_mpi_transfer(struct sea_mpi_call *call)
     sea_comm_release(comm);
     sea_mpi_unlock();
     return result;
+}
+
+/* Each direction gets code of its own, with all that it calls inlined. */
+__attribute__((flatten)) int sea_mpi_transfer(struct sea_mpi_call *call)
+{
+    return !find(call, 'p')   ? transfer(call, false, true)
+           : !find(call, 'P') ? transfer(call, true, false)
+                              : transfer(call, true, true);
 }
 
 static size_t request_count(struct sea_mpi_call *call)
