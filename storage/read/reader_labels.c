@@ -3,7 +3,7 @@
 
 #include "storage/read/numbered_names.h"
 
-enum { FEWEST_READ_AHEAD = 16, MOST_READ_AHEAD = 1024, TEXTS = 4 };
+enum { FEWEST_READ_AHEAD = 16, MOST_READ_AHEAD = 1024, BLOCKS_READ_AHEAD = 3, TEXTS = 4 };
 
 void sea_reader_group_numbers(struct sea_reader *reader, bool groups)
 {
@@ -125,19 +125,31 @@ static void reuse_memory(struct sea_cached_label_blocks *blocks, struct sea_labe
     *older = slot;
 }
 
-static void read_block(struct sea_reader *reader, uint32_t id)
+static bool cache_block(struct sea_reader *reader, sqlite3_stmt *row, uint32_t wanted)
 {
-    struct sea_label_block *slot = slot_of(reader, id);
-    sqlite3_stmt *row =
-        sea_reader_select(reader, SEA_SELECT_LABEL_BLOCKS, id / SEA_BLOCK_LABELS, id / SEA_BLOCK_LABELS);
-    int rc = sqlite3_step(row);
-    if (rc == SQLITE_ROW) {
-        if (slot->id != id / SEA_BLOCK_LABELS)
-            reuse_memory(&reader->label_blocks, slot);
-        rc = sea_label_block_read(slot, row, NULL) ? rc : SQLITE_CORRUPT;
-        for (size_t i = 0; reader->groups_numbers && i < arrlenu(slot->labels); i++)
-            group_numbers(reader, &slot->labels[i]);
-    }
+    uint32_t number = (uint32_t)sqlite3_column_int64(row, 0);
+    struct sea_label_block *slot = slot_of(reader, number * SEA_BLOCK_LABELS);
+    if (slot->id != number)
+        reuse_memory(&reader->label_blocks, slot);
+    else if (number != wanted)
+        return true;
+    bool is_sound = sea_label_block_read(slot, row, NULL);
+    for (size_t i = 0; reader->groups_numbers && i < arrlenu(slot->labels); i++)
+        group_numbers(reader, &slot->labels[i]);
+    return is_sound || number != wanted;
+}
+
+/* As with rows, those that follow come too if the one before was wanted. They come first, as each may take the memory
+ * of another. */
+static void read_blocks(struct sea_reader *reader, uint32_t id)
+{
+    uint32_t wanted = id / SEA_BLOCK_LABELS;
+    bool follows = slot_of(reader, id - SEA_BLOCK_LABELS)->id == wanted - 1;
+    sqlite3_stmt *row = sea_reader_select(reader, SEA_SELECT_LABEL_BLOCKS " ORDER BY id DESC", wanted,
+                                          wanted + (follows ? BLOCKS_READ_AHEAD : 0));
+    int rc;
+    while ((rc = sqlite3_step(row)) == SQLITE_ROW)
+        reader->has_damaged_labels |= !cache_block(reader, row, wanted);
     reader->has_damaged_labels |= (uint8_t)rc == SQLITE_CORRUPT;
     sqlite3_reset(row);
 }
@@ -145,7 +157,7 @@ static void read_block(struct sea_reader *reader, uint32_t id)
 __attribute__((noinline)) static const struct sea_label_info *read_label(struct sea_reader *reader, uint32_t id)
 {
     if (reader->label_blocks.exist && !in_block(reader, id))
-        read_block(reader, id);
+        read_blocks(reader, id);
     const struct sea_label_info *label = in_block(reader, id);
     if (label && label->name)
         return label;
