@@ -7,11 +7,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static bool has_ended(struct sea_peer peer, int socket_fd)
+static bool has_ended(const struct sea_peer *peer, int socket_fd)
 {
-    sea_peer_watch(&peer, socket_fd);
-    bool is_alive = sea_peer_is_alive(&peer);
-    sea_os_close(peer.exit_fd);
+    struct sea_peer watched = *peer;
+    sea_peer_watch(&watched, socket_fd);
+    bool is_alive = sea_peer_is_alive(&watched);
+    if (watched.exit_fd != peer->exit_fd)
+        sea_os_close(watched.exit_fd);
     return !is_alive;
 }
 
@@ -32,7 +34,7 @@ static bool is_whole(const struct sea_control *control)
 int sea_os_receive_spliced(const struct sea_offer *offer)
 {
     const struct sea_layout *layout = &offer->layout;
-    if (!has_ended(*offer->peer, offer->socket_fd))
+    if (!has_ended(offer->peer, offer->socket_fd))
         return -1;
     int fd = memfd_create("seatrace-spliced", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     char *memory = ftruncate(fd, (off_t)layout->size) < 0
