@@ -149,8 +149,10 @@ int sea_perf_events_attach(struct sea_perf_events *events, int32_t tid, bool fro
 
 void sea_perf_events_connect(struct sea_perf_events *events)
 {
-    SEA_EACH(event, events->fds)
+    SEA_EACH(event, events->fds) {
         ioctl(event->fd, PERF_EVENT_IOC_SET_OUTPUT, event->ring_fd); /* it fails for a thread that has ended */
+        event->has_hung_up = false;
+    }
     events->is_connected = true;
 }
 
@@ -162,11 +164,15 @@ static void close_event(struct sea_perf_events *events, struct sea_perf_output e
     close(event.fd);
 }
 
+/* An event without a ring hangs up too. By the next call it is known whether the helper has died and taken the rings.
+ */
 void sea_perf_events_prune(struct sea_perf_events *events)
 {
-    for (size_t i = arrlenu(events->fds); i--;) {
+    for (size_t i = arrlenu(events->fds); events->is_connected && i--;) {
         struct pollfd event = { events->fds[i].fd };
-        if (poll(&event, 1, 0) > 0 && event.revents & POLLHUP) {
+        bool had_hung_up = events->fds[i].has_hung_up;
+        events->fds[i].has_hung_up = poll(&event, 1, 0) > 0 && event.revents & POLLHUP;
+        if (had_hung_up && events->fds[i].has_hung_up) {
             close_event(events, events->fds[i]);
             arrdelswap(events->fds, i);
         }

@@ -17,6 +17,7 @@ struct sea_perf_ring {
 struct sea_perf_output {
     int fd, ring_fd;
     bool is_for_switches;
+    bool has_hung_up; /* at the last pruning */
 };
 
 struct sea_perf_events {
@@ -41,7 +42,7 @@ int sea_perf_events_attach(struct sea_perf_events *events, int32_t tid, bool fro
 /* Once the helper has mapped the rings. Until then, the events' records go nowhere. */
 void sea_perf_events_connect(struct sea_perf_events *events);
 
-/* Closes the events of threads that have ended and left no children. */
+/* Closes the events of threads that had ended by the call before, and left no children. */
 void sea_perf_events_prune(struct sea_perf_events *events);
 void sea_perf_events_stop(struct sea_perf_events *events);
 void sea_perf_events_close(struct sea_perf_events *events);
