@@ -19,11 +19,12 @@ SEA_INLINE bool is_usual(const struct sea_thread *thread, sea_handle region, uin
            sea_likely(!sea_domain_is_off(thread, sea_short_domain(region)));
 }
 
-/* The daemon's core has read the ring last. */
+/* The daemon's core has read the ring last. A thread without a ring has a null cursor. */
 SEA_INLINE void prefetch_ring(const struct sea_thread *thread)
 {
-    __builtin_prefetch(thread->cursor + PREFETCHED_WORDS, 1);
-    __builtin_prefetch(thread->cursor + PREFETCHED_WORDS + LINE_WORDS, 1);
+    uintptr_t ahead = (uintptr_t)thread->cursor + PREFETCHED_WORDS * sizeof(uint64_t);
+    __builtin_prefetch((const void *)ahead, 1);
+    __builtin_prefetch((const void *)(ahead + LINE_WORDS * sizeof(uint64_t)), 1);
 }
 
 SEA_INLINE bool try_begin(struct sea_thread *thread, sea_handle region, const struct sea_record *send)
