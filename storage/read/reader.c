@@ -183,8 +183,9 @@ const struct sea_summary *sea_reader_summary(const struct sea_reader *reader)
 
 bool sea_reader_may_have(struct sea_reader *reader, unsigned types)
 {
+    /* A statement that fails gives 0, which must rule out nothing. */
     return types & ~(unsigned)SEA_KERNEL_TYPES ||
-           sea_select_int(reader->db, "SELECT 1 FROM track WHERE kind = '" SEA_KERNEL_TRACK "'");
+           !sea_select_int(reader->db, "SELECT NOT EXISTS (SELECT 1 FROM track WHERE kind = '" SEA_KERNEL_TRACK "')");
 }
 
 bool sea_reader_has(struct sea_reader *reader, unsigned types)

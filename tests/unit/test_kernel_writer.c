@@ -20,7 +20,7 @@ struct stretch {
 static struct sea_kernel_thread *threads[THREADS + 1];
 static struct stretch *stored[THREADS + 1];
 static size_t stored_switches;
-static bool has_bins;
+static bool has_bins, loses_tracks;
 static struct sea_writer *writer;
 static struct sea_kernel *kernel;
 static char path[64];
@@ -60,6 +60,12 @@ static void finish(int64_t ts)
     sea_writer_end(writer, "done");
     sea_writer_commit(writer, ts);
     ck_assert_int_eq(sea_writer_close(writer, &error), 0);
+    if (loses_tracks) {
+        sqlite3 *db;
+        ck_assert_int_eq(sqlite3_open(path, &db), SQLITE_OK);
+        ck_assert_int_eq(sqlite3_exec(db, "DROP TABLE track", NULL, NULL, NULL), SQLITE_OK);
+        sqlite3_close(db);
+    }
     ck_assert_int_eq(sea_reader_open(path, &reader, &error), 0);
     struct sea_scan *scan = sea_scan_start(reader, SEA_ALL_TIME, SEA_KERNEL_TYPES);
     int rc;
@@ -225,6 +231,17 @@ START_TEST(damaged_states_are_refused_or_within_bounds)
 }
 END_TEST
 
+START_TEST(unreadable_tracks_hide_no_states)
+{
+    sea_array_clear(stored[1]);
+    start(SEA_SLEEPING);
+    loses_tracks = true;
+    finish(START_TS + 100);
+    loses_tracks = false;
+    ck_assert_int_eq(arrlen(stored[1]), 1);
+}
+END_TEST
+
 SEA_TEST_MAIN(damaged_states_are_refused_or_within_bounds, states_and_switches_read_back_as_they_happened,
               a_wake_up_before_the_switch_out_is_not_lost, the_first_event_corrects_what_a_thread_seemed_to_do,
-              a_loss_leaves_out_what_it_may_have_changed)
+              a_loss_leaves_out_what_it_may_have_changed, unreadable_tracks_hide_no_states)
