@@ -211,9 +211,9 @@ static bool is_due(const struct sea_triggers *triggers, int64_t committed_at, bo
     return late_ns >= (has_backlog ? BACKLOG_PATIENCE_S * SEA_NS_PER_SECOND : 0);
 }
 
-bool sea_triggers_are_due(const struct sea_triggers *triggers, int64_t ts)
+bool sea_triggers_are_due(const struct sea_triggers *triggers, int64_t ts, bool has_backlog)
 {
-    return triggers && triggers->reason && is_due(triggers, ts, false);
+    return triggers && triggers->reason && is_due(triggers, ts, has_backlog);
 }
 
 static void describe_hit(void *context, struct sea_snapshot *snapshot)

@@ -29,8 +29,8 @@ void sea_triggers_note_departure(struct sea_triggers *triggers, const struct sea
 void sea_triggers_poll(struct sea_triggers *triggers, bool is_last);
 /* Writes the number of hits, before a commit. */
 void sea_triggers_flush(struct sea_triggers *triggers);
-/* Whether a snapshot would be saved after a commit at `ts` that leaves no backlog. */
-bool sea_triggers_are_due(const struct sea_triggers *triggers, int64_t ts);
+/* Whether a snapshot would be saved after a commit at `ts`. */
+bool sea_triggers_are_due(const struct sea_triggers *triggers, int64_t ts, bool has_backlog);
 /* After the commit at `ts`: saves a snapshot that is due. After the last commit, any snapshot that waits is due. */
 void sea_triggers_committed(struct sea_triggers *triggers, int64_t ts, bool has_backlog, bool is_last);
 /* How many snapshots of the triggers are being saved. */

@@ -6,12 +6,13 @@ import signal
 import socket
 import sqlite3
 import struct
+import time
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 from harness import Session, state_of, wait_until
-from sampling import USER, is_about, ms_in, need_perf_events, stacks
+from sampling import USER, descendant, is_about, ms_in, need_perf_events, stacks
 
 CONNECT = """import os, socket, struct, sys
 def connect():
@@ -119,12 +120,20 @@ def test_a_ring_keeps_the_newest_samples_and_a_snapshot_has_them_to_the_last(sea
     assert is_about(ms_in(found, "^fifth .*< main"), 200) and not ms_in(found, "^half")
 
 
-def test_a_triggers_snapshot_has_the_samples_of_the_slow_task(sea, daemon):
-    shell = sea.spawn("sh", "-c", 'read go; "$0" second; read go; exec seactl run -- "$0" second', sea.program("sampled"), user=USER)
+def test_a_triggers_snapshot_has_the_samples_of_the_slow_task_and_waits_for_their_names(sea, daemon):
+    script = 'read go; "$1" split 50; read go; exec seactl run -- "$0" second'
+    shell = sea.spawn("sh", "-c", script, sea.program("sampled"), sea.program("busy"), user=USER)
     session = sea.start("test", "--sample", "--pid", shell.pid, "--trigger", "second>50ms", "--after", "1ms", user=USER)
-    shell.resume()  # once with no tasks, as a snapshot waits only briefly for debug information to load
-    wait_until(lambda: ms_in(stacks(session), "^in_second.*_start$"), "its functions have their names")
+    shell.resume()  # another program first, so that the C library's names have loaded
+    wait_until(lambda: ms_in(stacks(session), "^fifth.*_start$"), "its functions have their names")
+    symbolizer = descendant(daemon.pid, "seatrace-symbol")
+    os.kill(symbolizer, signal.SIGSTOP)
+    began = time.monotonic()
     shell.resume().finish()
+    wait_until(lambda: session.value("SELECT count(*) FROM meta WHERE key = 'trigger_hits'"), "the hit is committed")
+    os.kill(symbolizer, signal.SIGCONT)
+    if time.monotonic() - began > 1.5:
+        pytest.skip("the machine is so busy that the snapshot's 2 s of patience may have run out")
     (name,) = wait_until(lambda: [path for path in sea.state_dir.glob("test-*.seadb")], "the snapshot is saved")
     assert is_about(ms_in(stacks(Session(sea, name), "slice_id IS NOT NULL"), "^in_second"), 100)
 

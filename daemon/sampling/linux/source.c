@@ -361,13 +361,19 @@ static const char *poll_source(void *state, bool may_read)
     return is_orphan ? SEA_KERNEL_CALLER_ENDED : NULL;
 }
 
+/* Returns whether all samples until now are in the queue, with their names. */
+static bool wait_for_helpers(struct source *source)
+{
+    bool has_samples = sync_with_helper(source, SEA_UNWINDER_SYNC, WAIT_FOR_SNAPSHOT_MS);
+    return sea_symbols_wait(source->sink->symbols, sea_now_ns() + WAIT_FOR_SNAPSHOT_MS * SEA_NS_PER_MS) && has_samples;
+}
+
 static void catch_up(void *state)
 {
     struct source *source = state;
     if (!source->is_recording)
         return;
-    sync_with_helper(source, SEA_UNWINDER_SYNC, WAIT_FOR_SNAPSHOT_MS);
-    sea_symbols_wait(source->sink->symbols, sea_now_ns() + WAIT_FOR_SNAPSHOT_MS * SEA_NS_PER_MS);
+    wait_for_helpers(source);
     sea_sample_queue_store(source->threads.queue, true);
 }
 
@@ -383,8 +389,10 @@ static void flush(void *state, int64_t ts)
     struct source *source = state;
     if (!source->sink)
         return;
-    if ((source->is_caught_up = sea_triggers_are_due(source->triggers, ts)))
-        catch_up(source);
+    source->is_caught_up = source->is_recording && sea_triggers_are_due(source->triggers, ts, false) &&
+                           (wait_for_helpers(source) || sea_triggers_are_due(source->triggers, ts, true));
+    if (source->is_caught_up)
+        sea_sample_queue_store(source->threads.queue, true);
     write_losses(source);
     if (source->is_recording && source->threads.keeps_states)
         source->states = sea_kernel_stored(source->sink->threads.kernel);

@@ -29,5 +29,5 @@ uint32_t sea_symbols_intern(struct sea_symbols *symbols, const struct sea_symbol
 
 /* For the end of a session: calls back once no address waits for its name, perhaps before it returns. */
 void sea_symbols_when_idle(struct sea_symbols *symbols, void (*done)(void *context), void *context);
-/* Blocks the loop until no address waits, or until `deadline_ts`. */
-void sea_symbols_wait(struct sea_symbols *symbols, int64_t deadline_ts);
+/* Blocks the loop until no address waits, or until `deadline_ts`. Returns whether none does. */
+bool sea_symbols_wait(struct sea_symbols *symbols, int64_t deadline_ts);

@@ -173,11 +173,12 @@ void sea_symbols_when_idle(struct sea_symbols *symbols, void (*done)(void *conte
     sea_symbols_resolve(symbols);
 }
 
-void sea_symbols_wait(struct sea_symbols *symbols, int64_t deadline_ts)
+bool sea_symbols_wait(struct sea_symbols *symbols, int64_t deadline_ts)
 {
     sea_symbols_resolve(symbols);
     while (symbols->asked && sea_helper_wait(symbols->helper, deadline_ts))
         continue;
+    return !symbols->asked;
 }
 
 static void on_closed(uv_handle_t *timer)
