@@ -12,7 +12,8 @@ uint64_t sea_hash_seed;
 #define uthash_malloc(bytes) sea_zalloc(bytes)
 #include <uthash.h>
 #undef HASH_BKT_CAPACITY_THRESH
-#define HASH_BKT_CAPACITY_THRESH 6U /* a table doubles at a chain of this length; each link is a cache miss */
+/* A table doubles at a chain of this length. Each link is a cache miss, but short chains take 40 bytes more an item. */
+#define HASH_BKT_CAPACITY_THRESH (arena ? 6U : 10U)
 #undef HASH_INITIAL_NUM_BUCKETS
 #undef HASH_INITIAL_NUM_BUCKETS_LOG2
 #define HASH_INITIAL_NUM_BUCKETS (1U << HASH_INITIAL_NUM_BUCKETS_LOG2)
@@ -50,7 +51,7 @@ static void *find(const struct sea_map *map, const void *key, size_t key_bytes, 
 /* Zeroed. */
 static void *allocate(struct sea_map_arena *arena, size_t bytes)
 {
-    bytes = (bytes + 15) & ~(size_t)15;
+    bytes = SEA_ROUND_UP(bytes, 16);
     if (!arena->free || bytes > (size_t)(arena->end - arena->free)) {
         arena->free = sea_zalloc(SEA_MAX(bytes, BLOCK_BYTES));
         arena->end = arena->free + SEA_MAX(bytes, BLOCK_BYTES);
@@ -62,7 +63,7 @@ static void *allocate(struct sea_map_arena *arena, size_t bytes)
 static void *add(struct sea_map_arena *arena, struct sea_map *map, const void *key, size_t key_bytes, unsigned hash,
                  size_t value_bytes)
 {
-    value_bytes = (value_bytes + 7) & ~(size_t)7;
+    value_bytes = SEA_ROUND_UP(value_bytes, 8);
     size_t bytes = sizeof(struct sea_map_item) + value_bytes + key_bytes;
     struct sea_map_item *item = arena ? allocate(arena, bytes) : sea_zalloc(bytes);
     char *own_key = memcpy(item->value + value_bytes, key, key_bytes);

@@ -21,6 +21,7 @@ void sea_free_texts(char **texts);
 #define SEA_COUNT(array) (sizeof(array) / sizeof(*(array)))
 #define SEA_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define SEA_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define SEA_ROUND_UP(bytes, step) (((size_t)(bytes) + (step)-1) / (step) * (step))
 
 /* stb_ds arrays: a plain pointer, NULL when empty, with arrput(), arrlenu(), arrfree() and so on. */
 #define STBDS_REALLOC(context, memory, bytes) sea_realloc(memory, bytes)

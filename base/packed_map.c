@@ -17,14 +17,9 @@ struct sea_packed_place {
     uint32_t hash, value_at; /* in `entries`; 0 in a free place */
 };
 
-static size_t padded(size_t bytes)
-{
-    return (bytes + 3) & ~(size_t)3;
-}
-
 static size_t size_of(const struct entry *entry)
 {
-    return sizeof(*entry) + entry->value_bytes + padded(entry->key_bytes);
+    return sizeof(*entry) + entry->value_bytes + SEA_ROUND_UP(entry->key_bytes, 4);
 }
 
 static uint32_t hash_of(const void *key, size_t key_bytes)
@@ -77,7 +72,7 @@ void *sea_packed_map_add(struct sea_packed_map *map, const void *key, size_t key
         map->places = sea_realloc(map->places, map->capacity * sizeof(*map->places));
         give_places(map);
     }
-    const struct entry head = { hash_of(key, key_bytes), (uint32_t)key_bytes, (uint32_t)padded(value_bytes) };
+    const struct entry head = { hash_of(key, key_bytes), (uint32_t)key_bytes, (uint32_t)SEA_ROUND_UP(value_bytes, 4) };
     struct entry *entry = (struct entry *)arraddnptr(map->entries, size_of(&head));
     *entry = head;
     char *value = memset(entry + 1, 0, head.value_bytes);

@@ -157,7 +157,7 @@ static void spill(struct sea_sorter *sorter)
 
 void *sea_sorter_add(struct sea_sorter *sorter, size_t bytes)
 {
-    bytes = (offsetof(struct sea_sort_record, key) + bytes + 7) & ~(size_t)7;
+    bytes = SEA_ROUND_UP(offsetof(struct sea_sort_record, key) + bytes, 8);
     if (sorter->count && arrlenu(sorter->records) + bytes > sorter->memory_bytes)
         spill(sorter);
     struct sea_sort_record *record = (struct sea_sort_record *)arraddnptr(sorter->records, bytes);

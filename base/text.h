@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 /* For a terminal or a line of output: control characters and invalid UTF-8 become \t, \n, \r or \xNN. */
 char *sea_text_printable(const char *text);
@@ -25,3 +26,9 @@ void sea_text_append_valid(char **array, const char *text, size_t bytes);
 /* Cuts the white space off both ends, in place. */
 char *sea_trim(char *text);
 bool sea_has_suffix(const char *text, const char *suffix); /* in any letter case */
+
+/* Either may be NULL. */
+static inline bool sea_texts_are_equal(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}

@@ -1,6 +1,7 @@
 #include "storage/format/label_block.h"
 
 #include "base/buffer.h"
+#include "base/text.h"
 
 #include <zstd.h>
 
@@ -29,18 +30,13 @@ static char *take_text(char **at)
     return text;
 }
 
-static bool are_equal(const char *a, const char *b)
-{
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
 /* From 1. Adds the pair if it is new, or gives 0 if there is no room for it. */
 static unsigned number_of_pair(struct sea_label_block *block, const char *domain, const char *kind)
 {
     unsigned number = 1;
     for (char *at = block->pairs; at && at < block->pairs + arrlen(block->pairs); number++) {
         const char *its_domain = take_text(&at), *its_kind = take_text(&at);
-        if (are_equal(its_domain, domain) && are_equal(its_kind, kind))
+        if (sea_texts_are_equal(its_domain, domain) && sea_texts_are_equal(its_kind, kind))
             return number;
     }
     size_t before = arrlenu(block->pairs);
@@ -153,6 +149,6 @@ bool sea_label_block_read(struct sea_label_block *block, sqlite3_stmt *row, cons
     unsigned count = read_pairs(block, sea_blob_at(row, 1), pairs);
     bool is_wanted = !kind;
     for (unsigned i = 0; !is_wanted && i < count; i++)
-        is_wanted = are_equal(pairs[i].kind, kind);
+        is_wanted = sea_texts_are_equal(pairs[i].kind, kind);
     return count && (!is_wanted || read_names(block, sea_blob_at(row, 2), pairs, count));
 }

@@ -34,11 +34,6 @@ struct row {
     uint32_t id, key_bytes, type;
 };
 
-static size_t padded(size_t bytes)
-{
-    return (bytes + 3) & ~(size_t)3;
-}
-
 static int run(sqlite3_stmt *statement)
 {
     sqlite3_step(statement);
@@ -105,7 +100,7 @@ static int store_batch(sqlite3 *db, void *batch)
                                 NULL);
     for (size_t at = sizeof(*head); rc == SQLITE_OK && at < head->bytes;) {
         const struct row *row = (const struct row *)((const char *)batch + at);
-        at += sizeof(*row) + padded(row->key_bytes);
+        at += sizeof(*row) + SEA_ROUND_UP(row->key_bytes, 4);
         rc = row->type == STACK   ? store_stack(stack, row)
              : row->type == TRACK ? store_track(track, row)
                                   : store_label(label, row);
@@ -149,7 +144,7 @@ static void add_row(struct sea_writer *writer, const struct known *known, enum t
         (void)arraddnptr(*batch, sizeof(struct batch_head));
     sea_append(batch, &(struct row){ known->id, known->key_bytes, type }, sizeof(struct row));
     sea_append(batch, sea_packed_map_key(known), known->key_bytes);
-    sea_append(batch, "\0\0", padded(known->key_bytes) - known->key_bytes);
+    sea_append(batch, "\0\0", SEA_ROUND_UP(known->key_bytes, 4) - known->key_bytes);
     if (arrlenu(*batch) >= BATCH_BYTES)
         sea_recent_names_flush(writer);
 }

@@ -7,17 +7,14 @@
  * `source_file` and `source_line`. A custom track is a thread named "GROUP / TRACK". */
 #include "formats/export/json/private.h"
 
-static bool are_equal(const char *a, const char *b)
-{
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
+#include "base/text.h"
 
 /* Labels mostly have the domain and the kind of the one before. */
 static const struct sea_json_category *category_of(struct sea_json *json, const struct sea_label_info *info)
 {
     struct sea_json_category *last = &json->last_category;
     const char *kind = info->kind ? info->kind : "";
-    if (are_equal(last->kind, kind) && are_equal(last->domain, info->domain))
+    if (sea_texts_are_equal(last->kind, kind) && sea_texts_are_equal(last->domain, info->domain))
         return last;
     free(last->domain);
     free(last->kind);
