@@ -23,8 +23,8 @@ from programs import Programs
 from recording import CACHE, SESSION, recorded, scratch_folder
 from seatrace_daemon import SeatraceDaemon, accepts_connections
 
-TORCH_TRIALS, STEPS = 5, 100
-REDIS_TRIALS, REQUESTS = 9, 400_000
+TORCH_TRIALS, STEPS = 11, 100
+REDIS_TRIALS, REQUESTS = 15, 400_000
 TORCH, PY_SPY = CACHE / "pytorch-cpu/bin/python", CACHE / "py-spy/bin/py-spy"
 TRAINING = Path(__file__).resolve().parents[1] / "workloads/training.py"
 OURS, UNTRACED = SeatraceDaemon.name, "untraced"

@@ -20,16 +20,21 @@ MPIRUN = (
     "mpirun.openmpi --allow-run-as-root --oversubscribe --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo"
     " --mca mpi_yield_when_idle 0 --mca plm_rsh_agent false -n"
 ).split()
+PAIRS = 11
 
 
-def _added_ns(seatrace: SeatraceDaemon, adapter: str, command: Command) -> list[float]:
-    # MPI's program subtracts the time of plain calls itself.
-    plain = 0 if adapter == "mpi" else statistics.median(map(float, seatrace.launcher.output(command).split()))
+def _traced_ns(seatrace: SeatraceDaemon, adapter: str, command: Command) -> list[float]:
     name = seatrace.start("drop")
     traced = seatrace.launcher.output([seatrace.programs.seactl, "run", "--with", adapter, "--", *command])
     if seatrace.stop(name)["lost"]:
         raise BenchError("events were lost")
-    return [float(word) - plain for word in traced.split()]
+    return list(map(float, traced.split()))
+
+
+def _added_ns(seatrace: SeatraceDaemon, adapter: str, command: Command) -> float:
+    """Of one pair of runs. OpenMP's own time is twenty times what is added, and drifts."""
+    plain = map(float, seatrace.launcher.output(command).split())
+    return statistics.median(_traced_ns(seatrace, adapter, command)) - statistics.median(plain)
 
 
 def _merge(seatrace: SeatraceDaemon, folder: Path, ranks: int) -> tuple[float, float]:
@@ -66,12 +71,13 @@ def measure(programs: Programs) -> list[Figure]:
         seatrace.stop(session)
         # The bursts are short, so that the daemon drains between most of them and takes no core from two polling ranks.
         # A call of the ping-pong lasts as long as one way, which has both a send's cost and a receive's.
+        # The program subtracts the time of plain calls itself.
         figures = [
-            Figure(f"added to an MPI call, {shape}", "ns", _added_ns(seatrace, "mpi", [*MPIRUN, ranks, folder / "mpi"]), Target("at most", 100))
+            Figure(f"added to an MPI call, {shape}", "ns", _traced_ns(seatrace, "mpi", [*MPIRUN, ranks, folder / "mpi"]), Target("at most", 100))
             for shape, ranks in (("ping-pong", "2"), ("to the rank itself", "1"))
         ]
         for title, adapter in ("an OMPT event", "openmp"), ("an NVTX event", "nvtx"):
-            added = _added_ns(seatrace, adapter, [folder / adapter])
+            added = [_added_ns(seatrace, adapter, [folder / adapter]) for _ in range(PAIRS)]
             figures.append(Figure(title, "task events", [ns / task_ns for ns in added], Target("at most", 2)))
         run([*MPIRUN, "2", programs.seactl, "record", "-q", "--sample=off", "--with", "mpi", "-o", folder / "rank%r.seadb", "--", folder / "short"])
         # The small job runs before and after, as the machine's speed drifts.
