@@ -87,7 +87,7 @@ SEA_INLINE uint32_t tag_of(uint64_t hash)
 SEA_INLINE uint32_t matching_tags(const struct bucket *bucket, uint32_t tag)
 {
 #if defined(__SSE2__) && !defined(__SANITIZE_THREAD__) /* C has no atomic load of a vector */
-    atomic_signal_fence(memory_order_seq_cst); /* loads keep their order here, and each tag is one byte */
+    atomic_signal_fence(memory_order_seq_cst);         /* loads keep their order here, and each tag is one byte */
     return (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128((const void *)bucket), _mm_set1_epi8((char)tag)));
 #else
     const uint32_t ones = 0x01010101;
