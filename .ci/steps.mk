@@ -1,5 +1,5 @@
-# The steps of `./dev test`, and of the tasks that it can run too. The tests that record on this machine have it to
-# themselves, as even an idle-priority compiler delays the threads that they time. All else runs side by side.
+# The steps of `./dev test`, and of the tasks that it can run too. The release build's tests have the machine to
+# themselves, as even an idle-priority compiler delays the threads that they time. Most else runs side by side.
 # Each step's output is printed when it ends. make fails if any step does.
 
 # The builds within the steps are no part of this one.
@@ -17,14 +17,15 @@ asan-build:                       ; $(step) build_asan
 release: release-build asan-build ; $(step) test_build release
 asan: release                     ; $(step) test_build asan
 
-# A guest needs one core, and the compilers yield to it.
-service: asan                     ; @$(run) tests/service/run.sh build/release
-windows-build: asan               ; $(spare) build_windows_tests
-arm64-build: asan                 ; $(spare) build_arm64 -O0
-fuzz-build: asan                  ; $(spare) build_fuzzers
-fuzz: fuzz-build                  ; $(step) test_fuzzers
-arm64: arm64-build                ; $(step) test_arm64
+# What only computes takes the time that the other tests leave.
+windows-build: release            ; $(spare) build_windows_tests
+arm64-build: release              ; $(spare) build_arm64 -O0
+fuzz-build: release               ; $(spare) build_fuzzers
 tidy: windows-build               ; $(spare) check_with_tidy
 
-windows: windows-build $(filter-out windows,$(MAKECMDGOALS))
+# Each of these needs one core at most, so two run at a time.
+service: asan                     ; @$(run) tests/service/run.sh build/release
+fuzz: asan fuzz-build             ; $(step) test_fuzzers
+arm64: fuzz arm64-build           ; $(step) test_arm64
+windows: fuzz windows-build $(filter arm64,$(MAKECMDGOALS))
 	$(step) test_windows
