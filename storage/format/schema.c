@@ -60,38 +60,40 @@ int sea_schema_create(sqlite3 *db, enum sea_page_size page_bytes, struct sea_err
         page_bytes, SEA_APPLICATION_ID, tables);
 }
 
+/* Makes it a session of format 2 that requires the feature, and runs the statements. Returns SQLite's code. */
+static int add_feature(sqlite3 *db, int feature, const char *statements)
+{
+    char *sql =
+        sea_asprintf("PRAGMA user_version = 2; UPDATE meta SET value = value | %d WHERE key = 'required_features'; %s",
+                     feature, statements);
+    int rc = sqlite3_exec(db, sql, NULL, NULL, NULL);
+    free(sql);
+    return rc;
+}
+
 /* The table `stack` gives up its name to a virtual table, which shows the stacks of samples too. It is mostly empty,
  * and renaming it would parse the whole schema several times. */
 int sea_schema_add_samples(sqlite3 *db)
 {
-    _Static_assert(SEA_FEATURE_SAMPLES == 1, "the statement spells it out");
-    return sqlite3_exec(db,
-                        "PRAGMA user_version = 2; UPDATE meta SET value = value | 1 WHERE key = 'required_features';"
-                        "CREATE TABLE stack_row" STACK_COLUMNS
-                        "; INSERT INTO stack_row SELECT * FROM stack; DROP TABLE stack;"
-                        "CREATE TABLE stack_block(first_id INTEGER PRIMARY KEY, data BLOB)",
-                        NULL, NULL, NULL);
+    return add_feature(db, SEA_FEATURE_SAMPLES,
+                       "CREATE TABLE stack_row" STACK_COLUMNS
+                       "; INSERT INTO stack_row SELECT * FROM stack; DROP TABLE stack;"
+                       "CREATE TABLE stack_block(first_id INTEGER PRIMARY KEY, data BLOB)");
 }
 
 /* So does `label`, to one that shows the blocks' labels too. */
 int sea_schema_add_label_blocks(sqlite3 *db, void *nothing)
 {
     (void)nothing;
-    _Static_assert(SEA_FEATURE_LABEL_BLOCKS == 4, "the statement spells it out");
-    return sqlite3_exec(db,
-                        "PRAGMA user_version = 2; UPDATE meta SET value = value | 4 WHERE key = 'required_features';"
-                        "ALTER TABLE label RENAME TO label_row;"
-                        "CREATE TABLE label_block(id INTEGER PRIMARY KEY, pairs BLOB, names BLOB)",
-                        NULL, NULL, NULL);
+    return add_feature(db, SEA_FEATURE_LABEL_BLOCKS,
+                       "ALTER TABLE label RENAME TO label_row;"
+                       "CREATE TABLE label_block(id INTEGER PRIMARY KEY, pairs BLOB, names BLOB)");
 }
 
 int sea_schema_add_bins(sqlite3 *db, void *nothing)
 {
     (void)nothing;
-    _Static_assert(SEA_FEATURE_BINS == 8, "the statement spells it out");
-    return sqlite3_exec(db,
-                        "PRAGMA user_version = 2; UPDATE meta SET value = value | 8 WHERE key = 'required_features'",
-                        NULL, NULL, NULL);
+    return add_feature(db, SEA_FEATURE_BINS, "");
 }
 
 int64_t sea_select_int(sqlite3 *db, const char *sql)
